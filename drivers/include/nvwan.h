@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the nvwan module offers to the modules built on it. */
+#ifndef _NVWAN_H
+#define _NVWAN_H
+
+#include <linux/types.h>
+
+struct gendisk;
+
+/**
+ * struct nvwan_reach - how a remote namespace is reached
+ * @id: equal for namespaces that share their paths, and so their window
+ * @window: bytes to keep in flight; 0 if its paths are not tuned
+ * @max_rate: a profile's cap in bits a second; 0 if there is none
+ * @rtt_us: the longest round trip among its paths
+ */
+struct nvwan_reach {
+	u32 id;
+	u64 window;
+	u64 max_rate;
+	u32 rtt_us;
+};
+
+/*
+ * Fills @reach and returns true if @disk is an NVMe-oF namespace. The answer
+ * changes as the path does. Lockless, cheap, and safe in any context.
+ */
+bool nvwan_disk_reach(const struct gendisk *disk, struct nvwan_reach *reach);
+
+/*
+ * The memory budget, for buffer pools. A charge fails if it would pass the
+ * pools' share of the budget. Safe in any context.
+ */
+bool nvwan_budget_charge(size_t bytes);
+void nvwan_budget_uncharge(size_t bytes);
+
+/* The pools' share in bytes. It can fall below what is already charged. */
+u64 nvwan_budget_pool_limit(void);
+
+#endif
