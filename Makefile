@@ -1,0 +1,63 @@
+# SPDX-License-Identifier: GPL-2.0
+
+KDIR ?= /lib/modules/$(shell uname -r)/build
+BUILD := $(CURDIR)/build
+PYTHON := PYTHONPATH=$(CURDIR)/tools /usr/bin/python3
+
+# Distributions override the release that kernel.release records.
+RELEASE = $(shell sed -n 's/.*UTS_RELEASE "\(.*\)"/\1/p' \
+	$(KDIR)/include/generated/utsrelease.h 2>/dev/null)
+MODULE_DIR ?= $(BUILD)/$(RELEASE)
+
+MAKEFLAGS += --no-print-directory
+
+.PHONY: all modules tool unit deps lint test demo bench shell clean
+
+all: modules tool
+
+# 6.1 cannot put an external module's objects elsewhere, so each kernel builds
+# in a tree of links to the sources.
+modules:
+	@test -n "$(RELEASE)" || { \
+		echo "No kernel headers in $(KDIR)." >&2; \
+		echo "Install linux-headers-$$(uname -r), or name them: make KDIR=DIR" >&2; \
+		exit 1; }
+ifneq ($(wildcard Kbuild),)
+	@mkdir -p $(MODULE_DIR)
+	@find $(MODULE_DIR) -xtype l -delete
+	@cp -rsf $(CURDIR)/Kbuild $(CURDIR)/drivers $(MODULE_DIR)
+	$(MAKE) -C $(KDIR) M=$(MODULE_DIR) modules
+endif
+
+tool:
+ifneq ($(wildcard tools/nvwan/Makefile),)
+	@mkdir -p $(BUILD)/tool
+	$(MAKE) -C tools/nvwan O=$(BUILD)/tool
+endif
+
+unit:
+ifneq ($(wildcard selftests/unit/Makefile),)
+	@mkdir -p $(BUILD)/unit
+	$(MAKE) -C selftests/unit O=$(BUILD)/unit
+endif
+
+deps:
+	@tools/lab/install-deps
+
+lint: deps
+	@selftests/run lint
+
+test: deps
+	@selftests/run $(ARGS)
+
+demo: deps
+	@$(PYTHON) -m bench.demo $(ARGS)
+
+bench: deps
+	@$(PYTHON) -m bench $(ARGS)
+
+shell: deps
+	@tools/lab/run $(ARGS)
+
+clean:
+	rm -rf $(BUILD)

@@ -1,0 +1,16 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Virtual data transfer nodes: Debian kernels in QEMU, joined by a long path."""
+
+from .drives import GiB, KiB, MiB, digest, null_drive, ram_drive, random_file
+from .errors import CommandFailed, GuestFailed, LabError, Timeout
+from .kernel import KERNELS
+from .node import Node, Process, Result
+from .stock import NQN, controllers, namespaces, stock_connect, stock_export
+from .topology import Lab, Setup
+from .wait import wait_for
+
+__all__ = [
+    "CommandFailed", "GiB", "GuestFailed", "KERNELS", "KiB", "Lab", "LabError", "MiB", "NQN",
+    "Node", "Process", "Result", "Setup", "Timeout", "controllers", "digest", "namespaces",
+    "null_drive", "ram_drive", "random_file", "stock_connect", "stock_export", "wait_for",
+]

@@ -1,0 +1,44 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Drives and files to move."""
+
+import itertools
+
+from .node import Node
+
+KiB, MiB, GiB = 1 << 10, 1 << 20, 1 << 30
+
+_serial = itertools.count()
+
+
+def random_file(node: Node, path: str, size: int, seed: int = 1) -> str:
+    """Fill a file, or the start of a device. The same seed gives the same bytes."""
+    node.run(f"lab-random {size} {seed} >{path}")
+    return path
+
+
+def ram_drive(node: Node, size: int = 16 * MiB, seed: int | None = 1,
+              block_size: int = 512) -> str:
+    """A loop device over memory that holds random bytes, or zeroes if seed is None."""
+    file = f"/tmp/.drive{next(_serial)}"
+    fill = f"truncate -s {size} {file}" if seed is None else f"lab-random {size} {seed} >{file}"
+    return node.out(f"{fill}; losetup --find --show --partscan -b {block_size} {file}")
+
+
+def null_drive(node: Node, size: int = 1024 * GiB, **attributes: int | str) -> str:
+    """A null_blk device, which costs no time or memory. Attributes are those of its configfs."""
+    name = f"nullb{next(_serial)}"
+    settings = {"size": size // MiB, "blocksize": 4096, "irqmode": 0, **attributes, "power": 1}
+    node.run("\n".join([
+        "[ -d /sys/module/null_blk ] || modprobe null_blk nr_devices=0",
+        f"mkdir /sys/kernel/config/nullb/{name}; cd /sys/kernel/config/nullb/{name}",
+        *(f"echo {value} >{key}" for key, value in settings.items())]))
+    return f"/dev/{name}"
+
+
+def digest(node: Node, path: str, size: int | None = None) -> str:
+    """A checksum of a file or device, or of its first bytes, read past any stale cache."""
+    limit = "" if size is None else f"count={size} iflag=count_bytes"
+    result = node.run(f"[ ! -b {path} ] || blockdev --flushbufs {path}\n"
+                      f"{{ dd if={path} bs=1M {limit} status=none || kill $$; }} | md5sum",
+                      timeout=300)
+    return result.stdout.split()[0]

@@ -1,0 +1,116 @@
+# SPDX-License-Identifier: GPL-2.0
+"""A guest's initramfs: the agent, and nvwan as just built. The rest is the host's /usr."""
+
+import functools
+import hashlib
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+from . import host
+from .kernel import Kernel
+
+GUEST = Path(__file__).parent / "guest"
+BOOT_MODULES = ("virtio_pci", "virtio_console", "9pnet_virtio", "9p", "configfs")
+DIRECTORIES = ("dev", "etc/nvme", "lab/bin", "lab/boot", "lab/modules", "lib", "mnt", "proc",
+               "root", "run/lock", "sys", "tmp", "usr", "var/lib", "var/log")
+FILES = {
+    "etc/passwd": "root:x:0:0::/root:/bin/bash\nnobody:x:65534:65534::/:/bin/sh\n",
+    "etc/group": "root:x:0:\ndisk:x:6:\nnogroup:x:65534:\n",
+    "etc/nsswitch.conf": "passwd: files\ngroup: files\nhosts: files\n",
+}
+HOST_FILES = ("etc/ld.so.cache", "etc/mke2fs.conf", "etc/protocols")
+
+
+def make(*arguments: str) -> str:
+    return host.run("make", "-s", f"-j{os.cpu_count()}", *arguments)
+
+
+def _install_base(root: Path) -> None:
+    for name in DIRECTORIES:
+        (root / name).mkdir(parents=True)
+    for name, text in FILES.items():
+        (root / name).write_text(text)
+    for name in HOST_FILES:
+        if Path("/", name).exists():
+            shutil.copy(Path("/", name), root / name)
+    shutil.copytree("/etc/alternatives", root / "etc/alternatives", symlinks=True)
+    for name in ("bin", "sbin", "lib64"):
+        (root / name).symlink_to(f"usr/{name}")
+    # /lib is a directory of links, so that it can hold the guest's own modules.
+    for path in Path("/usr/lib").iterdir():
+        if path.name not in ("modules", "modprobe.d"):
+            (root / "lib" / path.name).symlink_to(path)
+    (root / "etc/mtab").symlink_to("/proc/mounts")
+    (root / "var/run").symlink_to("/run")
+
+
+def _install_programs(root: Path) -> None:
+    cc = ("gcc", "-static", "-s", "-O2", "-Wall", "-Werror", "-o")
+    host.run(*cc, root / "init", GUEST / "agent.c", GUEST / "boot.c")
+    host.run(*cc, root / "lab/bin/lab-random", GUEST / "random.c")
+    shutil.copy(GUEST / "lab-reset", root / "lab/bin")
+
+
+def _install_modules(root: Path, kernel: Kernel, modules: list[Path]) -> None:
+    plan = host.run("modprobe", "-C", "/dev/null", "-d", kernel.root, "-S", kernel.release,
+                    "--show-depends", "-a", *BOOT_MODULES)
+    paths = [line.removeprefix("insmod ").strip() for line in plan.splitlines()
+             if line.startswith("insmod ")]
+    for index, path in enumerate(dict.fromkeys(paths)):
+        shutil.copy(path, root / f"lab/boot/{index:02}.ko")
+
+    directory = root / "lib/modules" / kernel.release
+    (directory / "updates").mkdir(parents=True)
+    for module in modules:
+        shutil.copy(module, directory / "updates")
+    for name in ("modules.order", "modules.builtin", "modules.builtin.modinfo"):
+        shutil.copy(kernel.modules / name, directory)
+    stock = directory / "kernel"
+    stock.symlink_to(kernel.modules / "kernel")
+    host.run("depmod", "-b", root, kernel.release)
+    stock.unlink()
+    stock.symlink_to("/lab/modules")
+
+
+def _pack(image: Path, kernel: Kernel, modules: list[Path], programs: list[Path]) -> None:
+    with tempfile.TemporaryDirectory(dir=image.parent) as scratch:
+        root, archive = Path(scratch, "root"), Path(scratch, "archive")
+        _install_base(root)
+        _install_programs(root)
+        _install_modules(root, kernel, modules)
+        for program in programs:
+            shutil.copy(program, root / "lab/bin")
+        host.run("chmod", "-R", "a+rX", root)
+        host.run("cpio", "-o", "-H", "newc", "-R", "0:0", "-O", archive, cwd=root,
+                 stdin=host.run("find", ".", cwd=root))
+        archive.rename(image)
+
+
+def _fingerprint(paths: list[Path]) -> str:
+    state = [(str(path), path.stat().st_mtime_ns) for path in paths]
+    return hashlib.sha256(repr(state).encode()).hexdigest()
+
+
+@functools.cache
+def _build(kernel: Kernel) -> Path:
+    make(f"KDIR={kernel.headers}")
+    directory = host.BUILD / kernel.release
+    modules = sorted(directory.glob("drivers/*/*.ko"))
+    programs = list(host.BUILD.glob("tool/nvwan"))
+
+    image = host.BUILD / "lab" / f"{kernel.release}.cpio"
+    stamp = image.with_suffix(".stamp")
+    current = _fingerprint([*modules, *programs, *sorted(GUEST.iterdir()), Path(__file__),
+                            kernel.image, Path("/etc/ld.so.cache")])
+    if not (image.exists() and stamp.exists() and stamp.read_text() == current):
+        _pack(image, kernel, modules, programs)
+        stamp.write_text(current)
+    return image
+
+
+def build(kernel: Kernel) -> Path:
+    """Bring the modules, the tool and the initramfs up to date, once a process."""
+    with host.locked(host.BUILD / "lab/lock"):
+        return _build(kernel)

@@ -1,0 +1,157 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Debian's kernels, unpacked into the cache and never installed."""
+
+import functools
+import lzma
+import re
+import shutil
+import struct
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import host
+from .errors import LabError
+
+# Series, and the suffix of its image and headers meta packages.
+KERNELS = {"6.1": "amd64", "6.12": "6.12-amd64"}
+
+# Part of each entry's name: raise it when an entry's content changes.
+CACHE_VERSION = 1
+
+# Most of a kernel's modules drive hardware that no guest has, and slow depmod down.
+MODULES = (
+    "arch/**", "block/**", "crypto/**", "fs/**", "lib/**", "mm/**", "net/**", "security/**",
+    "drivers/block/**", "drivers/char", "drivers/dax/**", "drivers/infiniband/core",
+    "drivers/infiniband/sw/**", "drivers/md/**", "drivers/net", "drivers/nvme/**",
+    "drivers/scsi", "drivers/virtio",
+)
+
+
+@dataclass(frozen=True)
+class Kernel:
+    series: str
+    release: str
+    root: Path
+
+    @property
+    def image(self) -> Path:
+        return self.root / "vmlinux"
+
+    @property
+    def headers(self) -> Path:
+        return self.root / "usr/src" / f"linux-headers-{self.release}"
+
+    @property
+    def modules(self) -> Path:
+        return self.root / "lib/modules" / self.release
+
+
+def _field(package: str, name: str) -> str:
+    try:
+        record = host.run("apt-cache", "show", "--no-all-versions", package)
+    except LabError:
+        record = ""
+    if not (match := re.search(rf"^{name}: (.*)", record, re.M)):
+        raise LabError(f"apt does not know {package}: the lab needs Debian 12's main and "
+                       "security archives, and 'apt-get update'")
+    return match[1]
+
+
+def _depends(package: str, prefix: str) -> str:
+    names = (entry.split()[0] for entry in _field(package, "Depends").split(","))
+    return next(name for name in names if name.startswith(prefix))
+
+
+def _unpack(packages: list[str], into: Path) -> None:
+    print("# downloading", *packages, file=sys.stderr, flush=True)
+    into.mkdir()
+    try:
+        host.run("apt-get", "download", *packages, cwd=into)
+    except LabError as error:
+        raise LabError(f"{error}If the package lists are old, run 'apt-get update'.") from None
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda deb: host.run("dpkg-deb", "-x", deb, into), list(into.iterdir())))
+
+
+def _cached(name: str, fill: Callable[[Path, Path], None]) -> Path:
+    """The entry of that name. fill(new entry, scratch directory) makes it, all or nothing."""
+    entry = host.CACHE / f"v{CACHE_VERSION}-{name}"
+    with host.locked(host.CACHE / f"{entry.name}.lock"):
+        if not entry.exists():
+            with tempfile.TemporaryDirectory(dir=host.CACHE, prefix="partial-") as scratch:
+                new = Path(scratch, "entry")
+                new.mkdir()
+                fill(new, Path(scratch, "unpacked"))
+                new.rename(entry)
+    return entry
+
+
+def _extract_elf(bzimage: Path, elf: Path) -> None:
+    """QEMU boots the ELF directly, which saves the guest seconds of decompression."""
+    data = bzimage.read_bytes()
+    # The x86 boot protocol's setup_sects, payload_offset and payload_length.
+    offset, length = struct.unpack_from("<II", data, 0x248)
+    start = (data[0x1f1] + 1) * 512 + offset
+    payload = data[start:start + length - 4]  # the last word is the unpacked size
+    program = "xz" if payload.startswith(b"\xfd7zXZ") else "zstd"
+    with elf.open("wb") as output:
+        subprocess.run([program, "-dc"], input=payload, stdout=output, check=True)
+
+
+def _take_modules(source: Path, target: Path) -> None:
+    def take(module: Path) -> None:
+        path = target / module.relative_to(source)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if module.suffix == ".xz":
+            path.with_suffix("").write_bytes(lzma.decompress(module.read_bytes()))
+        else:
+            module.rename(path)
+
+    wanted = [path for pattern in MODULES for path in source.glob(f"kernel/{pattern}/*.ko*")]
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(take, wanted + list(source.glob("modules.*"))))
+
+
+def _fill_kernel(series: str, release: str, entry: Path, scratch: Path) -> None:
+    kernel = Kernel(series, release, entry)
+    headers = f"linux-headers-{release}"
+    _unpack([f"linux-image-{release}", headers, _depends(headers, "linux-headers-"),
+             _depends(headers, "linux-kbuild-")], scratch)
+    _extract_elf(scratch / "boot" / f"vmlinuz-{release}", kernel.image)
+    _take_modules(scratch / "lib/modules" / release, kernel.modules)
+    host.run("depmod", "-b", entry, release)
+
+    (scratch / "usr").rename(entry / "usr")
+    makefile = kernel.headers / "Makefile"
+    makefile.write_text(makefile.read_text().replace(
+        "/usr/src/", "$(dir $(realpath $(lastword $(MAKEFILE_LIST))))../"))
+
+
+@functools.cache
+def get(series: str) -> Kernel:
+    """The current kernel of a series, downloaded on first use."""
+    image = _depends(f"linux-image-{KERNELS[series]}", "linux-image-")
+    release = image.removeprefix("linux-image-")
+    return Kernel(series, release,
+                  _cached(release, functools.partial(_fill_kernel, series, release)))
+
+
+def checkpatch() -> Path:
+    """checkpatch.pl of the newest series. Debian ships it only with the source."""
+    package = f"linux-source-{list(KERNELS)[-1]}"
+
+    def fill(entry: Path, scratch: Path) -> None:
+        files = [f"{package}/scripts/{name}"
+                 for name in ("checkpatch.pl", "spelling.txt", "const_structs.checkpatch")]
+        _unpack([package], scratch)
+        host.run("tar", "-I", "xz -T0", "-xf", scratch / "usr/src" / f"{package}.tar.xz",
+                 "--occurrence", *files, cwd=scratch)
+        for file in files:
+            shutil.move(scratch / file, entry)
+
+    return _cached(f"checkpatch-{package}", fill) / "checkpatch.pl"

@@ -1,0 +1,155 @@
+# SPDX-License-Identifier: GPL-2.0
+"""One virtual machine: its QEMU process, its console and its kernel's health."""
+
+import functools
+import os
+import re
+import socket
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import host
+from .agent import Agent, Op
+from .errors import GuestFailed
+from .kernel import Kernel
+
+BOOT_TIMEOUT = 180
+KVM_PROBE_TIMEOUT = 10
+ANSWER_TIMEOUT = 30
+
+KVM = ("-accel", "kvm", "-cpu", "host")
+# Emulated AVX, five-level paging and "rep movsb" are all slower than doing without.
+TCG = ("-accel", "tcg,thread=multi", "-cpu", "max,-avx,-avx2,-la57,-erms")
+
+# Any complaint is a panic, and a panic ends QEMU, so that what waits on it fails at once.
+COMMAND_LINE = (
+    "console=ttyS0 loglevel=5 panic=-1 oops=panic panic_on_warn=1 softlockup_panic=1 "
+    "sysctl.kernel.hung_task_panic=1 mitigations=off cryptomgr.notests no_timer_check "
+    "tsc=reliable"
+)
+COMPLAINT = re.compile(r"^.*(?:\bBUG\b|WARNING:|Oops|Kernel panic|Call Trace:|"
+                       r"blocked for more than|detected stall|waiting for \S+ to become free).*",
+                       re.M)
+EXPECTED_TAINT = 1 << 12 | 1 << 13  # out-of-tree module, unsigned module
+
+
+@dataclass(frozen=True)
+class Machine:
+    kernel: Kernel
+    initramfs: Path
+    cpus: int
+    memory: int  # bytes
+    kernel_arguments: str
+
+
+def _base(kernel: Kernel, accelerator: tuple[str, ...]) -> list[str]:
+    # The kernel kills QEMU when the thread that started it ends, however that happens.
+    return ["setpriv", "--pdeathsig", "KILL", "qemu-system-x86_64", *accelerator,
+            "-nodefaults", "-no-user-config", "-display", "none", "-no-reboot",
+            "-kernel", str(kernel.image)]
+
+
+@functools.cache
+def accelerator(kernel: Kernel) -> tuple[str, ...]:
+    """KVM if it boots this kernel: /dev/kvm can exist without that."""
+    if not (os.access("/dev/kvm", os.R_OK | os.W_OK)
+            and re.search(r"\b(vmx|svm)\b", Path("/proc/cpuinfo").read_text())):
+        return TCG
+    probe = [*_base(kernel, KVM), "-m", "512", "-serial", "stdio",
+             "-append", "console=ttyS0 quiet panic=-1"]
+    try:
+        console = subprocess.run(probe, input=b"", capture_output=True,
+                                 timeout=KVM_PROBE_TIMEOUT).stdout
+    except subprocess.TimeoutExpired:
+        return TCG
+    return KVM if b"Unable to mount root" in console else TCG
+
+
+def escape(path: Path) -> str:
+    return str(path).replace(",", ",,")
+
+
+def _share(tag: str, path: Path) -> list[str]:
+    return ["-virtfs", f"local,path={escape(path)},mount_tag={tag},security_model=none,"
+            "readonly=on,multidevs=remap"]
+
+
+class Guest:
+    """Starts booting at once. Lives no longer than the thread that made it."""
+
+    def __init__(self, name: str, machine: Machine, directory: Path, devices: list[str],
+                 fds: list[int], terminal: bool = False) -> None:
+        self.name = name
+        self._console = directory / f"{name}.console"
+        self._console.touch()
+        ours, theirs = socket.socketpair()
+        argv = [
+            *_base(machine.kernel, accelerator(machine.kernel)),
+            "-smp", str(machine.cpus), "-m", f"{machine.memory >> 20}M",
+            "-initrd", str(machine.initramfs),
+            "-append", f"{COMMAND_LINE} hostname={name} {machine.kernel_arguments}",
+            "-chardev", f"file,id=console,append=on,path={escape(self._console)}",
+            "-serial", "chardev:console",
+            "-chardev", f"socket,id=agent,fd={theirs.fileno()}",
+            "-device", "virtio-serial-pci,max_ports=2",
+            "-device", "virtserialport,nr=1,chardev=agent",
+            "-device", "virtio-rng-pci",
+            *_share("usr", Path("/usr")), *_share("modules", machine.kernel.modules / "kernel"),
+            *devices,
+        ]
+        if terminal:
+            argv += ["-chardev", "stdio,id=terminal,signal=off", "-serial", "chardev:terminal"]
+        with theirs, self._console.open("ab") as log:
+            self._qemu = subprocess.Popen(
+                argv, env=host.environment(), pass_fds=[theirs.fileno(), *fds], stderr=log,
+                stdin=None if terminal else subprocess.DEVNULL, stdout=None if terminal else log)
+        self.agent = Agent(ours)
+
+    @property
+    def pid(self) -> int:
+        return self._qemu.pid
+
+    def wait_booted(self) -> None:
+        self.agent.boot.done.wait(BOOT_TIMEOUT)
+        if self.agent.boot.status is None:
+            raise GuestFailed(f"{self.name} did not boot:\n{self.console()[-4000:]}")
+
+    def stop(self) -> None:
+        """Pull the plug. SIGTERM first, which lets QEMU restore a terminal."""
+        self._qemu.terminate()
+        try:
+            self._qemu.wait(2)
+        except subprocess.TimeoutExpired:
+            self._qemu.kill()
+            self._qemu.wait()
+
+    def console(self) -> str:
+        return self._console.read_text(errors="replace")
+
+    def complaint(self) -> str | None:
+        match = COMPLAINT.search(self.console())
+        return match[0] if match else None
+
+    def _ask(self, op: Op, argument: str, timeout: float) -> str | None:
+        call = self.agent.call(op, "", argument)
+        call.done.wait(timeout)
+        return call.stdout.decode(errors="replace") if call.status == 0 else None
+
+    def check(self, timeout: float = ANSWER_TIMEOUT) -> None:
+        """Raise unless the guest answers and its kernel has had nothing to complain of."""
+        taint = self._ask(Op.READ, "/proc/sys/kernel/tainted", timeout)
+        if complaint := self.complaint():
+            raise GuestFailed(f"{self.name}: {complaint}")
+        if taint is None:
+            raise GuestFailed(f"{self.name} does not answer")
+        if int(taint) & ~EXPECTED_TAINT:
+            raise GuestFailed(f"{self.name}: the kernel is tainted ({int(taint):#x})")
+
+    def log_tail(self, lines: int = 30) -> str:
+        """The first complaint if there is one, or else the end of the kernel's log."""
+        console = self.console()
+        if match := COMPLAINT.search(console):
+            before = console[:match.start()].splitlines()[-10:]
+            return "\n".join(before + console[match.start():].splitlines()[:100])
+        return "\n".join((self._ask(Op.RUN, "dmesg", 5) or console).splitlines()[-lines:])
