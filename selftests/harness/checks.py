@@ -1,0 +1,47 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What tests use besides the lab and assert."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+from lab import Node, Result
+
+Test = TypeVar("Test", bound=Callable[..., None])
+
+
+class Skip(Exception):
+    """Raised, with the reason, by a test that this kernel cannot run."""
+
+
+def cases(*values: object) -> Callable[[Test], Test]:
+    """Run test(lab, value) once for each value, as a test of its own."""
+    def mark(test: Test) -> Test:
+        setattr(test, "cases", values)
+        return test
+    return mark
+
+
+def equal(got: object, expected: object) -> None:
+    if got != expected:
+        raise AssertionError(f"got {got!r}, expected {expected!r}")
+
+
+def fails(node: Node, command: str, message: str, status: int = 1) -> Result:
+    """Require a command to end with that status, and its stderr to match an expression."""
+    result = node.run(command, check=False)
+    if result.status != status or not re.search(message, result.stderr):
+        raise AssertionError(f"expected status {status} and {message!r} from {result}")
+    return result
+
+
+@contextmanager
+def raises(kind: type[Exception], message: str = "") -> Iterator[None]:
+    try:
+        yield
+    except kind as error:
+        if not re.search(message, str(error)):
+            raise AssertionError(f"expected {message!r} in {str(error)!r}") from error
+    else:
+        raise AssertionError(f"{kind.__name__} was not raised")

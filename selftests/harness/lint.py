@@ -1,0 +1,94 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The linters. Each is a check that fails on a bad status or on any output."""
+
+import functools
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from lab import LabError, host, kernel
+
+from .ktap import Outcome
+
+PYTHON_PACKAGES = ("tools/lab", "tools/bench", "selftests/harness")
+SOURCE_TREES = (".ci", "Documentation", "drivers", "selftests", "tools")
+
+
+def _files() -> list[Path]:
+    paths = (path for tree in SOURCE_TREES for path in (host.ROOT / tree).rglob("*"))
+    return sorted(path.relative_to(host.ROOT) for path in paths
+                  if path.is_file() and "__pycache__" not in path.parts)
+
+
+def _named(*suffixes: str) -> list[Path]:
+    return [path for path in _files() if path.suffix in suffixes]
+
+
+def _first_lines(path: Path) -> list[str]:
+    return (host.ROOT / path).read_text(errors="replace").split("\n", 2)[:2]
+
+
+def _scripts() -> list[Path]:
+    return [path for path in _files() if path.suffix in (".sh", ".bash")
+            or _first_lines(path)[0] in ("#!/bin/sh", "#!/bin/bash")]
+
+
+def _complaints(*argv: str | Path) -> str:
+    done = subprocess.run(argv, cwd=host.ROOT, env=host.environment(), stdout=subprocess.PIPE,
+                          stderr=subprocess.STDOUT, text=True, errors="replace")
+    return done.stdout + (f"{argv[0]}: status {done.returncode}" if done.returncode else "")
+
+
+def checkpatch() -> str:
+    # checkpatch checks SPDX lines with a script that needs a kernel tree; spdx() stands in.
+    return _complaints(kernel.checkpatch(), "--strict", "--no-tree", "--terse", "--quiet",
+                       "--show-types", "--file", *_named(".c", ".h"))
+
+
+def spdx() -> str:
+    return "\n".join(f"{path}: no SPDX line" for path in _named(".c", ".h", ".py") + _scripts()
+                     if "SPDX-License-Identifier: " not in "".join(_first_lines(path)))
+
+
+def sparse(series: str) -> str:
+    """sparse and W=1, in a tree of their own: the compiler warns only of what it rebuilds."""
+    directory = host.BUILD / "lint" / series
+    shutil.rmtree(directory, ignore_errors=True)
+    return _complaints("make", "-s", "modules", f"KDIR={kernel.get(series).headers}",
+                       f"MODULE_DIR={directory}", "W=1", "C=1", "CONFIG_DEBUG_INFO_BTF_MODULES=")
+
+
+def shellcheck() -> str:
+    return _complaints("shellcheck", *_scripts())
+
+
+def mypy() -> str:
+    return _complaints(sys.executable, "-m", "mypy", "--strict", "--no-error-summary",
+                       "--cache-dir", host.BUILD / "lint/mypy", *PYTHON_PACKAGES)
+
+
+def flake8() -> str:
+    return _complaints(sys.executable, "-m", "flake8", "--max-line-length=100", *_named(".py"))
+
+
+def docutils() -> str:
+    return "".join(_complaints("/usr/bin/rst2html", "--report=warning", "--exit-status=warning",
+                               page, "/dev/null") for page in _named(".rst"))
+
+
+def checks(kernels: list[str]) -> dict[str, Callable[[], str]]:
+    plain = (checkpatch, spdx, shellcheck, mypy, flake8, docutils)
+    return {**{f"lint.{check.__name__}": check for check in plain},
+            **{f"lint.sparse:{series}": functools.partial(sparse, series) for series in kernels}}
+
+
+def run(name: str, check: Callable[[], str]) -> Iterator[Outcome]:
+    start = time.monotonic()
+    try:
+        complaints = check()
+    except (LabError, OSError) as error:
+        complaints = str(error)
+    yield Outcome(name, not complaints, complaints, time.monotonic() - start)

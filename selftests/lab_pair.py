@@ -1,0 +1,17 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The lab's second shape: a kernel for each end."""
+
+from harness import equal
+from lab import MiB, Setup, digest, ram_drive, stock_connect, stock_export
+
+SETUP = Setup(guests=2)
+
+
+def test_stock_stack_joins_two_kernels(lab):
+    lab.link.set(mbit=1000, rtt_ms=10)
+    lab.near.run("ping -c 1 -M do -s 8900 far6")
+    drive = ram_drive(lab.far, 2 * MiB)
+    stock_export(lab.far, drive)
+    device = stock_connect(lab.near, lab.far.addr)
+    equal(digest(lab.near, device), digest(lab.far, drive))
+    assert not lab.near.exists("/sys/module/nvmet")
