@@ -1,0 +1,29 @@
+# SPDX-License-Identifier: GPL-2.0
+# make [O=DIR] builds each NAME_test.c, which includes the C files that it
+# tests, into DIR/NAME_test. "make run" also runs them.
+
+top := $(abspath ../..)
+O ?= $(top)/build/unit
+CFLAGS ?= -O1 -g
+
+flags := -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Wno-unused-parameter -Werror \
+	-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer \
+	-I$(top)/drivers -I$(top)/drivers/include -I$(top)/tools/nvwan
+tests := $(patsubst %.c,$(O)/%,$(wildcard *_test.c))
+
+all: $(tests)
+
+$(O)/%_test: %_test.c Makefile | $(O)
+	$(CC) $(flags) $(CFLAGS) -MMD -MP -o $@ $< -lm
+
+$(O):
+	mkdir -p $@
+
+run: $(tests)
+	@status=0; for test in $^; do $$test || status=1; done; exit $$status
+
+clean:
+	$(RM) $(tests) $(tests:=.d)
+
+.PHONY: all run clean
+-include $(tests:=.d)

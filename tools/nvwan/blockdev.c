@@ -1,0 +1,240 @@
+// SPDX-License-Identifier: GPL-2.0
+/* How block devices relate, who uses them, and what they hold. */
+#include <blkid.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <mntent.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include "blockdev.h"
+#include "sysfs.h"
+
+/* Deeper than any real stack of devices. */
+#define STACK_DEPTH_MAX 16
+
+int blockdev_name(dev_t dev, char name[NAME_MAX + 1])
+{
+	char link[64], path[PATH_MAX];
+
+	*name = '\0';
+	snprintf(link, sizeof(link), BLOCKDEV_DIR, major(dev), minor(dev));
+	if (!realpath(link, path))
+		return -errno;
+	str_copy(name, strrchr(path, '/') + 1, NAME_MAX + 1);
+	return 0;
+}
+
+/* The device whose directory is @dev's @dir/@name, or 0. */
+static dev_t relative(dev_t dev, const char *dir, const char *name)
+{
+	unsigned int high, low;
+	char text[32];
+
+	sysfs_read(text, sizeof(text), BLOCKDEV_DIR "/%s/%s/dev", major(dev), minor(dev),
+		   dir, name);
+	return sscanf(text, "%u:%u", &high, &low) == 2 ? makedev(high, low) : 0;
+}
+
+static dev_t device_at(const char *path)
+{
+	struct stat st;
+
+	return *path == '/' && !stat(path, &st) && S_ISBLK(st.st_mode) ? st.st_rdev : 0;
+}
+
+dev_t blockdev_disk(dev_t dev)
+{
+	if (!sysfs_exists(BLOCKDEV_DIR "/partition", major(dev), minor(dev)))
+		return dev;
+	return relative(dev, ".", "..") ?: dev;
+}
+
+static bool rests_on(dev_t upper, dev_t lower, int depth)
+{
+	char backing[PATH_MAX];
+	struct strlist below;
+	bool found = false;
+	dev_t disk;
+
+	if (!upper || depth > STACK_DEPTH_MAX)
+		return false;
+	if (upper == lower)
+		return true;
+	disk = blockdev_disk(upper);
+	if (disk != upper)
+		return rests_on(disk, lower, depth + 1);
+	if (!sysfs_read(backing, sizeof(backing), BLOCKDEV_DIR "/loop/backing_file",
+			major(upper), minor(upper)))
+		return rests_on(device_at(backing), lower, depth + 1);
+
+	below = sysfs_list(BLOCKDEV_DIR "/slaves", major(upper), minor(upper));
+	for (size_t i = 0; i < below.count && !found; i++)
+		found = rests_on(relative(upper, "slaves", below.item[i]), lower, depth + 1);
+	strlist_free(&below);
+	return found;
+}
+
+bool blockdev_overlap(dev_t a, dev_t b)
+{
+	return a && b && (rests_on(a, b, 0) || rests_on(b, a, 0));
+}
+
+/* btrfs gives its mounts numbers of their own, and a source such as /dev/root may not exist. */
+static bool mount_overlaps(const struct mntent *mount, dev_t dev)
+{
+	dev_t source = device_at(mount->mnt_fsname);
+	struct stat st;
+
+	if (!source && str_starts(mount->mnt_fsname, "/dev/") && !stat(mount->mnt_dir, &st))
+		source = st.st_dev;
+	return blockdev_overlap(source, dev);
+}
+
+static int find_mounts(dev_t dev, struct blockdev_use *use, struct error *err)
+{
+	FILE *table = setmntent("/proc/self/mounts", "re");
+	char line[4 * PATH_MAX];
+	struct mntent mount;
+
+	if (!table)
+		return error_sys(err, -errno, "cannot read /proc/self/mounts");
+	while (getmntent_r(table, &mount, line, sizeof(line))) {
+		if (!mount_overlaps(&mount, dev))
+			continue;
+		str_copy(use->mounted, mount.mnt_dir, sizeof(use->mounted));
+		if (hasmntopt(&mount, MNTOPT_RW))
+			str_copy(use->mounted_rw, mount.mnt_dir, sizeof(use->mounted_rw));
+	}
+	endmntent(table);
+	return 0;
+}
+
+static void find_swap(dev_t dev, struct blockdev_use *use)
+{
+	FILE *table = fopen("/proc/swaps", "re");
+	char line[PATH_MAX];
+
+	if (!table)
+		return;
+	while (fgets(line, sizeof(line), table)) {
+		line[strcspn(line, " \t")] = '\0';
+		if (blockdev_overlap(device_at(line), dev))
+			str_copy(use->swap, line, sizeof(use->swap));
+	}
+	fclose(table);
+}
+
+static void find_holder(dev_t dev, struct blockdev_use *use)
+{
+	struct strlist all = sysfs_list("/sys/class/block");
+
+	for (size_t i = 0; i < all.count && !*use->holder; i++) {
+		struct strlist holders = sysfs_list("/sys/class/block/%s/holders", all.item[i]);
+		unsigned int high, low;
+		char text[32];
+
+		sysfs_read(text, sizeof(text), "/sys/class/block/%s/dev", all.item[i]);
+		if (holders.count && sscanf(text, "%u:%u", &high, &low) == 2 &&
+		    (rests_on(makedev(high, low), dev, 0) ||
+		     makedev(high, low) == blockdev_disk(dev)))
+			str_copy(use->holder, holders.item[0], sizeof(use->holder));
+		strlist_free(&holders);
+	}
+	strlist_free(&all);
+}
+
+static bool namespace_serves(const char *nqn, const char *nsid, const struct stat *st)
+{
+	char path[PATH_MAX];
+	struct stat served;
+
+	if (!sysfs_is("1", NVMET_ROOT "/subsystems/%s/namespaces/%s/enable", nqn, nsid))
+		return false;
+	sysfs_read(path, sizeof(path), NVMET_ROOT "/subsystems/%s/namespaces/%s/device_path",
+		   nqn, nsid);
+	if (stat(path, &served))
+		return false;
+	if (S_ISBLK(st->st_mode))
+		return S_ISBLK(served.st_mode) && blockdev_overlap(served.st_rdev, st->st_rdev);
+	return served.st_dev == st->st_dev && served.st_ino == st->st_ino;
+}
+
+bool blockdev_exported(const struct stat *st, char nqn[NAME_MAX + 1])
+{
+	struct strlist nqns = sysfs_list(NVMET_ROOT "/subsystems");
+
+	*nqn = '\0';
+	for (size_t i = 0; i < nqns.count && !*nqn; i++) {
+		struct strlist nsids = sysfs_list(NVMET_ROOT "/subsystems/%s/namespaces",
+						  nqns.item[i]);
+
+		for (size_t j = 0; j < nsids.count && !*nqn; j++)
+			if (namespace_serves(nqns.item[i], nsids.item[j], st))
+				str_copy(nqn, nqns.item[i], NAME_MAX + 1);
+		strlist_free(&nsids);
+	}
+	strlist_free(&nqns);
+	return *nqn;
+}
+
+int blockdev_use(const char *path, dev_t dev, struct blockdev_use *use, struct error *err)
+{
+	struct stat st = { .st_mode = S_IFBLK, .st_rdev = dev };
+	int fd = open(path, O_RDONLY | O_EXCL | O_CLOEXEC);
+
+	if (fd < 0 && errno != EBUSY)
+		return error_sys(err, -errno, "cannot open %s", path);
+	if (fd >= 0)
+		close(fd);
+	memset(use, 0, sizeof(*use));
+	use->claimed = fd < 0;
+	find_swap(dev, use);
+	find_holder(dev, use);
+	blockdev_exported(&st, use->exported);
+	return find_mounts(dev, use, err);
+}
+
+static void describe_contents(blkid_probe probe, char *what, size_t size)
+{
+	const char *type = "unknown", *usage = "", *kind = "signature";
+
+	if (!blkid_probe_lookup_value(probe, "TYPE", &type, NULL)) {
+		blkid_probe_lookup_value(probe, "USAGE", &usage, NULL);
+		if (!strcmp(usage, "filesystem"))
+			kind = "file system";
+	} else if (!blkid_probe_lookup_value(probe, "PTTYPE", &type, NULL)) {
+		kind = "partition table";
+	}
+	snprintf(what, size, "%s %s %s", strchr("aeioux", *type) ? "an" : "a", type, kind);
+}
+
+int blockdev_contents(int fd, const char *path, char *what, size_t size, struct error *err)
+{
+	blkid_probe probe = must(blkid_new_probe());
+	char self[32];
+	int ret;
+
+	/* libblkid cannot read through O_DIRECT or O_WRONLY. */
+	snprintf(self, sizeof(self), "/proc/self/fd/%d", fd);
+	fd = open(self, O_RDONLY | O_CLOEXEC);
+	if (fd < 0) {
+		ret = error_sys(err, -errno, "cannot read %s to see what it holds", path);
+		goto free;
+	}
+	/* Another host may have written since these pages were cached. */
+	posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);
+	blkid_probe_enable_partitions(probe, 1);
+	blkid_probe_set_superblocks_flags(probe, BLKID_SUBLKS_TYPE | BLKID_SUBLKS_USAGE);
+	ret = blkid_probe_set_device(probe, fd, 0, 0) ? -1 : blkid_do_fullprobe(probe);
+	if (!ret)
+		describe_contents(probe, what, size);
+	ret = ret < 0 ? error_set(err, -EIO, "cannot read %s to see what it holds", path) : !ret;
+	close(fd);
+free:
+	blkid_free_probe(probe);
+	return ret;
+}

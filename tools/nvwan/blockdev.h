@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef NVWAN_TOOL_BLOCKDEV_H
+#define NVWAN_TOOL_BLOCKDEV_H
+
+#include <limits.h>
+#include <sys/stat.h>
+
+#include "error.h"
+
+/* printf format of a block device's directory, for its major and minor number. */
+#define BLOCKDEV_DIR "/sys/dev/block/%u:%u"
+#define BLOCKDEV_IDENTITY_MAX 1024
+
+/* The kernel's name for it, as in "nvme0n1p2". */
+int blockdev_name(dev_t dev, char name[NAME_MAX + 1]);
+/* The disk that holds a partition; any other device is its own. */
+dev_t blockdev_disk(dev_t dev);
+/* Whether they are the same, or one is a partition of the other or stacked on it. */
+bool blockdev_overlap(dev_t a, dev_t b);
+
+/* Who uses a device or any that overlaps it. Each text is "" if nobody does. */
+struct blockdev_use {
+	char mounted[PATH_MAX];		/* a mount point */
+	char mounted_rw[PATH_MAX];	/* one whose file system can write */
+	char swap[PATH_MAX];		/* a swap device */
+	char holder[NAME_MAX + 1];	/* a device stacked on it, as in "dm-0" */
+	char exported[NAME_MAX + 1];	/* the NQN under which nvmet serves it */
+	/* Opened exclusively: mounted, swap, held, or by what we cannot see from here. */
+	bool claimed;
+};
+
+/* Call it before claiming @path yourself. */
+int blockdev_use(const char *path, dev_t dev, struct blockdev_use *use, struct error *err);
+/* Whether nvmet serves this regular file, or a device that overlaps this one. */
+bool blockdev_exported(const struct stat *st, char nqn[NAME_MAX + 1]);
+
+/*
+ * Looks for a file system, a partition table or another signature. Returns 1
+ * with @what as in "an ext4 file system", 0 if there is none, or an error.
+ */
+int blockdev_contents(int fd, const char *path, char *what, size_t size, struct error *err);
+
+/*
+ * Text that names this device's contents and no other's, whatever the device
+ * is called. Returns whether it also holds after a reboot: a device with
+ * nothing to know it by is named for as long as it exists. The text is stored
+ * and hashed into UUIDs, so its form must never change.
+ */
+bool blockdev_identity(dev_t dev, char identity[BLOCKDEV_IDENTITY_MAX]);
+
+#endif

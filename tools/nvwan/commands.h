@@ -1,0 +1,9 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef NVWAN_TOOL_COMMANDS_H
+#define NVWAN_TOOL_COMMANDS_H
+
+#include "command.h"
+
+extern const struct command show_command;
+
+#endif

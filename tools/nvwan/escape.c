@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Keeps names from users and peers from being anything but text. */
+#include <stdio.h>
+#include <string.h>
+
+#include "escape.h"
+#include "util.h"
+
+/* Returns the length of the UTF-8 character at @text, or 0 if it is none. */
+static int utf8_decode(const char *text, uint32_t *point)
+{
+	static const uint32_t least[] = { 0, 0, 0x80, 0x800, 0x10000 };
+	const unsigned char *byte = (const unsigned char *)text;
+	int length = *byte >= 0xf0 ? 4 : *byte >= 0xe0 ? 3 : 2;
+
+	*point = *byte;
+	if (*byte < 0x80)
+		return 1;
+	if (*byte < 0xc0 || *byte > 0xf4)
+		return 0;
+	*point &= 0x7f >> length;
+	for (int i = 1; i < length; i++) {
+		if ((byte[i] & 0xc0) != 0x80)
+			return 0;
+		*point = *point << 6 | (byte[i] & 0x3f);
+	}
+	if (*point < least[length] || *point > 0x10ffff || (*point >= 0xd800 && *point <= 0xdfff))
+		return 0;
+	return length;
+}
+
+/* Controls, line separators, and the marks that reorder a line. */
+static bool steers(uint32_t point)
+{
+	return point < 0x20 || (point >= 0x7f && point <= 0x9f) ||
+	       (point >= 0x2028 && point <= 0x202e) || (point >= 0x2066 && point <= 0x2069);
+}
+
+static char *escape(const char *raw, bool terminal)
+{
+	char *text = xzalloc(4 * strlen(raw) + 1), *end = text;
+
+	while (*raw) {
+		uint32_t point;
+		int length = utf8_decode(raw, &point);
+
+		if (!length || (terminal && steers(point))) {
+			end += sprintf(end, "\\x%02x", (unsigned char)*raw++);
+			continue;
+		}
+		if (terminal && point == '\\')
+			*end++ = '\\';
+		end = mempcpy(end, raw, length);
+		raw += length;
+	}
+	return text;
+}
+
+char *escape_text(const char *raw)
+{
+	return escape(raw, true);
+}
+
+char *escape_invalid(const char *raw)
+{
+	return escape(raw, false);
+}
+
+char *escape_json(const char *json)
+{
+	char *text = xzalloc(6 * strlen(json) + 1), *end = text;
+
+	while (*json) {
+		uint32_t point;
+		int length = utf8_decode(json, &point) ?: 1;
+
+		if (point >= 0x7f && steers(point))
+			end += sprintf(end, "\\u%04x", point);
+		else
+			end = mempcpy(end, json, length);
+		json += length;
+	}
+	return text;
+}

@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Names a block device by what it is, and not by what it is called. */
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/sysmacros.h>
+
+#include "blockdev.h"
+#include "sysfs.h"
+
+static uint64_t number_of(dev_t dev, const char *file)
+{
+	uint64_t value;
+
+	sysfs_read_u64(&value, BLOCKDEV_DIR "/%s", major(dev), minor(dev), file);
+	return value;
+}
+
+static char *identity_from_label(dev_t dev)
+{
+	static const struct {
+		const char *kind;
+		const char *file;
+	} labels[] = {
+		{ "wwid", "wwid" },		/* NVMe */
+		{ "wwid", "device/wwid" },	/* SCSI and SATA */
+		{ "dm", "dm/uuid" },
+		{ "md", "md/uuid" },
+		{ "serial", "serial" },		/* virtio */
+		{ "cid", "device/cid" },	/* MMC */
+	};
+	char label[512];
+
+	for (size_t i = 0; i < ARRAY_SIZE(labels); i++) {
+		sysfs_read(label, sizeof(label), BLOCKDEV_DIR "/%s", major(dev), minor(dev),
+			   labels[i].file);
+		/* Firmware with no identifier often reports zeroes. */
+		if (label[strspn(label, "0-: ")])
+			return xasprintf("%s:%s", labels[i].kind, label);
+	}
+	return NULL;
+}
+
+/* The birth time tells a file from a later one that got its inode number. */
+static char *identity_from_backing_file(dev_t dev)
+{
+	char path[PATH_MAX];
+	struct statx st;
+
+	if (sysfs_read(path, sizeof(path), BLOCKDEV_DIR "/loop/backing_file", major(dev),
+		       minor(dev)) ||
+	    statx(AT_FDCWD, path, 0, STATX_TYPE | STATX_INO | STATX_BTIME, &st) ||
+	    !S_ISREG(st.stx_mode))
+		return NULL;
+	if (!(st.stx_mask & STATX_BTIME))
+		return xasprintf("loop:%s:%llu+%" PRIu64, path, st.stx_ino,
+				 number_of(dev, "loop/offset"));
+	return xasprintf("loop:%llu:%lld.%09u+%" PRIu64, st.stx_ino, st.stx_btime.tv_sec,
+			 st.stx_btime.tv_nsec, number_of(dev, "loop/offset"));
+}
+
+/*
+ * The kernel gives no two disks of one boot the same sequence number. A file
+ * system's UUID would not do instead: a copy of the device has it too.
+ */
+static char *identity_for_this_boot(dev_t dev)
+{
+	char boot[64], name[NAME_MAX + 1];
+
+	sysfs_read(boot, sizeof(boot), "/proc/sys/kernel/random/boot_id");
+	blockdev_name(dev, name);
+	return xasprintf("boot:%s:%s:%" PRIu64, boot, name, number_of(dev, "diskseq"));
+}
+
+bool blockdev_identity(dev_t dev, char identity[BLOCKDEV_IDENTITY_MAX])
+{
+	dev_t disk = blockdev_disk(dev);
+	char *text = identity_from_label(disk) ?: identity_from_backing_file(disk);
+	bool lasting = text && strlen(text) < BLOCKDEV_IDENTITY_MAX / 2;
+
+	if (!lasting) {
+		free(text);
+		text = identity_for_this_boot(disk);
+	}
+	/* A partition may grow and keep its contents, but not move. */
+	if (disk != dev)
+		snprintf(identity, BLOCKDEV_IDENTITY_MAX, "%s:part@%" PRIu64, text,
+			 number_of(dev, "start"));
+	else
+		str_copy(identity, text, BLOCKDEV_IDENTITY_MAX);
+	free(text);
+	return lasting;
+}

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef NVWAN_TOOL_OUTPUT_H
+#define NVWAN_TOOL_OUTPUT_H
+
+#include <stdio.h>
+
+#include "units.h"
+
+#define OUTPUT_JSON_VERSION 1
+
+/*
+ * A command describes its result once, as a tree of records and lists, and
+ * the tree is printed as text or as JSON.
+ *
+ * In text a record is its first field's value, then "key value" pairs wrapped
+ * to the terminal, then its lists of records, indented. In JSON a number's key
+ * gains its base unit: "_bytes", "_bps" (bits a second) or "_seconds".
+ *
+ * Keys must outlive the tree, and are NULL for the items of a list. Values are
+ * copied. Every function that adds a node returns it.
+ */
+struct out;
+
+struct out *out_new(void);
+void out_free(struct out *root);
+
+struct out *out_record(struct out *parent, const char *key);
+struct out *out_list(struct out *parent, const char *key);
+struct out *out_str(struct out *parent, const char *key, const char *value);
+struct out *out_num(struct out *parent, const char *key, uint64_t value, enum unit unit);
+/* In text: the key alone if true, and nothing if false. */
+struct out *out_bool(struct out *parent, const char *key, bool value);
+struct out *out_strlist(struct out *parent, const char *key, const struct strlist *values);
+
+/* Leaves @node out of the text. */
+void out_json_only(struct out *node);
+
+/* Whether the user asked for JSON: a command then shows no progress. */
+extern bool out_json;
+
+void out_print_text(const struct out *root, FILE *file);
+/* One line: the version, the tree, and the warnings and failure in @err. */
+void out_print_json(const struct out *root, const struct error *err, FILE *file);
+/* The warnings and failure in @err, as text. */
+void out_print_error(const struct error *err, FILE *file);
+
+#endif

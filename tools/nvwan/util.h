@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef NVWAN_TOOL_UTIL_H
+#define NVWAN_TOOL_UTIL_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
+#define __printf(string, first) __attribute__((__format__(printf, string, first)))
+
+#define USEC_PER_MSEC	1000ULL
+#define USEC_PER_SEC	1000000ULL
+
+/* These abort when memory runs out: nothing here allocates much. */
+void *must(void *allocated);
+void *xzalloc(size_t size);
+char *xstrdup(const char *text);
+__printf(1, 2) char *xasprintf(const char *format, ...);
+
+/* Copies as much as fits, always terminated. False if it was cut short. */
+bool str_copy(char *to, const char *from, size_t size);
+bool str_starts(const char *text, const char *prefix);
+
+/* A list that owns its strings. All zeroes is the empty list. */
+struct strlist {
+	char **item;
+	size_t count;
+};
+
+void strlist_add(struct strlist *list, const char *text);
+bool strlist_has(const struct strlist *list, const char *text);
+void strlist_free(struct strlist *list);
+
+uint64_t monotonic_usec(void);
+void sleep_usec(uint64_t usec);
+
+#endif
