@@ -40,5 +40,5 @@ def digest(node: Node, path: str, size: int | None = None) -> str:
     limit = "" if size is None else f"count={size} iflag=count_bytes"
     result = node.run(f"[ ! -b {path} ] || blockdev --flushbufs {path}\n"
                       f"{{ dd if={path} bs=1M {limit} status=none || kill $$; }} | md5sum",
-                      timeout=300)
+                      timeout=120)
     return result.stdout.split()[0]

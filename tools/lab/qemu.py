@@ -23,10 +23,11 @@ KVM = ("-accel", "kvm", "-cpu", "host")
 TCG = ("-accel", "tcg,thread=multi", "-cpu", "max,-avx,-avx2,-la57,-erms")
 
 # Any complaint is a panic, and a panic ends QEMU, so that what waits on it fails at once.
+# QEMU keys translated code by address: without norandmaps it translates libc for every process.
 COMMAND_LINE = (
     "console=ttyS0 loglevel=5 panic=-1 oops=panic panic_on_warn=1 softlockup_panic=1 "
     "sysctl.kernel.hung_task_panic=1 mitigations=off cryptomgr.notests no_timer_check "
-    "tsc=reliable"
+    "tsc=reliable norandmaps"
 )
 COMPLAINT = re.compile(r"^.*(?:\bBUG\b|WARNING:|Oops|Kernel panic|Call Trace:|"
                        r"blocked for more than|detected stall|waiting for \S+ to become free).*",
@@ -46,6 +47,7 @@ class Machine:
 def _base(kernel: Kernel, accelerator: tuple[str, ...]) -> list[str]:
     # The kernel kills QEMU when the thread that started it ends, however that happens.
     return ["setpriv", "--pdeathsig", "KILL", "qemu-system-x86_64", *accelerator,
+            "-machine", "q35,sata=off,smbus=off,smm=off",
             "-nodefaults", "-no-user-config", "-display", "none", "-no-reboot",
             "-kernel", str(kernel.image)]
 

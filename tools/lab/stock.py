@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """Exports and connections made without nvwan: configfs by hand, and nvme-cli."""
 
-import re
 import zlib
 from collections.abc import Sequence
 
@@ -40,30 +39,36 @@ def stock_export(node: Node, *devices: str, nqn: str = NQN, addr: str | None = N
     return directory
 
 
-def _members(node: Node, nqn: str, pattern: str) -> list[str]:
-    listing = node.out(f"""for s in /sys/class/nvme-subsystem/*; do
-        if read -r n <$s/subsysnqn && [ "$n" = '{nqn}' ]; then echo $s/nvme*; fi
-        done 2>/dev/null""")
-    names = (path.rpartition("/")[2] for path in listing.split())
-    return sorted((name for name in names if re.fullmatch(pattern, name)),
-                  key=lambda name: (len(name), name))
+def _each_subsystem(node: Node, nqn: str, script: str) -> list[str]:
+    """Run a script in the subsystem's sysfs directory, which may vanish meanwhile."""
+    return node.out(f"""for s in /sys/class/nvme-subsystem/*; do
+        cd $s && read -r n <subsysnqn && [ "$n" = '{nqn}' ] && {script} || :
+        done 2>/dev/null""").splitlines()
 
 
 def controllers(node: Node, nqn: str = NQN) -> list[str]:
     """The names of a subsystem's controllers, such as nvme0."""
-    return _members(node, nqn, r"nvme\d+")
+    names = _each_subsystem(node, nqn, "for c in nvme*; do [ -e $c/cntlid ] && echo $c; done")
+    return sorted(names, key=lambda name: int(name.removeprefix("nvme")))
+
+
+def _devices(node: Node, nqn: str) -> dict[int, str]:
+    # Namespaces are scanned in parallel, so a device's number need not be its NSID.
+    lines = _each_subsystem(node, nqn,
+                            "for d in nvme*n*; do read -r i <$d/nsid && echo $i /dev/$d; done")
+    return {int(nsid): device for nsid, device in map(str.split, lines)}
 
 
 def namespaces(node: Node, nqn: str = NQN) -> list[str]:
-    """The devices of a subsystem, such as /dev/nvme0n1."""
-    return [f"/dev/{name}" for name in _members(node, nqn, r"nvme\d+n\d+")]
+    """The devices of a subsystem, such as /dev/nvme0n1, in the order of their NSIDs."""
+    return [device for _, device in sorted(_devices(node, nqn).items())]
 
 
 def stock_connect(node: Node, addr: str, nqn: str = NQN, port: int = 4420,
-                  options: str = "") -> str:
-    """A plain "nvme connect". Returns the first namespace's device, once it can be opened."""
+                  options: str = "", nsid: int = 1) -> str:
+    """A plain "nvme connect". Returns a namespace's device, once it can be opened."""
     node.run("[ -d /sys/module/nvme_tcp ] || modprobe nvme-tcp\n"
              f"nvme connect -t tcp -a {addr} -s {port} -n {nqn} {options}")
-    device = wait_for(lambda: namespaces(node, nqn), f"a namespace of {nqn}")[0]
+    device = wait_for(lambda: _devices(node, nqn).get(nsid), f"namespace {nsid} of {nqn}")
     wait_for(lambda: node.run(f": <{device}", check=False).status == 0, device)
     return device
