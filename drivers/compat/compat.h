@@ -5,6 +5,7 @@
 
 #include <linux/blk-mq.h>
 #include <linux/blkdev.h>
+#include <linux/bpf.h>
 #include <linux/device.h>
 
 #include "nvwan_probes.h"
@@ -18,6 +19,21 @@ static inline struct gendisk *nvwan_compat_alloc_disk(void)
 	return blk_alloc_disk(NUMA_NO_NODE) ?: ERR_PTR(-ENOMEM);
 #endif
 }
+
+static inline bool nvwan_compat_owned_by_bpf(const struct module *owner)
+{
+#ifdef BPF_MODULE_OWNER
+	return owner == BPF_MODULE_OWNER;
+#else
+	return false;
+#endif
+}
+
+#ifdef NVWAN_HAVE_CONST_NETLINK_RANGE
+#define NVWAN_COMPAT_RANGE_CONST const
+#else
+#define NVWAN_COMPAT_RANGE_CONST
+#endif
 
 /* The parameters of a class_interface's add_dev and remove_dev. */
 #ifdef NVWAN_HAVE_CLASS_ADD_DEV_ONLY

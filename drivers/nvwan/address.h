@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Every address is kept as IPv6, with IPv4 mapped into it. */
+#ifndef _NVWAN_ADDRESS_H
+#define _NVWAN_ADDRESS_H
+
+#include <net/ipv6.h>
+
+#define NVWAN_V4_MAPPED_BITS 96
+
+/* The address as users know it: returns its length, 4 or 16, and its bytes. */
+static inline int nvwan_address_bytes(const struct in6_addr *address, const void **bytes)
+{
+	bool v4 = ipv6_addr_v4mapped(address);
+
+	*bytes = &address->s6_addr32[v4 ? 3 : 0];
+	return v4 ? sizeof(struct in_addr) : sizeof(*address);
+}
+
+#endif

@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Congestion control for a socket that we do not own.
+ *
+ * TCP_CONGESTION cannot be used on it: if the owner closes the socket first,
+ * the option pins the algorithm's module for good. So an algorithm is looked up
+ * through a socket of our own, and installed under the lock that close takes.
+ */
+#include <linux/module.h>
+#include <net/inet_ecn.h>
+
+#include "cc.h"
+#include "compat.h"
+
+/* False for an algorithm written in BPF, which a module has no way to pin. */
+bool nvwan_cc_hold(const struct tcp_congestion_ops *cc)
+{
+	return !nvwan_compat_owned_by_bpf(cc->owner) && try_module_get(cc->owner);
+}
+
+void nvwan_cc_put(const struct tcp_congestion_ops *cc)
+{
+	if (cc)
+		module_put(cc->owner);
+}
+
+/* May load a module, so never call it under the control lock. */
+const struct tcp_congestion_ops *nvwan_cc_get(const char *name)
+{
+	const struct tcp_congestion_ops *cc;
+	struct socket *sock;
+	int err;
+
+	err = sock_create_kern(&init_net, AF_INET, SOCK_STREAM, IPPROTO_TCP, &sock);
+	if (err)
+		return ERR_PTR(err);
+
+	err = sock->ops->setsockopt(sock, SOL_TCP, TCP_CONGESTION, KERNEL_SOCKPTR((char *)name),
+				    strlen(name));
+	cc = inet_csk(sock->sk)->icsk_ca_ops;
+	if (!err && !nvwan_cc_hold(cc))
+		err = -EOPNOTSUPP;
+	sock_release(sock);
+	return err ? ERR_PTR(err) : cc;
+}
+
+/* @sk is locked and established, and its present algorithm is not BPF. */
+void nvwan_cc_switch(struct sock *sk, const struct tcp_congestion_ops *cc)
+{
+	struct inet_connection_sock *icsk = inet_csk(sk);
+	const struct tcp_congestion_ops *old = icsk->icsk_ca_ops;
+
+	if (cc == old)
+		return;
+
+	__module_get(cc->owner);
+	if (old->release)
+		old->release(sk);
+	memset(icsk->icsk_ca_priv, 0, sizeof(icsk->icsk_ca_priv));
+	WRITE_ONCE(icsk->icsk_ca_ops, cc);
+	module_put(old->owner);
+
+	/* The old algorithm's state must not be restored by an undo. */
+	tcp_sk(sk)->prior_ssthresh = 0;
+	if (cc->init)
+		cc->init(sk);
+	if (cc->flags & TCP_CONG_NEEDS_ECN)
+		INET_ECN_xmit(sk);
+	else
+		INET_ECN_dontxmit(sk);
+}

@@ -1,0 +1,214 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Follows connections from the handshake to their close, and samples them. */
+#include <linux/slab.h>
+#include <net/ipv6.h>
+#include <net/tcp.h>
+
+#include "conn.h"
+#include "control.h"
+#include "disk.h"
+#include "handshake.h"
+#include "path.h"
+#include "tuning.h"
+
+/* nvme-tcp connects all of a controller's queues before it claims the first. */
+#define CONFIRM_TIME	(120 * HZ)
+/* Below this in a sample, the round trip seen may be a delayed ACK's. */
+#define BUSY_BYTES	SZ_64K
+
+static LLIST_HEAD(offers);
+static LIST_HEAD(unconfirmed);
+
+/* Hands a socket to the controller. Any context. Without memory, it stays stock. */
+void nvwan_conn_offer(struct sock *sk)
+{
+	struct nvwan_conn *conn = kzalloc(sizeof(*conn), GFP_ATOMIC | __GFP_NOWARN);
+
+	if (!conn)
+		return;
+	if (!maybe_get_net(sock_net(sk))) {
+		kfree(conn);
+		return;
+	}
+
+	sock_hold(sk);
+	conn->sk = sk;
+	conn->confirm_by = jiffies + CONFIRM_TIME;
+	llist_add(&conn->offered, &offers);
+	nvwan_control_kick();
+}
+
+bool nvwan_conns_offered(void)
+{
+	return !llist_empty(&offers);
+}
+
+static void conn_free(struct nvwan_conn *conn)
+{
+	struct net *net = sock_net(conn->sk);
+
+	list_del(&conn->link);
+	sock_put(conn->sk);
+	put_net(net);
+	kfree(conn);
+}
+
+static void conn_release(struct nvwan_conn *conn)
+{
+	nvwan_tuning_end(conn);
+	conn_free(conn);
+}
+
+static bool is_open(const struct nvwan_conn *conn)
+{
+	return READ_ONCE(conn->sk->sk_state) == TCP_ESTABLISHED;
+}
+
+static void key_of(const struct sock *sk, enum nvwan_owner owner, struct nvwan_path_key *key)
+{
+	*key = (struct nvwan_path_key){
+		.role = owner == NVWAN_OWNER_HOST ? NVWAN_ROLE_HOST : NVWAN_ROLE_TARGET,
+		.transport = NVWAN_TRANSPORT_TCP,
+		.netns = sock_net(sk)->ns.inum,
+	};
+	ipv6_addr_set_v4mapped(sk->sk_daddr, &key->peer);
+	ipv6_addr_set_v4mapped(inet_sk(sk)->inet_saddr, &key->local);
+#if IS_ENABLED(CONFIG_IPV6)
+	if (sk->sk_family == AF_INET6) {
+		key->peer = sk->sk_v6_daddr;
+		key->local = sk->sk_v6_rcv_saddr;
+	}
+#endif
+}
+
+/* At load, the hook and the walk can both offer a socket. */
+static bool path_has_socket(const struct nvwan_path *path, const struct sock *sk)
+{
+	const struct nvwan_conn *conn;
+
+	list_for_each_entry(conn, &path->conns, link) {
+		if (conn->sk == sk)
+			return true;
+	}
+	return false;
+}
+
+static bool join_path(struct nvwan_conn *conn, const struct nvwan_path_key *key)
+{
+	const struct tcp_sock *tp = tcp_sk(conn->sk);
+	struct nvwan_path *path = nvwan_path_find_or_add(key);
+
+	if (!path || path_has_socket(path, conn->sk))
+		return false;
+
+	conn->bytes[NVWAN_SEND] = READ_ONCE(tp->bytes_acked);
+	conn->bytes[NVWAN_RECEIVE] = READ_ONCE(tp->bytes_received);
+	conn->retransmits = READ_ONCE(tp->total_retrans);
+	conn->out_of_order = READ_ONCE(tp->rcv_ooopack);
+	nvwan_tuning_begin(conn);
+	path->due_us = 0;
+	list_move_tail(&conn->link, &path->conns);
+	if (key->role == NVWAN_ROLE_HOST)
+		nvwan_disks_bind(conn->queue, path);
+	return true;
+}
+
+/* Returns false if the connection is of no further interest. */
+static bool try_confirm(struct nvwan_conn *conn)
+{
+	struct sock *sk = conn->sk;
+	struct nvwan_path_key key;
+	enum nvwan_owner owner;
+
+	/* The drivers set their pointer and their callbacks together under this lock. */
+	read_lock_bh(&sk->sk_callback_lock);
+	owner = nvwan_socket_owner(sk);
+	conn->queue = sk->sk_user_data;
+	read_unlock_bh(&sk->sk_callback_lock);
+	key_of(sk, owner, &key);
+
+	/* The hook runs just before the state changes to established. */
+	if (!((1 << READ_ONCE(sk->sk_state)) & (TCPF_ESTABLISHED | TCPF_SYN_SENT | TCPF_SYN_RECV)))
+		return false;
+	if (owner == NVWAN_OWNER_UNKNOWN || !is_open(conn))
+		return time_before(jiffies, conn->confirm_by);
+	return owner != NVWAN_OWNER_OTHER && join_path(conn, &key);
+}
+
+static void take_offers(void)
+{
+	struct nvwan_conn *conn, *next;
+
+	llist_for_each_entry_safe(conn, next, llist_del_all(&offers), offered)
+		list_add(&conn->link, &unconfirmed);
+}
+
+/* Drops closed connections and admits new ones. Returns whether any still wait. */
+bool nvwan_conns_refresh(void)
+{
+	struct nvwan_conn *conn, *next;
+	struct nvwan_path *path;
+
+	nvwan_for_each_path(path) {
+		list_for_each_entry_safe(conn, next, &path->conns, link) {
+			if (!is_open(conn))
+				conn_release(conn);
+		}
+	}
+
+	take_offers();
+	list_for_each_entry_safe(conn, next, &unconfirmed, link) {
+		if (!try_confirm(conn))
+			conn_free(conn);
+	}
+	return !list_empty(&unconfirmed);
+}
+
+static u64 count_bytes(struct nvwan_conn *conn, enum nvwan_direction direction, u64 total)
+{
+	u64 moved = total - conn->bytes[direction];
+
+	conn->bytes[direction] = total;
+	conn->load[direction] = conn->load[direction] * 7 / 8 + moved;
+	return moved;
+}
+
+/*
+ * Adds the connection's news to @sample, and returns its new retransmits. The
+ * socket is not locked, so as not to stall its I/O: each field stands alone.
+ */
+u32 nvwan_conn_sample(struct nvwan_conn *conn, struct nvwan_sample *sample)
+{
+	const struct tcp_sock *tp = tcp_sk(conn->sk);
+	u64 sent = count_bytes(conn, NVWAN_SEND, READ_ONCE(tp->bytes_acked));
+	u64 received = count_bytes(conn, NVWAN_RECEIVE, READ_ONCE(tp->bytes_received));
+	u32 retransmits = READ_ONCE(tp->total_retrans) - conn->retransmits;
+	u32 out_of_order = READ_ONCE(tp->rcv_ooopack) - conn->out_of_order;
+	u32 floor_us = data_race(tcp_min_rtt(tp));
+
+	conn->retransmits += retransmits;
+	conn->out_of_order += out_of_order;
+	sample->sent += sent;
+	sample->received += received;
+	sample->loss |= retransmits || out_of_order;
+	if (floor_us != ~0U)
+		sample->rtt_floor_us = min_not_zero(sample->rtt_floor_us, floor_us);
+	if (sent && sent + received >= BUSY_BYTES)
+		sample->rtt_us = min_not_zero(sample->rtt_us, READ_ONCE(tp->rack.rtt_us));
+	return retransmits;
+}
+
+/* Nothing offers sockets any more. Puts every live one back to stock. */
+void nvwan_conns_exit(void)
+{
+	struct nvwan_conn *conn, *next;
+	struct nvwan_path *path;
+
+	take_offers();
+	list_for_each_entry_safe(conn, next, &unconfirmed, link)
+		conn_free(conn);
+	nvwan_for_each_path(path) {
+		list_for_each_entry_safe(conn, next, &path->conns, link)
+			conn_release(conn);
+	}
+}

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _NVWAN_DEFAULTS_H
+#define _NVWAN_DEFAULTS_H
+
+#include <linux/sysfs.h>
+#include <linux/types.h>
+
+/* Guarded by the control lock. */
+struct nvwan_defaults {
+	const struct tcp_congestion_ops *cc;	/* NULL: keep each socket's own */
+	u64 initial_rate;			/* bits a second */
+	u64 lan_rtt_us;
+};
+
+extern struct nvwan_defaults nvwan_defaults;
+extern const struct attribute_group nvwan_defaults_group;
+
+void nvwan_defaults_init(void);
+void nvwan_defaults_exit(void);
+
+#endif

@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Estimates a path's rate and round trip from samples. Plain C.
+ *
+ * The rate is the best of the last rounds that carried load, so a stall or an
+ * idle hour does not shrink it. The round trip falls at once but rises only on
+ * lasting evidence: a window sized from its own queueing delay never stops
+ * growing.
+ */
+#include "meter.h"
+
+#define SECOND_US	1000000ULL
+/* A round spans two round trips, since a window arrives as one burst in each. */
+#define ROUND_MIN_US	20000ULL
+/* Keep-alives and stray reads say nothing about what the path can carry. */
+#define ROUND_MIN_BYTES	(64ULL << 10)
+/* BBR empties the bottleneck's queue every 10 s; a rise that outlasts that is real. */
+#define RISE_US		(12 * SECOND_US)
+/* BBR's queue does not triple the round trip, so such a rise needs less proof. */
+#define STEEP_RISE_US	(3 * SECOND_US)
+/* Anything longer is a queue, not distance. */
+#define RISE_MAX_US	1000000U
+
+void nvwan_meter_start(struct nvwan_meter *meter, u64 now_us, u64 guess)
+{
+	meter->round.since_us = now_us;
+	meter->second.since_us = now_us;
+	meter->rounds[NVWAN_METER_ROUNDS - 1] = guess;
+	meter->peak = guess;
+}
+
+static void follow_rise(struct nvwan_meter *meter, u64 now_us, u32 rtt_us)
+{
+	bool steep;
+
+	if (!meter->rise_us) {
+		meter->rise_us = rtt_us;
+		meter->rise_since_us = now_us;
+	}
+	meter->rise_us = min(meter->rise_us, rtt_us);
+	steep = meter->rise_us / 3 >= meter->rtt_us;
+	if (now_us - meter->rise_since_us < (steep ? STEEP_RISE_US : RISE_US))
+		return;
+
+	meter->rtt_us = max(meter->rtt_us, min(meter->rise_us, RISE_MAX_US));
+	meter->rise_us = 0;
+}
+
+static void update_rtt(struct nvwan_meter *meter, u64 now_us, const struct nvwan_sample *sample)
+{
+	u32 rtt_us = sample->rtt_us;
+
+	if (meter->rtt_us < sample->rtt_floor_us)
+		meter->rtt_us = sample->rtt_floor_us;
+	if (!rtt_us)
+		return;
+
+	if (!meter->rtt_us || rtt_us < meter->rtt_us)
+		meter->rtt_us = max(rtt_us, sample->rtt_floor_us);
+	if (rtt_us <= meter->rtt_us + meter->rtt_us / 4)
+		meter->rise_us = 0;
+	else if (!sample->rtt_queued)
+		follow_rise(meter, now_us, rtt_us);
+}
+
+/* Adds the sample. Once the span is long enough, moves it to @done and starts anew. */
+static u64 span_add(struct nvwan_span *span, u64 now_us, const struct nvwan_sample *sample,
+		    u64 length_us, struct nvwan_span *done)
+{
+	u64 elapsed_us = now_us - span->since_us;
+
+	span->sent += sample->sent;
+	span->received += sample->received;
+	if (elapsed_us < length_us)
+		return 0;
+
+	*done = *span;
+	*span = (struct nvwan_span){ .since_us = now_us };
+	return elapsed_us;
+}
+
+static void add_round(struct nvwan_meter *meter, u64 rate)
+{
+	u32 i;
+
+	meter->growing = rate > meter->peak + meter->peak / 4;
+	meter->rounds[meter->next_round] = rate;
+	meter->next_round = (meter->next_round + 1) % NVWAN_METER_ROUNDS;
+	if (!meter->next_round || rate > meter->peak)
+		meter->settled = true;
+	if (meter->lossy)
+		meter->lossy--;
+
+	meter->peak = 0;
+	for (i = 0; i < NVWAN_METER_ROUNDS; i++)
+		meter->peak = max(meter->peak, meter->rounds[i]);
+}
+
+void nvwan_meter_update(struct nvwan_meter *meter, u64 now_us, const struct nvwan_sample *sample)
+{
+	struct nvwan_span done;
+	u64 elapsed_us, bytes;
+
+	update_rtt(meter, now_us, sample);
+	if (sample->loss)
+		meter->lossy = NVWAN_METER_ROUNDS;
+
+	elapsed_us = span_add(&meter->second, now_us, sample, SECOND_US, &done);
+	if (elapsed_us)
+		meter->rate = (done.sent + done.received) * SECOND_US / elapsed_us;
+
+	elapsed_us = span_add(&meter->round, now_us, sample,
+			      max(2ULL * meter->rtt_us, ROUND_MIN_US), &done);
+	if (!elapsed_us)
+		return;
+
+	bytes = max(done.sent, done.received);
+	meter->growing = false;
+	if (bytes < ROUND_MIN_BYTES)
+		return;
+	meter->sending = done.sent > done.received;
+	add_round(meter, bytes * SECOND_US / elapsed_us);
+}

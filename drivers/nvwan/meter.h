@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _NVWAN_METER_H
+#define _NVWAN_METER_H
+
+#include "plain.h"
+
+#define NVWAN_METER_ROUNDS 10
+
+/* What a path did since it was last looked at. */
+struct nvwan_sample {
+	u64 sent;		/* bytes */
+	u64 received;
+	u32 rtt_us;		/* the lowest fresh round trip; 0 if none */
+	u32 rtt_floor_us;	/* the round trip is known to be no less */
+	bool rtt_queued;	/* rtt_us may count time in our own queue */
+	bool loss;
+};
+
+/* Bytes counted since a moment. */
+struct nvwan_span {
+	u64 since_us;
+	u64 sent;
+	u64 received;
+};
+
+/* Rates are in bytes a second. Zero the meter, then call nvwan_meter_start(). */
+struct nvwan_meter {
+	u32 rtt_us;		/* without queueing; 0 until known */
+	u64 rate;		/* over the last second, both directions */
+	u64 peak;		/* the best recent round, in its busier direction */
+	bool settled;		/* the first guess no longer counts in peak */
+	bool growing;		/* the last round was well above those before it */
+	bool sending;		/* the last round mostly sent */
+	u32 lossy;		/* rounds until the last loss is forgotten */
+
+	/* private */
+	struct nvwan_span round, second;
+	u64 rounds[NVWAN_METER_ROUNDS];
+	u32 next_round;
+	u64 rise_since_us;
+	u32 rise_us;
+};
+
+void nvwan_meter_start(struct nvwan_meter *meter, u64 now_us, u64 guess);
+void nvwan_meter_update(struct nvwan_meter *meter, u64 now_us, const struct nvwan_sample *sample);
+
+#endif

@@ -1,0 +1,161 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The table of paths, and each path's measurements, window and status. */
+#include <linux/slab.h>
+#include <net/tcp.h>
+
+#include "control.h"
+#include "defaults.h"
+#include "disk.h"
+#include "path.h"
+#include "profile.h"
+#include "sysfs.h"
+#include <nvwan.h>
+
+/* Peers choose how many there are. Those beyond the limit stay stock. */
+#define PATHS_MAX		4096
+#define SAMPLE_MIN_US		10000U
+#define SAMPLE_MAX_US		250000U
+#define SAMPLE_STOCK_US		1000000U
+
+LIST_HEAD(nvwan_paths);
+
+static struct nvwan_path *path_add(const struct nvwan_path_key *key)
+{
+	struct nvwan_path *path = kzalloc(sizeof(*path), GFP_KERNEL);
+	static u32 last_id;
+
+	if (!path)
+		return NULL;
+
+	path->id = ++last_id;
+	path->key = *key;
+	path->status.tos = -1;
+	INIT_LIST_HEAD(&path->conns);
+	INIT_LIST_HEAD(&path->legs);
+	spin_lock_init(&path->status_lock);
+	nvwan_meter_start(&path->meter, nvwan_now_us(), nvwan_defaults.initial_rate / 8);
+	if (nvwan_sysfs_add_path(path))
+		return NULL;
+
+	list_add_tail(&path->link, &nvwan_paths);
+	return path;
+}
+
+struct nvwan_path *nvwan_path_find_or_add(const struct nvwan_path_key *key)
+{
+	struct nvwan_path *path;
+	unsigned int count = 0;
+
+	nvwan_for_each_path(path) {
+		if (!memcmp(&path->key, key, sizeof(*key)))
+			return path;
+		count++;
+	}
+	if (count < PATHS_MAX)
+		return path_add(key);
+	pr_warn_ratelimited("more than %d paths: a new one keeps stock settings\n", PATHS_MAX);
+	return NULL;
+}
+
+void nvwan_paths_prune(void)
+{
+	struct nvwan_path *path, *next;
+
+	list_for_each_entry_safe(path, next, &nvwan_paths, link) {
+		if (list_empty(&path->conns) && list_empty(&path->legs)) {
+			list_del(&path->link);
+			nvwan_sysfs_del_path(path);
+		}
+	}
+}
+
+/* Takes a sample if one is due: once a round trip on a tuned path. */
+void nvwan_path_sample(struct nvwan_path *path, u64 now_us)
+{
+	struct nvwan_sample sample = {};
+	struct nvwan_conn *conn;
+
+	if (now_us < path->due_us)
+		return;
+
+	list_for_each_entry(conn, &path->conns, link)
+		path->retransmits += nvwan_conn_sample(conn, &sample);
+	nvwan_meter_update(&path->meter, now_us, &sample);
+
+	/* Unlike the meter's figure, TCP's minimum is not raised by a busy LAN's queues. */
+	path->distance_us = sample.rtt_floor_us ?: path->distance_us;
+
+	if (path->distance_us > nvwan_defaults.lan_rtt_us || path->window.mode == NVWAN_MODE_WAN)
+		path->due_us = now_us + clamp(path->meter.rtt_us, SAMPLE_MIN_US, SAMPLE_MAX_US);
+	else
+		path->due_us = now_us + SAMPLE_STOCK_US;
+}
+
+void nvwan_path_decide(struct nvwan_path *path)
+{
+	struct nvwan_window_input input = {
+		.meter = &path->meter,
+		.ceiling = nvwan_budget_pool_limit(),
+		.distance_us = path->distance_us,
+		.lan_rtt_us = nvwan_defaults.lan_rtt_us,
+		.lanes = nvwan_disks_count_lanes(path),
+	};
+
+	path->profile = nvwan_profile_match(&path->key.peer);
+	input.overrides = &path->profile->overrides;
+	path->window = nvwan_window_decide(&input);
+	path->lanes = input.lanes;
+	path->readahead = 0;
+}
+
+/* A scale that cannot express the window matters more than what sized the window. */
+static enum nvwan_limit scale_limit(const struct nvwan_path *path, const struct sock *sk)
+{
+	const struct tcp_options_received *options = &tcp_sk(sk)->rx_opt;
+
+	if (options->rcv_wscale < TCP_MAX_WSCALE &&
+	    (u64)U16_MAX << options->rcv_wscale < path->window.bytes)
+		return NVWAN_LIMIT_LOCAL_SCALE;
+	if (options->snd_wscale < TCP_MAX_WSCALE &&
+	    (u64)U16_MAX << options->snd_wscale < path->window.bytes)
+		return NVWAN_LIMIT_PEER_SCALE;
+	return NVWAN_LIMIT_NONE;
+}
+
+static void describe_conns(const struct nvwan_path *path, struct nvwan_path_status *status)
+{
+	const struct nvwan_conn *conn;
+
+	list_for_each_entry(conn, &path->conns, link) {
+		status->connections++;
+		status->buffers += conn->tuning.buffer[NVWAN_SEND];
+		status->buffers += conn->tuning.buffer[NVWAN_RECEIVE];
+		status->limit = scale_limit(path, conn->sk) ?: status->limit;
+		if (conn->stock_cc)
+			strscpy(status->cc, (conn->tuning.cc ?: conn->stock_cc)->name,
+				sizeof(status->cc));
+	}
+}
+
+void nvwan_path_publish(struct nvwan_path *path)
+{
+	struct nvwan_path_status status = {
+		.rate = path->meter.rate * 8,
+		.window = path->window.bytes,
+		.readahead = path->readahead,
+		.max_rate = path->profile->overrides.max_rate,
+		.retransmits = path->retransmits,
+		.rtt_us = path->meter.rtt_us,
+		.lanes = path->lanes,
+		.mode = path->window.mode,
+		.limit = path->window.limit,
+		.tos = path->profile->tos,
+	};
+
+	strscpy(status.profile, path->profile->name, sizeof(status.profile));
+	describe_conns(path, &status);
+
+	spin_lock(&path->status_lock);
+	path->status = status;
+	spin_unlock(&path->status_lock);
+}

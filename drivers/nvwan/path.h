@@ -1,0 +1,74 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _NVWAN_PATH_H
+#define _NVWAN_PATH_H
+
+#include <linux/in6.h>
+#include <linux/kobject.h>
+#include <linux/spinlock.h>
+
+#include "conn.h"
+#include "window.h"
+
+/* Compared as bytes, so it has no padding. */
+struct nvwan_path_key {
+	struct in6_addr peer;
+	struct in6_addr local;		/* all zero if unknown */
+	u32 netns;
+	u16 role;
+	u16 transport;
+};
+
+/* What users see of a path, in the units of the netlink family. */
+struct nvwan_path_status {
+	u64 rate;
+	u64 window;
+	u64 readahead;
+	u64 buffers;
+	u64 max_rate;
+	u64 retransmits;
+	u32 rtt_us;
+	u32 connections;
+	u32 lanes;
+	enum nvwan_mode mode;
+	enum nvwan_limit limit;
+	int tos;
+	char cc[NVWAN_CC_NAME_MAX + 1];
+	char profile[NVWAN_PROFILE_NAME_MAX + 1];
+};
+
+/* Guarded by the control lock. It lasts while it has a connection or a lane. */
+struct nvwan_path {
+	struct kobject kobj;
+	struct list_head link;
+	u32 id;
+	struct nvwan_path_key key;
+	struct list_head conns;
+	struct list_head legs;
+
+	struct nvwan_meter meter;
+	u32 distance_us;		/* the lowest round trip, to tell LAN from WAN */
+	u64 retransmits;
+	u64 due_us;			/* of the next sample */
+
+	/* Decided anew in each pass of the controller, and valid only within it. */
+	const struct nvwan_profile *profile;
+	struct nvwan_window window;
+	u32 lanes;
+	u64 readahead;
+
+	/* sysfs cannot take the control lock, because paths are removed under it. */
+	spinlock_t status_lock;
+	struct nvwan_path_status status;
+};
+
+/* In order of id. */
+extern struct list_head nvwan_paths;
+#define nvwan_for_each_path(path) list_for_each_entry(path, &nvwan_paths, link)
+
+struct nvwan_path *nvwan_path_find_or_add(const struct nvwan_path_key *key);
+void nvwan_path_sample(struct nvwan_path *path, u64 now_us);
+void nvwan_path_decide(struct nvwan_path *path);
+void nvwan_path_publish(struct nvwan_path *path);
+void nvwan_paths_prune(void);
+
+#endif

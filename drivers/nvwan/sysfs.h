@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _NVWAN_SYSFS_H
+#define _NVWAN_SYSFS_H
+
+struct nvwan_path;
+
+int nvwan_sysfs_add_path(struct nvwan_path *path);
+void nvwan_sysfs_del_path(struct nvwan_path *path);
+
+int nvwan_sysfs_init(void);
+void nvwan_sysfs_exit(void);
+int nvwan_sysfs_defaults_init(void);
+void nvwan_sysfs_defaults_exit(void);
+
+#endif

@@ -1,0 +1,158 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Changes a live socket's settings, and changes them back.
+ *
+ * The driver may close the socket at any moment. Only struct sock is held, so
+ * nothing here may reach sk_socket or call one of the socket's callbacks.
+ */
+#include <net/inet_ecn.h>
+#include <net/ip.h>
+#include <net/tcp.h>
+
+#include "cc.h"
+#include "tuning.h"
+
+static const struct nvwan_tuning stock = { .tos = -1 };
+
+/* The most that the kernel's own autotuning would give. */
+u32 nvwan_tuning_stock_buffer(const struct nvwan_conn *conn, enum nvwan_direction direction)
+{
+	const struct netns_ipv4 *ipv4 = &sock_net(conn->sk)->ipv4;
+
+	return direction == NVWAN_SEND ? READ_ONCE(ipv4->sysctl_tcp_wmem[2]) :
+					 READ_ONCE(ipv4->sysctl_tcp_rmem[2]);
+}
+
+static void set_buffer(struct nvwan_conn *conn, enum nvwan_direction direction, u32 bytes)
+{
+	struct sock *sk = conn->sk;
+	int *size = direction == NVWAN_SEND ? &sk->sk_sndbuf : &sk->sk_rcvbuf;
+	u8 lock = direction == NVWAN_SEND ? SOCK_SNDBUF_LOCK : SOCK_RCVBUF_LOCK;
+
+	if (bytes) {
+		sk->sk_userlocks |= lock;
+		WRITE_ONCE(*size, bytes);
+	} else if (conn->tuning.buffer[direction]) {
+		sk->sk_userlocks &= ~lock;
+		WRITE_ONCE(*size, min_t(u32, *size, nvwan_tuning_stock_buffer(conn, direction)));
+	}
+}
+
+/* A locked buffer's window does not follow it by itself. */
+static void set_receive_window(struct sock *sk, u32 limit)
+{
+	struct tcp_sock *tp = tcp_sk(sk);
+	u32 clamp = min_t(u32, tcp_full_space(sk), U16_MAX << tp->rx_opt.rcv_wscale);
+
+	clamp = min_not_zero(clamp, limit);
+	WRITE_ONCE(tp->window_clamp, clamp);
+	tp->rcv_ssthresh = min(tp->rcv_ssthresh, clamp);
+}
+
+static void set_congestion(struct nvwan_conn *conn, const struct nvwan_tuning *tuning)
+{
+	struct sock *sk = conn->sk;
+	const struct tcp_congestion_ops *cc = tuning->cc ?: conn->stock_cc;
+
+	/* An algorithm that paces by itself says so again in its init. */
+	if (tuning->paced || conn->stock_paced)
+		cmpxchg(&sk->sk_pacing_status, SK_PACING_NONE, SK_PACING_NEEDED);
+	else if (!tuning->cc || tuning->cc != conn->tuning.cc)
+		cmpxchg(&sk->sk_pacing_status, SK_PACING_NEEDED, SK_PACING_NONE);
+	if (conn->stock_cc)
+		nvwan_cc_switch(sk, cc);
+
+	WRITE_ONCE(sk->sk_max_pacing_rate, tuning->max_pacing_rate ?: ~0UL);
+	WRITE_ONCE(sk->sk_pacing_rate, min(sk->sk_pacing_rate, sk->sk_max_pacing_rate));
+}
+
+/* An IPv6 socket with an IPv4 peer sends IPv4. */
+static bool sends_ipv6(const struct sock *sk)
+{
+	return sk->sk_family == AF_INET6 && !ipv6_addr_v4mapped(inet6_rcv_saddr(sk));
+}
+
+static u8 get_tos(const struct sock *sk)
+{
+	return sends_ipv6(sk) ? inet6_sk(sk)->tclass : READ_ONCE(inet_sk(sk)->tos);
+}
+
+static void set_tos(struct nvwan_conn *conn, int tos)
+{
+	struct sock *sk = conn->sk;
+	u8 value;
+
+	if (conn->tuning.tos < 0)
+		conn->stock_tos = get_tos(sk);
+	value = ((tos < 0 ? conn->stock_tos : tos) & ~INET_ECN_MASK) |
+		(get_tos(sk) & INET_ECN_MASK);
+
+	if (sends_ipv6(sk))
+		inet6_sk(sk)->tclass = value;
+	else
+		WRITE_ONCE(inet_sk(sk)->tos, value);
+	/* Routing rules may match on it. */
+	sk_dst_reset(sk);
+}
+
+static void set_locked(struct nvwan_conn *conn, const struct nvwan_tuning *tuning)
+{
+	set_buffer(conn, NVWAN_SEND, tuning->buffer[NVWAN_SEND]);
+	set_buffer(conn, NVWAN_RECEIVE, tuning->buffer[NVWAN_RECEIVE]);
+	if (tuning->buffer[NVWAN_RECEIVE] || conn->tuning.buffer[NVWAN_RECEIVE])
+		set_receive_window(conn->sk, tuning->receive_clamp);
+	set_congestion(conn, tuning);
+	if (tuning->tos != conn->tuning.tos)
+		set_tos(conn, tuning->tos);
+}
+
+static bool is_in_force(const struct nvwan_conn *conn, const struct nvwan_tuning *tuning)
+{
+	const struct nvwan_tuning *now = &conn->tuning;
+
+	/* TCP recomputes its clamp when the size of the peer's segments changes. */
+	if (tuning->receive_clamp &&
+	    READ_ONCE(tcp_sk(conn->sk)->window_clamp) > tuning->receive_clamp)
+		return false;
+
+	return now->cc == tuning->cc && now->max_pacing_rate == tuning->max_pacing_rate &&
+	       !memcmp(now->buffer, tuning->buffer, sizeof(now->buffer)) &&
+	       now->receive_clamp == tuning->receive_clamp && now->tos == tuning->tos &&
+	       now->paced == tuning->paced;
+}
+
+/* The caller holds tuning->cc. */
+void nvwan_tuning_set(struct nvwan_conn *conn, const struct nvwan_tuning *tuning)
+{
+	struct sock *sk = conn->sk;
+
+	if (is_in_force(conn, tuning))
+		return;
+
+	lock_sock(sk);
+	if (sk->sk_state == TCP_ESTABLISHED)
+		set_locked(conn, tuning);
+	release_sock(sk);
+	conn->tuning = *tuning;
+}
+
+/* Notes what must be put back. An algorithm that the route locks is kept. */
+void nvwan_tuning_begin(struct nvwan_conn *conn)
+{
+	struct sock *sk = conn->sk;
+	const struct inet_connection_sock *icsk = inet_csk(sk);
+
+	conn->tuning = stock;
+	lock_sock(sk);
+	if (sk->sk_state == TCP_ESTABLISHED && !icsk->icsk_ca_dst_locked &&
+	    nvwan_cc_hold(icsk->icsk_ca_ops))
+		conn->stock_cc = icsk->icsk_ca_ops;
+	conn->stock_paced = READ_ONCE(sk->sk_pacing_status) == SK_PACING_NEEDED;
+	release_sock(sk);
+}
+
+void nvwan_tuning_end(struct nvwan_conn *conn)
+{
+	nvwan_tuning_set(conn, &stock);
+	nvwan_cc_put(conn->stock_cc);
+}

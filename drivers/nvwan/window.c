@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Decides a path's window. Plain C.
+ *
+ * The window is a multiple of rate times round trip. While the window is what
+ * holds the rate down, the rate measured next is that multiple higher, so it
+ * grows geometrically until the path itself is the limit.
+ */
+#include "window.h"
+
+/* A command also spends time in the drive and in both ends' schedulers. */
+#define SERVICE_US	2000U
+/* A lane needs one large command in flight and the next one queued. */
+#define LANE_BYTES	(2ULL << 20)
+#define FLOOR_BYTES	(4ULL << 20)
+#define GAIN_MAX	4U
+
+static u32 gain(const struct nvwan_window_input *in)
+{
+	const struct nvwan_meter *meter = in->meter;
+	u32 trips = 2;
+
+	if (meter->growing)
+		trips++;
+	/* Data behind a lost segment waits a round trip for it. */
+	if (meter->lossy)
+		trips++;
+	/* A write above the target's inline size waits a round trip to start. */
+	if (meter->sending && in->lanes)
+		trips++;
+	return min(trips, GAIN_MAX);
+}
+
+static void size_from_rate(const struct nvwan_window_input *in, struct nvwan_window *window)
+{
+	const struct nvwan_overrides *overrides = in->overrides;
+	u64 rate = in->meter->peak;
+
+	window->limit = in->meter->settled ? NVWAN_LIMIT_MEASURED : NVWAN_LIMIT_INITIAL;
+	if (overrides->rate) {
+		rate = overrides->rate / 8;
+		window->limit = NVWAN_LIMIT_PROFILE;
+	}
+	/* Pacing holds the measured rate a little under the cap. */
+	if (overrides->max_rate && rate >= overrides->max_rate / 10) {
+		rate = overrides->max_rate / 8;
+		window->limit = NVWAN_LIMIT_MAX_RATE;
+	}
+
+	window->bytes = gain(in) * nvwan_bdp(rate, window->rtt_us + SERVICE_US) +
+			in->lanes * LANE_BYTES;
+	window->bytes = min(max(window->bytes, FLOOR_BYTES), NVWAN_WINDOW_MAX);
+}
+
+struct nvwan_window nvwan_window_decide(const struct nvwan_window_input *in)
+{
+	const struct nvwan_overrides *overrides = in->overrides;
+	struct nvwan_window window = {
+		.mode = overrides->off ? NVWAN_MODE_OFF : NVWAN_MODE_LAN,
+		.limit = NVWAN_LIMIT_NONE,
+		.rtt_us = overrides->rtt_us ?: in->meter->rtt_us,
+	};
+	u32 distance_us = overrides->rtt_us ?: in->distance_us;
+
+	if (overrides->off || (distance_us <= in->lan_rtt_us && !overrides->window))
+		return window;
+
+	window.mode = NVWAN_MODE_WAN;
+	if (overrides->window) {
+		window.bytes = overrides->window;
+		window.limit = NVWAN_LIMIT_PROFILE;
+	} else {
+		size_from_rate(in, &window);
+	}
+	if (window.bytes > in->ceiling) {
+		window.bytes = in->ceiling;
+		window.limit = NVWAN_LIMIT_BUDGET;
+	}
+	return window;
+}
