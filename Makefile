@@ -2,7 +2,6 @@
 
 KDIR ?= /lib/modules/$(shell uname -r)/build
 BUILD := $(CURDIR)/build
-PYTHON := PYTHONPATH=$(CURDIR)/tools /usr/bin/python3
 
 # Distributions override the release that kernel.release records.
 RELEASE = $(shell sed -n 's/.*UTS_RELEASE "\(.*\)"/\1/p' \
@@ -51,10 +50,10 @@ test: deps
 	@selftests/run $(ARGS)
 
 demo: deps
-	@$(PYTHON) -m bench.demo $(ARGS)
+	@PYTHONPATH=tools /usr/bin/python3 -u -m bench.demo $(ARGS)
 
 bench: deps
-	@$(PYTHON) -m bench $(ARGS)
+	@tools/bench/run $(ARGS)
 
 shell: deps
 	@tools/lab/run $(ARGS)

@@ -1,0 +1,91 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Measure nvwan beside the stock stack. Fails if a bar is missed."""
+
+import argparse
+import fnmatch
+import sys
+from pathlib import Path
+
+from lab import KERNELS, Lab, LabError, Setup, host
+
+from . import results
+from .contenders import ATTACH
+from .results import Row
+from .scenarios import LINK_MBIT, SCENARIOS, Scenario
+
+
+def _parse() -> argparse.Namespace:
+    names = [scenario.name for scenario in SCENARIOS]
+    parser = argparse.ArgumentParser(prog="tools/bench/run", description=__doc__)
+    add = parser.add_argument
+    add("patterns", nargs="*", metavar="SCENARIO", default=["*"],
+        help=f"wildcards allowed: {', '.join(names)}")
+    add("-k", "--kernel", action="append", choices=KERNELS)
+    add("-c", "--contender", action="append", choices=ATTACH)
+    add("-r", "--rounds", type=int, help="runs behind each median")
+    add("-o", "--output", type=Path, default=host.BUILD / "bench.json")
+    args = parser.parse_args()
+    for pattern in args.patterns:
+        if not fnmatch.filter(names, pattern):
+            parser.error(f"no such scenario: {pattern}")
+    if args.rounds is not None and args.rounds < 1:
+        parser.error("--rounds must be at least 1")
+    return args
+
+
+def _take(lab: Lab, row: Row, contender: str) -> None:
+    scenario = row.scenario
+    # TCP would otherwise start from what it learned under the last contender.
+    for node in (lab.near, lab.far):
+        node.run("ip tcp_metrics flush all")
+    lab.link.set(LINK_MBIT, scenario.rtt_ms, scenario.loss)
+    row.ping_ms = lab.link.verify()
+    figure = scenario.measure(lab, contender)
+    lab.reset()
+    lab.check()
+    row.runs.setdefault(contender, []).append(figure)
+
+
+def _run(series: str, scenario: Scenario, contenders: list[str], rounds: int) -> Row:
+    """One boot, unless a contender fails: that one drops out and the rest get a fresh lab."""
+    row = Row(series, scenario)
+    # Each round starts with another contender, so that drift favours none.
+    turns = [contenders[(first + turn) % len(contenders)]
+             for first in range(rounds) for turn in range(len(contenders))]
+    while turns:
+        with Lab(series, Setup(benchmark=True)) as lab:
+            while turns and lab.running:
+                contender = turns.pop(0)
+                try:
+                    _take(lab, row, contender)
+                except LabError as error:
+                    print(f"{contender}: {error}\n{lab.report()}", file=sys.stderr)
+                    row.errors[contender] = str(error)
+                    turns = [other for other in turns if other != contender]
+                    lab.close()
+    return row
+
+
+def main() -> int:
+    args = _parse()
+    scenarios = [scenario for scenario in SCENARIOS
+                 if any(fnmatch.fnmatch(scenario.name, pattern) for pattern in args.patterns)]
+    rows: list[Row] = []
+    print(results.HEADING)
+    for series in args.kernel or KERNELS:
+        for scenario in scenarios:
+            rows.append(_run(series, scenario, args.contender or list(ATTACH),
+                             args.rounds or scenario.rounds))
+            print(rows[-1])
+            results.save(rows, args.output)
+    print(f"Every run is in {args.output}")
+    return int(any(row.verdict in ("MISS", "ERROR") for row in rows))
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except LabError as failure:
+        sys.exit(f"bench: {failure}")
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -1,0 +1,42 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The ways to attach far's drive to near. Each returns the device on near."""
+
+from collections.abc import Callable
+
+from lab import NQN, GiB, Lab, MiB, stock_connect, stock_export
+
+STOCK, TUNED, NVWAN = "stock", "tuned", "nvwan"
+
+
+def stock(lab: Lab, drive: str) -> str:
+    stock_export(lab.far, drive)
+    return stock_connect(lab.near, lab.far.addr)
+
+
+def tuned(lab: Lab, drive: str) -> str:
+    """What an expert does to the stock stack, global sysctls included."""
+    for node in lab.nodes:
+        node.run("modprobe tcp_bbr")
+    for node in (lab.near, lab.far):
+        node.sysctl("net.ipv4.tcp_rmem", f"4096 131072 {GiB}")
+        node.sysctl("net.ipv4.tcp_wmem", f"4096 16384 {GiB}")
+        node.sysctl("net.ipv4.tcp_congestion_control", "bbr")
+    stock_export(lab.far, drive, inline_size=4 * MiB)
+    device = stock_connect(lab.near, lab.far.addr)
+    lab.near.write(f"/sys/block/{device.removeprefix('/dev/')}/queue/read_ahead_kb", 64 * 1024)
+    return device
+
+
+def nvwan_module(lab: Lab, drive: str) -> str:
+    """Nothing but the module: the export and the connection are made as for stock."""
+    for node in lab.nodes:
+        node.run("modprobe nvwan")
+    return stock(lab, drive)
+
+
+def nvwan_tool(lab: Lab, drive: str) -> str:
+    lab.far.run(f"nvwan export add {drive} -n {NQN} -a {lab.far.addr} --allow-any")
+    return lab.near.out(f"nvwan connect -a {lab.far.addr} -n {NQN}")
+
+
+ATTACH: dict[str, Callable[[Lab, str], str]] = {STOCK: stock, TUNED: tuned, NVWAN: nvwan_module}

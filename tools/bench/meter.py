@@ -1,0 +1,50 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Payload rates of work that is under way, by the guest's own clock."""
+
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from lab import LabError, Node, Process, wait_for
+
+
+@dataclass(frozen=True)
+class Meter:
+    node: Node
+    process: Process
+    counter: str  # shell that sets $bytes, with builtins alone so that it takes no time
+
+    def _sample(self) -> tuple[float, int]:
+        if not self.process.running:
+            raise LabError(f"ended before it was measured: {self.process.result}")
+        now, count = self.node.out(
+            f"{self.counter}; read -r now _ </proc/uptime; echo $now $bytes").split()
+        return float(now), int(count)
+
+    def mbit(self, after: float, over: float) -> float:
+        """Wait some seconds, then take the mean rate over some more."""
+        time.sleep(after)
+        start, first = self._sample()
+        time.sleep(over)
+        end, last = self._sample()
+        return (last - first) * 8e-6 / (end - start)
+
+
+def start_dd(node: Node, device: str) -> Meter:
+    """Counts what read() has returned to dd, not what readahead has fetched."""
+    process = node.start(f"echo $$; exec dd if={device} of=/dev/null bs=128k")
+    pid = wait_for(lambda: process.result.stdout.strip(), "dd to start", interval=0.01)
+    return Meter(node, process, f"read -r _ bytes </proc/{pid}/io")
+
+
+def writes_to(node: Node, drive: str, process: Process) -> Meter:
+    """Counts the writes that a drive has completed."""
+    stat = f"/sys/block/{drive.removeprefix('/dev/')}/stat"
+    return Meter(node, process, f"read -r _ _ _ _ _ _ n _ <{stat}; bytes=$((n * 512))")
+
+
+def fio(node: Node, device: str, options: str, after: float, over: float) -> Any:
+    """The JSON result of one job of direct I/O."""
+    return node.run(f"fio --name=bench --filename={device} --direct=1 --output-format=json "
+                    f"--time_based --ramp_time={after * 1000:.0f}ms --runtime={over * 1000:.0f}ms "
+                    f"{options}").json()["jobs"][0]

@@ -1,0 +1,61 @@
+# SPDX-License-Identifier: GPL-2.0
+"""A scenario's figures on one kernel, as a line of the table and as JSON."""
+
+import json
+import os
+import statistics
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from lab import kernel, qemu
+
+from .contenders import ATTACH
+from .scenarios import LINK_MBIT, Scenario
+
+FORMAT_VERSION = 1
+COLUMNS = "{:7}{:18}{:8}" + "{:>7}" * len(ATTACH) + "  {:17}{}"
+HEADING = (f"Rates are payload, over a link of {LINK_MBIT} Mbit/s on the wire.\n"
+           + COLUMNS.format("kernel", "scenario", "unit", *ATTACH, "bar for nvwan", "verdict"))
+
+
+@dataclass
+class Row:
+    series: str
+    scenario: Scenario
+    ping_ms: float | None = None
+    runs: dict[str, list[float]] = field(default_factory=dict)
+    errors: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def figures(self) -> dict[str, float]:
+        return {contender: statistics.median(runs) for contender, runs in self.runs.items()
+                if contender not in self.errors}
+
+    @property
+    def verdict(self) -> str:
+        if self.errors:
+            return "ERROR"
+        return {True: "pass", False: "MISS", None: "-"}[self.scenario.bar.met(self.figures)]
+
+    def __str__(self) -> str:
+        cells = {name: f"{figure:.0f}" for name, figure in self.figures.items()}
+        cells |= dict.fromkeys(self.errors, "error")
+        return COLUMNS.format(self.series, self.scenario.name, self.scenario.unit,
+                              *(cells.get(name, "-") for name in ATTACH),
+                              str(self.scenario.bar), self.verdict)
+
+    def describe(self) -> dict[str, object]:
+        scenario, booted = self.scenario, kernel.get(self.series)
+        return {
+            "kernel": booted.release, "kvm": qemu.accelerator(booted) == qemu.KVM,
+            "scenario": scenario.name, "link_mbit": LINK_MBIT, "rtt_ms": scenario.rtt_ms,
+            "ping_ms": self.ping_ms, "loss_percent": scenario.loss, "unit": scenario.unit,
+            "figures": self.figures, "runs": self.runs, "errors": self.errors,
+            "bar": asdict(scenario.bar), "verdict": self.verdict.lower(),
+        }
+
+
+def save(rows: list[Row], path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps({"version": FORMAT_VERSION, "host_cpus": os.cpu_count(),
+                                "results": [row.describe() for row in rows]}, indent=2) + "\n")
