@@ -2,6 +2,7 @@
 """The linters. Each is a check that fails on a bad status or on any output."""
 
 import functools
+import hashlib
 import shutil
 import subprocess
 import sys
@@ -15,6 +16,8 @@ from .ktap import Outcome
 
 PYTHON_PACKAGES = ("tools/lab", "tools/bench", "selftests/harness")
 SOURCE_TREES = (".ci", "Documentation", "drivers", "selftests", "tools")
+# Userspace has none of the kernel's attribute macros, and needs libc's PRIu64 and the like.
+KERNEL_ONLY_ADVICE = ("PREFER_DEFINED_ATTRIBUTE_MACRO", "CAMELCASE")
 
 
 def _files() -> list[Path]:
@@ -39,16 +42,30 @@ def _scripts() -> list[Path]:
 def _complaints(*argv: str | Path) -> str:
     done = subprocess.run(argv, cwd=host.ROOT, env=host.environment(), stdout=subprocess.PIPE,
                           stderr=subprocess.STDOUT, text=True, errors="replace")
-    return done.stdout + (f"{argv[0]}: status {done.returncode}" if done.returncode else "")
+    return done.stdout or (f"{argv[0]}: status {done.returncode}\n" if done.returncode else "")
+
+
+def _checkpatch_file(path: Path) -> str:
+    """checkpatch is slow, so a file that was clean is not checked again until it changes."""
+    options = ["--strict", "--no-tree", "--terse", "--no-summary", "--show-types", "--file"]
+    if path.parts[0] != "drivers":
+        options += ["--ignore", ",".join(KERNEL_ONLY_ADVICE)]
+    content = repr((options, path)).encode() + (host.ROOT / path).read_bytes()
+    clean = host.BUILD / "lint/checkpatch" / hashlib.sha256(content).hexdigest()
+    if clean.exists():
+        return ""
+    if not (complaints := _complaints(kernel.checkpatch(), *options, path)):
+        clean.parent.mkdir(parents=True, exist_ok=True)
+        clean.touch()
+    return complaints
 
 
 def checkpatch() -> str:
-    # checkpatch checks SPDX lines with a script that needs a kernel tree; spdx() stands in.
-    return _complaints(kernel.checkpatch(), "--strict", "--no-tree", "--terse", "--quiet",
-                       "--show-types", "--file", *_named(".c", ".h"))
+    return "".join(_checkpatch_file(path) for path in _named(".c", ".h"))
 
 
 def spdx() -> str:
+    """checkpatch checks these lines only inside a kernel tree, and only in C."""
     return "\n".join(f"{path}: no SPDX line" for path in _named(".c", ".h", ".py") + _scripts()
                      if "SPDX-License-Identifier: " not in "".join(_first_lines(path)))
 

@@ -16,7 +16,7 @@ static uint64_t splitmix64(uint64_t *state)
 	return z ^ z >> 31;
 }
 
-static uint64_t number(const char *text)
+static uint64_t parse_u64(const char *text)
 {
 	char *end;
 	uint64_t value = strtoull(text, &end, 10);
@@ -33,8 +33,8 @@ int main(int argc, char **argv)
 
 	if (argc != 3)
 		errx(2, "usage: lab-random BYTES SEED");
-	left = number(argv[1]);
-	state = number(argv[2]);
+	left = parse_u64(argv[1]);
+	state = parse_u64(argv[2]);
 
 	while (left) {
 		size_t len = left < sizeof(buf) ? left : sizeof(buf);
