@@ -1,0 +1,87 @@
+/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
+/*
+ * The "nvwan_copy" generic netlink family: transfers that the kernel runs.
+ *
+ * Sizes and offsets are in bytes, times in microseconds. Numbers here never
+ * change, and new ones are only appended. See
+ * Documentation/netlink/nvwan_copy.yaml.
+ */
+#ifndef _UAPI_NVWAN_COPY_H
+#define _UAPI_NVWAN_COPY_H
+
+#define NVWAN_COPY_FAMILY_NAME		"nvwan_copy"
+#define NVWAN_COPY_FAMILY_VERSION	1
+#define NVWAN_COPY_MCGRP_JOBS		"jobs"
+
+/* Jobs that run or drain at once, and their pairs: in one job, and in all. */
+#define NVWAN_COPY_JOBS_MAX		128
+#define NVWAN_COPY_JOB_PAIRS_MAX	256
+#define NVWAN_COPY_PAIRS_MAX		1024
+/* Uncollected results. One more pushes out the oldest. */
+#define NVWAN_COPY_RESULTS_MAX		256
+
+enum nvwan_copy_cmd {
+	NVWAN_COPY_CMD_UNSPEC,
+	NVWAN_COPY_CMD_JOB_START,	/* admin: takes pairs, returns the ID */
+	NVWAN_COPY_CMD_JOB_GET,		/* by ID, or dump */
+	NVWAN_COPY_CMD_JOB_CANCEL,	/* admin: never waits for I/O */
+	NVWAN_COPY_CMD_JOB_COLLECT,	/* admin: returns a result, forgets it */
+	NVWAN_COPY_CMD_JOB_NTF,		/* a job was cancelled, or has ended */
+};
+
+enum nvwan_copy_state {
+	NVWAN_COPY_STATE_RUNNING,
+	NVWAN_COPY_STATE_DONE,		/* all is written and flushed */
+	NVWAN_COPY_STATE_FAILED,	/* at least one pair failed */
+	NVWAN_COPY_STATE_CANCELLED,
+};
+
+/* The step that failed. The first two are the source's. */
+enum nvwan_copy_step {
+	NVWAN_COPY_STEP_READ,
+	NVWAN_COPY_STEP_SOURCE_END,	/* it shrank while being read */
+	NVWAN_COPY_STEP_WRITE,
+	NVWAN_COPY_STEP_ALLOCATE,
+	NVWAN_COPY_STEP_TRUNCATE,
+	NVWAN_COPY_STEP_FLUSH,
+};
+
+enum nvwan_copy_job_attr {
+	NVWAN_COPY_A_JOB_UNSPEC,
+	NVWAN_COPY_A_JOB_PAD,
+	NVWAN_COPY_A_JOB_ID,		/* u32: never 0 */
+	NVWAN_COPY_A_JOB_PAIR,		/* nest, repeated: only in JOB_START */
+	NVWAN_COPY_A_JOB_STATE,		/* u32: enum nvwan_copy_state */
+	NVWAN_COPY_A_JOB_DRAINING,	/* flag: cancelled, with I/O in flight */
+	NVWAN_COPY_A_JOB_UID,		/* u32: who started it */
+	NVWAN_COPY_A_JOB_PAIRS,		/* u32 */
+	NVWAN_COPY_A_JOB_TOTAL,		/* u64: sum of the pairs' lengths */
+	NVWAN_COPY_A_JOB_READ,		/* u64 */
+	NVWAN_COPY_A_JOB_WRITTEN,	/* u64: not flushed until DONE */
+	NVWAN_COPY_A_JOB_IN_FLIGHT,	/* u64: reads and writes together */
+	NVWAN_COPY_A_JOB_ELAPSED,	/* u64 */
+	/* The first failure, if there was one. */
+	NVWAN_COPY_A_JOB_ERROR,		/* u32: a positive errno value */
+	NVWAN_COPY_A_JOB_ERROR_PAIR,	/* u32: index, from 0 */
+	NVWAN_COPY_A_JOB_ERROR_STEP,	/* u32: enum nvwan_copy_step */
+	NVWAN_COPY_A_JOB_ERROR_OFFSET,	/* u64: on the side that failed */
+
+	__NVWAN_COPY_A_JOB_MAX,
+	NVWAN_COPY_A_JOB_MAX = __NVWAN_COPY_A_JOB_MAX - 1
+};
+
+enum nvwan_copy_pair_attr {
+	NVWAN_COPY_A_PAIR_UNSPEC,
+	NVWAN_COPY_A_PAIR_PAD,
+	NVWAN_COPY_A_PAIR_SRC_FD,	/* u32 */
+	NVWAN_COPY_A_PAIR_SRC_OFFSET,	/* u64; absent: 0 */
+	NVWAN_COPY_A_PAIR_DST_FD,	/* u32 */
+	NVWAN_COPY_A_PAIR_DST_OFFSET,	/* u64; absent: 0 */
+	NVWAN_COPY_A_PAIR_LENGTH,	/* u64 */
+	NVWAN_COPY_A_PAIR_TRUNCATE,	/* flag: the file ends with the range */
+
+	__NVWAN_COPY_A_PAIR_MAX,
+	NVWAN_COPY_A_PAIR_MAX = __NVWAN_COPY_A_PAIR_MAX - 1
+};
+
+#endif

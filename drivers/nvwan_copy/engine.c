@@ -1,0 +1,377 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * One work item does all the bookkeeping: it takes completed blocks, then
+ * issues what the gates and the pool allow. It touches no payload and waits
+ * for no I/O, and its cost for a block does not depend on the window.
+ */
+#include <linux/blkdev.h>
+#include <linux/sizes.h>
+#include <linux/slab.h>
+
+#include "nvwan.h"
+#include "engine.h"
+#include "io.h"
+#include "pair.h"
+
+/* For local devices, and for paths that nvwan does not tune. */
+#define DEFAULT_WINDOW	SZ_32M
+
+#define REFRESH_NS	(10 * NSEC_PER_MSEC)
+#define TICK_NS		(50 * NSEC_PER_MSEC)
+#define TRIM_NS		(2 * NSEC_PER_SEC)
+
+/* Set in the key of a remote gate; the rest is a reach ID or a dev_t. */
+#define KEY_REMOTE	BIT_ULL(32)
+
+struct engine_gate {
+	struct copy_gate gate;
+	struct list_head link;
+	u64 key;
+};
+
+static void engine_run(struct work_struct *work);
+
+static struct workqueue_struct *engine_wq;
+static DECLARE_DELAYED_WORK(engine_work, engine_run);
+static LLIST_HEAD(completed);
+
+/* All under copy_lock. */
+static LIST_HEAD(pairs);
+static LIST_HEAD(gates);	/* the longest unserved is first */
+static u64 refresh_due_ns, trim_due_ns;
+
+static struct engine_gate *side_gate(const struct copy_side *side)
+{
+	return container_of(side->flow.gate, struct engine_gate, gate);
+}
+
+static struct engine_gate *gate_get(u64 key)
+{
+	struct engine_gate *gate;
+
+	list_for_each_entry(gate, &gates, link)
+		if (gate->key == key)
+			return gate;
+
+	gate = kmalloc(sizeof(*gate), GFP_NOIO);
+	if (!gate)
+		return NULL;
+	copy_gate_init(&gate->gate);
+	gate->key = key;
+	list_add(&gate->link, &gates);
+	return gate;
+}
+
+static void side_leave_gate(struct copy_side *side)
+{
+	struct engine_gate *gate;
+
+	if (!side->flow.gate)
+		return;
+	gate = side_gate(side);
+	copy_flow_leave(&side->flow);
+	if (copy_gate_is_empty(&gate->gate)) {
+		list_del(&gate->link);
+		kfree(gate);
+	}
+}
+
+/* Puts the side behind the gate of its path or device, as that is now. */
+static void side_refresh(struct copy_side *side, u64 now)
+{
+	struct nvwan_reach reach;
+	u64 key;
+
+	if (side->bdev && nvwan_disk_reach(side->bdev->bd_disk, &reach)) {
+		key = KEY_REMOTE | reach.id;
+		WRITE_ONCE(side->remote, true);
+	} else {
+		/* Between connections, the last known limits still hold. */
+		if (side->remote && side->flow.gate)
+			return;
+		key = side->bdev ? disk_devt(side->bdev->bd_disk) :
+				   file_inode(side->file)->i_sb->s_dev;
+		reach = (struct nvwan_reach){};
+	}
+
+	if (!side->flow.gate || side_gate(side)->key != key) {
+		struct engine_gate *gate = gate_get(key);
+
+		if (!gate)
+			return;
+		side_leave_gate(side);
+		copy_flow_join(&side->flow, &gate->gate);
+	}
+	copy_gate_set_limits(side->flow.gate, reach.window ?: DEFAULT_WINDOW, reach.max_rate, now);
+}
+
+static void engine_refresh(u64 now)
+{
+	u64 pool = copy_pool_shared_size(), all_wanted = 0;
+	struct copy_pair *pair;
+
+	list_for_each_entry(pair, &pairs, link) {
+		u64 src_window, dst_window;
+
+		side_refresh(&pair->src, now);
+		side_refresh(&pair->dst, now);
+		src_window = pair->src.flow.gate->window;
+		dst_window = pair->dst.flow.gate->window;
+
+		pair->src.flow.siblings = pair->job->nr_unfinished;
+		pair->dst.flow.siblings = pair->job->nr_unfinished;
+		pair->block_size = copy_block_size(src_window, dst_window);
+		pair->wanted = copy_buffers_wanted(src_window, dst_window);
+		all_wanted += pair->wanted;
+	}
+	list_for_each_entry(pair, &pairs, link)
+		pair->share = copy_buffers_share(pair->wanted, all_wanted, pool);
+	refresh_due_ns = now + REFRESH_NS;
+}
+
+static u32 pair_next_length(const struct copy_pair *pair)
+{
+	return copy_block_length(pair->block_size, pair->dst.start + pair->next,
+				 pair->length - pair->next);
+}
+
+static u32 side_demand(struct copy_flow *flow)
+{
+	const struct copy_side *side = container_of(flow, struct copy_side, flow);
+	struct copy_pair *pair = side->pair;
+	const struct copy_block *block;
+
+	if (pair->stopped)
+		return 0;
+	if (side->writes) {
+		block = list_first_entry_or_null(&pair->filled, struct copy_block, link);
+		return block ? block->length : 0;
+	}
+	if (pair->held >= pair->share || !copy_pool_has_room(!pair->held))
+		return 0;
+	return pair_next_length(pair);
+}
+
+/* The node of the local device, which reaches the buffers by DMA. */
+static int pair_node(const struct copy_pair *pair)
+{
+	const struct copy_side *local = pair->dst.remote ? &pair->src : &pair->dst;
+
+	return local->bdev ? local->bdev->bd_disk->node_id : NUMA_NO_NODE;
+}
+
+static struct copy_block *pair_take_empty(struct copy_pair *pair)
+{
+	struct copy_block *block = copy_pool_get(pair_node(pair));
+
+	if (!block)
+		return NULL;
+	block->offset = pair->next;
+	block->length = pair_next_length(pair);
+	block->parity = pair->parity;
+	pair->parity ^= 1;
+	pair->next += block->length;
+	pair->held++;
+	return block;
+}
+
+static struct copy_block *pair_take_filled(struct copy_pair *pair)
+{
+	struct copy_block *block = list_first_entry(&pair->filled, struct copy_block, link);
+
+	list_del(&block->link);
+	return block;
+}
+
+static void pair_release(struct copy_pair *pair, struct copy_block *block)
+{
+	pair->held--;
+	copy_pool_put(block);
+}
+
+static bool gate_issue_one(struct copy_gate *gate, u64 now)
+{
+	struct copy_flow *flow = copy_gate_pick(gate, side_demand, now);
+	struct copy_block *block;
+	struct copy_side *side;
+
+	if (!flow)
+		return false;
+	side = container_of(flow, struct copy_side, flow);
+	block = side->writes ? pair_take_filled(side->pair) : pair_take_empty(side->pair);
+	if (!block)
+		return false;
+
+	block->side = side;
+	block->done = 0;
+	side->pair->job->in_flight += block->length;
+	copy_flow_issue(flow, block->length, now);
+	copy_io_submit(block);
+	return true;
+}
+
+/*
+ * Gates take turns, because they compete for buffers. Returns the time after
+ * which to look again even if nothing completes.
+ */
+static u64 engine_issue(u64 now)
+{
+	u64 wait = TICK_NS;
+	LIST_HEAD(open);
+
+	list_splice_init(&gates, &open);
+	while (!list_empty(&open)) {
+		struct engine_gate *gate = list_first_entry(&open, struct engine_gate, link);
+
+		if (gate_issue_one(&gate->gate, now)) {
+			list_move_tail(&gate->link, &open);
+		} else {
+			list_move_tail(&gate->link, &gates);
+			wait = min_not_zero(wait, copy_gate_delay_ns(&gate->gate, now));
+		}
+		cond_resched();
+	}
+	return wait;
+}
+
+static void block_fail(struct copy_block *block)
+{
+	struct copy_side *side = block->side;
+	u64 pos = side->start + block->offset + block->done;
+
+	if (side->writes)
+		copy_pair_fail(side->pair, NVWAN_COPY_STEP_WRITE, pos, block->result ?: -EIO);
+	else if (block->result)
+		copy_pair_fail(side->pair, NVWAN_COPY_STEP_READ, pos, block->result);
+	else
+		copy_pair_fail(side->pair, NVWAN_COPY_STEP_SOURCE_END, pos, -ENODATA);
+}
+
+static void block_account(struct copy_block *block)
+{
+	struct copy_side *side = block->side;
+	struct copy_job *job = side->pair->job;
+	u32 moved;
+
+	if (block->result <= 0) {
+		block_fail(block);
+		return;
+	}
+
+	/* A direct read is rounded up, and can bring more than was wanted. */
+	moved = min_t(long, block->result, block->length - block->done);
+	block->done += moved;
+	if (side->writes)
+		job->written += moved;
+	else
+		job->read += moved;
+}
+
+static void block_advance(struct copy_block *block)
+{
+	struct copy_side *side = block->side;
+	struct copy_pair *pair = side->pair;
+
+	block_account(block);
+	if (!pair->stopped && block->done < block->length) {
+		copy_io_submit(block);
+		return;
+	}
+
+	copy_flow_complete(&side->flow, block->length);
+	pair->job->in_flight -= block->length;
+	if (side->writes)
+		pair_release(pair, block);
+	else
+		list_add_tail(&block->link, &pair->filled);
+}
+
+static void pair_remove(struct copy_pair *pair)
+{
+	side_leave_gate(&pair->src);
+	side_leave_gate(&pair->dst);
+	list_del(&pair->link);
+	refresh_due_ns = 0;
+	copy_pair_drained(pair);
+}
+
+static void engine_remove_drained(void)
+{
+	struct copy_pair *pair, *next;
+
+	list_for_each_entry_safe(pair, next, &pairs, link) {
+		while (pair->stopped && !list_empty(&pair->filled))
+			pair_release(pair, pair_take_filled(pair));
+		if (!pair->held && (pair->stopped || pair->next == pair->length))
+			pair_remove(pair);
+	}
+}
+
+static void engine_run(struct work_struct *work)
+{
+	struct llist_node *batch = llist_reverse_order(llist_del_all(&completed));
+	struct copy_block *block, *next;
+	u64 now, wait;
+
+	mutex_lock(&copy_lock);
+	llist_for_each_entry_safe(block, next, batch, handoff)
+		block_advance(block);
+	engine_remove_drained();
+
+	now = ktime_get_ns();
+	if (now >= refresh_due_ns)
+		engine_refresh(now);
+	wait = engine_issue(now);
+
+	if (list_empty(&pairs) || now >= trim_due_ns) {
+		copy_pool_trim(list_empty(&pairs));
+		trim_due_ns = now + TRIM_NS;
+	}
+	/* Does nothing if a kick came in meanwhile. */
+	if (!list_empty(&pairs))
+		queue_delayed_work(engine_wq, &engine_work, nsecs_to_jiffies(wait) + 1);
+	mutex_unlock(&copy_lock);
+}
+
+void copy_engine_kick(void)
+{
+	mod_delayed_work(engine_wq, &engine_work, 0);
+}
+
+void copy_engine_complete(struct copy_block *block)
+{
+	/* The job can end once the block is listed; unloading waits for this. */
+	rcu_read_lock();
+	if (llist_add(&block->handoff, &completed))
+		copy_engine_kick();
+	rcu_read_unlock();
+}
+
+void copy_engine_add(struct copy_pair *pair)
+{
+	u64 now = ktime_get_ns();
+
+	list_add_tail(&pair->link, &pairs);
+	side_refresh(&pair->src, now);
+	side_refresh(&pair->dst, now);
+	if (!pair->src.flow.gate || !pair->dst.flow.gate) {
+		copy_pair_fail(pair, NVWAN_COPY_STEP_READ, pair->src.start, -ENOMEM);
+		pair_remove(pair);
+		return;
+	}
+	refresh_due_ns = 0;
+	copy_engine_kick();
+}
+
+int copy_engine_init(void)
+{
+	engine_wq = alloc_workqueue("nvwan_copy", WQ_UNBOUND | WQ_HIGHPRI, 0);
+	return engine_wq ? 0 : -ENOMEM;
+}
+
+void copy_engine_exit(void)
+{
+	synchronize_rcu();
+	cancel_delayed_work_sync(&engine_work);
+	destroy_workqueue(engine_wq);
+}

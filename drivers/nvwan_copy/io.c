@@ -1,0 +1,158 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/cred.h>
+#include <linux/ioprio.h>
+#include <linux/percpu.h>
+#include <linux/uio.h>
+
+#include "engine.h"
+#include "io.h"
+#include "side.h"
+
+/*
+ * The submitting CPU decides the hardware queue. With one work item for each
+ * side and CPU, a full or dead queue ties up one thread and no other side.
+ */
+struct copy_submitter {
+	struct work_struct work;
+	struct llist_head blocks;
+	struct copy_job *job;
+};
+
+/* The completion can come before the submitting call has let go of the kiocb. */
+static void io_release(struct copy_block *block)
+{
+	if (atomic_dec_and_test(&block->holds))
+		copy_engine_complete(block);
+}
+
+static bool io_holds_off_freeze(const struct copy_side *side)
+{
+	return side->writes && !copy_side_is_device(side);
+}
+
+/* Any context. */
+static void io_complete(struct kiocb *iocb, long result)
+{
+	struct copy_block *block = container_of(iocb, struct copy_block, iocb);
+
+	if (io_holds_off_freeze(block->side))
+		kiocb_end_write(iocb);
+	block->result = result;
+	io_release(block);
+}
+
+/* Returns how many bytes the kiocb is to move. */
+static size_t io_prepare(struct copy_block *block)
+{
+	const struct copy_side *side = block->side;
+	size_t count = block->length - block->done;
+	struct kiocb *iocb = &block->iocb;
+
+	init_sync_kiocb(iocb, side->file);
+	iocb->ki_pos = side->start + block->offset + block->done;
+	iocb->ki_flags &= ~(IOCB_DIRECT | IOCB_APPEND);
+
+	/*
+	 * Requests of unequal priority are never merged. Merged ones could pass
+	 * 4 MiB, which nvmet-tcp fails without having advertised the limit.
+	 */
+	if (READ_ONCE(side->remote))
+		iocb->ki_ioprio = IOPRIO_PRIO_VALUE(IOPRIO_CLASS_BE, IOPRIO_NORM + block->parity);
+
+	if (!side->align || !IS_ALIGNED(iocb->ki_pos | block->done, side->align) ||
+	    (side->writes && count < side->align))
+		return count;
+
+	iocb->ki_flags |= IOCB_DIRECT;
+	iocb->ki_complete = io_complete;
+	return side->writes ? round_down(count, side->align) : round_up(count, side->align);
+}
+
+/*
+ * Calls the file's methods as aio does. vfs_iocb_iter_write() takes freeze
+ * protection on some kernels only, and no compile probe can tell which.
+ */
+static void io_start(struct copy_block *block)
+{
+	const struct copy_side *side = block->side;
+	struct kiocb *iocb = &block->iocb;
+	size_t count = io_prepare(block);
+	struct file *file = side->file;
+	struct iov_iter iter;
+	ssize_t ret;
+
+	iov_iter_bvec(&iter, side->writes ? ITER_SOURCE : ITER_DEST, block->vecs,
+		      block->nr_vecs, block->done + count);
+	iov_iter_advance(&iter, block->done);
+
+	atomic_set(&block->holds, 2);
+	if (io_holds_off_freeze(side))
+		kiocb_start_write(iocb);
+	ret = rw_verify_area(side->writes ? WRITE : READ, file, &iocb->ki_pos, count);
+	if (!ret)
+		ret = side->writes ? file->f_op->write_iter(iocb, &iter) :
+				     file->f_op->read_iter(iocb, &iter);
+	if (ret != -EIOCBQUEUED)
+		io_complete(iocb, ret);
+	io_release(block);
+}
+
+static void submitter_run(struct work_struct *work)
+{
+	struct copy_submitter *submitter = container_of(work, struct copy_submitter, work);
+	struct llist_node *batch = llist_reverse_order(llist_del_all(&submitter->blocks));
+	const struct cred *own = override_creds(submitter->job->cred);
+	struct copy_block *block, *next;
+
+	llist_for_each_entry_safe(block, next, batch, handoff) {
+		int err = READ_ONCE(block->side->pair->stopped) ? -ECANCELED :
+								  copy_block_populate(block);
+
+		if (err) {
+			block->result = err;
+			copy_engine_complete(block);
+		} else {
+			io_start(block);
+		}
+		cond_resched();
+	}
+	revert_creds(own);
+}
+
+void copy_io_submit(struct copy_block *block)
+{
+	struct copy_side *side = block->side;
+	struct copy_submitter *submitter;
+
+	/* If the CPU goes offline meanwhile, the work runs on another. */
+	side->cpu = cpumask_next(side->cpu, cpu_online_mask);
+	if (side->cpu >= nr_cpu_ids)
+		side->cpu = cpumask_first(cpu_online_mask);
+
+	submitter = per_cpu_ptr(side->submitters, side->cpu);
+	if (llist_add(&block->handoff, &submitter->blocks))
+		queue_work_on(side->cpu, submitter->job->wq, &submitter->work);
+}
+
+int copy_io_attach(struct copy_side *side)
+{
+	unsigned int cpu;
+
+	side->submitters = alloc_percpu(struct copy_submitter);
+	if (!side->submitters)
+		return -ENOMEM;
+	for_each_possible_cpu(cpu) {
+		struct copy_submitter *submitter = per_cpu_ptr(side->submitters, cpu);
+
+		INIT_WORK(&submitter->work, submitter_run);
+		init_llist_head(&submitter->blocks);
+		submitter->job = side->pair->job;
+	}
+	side->cpu = raw_smp_processor_id();
+	return 0;
+}
+
+void copy_io_detach(struct copy_side *side)
+{
+	free_percpu(side->submitters);
+}

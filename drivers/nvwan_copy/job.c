@@ -1,0 +1,218 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The job table, and a job's life from start to collection. */
+#include <linux/cred.h>
+#include <linux/module.h>
+#include <linux/slab.h>
+#include <linux/xarray.h>
+#include <net/net_namespace.h>
+
+#include "engine.h"
+#include "job.h"
+#include "netlink.h"
+#include "pair.h"
+#include "side.h"
+
+/* Innermost: nothing else of ours is locked under it. */
+DEFINE_MUTEX(copy_lock);
+
+static struct workqueue_struct *retire_wq;
+
+/* All under copy_lock. */
+static DEFINE_XARRAY_ALLOC1(jobs);
+static u32 next_id;
+static u32 nr_live_jobs, nr_live_pairs;
+static LIST_HEAD(results);	/* oldest first */
+static u32 nr_results;
+
+static void job_close(struct copy_job *job)
+{
+	u32 i;
+
+	/* Waits for submitters that are still returning from their last call. */
+	if (job->wq)
+		destroy_workqueue(job->wq);
+	for (i = 0; job->pairs && i < job->nr_pairs; i++) {
+		copy_side_close(&job->pairs[i].src);
+		copy_side_close(&job->pairs[i].dst);
+	}
+	put_cred(job->cred);
+}
+
+static void job_keep_result(struct copy_job *job)
+{
+	list_add_tail(&job->result_link, &results);
+	if (++nr_results > NVWAN_COPY_RESULTS_MAX)
+		copy_job_forget(list_first_entry(&results, struct copy_job, result_link));
+}
+
+static void job_set_outcome(struct copy_job *job, enum nvwan_copy_state state)
+{
+	job->state = state;
+	job->end_ns = ktime_get_ns();
+}
+
+/*
+ * The files are put before the end is announced. The caller's own close is
+ * then the last one, and its claim on a device ends with that close.
+ */
+static void job_retire(struct work_struct *work)
+{
+	struct copy_job *job = container_of(work, struct copy_job, retire);
+	struct net *net = job->net;
+
+	job_close(job);
+
+	mutex_lock(&copy_lock);
+	kvfree(job->pairs);
+	job->pairs = NULL;
+	nr_live_jobs--;
+	nr_live_pairs -= job->nr_pairs;
+	if (job->state == NVWAN_COPY_STATE_RUNNING)
+		job_set_outcome(job, job->failure.error ? NVWAN_COPY_STATE_FAILED :
+							  NVWAN_COPY_STATE_DONE);
+	/* Unloading flushes this work, so the code outlives the reference. */
+	module_put(THIS_MODULE);
+	if (job->id) {
+		copy_netlink_notify(job);
+		job_keep_result(job);
+	} else {
+		kfree(job);
+	}
+	mutex_unlock(&copy_lock);
+	put_net(net);
+}
+
+/* Runs in the caller's task, whose credentials the job takes. */
+struct copy_job *copy_job_new(u32 nr_pairs, struct net *net)
+{
+	struct copy_job *job = kzalloc(sizeof(*job), GFP_KERNEL);
+	u32 i;
+
+	if (!job)
+		return NULL;
+	job->nr_pairs = nr_pairs;
+	job->cred = get_current_cred();
+	job->uid = current_euid();
+	job->net = get_net(net);
+	INIT_WORK(&job->retire, job_retire);
+
+	job->pairs = kvcalloc(nr_pairs, sizeof(*job->pairs), GFP_KERNEL);
+	job->wq = alloc_workqueue("nvwan_copy_io", WQ_CPU_INTENSIVE, 2 * nr_pairs);
+	if (!job->pairs || !job->wq) {
+		copy_job_discard(job);
+		return NULL;
+	}
+	for (i = 0; i < nr_pairs; i++)
+		copy_pair_init(&job->pairs[i], job);
+	return job;
+}
+
+/* For a job that never started. */
+void copy_job_discard(struct copy_job *job)
+{
+	job_close(job);
+	put_net(job->net);
+	kvfree(job->pairs);
+	kfree(job);
+}
+
+static int job_check_limits(const struct copy_job *job, struct netlink_ext_ack *extack)
+{
+	if (nr_live_jobs >= NVWAN_COPY_JOBS_MAX) {
+		NL_SET_ERR_MSG(extack, "the limit of " __stringify(NVWAN_COPY_JOBS_MAX)
+			       " jobs at once is reached");
+		return -EBUSY;
+	}
+	if (nr_live_pairs + job->nr_pairs > NVWAN_COPY_PAIRS_MAX) {
+		NL_SET_ERR_MSG(extack, "the limit of " __stringify(NVWAN_COPY_PAIRS_MAX)
+			       " pairs at once would be passed");
+		return -EBUSY;
+	}
+	return 0;
+}
+
+int copy_job_start(struct copy_job *job, struct netlink_ext_ack *extack)
+{
+	int err = job_check_limits(job, extack);
+	u32 i;
+
+	if (err)
+		return err;
+	/* I/O cannot be aborted, so the module stays until the job has drained. */
+	if (!try_module_get(THIS_MODULE)) {
+		NL_SET_ERR_MSG(extack, "the nvwan_copy module is being unloaded");
+		return -ENODEV;
+	}
+	err = xa_alloc_cyclic(&jobs, &job->id, job, xa_limit_31b, &next_id, GFP_NOIO);
+	if (err < 0) {
+		module_put(THIS_MODULE);
+		return err;
+	}
+
+	nr_live_jobs++;
+	nr_live_pairs += job->nr_pairs;
+	job->nr_unfinished = job->nr_pairs;
+	job->start_ns = ktime_get_ns();
+	for (i = 0; i < job->nr_pairs; i++)
+		copy_pair_start(&job->pairs[i]);
+	return 0;
+}
+
+void copy_job_pair_finished(struct copy_job *job)
+{
+	if (!--job->nr_unfinished)
+		queue_work(retire_wq, &job->retire);
+}
+
+struct copy_job *copy_job_find(u32 id)
+{
+	return xa_load(&jobs, id);
+}
+
+/* The first job whose ID is at least *@id, which is set to that ID. */
+struct copy_job *copy_job_find_from(unsigned long *id)
+{
+	return xa_find(&jobs, id, ULONG_MAX, XA_PRESENT);
+}
+
+/* A job whose pairs have all finished keeps its own outcome. */
+void copy_job_cancel(struct copy_job *job)
+{
+	u32 i;
+
+	if (job->state != NVWAN_COPY_STATE_RUNNING || !job->nr_unfinished)
+		return;
+	job_set_outcome(job, NVWAN_COPY_STATE_CANCELLED);
+	for (i = 0; i < job->nr_pairs; i++)
+		WRITE_ONCE(job->pairs[i].stopped, true);
+	copy_engine_kick();
+	copy_netlink_notify(job);
+}
+
+/* For a job that is not running. One that still drains frees itself later. */
+void copy_job_forget(struct copy_job *job)
+{
+	xa_erase(&jobs, job->id);
+	job->id = 0;
+	if (job->pairs)
+		return;
+	list_del(&job->result_link);
+	nr_results--;
+	kfree(job);
+}
+
+int copy_jobs_init(void)
+{
+	retire_wq = alloc_workqueue("nvwan_copy_retire", WQ_UNBOUND, 0);
+	return retire_wq ? 0 : -ENOMEM;
+}
+
+void copy_jobs_exit(void)
+{
+	struct copy_job *job, *next;
+
+	destroy_workqueue(retire_wq);
+	list_for_each_entry_safe(job, next, &results, result_link)
+		copy_job_forget(job);
+	xa_destroy(&jobs);
+}

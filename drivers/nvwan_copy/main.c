@@ -1,0 +1,52 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/module.h>
+#include <net/genetlink.h>
+
+#include "engine.h"
+#include "netlink.h"
+
+static int __init nvwan_copy_init(void)
+{
+	int err = copy_pool_init();
+
+	if (err)
+		return err;
+	err = copy_engine_init();
+	if (err)
+		goto out_pool;
+	err = copy_jobs_init();
+	if (err)
+		goto out_engine;
+	err = copy_netlink_init();
+	if (err)
+		goto out_jobs;
+	return 0;
+
+out_jobs:
+	copy_jobs_exit();
+out_engine:
+	copy_engine_exit();
+out_pool:
+	copy_pool_exit();
+	return err;
+}
+
+/* Every job holds a reference until it has drained, so none is left here. */
+static void __exit nvwan_copy_exit(void)
+{
+	/* The last job drops its reference and announces its end under the lock. */
+	mutex_lock(&copy_lock);
+	mutex_unlock(&copy_lock);
+
+	copy_netlink_exit();
+	copy_jobs_exit();
+	copy_engine_exit();
+	copy_pool_exit();
+}
+
+module_init(nvwan_copy_init);
+module_exit(nvwan_copy_exit);
+
+MODULE_DESCRIPTION("Copy engine for NVMe over Fabrics on long, fast paths");
+MODULE_LICENSE("GPL");
+MODULE_ALIAS_GENL_FAMILY(NVWAN_COPY_FAMILY_NAME);

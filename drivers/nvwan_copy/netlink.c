@@ -1,0 +1,314 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The generic netlink family. */
+#include <linux/cred.h>
+#include <linux/module.h>
+#include <net/genetlink.h>
+
+#include "netlink.h"
+#include "side.h"
+
+/* Room for every attribute of a job, each as a padded u64. */
+#define JOB_MESSAGE_SIZE (NVWAN_COPY_A_JOB_MAX * nla_total_size_64bit(sizeof(u64)))
+
+static struct genl_family family;
+
+static const struct nla_policy pair_policy[NVWAN_COPY_A_PAIR_MAX + 1] = {
+	[NVWAN_COPY_A_PAIR_SRC_FD] = { .type = NLA_U32 },
+	[NVWAN_COPY_A_PAIR_SRC_OFFSET] = { .type = NLA_U64 },
+	[NVWAN_COPY_A_PAIR_DST_FD] = { .type = NLA_U32 },
+	[NVWAN_COPY_A_PAIR_DST_OFFSET] = { .type = NLA_U64 },
+	[NVWAN_COPY_A_PAIR_LENGTH] = { .type = NLA_U64 },
+	[NVWAN_COPY_A_PAIR_TRUNCATE] = { .type = NLA_FLAG },
+};
+
+static const struct nla_policy start_policy[] = {
+	[NVWAN_COPY_A_JOB_PAIR] = NLA_POLICY_NESTED(pair_policy),
+};
+
+static const struct nla_policy id_policy[] = {
+	[NVWAN_COPY_A_JOB_ID] = NLA_POLICY_MIN(NLA_U32, 1),
+};
+
+static int put_u64(struct sk_buff *skb, int type, u64 value)
+{
+	return nla_put_u64_64bit(skb, type, value, NVWAN_COPY_A_JOB_PAD);
+}
+
+static bool put_failure(struct sk_buff *skb, const struct copy_failure *failure)
+{
+	return nla_put_u32(skb, NVWAN_COPY_A_JOB_ERROR, -failure->error) ||
+	       nla_put_u32(skb, NVWAN_COPY_A_JOB_ERROR_PAIR, failure->pair) ||
+	       nla_put_u32(skb, NVWAN_COPY_A_JOB_ERROR_STEP, failure->step) ||
+	       put_u64(skb, NVWAN_COPY_A_JOB_ERROR_OFFSET, failure->offset);
+}
+
+static int put_job(struct sk_buff *skb, const struct copy_job *job, u32 portid, u32 seq,
+		   int flags, u8 cmd)
+{
+	bool running = job->state == NVWAN_COPY_STATE_RUNNING;
+	u64 elapsed = (running ? ktime_get_ns() : job->end_ns) - job->start_ns;
+	void *header = genlmsg_put(skb, portid, seq, &family, flags, cmd);
+
+	if (!header)
+		return -EMSGSIZE;
+	if (nla_put_u32(skb, NVWAN_COPY_A_JOB_ID, job->id) ||
+	    nla_put_u32(skb, NVWAN_COPY_A_JOB_STATE, job->state) ||
+	    (!running && job->pairs && nla_put_flag(skb, NVWAN_COPY_A_JOB_DRAINING)) ||
+	    nla_put_u32(skb, NVWAN_COPY_A_JOB_UID, from_kuid_munged(current_user_ns(), job->uid)) ||
+	    nla_put_u32(skb, NVWAN_COPY_A_JOB_PAIRS, job->nr_pairs) ||
+	    put_u64(skb, NVWAN_COPY_A_JOB_TOTAL, job->total) ||
+	    put_u64(skb, NVWAN_COPY_A_JOB_READ, job->read) ||
+	    put_u64(skb, NVWAN_COPY_A_JOB_WRITTEN, job->written) ||
+	    put_u64(skb, NVWAN_COPY_A_JOB_IN_FLIGHT, job->in_flight) ||
+	    put_u64(skb, NVWAN_COPY_A_JOB_ELAPSED, div_u64(elapsed, NSEC_PER_USEC)) ||
+	    (job->failure.error && put_failure(skb, &job->failure))) {
+		genlmsg_cancel(skb, header);
+		return -EMSGSIZE;
+	}
+	genlmsg_end(skb, header);
+	return 0;
+}
+
+void copy_netlink_notify(const struct copy_job *job)
+{
+	struct sk_buff *skb = genlmsg_new(JOB_MESSAGE_SIZE, GFP_NOIO);
+
+	if (!skb)
+		return;
+	if (put_job(skb, job, 0, 0, 0, NVWAN_COPY_CMD_JOB_NTF))
+		nlmsg_free(skb);
+	else
+		genlmsg_multicast_netns(&family, job->net, skb, 0, 0, GFP_NOIO);
+}
+
+static u64 get_offset(const struct nlattr *attr)
+{
+	return attr ? nla_get_u64(attr) : 0;
+}
+
+static int parse_pair(struct copy_pair *pair, const struct nlattr *nest,
+		      struct netlink_ext_ack *extack)
+{
+	struct nlattr *tb[NVWAN_COPY_A_PAIR_MAX + 1];
+	int err = nla_parse_nested(tb, NVWAN_COPY_A_PAIR_MAX, nest, pair_policy, extack);
+
+	if (err)
+		return err;
+	if (!tb[NVWAN_COPY_A_PAIR_SRC_FD] || !tb[NVWAN_COPY_A_PAIR_DST_FD] ||
+	    !tb[NVWAN_COPY_A_PAIR_LENGTH]) {
+		NL_SET_ERR_MSG(extack, "a pair needs a source, a destination and a length");
+		return -EINVAL;
+	}
+	pair->length = nla_get_u64(tb[NVWAN_COPY_A_PAIR_LENGTH]);
+	pair->truncate = nla_get_flag(tb[NVWAN_COPY_A_PAIR_TRUNCATE]);
+	if (check_add_overflow(pair->job->total, pair->length, &pair->job->total)) {
+		NL_SET_ERR_MSG(extack, "the sum of the lengths is too large");
+		return -EOVERFLOW;
+	}
+
+	return copy_side_open(&pair->src, nla_get_u32(tb[NVWAN_COPY_A_PAIR_SRC_FD]),
+			      get_offset(tb[NVWAN_COPY_A_PAIR_SRC_OFFSET]), extack) ?:
+	       copy_side_open(&pair->dst, nla_get_u32(tb[NVWAN_COPY_A_PAIR_DST_FD]),
+			      get_offset(tb[NVWAN_COPY_A_PAIR_DST_OFFSET]), extack);
+}
+
+/* Pairs run at once, so none may write what it or an earlier one touches. */
+static int check_overlap(const struct copy_pair *pair, struct netlink_ext_ack *extack)
+{
+	const struct copy_pair *other;
+
+	if (copy_sides_overlap(&pair->src, &pair->dst)) {
+		NL_SET_ERR_MSG(extack, "the source and the destination overlap");
+		return -EINVAL;
+	}
+	for (other = pair->job->pairs; other != pair; other++) {
+		if (copy_sides_overlap(&pair->dst, &other->dst) ||
+		    copy_sides_overlap(&pair->dst, &other->src) ||
+		    copy_sides_overlap(&pair->src, &other->dst)) {
+			NL_SET_ERR_MSG(extack, "a destination overlaps another pair");
+			return -EINVAL;
+		}
+	}
+	return 0;
+}
+
+static struct copy_job *parse_job(struct genl_info *info)
+{
+	const struct nlattr *attr;
+	struct copy_pair *pair;
+	struct copy_job *job;
+	u32 nr_pairs = 0;
+	int rem, err;
+
+	/* The policy lets nothing but pairs through. */
+	nlmsg_for_each_attr(attr, info->nlhdr, GENL_HDRLEN, rem)
+		nr_pairs++;
+	if (!nr_pairs || nr_pairs > NVWAN_COPY_JOB_PAIRS_MAX) {
+		GENL_SET_ERR_MSG(info, "a job has from 1 to "
+				 __stringify(NVWAN_COPY_JOB_PAIRS_MAX) " pairs");
+		return ERR_PTR(nr_pairs ? -E2BIG : -EINVAL);
+	}
+
+	job = copy_job_new(nr_pairs, genl_info_net(info));
+	if (!job)
+		return ERR_PTR(-ENOMEM);
+	pair = job->pairs;
+	nlmsg_for_each_attr(attr, info->nlhdr, GENL_HDRLEN, rem) {
+		err = parse_pair(pair, attr, info->extack) ?: check_overlap(pair, info->extack);
+		if (err) {
+			NL_SET_BAD_ATTR(info->extack, attr);
+			copy_job_discard(job);
+			return ERR_PTR(err);
+		}
+		pair++;
+	}
+	return job;
+}
+
+static int put_reply(struct sk_buff *reply, const struct copy_job *job, struct genl_info *info)
+{
+	return put_job(reply, job, info->snd_portid, info->snd_seq, 0, info->genlhdr->cmd);
+}
+
+static int send_reply(struct sk_buff *reply, struct genl_info *info, int err)
+{
+	if (!err)
+		return genlmsg_reply(reply, info);
+	nlmsg_free(reply);
+	return err;
+}
+
+static int job_start_doit(struct sk_buff *skb, struct genl_info *info)
+{
+	struct sk_buff *reply = genlmsg_new(JOB_MESSAGE_SIZE, GFP_KERNEL);
+	struct copy_job *job;
+	int err, refusal;
+
+	if (!reply)
+		return -ENOMEM;
+	job = parse_job(info);
+	if (IS_ERR(job))
+		return send_reply(reply, info, PTR_ERR(job));
+
+	mutex_lock(&copy_lock);
+	refusal = copy_job_start(job, info->extack);
+	err = refusal ?: put_reply(reply, job, info);
+	mutex_unlock(&copy_lock);
+
+	if (refusal)
+		copy_job_discard(job);
+	return send_reply(reply, info, err);
+}
+
+static int job_act(struct sk_buff *reply, struct genl_info *info)
+{
+	struct copy_job *job = copy_job_find(nla_get_u32(info->attrs[NVWAN_COPY_A_JOB_ID]));
+	u8 cmd = info->genlhdr->cmd;
+	int err;
+
+	if (!job) {
+		GENL_SET_ERR_MSG(info, "there is no such job");
+		return -ESRCH;
+	}
+	if (cmd == NVWAN_COPY_CMD_JOB_COLLECT && job->state == NVWAN_COPY_STATE_RUNNING) {
+		GENL_SET_ERR_MSG(info, "the job is still running");
+		return -EBUSY;
+	}
+
+	if (cmd == NVWAN_COPY_CMD_JOB_CANCEL)
+		copy_job_cancel(job);
+	err = put_reply(reply, job, info);
+	if (!err && cmd == NVWAN_COPY_CMD_JOB_COLLECT)
+		copy_job_forget(job);
+	return err;
+}
+
+/* Get, cancel and collect each take an ID and reply with the job. */
+static int job_by_id_doit(struct sk_buff *skb, struct genl_info *info)
+{
+	struct sk_buff *reply;
+	int err;
+
+	if (!info->attrs[NVWAN_COPY_A_JOB_ID]) {
+		GENL_SET_ERR_MSG(info, "a job ID is needed");
+		return -EINVAL;
+	}
+	reply = genlmsg_new(JOB_MESSAGE_SIZE, GFP_KERNEL);
+	if (!reply)
+		return -ENOMEM;
+
+	mutex_lock(&copy_lock);
+	err = job_act(reply, info);
+	mutex_unlock(&copy_lock);
+	return send_reply(reply, info, err);
+}
+
+static int job_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	unsigned long id = cb->args[0];
+	const struct copy_job *job;
+
+	mutex_lock(&copy_lock);
+	while ((job = copy_job_find_from(&id)) &&
+	       !put_job(skb, job, NETLINK_CB(cb->skb).portid, cb->nlh->nlmsg_seq, NLM_F_MULTI,
+			NVWAN_COPY_CMD_JOB_GET))
+		id++;
+	mutex_unlock(&copy_lock);
+
+	cb->args[0] = id;
+	return skb->len;
+}
+
+static const struct genl_ops ops[] = {
+	{
+		.cmd = NVWAN_COPY_CMD_JOB_START,
+		.doit = job_start_doit,
+		.policy = start_policy,
+		.maxattr = ARRAY_SIZE(start_policy) - 1,
+		.flags = GENL_ADMIN_PERM,
+	}, {
+		.cmd = NVWAN_COPY_CMD_JOB_GET,
+		.doit = job_by_id_doit,
+		.dumpit = job_get_dumpit,
+		.policy = id_policy,
+		.maxattr = ARRAY_SIZE(id_policy) - 1,
+	}, {
+		.cmd = NVWAN_COPY_CMD_JOB_CANCEL,
+		.doit = job_by_id_doit,
+		.policy = id_policy,
+		.maxattr = ARRAY_SIZE(id_policy) - 1,
+		.flags = GENL_ADMIN_PERM,
+	}, {
+		.cmd = NVWAN_COPY_CMD_JOB_COLLECT,
+		.doit = job_by_id_doit,
+		.policy = id_policy,
+		.maxattr = ARRAY_SIZE(id_policy) - 1,
+		.flags = GENL_ADMIN_PERM,
+	},
+};
+
+static const struct genl_multicast_group groups[] = {
+	{ .name = NVWAN_COPY_MCGRP_JOBS },
+};
+
+static struct genl_family family __ro_after_init = {
+	.name = NVWAN_COPY_FAMILY_NAME,
+	.version = NVWAN_COPY_FAMILY_VERSION,
+	.module = THIS_MODULE,
+	.netnsok = true,
+	.parallel_ops = true,
+	.ops = ops,
+	.n_ops = ARRAY_SIZE(ops),
+	.mcgrps = groups,
+	.n_mcgrps = ARRAY_SIZE(groups),
+};
+
+int __init copy_netlink_init(void)
+{
+	return genl_register_family(&family);
+}
+
+void copy_netlink_exit(void)
+{
+	genl_unregister_family(&family);
+}

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Buffers, charged to nvwan's memory budget. */
+#ifndef _NVWAN_COPY_POOL_H
+#define _NVWAN_COPY_POOL_H
+
+#include <linux/bvec.h>
+#include <linux/fs.h>
+#include <linux/llist.h>
+
+/* A buffer of COPY_BLOCK_MAX bytes, and the one I/O that is using it. */
+struct copy_block {
+	struct list_head link;		/* idle, or waiting to be written */
+	struct llist_node handoff;	/* to a submitter, or back from it */
+
+	struct copy_side *side;		/* whose I/O this is */
+	u64 offset;			/* from the start of the pair */
+	u32 length;
+	u32 done;			/* bytes of @length moved so far */
+	u8 parity;			/* differs between neighbours */
+	long result;			/* of the latest call */
+	atomic_t holds;			/* the submitter's and the completion's */
+	struct kiocb iocb;
+
+	int node;
+	bool charged;
+	unsigned int nr_vecs;
+	struct bio_vec *vecs;		/* NULL until first used */
+};
+
+int copy_pool_init(void);
+void copy_pool_exit(void);
+
+/* These need copy_lock. */
+u64 copy_pool_shared_size(void);
+bool copy_pool_has_room(bool first);
+struct copy_block *copy_pool_get(int node);
+void copy_pool_put(struct copy_block *block);
+void copy_pool_trim(bool all);
+
+/* Sleeps in reclaim, so it is left to the block's submitter. */
+int copy_block_populate(struct copy_block *block);
+
+#endif

@@ -1,0 +1,165 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/blkdev.h>
+#include <linux/file.h>
+#include <linux/log2.h>
+#include <linux/stat.h>
+
+#include "io.h"
+#include "side.h"
+
+static int refuse(struct netlink_ext_ack *extack, int err, const char *why)
+{
+	/* NL_SET_ERR_MSG() takes only literals. */
+	if (extack)
+		extack->_msg = why;
+	return err;
+}
+
+static int check_source(const struct copy_side *side, struct netlink_ext_ack *extack)
+{
+	const struct file *file = side->file;
+
+	if (!(file->f_mode & FMODE_READ))
+		return refuse(extack, -EBADF, "the source is not open for reading");
+	if (!file->f_op->read_iter)
+		return refuse(extack, -EINVAL, "the source's file system cannot be read this way");
+	if (side->start + side->pair->length > copy_side_size(side))
+		return refuse(extack, -ERANGE, "the range ends beyond the end of the source");
+	return 0;
+}
+
+static int check_destination(const struct copy_side *side, struct netlink_ext_ack *extack)
+{
+	const struct file *file = side->file;
+
+	if (!(file->f_mode & FMODE_WRITE))
+		return refuse(extack, -EBADF, "the destination is not open for writing");
+	if (file->f_flags & O_APPEND)
+		return refuse(extack, -EBADF, "the destination is open for appending");
+	if (!file->f_op->write_iter)
+		return refuse(extack, -EINVAL,
+			      "the destination's file system cannot be written this way");
+	if (IS_SWAPFILE(file->f_mapping->host))
+		return refuse(extack, -ETXTBSY, "the destination is in use as swap");
+	if (!copy_side_is_device(side))
+		return 0;
+
+	if (side->pair->truncate)
+		return refuse(extack, -EINVAL, "a block device cannot be truncated");
+	if (bdev_read_only(side->bdev))
+		return refuse(extack, -EROFS, "the destination is read-only");
+	if (side->start + side->pair->length > copy_side_size(side))
+		return refuse(extack, -ENOSPC, "the destination is too small");
+	return 0;
+}
+
+/* O_DIRECT on the descriptor is the file system's word that it can do it. */
+static u32 file_direct_align(const struct file *file)
+{
+	struct kstat stat;
+
+	if (!(file->f_flags & O_DIRECT))
+		return 0;
+	if (vfs_getattr(&file->f_path, &stat, STATX_DIOALIGN, AT_STATX_DONT_SYNC) ||
+	    !(stat.result_mask & STATX_DIOALIGN))
+		return PAGE_SIZE;
+	if (!stat.dio_offset_align || stat.dio_mem_align > PAGE_SIZE)
+		return 0;
+	return max(stat.dio_offset_align, stat.dio_mem_align);
+}
+
+static u32 side_direct_align(const struct copy_side *side)
+{
+	u32 align = copy_side_is_device(side) ? bdev_logical_block_size(side->bdev) :
+						file_direct_align(side->file);
+
+	/*
+	 * Ragged ends go through the page cache, which writes back whole pages
+	 * or blocks. A direct write must never share one with them.
+	 */
+	if (align && side->writes) {
+		u32 block = min(i_blocksize(side->file->f_mapping->host), COPY_BLOCK_MIN);
+
+		align = max3(align, block, (u32)PAGE_SIZE);
+	}
+	return is_power_of_2(align) && align <= COPY_BLOCK_MIN ? align : 0;
+}
+
+int copy_side_open(struct copy_side *side, unsigned int fd, u64 start,
+		   struct netlink_ext_ack *extack)
+{
+	struct inode *inode;
+	u64 end;
+	int err;
+
+	if (check_add_overflow(start, side->pair->length, &end) ||
+	    end > MAX_LFS_FILESIZE - COPY_BLOCK_MAX)
+		return refuse(extack, -EOVERFLOW, "offset plus length is too large");
+	side->start = start;
+
+	side->file = fget(fd);
+	if (!side->file)
+		return refuse(extack, -EBADF, side->writes ?
+			      "the destination is not an open descriptor" :
+			      "the source is not an open descriptor");
+
+	inode = file_inode(side->file);
+	if (S_ISBLK(inode->i_mode))
+		side->bdev = I_BDEV(side->file->f_mapping->host);
+	else if (S_ISREG(inode->i_mode))
+		side->bdev = inode->i_sb->s_bdev;
+	else
+		return refuse(extack, -EINVAL, side->writes ?
+			      "the destination is neither a block device nor a regular file" :
+			      "the source is neither a block device nor a regular file");
+
+	err = side->writes ? check_destination(side, extack) : check_source(side, extack);
+	if (err)
+		return err;
+	side->align = side_direct_align(side);
+	return copy_io_attach(side);
+}
+
+void copy_side_close(struct copy_side *side)
+{
+	copy_io_detach(side);
+	if (side->file)
+		fput(side->file);
+}
+
+struct span {
+	u64 start, end;
+};
+
+static struct span span_in_file(const struct copy_side *side)
+{
+	if (side->writes && side->pair->truncate)
+		return (struct span){ side->start, U64_MAX };
+	return (struct span){ side->start, side->start + side->pair->length };
+}
+
+/* A file's blocks may be anywhere in its file system. */
+static struct span span_on_disk(const struct copy_side *side)
+{
+	u64 base = (u64)get_start_sect(side->bdev) << SECTOR_SHIFT;
+
+	if (!copy_side_is_device(side))
+		return (struct span){ base, base + bdev_nr_bytes(side->bdev) };
+	return (struct span){ base + side->start, base + side->start + side->pair->length };
+}
+
+static bool spans_meet(struct span a, struct span b)
+{
+	return max(a.start, b.start) < min(a.end, b.end);
+}
+
+bool copy_sides_overlap(const struct copy_side *a, const struct copy_side *b)
+{
+	if (!copy_side_is_device(a) && !copy_side_is_device(b))
+		return d_real_inode(a->file->f_path.dentry) ==
+		       d_real_inode(b->file->f_path.dentry) &&
+		       spans_meet(span_in_file(a), span_in_file(b));
+
+	return a->bdev && b->bdev && a->bdev->bd_disk == b->bdev->bd_disk &&
+	       spans_meet(span_on_disk(a), span_on_disk(b));
+}
