@@ -5,5 +5,6 @@
 #include "command.h"
 
 extern const struct command show_command;
+extern const struct command copy_command;
 
 #endif

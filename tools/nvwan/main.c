@@ -15,6 +15,7 @@
 /* The first is what a bare "nvwan" runs. */
 static const struct command *const commands[] = {
 	&show_command,
+	&copy_command,
 };
 
 struct request {

@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The progress line: bytes, recent rate and time left. */
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "copy_progress.h"
+#include "units.h"
+
+#define MEMORY_USEC	(3.0 * USEC_PER_SEC)
+/* A longer estimate means that the copy has stalled. */
+#define SECONDS_MAX	(1000 * 3600)
+#define ERASE_TO_END	"\033[K"
+
+uint64_t copy_rate(double bytes, double usec)
+{
+	return usec > 0 ? bytes * 8 * USEC_PER_SEC / usec : 0;
+}
+
+static uint64_t recent_rate(struct copy_progress *progress, const struct job *job)
+{
+	double usec = job->elapsed - progress->elapsed;
+	double keep = MEMORY_USEC / (MEMORY_USEC + usec);
+
+	progress->bytes = progress->bytes * keep + (job->written - progress->written);
+	progress->usec = progress->usec * keep + usec;
+	progress->written = job->written;
+	progress->elapsed = job->elapsed;
+	return copy_rate(progress->bytes, progress->usec);
+}
+
+static void describe_rest(char *text, size_t size, uint64_t bytes, uint64_t rate)
+{
+	unsigned long long seconds = rate >= 8 ? bytes / (rate / 8) + 1 : SECONDS_MAX;
+
+	if (!bytes)
+		str_copy(text, "flushing", size);
+	else if (seconds >= SECONDS_MAX)
+		str_copy(text, "-:--:-- left", size);
+	else
+		snprintf(text, size, "%llu:%02llu:%02llu left", seconds / 3600, seconds / 60 % 60,
+			 seconds % 60);
+}
+
+/* A line that wraps cannot be drawn over. */
+static int line_width(void)
+{
+	struct winsize size;
+
+	return !ioctl(STDERR_FILENO, TIOCGWINSZ, &size) && size.ws_col ? size.ws_col - 1 : 79;
+}
+
+void copy_progress_show(const struct job *job, void *context)
+{
+	char written[UNITS_TEXT_MAX], total[UNITS_TEXT_MAX], speed[UNITS_TEXT_MAX];
+	struct copy_progress *progress = context;
+	uint64_t rate = recent_rate(progress, job);
+	char rest[32], line[160];
+
+	describe_rest(rest, sizeof(rest), job->total - job->written, rate);
+	snprintf(line, sizeof(line), "%s of %s (%d%%)  %s  %s",
+		 units_format(written, job->written, UNIT_BYTES),
+		 units_format(total, job->total, UNIT_BYTES),
+		 job->total ? (int)(100.0 * job->written / job->total) : 100,
+		 units_format(speed, rate, UNIT_RATE), rest);
+	fprintf(stderr, "\r%.*s" ERASE_TO_END, line_width(), line);
+	progress->shown = true;
+}
+
+void copy_progress_erase(const struct copy_progress *progress)
+{
+	if (progress->shown)
+		fputs("\r" ERASE_TO_END, stderr);
+}

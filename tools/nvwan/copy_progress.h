@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef NVWAN_TOOL_COPY_PROGRESS_H
+#define NVWAN_TOOL_COPY_PROGRESS_H
+
+#include "job.h"
+
+/* The progress line on standard error. All zeroes to begin with. */
+struct copy_progress {
+	uint64_t written, elapsed;	/* at the last update */
+	double bytes, usec;		/* recent sums, in which the past fades */
+	bool shown;
+};
+
+/* Bits a second. */
+uint64_t copy_rate(double bytes, double usec);
+
+/* @context is the struct copy_progress. */
+void copy_progress_show(const struct job *job, void *context);
+void copy_progress_erase(const struct copy_progress *progress);
+
+#endif

@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The client of the nvwan_copy family. */
+#include <errno.h>
+#include <netlink/genl/ctrl.h>
+#include <netlink/genl/genl.h>
+#include <poll.h>
+
+#include "job.h"
+
+/* More than a pair's attributes take. */
+#define PAIR_SIZE 128
+
+static int open_family(struct netlink *nl, struct error *err)
+{
+	return netlink_open(nl, NVWAN_COPY_FAMILY_NAME, NVWAN_COPY_FAMILY_VERSION, err);
+}
+
+/* Events have a socket of their own, so that an overflow of them loses no reply. */
+static int subscribe(struct netlink *nl, struct error *err)
+{
+	int ret = open_family(nl, err);
+
+	if (ret)
+		return ret;
+	nl_socket_enable_auto_ack(nl->sock);
+	ret = genl_ctrl_resolve_grp(nl->sock, NVWAN_COPY_FAMILY_NAME, NVWAN_COPY_MCGRP_JOBS);
+	if (ret >= 0)
+		ret = nl_socket_add_membership(nl->sock, ret);
+	if (ret < 0)
+		return error_set(err, -EIO, "cannot listen for jobs: %s", nl_geterror(ret));
+	return 0;
+}
+
+int job_client_open(struct job_client *client, struct error *err)
+{
+	int ret;
+
+	*client = (struct job_client){};
+	ret = open_family(&client->requests, err) ?: subscribe(&client->events, err);
+	if (ret)
+		job_client_close(client);
+	return ret;
+}
+
+void job_client_close(struct job_client *client)
+{
+	netlink_close(&client->events);
+	netlink_close(&client->requests);
+}
+
+static int parse_job(struct nlmsghdr *reply, void *context)
+{
+	struct nlattr *attrs[NVWAN_COPY_A_JOB_MAX + 1];
+	int ret = netlink_parse(reply, attrs, NVWAN_COPY_A_JOB_MAX);
+
+	if (ret)
+		return ret;
+	*(struct job *)context = (struct job){
+		.id = netlink_uint(attrs[NVWAN_COPY_A_JOB_ID]),
+		.state = netlink_uint(attrs[NVWAN_COPY_A_JOB_STATE]),
+		.draining = attrs[NVWAN_COPY_A_JOB_DRAINING],
+		.total = netlink_uint(attrs[NVWAN_COPY_A_JOB_TOTAL]),
+		.written = netlink_uint(attrs[NVWAN_COPY_A_JOB_WRITTEN]),
+		.elapsed = netlink_uint(attrs[NVWAN_COPY_A_JOB_ELAPSED]),
+		.error = -(int)netlink_uint(attrs[NVWAN_COPY_A_JOB_ERROR]),
+		.error_pair = netlink_uint(attrs[NVWAN_COPY_A_JOB_ERROR_PAIR]),
+		.error_step = netlink_uint(attrs[NVWAN_COPY_A_JOB_ERROR_STEP]),
+		.error_offset = netlink_uint(attrs[NVWAN_COPY_A_JOB_ERROR_OFFSET]),
+	};
+	return 0;
+}
+
+static bool put_pair(struct nl_msg *msg, const struct job_pair *pair)
+{
+	struct nlattr *nest = nla_nest_start(msg, NLA_F_NESTED | NVWAN_COPY_A_JOB_PAIR);
+
+	return nest &&
+	       !nla_put_u32(msg, NVWAN_COPY_A_PAIR_SRC_FD, pair->src_fd) &&
+	       !nla_put_u64(msg, NVWAN_COPY_A_PAIR_SRC_OFFSET, pair->src_offset) &&
+	       !nla_put_u32(msg, NVWAN_COPY_A_PAIR_DST_FD, pair->dst_fd) &&
+	       !nla_put_u64(msg, NVWAN_COPY_A_PAIR_DST_OFFSET, pair->dst_offset) &&
+	       !nla_put_u64(msg, NVWAN_COPY_A_PAIR_LENGTH, pair->length) &&
+	       !(pair->truncate && nla_put_flag(msg, NVWAN_COPY_A_PAIR_TRUNCATE)) &&
+	       !nla_nest_end(msg, nest);
+}
+
+int job_start(struct job_client *client, const struct job_pair *pairs, size_t count,
+	      struct job *job, struct error *err)
+{
+	struct nl_msg *msg = netlink_message(&client->requests, NVWAN_COPY_CMD_JOB_START, 0);
+
+	/* This fails where the message has the room already. */
+	nlmsg_expand(msg, (count + 1) * PAIR_SIZE);
+	for (size_t i = 0; i < count; i++) {
+		if (!put_pair(msg, &pairs[i])) {
+			nlmsg_free(msg);
+			return error_sys(err, -ENOMEM, "cannot start the copy");
+		}
+	}
+	return netlink_request(&client->requests, msg, parse_job, job, "cannot start the copy",
+			       err);
+}
+
+static int request_by_id(struct job_client *client, int command, const char *verb,
+			 struct job *job, struct error *err)
+{
+	struct nl_msg *msg = netlink_message(&client->requests, command, 0);
+	char what[64];
+
+	snprintf(what, sizeof(what), "cannot %s job %u", verb, job->id);
+	nla_put_u32(msg, NVWAN_COPY_A_JOB_ID, job->id);
+	return netlink_request(&client->requests, msg, parse_job, job, what, err);
+}
+
+int job_get(struct job_client *client, struct job *job, struct error *err)
+{
+	return request_by_id(client, NVWAN_COPY_CMD_JOB_GET, "follow", job, err);
+}
+
+int job_cancel(struct job_client *client, struct job *job, struct error *err)
+{
+	return request_by_id(client, NVWAN_COPY_CMD_JOB_CANCEL, "cancel", job, err);
+}
+
+int job_collect(struct job_client *client, struct job *job, struct error *err)
+{
+	return request_by_id(client, NVWAN_COPY_CMD_JOB_COLLECT, "collect", job, err);
+}
+
+bool job_sleep(struct job_client *client, int fd, uint64_t usec)
+{
+	struct pollfd fds[] = {
+		{ .fd = nl_socket_get_fd(client->events.sock), .events = POLLIN },
+		{ .fd = fd, .events = POLLIN },
+	};
+	char byte;
+
+	poll(fds, ARRAY_SIZE(fds), usec / USEC_PER_MSEC);
+	/* Events can be lost, so they only wake: the caller asks for the state. */
+	while (recv(fds[0].fd, &byte, sizeof(byte), MSG_DONTWAIT) > 0)
+		continue;
+	return fds[1].revents;
+}
