@@ -21,24 +21,18 @@ modules:
 		echo "No kernel headers in $(KDIR)." >&2; \
 		echo "Install linux-headers-$$(uname -r), or name them: make KDIR=DIR" >&2; \
 		exit 1; }
-ifneq ($(wildcard Kbuild),)
 	@mkdir -p $(MODULE_DIR)
 	@find $(MODULE_DIR) -xtype l -delete
 	@cp -rsf $(CURDIR)/Kbuild $(CURDIR)/drivers $(MODULE_DIR)
 	$(MAKE) -C $(KDIR) M=$(MODULE_DIR) modules
-endif
 
 tool:
-ifneq ($(wildcard tools/nvwan/Makefile),)
 	@mkdir -p $(BUILD)/tool
 	$(MAKE) -C tools/nvwan O=$(BUILD)/tool
-endif
 
 unit:
-ifneq ($(wildcard selftests/unit/Makefile),)
 	@mkdir -p $(BUILD)/unit
 	$(MAKE) -C selftests/unit O=$(BUILD)/unit
-endif
 
 deps:
 	@tools/lab/install-deps

@@ -39,7 +39,7 @@ def _explain(error: Exception) -> str:
     """The traceback, less the frames of the lab and of this harness."""
     frames = [frame for frame in traceback.extract_tb(error.__traceback__)
               if Path(frame.filename).parent.name not in ("lab", "harness")]
-    return "".join(traceback.format_list(frames) + traceback.format_exception_only(error))
+    return "".join(traceback.format_list(frames)) + f"{type(error).__name__}: {error}\n"
 
 
 def run_one(lab: Lab, test: Test) -> Outcome:

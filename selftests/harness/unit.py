@@ -46,5 +46,7 @@ def run() -> Iterator[Outcome]:
     except LabError as error:
         yield Outcome("unit build", False, str(error))
         return
-    for program in sorted(host.BUILD.glob("unit/*_test")):
+    if not (programs := sorted(host.BUILD.glob("unit/*_test"))):
+        yield Outcome("unit build", False, "it made no test programs")
+    for program in programs:
         yield from _run_program(program)

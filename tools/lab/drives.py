@@ -27,7 +27,8 @@ def ram_drive(node: Node, size: int = 16 * MiB, seed: int | None = 1,
 def null_drive(node: Node, size: int = 1024 * GiB, **attributes: int | str) -> str:
     """A null_blk device, which costs no time or memory. Attributes are those of its configfs."""
     name = f"nullb{next(_serial)}"
-    settings = {"size": size // MiB, "blocksize": 4096, "irqmode": 0, **attributes, "power": 1}
+    settings: dict[str, int | str] = {
+        "size": size // MiB, "blocksize": 4096, "irqmode": 0, **attributes, "power": 1}
     node.run("\n".join([
         "[ -d /sys/module/null_blk ] || modprobe null_blk nr_devices=0",
         f"mkdir /sys/kernel/config/nullb/{name}; cd /sys/kernel/config/nullb/{name}",

@@ -98,7 +98,7 @@ def _build(kernel: Kernel) -> Path:
     make(f"KDIR={kernel.headers}")
     directory = host.BUILD / kernel.release
     modules = sorted(directory.glob("drivers/*/*.ko"))
-    programs = list(host.BUILD.glob("tool/nvwan"))
+    programs = [host.BUILD / "tool/nvwan"]
 
     image = host.BUILD / "lab" / f"{kernel.release}.cpio"
     stamp = image.with_suffix(".stamp")
