@@ -39,8 +39,8 @@ def _scripts() -> list[Path]:
             or _first_lines(path)[0] in ("#!/bin/sh", "#!/bin/bash")]
 
 
-def _complaints(*argv: str | Path) -> str:
-    done = subprocess.run(argv, cwd=host.ROOT, env=host.environment(), stdout=subprocess.PIPE,
+def _complaints(*argv: str | Path, cwd: Path = host.ROOT) -> str:
+    done = subprocess.run(argv, cwd=cwd, env=host.environment(), stdout=subprocess.PIPE,
                           stderr=subprocess.STDOUT, text=True, errors="replace")
     return done.stdout or (f"{argv[0]}: status {done.returncode}\n" if done.returncode else "")
 
@@ -54,8 +54,11 @@ def _checkpatch_file(path: Path) -> str:
     clean = host.BUILD / "lint/checkpatch" / hashlib.sha256(content).hexdigest()
     if clean.exists():
         return ""
-    if not (complaints := _complaints(kernel.checkpatch(), *options, path)):
-        clean.parent.mkdir(parents=True, exist_ok=True)
+    clean.parent.mkdir(parents=True, exist_ok=True)
+    # It leaves a list of the names in ROOT/include wherever it runs.
+    complaints = _complaints(kernel.checkpatch(), "--root", host.ROOT / "drivers", *options,
+                             host.ROOT / path, cwd=clean.parent)
+    if not complaints:
         clean.touch()
     return complaints
 
@@ -105,7 +108,8 @@ def checks(kernels: list[str]) -> dict[str, Callable[[], str]]:
 def run(name: str, check: Callable[[], str]) -> Iterator[Outcome]:
     start = time.monotonic()
     try:
-        complaints = check()
+        with host.machine(alone=False):
+            complaints = check()
     except (LabError, OSError) as error:
         complaints = str(error)
     yield Outcome(name, not complaints, complaints, time.monotonic() - start)

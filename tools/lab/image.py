@@ -24,7 +24,9 @@ HOST_FILES = ("etc/ld.so.cache", "etc/mke2fs.conf", "etc/protocols")
 
 
 def make(*arguments: str) -> str:
-    return host.run("make", "-s", f"-j{os.cpu_count()}", *arguments)
+    """A compiler disturbs a benchmark as much as a lab does."""
+    with host.machine(alone=False):
+        return host.run("make", "-s", f"-j{os.cpu_count()}", *arguments)
 
 
 def _install_base(root: Path) -> None:
