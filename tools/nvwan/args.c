@@ -67,3 +67,15 @@ int args_once(const char *name, const char **value, struct error *err)
 	*value = optarg;
 	return 0;
 }
+
+int args_port(uint16_t *port, struct error *err)
+{
+	uint64_t value = 0;
+	int ret;
+
+	if (*port)
+		return error_usage(err, "-s may be given only once");
+	ret = units_parse("-s", optarg, UNIT_COUNT, 1, UINT16_MAX, &value, err);
+	*port = value;
+	return ret;
+}

@@ -147,20 +147,39 @@ static void find_holder(dev_t dev, struct blockdev_use *use)
 	strlist_free(&all);
 }
 
-static bool namespace_serves(const char *nqn, const char *nsid, const struct stat *st)
+/* What an enabled namespace serves. */
+static bool namespace_stat(const char *nqn, const char *nsid, struct stat *served)
 {
 	char path[PATH_MAX];
-	struct stat served;
 
 	if (!sysfs_is("1", NVMET_ROOT "/subsystems/%s/namespaces/%s/enable", nqn, nsid))
 		return false;
 	sysfs_read(path, sizeof(path), NVMET_ROOT "/subsystems/%s/namespaces/%s/device_path",
 		   nqn, nsid);
-	if (stat(path, &served))
+	return !stat(path, served);
+}
+
+static bool namespace_serves(const char *nqn, const char *nsid, const struct stat *st)
+{
+	struct stat served;
+
+	if (!namespace_stat(nqn, nsid, &served))
 		return false;
 	if (S_ISBLK(st->st_mode))
 		return S_ISBLK(served.st_mode) && blockdev_overlap(served.st_rdev, st->st_rdev);
 	return served.st_dev == st->st_dev && served.st_ino == st->st_ino;
+}
+
+bool blockdev_exported_as(dev_t dev, const char *nqn)
+{
+	struct strlist nsids = sysfs_list(NVMET_ROOT "/subsystems/%s/namespaces", nqn);
+	struct stat served;
+	bool found = false;
+
+	for (size_t i = 0; i < nsids.count && !found; i++)
+		found = namespace_stat(nqn, nsids.item[i], &served) && served.st_rdev == dev;
+	strlist_free(&nsids);
+	return found;
 }
 
 bool blockdev_exported(const struct stat *st, char nqn[NAME_MAX + 1])
@@ -196,6 +215,22 @@ int blockdev_use(const char *path, dev_t dev, struct blockdev_use *use, struct e
 	find_holder(dev, use);
 	blockdev_exported(&st, use->exported);
 	return find_mounts(dev, use, err);
+}
+
+bool blockdev_use_text(const struct blockdev_use *use, char text[BLOCKDEV_USE_TEXT_MAX])
+{
+	if (*use->mounted)
+		snprintf(text, BLOCKDEV_USE_TEXT_MAX, "mounted on %s", use->mounted);
+	else if (*use->swap)
+		snprintf(text, BLOCKDEV_USE_TEXT_MAX, "in use as swap (%s)", use->swap);
+	else if (*use->holder)
+		snprintf(text, BLOCKDEV_USE_TEXT_MAX, "held by %s", use->holder);
+	else if (*use->exported)
+		snprintf(text, BLOCKDEV_USE_TEXT_MAX, "exported as %s", use->exported);
+	else
+		str_copy(text, use->claimed ? "held by a program or a mount elsewhere" : "",
+			 BLOCKDEV_USE_TEXT_MAX);
+	return *text;
 }
 
 static void describe_contents(blkid_probe probe, char *what, size_t size)

@@ -10,6 +10,7 @@
 /* printf format of a block device's directory, for its major and minor number. */
 #define BLOCKDEV_DIR "/sys/dev/block/%u:%u"
 #define BLOCKDEV_IDENTITY_MAX 1024
+#define BLOCKDEV_USE_TEXT_MAX (PATH_MAX + 32)
 
 /* The kernel's name for it, as in "nvme0n1p2". */
 int blockdev_name(dev_t dev, char name[NAME_MAX + 1]);
@@ -31,6 +32,10 @@ struct blockdev_use {
 
 /* Call it before claiming @path yourself. */
 int blockdev_use(const char *path, dev_t dev, struct blockdev_use *use, struct error *err);
+/* Whether it is in use at all, with @text as in "mounted on /data". */
+bool blockdev_use_text(const struct blockdev_use *use, char text[BLOCKDEV_USE_TEXT_MAX]);
+/* Whether this very device is a namespace of @nqn. */
+bool blockdev_exported_as(dev_t dev, const char *nqn);
 /* Whether nvmet serves this regular file, or a device that overlaps this one. */
 bool blockdev_exported(const struct stat *st, char nqn[NAME_MAX + 1]);
 

@@ -34,6 +34,8 @@ int args_next(int argc, char **argv, const struct option *options, struct error 
 int args_at_most(int argc, char **argv, int max, struct error *err);
 /* For a command with no options and at most @max operands. */
 int args_plain(int argc, char **argv, int max, struct error *err);
+/* Reads optarg as a TCP port, once. */
+int args_port(uint16_t *port, struct error *err);
 /* Stores optarg, and refuses an option that was already given. */
 int args_once(const char *name, const char **value, struct error *err);
 

@@ -5,6 +5,15 @@
 #include "command.h"
 
 extern const struct command show_command;
+extern const struct command profile_set_command;
+extern const struct command profile_del_command;
+extern const struct command profile_show_command;
+extern const struct command tune_command;
+extern const struct command export_add_command;
+extern const struct command export_del_command;
+extern const struct command export_show_command;
+extern const struct command connect_command;
+extern const struct command disconnect_command;
 extern const struct command copy_command;
 
 #endif

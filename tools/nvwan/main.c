@@ -15,6 +15,15 @@
 /* The first is what a bare "nvwan" runs. */
 static const struct command *const commands[] = {
 	&show_command,
+	&profile_set_command,
+	&profile_del_command,
+	&profile_show_command,
+	&tune_command,
+	&export_add_command,
+	&export_del_command,
+	&export_show_command,
+	&connect_command,
+	&disconnect_command,
 	&copy_command,
 };
 

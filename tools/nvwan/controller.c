@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The host's fabrics controllers, as sysfs and admin commands show them. */
+#include <endian.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/nvme_ioctl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "controller.h"
+#include "sysfs.h"
+
+#define ADMIN_IDENTIFY		0x06
+#define ADMIN_KEEP_ALIVE	0x18
+#define IDENTIFY_ACTIVE_NSIDS	0x02
+#define NSIDS_PER_PAGE		1024
+#define PINGS			3
+
+/* @fields reads "traddr=A,trsvcid=P,host_traddr=B". */
+static void read_address(char *fields, struct controller *ctrl)
+{
+	for (char *field; (field = strsep(&fields, ","));) {
+		const char *value = strchr(field, '=');
+
+		if (str_starts(field, "traddr="))
+			str_copy(ctrl->address, value + 1, sizeof(ctrl->address));
+		else if (str_starts(field, "host_traddr="))
+			str_copy(ctrl->source, value + 1, sizeof(ctrl->source));
+		else if (str_starts(field, "trsvcid="))
+			ctrl->port = strtoul(value + 1, NULL, 10);
+	}
+}
+
+bool controller_get(const char *name, struct controller *ctrl)
+{
+	char state[32], fields[512];
+
+	*ctrl = (struct controller){ .port = FABRIC_PORT_DEFAULT };
+	str_copy(ctrl->name, name, sizeof(ctrl->name));
+	if (sysfs_read(state, sizeof(state), CONTROLLER_DIR "/state", name) ||
+	    str_starts(state, "deleting") || !strcmp(state, "dead"))
+		return false;
+	sysfs_read(ctrl->transport, sizeof(ctrl->transport), CONTROLLER_DIR "/transport", name);
+	sysfs_read(ctrl->nqn, sizeof(ctrl->nqn), CONTROLLER_DIR "/subsysnqn", name);
+	sysfs_read(ctrl->hostid, sizeof(ctrl->hostid), CONTROLLER_DIR "/hostid", name);
+	sysfs_read(fields, sizeof(fields), CONTROLLER_DIR "/address", name);
+	read_address(fields, ctrl);
+	/* Only fabrics controllers have a host NQN. */
+	return !sysfs_read(ctrl->hostnqn, sizeof(ctrl->hostnqn), CONTROLLER_DIR "/hostnqn", name);
+}
+
+struct controller_list controller_list(void)
+{
+	struct strlist names = sysfs_list(CONTROLLER_DIR, "");
+	struct controller_list list = { .item = xzalloc(names.count * sizeof(*list.item)) };
+
+	for (size_t i = 0; i < names.count; i++)
+		list.count += controller_get(names.item[i], &list.item[list.count]);
+	strlist_free(&names);
+	return list;
+}
+
+bool controller_is_live(const char *name)
+{
+	return sysfs_is("live", CONTROLLER_DIR "/state", name);
+}
+
+struct strlist controller_disks(const char *name)
+{
+	struct strlist entries = sysfs_list(CONTROLLER_DIR, name), disks = {};
+
+	for (size_t i = 0; i < entries.count; i++)
+		if (str_starts(entries.item[i], "nvme") &&
+		    sysfs_exists(CONTROLLER_DIR "/%s/queue/scheduler", name, entries.item[i]))
+			strlist_add(&disks, entries.item[i]);
+	strlist_free(&entries);
+	return disks;
+}
+
+void controller_disk_device(const char *disk, char device[CONTROLLER_NAME_MAX])
+{
+	unsigned int subsystem, controller, head;
+
+	if (sscanf(disk, "nvme%uc%un%u", &subsystem, &controller, &head) == 3)
+		snprintf(device, CONTROLLER_NAME_MAX, "nvme%un%u", subsystem, head);
+	else
+		str_copy(device, disk, CONTROLLER_NAME_MAX);
+}
+
+static int admin_command(const char *name, struct nvme_admin_cmd *command, struct error *err)
+{
+	char path[sizeof("/dev/") + CONTROLLER_NAME_MAX];
+	int fd, ret;
+
+	snprintf(path, sizeof(path), "/dev/%s", name);
+	fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return error_sys(err, -errno, "cannot open %s", path);
+	ret = ioctl(fd, NVME_IOCTL_ADMIN_CMD, command);
+	if (ret < 0)
+		ret = error_sys(err, -errno, "%s: the target did not answer a command", name);
+	else if (ret)
+		ret = error_set(err, -EIO, "%s: a command failed with NVMe status %#x", name, ret);
+	close(fd);
+	return ret;
+}
+
+int controller_namespaces(const char *name, uint32_t **nsids, size_t *count, struct error *err)
+{
+	uint32_t page[NSIDS_PER_PAGE] = {}, last = 0;
+	size_t got;
+
+	*nsids = NULL;
+	*count = 0;
+	do {
+		struct nvme_admin_cmd identify = {
+			.opcode = ADMIN_IDENTIFY,
+			.nsid = last,
+			.addr = (uintptr_t)page,
+			.data_len = sizeof(page),
+			.cdw10 = IDENTIFY_ACTIVE_NSIDS,
+		};
+		int ret = admin_command(name, &identify, err);
+
+		if (ret)
+			return ret;
+		*nsids = must(reallocarray(*nsids, *count + NSIDS_PER_PAGE, sizeof(**nsids)));
+		for (got = 0; got < NSIDS_PER_PAGE && le32toh(page[got]) > last; got++) {
+			last = le32toh(page[got]);
+			(*nsids)[(*count)++] = last;
+		}
+	} while (got == NSIDS_PER_PAGE);
+	return 0;
+}
+
+int controller_ping(const char *name, uint64_t *rtt, struct error *err)
+{
+	*rtt = UINT64_MAX;
+	for (int i = 0; i < PINGS; i++) {
+		struct nvme_admin_cmd keep_alive = { .opcode = ADMIN_KEEP_ALIVE };
+		uint64_t start = monotonic_usec(), took;
+		int ret = admin_command(name, &keep_alive, err);
+
+		if (ret)
+			return ret;
+		took = monotonic_usec() - start;
+		if (took < *rtt)
+			*rtt = took;
+	}
+	return 0;
+}
+
+int controller_delete(const char *name, struct error *err)
+{
+	int ret = sysfs_write("1", CONTROLLER_DIR "/delete_controller", name);
+
+	if (ret && ret != -ENOENT && ret != -ENODEV)
+		return error_sys(err, ret, "cannot remove controller %s", name);
+	return 0;
+}

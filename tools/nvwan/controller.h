@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef NVWAN_TOOL_CONTROLLER_H
+#define NVWAN_TOOL_CONTROLLER_H
+
+#include "address.h"
+#include "fabric.h"
+
+#define CONTROLLER_DIR "/sys/class/nvme/%s"
+#define CONTROLLER_NAME_MAX 48
+
+/* One of this host's NVMe over Fabrics controllers. */
+struct controller {
+	char name[CONTROLLER_NAME_MAX];
+	char transport[16];
+	char nqn[256];
+	char hostnqn[256];
+	char hostid[FABRIC_UUID_SIZE + 1];
+	char address[ADDRESS_TEXT_MAX];
+	char source[ADDRESS_TEXT_MAX];	/* "" unless one was asked for */
+	unsigned int port;
+};
+
+struct controller_list {
+	struct controller *item;
+	size_t count;
+};
+
+/* False for a local drive's controller, and for one that is gone or going. */
+bool controller_get(const char *name, struct controller *ctrl);
+/* Every one that controller_get() accepts. Free the list's item. */
+struct controller_list controller_list(void);
+bool controller_is_live(const char *name);
+
+/* The disks that hold its request queues: hidden ones, under multipath. */
+struct strlist controller_disks(const char *name);
+/* The name of the block device that is reached through @disk. */
+void controller_disk_device(const char *disk, char device[CONTROLLER_NAME_MAX]);
+
+/* Asks the target for its active namespaces, in order. Free @nsids. */
+int controller_namespaces(const char *name, uint32_t **nsids, size_t *count, struct error *err);
+/* The round trip of an admin command, in microseconds. */
+int controller_ping(const char *name, uint64_t *rtt, struct error *err);
+/* Returns once it is gone. */
+int controller_delete(const char *name, struct error *err);
+
+#endif

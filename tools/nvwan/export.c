@@ -1,0 +1,244 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Adds and deletes exports. */
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "export_drive.h"
+#include "export_port.h"
+#include "ledger.h"
+
+#define SERIAL_LENGTH 20
+
+/* All that is decided before anything changes. */
+struct plan {
+	const struct export_options *options;
+	const struct transport *transport;
+	char subsystem[PATH_MAX];
+	bool exists;
+	union address addresses[ADDRESSES_MAX];
+	struct ledger ledger;
+	struct export_drive drives[];
+};
+
+static int check_options(const struct export_options *options, struct error *err)
+{
+	if (!options->devices.count)
+		return error_usage(err, "a DEVICE to export is required");
+	if (options->devices.count > LEDGER_NSID_MAX)
+		return error_usage(err, "at most %d devices may be given", LEDGER_NSID_MAX);
+	if (nqn_check_subsystem(options->nqn, err))
+		return err->code;
+	if (!options->addresses.count)
+		return error_usage(err, "-a ADDR is required");
+	if (options->addresses.count > ADDRESSES_MAX)
+		return error_usage(err, "at most %d addresses may be given", ADDRESSES_MAX);
+	if (options->allow_any == !!options->hosts.count)
+		return error_usage(err, "say who may connect: either --allow HOSTNQN or %s",
+				   "--allow-any");
+	for (size_t i = 0; i < options->hosts.count; i++)
+		if (nqn_check("--allow", options->hosts.item[i], err))
+			return err->code;
+	if (options->read_only)
+		return error_set(err, -EOPNOTSUPP, "--read-only is not supported: %s",
+				 "nvmet lets every allowed host write to a device");
+	return 0;
+}
+
+static int refuse_foreign(const char *nqn, struct error *err)
+{
+	if (export_is_ours(nqn))
+		return 0;
+	return error_set(err, -EEXIST, "%s was exported by another tool: left alone", nqn);
+}
+
+/* What hosts can see now is history too, even if the ledger's file was lost. */
+static int learn_namespaces(struct plan *plan, const struct export *export, struct error *err)
+{
+	for (size_t i = 0; i < export->namespace_count; i++) {
+		const struct export_namespace *ns = &export->namespaces[i];
+
+		if (ns->nsid > LEDGER_NSID_MAX)
+			continue;
+		if (*plan->ledger.uuid[ns->nsid] && strcmp(plan->ledger.uuid[ns->nsid], ns->uuid))
+			return error_set(err, -EEXIST, "namespace %u of %s was changed by %s",
+					 (unsigned int)ns->nsid, plan->options->nqn,
+					 "another tool: delete the export first");
+		str_copy(plan->ledger.uuid[ns->nsid], ns->uuid, FABRIC_UUID_SIZE);
+	}
+	return 0;
+}
+
+static int check_existing(struct plan *plan, struct error *err)
+{
+	const struct export_options *options = plan->options;
+	struct export export;
+	int ret = refuse_foreign(options->nqn, err);
+
+	if (ret)
+		return ret;
+	export_get(options->nqn, &export);
+	if (options->allow_any ? export.hosts.count : export.allow_any)
+		ret = error_set(err, -EEXIST, "%s is already exported with %s: %s", options->nqn,
+				export.allow_any ? "--allow-any" : "--allow",
+				"delete it first to change that");
+	else
+		ret = learn_namespaces(plan, &export, err);
+	export_free(&export);
+	return ret;
+}
+
+static int plan_make(struct plan *plan, struct error *err)
+{
+	const struct export_options *options = plan->options;
+	int ret = ledger_load(&plan->ledger, options->nqn, err);
+
+	snprintf(plan->subsystem, sizeof(plan->subsystem), NVMET_SUBSYSTEM, options->nqn);
+	plan->exists = sysfs_exists("%s", plan->subsystem);
+	if (!ret && plan->exists)
+		ret = check_existing(plan, err);
+	ret = ret ?: export_drives_check(options, plan->drives, err);
+	for (size_t i = 0; !ret && i < options->addresses.count; i++)
+		ret = export_port_resolve(plan->transport, options->addresses.item[i],
+					  options->port ?: FABRIC_PORT_DEFAULT,
+					  &plan->addresses[i], err);
+	for (size_t i = 0; !ret && i < options->devices.count; i++) {
+		plan->drives[i].nsid = ledger_assign(&plan->ledger, plan->drives[i].uuid);
+		if (!plan->drives[i].nsid)
+			ret = error_set(err, -ENOSPC, "%s has used all %d NSIDs: take a new NQN",
+					options->nqn, LEDGER_NSID_MAX);
+	}
+	return ret;
+}
+
+/* From the first device that the NQN ever had, so that adding others keeps it. */
+static void derive_serial(const struct ledger *ledger, char serial[SERIAL_LENGTH + 1])
+{
+	char uuid[FABRIC_UUID_SIZE];
+	size_t nsid = 1, length = 0;
+
+	while (!*ledger->uuid[nsid])
+		nsid++;
+	fabric_uuid("serial", "", ledger->uuid[nsid], uuid);
+	for (const char *at = uuid; length < SERIAL_LENGTH; at++)
+		if (*at != '-')
+			serial[length++] = *at;
+	serial[length] = '\0';
+}
+
+static void add_subsystem(struct nvmet_change *change, const struct plan *plan)
+{
+	const struct export_options *options = plan->options;
+	char serial[SERIAL_LENGTH + 1], host[PATH_MAX];
+
+	if (!plan->exists) {
+		derive_serial(&plan->ledger, serial);
+		nvmet_mkdir(change, "%s", plan->subsystem);
+		nvmet_set(change, plan->subsystem, "attr_model", NVMET_MODEL);
+		nvmet_set(change, plan->subsystem, "attr_serial", serial);
+	}
+	nvmet_set(change, plan->subsystem, "attr_allow_any_host", options->allow_any ? "1" : "0");
+	for (size_t i = 0; i < options->hosts.count; i++) {
+		snprintf(host, sizeof(host), NVMET_HOST, options->hosts.item[i]);
+		nvmet_mkdir(change, "%s", host);
+		nvmet_link(change, host, plan->subsystem, "allowed_hosts");
+	}
+}
+
+static void add_namespace(struct nvmet_change *change, const struct plan *plan,
+			  const struct export_drive *drive)
+{
+	char *dir = xasprintf("%s/namespaces/%u", plan->subsystem, drive->nsid);
+	char nguid[FABRIC_UUID_SIZE];
+
+	if (!change->code && !sysfs_is("1", "%s/enable", dir)) {
+		fabric_uuid("NGUID", "", drive->uuid, nguid);
+		nvmet_mkdir(change, "%s", dir);
+		nvmet_set(change, dir, "device_path", drive->path);
+		nvmet_set(change, dir, "device_uuid", drive->uuid);
+		nvmet_set(change, dir, "device_nguid", nguid);
+		nvmet_set(change, dir, "enable", "1");
+	}
+	free(dir);
+}
+
+static void plan_apply(struct nvmet_change *change, const struct plan *plan)
+{
+	const struct export_options *options = plan->options;
+
+	add_subsystem(change, plan);
+	for (size_t i = 0; i < options->devices.count; i++)
+		add_namespace(change, plan, &plan->drives[i]);
+	/* Last: a host that is refused while it reconnects gives up for good. */
+	for (size_t i = 0; i < options->addresses.count; i++)
+		export_port_join(change, plan->transport, &plan->addresses[i], plan->subsystem);
+
+	for (size_t i = 0; !change->code && i < options->devices.count; i++)
+		if (!plan->drives[i].lasting)
+			error_warn(change->err, "%s has no serial number or UUID: %s",
+				   plan->drives[i].given,
+				   "after a reboot it will be a new namespace");
+}
+
+int export_add(const struct export_options *options, struct error *err)
+{
+	const struct transport *transport;
+	struct nvmet_change change;
+	struct plan *plan;
+	int ret = check_options(options, err) ?:
+		  transport_find(options->transport, &transport, err) ?:
+		  fabric_require_admin("export", err) ?:
+		  fabric_load(transport->target_module, err) ?: nvmet_begin(&change, err);
+
+	if (ret)
+		return ret;
+	plan = xzalloc(sizeof(*plan) + options->devices.count * sizeof(*plan->drives));
+	plan->options = options;
+	plan->transport = transport;
+	/* An NSID is on disk before a host can see it, and stays if a later step fails. */
+	ret = plan_make(plan, err) ?: ledger_save(&plan->ledger, err);
+	if (!ret)
+		plan_apply(&change, plan);
+	free(plan);
+	return nvmet_end(&change, ret);
+}
+
+static void remove_subsystem(struct nvmet_change *change, const char *nqn)
+{
+	struct strlist ports = sysfs_list(NVMET_PORT, "");
+	struct strlist nsids = sysfs_list(NVMET_NAMESPACE, nqn, "");
+	struct strlist hosts = sysfs_list(NVMET_SUBSYSTEM "/allowed_hosts", nqn);
+
+	/* Ports first, so that hosts queue their I/O and do not see it fail. */
+	for (size_t i = 0; i < ports.count; i++) {
+		nvmet_remove(change, NVMET_PORT "/subsystems/%s", ports.item[i], nqn);
+		nvmet_release(NVMET_PORT, ports.item[i]);
+	}
+	for (size_t i = 0; i < nsids.count; i++)
+		nvmet_remove(change, NVMET_NAMESPACE, nqn, nsids.item[i]);
+	for (size_t i = 0; i < hosts.count; i++) {
+		nvmet_remove(change, NVMET_SUBSYSTEM "/allowed_hosts/%s", nqn, hosts.item[i]);
+		nvmet_release(NVMET_HOST, hosts.item[i]);
+	}
+	nvmet_remove(change, NVMET_SUBSYSTEM, nqn);
+	strlist_free(&hosts);
+	strlist_free(&nsids);
+	strlist_free(&ports);
+}
+
+int export_del(const char *nqn, struct error *err)
+{
+	struct nvmet_change change;
+	int ret = nqn_check_subsystem(nqn, err) ?: fabric_require_admin("export", err) ?:
+		  nvmet_begin(&change, err);
+
+	if (ret)
+		return ret;
+	if (!sysfs_exists(NVMET_SUBSYSTEM, nqn))
+		ret = error_set(err, -ENOENT, "%s is not exported", nqn);
+	ret = ret ?: refuse_foreign(nqn, err);
+	if (!ret)
+		remove_subsystem(&change, nqn);
+	return nvmet_end(&change, ret);
+}

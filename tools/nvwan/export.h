@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef NVWAN_TOOL_EXPORT_H
+#define NVWAN_TOOL_EXPORT_H
+
+#include <limits.h>
+
+#include "address.h"
+#include "fabric.h"
+
+struct export_options {
+	const char *transport;		/* NULL: tcp */
+	const char *nqn;
+	struct strlist devices;
+	struct strlist addresses;	/* or host names */
+	uint16_t port;			/* 0: 4420 */
+	struct strlist hosts;		/* the NQNs that may connect */
+	bool allow_any;
+	bool read_only;
+	bool force;			/* even a device that is in use */
+};
+
+/* Makes the export, or adds what an existing one lacks. All or nothing. */
+int export_add(const struct export_options *options, struct error *err);
+int export_del(const char *nqn, struct error *err);
+
+struct export_namespace {
+	uint64_t nsid;
+	uint64_t size;		/* bytes */
+	char device[PATH_MAX];
+	char uuid[FABRIC_UUID_SIZE + 1];
+};
+
+struct export_port {
+	char transport[16];
+	char address[256];
+	uint64_t port;
+	uint64_t inline_size;	/* bytes */
+};
+
+struct export {
+	char serial[32];
+	bool allow_any;
+	struct strlist hosts;
+	struct export_namespace *namespaces;
+	size_t namespace_count;
+	struct export_port *ports;
+	size_t port_count;
+};
+
+/* Whether nvwan made this subsystem. */
+bool export_is_ours(const char *nqn);
+/* The NQNs of nvwan's exports. */
+int export_names(struct strlist *nqns, struct error *err);
+void export_get(const char *nqn, struct export *export);
+void export_free(struct export *export);
+
+#endif

@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Whether a device may be exported, and as what. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include "export_drive.h"
+#include "sysfs.h"
+
+static int drive_find(struct export_drive *drive, struct error *err)
+{
+	char name[NAME_MAX + 1];
+	struct stat st;
+
+	if (stat(drive->given, &st))
+		return error_sys(err, -errno, "cannot export %s", drive->given);
+	if (!S_ISBLK(st.st_mode))
+		return error_set(err, -ENOTBLK, "%s is %snot a block device", drive->given,
+				 S_ISDIR(st.st_mode) ? "a directory, " : "");
+	drive->dev = st.st_rdev;
+	if (blockdev_name(drive->dev, name))
+		return error_set(err, -ENXIO, "%s names no device that exists", drive->given);
+
+	/* nvmet keeps the path, and others read it to learn what is exported. */
+	snprintf(drive->path, sizeof(drive->path), "/dev/%s", name);
+	if ((stat(drive->path, &st) || st.st_rdev != drive->dev) &&
+	    !realpath(drive->given, drive->path))
+		return error_sys(err, -errno, "cannot export %s", drive->given);
+	return 0;
+}
+
+static int drive_check(const struct export_options *options, const struct export_drive *drive,
+		       struct error *err)
+{
+	unsigned int high = major(drive->dev), low = minor(drive->dev);
+	char how[BLOCKDEV_USE_TEXT_MAX];
+	struct blockdev_use use;
+	int ret;
+
+	if (sysfs_is("0", BLOCKDEV_DIR "/size", high, low))
+		return error_set(err, -ENOMEDIUM, "%s is empty: its size is 0", drive->given);
+	if (sysfs_is("1", BLOCKDEV_DIR "/ro", high, low))
+		return error_set(err, -EROFS, "%s is read-only, and nvmet cannot export that",
+				 drive->given);
+	/* Asking again for what is already exported is harmless. */
+	if (options->force || blockdev_exported_as(drive->dev, options->nqn))
+		return 0;
+	ret = blockdev_use(drive->path, drive->dev, &use, err);
+	if (ret)
+		return ret;
+	if (blockdev_use_text(&use, how))
+		return error_set(err, -EBUSY, "%s is %s, and a host could write to it: %s",
+				 drive->given, how, "--force exports it anyway");
+	return 0;
+}
+
+/* nvmet reads the device itself, past what the page cache has yet to write. */
+static int drive_flush(const struct export_drive *drive, struct error *err)
+{
+	int fd = open(drive->path, O_RDONLY | O_CLOEXEC), ret = 0;
+
+	if (fd < 0 || fsync(fd))
+		ret = error_sys(err, -errno, "cannot flush %s", drive->given);
+	if (fd >= 0)
+		close(fd);
+	return ret;
+}
+
+static int refuse_overlap(const struct export_drive *a, const struct export_drive *b,
+			  struct error *err)
+{
+	if (!strcmp(a->identity, b->identity))
+		return error_set(err, -EINVAL, "%s and %s have the same identity (%s)", a->given,
+				 b->given, a->identity);
+	if (blockdev_overlap(a->dev, b->dev))
+		return error_set(err, -EINVAL, "%s and %s overlap", a->given, b->given);
+	return 0;
+}
+
+static int by_identity(const void *a, const void *b)
+{
+	const struct export_drive *first = a, *second = b;
+
+	return strverscmp(first->identity, second->identity);
+}
+
+int export_drives_check(const struct export_options *options, struct export_drive *drives,
+			struct error *err)
+{
+	size_t count = options->devices.count;
+
+	for (size_t i = 0; i < count; i++) {
+		struct export_drive *drive = &drives[i];
+		int ret;
+
+		drive->given = options->devices.item[i];
+		ret = drive_find(drive, err) ?: drive_check(options, drive, err) ?:
+		      drive_flush(drive, err);
+		if (ret)
+			return ret;
+		drive->lasting = blockdev_identity(drive->dev, drive->identity);
+		/* A host ignores a namespace whose UUID it knows from another subsystem. */
+		fabric_uuid("namespace", options->nqn, drive->identity, drive->uuid);
+		for (size_t j = 0; j < i; j++)
+			if (refuse_overlap(&drives[j], drive, err))
+				return err->code;
+	}
+	qsort(drives, count, sizeof(*drives), by_identity);
+	return 0;
+}

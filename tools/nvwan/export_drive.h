@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef NVWAN_TOOL_EXPORT_DRIVE_H
+#define NVWAN_TOOL_EXPORT_DRIVE_H
+
+#include "blockdev.h"
+#include "export.h"
+
+/* A device on its way to being a namespace. */
+struct export_drive {
+	const char *given;	/* as the user wrote it */
+	char path[PATH_MAX];
+	dev_t dev;
+	char identity[BLOCKDEV_IDENTITY_MAX];
+	bool lasting;		/* the identity outlives a reboot */
+	char uuid[FABRIC_UUID_SIZE];
+	unsigned int nsid;
+};
+
+/*
+ * Checks that each of the devices may be exported, and fills in all of @drives
+ * but the NSIDs. They come sorted by identity, so that the order in which they
+ * were given or found never decides an NSID.
+ */
+int export_drives_check(const struct export_options *options, struct export_drive *drives,
+			struct error *err);
+
+#endif

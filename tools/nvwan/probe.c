@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Whether a target answers, and how far away it is. */
+#include <errno.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "probe.h"
+#include "sizing.h"
+
+/* Time for four SYNs. */
+#define PROBE_TIMEOUT_SECONDS 10
+
+static int handshake(int fd, const union address *peer, uint64_t *rtt)
+{
+	struct pollfd wait = { .fd = fd, .events = POLLOUT };
+	struct tcp_info info;
+	socklen_t size = sizeof(int);
+	int ret, failure;
+
+	if (connect(fd, &peer->any, sizeof(*peer)) && errno != EINPROGRESS)
+		return -errno;
+	ret = poll(&wait, 1, PROBE_TIMEOUT_SECONDS * 1000);
+	if (ret <= 0)
+		return ret ? -errno : -ETIMEDOUT;
+	if (getsockopt(fd, SOL_SOCKET, SO_ERROR, &failure, &size))
+		return -errno;
+	if (failure)
+		return -failure;
+	size = sizeof(info);
+	if (getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &size))
+		return -errno;
+	*rtt = info.tcpi_rtt ?: 1;
+	return 0;
+}
+
+static int explain(const union address *peer, int code, struct error *err)
+{
+	unsigned int port = address_port(peer);
+	char text[ADDRESS_TEXT_MAX];
+
+	address_text(peer, text);
+	switch (code) {
+	case -ECONNREFUSED:
+		return error_set(err, code, "connection refused: port %u of %s is closed", port,
+				 text);
+	case -ENETUNREACH:
+	case -EHOSTUNREACH:
+		return error_set(err, code, "no route to %s: the %s is unreachable", text,
+				 code == -ENETUNREACH ? "network" : "host");
+	case -ETIMEDOUT:
+		return error_set(err, code, "no answer from port %u of %s in %d s: %s", port, text,
+				 PROBE_TIMEOUT_SECONDS, "the host is down or the port is filtered");
+	default:
+		return error_sys(err, code, "cannot reach port %u of %s", port, text);
+	}
+}
+
+static int probe_once(const union address *peer, const union address *source, uint64_t *rtt,
+		      struct error *err)
+{
+	int fd = socket(peer->any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0), ret;
+	char text[ADDRESS_TEXT_MAX];
+
+	if (fd < 0)
+		return explain(peer, -errno, err);
+	if (source && bind(fd, &source->any, sizeof(*source))) {
+		ret = -errno;
+		error_sys(err, ret, "source %s is not an address of this host",
+			  address_text(source, text));
+	} else {
+		ret = handshake(fd, peer, rtt);
+		if (ret)
+			explain(peer, ret, err);
+	}
+	close(fd);
+	return ret;
+}
+
+int probe_tcp(const union address *peer, const union address *source, uint64_t *rtt,
+	      struct error *err)
+{
+	uint64_t again = UINT64_MAX;
+	int ret = probe_once(peer, source, rtt, err);
+
+	/* The first may have waited for address resolution. */
+	if (!ret && sizing_is_long(*rtt))
+		ret = probe_once(peer, source, &again, err);
+	if (!ret && again < *rtt)
+		*rtt = again;
+	return ret;
+}

@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef NVWAN_TOOL_TUNE_H
+#define NVWAN_TOOL_TUNE_H
+
+#include "controller.h"
+
+/* The settings in force on one controller's disk after tuning. */
+struct tuned_disk {
+	char disk[CONTROLLER_NAME_MAX];
+	char device[CONTROLLER_NAME_MAX];
+	bool long_path;
+	bool changed;
+	uint64_t rtt;		/* microseconds */
+	uint64_t io_timeout;	/* microseconds */
+	uint64_t command_max;	/* bytes */
+};
+
+struct tune_result {
+	struct tuned_disk *item;
+	size_t count;
+};
+
+/*
+ * Tunes @device: a namespace, a partition, a hidden disk or a controller, by
+ * path or by name. NULL is every fabrics device. One failure stops no other.
+ * Both functions append to @result, whose item the caller frees.
+ */
+int tune_run(const char *device, struct tune_result *result, struct error *err);
+/* @rtt, if not 0, stands in where the module has not measured the path. */
+int tune_controller(const struct controller *ctrl, uint64_t rtt, struct tune_result *result,
+		    struct error *err);
+
+#endif
