@@ -1,0 +1,100 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Which sockets and drives the module tunes, and which it leaves alone."""
+
+from harness import cases, equal
+from harness.observe import (STOCK_READAHEAD, paths, readahead, sockets, wait_path, wait_sockets)
+from lab import NQN, MiB, Setup, digest, ram_drive, stock_connect, stock_export, wait_for
+
+SETUP = Setup(local_nvme=16 * MiB)
+
+
+def far_drive(lab, **export):
+    drive = ram_drive(lab.far, 4 * MiB)
+    stock_export(lab.far, drive, **export)
+    return drive
+
+
+@cases("ipv4", "ipv6")
+def test_tunes_both_ends_on_any_port(lab, family):
+    addr = lab.far.addr if family == "ipv4" else lab.far.addr6
+    lab.link.set(rtt_ms=40)
+    lab.near.run("modprobe nvwan")
+    drive = far_drive(lab, addr=addr, port=5555)
+    device = stock_connect(lab.near, addr, port=5555)
+
+    for node in (lab.near, lab.far):
+        wait_sockets(node, 5555, is_tuned=True, send_scale=14, receive_scale=14)
+    path = wait_path(lab.near, mode="wan", peer=addr, connections=3, lanes=1)
+    assert 40000 <= int(path["rtt_us"]), path
+    assert int(path["window"]) >= 10000000, path
+    assert wait_path(lab.far, "target", mode="wan", local=addr)["netns"] != path["netns"]
+    equal(digest(lab.near, device), digest(lab.far, drive))
+
+
+def test_a_lan_peer_stays_stock(lab):
+    lab.near.run("modprobe nvwan")
+    drive = far_drive(lab)
+    device = stock_connect(lab.near, lab.far.addr)
+    equal(digest(lab.near, device), digest(lab.far, drive))
+
+    for node, role in ((lab.near, "host"), (lab.far, "target")):
+        wait_path(node, role, mode="lan", window=0, buffers=0)
+        wait_sockets(node, is_stock=True)
+    equal(readahead(lab.near, device), STOCK_READAHEAD)
+
+
+def test_leaves_sysctls_other_sockets_and_local_drives_alone(lab):
+    def settings():
+        return [node.out("sysctl -a -r '^(net.core|net.ipv4.tcp_|vm.)' | grep -v -e _available_ "
+                         "-e _allowed_") for node in (lab.near, lab.far)]
+
+    def ordinary_connection(port):
+        lab.far.start(f"socat -u TCP-LISTEN:{port} /dev/null")
+        lab.near.start(f"socat -u EXEC:'sleep 600' TCP:far:{port},retry=100,interval=0.1")
+        return [wait_for(lambda: sockets(node, port), "socat") for node in (lab.near, lab.far)]
+
+    lab.link.set(rtt_ms=40)
+    before, stock = settings(), ordinary_connection(7000)
+    lab.near.run("modprobe nvwan")
+    far_drive(lab)
+    device = stock_connect(lab.near, lab.far.addr)
+    wait_sockets(lab.near, is_tuned=True)
+
+    equal(ordinary_connection(7001), stock)
+    equal([sockets(node, 7000) for node in (lab.near, lab.far)], stock)
+    assert stock[0][0].receive_scale < 14
+    equal(settings(), before)
+    assert readahead(lab.near, device) > STOCK_READAHEAD
+    equal(readahead(lab.near, "/dev/nvme0n1"), STOCK_READAHEAD)
+
+
+def test_adopts_a_port_that_was_enabled_first(lab):
+    lab.link.set(rtt_ms=40)
+    far_drive(lab)
+    lab.near.run("modprobe nvwan")
+    stock_connect(lab.near, lab.far.addr)
+    wait_sockets(lab.far, is_tuned=True, receive_scale=14)
+
+
+def test_an_older_connection_gets_its_scale_at_the_next_reset(lab):
+    lab.link.set(rtt_ms=40)
+    far_drive(lab)
+    device = stock_connect(lab.near, lab.far.addr)
+    lab.near.run("modprobe nvwan")
+    wait_path(lab.near, limit="local-scale", connections=3)
+    assert readahead(lab.near, device) > STOCK_READAHEAD
+
+    lab.near.run(f"echo 1 >$(echo /sys/block/{device[5:]}/device/nvme*/reset_controller)")
+    wait_sockets(lab.near, is_tuned=True, receive_scale=14)
+    wait_path(lab.near, limit="initial")
+
+
+def test_paths_end_with_their_connections(lab):
+    lab.link.set(rtt_ms=20)
+    lab.near.run("modprobe nvwan")
+    far_drive(lab)
+    stock_connect(lab.near, lab.far.addr)
+    wait_path(lab.far, "target", mode="wan")
+    lab.near.run(f"nvme disconnect -n {NQN}")
+    wait_for(lambda: not paths(lab.near) and not paths(lab.far, "target"), "no paths")
+    equal(lab.near.read("/sys/kernel/nvwan/memory/sockets"), "0")

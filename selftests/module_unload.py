@@ -1,0 +1,51 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The module can go at any moment."""
+
+from harness import equal
+from harness.observe import STOCK_READAHEAD, readahead, sockets, wait_sockets
+from lab import NQN, MiB, digest, ram_drive, stock_connect, stock_export, wait_for
+
+
+def test_unloading_puts_everything_back(lab):
+    lab.link.set(rtt_ms=40)
+    lab.near.run("modprobe nvwan; nvwan profile set p --tos 40")
+    stock_export(lab.far, ram_drive(lab.far, MiB))
+    device = stock_connect(lab.near, lab.far.addr)
+    for node in (lab.near, lab.far):
+        wait_sockets(node, is_tuned=True, tos=40)
+
+    lab.near.run("rmmod nvwan")
+    assert all(one.is_stock and not one.tos for one in sockets(lab.near) + sockets(lab.far))
+    equal(readahead(lab.near, device), STOCK_READAHEAD)
+    equal(lab.near.read("/sys/module/tcp_bbr/refcnt"), "0")
+
+    lab.near.run(f"nvme disconnect -n {NQN}")
+    stock_connect(lab.near, lab.far.addr)
+    assert all(one.receive_scale < 14 for one in sockets(lab.near) + sockets(lab.far))
+
+
+def test_fifty_rounds_under_traffic_and_reconnects(lab):
+    lab.link.set(rtt_ms=6)
+    drive = ram_drive(lab.far, 2 * MiB)
+    expected = digest(lab.far, drive)
+    stock_export(lab.far, drive)
+    stock_export(lab.far, ram_drive(lab.far, MiB), nqn=f"{NQN}2")
+    device = stock_connect(lab.near, lab.far.addr)
+
+    def repeat(command):
+        return lab.near.start(f"until [ -e stop ]; do {command}; done")
+
+    loops = [
+        repeat(f"blockdev --flushbufs {device}; dd if={device} bs=128k status=none | md5sum"),
+        repeat("echo 1 >/sys/class/nvme/nvme0/reset_controller; echo reset; sleep 1"),
+        repeat(f"nvme connect -t tcp -a {lab.far.addr} -s 4420 -n {NQN}2; "
+               f"nvme disconnect -n {NQN}2; sleep 0.3"),
+    ]
+    lab.near.run("for i in $(seq 50); do modprobe nvwan\n"
+                 "grep -rs ^ /sys/kernel/nvwan >/dev/null || :; rmmod nvwan; done", timeout=400)
+    lab.near.write("stop", "")
+    reads, resets, connects = (loop.wait().stdout.splitlines() for loop in loops)
+
+    assert min(len(reads), len(resets), len(connects)) >= 2, (reads, resets, connects)
+    equal({line.split()[0] for line in reads}, {expected})
+    wait_for(lambda: lab.near.read("/sys/module/tcp_bbr/refcnt") == "0", "BBR to be let go")
