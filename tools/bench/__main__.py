@@ -10,6 +10,7 @@ from lab import KERNELS, Lab, LabError, Setup, host
 
 from . import results
 from .contenders import ATTACH
+from .noise import Noise
 from .results import Row
 from .scenarios import LINK_MBIT, SCENARIOS, Scenario
 
@@ -40,7 +41,9 @@ def _take(lab: Lab, row: Row, contender: str) -> None:
         node.run("ip tcp_metrics flush all")
     lab.link.set(LINK_MBIT, scenario.rtt_ms, scenario.loss)
     row.ping_ms = lab.link.verify()
+    noise = Noise(lab)
     figure = scenario.measure(lab, contender)
+    row.noise = max(row.noise, noise.cpus())
     lab.reset()
     lab.check()
     row.runs.setdefault(contender, []).append(figure)

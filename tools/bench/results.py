@@ -10,6 +10,7 @@ from pathlib import Path
 from lab import kernel, qemu
 
 from .contenders import ATTACH
+from .noise import NOTABLE
 from .scenarios import LINK_MBIT, Scenario
 
 FORMAT_VERSION = 1
@@ -23,6 +24,7 @@ class Row:
     series: str
     scenario: Scenario
     ping_ms: float | None = None
+    noise: float = 0  # CPUs that other work took, in the worst run
     runs: dict[str, list[float]] = field(default_factory=dict)
     errors: dict[str, str] = field(default_factory=dict)
 
@@ -40,9 +42,10 @@ class Row:
     def __str__(self) -> str:
         cells = {name: f"{figure:.0f}" for name, figure in self.figures.items()}
         cells |= dict.fromkeys(self.errors, "error")
+        note = f" (other work took {self.noise:.1f} CPUs)" if self.noise > NOTABLE else ""
         return COLUMNS.format(self.series, self.scenario.name, self.scenario.unit,
                               *(cells.get(name, "-") for name in ATTACH),
-                              str(self.scenario.bar), self.verdict)
+                              str(self.scenario.bar), self.verdict + note)
 
     def describe(self) -> dict[str, object]:
         scenario, booted = self.scenario, kernel.get(self.series)
@@ -52,6 +55,7 @@ class Row:
             "ping_ms": self.ping_ms, "loss_percent": scenario.loss, "unit": scenario.unit,
             "figures": self.figures, "runs": self.runs, "errors": self.errors,
             "bar": asdict(scenario.bar), "verdict": self.verdict.lower(),
+            "other_work_cpus": self.noise,
         }
 
 
