@@ -10,6 +10,7 @@
 #include <linux/module.h>
 #include <linux/slab.h>
 
+#include "commands.h"
 #include "compat.h"
 #include "control.h"
 #include "disk.h"
@@ -139,7 +140,12 @@ static void leg_add(struct nvwan_namespace *namespace, struct gendisk *disk)
 	INIT_LIST_HEAD(&leg->in_path);
 	list_add_tail(&leg->link, &legs);
 	list_add_tail(&leg->in_namespace, &namespace->legs);
-	path = path_of_queue(leg->queue);
+	if (fabrics.key.transport == NVWAN_TRANSPORT_TCP) {
+		path = path_of_queue(leg->queue);
+	} else {
+		leg->commands = nvwan_commands_watch(disk->queue);
+		path = nvwan_path_find_or_add(&fabrics.key);
+	}
 	if (path)
 		leg_bind(leg, path);
 }
@@ -149,6 +155,7 @@ static void leg_remove(struct nvwan_leg *leg)
 	list_del(&leg->link);
 	list_del(&leg->in_namespace);
 	list_del(&leg->in_path);
+	nvwan_commands_unwatch(leg->commands);
 	namespace_prune(leg->namespace);
 	kfree(leg);
 }

@@ -6,6 +6,7 @@
 #include <linux/list.h>
 #include <nvwan.h>
 
+struct nvwan_commands;
 struct nvwan_path;
 
 /*
@@ -37,6 +38,7 @@ struct nvwan_leg {
 	struct nvwan_path *path;	/* NULL until its connection is known */
 	struct gendisk *disk;
 	const void *queue;		/* the driver's first I/O queue: compared only */
+	struct nvwan_commands *commands;	/* on RDMA */
 };
 
 extern struct list_head nvwan_namespaces;

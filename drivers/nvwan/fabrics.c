@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Learns how a controller is connected, from what it tells udev. */
 #include <linux/blk-mq.h>
+#include <linux/inet.h>
 #include <linux/kobject.h>
 #include <linux/slab.h>
+#include <net/ipv6.h>
 
 #include "fabrics.h"
 
@@ -28,6 +30,35 @@ static const void *first_queue(struct request_queue *q)
 	return NULL;
 }
 
+/* Leaves @address alone if @text is none. An IPv6 scope is dropped. */
+static bool parse_address(const char *text, struct in6_addr *address)
+{
+	struct in6_addr v6;
+	__be32 v4;
+
+	if (in4_pton(text, -1, (u8 *)&v4, -1, NULL))
+		ipv6_addr_set_v4mapped(v4, address);
+	else if (in6_pton(text, -1, v6.s6_addr, '%', NULL))
+		*address = v6;
+	else
+		return false;
+	return true;
+}
+
+static bool parse_key(const struct kobj_uevent_env *env, struct nvwan_path_key *key)
+{
+	const char *transport = variable(env, "NVME_TRTYPE=");
+
+	*key = (struct nvwan_path_key){ .role = NVWAN_ROLE_HOST, .transport = NVWAN_TRANSPORT_TCP };
+	if (strcmp(transport, "rdma"))
+		return !strcmp(transport, "tcp");
+
+	key->transport = NVWAN_TRANSPORT_RDMA;
+	key->netns = init_net.ns.inum;
+	parse_address(variable(env, "NVME_HOST_TRADDR="), &key->local);
+	return parse_address(variable(env, "NVME_TRADDR="), &key->peer);
+}
+
 /* @disk is registered and has a request queue. False unless nvwan serves its transport. */
 bool nvwan_fabrics_identify(struct gendisk *disk, struct nvwan_fabrics *fabrics)
 {
@@ -42,8 +73,7 @@ bool nvwan_fabrics_identify(struct gendisk *disk, struct nvwan_fabrics *fabrics)
 	if (!env)
 		return false;
 
-	served = !controller->class->dev_uevent(controller, env) &&
-		 !strcmp(variable(env, "NVME_TRTYPE="), "tcp");
+	served = !controller->class->dev_uevent(controller, env) && parse_key(env, &fabrics->key);
 	fabrics->queue = first_queue(disk->queue);
 	kfree(env);
 	return served;

@@ -4,8 +4,12 @@
 
 #include <linux/blkdev.h>
 
+#include "path.h"
+
 struct nvwan_fabrics {
 	const void *queue;	/* the driver's first I/O queue */
+	/* For TCP only the transport is set, because its sockets tell the rest. */
+	struct nvwan_path_key key;
 };
 
 bool nvwan_fabrics_identify(struct gendisk *disk, struct nvwan_fabrics *fabrics);

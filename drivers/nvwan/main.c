@@ -4,6 +4,7 @@
 #include <net/genetlink.h>
 
 #include "budget.h"
+#include "commands.h"
 #include "control.h"
 #include "defaults.h"
 #include "disk.h"
@@ -21,6 +22,7 @@ static const struct {
 	{ nvwan_sysfs_init, nvwan_sysfs_exit },
 	{ nvwan_control_init, nvwan_control_exit },
 	{ nvwan_handshake_init, nvwan_handshake_exit },
+	{ nvwan_commands_init, nvwan_commands_exit },
 	{ nvwan_disks_init, nvwan_disks_exit },
 	{ nvwan_readahead_init, nvwan_readahead_exit },
 	{ nvwan_sysfs_defaults_init, nvwan_sysfs_defaults_exit },

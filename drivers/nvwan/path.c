@@ -3,6 +3,7 @@
 #include <linux/slab.h>
 #include <net/tcp.h>
 
+#include "commands.h"
 #include "control.h"
 #include "defaults.h"
 #include "disk.h"
@@ -16,6 +17,8 @@
 #define SAMPLE_MIN_US		10000U
 #define SAMPLE_MAX_US		250000U
 #define SAMPLE_STOCK_US		1000000U
+/* With no more than this in a sample, commands did not wait behind one another. */
+#define LIGHT_LOAD_BYTES	SZ_64K
 
 LIST_HEAD(nvwan_paths);
 
@@ -69,14 +72,10 @@ void nvwan_paths_prune(void)
 	}
 }
 
-/* Takes a sample if one is due: once a round trip on a tuned path. */
-void nvwan_path_sample(struct nvwan_path *path, u64 now_us)
+static void sample_sockets(struct nvwan_path *path, u64 now_us)
 {
 	struct nvwan_sample sample = {};
 	struct nvwan_conn *conn;
-
-	if (now_us < path->due_us)
-		return;
 
 	list_for_each_entry(conn, &path->conns, link)
 		path->retransmits += nvwan_conn_sample(conn, &sample);
@@ -84,6 +83,32 @@ void nvwan_path_sample(struct nvwan_path *path, u64 now_us)
 
 	/* Unlike the meter's figure, TCP's minimum is not raised by a busy LAN's queues. */
 	path->distance_us = sample.rtt_floor_us ?: path->distance_us;
+}
+
+static void sample_commands(struct nvwan_path *path, u64 now_us)
+{
+	struct nvwan_sample sample = {};
+	struct nvwan_leg *leg;
+
+	list_for_each_entry(leg, &path->legs, in_path) {
+		if (leg->commands)
+			nvwan_commands_sample(leg->commands, &sample);
+	}
+	sample.rtt_queued = sample.sent + sample.received > LIGHT_LOAD_BYTES;
+	nvwan_meter_update(&path->meter, now_us, &sample);
+	path->distance_us = path->meter.rtt_us;
+}
+
+/* Takes a sample if one is due: once a round trip on a tuned path. */
+void nvwan_path_sample(struct nvwan_path *path, u64 now_us)
+{
+	if (now_us < path->due_us && path->distance_us)
+		return;
+
+	if (path->key.transport == NVWAN_TRANSPORT_TCP)
+		sample_sockets(path, now_us);
+	else
+		sample_commands(path, now_us);
 
 	if (path->distance_us > nvwan_defaults.lan_rtt_us || path->window.mode == NVWAN_MODE_WAN)
 		path->due_us = now_us + clamp(path->meter.rtt_us, SAMPLE_MIN_US, SAMPLE_MAX_US);

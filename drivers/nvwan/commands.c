@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Measures a queue by its completed commands, where there is no socket to ask. */
+#include <linux/blk-mq.h>
+#include <linux/hashtable.h>
+#include <linux/percpu.h>
+#include <linux/slab.h>
+#include <trace/events/block.h>
+
+#include "commands.h"
+#include "control.h"
+#include "tracepoint.h"
+
+struct counters {
+	u64 bytes[2];		/* by READ and WRITE */
+	u32 fastest_us;		/* since the last sample; 0 if there was none */
+};
+
+struct nvwan_commands {
+	struct hlist_node hashed;
+	struct rcu_head rcu;
+	const struct request_queue *q;
+	struct counters __percpu *counters;
+	u64 sampled[2];
+	bool answered;
+};
+
+static DEFINE_HASHTABLE(watched, 8);
+
+struct nvwan_commands *nvwan_commands_watch(const struct request_queue *q)
+{
+	struct nvwan_commands *commands = kzalloc(sizeof(*commands), GFP_KERNEL);
+
+	if (!commands)
+		return NULL;
+	commands->counters = alloc_percpu(struct counters);
+	if (!commands->counters) {
+		kfree(commands);
+		return NULL;
+	}
+	commands->q = q;
+	hash_add_rcu(watched, &commands->hashed, (unsigned long)q);
+	return commands;
+}
+
+static void commands_free(struct rcu_head *rcu)
+{
+	struct nvwan_commands *commands = container_of(rcu, struct nvwan_commands, rcu);
+
+	free_percpu(commands->counters);
+	kfree(commands);
+}
+
+void nvwan_commands_unwatch(struct nvwan_commands *commands)
+{
+	if (!commands)
+		return;
+	hash_del_rcu(&commands->hashed);
+	call_rcu(&commands->rcu, commands_free);
+}
+
+/* Adds the queue's news to @sample. A latency that races with this may be lost. */
+void nvwan_commands_sample(struct nvwan_commands *commands, struct nvwan_sample *sample)
+{
+	u64 bytes[2] = {};
+	int cpu;
+
+	for_each_possible_cpu(cpu) {
+		struct counters *counters = per_cpu_ptr(commands->counters, cpu);
+		u32 fastest_us = READ_ONCE(counters->fastest_us);
+
+		bytes[READ] += READ_ONCE(counters->bytes[READ]);
+		bytes[WRITE] += READ_ONCE(counters->bytes[WRITE]);
+		if (fastest_us) {
+			WRITE_ONCE(counters->fastest_us, 0);
+			sample->rtt_us = min_not_zero(sample->rtt_us, fastest_us);
+		}
+	}
+	sample->received += bytes[READ] - commands->sampled[READ];
+	sample->sent += bytes[WRITE] - commands->sampled[WRITE];
+	memcpy(commands->sampled, bytes, sizeof(bytes));
+}
+
+static void count(struct nvwan_commands *commands, struct request *rq, unsigned int bytes)
+{
+	u64 latency_us = (ktime_get_ns() - rq->start_time_ns) / NSEC_PER_USEC + 1;
+	u32 fastest_us = this_cpu_read(commands->counters->fastest_us);
+
+	this_cpu_add(commands->counters->bytes[rq_data_dir(rq)], bytes);
+	/* A request has no start time if the queue's iostats are turned off. */
+	if (!rq->start_time_ns || latency_us > U32_MAX || (fastest_us && fastest_us <= latency_us))
+		return;
+
+	this_cpu_write(commands->counters->fastest_us, latency_us);
+	/* The first answer is the partition scan's, just before the first reader comes. */
+	if (!READ_ONCE(commands->answered)) {
+		WRITE_ONCE(commands->answered, true);
+		nvwan_control_kick();
+	}
+}
+
+/* Runs for every request of every drive, often in an interrupt. */
+static void on_complete(void *data, struct request *rq, blk_status_t error, unsigned int bytes)
+{
+	struct nvwan_commands *commands;
+
+	/* A request that fails over ends with no error and no bytes. */
+	if (error || !bytes || (req_op(rq) != REQ_OP_READ && req_op(rq) != REQ_OP_WRITE))
+		return;
+
+	rcu_read_lock();
+	hash_for_each_possible_rcu(watched, commands, hashed, (unsigned long)rq->q) {
+		if (commands->q == rq->q)
+			count(commands, rq, bytes);
+	}
+	rcu_read_unlock();
+}
+
+static struct nvwan_hook hook = NVWAN_HOOK(block_rq_complete, on_complete);
+
+int __init nvwan_commands_init(void)
+{
+	return nvwan_hook_attach(&hook);
+}
+
+/* No queue is watched any more. */
+void nvwan_commands_exit(void)
+{
+	nvwan_hook_detach(&hook);
+	rcu_barrier();
+}

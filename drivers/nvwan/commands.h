@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _NVWAN_COMMANDS_H
+#define _NVWAN_COMMANDS_H
+
+#include <linux/blkdev.h>
+
+#include "meter.h"
+
+struct nvwan_commands;
+
+/* These three need the control lock. */
+struct nvwan_commands *nvwan_commands_watch(const struct request_queue *q);
+void nvwan_commands_unwatch(struct nvwan_commands *commands);
+void nvwan_commands_sample(struct nvwan_commands *commands, struct nvwan_sample *sample);
+
+int nvwan_commands_init(void);
+void nvwan_commands_exit(void);
+
+#endif
