@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """Readahead, the budget, the defaults and profiles on live connections."""
 
+import re
+
 from harness import equal, fails
 from harness.observe import (STOCK_READAHEAD, SYSFS, paths, readahead, sockets, wait_path,
                              wait_sockets)
@@ -136,7 +138,7 @@ def test_a_rate_cap_paces_the_sender_and_narrows_the_receiver(lab):
     lab.near.run("nvwan profile set slow --max-rate 8M")
     wait_path(lab.near, limit="max-rate", max_rate=8000000)
     for line in lab.near.out("ss -HOtni").splitlines():
-        assert "/8Mbps" in line or "/4Mbps" in line or "/2.67Mbps" in line, line
+        assert 0 < int(re.search(r"pacing_rate \d+bps/(\d+)bps", line)[1]) <= 8000000, line
         assert int(line.split("rcv_ssthresh:")[1].split()[0]) <= 64 * KiB, line
     lab.near.run("nvwan profile del slow")
     assert "bps/" not in lab.near.out("ss -HOtni")

@@ -13,12 +13,17 @@ struct gendisk;
  * @window: bytes to keep in flight; 0 if its paths are not tuned
  * @max_rate: a profile's cap in bits a second; 0 if there is none
  * @rtt_us: the longest round trip among its paths
+ * @unbroken_since_ns: ktime_get_ns() since when its target has provably not
+ *	rebooted. Read after a flush: if it is later than the start of a write,
+ *	that write may have been lost from the target's cache. It is exact at
+ *	each call, and can move back as older lanes prove to be alive.
  */
 struct nvwan_reach {
 	u32 id;
 	u64 window;
 	u64 max_rate;
 	u32 rtt_us;
+	u64 unbroken_since_ns;
 };
 
 /*

@@ -44,13 +44,13 @@ const struct tcp_congestion_ops *nvwan_cc_get(const char *name)
 	return err ? ERR_PTR(err) : cc;
 }
 
-/* @sk is locked and established, and its present algorithm is not BPF. */
+/* @sk is locked and established. */
 void nvwan_cc_switch(struct sock *sk, const struct tcp_congestion_ops *cc)
 {
 	struct inet_connection_sock *icsk = inet_csk(sk);
 	const struct tcp_congestion_ops *old = icsk->icsk_ca_ops;
 
-	if (cc == old)
+	if (cc == old || nvwan_compat_owned_by_bpf(old->owner))
 		return;
 
 	__module_get(cc->owner);
@@ -64,7 +64,8 @@ void nvwan_cc_switch(struct sock *sk, const struct tcp_congestion_ops *cc)
 	tcp_sk(sk)->prior_ssthresh = 0;
 	if (cc->init)
 		cc->init(sk);
-	if (cc->flags & TCP_CONG_NEEDS_ECN)
+	/* An algorithm may install a fallback, as DCTCP does without ECN. */
+	if (tcp_ca_needs_ecn(sk))
 		INET_ECN_xmit(sk);
 	else
 		INET_ECN_dontxmit(sk);

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Measures a queue by its completed commands, where there is no socket to ask. */
+/*
+ * Watches the completed commands of each leg: for proof that its target is
+ * still the same, and to measure it where there is no socket to ask.
+ */
 #include <linux/blk-mq.h>
 #include <linux/hashtable.h>
 #include <linux/percpu.h>
@@ -19,25 +22,28 @@ struct nvwan_commands {
 	struct hlist_node hashed;
 	struct rcu_head rcu;
 	const struct request_queue *q;
-	struct counters __percpu *counters;
+	const struct blk_mq_tag_set *tags;	/* compared, never followed */
+	struct nvwan_continuity *continuity;	/* freed by RCU, and after this */
+	u64 connected_ns;			/* guarded by its lock */
+	struct counters __percpu *counters;	/* NULL unless measured */
 	u64 sampled[2];
 	bool answered;
 };
 
 static DEFINE_HASHTABLE(watched, 8);
 
-struct nvwan_commands *nvwan_commands_watch(const struct request_queue *q)
+/* Never fails, though without memory the queue goes unmeasured. */
+struct nvwan_commands *nvwan_commands_watch(const struct request_queue *q,
+					    struct nvwan_continuity *continuity, bool measure)
 {
-	struct nvwan_commands *commands = kzalloc(sizeof(*commands), GFP_KERNEL);
+	struct nvwan_commands *commands = kzalloc(sizeof(*commands), GFP_KERNEL | __GFP_NOFAIL);
 
-	if (!commands)
-		return NULL;
-	commands->counters = alloc_percpu(struct counters);
-	if (!commands->counters) {
-		kfree(commands);
-		return NULL;
-	}
+	if (measure)
+		commands->counters = alloc_percpu(struct counters);
 	commands->q = q;
+	commands->tags = q->tag_set;
+	commands->continuity = continuity;
+	nvwan_continuity_connected(continuity, &commands->connected_ns);
 	hash_add_rcu(watched, &commands->hashed, (unsigned long)q);
 	return commands;
 }
@@ -52,8 +58,6 @@ static void commands_free(struct rcu_head *rcu)
 
 void nvwan_commands_unwatch(struct nvwan_commands *commands)
 {
-	if (!commands)
-		return;
 	hash_del_rcu(&commands->hashed);
 	call_rcu(&commands->rcu, commands_free);
 }
@@ -64,6 +68,8 @@ void nvwan_commands_sample(struct nvwan_commands *commands, struct nvwan_sample 
 	u64 bytes[2] = {};
 	int cpu;
 
+	if (!commands->counters)
+		return;
 	for_each_possible_cpu(cpu) {
 		struct counters *counters = per_cpu_ptr(commands->counters, cpu);
 		u32 fastest_us = READ_ONCE(counters->fastest_us);
@@ -98,20 +104,52 @@ static void count(struct nvwan_commands *commands, struct request *rq, unsigned 
 	}
 }
 
-/* Runs for every request of every drive, often in an interrupt. */
-static void on_complete(void *data, struct request *rq, blk_status_t error, unsigned int bytes)
+/* Only the commands that connect a controller's I/O queues use its tags without a disk. */
+static void note_connect(const struct request_queue *q)
+{
+	struct nvwan_commands *commands;
+	unsigned int bucket;
+
+	hash_for_each_rcu(watched, bucket, commands, hashed) {
+		if (commands->tags == q->tag_set)
+			nvwan_continuity_connected(commands->continuity, &commands->connected_ns);
+	}
+}
+
+static void note_io(struct request *rq, unsigned int bytes)
 {
 	struct nvwan_commands *commands;
 
-	/* A request that fails over ends with no error and no bytes. */
-	if (error || !bytes || (req_op(rq) != REQ_OP_READ && req_op(rq) != REQ_OP_WRITE))
+	hash_for_each_possible_rcu(watched, commands, hashed, (unsigned long)rq->q) {
+		if (commands->q != rq->q)
+			continue;
+		nvwan_continuity_answered(commands->continuity, &commands->connected_ns,
+					  rq->start_time_ns);
+		if (commands->counters)
+			count(commands, rq, bytes);
+	}
+}
+
+/* A multipath head sends I/O to a new leg a moment before the leg's disk is added. */
+static bool is_unannounced(const struct gendisk *disk)
+{
+	return (disk->flags & GENHD_FL_HIDDEN) && !test_bit(GD_ADDED, &disk->state);
+}
+
+/* Runs for every request of every drive, before its submitter hears, often in an interrupt. */
+static void on_complete(void *data, struct request *rq, blk_status_t error, unsigned int bytes)
+{
+	if (error)
 		return;
 
 	rcu_read_lock();
-	hash_for_each_possible_rcu(watched, commands, hashed, (unsigned long)rq->q) {
-		if (commands->q == rq->q)
-			count(commands, rq, bytes);
-	}
+	if (!rq->q->disk)
+		note_connect(rq->q);
+	else if (req_op(rq) == REQ_OP_FLUSH && is_unannounced(rq->q->disk))
+		nvwan_continuity_doubt_all();
+	/* A request that fails over ends with no error and no bytes. */
+	else if (bytes && (req_op(rq) == REQ_OP_READ || req_op(rq) == REQ_OP_WRITE))
+		note_io(rq, bytes);
 	rcu_read_unlock();
 }
 

@@ -4,12 +4,14 @@
 
 #include <linux/blkdev.h>
 
+#include "continuity.h"
 #include "meter.h"
 
 struct nvwan_commands;
 
 /* These three need the control lock. */
-struct nvwan_commands *nvwan_commands_watch(const struct request_queue *q);
+struct nvwan_commands *nvwan_commands_watch(const struct request_queue *q,
+					    struct nvwan_continuity *continuity, bool measure);
 void nvwan_commands_unwatch(struct nvwan_commands *commands);
 void nvwan_commands_sample(struct nvwan_commands *commands, struct nvwan_sample *sample);
 

@@ -38,11 +38,6 @@ void nvwan_conn_offer(struct sock *sk)
 	nvwan_control_kick();
 }
 
-bool nvwan_conns_offered(void)
-{
-	return !llist_empty(&offers);
-}
-
 static void conn_free(struct nvwan_conn *conn)
 {
 	struct net *net = sock_net(conn->sk);
@@ -186,6 +181,7 @@ u32 nvwan_conn_sample(struct nvwan_conn *conn, struct nvwan_sample *sample)
 	u32 out_of_order = READ_ONCE(tp->rcv_ooopack) - conn->out_of_order;
 	u32 floor_us = data_race(tcp_min_rtt(tp));
 
+	conn->recent = conn->recent / 4 + sent + received;
 	conn->retransmits += retransmits;
 	conn->out_of_order += out_of_order;
 	sample->sent += sent;

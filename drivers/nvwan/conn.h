@@ -36,6 +36,7 @@ struct nvwan_conn {
 	u32 retransmits;
 	u32 out_of_order;
 	u64 load[NVWAN_DIRECTIONS];	/* bytes moved lately, decaying */
+	u64 recent;			/* the same for both directions, decaying fast */
 	struct nvwan_claim claim[NVWAN_DIRECTIONS];
 
 	struct nvwan_tuning tuning;
@@ -45,7 +46,6 @@ struct nvwan_conn {
 };
 
 void nvwan_conn_offer(struct sock *sk);
-bool nvwan_conns_offered(void);
 bool nvwan_conns_refresh(void);
 u32 nvwan_conn_sample(struct nvwan_conn *conn, struct nvwan_sample *sample);
 void nvwan_conns_exit(void);

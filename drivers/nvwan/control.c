@@ -25,6 +25,7 @@ static unsigned int saved_alloc_flags;
 static struct workqueue_struct *control_wq;
 static struct delayed_work control_work;
 static bool stopping;
+static atomic_t kicked;
 
 /* Removing a dead namespace needs the lock, so its holder must not wait for I/O. */
 void nvwan_control_lock(void)
@@ -50,9 +51,9 @@ static void schedule_pass(u64 now_us, bool unsettled)
 	nvwan_for_each_path(path)
 		due_us = min(due_us, path->due_us);
 	mod_delayed_work(control_wq, &control_work, usecs_to_jiffies(due_us - now_us) + 1);
-	/* That may have put off the kick for a socket offered during this pass. */
-	if (nvwan_conns_offered())
-		nvwan_control_kick();
+	/* That may have put off a kick that came during this pass. */
+	if (atomic_xchg(&kicked, 0))
+		mod_delayed_work(control_wq, &control_work, 0);
 }
 
 /* One pass, under the control lock. On return, the present settings are in force. */
@@ -78,6 +79,7 @@ void nvwan_control_apply(void)
 
 static void control_work_fn(struct work_struct *work)
 {
+	atomic_xchg(&kicked, 0);
 	nvwan_control_lock();
 	nvwan_control_apply();
 	nvwan_control_unlock();
@@ -86,6 +88,7 @@ static void control_work_fn(struct work_struct *work)
 /* Asks for a pass soon. Any context. */
 void nvwan_control_kick(void)
 {
+	atomic_xchg(&kicked, 1);
 	mod_delayed_work(control_wq, &control_work, 0);
 }
 

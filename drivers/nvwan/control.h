@@ -3,7 +3,6 @@
 #define _NVWAN_CONTROL_H
 
 #include <linux/ktime.h>
-#include <linux/timekeeping.h>
 
 static inline u64 nvwan_now_us(void)
 {

@@ -36,14 +36,16 @@ struct nvwan_namespace *nvwan_namespace_find(const struct gendisk *disk)
 
 bool nvwan_disk_reach(const struct gendisk *disk, struct nvwan_reach *reach)
 {
-	const struct nvwan_namespace *namespace;
+	struct nvwan_namespace *namespace;
 	bool remote;
 
 	rcu_read_lock();
 	namespace = nvwan_namespace_find(disk);
-	remote = namespace && READ_ONCE(namespace->reach.id);
-	if (remote)
+	remote = namespace && nvwan_continuity_since(&namespace->continuity);
+	if (remote) {
 		*reach = data_race(namespace->reach);
+		reach->unbroken_since_ns = nvwan_continuity_since(&namespace->continuity);
+	}
 	rcu_read_unlock();
 	return remote;
 }
@@ -59,9 +61,8 @@ static struct nvwan_namespace *namespace_find_or_add(const char *name)
 			return namespace;
 	}
 
-	namespace = kzalloc(sizeof(*namespace), GFP_KERNEL);
-	if (!namespace)
-		return NULL;
+	namespace = kzalloc(sizeof(*namespace), GFP_KERNEL | __GFP_NOFAIL);
+	spin_lock_init(&namespace->continuity.lock);
 	strscpy(namespace->name, name, sizeof(namespace->name));
 	INIT_LIST_HEAD(&namespace->legs);
 	list_add_tail(&namespace->link, &nvwan_namespaces);
@@ -90,10 +91,32 @@ static void namespace_detach(struct nvwan_namespace *namespace)
 	namespace_prune(namespace);
 }
 
+/* The legs of one controller share its queues, and differ in their namespace. */
+static bool has_lane(const struct nvwan_path *path, const void *queue)
+{
+	const struct nvwan_leg *leg;
+
+	list_for_each_entry(leg, &path->legs, in_path) {
+		if (leg->queue == queue)
+			return true;
+	}
+	return false;
+}
+
+static void leg_unbind(struct nvwan_leg *leg)
+{
+	if (!leg->path)
+		return;
+	list_del(&leg->in_path);
+	leg->path->lanes -= !has_lane(leg->path, leg->queue);
+}
+
 static void leg_bind(struct nvwan_leg *leg, struct nvwan_path *path)
 {
+	leg_unbind(leg);
 	leg->path = path;
-	list_move_tail(&leg->in_path, &path->legs);
+	path->lanes += !has_lane(path, leg->queue);
+	list_add_tail(&leg->in_path, &path->legs);
 }
 
 /* A host connection has come up: it leads the legs that use its queue to @path. */
@@ -127,25 +150,21 @@ static void leg_add(struct nvwan_namespace *namespace, struct gendisk *disk)
 	struct nvwan_fabrics fabrics;
 	struct nvwan_path *path;
 	struct nvwan_leg *leg;
+	bool tcp;
 
 	if (!nvwan_fabrics_identify(disk, &fabrics))
 		return;
-	leg = kzalloc(sizeof(*leg), GFP_KERNEL);
-	if (!leg)
-		return;
-
+	tcp = fabrics.key.transport == NVWAN_TRANSPORT_TCP;
+	/* A leg that went unwatched could hide a target's reboot from the copy engine. */
+	leg = kzalloc(sizeof(*leg), GFP_KERNEL | __GFP_NOFAIL);
+	leg->commands = nvwan_commands_watch(disk->queue, &namespace->continuity, !tcp);
 	leg->disk = disk;
 	leg->queue = fabrics.queue;
 	leg->namespace = namespace;
-	INIT_LIST_HEAD(&leg->in_path);
 	list_add_tail(&leg->link, &legs);
 	list_add_tail(&leg->in_namespace, &namespace->legs);
-	if (fabrics.key.transport == NVWAN_TRANSPORT_TCP) {
-		path = path_of_queue(leg->queue);
-	} else {
-		leg->commands = nvwan_commands_watch(disk->queue);
-		path = nvwan_path_find_or_add(&fabrics.key);
-	}
+
+	path = tcp ? path_of_queue(leg->queue) : nvwan_path_find_or_add(&fabrics.key);
 	if (path)
 		leg_bind(leg, path);
 }
@@ -154,7 +173,7 @@ static void leg_remove(struct nvwan_leg *leg)
 {
 	list_del(&leg->link);
 	list_del(&leg->in_namespace);
-	list_del(&leg->in_path);
+	leg_unbind(leg);
 	nvwan_commands_unwatch(leg->commands);
 	namespace_prune(leg->namespace);
 	kfree(leg);
@@ -170,22 +189,6 @@ bool nvwan_leg_is_first_of_namespace(const struct nvwan_leg *leg)
 			return other == leg;
 	}
 	return false;
-}
-
-/* The legs of one controller share its queues, and differ in their namespace. */
-u32 nvwan_disks_count_lanes(const struct nvwan_path *path)
-{
-	const struct nvwan_leg *leg, *first;
-	u32 lanes = 0;
-
-	list_for_each_entry(leg, &path->legs, in_path) {
-		list_for_each_entry(first, &path->legs, in_path) {
-			if (first->queue == leg->queue)
-				break;
-		}
-		lanes += first == leg;
-	}
-	return lanes;
 }
 
 /* Writes the name by which users open @dev's namespace, if it is an NVMe disk. */
@@ -213,13 +216,11 @@ static int disk_added(NVWAN_COMPAT_CLASS_ARGS)
 
 	nvwan_control_lock();
 	namespace = namespace_find_or_add(name);
-	if (namespace) {
-		if (!(disk->flags & GENHD_FL_HIDDEN) && !namespace->disk)
-			namespace_attach(namespace, disk);
-		if (queue_is_mq(disk->queue))
-			leg_add(namespace, disk);
-		namespace_prune(namespace);
-	}
+	if (!(disk->flags & GENHD_FL_HIDDEN) && !namespace->disk)
+		namespace_attach(namespace, disk);
+	if (queue_is_mq(disk->queue))
+		leg_add(namespace, disk);
+	namespace_prune(namespace);
 	nvwan_control_apply();
 	nvwan_control_unlock();
 	return 0;

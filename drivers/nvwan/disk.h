@@ -6,7 +6,8 @@
 #include <linux/list.h>
 #include <nvwan.h>
 
-struct nvwan_commands;
+#include "commands.h"
+
 struct nvwan_path;
 
 /*
@@ -23,7 +24,8 @@ struct nvwan_namespace {
 	struct list_head legs;
 
 	struct nvwan_reach reach;	/* its fields are read without a lock, one by one */
-	unsigned long readahead;	/* pages, as set by nvwan; 0 if it is stock */
+	struct nvwan_continuity continuity;
+	unsigned long readahead;	/* pages, as set by nvwan; 0 if it never was */
 	unsigned long stock_readahead;
 	unsigned long followed_at;	/* jiffies at which follower's files were updated */
 	const struct task_struct *follower;	/* compared, never followed */
@@ -38,7 +40,7 @@ struct nvwan_leg {
 	struct nvwan_path *path;	/* NULL until its connection is known */
 	struct gendisk *disk;
 	const void *queue;		/* the driver's first I/O queue: compared only */
-	struct nvwan_commands *commands;	/* on RDMA */
+	struct nvwan_commands *commands;
 };
 
 extern struct list_head nvwan_namespaces;
@@ -46,7 +48,6 @@ extern struct list_head nvwan_namespaces;
 struct nvwan_namespace *nvwan_namespace_find(const struct gendisk *disk);
 bool nvwan_leg_is_first_of_namespace(const struct nvwan_leg *leg);
 void nvwan_disks_bind(const void *queue, struct nvwan_path *path);
-u32 nvwan_disks_count_lanes(const struct nvwan_path *path);
 
 int nvwan_disks_init(void);
 void nvwan_disks_exit(void);

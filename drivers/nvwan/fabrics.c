@@ -69,10 +69,8 @@ bool nvwan_fabrics_identify(struct gendisk *disk, struct nvwan_fabrics *fabrics)
 	if (!controller || !controller->class || strcmp(controller->class->name, "nvme") ||
 	    !controller->class->dev_uevent)
 		return false;
-	env = kzalloc(sizeof(*env), GFP_KERNEL);
-	if (!env)
-		return false;
 
+	env = kzalloc(sizeof(*env), GFP_KERNEL | __GFP_NOFAIL);
 	served = !controller->class->dev_uevent(controller, env) && parse_key(env, &fabrics->key);
 	fabrics->queue = first_queue(disk->queue);
 	kfree(env);

@@ -55,11 +55,14 @@ bool nvwan_handshake_narrow(struct sock *sk)
 	return true;
 }
 
-/* nvme-tcp sets its callbacks only later. A look-alike keeps nothing but the scale. */
+/*
+ * nvme-tcp sets its callbacks only later. No program can set SOCK_MEMALLOC, and
+ * another driver's look-alike keeps nothing but the scale.
+ */
 bool nvwan_socket_looks_like_host(const struct sock *sk)
 {
-	return sk->sk_kern_sock && sock_flag(sk, SOCK_MEMALLOC) &&
-	       inet_csk(sk)->icsk_syn_retries == 1 && !(sk->sk_userlocks & SOCK_RCVBUF_LOCK);
+	return sock_flag(sk, SOCK_MEMALLOC) && inet_csk(sk)->icsk_syn_retries == 1 &&
+	       !(sk->sk_userlocks & SOCK_RCVBUF_LOCK);
 }
 
 /* The peer has seen only the SYN's unscaled window, so this takes nothing back. */

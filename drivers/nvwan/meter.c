@@ -18,6 +18,7 @@
 #define RISE_US		(12 * SECOND_US)
 /* BBR's queue does not triple the round trip, so such a rise needs less proof. */
 #define STEEP_RISE_US	(3 * SECOND_US)
+#define RISE_SAMPLES	8
 /* Anything longer is a queue, not distance. */
 #define RISE_MAX_US	1000000U
 
@@ -29,38 +30,40 @@ void nvwan_meter_start(struct nvwan_meter *meter, u64 now_us, u64 guess)
 	meter->peak = guess;
 }
 
-static void follow_rise(struct nvwan_meter *meter, u64 now_us, u32 rtt_us)
+static void follow_rise(struct nvwan_delay *delay, u64 now_us, u32 rtt_us)
 {
 	bool steep;
 
-	if (!meter->rise_us) {
-		meter->rise_us = rtt_us;
-		meter->rise_since_us = now_us;
+	if (!delay->rise_us) {
+		delay->rise_us = rtt_us;
+		delay->rise_samples = 0;
+		delay->rise_since_us = now_us;
 	}
-	meter->rise_us = min(meter->rise_us, rtt_us);
-	steep = meter->rise_us / 3 >= meter->rtt_us;
-	if (now_us - meter->rise_since_us < (steep ? STEEP_RISE_US : RISE_US))
+	delay->rise_us = min(delay->rise_us, rtt_us);
+	steep = delay->rise_us / 3 >= delay->us;
+	if (++delay->rise_samples < RISE_SAMPLES ||
+	    now_us - delay->rise_since_us < (steep ? STEEP_RISE_US : RISE_US))
 		return;
 
-	meter->rtt_us = max(meter->rtt_us, min(meter->rise_us, RISE_MAX_US));
-	meter->rise_us = 0;
+	delay->us = max(delay->us, min(delay->rise_us, RISE_MAX_US));
+	delay->rise_us = 0;
 }
 
-static void update_rtt(struct nvwan_meter *meter, u64 now_us, const struct nvwan_sample *sample)
+static void update_delay(struct nvwan_delay *delay, u64 now_us, const struct nvwan_sample *sample,
+			 bool may_rise)
 {
 	u32 rtt_us = sample->rtt_us;
 
-	if (meter->rtt_us < sample->rtt_floor_us)
-		meter->rtt_us = sample->rtt_floor_us;
+	delay->us = max(delay->us, sample->rtt_floor_us);
 	if (!rtt_us)
 		return;
 
-	if (!meter->rtt_us || rtt_us < meter->rtt_us)
-		meter->rtt_us = max(rtt_us, sample->rtt_floor_us);
-	if (rtt_us <= meter->rtt_us + meter->rtt_us / 4)
-		meter->rise_us = 0;
-	else if (!sample->rtt_queued)
-		follow_rise(meter, now_us, rtt_us);
+	if (!delay->us || rtt_us < delay->us)
+		delay->us = max(min(rtt_us, RISE_MAX_US), sample->rtt_floor_us);
+	if (rtt_us <= delay->us + delay->us / 4)
+		delay->rise_us = 0;
+	else if (may_rise)
+		follow_rise(delay, now_us, rtt_us);
 }
 
 /* Adds the sample. Once the span is long enough, moves it to @done and starts anew. */
@@ -101,7 +104,13 @@ void nvwan_meter_update(struct nvwan_meter *meter, u64 now_us, const struct nvwa
 	struct nvwan_span done;
 	u64 elapsed_us, bytes;
 
-	update_rtt(meter, now_us, sample);
+	update_delay(&meter->rtt, now_us, sample, !sample->rtt_queued);
+	/*
+	 * Under load, a longer path looks just like a queue, and the window and
+	 * the rate pull each other down. Once the window is small, it is safe to
+	 * believe the longer figure: a wrong guess only triples a small window.
+	 */
+	update_delay(&meter->latency, now_us, sample, !sample->rtt_queued || sample->window_small);
 	if (sample->loss)
 		meter->lossy = NVWAN_METER_ROUNDS;
 
@@ -110,7 +119,7 @@ void nvwan_meter_update(struct nvwan_meter *meter, u64 now_us, const struct nvwa
 		meter->rate = (done.sent + done.received) * SECOND_US / elapsed_us;
 
 	elapsed_us = span_add(&meter->round, now_us, sample,
-			      max(2ULL * meter->rtt_us, ROUND_MIN_US), &done);
+			      max(2ULL * meter->latency.us, ROUND_MIN_US), &done);
 	if (!elapsed_us)
 		return;
 

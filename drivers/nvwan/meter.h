@@ -13,6 +13,7 @@ struct nvwan_sample {
 	u32 rtt_us;		/* the lowest fresh round trip; 0 if none */
 	u32 rtt_floor_us;	/* the round trip is known to be no less */
 	bool rtt_queued;	/* rtt_us may count time in our own queue */
+	bool window_small;	/* so small that it can hardly have built that queue */
 	bool loss;
 };
 
@@ -23,9 +24,18 @@ struct nvwan_span {
 	u64 received;
 };
 
+/* A delay that falls at once, and rises only on lasting evidence. */
+struct nvwan_delay {
+	u32 us;			/* 0 until known */
+	u32 rise_us;		/* the least of the samples above it; 0 if none */
+	u32 rise_samples;
+	u64 rise_since_us;
+};
+
 /* Rates are in bytes a second. Zero the meter, then call nvwan_meter_start(). */
 struct nvwan_meter {
-	u32 rtt_us;		/* without queueing; 0 until known */
+	struct nvwan_delay rtt;		/* without queueing */
+	struct nvwan_delay latency;	/* what the window must cover; at least rtt */
 	u64 rate;		/* over the last second, both directions */
 	u64 peak;		/* the best recent round, in its busier direction */
 	bool settled;		/* the first guess no longer counts in peak */
@@ -37,8 +47,6 @@ struct nvwan_meter {
 	struct nvwan_span round, second;
 	u64 rounds[NVWAN_METER_ROUNDS];
 	u32 next_round;
-	u64 rise_since_us;
-	u32 rise_us;
 };
 
 void nvwan_meter_start(struct nvwan_meter *meter, u64 now_us, u64 guess);

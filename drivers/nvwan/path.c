@@ -90,13 +90,12 @@ static void sample_commands(struct nvwan_path *path, u64 now_us)
 	struct nvwan_sample sample = {};
 	struct nvwan_leg *leg;
 
-	list_for_each_entry(leg, &path->legs, in_path) {
-		if (leg->commands)
-			nvwan_commands_sample(leg->commands, &sample);
-	}
+	list_for_each_entry(leg, &path->legs, in_path)
+		nvwan_commands_sample(leg->commands, &sample);
 	sample.rtt_queued = sample.sent + sample.received > LIGHT_LOAD_BYTES;
+	sample.window_small = path->window.small;
 	nvwan_meter_update(&path->meter, now_us, &sample);
-	path->distance_us = path->meter.rtt_us;
+	path->distance_us = path->meter.rtt.us;
 }
 
 /* Takes a sample if one is due: once a round trip on a tuned path. */
@@ -111,7 +110,7 @@ void nvwan_path_sample(struct nvwan_path *path, u64 now_us)
 		sample_commands(path, now_us);
 
 	if (path->distance_us > nvwan_defaults.lan_rtt_us || path->window.mode == NVWAN_MODE_WAN)
-		path->due_us = now_us + clamp(path->meter.rtt_us, SAMPLE_MIN_US, SAMPLE_MAX_US);
+		path->due_us = now_us + clamp(path->meter.rtt.us, SAMPLE_MIN_US, SAMPLE_MAX_US);
 	else
 		path->due_us = now_us + SAMPLE_STOCK_US;
 }
@@ -123,13 +122,12 @@ void nvwan_path_decide(struct nvwan_path *path)
 		.ceiling = nvwan_budget_pool_limit(),
 		.distance_us = path->distance_us,
 		.lan_rtt_us = nvwan_defaults.lan_rtt_us,
-		.lanes = nvwan_disks_count_lanes(path),
+		.lanes = path->lanes,
 	};
 
 	path->profile = nvwan_profile_match(&path->key.peer);
 	input.overrides = &path->profile->overrides;
 	path->window = nvwan_window_decide(&input);
-	path->lanes = input.lanes;
 	path->readahead = 0;
 }
 
@@ -170,7 +168,7 @@ void nvwan_path_publish(struct nvwan_path *path)
 		.readahead = path->readahead,
 		.max_rate = path->profile->overrides.max_rate,
 		.retransmits = path->retransmits,
-		.rtt_us = path->meter.rtt_us,
+		.rtt_us = path->meter.rtt.us,
 		.lanes = path->lanes,
 		.mode = path->window.mode,
 		.limit = path->window.limit,

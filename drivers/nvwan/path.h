@@ -44,16 +44,16 @@ struct nvwan_path {
 	struct nvwan_path_key key;
 	struct list_head conns;
 	struct list_head legs;
+	u32 lanes;
 
 	struct nvwan_meter meter;
 	u32 distance_us;		/* the lowest round trip, to tell LAN from WAN */
 	u64 retransmits;
 	u64 due_us;			/* of the next sample */
 
-	/* Decided anew in each pass of the controller, and valid only within it. */
-	const struct nvwan_profile *profile;
+	/* Decided anew in each pass of the controller. */
+	const struct nvwan_profile *profile;	/* valid only within the pass */
 	struct nvwan_window window;
-	u32 lanes;
 	u64 readahead;
 
 	/* sysfs cannot take the control lock, because paths are removed under it. */

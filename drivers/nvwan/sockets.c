@@ -62,9 +62,9 @@ static u64 socket_rate_cap(const struct nvwan_path *path)
 		return 0;
 
 	list_for_each_entry(conn, &path->conns, link)
-		top = max(top, conn->load[NVWAN_SEND] + conn->load[NVWAN_RECEIVE]);
+		top = max(top, conn->recent);
 	list_for_each_entry(conn, &path->conns, link)
-		busy += conn->load[NVWAN_SEND] + conn->load[NVWAN_RECEIVE] > top / 8;
+		busy += conn->recent > top / 8;
 	return max(path->profile->overrides.max_rate / 8 / max(busy, 1ULL), 1ULL);
 }
 

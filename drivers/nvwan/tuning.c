@@ -59,7 +59,7 @@ static void set_congestion(struct nvwan_conn *conn, const struct nvwan_tuning *t
 		cmpxchg(&sk->sk_pacing_status, SK_PACING_NONE, SK_PACING_NEEDED);
 	else if (!tuning->cc || tuning->cc != conn->tuning.cc)
 		cmpxchg(&sk->sk_pacing_status, SK_PACING_NEEDED, SK_PACING_NONE);
-	if (conn->stock_cc)
+	if (conn->stock_cc && tuning->cc != conn->tuning.cc)
 		nvwan_cc_switch(sk, cc);
 
 	WRITE_ONCE(sk->sk_max_pacing_rate, tuning->max_pacing_rate ?: ~0UL);
@@ -121,6 +121,18 @@ static bool is_in_force(const struct nvwan_conn *conn, const struct nvwan_tuning
 	       now->paced == tuning->paced;
 }
 
+/* A closed socket's lockdep class may be gone with its driver, so it is not locked. */
+static bool lock_if_open(struct sock *sk)
+{
+	if (READ_ONCE(sk->sk_state) != TCP_ESTABLISHED)
+		return false;
+	lock_sock(sk);
+	if (sk->sk_state == TCP_ESTABLISHED)
+		return true;
+	release_sock(sk);
+	return false;
+}
+
 /* The caller holds tuning->cc. */
 void nvwan_tuning_set(struct nvwan_conn *conn, const struct nvwan_tuning *tuning)
 {
@@ -129,10 +141,10 @@ void nvwan_tuning_set(struct nvwan_conn *conn, const struct nvwan_tuning *tuning
 	if (is_in_force(conn, tuning))
 		return;
 
-	lock_sock(sk);
-	if (sk->sk_state == TCP_ESTABLISHED)
+	if (lock_if_open(sk)) {
 		set_locked(conn, tuning);
-	release_sock(sk);
+		release_sock(sk);
+	}
 	conn->tuning = *tuning;
 }
 
@@ -143,9 +155,9 @@ void nvwan_tuning_begin(struct nvwan_conn *conn)
 	const struct inet_connection_sock *icsk = inet_csk(sk);
 
 	conn->tuning = stock;
-	lock_sock(sk);
-	if (sk->sk_state == TCP_ESTABLISHED && !icsk->icsk_ca_dst_locked &&
-	    nvwan_cc_hold(icsk->icsk_ca_ops))
+	if (!lock_if_open(sk))
+		return;
+	if (!icsk->icsk_ca_dst_locked && nvwan_cc_hold(icsk->icsk_ca_ops))
 		conn->stock_cc = icsk->icsk_ca_ops;
 	conn->stock_paced = READ_ONCE(sk->sk_pacing_status) == SK_PACING_NEEDED;
 	release_sock(sk);

@@ -34,7 +34,7 @@ static u32 gain(const struct nvwan_window_input *in)
 static void size_from_rate(const struct nvwan_window_input *in, struct nvwan_window *window)
 {
 	const struct nvwan_overrides *overrides = in->overrides;
-	u64 rate = in->meter->peak;
+	u64 rate = in->meter->peak, bytes;
 
 	window->limit = in->meter->settled ? NVWAN_LIMIT_MEASURED : NVWAN_LIMIT_INITIAL;
 	if (overrides->rate) {
@@ -47,9 +47,9 @@ static void size_from_rate(const struct nvwan_window_input *in, struct nvwan_win
 		window->limit = NVWAN_LIMIT_MAX_RATE;
 	}
 
-	window->bytes = gain(in) * nvwan_bdp(rate, window->rtt_us + SERVICE_US) +
-			in->lanes * LANE_BYTES;
-	window->bytes = min(max(window->bytes, FLOOR_BYTES), NVWAN_WINDOW_MAX);
+	bytes = gain(in) * nvwan_bdp(rate, window->rtt_us + SERVICE_US);
+	window->small = bytes < max(in->lanes * LANE_BYTES, FLOOR_BYTES);
+	window->bytes = min(max(bytes + in->lanes * LANE_BYTES, FLOOR_BYTES), NVWAN_WINDOW_MAX);
 }
 
 struct nvwan_window nvwan_window_decide(const struct nvwan_window_input *in)
@@ -58,7 +58,7 @@ struct nvwan_window nvwan_window_decide(const struct nvwan_window_input *in)
 	struct nvwan_window window = {
 		.mode = overrides->off ? NVWAN_MODE_OFF : NVWAN_MODE_LAN,
 		.limit = NVWAN_LIMIT_NONE,
-		.rtt_us = overrides->rtt_us ?: in->meter->rtt_us,
+		.rtt_us = overrides->rtt_us ?: in->meter->latency.us,
 	};
 	u32 distance_us = overrides->rtt_us ?: in->distance_us;
 

@@ -29,6 +29,7 @@ struct nvwan_window {
 	enum nvwan_limit limit;
 	u64 bytes;		/* 0 unless the mode is WAN */
 	u32 rtt_us;		/* the round trip that it was sized for */
+	bool small;		/* mostly made of its minimum */
 };
 
 /* Bytes in flight at @rate bytes a second. */

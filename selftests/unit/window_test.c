@@ -50,6 +50,7 @@ static void run(struct model *m, u64 duration_us)
 		if (m->latency_only) {
 			sample.rtt_us = m->window.bytes * 1000000 / m->achieved;
 			sample.rtt_queued = true;
+			sample.window_small = m->window.small;
 		}
 		m->now_us += m->rtt_us;
 		nvwan_meter_update(&m->meter, m->now_us, &sample);
@@ -116,7 +117,7 @@ static void follows_the_round_trip_up_and_down(void)
 	for (size_t i = 0; i < sizeof(rtts) / sizeof(*rtts); i++) {
 		m.rtt_us = rtts[i];
 		run(&m, 16000 * MS);
-		EXPECT_EQ(m.meter.rtt_us, m.rtt_us);
+		EXPECT_EQ(m.meter.rtt.us, m.rtt_us);
 		EXPECT(is_about_twice_the_bdp(&m));
 	}
 }
@@ -129,6 +130,30 @@ static void own_queue_does_not_inflate_the_window(void)
 	m.latency_only = true;
 	run(&m, 600000 * MS);
 	EXPECT(is_about_twice_the_bdp(&m));
+}
+
+static void a_longer_path_is_found_under_load_by_latency_alone(void)
+{
+	struct model m;
+
+	start(&m, 100 * GBIT, 20 * MS);
+	m.latency_only = true;
+	run(&m, 5000 * MS);
+	m.rtt_us = 150 * MS;
+	run(&m, 40000 * MS);
+	EXPECT_EQ(m.achieved, m.rate);
+	EXPECT(is_about_twice_the_bdp(&m));
+}
+
+static void a_slow_path_keeps_a_small_window_and_its_round_trip(void)
+{
+	struct model m;
+
+	start(&m, GBIT / 25, 100 * MS);
+	m.latency_only = true;
+	run(&m, 600000 * MS);
+	EXPECT(m.window.bytes <= 12 * MIB);
+	EXPECT_EQ(m.meter.rtt.us, 100 * MS);
 }
 
 static void a_pause_keeps_the_window(void)
@@ -196,6 +221,8 @@ KTAP_MAIN(KTAP_TEST(fills_every_path_within_twenty_round_trips),
 	  KTAP_TEST(follows_the_rate_down_and_up),
 	  KTAP_TEST(follows_the_round_trip_up_and_down),
 	  KTAP_TEST(own_queue_does_not_inflate_the_window),
+	  KTAP_TEST(a_longer_path_is_found_under_load_by_latency_alone),
+	  KTAP_TEST(a_slow_path_keeps_a_small_window_and_its_round_trip),
 	  KTAP_TEST(a_pause_keeps_the_window),
 	  KTAP_TEST(loss_adds_a_round_trip_for_a_while),
 	  KTAP_TEST(a_lan_is_stock_unless_a_profile_says_otherwise),

@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Tells since when a namespace's target has provably not rebooted.
+ *
+ * A reboot loses writes that were acknowledged but not flushed, and the host
+ * sees only a new connection. So each connect puts the past in doubt. A reboot
+ * also breaks every older connection, so the doubt ends as soon as one of those
+ * answers a command that was sent after the connect.
+ */
+#include <linux/atomic.h>
+#include <linux/ktime.h>
+#include <linux/minmax.h>
+
+#include "continuity.h"
+
+static atomic64_t all_in_doubt_ns;
+
+/* A leg has connected, and no I/O has gone through the new connection yet. */
+void nvwan_continuity_connected(struct nvwan_continuity *continuity, u64 *connected_ns)
+{
+	unsigned long flags;
+	u64 now;
+
+	spin_lock_irqsave(&continuity->lock, flags);
+	now = ktime_get_ns();
+	WRITE_ONCE(*connected_ns, now);
+	WRITE_ONCE(continuity->last_connect_ns, now);
+	WRITE_ONCE(continuity->since_ns, now);
+	spin_unlock_irqrestore(&continuity->lock, flags);
+}
+
+static bool proves_more(const struct nvwan_continuity *continuity, const u64 *connected_ns,
+			u64 sent_ns)
+{
+	return READ_ONCE(*connected_ns) < READ_ONCE(continuity->since_ns) &&
+	       sent_ns > READ_ONCE(continuity->last_connect_ns);
+}
+
+/* A leg has completed a command that was sent no earlier than @sent_ns. */
+void nvwan_continuity_answered(struct nvwan_continuity *continuity, const u64 *connected_ns,
+			       u64 sent_ns)
+{
+	unsigned long flags;
+
+	if (!proves_more(continuity, connected_ns, sent_ns))
+		return;
+
+	spin_lock_irqsave(&continuity->lock, flags);
+	if (proves_more(continuity, connected_ns, sent_ns))
+		WRITE_ONCE(continuity->since_ns, *connected_ns);
+	spin_unlock_irqrestore(&continuity->lock, flags);
+}
+
+/* For a flush through a connection whose namespace is not known. */
+void nvwan_continuity_doubt_all(void)
+{
+	atomic64_set(&all_in_doubt_ns, ktime_get_ns());
+}
+
+/* 0 for a namespace that is not remote. */
+u64 nvwan_continuity_since(const struct nvwan_continuity *continuity)
+{
+	u64 since_ns = READ_ONCE(continuity->since_ns);
+
+	return since_ns ? max_t(u64, since_ns, atomic64_read(&all_in_doubt_ns)) : 0;
+}
