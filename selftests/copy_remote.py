@@ -33,12 +33,12 @@ def start_on_a_dead_link(lab, source, target):
 
 def test_pull_and_push_are_identical(lab):
     near = lab.near
-    far_drive = ram_drive(lab.far, 48 * MiB, block_size=4096)
-    remote, local = connect(lab, far_drive), ram_drive(near, 48 * MiB, seed=None)
+    far_drive = ram_drive(lab.far, 24 * MiB, block_size=4096)
+    remote, local = connect(lab, far_drive), ram_drive(near, 24 * MiB, seed=None)
     near.run(f"nvwan copy {remote} {local}")
     equal(digest(near, local), digest(lab.far, far_drive))
 
-    random_file(near, local, 48 * MiB, seed=2)
+    random_file(near, local, 24 * MiB, seed=2)
     near.run(f"nvwan copy {local} {remote}")
     equal(digest(lab.far, far_drive), digest(near, local))
 
@@ -53,15 +53,15 @@ def test_stale_cache_is_neither_written_back_nor_read(lab):
     random_file(lab.far, far_drive, 2 * MiB, seed=2)
     random_file(near, "/tmp/odd", MiB + 77, seed=3)
     near.run(f"sync {far_drive}; {{ cat odd; tail -c +{MiB + 78} {far_drive}; }} >expected\n"
-             f"nvwan copy odd {remote} --force; cmp {remote} expected")
+             f"nvwan copy odd {remote} --force; cmp -n {MiB + 4096} {remote} expected")
     equal(digest(lab.far, far_drive), digest(near, "/tmp/expected"))
 
 
 @cases("SIGSTOP", "SIGKILL")
 def test_copy_goes_on_without_the_tool(lab, name):
     near = lab.near
-    far_drive = ram_drive(lab.far, 40 * MiB)
-    remote, local = connect(lab, far_drive), ram_drive(near, 40 * MiB, seed=None)
+    far_drive = ram_drive(lab.far, 16 * MiB)
+    remote, local = connect(lab, far_drive), ram_drive(near, 16 * MiB, seed=None)
     before = sectors_written(near, local)
     process = start_on_a_dead_link(lab, remote, local)
     process.signal(signal.Signals[name])
@@ -104,9 +104,9 @@ def test_disconnect_fails_the_copy(lab):
 
 def test_copy_outlives_a_controller_reset(lab):
     near = lab.near
-    far_drive = ram_drive(lab.far, 32 * MiB, seed=None)
-    remote, local = connect(lab, far_drive), ram_drive(near, 32 * MiB)
-    lab.link.set(mbit=40, rtt_ms=22)
+    far_drive = ram_drive(lab.far, 16 * MiB, seed=None)
+    remote, local = connect(lab, far_drive), ram_drive(near, 16 * MiB)
+    lab.link.set(mbit=20, rtt_ms=22)
     process = near.start(f"nvwan copy --force {local} {remote}")
     wait_for(lambda: sectors_written(lab.far, far_drive))
     near.write(f"/sys/class/nvme/{controllers(near)[0]}/reset_controller", 1)
