@@ -111,7 +111,8 @@ def test_what_force_allows(lab):
     near.run(f"nvwan copy {source} {target} --force; mount -o remount,ro /mnt")
     refuses(near, f"{source} {target}", "holds an ext4 file system.*--force", target)
     near.run(f"nvwan copy {source} {target} --force")
-    equal(digest(near, target), digest(near, source))
+    # A mounted file system pins cached blocks that can differ from the drive's.
+    near.run(f"cmp $(losetup -nO BACK-FILE {source}) $(losetup -nO BACK-FILE {target})")
 
     table = ram_drive(near, 8 * MiB, seed=None)
     near.run(f"printf '\\125\\252' | dd of={table} bs=1 seek=510")
