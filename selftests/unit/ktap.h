@@ -8,6 +8,7 @@
  */
 #include <stdbool.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 struct ktap_test {
@@ -70,7 +71,7 @@ static inline int ktap_run(const struct ktap_test *tests, size_t count)
 	{									\
 		static const struct ktap_test tests[] = { __VA_ARGS__ };	\
 										\
-		return ktap_run(tests, sizeof(tests) / sizeof(*tests));		\
+		exit(ktap_run(tests, sizeof(tests) / sizeof(*tests)));		\
 	}
 
 #endif

@@ -86,8 +86,8 @@ int prefix_parse(const char *what, const char *text, struct prefix *prefix, stru
 	valid = inet_pton(v6 ? AF_INET6 : AF_INET, address, prefix->bytes) == 1;
 	free(address);
 	if (!valid || (*slash && units_parse(what, slash + 1, UNIT_COUNT, 0, length, &length, err)))
-		return error_usage(err, "%s: '%.64s' is not an address range such as %s", what, text,
-				   "192.0.2.0/24 or 2001:db8::/32");
+		return error_usage(err, "%s: '%.64s' is not an address range such as %s", what,
+				   text, "192.0.2.0/24 or 2001:db8::/32");
 	prefix->length = length;
 	for (size_t bit = length; bit < 8 * prefix->size; bit++)
 		prefix->bytes[bit / 8] &= ~(0x80 >> bit % 8);

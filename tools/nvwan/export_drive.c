@@ -70,6 +70,19 @@ static int drive_flush(const struct export_drive *drive, struct error *err)
 	return ret;
 }
 
+static void drive_identify(const char *nqn, struct export_drive *drive)
+{
+	unsigned int nsid = blockdev_exported_as(drive->dev, nqn);
+
+	drive->lasting = blockdev_identity(drive->dev, drive->identity);
+	/* One that is being served keeps its UUID, even if its file was since unlinked. */
+	if (nsid && !sysfs_read(drive->uuid, sizeof(drive->uuid),
+				NVMET_ROOT "/subsystems/%s/namespaces/%u/device_uuid", nqn, nsid))
+		return;
+	/* A host ignores a namespace whose UUID it knows from another subsystem. */
+	fabric_uuid("namespace", nqn, drive->identity, drive->uuid);
+}
+
 static int refuse_overlap(const struct export_drive *a, const struct export_drive *b,
 			  struct error *err)
 {
@@ -102,9 +115,7 @@ int export_drives_check(const struct export_options *options, struct export_driv
 		      drive_flush(drive, err);
 		if (ret)
 			return ret;
-		drive->lasting = blockdev_identity(drive->dev, drive->identity);
-		/* A host ignores a namespace whose UUID it knows from another subsystem. */
-		fabric_uuid("namespace", options->nqn, drive->identity, drive->uuid);
+		drive_identify(options->nqn, drive);
 		for (size_t j = 0; j < i; j++)
 			if (refuse_overlap(&drives[j], drive, err))
 				return err->code;

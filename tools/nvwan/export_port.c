@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The nvmet ports on which exports listen. */
 #include <errno.h>
-#include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
@@ -148,9 +147,9 @@ static void port_warn_untuned(const struct transport *transport, const union add
 			   units_format(best, transport->inline_size, UNIT_BYTES),
 			   "so larger writes wait one more round trip");
 	if (!sysfs_read_u64(&value, "%s/param_max_queue_size", dir) && value < transport->depth)
-		error_warn(err, "port %u of %s is already enabled: %s stays %" PRIu64 ", not %u",
-			   address_port(address), where, "its queue depth", value,
-			   transport->depth);
+		error_warn(err, "port %u of %s is already enabled: %s stays %s, not %u",
+			   address_port(address), where, "its queue depth",
+			   units_format(has, value, UNIT_COUNT), transport->depth);
 }
 
 void export_port_join(struct nvmet_change *change, const struct transport *transport,

@@ -123,7 +123,7 @@ static int read_hex(const char *text, uint64_t *value)
 static int read_quantity(const char *text, enum unit unit, uint64_t *value)
 {
 	struct decimal number;
-	unsigned __int128 scaled;
+	__uint128_t scaled;
 	uint64_t scale;
 	int ret;
 
@@ -135,7 +135,7 @@ static int read_quantity(const char *text, enum unit unit, uint64_t *value)
 	scale = unit == UNIT_BYTES ? size_scale(text) :
 		unit == UNIT_RATE ? rate_scale(text) :
 		unit == UNIT_USEC ? time_scale(text) : !*text;
-	scaled = (unsigned __int128)number.digits * scale;
+	scaled = (__uint128_t)number.digits * scale;
 	/* "1.1G" is rounded down to a byte, but half a byte is a mistake. */
 	if (!scale || (scale == 1 && scaled % number.divisor))
 		return -EINVAL;
