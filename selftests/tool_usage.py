@@ -52,14 +52,22 @@ def test_full_output_is_a_failure(lab):
     fails(lab.near, "nvwan --version >/dev/full", "No space left")
 
 
-def test_missing_module_is_named(lab):
-    hidden = "unshare -m sh -c 'mount -t tmpfs none /lib/modules/$(uname -r); exec nvwan show'"
-    fails(lab.near, hidden, "nvwan module is not installed for kernel " + lab.kernel.series)
+def test_why_the_module_did_not_load_is_named(lab):
+    near = lab.near
+    stock_export(lab.far, null_drive(lab.far))
+    near.run("modprobe nvme-tcp")
+    # Otherwise the kernel loads it by its alias, for anyone who asks for the family.
+    near.sysctl("kernel.modprobe", "/bin/false")
+    uninstalled = "unshare -m sh -c 'mount -t tmpfs none /lib/modules/$(uname -r); exec {}'"
+    missing = "nvwan module is not installed for kernel " + lab.kernel.series
+    fails(near, uninstalled.format("nvwan show"), missing)
+    fails(near, f"{NOBODY} nvwan show", "cannot load the nvwan module.*root")
+    result = near.run(uninstalled.format("nvwan connect -a far -n nqn.2024-01.org.example:lab"))
+    assert missing in result.stderr and result.stdout.startswith("/dev/nvme"), result
 
 
 def test_only_root_changes_things(lab):
     near = lab.near
-    fails(near, f"{NOBODY} nvwan show", "cannot load the nvwan module.*root")
     near.run("nvwan profile set kept --rtt 1s")
     for arguments in ("profile set p", "profile del kept", "tune", "connect -a far -n nqn.x",
                       "disconnect -n nqn.x", "export del -n nqn.x",
