@@ -4,7 +4,7 @@
 from harness import equal
 from lab import MiB, Setup, digest, ram_drive, stock_connect, stock_export
 
-SETUP = Setup(guests=2)
+SETUP = Setup(guests=2, rails=2)
 
 
 def test_stock_stack_joins_two_kernels(lab):
@@ -15,3 +15,16 @@ def test_stock_stack_joins_two_kernels(lab):
     device = stock_connect(lab.near, lab.far.addr)
     equal(digest(lab.near, device), digest(lab.far, drive))
     assert not lab.near.exists("/sys/module/nvmet")
+
+
+def test_soft_roce_carries_a_drive_until_reset(lab):
+    rail = lab.rails[1]
+    rail.set(rtt_ms=10)
+    rail.add_rdma()
+    drive = ram_drive(lab.far, MiB)
+    stock_export(lab.far, drive, addr=rail.far.addr, transport="rdma")
+    device = stock_connect(lab.near, rail.far.addr, transport="rdma")
+    equal(lab.near.read("/sys/class/nvme/nvme0/transport"), "rdma")
+    equal(digest(lab.near, device), digest(lab.far, drive))
+    lab.reset()
+    equal([node.glob("/sys/class/infiniband/*") for node in lab.nodes], [[], []])

@@ -2,12 +2,13 @@
 """The lab's own commands, link and fixtures, in one guest."""
 
 import signal
+import time
 
 from harness import cases, equal, raises
 from lab import (CommandFailed, MiB, Setup, Timeout, controllers, digest, null_drive, ram_drive,
-                 stock_connect, stock_export, wait_for)
+                 slow_drive, stock_connect, stock_export, wait_for)
 
-SETUP = Setup(local_nvme=16 * MiB)
+SETUP = Setup(rails=2, local_nvme=16 * MiB)
 
 
 def test_command_reports_status_and_both_streams(lab):
@@ -41,6 +42,35 @@ def test_link_changes_while_running(lab):
     lab.near.run("ping -c 1 -M do -s 8900 far6")
     shaping = lab.far.out("tc qdisc show dev wan0")
     assert not any(word in shaping for word in ("delay", "loss", "rate")), shaping
+
+
+def test_rails_are_cut_one_at_a_time(lab):
+    def answering():
+        return [lab.near.run(f"ping -c 1 -W 0.5 {rail.far.addr}", check=False).status == 0
+                for rail in lab.rails]
+
+    lab.rails[1].set(rtt_ms=50)
+    lab.rails[1].cut()
+    equal(answering(), [True, False])
+    lab.rails[1].restore()
+    assert lab.rails[1].ping(1) >= 50
+    lab.rails[1].cut()
+    lab.reset()
+    equal(answering(), [True, True])
+
+
+def test_caps_hold_back_a_connection_and_a_drive(lab):
+    def seconds_to_read(device):
+        start = time.monotonic()
+        lab.near.run(f"dd if={device} of=/dev/null bs=1M count=4 iflag=direct")
+        return time.monotonic() - start
+
+    assert seconds_to_read(slow_drive(lab.near, 4)) > 0.9
+    lab.link.set(rtt_ms=2, flow_mbit=16)
+    stock_export(lab.far, null_drive(lab.far))
+    assert seconds_to_read(stock_connect(lab.near, lab.far.addr, options="-i 1")) > 1.8
+    lab.reset()
+    assert "fq" not in lab.far.out("tc qdisc show dev wan0")
 
 
 @cases("addr", "addr6")

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Virtual data transfer nodes: Debian kernels in QEMU, joined by a long path."""
 
-from .drives import GiB, KiB, MiB, digest, null_drive, ram_drive, random_file
+from .drives import GiB, KiB, MiB, digest, null_drive, ram_drive, random_file, slow_drive
 from .errors import CommandFailed, GuestFailed, LabError, Timeout
 from .kernel import KERNELS
 from .node import Node, Process, Result
@@ -12,5 +12,6 @@ from .wait import wait_for
 __all__ = [
     "CommandFailed", "GiB", "GuestFailed", "KERNELS", "KiB", "Lab", "LabError", "MiB", "NQN",
     "Node", "Process", "Result", "Setup", "Timeout", "controllers", "digest", "namespaces",
-    "null_drive", "ram_drive", "random_file", "stock_connect", "stock_export", "wait_for",
+    "null_drive", "ram_drive", "random_file", "slow_drive", "stock_connect", "stock_export",
+    "wait_for",
 ]

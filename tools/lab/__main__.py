@@ -19,11 +19,14 @@ def _parse() -> argparse.Namespace:
     add("-c", "--command", help="a shell command to run on near")
     add("-k", "--kernel", choices=KERNELS, default=list(KERNELS)[-1])
     add("--guests", type=int, choices=(1, 2), default=1)
+    add("--rails", type=int, choices=range(1, 5), default=1)
+    add("--rdma", action="store_true", help="Soft-RoCE on each rail; implies two guests")
     add("--cpus", type=int, default=Setup.cpus)
     add("--local-nvme", type=int, default=0, metavar="MIB", help="add a PCI NVMe drive")
     add("--mbit", type=float, default=0, help="the link's rate")
     add("--rtt-ms", type=float, default=0, help="the link's round trip")
     add("--loss", type=float, default=0, metavar="PERCENT", help="packets lost each way")
+    add("--flow-mbit", type=float, default=0, help="the rate of each connection")
     add("--benchmark", action="store_true", help="run alone, without slab debugging")
     add("--kdir", action="store_true", help="only print where the kernel's headers are")
     args = parser.parse_args()
@@ -50,7 +53,10 @@ def _shell_script(lab: Lab, script: str) -> int:
 
 
 def _work(lab: Lab, args: argparse.Namespace) -> int:
-    lab.link.set(args.mbit, args.rtt_ms, args.loss)
+    for rail in lab.rails:
+        rail.set(args.mbit, args.rtt_ms, args.loss, args.flow_mbit)
+        if args.rdma:
+            rail.add_rdma()
     if args.script and args.script.suffix == ".py":
         runpy.run_path(str(args.script), {"lab": lab}, "__main__")
         return 0
@@ -60,8 +66,9 @@ def _work(lab: Lab, args: argparse.Namespace) -> int:
 
 
 def _run(args: argparse.Namespace) -> int:
-    setup = Setup(guests=args.guests, cpus=args.cpus, local_nvme=args.local_nvme * MiB,
-                  benchmark=args.benchmark, terminal=not (args.script or args.command))
+    setup = Setup(guests=2 if args.rdma else args.guests, rails=args.rails, cpus=args.cpus,
+                  local_nvme=args.local_nvme * MiB, benchmark=args.benchmark,
+                  terminal=not (args.script or args.command))
     with Lab(args.kernel, setup) as lab:
         try:
             status = _work(lab, args)

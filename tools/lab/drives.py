@@ -3,6 +3,7 @@
 
 import itertools
 
+from .errors import LabError
 from .node import Node
 
 KiB, MiB, GiB = 1 << 10, 1 << 20, 1 << 30
@@ -34,6 +35,14 @@ def null_drive(node: Node, size: int = 1024 * GiB, **attributes: int | str) -> s
         f"mkdir /sys/kernel/config/nullb/{name}; cd /sys/kernel/config/nullb/{name}",
         *(f"echo {value} >{key}" for key, value in settings.items())]))
     return f"/dev/{name}"
+
+
+def slow_drive(node: Node, mbps: int, size: int = 1024 * GiB, **attributes: int | str) -> str:
+    """A null_blk device that moves a little under mbps MiB a second."""
+    # null_blk grants bytes in ticks of 20 ms, and never starts a request larger than one grant.
+    if mbps < 2:
+        raise LabError("a slow drive needs at least 2 MiB/s")
+    return null_drive(node, size, mbps=mbps, max_sectors=64, **attributes)
 
 
 def digest(node: Node, path: str, size: int | None = None) -> str:

@@ -21,6 +21,7 @@ FILES = {
     "etc/nsswitch.conf": "passwd: files\ngroup: files\nhosts: files\n",
 }
 HOST_FILES = ("etc/ld.so.cache", "etc/mke2fs.conf", "etc/protocols")
+HOST_DIRECTORIES = ("etc/alternatives", "etc/libibverbs.d")
 
 
 def make(*arguments: str) -> str:
@@ -37,7 +38,9 @@ def _install_base(root: Path) -> None:
     for name in HOST_FILES:
         if Path("/", name).exists():
             shutil.copy(Path("/", name), root / name)
-    shutil.copytree("/etc/alternatives", root / "etc/alternatives", symlinks=True)
+    for name in HOST_DIRECTORIES:
+        if Path("/", name).exists():
+            shutil.copytree(Path("/", name), root / name, symlinks=True)
     for name in ("bin", "sbin", "lib64"):
         (root / name).symlink_to(f"usr/{name}")
     # /lib is a directory of links, so that it can hold the guest's own modules.

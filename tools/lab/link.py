@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The emulated path: netem on the way out of each end."""
+"""One rail of the emulated path: netem on the way out of each end."""
 
 import re
+from dataclasses import dataclass
 
 from .errors import LabError
 from .node import Node
@@ -10,40 +11,96 @@ MTU = 9000
 QUEUE_LIMIT = 1_000_000  # packets; netem counts those it delays too
 
 
+@dataclass(frozen=True)
+class End:
+    """A node's interface on one rail."""
+
+    node: Node
+    interface: str
+    mac: str
+    addr: str
+    addr6: str
+
+    @staticmethod
+    def of(node: Node, rail: int) -> "End":
+        if not rail:
+            return End(node, node.interface, node.mac, node.addr, node.addr6)
+        return End(node, f"wan{rail}", Node.mac_of(node.number, rail),
+                   f"198.18.{rail}.{node.number}", f"2001:db8:{rail}::{node.number}")
+
+
 class Link:
-    def __init__(self, near: Node, far: Node) -> None:
-        self._near, self._far = near, far
-        self.mbit = self.rtt_ms = self.loss = 0.0
+    def __init__(self, near: Node, far: Node, rail: int = 0) -> None:
+        self.near, self.far = End.of(near, rail), End.of(far, rail)
+        self.mbit = self.rtt_ms = self.loss = self.flow_mbit = 0.0
+        self._is_cut = False
+        self._rdma_device = f"rxe{rail}"
 
     def bring_up(self) -> None:
         # Fixed neighbours: resolution would add a round trip, and fail at full loss.
-        for node, peer in ((self._near, self._far), (self._far, self._near)):
-            device = f"dev {node.interface}"
-            node.run("ip -batch -", stdin=f"""\
+        for end, peer in ((self.near, self.far), (self.far, self.near)):
+            device = f"dev {end.interface}"
+            end.node.run("ip -batch -", stdin=f"""\
                 link set dev lo up
                 link set {device} mtu {MTU} up
-                address add {node.addr}/24 {device}
-                address add {node.addr6}/64 {device} nodad
+                address add {end.addr}/24 {device}
+                address add {end.addr6}/64 {device} nodad
                 neighbour add {peer.addr} lladdr {peer.mac} {device}
                 neighbour add {peer.addr6} lladdr {peer.mac} {device}\n""")
 
-    def set(self, mbit: float = 0, rtt_ms: float = 0, loss: float = 0) -> None:
-        """Replace the wire rate (0: no limit), round trip, and percent lost each way."""
-        for node in (self._near, self._far):
-            node.run(f"tc qdisc replace dev {node.interface} root netem limit {QUEUE_LIMIT} "
-                     f"delay {rtt_ms * 500:.0f}us loss {loss:f}% rate {mbit * 1e6:.0f}bit")
-        self.mbit, self.rtt_ms, self.loss = mbit, rtt_ms, loss
+    def add_rdma(self) -> None:
+        """Give both ends a Soft-RoCE device until the lab is reset."""
+        if self.near.node.guest is self.far.node.guest:
+            raise LabError("Soft-RoCE bypasses the link within one kernel: use two guests")
+        for process in [end.node.start("modprobe -a rdma_rxe rdma_ucm; rdma link add "
+                                       f"{self._rdma_device} type rxe netdev {end.interface}")
+                        for end in (self.near, self.far)]:
+            process.wait()
+
+    def _shape(self, *commands: str) -> None:
+        for end in (self.near, self.far):
+            end.node.run("tc -batch -", stdin="".join(
+                f"qdisc {command.format(dev=f'dev {end.interface}')}\n" for command in commands))
+
+    def _netem(self, loss: float) -> str:
+        return (f"replace {{dev}} root handle 1: netem limit {QUEUE_LIMIT} "
+                f"delay {self.rtt_ms * 500:.0f}us loss {loss:f}% rate {self.mbit * 1e6:.0f}bit")
+
+    def set(self, mbit: float = 0, rtt_ms: float = 0, loss: float = 0,
+            flow_mbit: float = 0) -> None:
+        """Replace the wire rate, round trip, percent lost each way, and each connection's rate.
+
+        A rate of 0 is no limit.
+        """
+        cap = []
+        if flow_mbit:
+            cap = [f"replace {{dev}} parent 1:1 handle 2: fq limit {QUEUE_LIMIT} "
+                   f"flow_limit {QUEUE_LIMIT} maxrate {flow_mbit * 1e6:.0f}bit"]
+        elif self.flow_mbit:
+            cap = ["delete {dev} parent 1:1"]
+        self.mbit, self.rtt_ms, self.loss, self.flow_mbit = mbit, rtt_ms, loss, flow_mbit
+        self._is_cut = False
+        self._shape(self._netem(loss), *cap)
         # Traffic can lengthen the round trip, so only a short one proves a fault.
         if rtt_ms and not loss and (measured := self.ping(1)) < rtt_ms * 0.95:
             raise LabError(f"asked for a round trip of {rtt_ms} ms, measured {measured} ms")
 
+    def cut(self) -> None:
+        """Lose every packet, as a distant fault does: neither end sees its carrier drop."""
+        self._is_cut = True
+        self._shape(self._netem(100))
+
+    def restore(self) -> None:
+        self._is_cut = False
+        self._shape(self._netem(self.loss))
+
     def reset(self) -> None:
-        if self.mbit or self.rtt_ms or self.loss:
+        if self.mbit or self.rtt_ms or self.loss or self.flow_mbit or self._is_cut:
             self.set()
 
     def ping(self, count: int = 3) -> float:
         """The shortest of some round trips, in milliseconds."""
-        output = self._near.out(f"ping -nq -c {count} -i 0.05 -w 30 {self._far.addr}")
+        output = self.near.node.out(f"ping -nq -c {count} -i 0.05 -w 30 {self.far.addr}")
         if not (match := re.search(r"= ([\d.]+)/", output)):
             raise LabError(f"no round trip in: {output}")
         return float(match[1])

@@ -72,6 +72,7 @@ class Node:
     def __init__(self, name: str, number: int, guest: Guest, history: list[Process],
                  netns: str = "") -> None:
         self.name = name
+        self.number = number
         self.guest = guest
         self.addr = f"192.0.2.{number}"
         self.addr6 = f"2001:db8::{number}"
@@ -84,8 +85,8 @@ class Node:
         self._sysctls: dict[str, str] = {}
 
     @staticmethod
-    def mac_of(number: int) -> str:
-        return f"02:00:00:00:00:{number:02x}"
+    def mac_of(number: int, rail: int = 0) -> str:
+        return f"02:00:00:00:{rail:02x}:{number:02x}"
 
     def _submit(self, label: str, op: Op, argument: str, data: str | bytes = b"") -> Process:
         payload = data.encode() if isinstance(data, str) else data

@@ -11,16 +11,24 @@ NQN = "nqn.2024-01.org.example:lab"
 NVMET = "/sys/kernel/config/nvmet"
 
 
+def _load(module: str) -> str:
+    return f"[ -d /sys/module/{module} ] || modprobe {module}"
+
+
 def stock_export(node: Node, *devices: str, nqn: str = NQN, addr: str | None = None,
                  port: int = 4420, hosts: Sequence[str] | None = None,
-                 inline_size: int | None = None) -> str:
-    """Export devices over TCP to some hosts (None: any). Returns the port's directory."""
+                 inline_size: int | None = None, transport: str = "tcp") -> str:
+    """Export devices to some hosts (None: any). Returns the port's directory.
+
+    With no devices, offers an existing export at one more address.
+    """
     addr = addr or node.addr
     subsystem = f"{NVMET}/subsystems/{nqn}"
     # The same address and port always get the same number, so subsystems can share one.
-    directory = f"{NVMET}/ports/{1000 + zlib.crc32(f'{addr} {port}'.encode()) % 60000}"
-    lines = ["[ -d /sys/module/nvmet_tcp ] || modprobe nvmet-tcp", f"mkdir {subsystem}"]
-    if hosts is None:
+    number = 1000 + zlib.crc32(f"{transport} {addr} {port}".encode()) % 60000
+    directory = f"{NVMET}/ports/{number}"
+    lines = [_load(f"nvmet_{transport}"), f"mkdir -p {subsystem}"]
+    if hosts is None and devices:
         lines += [f"echo 1 >{subsystem}/attr_allow_any_host"]
     for host in hosts or ():
         lines += [f"mkdir -p {NVMET}/hosts/{host}",
@@ -30,7 +38,8 @@ def stock_export(node: Node, *devices: str, nqn: str = NQN, addr: str | None = N
         lines += [f"mkdir {namespace}", f"printf %s {device} >{namespace}/device_path",
                   f"echo 1 >{namespace}/enable"]
     lines += [f"if [ ! -d {directory} ]; then", f"mkdir {directory}; cd {directory}",
-              f"echo {'ipv6' if ':' in addr else 'ipv4'} >addr_adrfam; echo tcp >addr_trtype",
+              f"echo {'ipv6' if ':' in addr else 'ipv4'} >addr_adrfam",
+              f"echo {transport} >addr_trtype",
               f"echo {addr} >addr_traddr; echo {port} >addr_trsvcid"]
     if inline_size is not None:
         lines += [f"echo {inline_size} >param_inline_data_size"]
@@ -65,10 +74,10 @@ def namespaces(node: Node, nqn: str = NQN) -> list[str]:
 
 
 def stock_connect(node: Node, addr: str, nqn: str = NQN, port: int = 4420,
-                  options: str = "", nsid: int = 1) -> str:
+                  options: str = "", nsid: int = 1, transport: str = "tcp") -> str:
     """A plain "nvme connect". Returns a namespace's device, once it can be opened."""
-    node.run("[ -d /sys/module/nvme_tcp ] || modprobe nvme-tcp\n"
-             f"nvme connect -t tcp -a {addr} -s {port} -n {nqn} {options}")
+    node.run(f"{_load(f'nvme_{transport}')}\n"
+             f"nvme connect -t {transport} -a {addr} -s {port} -n {nqn} {options}")
     device = wait_for(lambda: _devices(node, nqn).get(nsid), f"namespace {nsid} of {nqn}")
     wait_for(lambda: node.run(f": <{device}", check=False).status == 0, device)
     return device

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""A lab: two nodes and the link between them, in one guest or in two."""
+"""A lab: two nodes and the rails between them, in one guest or in two."""
 
 import socket
 import tempfile
@@ -19,6 +19,7 @@ NEAR, FAR = 1, 2  # the last part of each node's addresses
 @dataclass(frozen=True)
 class Setup:
     guests: int = 1         # 1: far is a network namespace; 2: far has its own kernel
+    rails: int = 1          # separate links between the nodes
     cpus: int = 2
     memory: int = 4 * GiB   # of each guest; the host gives only what is touched
     local_nvme: int = 0     # size of an emulated PCI drive in each guest
@@ -31,7 +32,7 @@ class Lab:
 
     near: Node
     far: Node
-    link: Link
+    rails: list[Link]
 
     def __init__(self, series: str, setup: Setup = Setup()) -> None:
         self.kernel = kernel.get(series)
@@ -63,24 +64,29 @@ class Lab:
         self._resources.close()
 
     @property
+    def link(self) -> Link:
+        """The first rail, which has the nodes' own addresses."""
+        return self.rails[0]
+
+    @property
     def nodes(self) -> list[Node]:
         """One node for each kernel, for what is done once a kernel, such as modprobe."""
         return [self.near, self.far][:self.setup.guests]
 
     def _start_guest(self, name: str, number: int, machine: Machine, directory: Path,
-                     wire: socket.socket | None) -> None:
+                     wires: list[socket.socket]) -> None:
         devices = []
-        if wire:
-            devices += ["-netdev", f"stream,id=wan,addr.type=fd,addr.str={wire.fileno()}",
-                        "-device", "virtio-net-pci,netdev=wan,romfile=,"
-                        f"host_mtu={MTU},mac={Node.mac_of(number)}"]
+        for rail, wire in enumerate(wires):
+            devices += ["-netdev", f"stream,id=wan{rail},addr.type=fd,addr.str={wire.fileno()}",
+                        "-device", f"virtio-net-pci,netdev=wan{rail},romfile=,"
+                        f"host_mtu={MTU},mac={Node.mac_of(number, rail)}"]
         if self.setup.local_nvme:
             disk = directory / f"{name}.disk"
             with disk.open("wb") as file:
                 file.truncate(self.setup.local_nvme)
             devices += ["-drive", f"id=disk,if=none,format=raw,cache=unsafe,file={escape(disk)}",
                         "-device", f"nvme,drive=disk,serial=lab-{name}"]
-        guest = Guest(name, machine, directory, devices, [wire.fileno()] if wire else [],
+        guest = Guest(name, machine, directory, devices, [wire.fileno() for wire in wires],
                       terminal=self.setup.terminal and number == NEAR)
         self._resources.callback(guest.stop)
         self.guests.append(guest)
@@ -93,12 +99,13 @@ class Lab:
         directory = Path(self._resources.enter_context(
             tempfile.TemporaryDirectory(prefix="nvwan-lab-")))
         if setup.guests == 1:
-            self._start_guest("near", NEAR, machine, directory, None)
+            self._start_guest("near", NEAR, machine, directory, [])
         else:
-            near_end, far_end = socket.socketpair()
-            with near_end, far_end:
-                self._start_guest("near", NEAR, machine, directory, near_end)
-                self._start_guest("far", FAR, machine, directory, far_end)
+            with ExitStack() as ours:
+                wires = [[ours.enter_context(end) for end in socket.socketpair()]
+                         for _ in range(setup.rails)]
+                self._start_guest("near", NEAR, machine, directory, [ends[0] for ends in wires])
+                self._start_guest("far", FAR, machine, directory, [ends[1] for ends in wires])
         for guest in self.guests:
             guest.wait_booted()
 
@@ -107,10 +114,11 @@ class Lab:
         self.near = Node("near", NEAR, self.guests[0], self.history)
         self.far = Node("far", FAR, self.guests[-1], self.history,
                         "/run/netns/far" if shared else "")
+        self.rails = [Link(self.near, self.far, rail) for rail in range(self.setup.rails)]
         for process in [node.start(self._guest_script(node)) for node in self.nodes]:
             process.wait()
-        self.link = Link(self.near, self.far)
-        self.link.bring_up()
+        for rail in self.rails:
+            rail.bring_up()
         self.history.clear()
 
     def _guest_script(self, node: Node) -> str:
@@ -123,12 +131,14 @@ class Lab:
                  "ln -s /proc/self/fd /dev/fd",
                  "cd /dev; ln -s fd/0 stdin; ln -s fd/1 stdout; ln -s fd/2 stderr"]
         if self.setup.guests == 1:
-            lines += ["modprobe -a veth sch_netem loop", "ip netns add far",
-                      f"ip link add {near.interface} address {near.mac} type veth "
-                      f"peer name {far.interface} address {far.mac} netns far"]
+            lines += ["modprobe -a veth sch_netem loop", "ip netns add far"]
+            lines += [f"ip link add {rail.near.interface} address {rail.near.mac} type veth "
+                      f"peer name {rail.far.interface} address {rail.far.mac} netns far"
+                      for rail in self.rails]
         else:
-            lines += ["modprobe -a virtio_net sch_netem loop",
-                      f"ip link set eth0 name {node.interface}"]
+            lines += ["modprobe -a virtio_net sch_netem loop"]
+            lines += [f"ip link set eth{number} name {rail.near.interface}"
+                      for number, rail in enumerate(self.rails)]
         if self.setup.local_nvme:
             lines += ["modprobe nvme", "until [ -b /dev/nvme0n1 ]; do sleep 0.05; done"]
         return "\n".join(lines)
@@ -139,7 +149,8 @@ class Lab:
 
     def reset(self) -> None:
         """Undo what a test did. guest/lab-reset has the details."""
-        self.link.reset()
+        for rail in self.rails:
+            rail.reset()
         for stage in ("host", "target"):
             for node in self.nodes:
                 node.run(f"exec lab-reset {stage}")
