@@ -7,13 +7,13 @@
 #include "connect.h"
 #include "lane.h"
 #include "probe.h"
-#include "tune.h"
+#include "record.h"
 
 /* One of the addresses asked for, with all that its name stands for. */
-struct rail {
+struct way {
 	struct address_list peers;
 	struct address_list sources;	/* empty: the route chooses */
-	struct lane lane;
+	struct rail lane;
 	char controller[CONTROLLER_NAME_MAX];	/* "" until there is one */
 };
 
@@ -41,7 +41,7 @@ static bool list_has(const struct address_list *list, const char *text)
 }
 
 /* What the user left open matches anything. */
-static bool find_controller(const struct connect_options *options, struct rail *rail)
+static bool find_controller(const struct connect_options *options, struct way *rail)
 {
 	struct controller_list ctrls = controller_list();
 
@@ -60,7 +60,7 @@ static bool find_controller(const struct connect_options *options, struct rail *
 	return *rail->controller;
 }
 
-static const union address *source_for(const struct rail *rail, const union address *peer)
+static const union address *source_for(const struct way *rail, const union address *peer)
 {
 	for (size_t i = 0; i < rail->sources.count; i++)
 		if (rail->sources.item[i].any.sa_family == peer->any.sa_family)
@@ -69,7 +69,7 @@ static const union address *source_for(const struct rail *rail, const union addr
 }
 
 /* Takes the first address that answers. If none does, the first one's failure is told. */
-static int choose_peer(struct rail *rail, struct error *err)
+static int choose_peer(struct way *rail, struct error *err)
 {
 	struct error later = {};
 	int first = 0, ret;
@@ -92,7 +92,7 @@ static int choose_peer(struct rail *rail, struct error *err)
 	return first ?: error_usage(err, "-w and -a must both be IPv4 or both be IPv6");
 }
 
-static int rail_prepare(const struct connect_options *options, size_t index, struct rail *rail,
+static int rail_prepare(const struct connect_options *options, size_t index, struct way *rail,
 			struct error *err)
 {
 	const struct strlist *sources = &options->sources;
@@ -107,11 +107,12 @@ static int rail_prepare(const struct connect_options *options, size_t index, str
 	return choose_peer(rail, err);
 }
 
-static int rail_open(const struct connect_options *options, struct rail *rail,
+static int rail_open(const struct connect_options *options, struct way *rail,
 		     struct connection *conn, struct error *err)
 {
 	if (!*rail->controller) {
-		int ret = lane_open(&rail->lane, rail->controller, err);
+		struct lane lane = { .nqn = options->nqn, .rail = &rail->lane };
+		int ret = lane_open(&lane, rail->controller, err);
 
 		if (!ret) {
 			strlist_add(&conn->created, rail->controller);
@@ -128,57 +129,49 @@ static int rail_open(const struct connect_options *options, struct rail *rail,
 	return 0;
 }
 
-static int rail_ready(const struct rail *rail, struct connection *conn, struct error *err)
-{
-	struct tune_result tuned = {};
-	struct controller ctrl;
-	int ret = lane_wait(rail->controller, rail->lane.rtt, &conn->devices, err);
-
-	if (ret)
-		return ret;
-	if (!controller_get(rail->controller, &ctrl))
-		return error_set(err, -ENODEV, "controller %s went away", rail->controller);
-	if (!strlist_has(&conn->controllers, ctrl.name))
-		strlist_add(&conn->controllers, ctrl.name);
-	ret = tune_controller(&ctrl, rail->lane.rtt, &tuned, err);
-	free(tuned.item);
-	return ret;
-}
-
 int connect_run(const struct connect_options *options, struct connection *conn, struct error *err)
 {
 	size_t count = options->addresses.count;
+	struct record record = { .automatic = true, .lanes = count, .rail_count = count };
 	struct error ignored = {};
-	struct host host;
-	struct lane lane = {
-		.nqn = options->nqn,
-		.host = &host,
+	struct rail lane = {
 		.header_digest = options->header_digest,
 		.data_digest = options->data_digest,
 	};
-	struct rail *rails;
-	int ret;
+	struct way *rails;
+	int ret, lock;
 
 	*conn = (struct connection){};
 	ret = check_options(options, err) ?:
 	      transport_find(options->transport, &lane.transport, err) ?:
 	      fabric_require_admin("connect", err) ?:
 	      fabric_load(lane.transport->host_module, err) ?:
-	      host_identify(options->hostnqn, &host, err);
+	      host_identify(options->hostnqn, &lane.host, err);
 	if (ret)
 		return ret;
+	lock = record_lock(options->nqn, true, err);
+	if (lock < 0)
+		return lock;
 
 	/* Every address must answer before any is connected. */
 	rails = xzalloc(count * sizeof(*rails));
 	for (size_t i = 0; !ret && i < count; i++) {
 		rails[i].lane = lane;
 		ret = rail_prepare(options, i, &rails[i], err);
+		record.rails[i] = rails[i].lane;
 	}
-	for (size_t i = 0; !ret && i < count; i++)
-		ret = rail_open(options, &rails[i], conn, err) ?: rail_ready(&rails[i], conn, err);
+	for (size_t i = 0; !ret && i < count; i++) {
+		ret = rail_open(options, &rails[i], conn, err) ?:
+		      lane_ready(rails[i].controller, rails[i].lane.rtt, &conn->devices, err);
+		strlist_add(&conn->controllers, rails[i].controller);
+	}
 	free(rails);
+	str_copy(record.nqn, options->nqn, sizeof(record.nqn));
+	if (!ret && conn->created.count == count)
+		ret = record_save(&record, err);
 	if (ret && connect_undo(conn, &ignored))
 		error_warn(err, "%s", ignored.message);
+	record_unlock(lock);
 	return ret;
 }
 

@@ -11,6 +11,7 @@
 #include "refusal.h"
 #include "sizing.h"
 #include "sysfs.h"
+#include "tune.h"
 
 #define FABRICS_DEVICE	"/dev/nvme-fabrics"
 #define POLL_INTERVAL	(20 * USEC_PER_MSEC)
@@ -19,24 +20,25 @@
 
 static char *lane_options(const struct lane *lane)
 {
-	struct sizing sizing = sizing_for(lane->rtt);
+	struct sizing sizing = sizing_for(lane->rail->rtt);
 	char text[ADDRESS_TEXT_MAX], *options = NULL;
 	size_t size;
 	FILE *file = must(open_memstream(&options, &size));
 
 	fprintf(file, "transport=%s,traddr=%s,trsvcid=%u,nqn=%s,hostnqn=%s,hostid=%s",
-		lane->transport->name, address_text(&lane->peer, text), address_port(&lane->peer),
-		lane->nqn, lane->host->nqn, lane->host->id);
-	if (lane->source.any.sa_family != AF_UNSPEC)
-		fprintf(file, ",host_traddr=%s", address_text(&lane->source, text));
-	if (lane->header_digest)
+		lane->rail->transport->name, address_text(&lane->rail->peer, text), address_port(&lane->rail->peer),
+		lane->nqn, lane->rail->host.nqn, lane->rail->host.id);
+	if (lane->rail->source.any.sa_family != AF_UNSPEC)
+		fprintf(file, ",host_traddr=%s", address_text(&lane->rail->source, text));
+	fputs(",duplicate_connect", file);
+	if (lane->rail->header_digest)
 		fputs(",hdr_digest", file);
-	if (lane->data_digest)
+	if (lane->rail->data_digest)
 		fputs(",data_digest", file);
 	/* The kernel lowers the queues to the CPUs, and the depth to the target's. */
-	if (sizing_is_long(lane->rtt)) {
+	if (sizing_is_long(lane->rail->rtt)) {
 		fprintf(file, ",nr_io_queues=%u,queue_size=%u", sizing.queues,
-			lane->transport->depth);
+			lane->rail->transport->depth);
 		fprintf(file, ",keep_alive_tmo=%u,reconnect_delay=%u,ctrl_loss_tmo=%u",
 			sizing.keep_alive, sizing.reconnect_delay, sizing.loss_timeout);
 	}
@@ -132,7 +134,7 @@ static int wait_for_device(const char *name, uint32_t nsid, uint64_t patience,
 	return 0;
 }
 
-int lane_wait(const char *name, uint64_t rtt, struct strlist *devices, struct error *err)
+static int lane_wait(const char *name, uint64_t rtt, struct strlist *devices, struct error *err)
 {
 	uint64_t patience = PATIENCE + 50 * rtt, deadline = monotonic_usec() + patience;
 	uint32_t *nsids = NULL;
@@ -150,5 +152,20 @@ int lane_wait(const char *name, uint64_t rtt, struct strlist *devices, struct er
 	for (size_t i = 0; !ret && i < count; i++)
 		ret = wait_for_device(name, nsids[i], patience, devices, err);
 	free(nsids);
+	return ret;
+}
+
+int lane_ready(const char *name, uint64_t rtt, struct strlist *devices, struct error *err)
+{
+	struct tune_result tuned = {};
+	struct controller ctrl;
+	int ret = lane_wait(name, rtt, devices, err);
+
+	if (ret)
+		return ret;
+	if (!controller_get(name, &ctrl))
+		return error_set(err, -ENODEV, "controller %s went away", name);
+	ret = tune_controller(&ctrl, rtt, &tuned, err);
+	free(tuned.item);
 	return ret;
 }

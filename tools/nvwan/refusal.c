@@ -61,15 +61,15 @@ int refusal_explain(int log, const struct lane *lane, int code, struct error *er
 {
 	char text[ADDRESS_TEXT_MAX], target[ADDRESS_TEXT_MAX + 16];
 
-	snprintf(target, sizeof(target), "%s port %u", address_text(&lane->peer, text),
-		 address_port(&lane->peer));
+	snprintf(target, sizeof(target), "%s port %u", address_text(&lane->rail->peer, text),
+		 address_port(&lane->rail->peer));
 	switch (read_refusal(log, lane->nqn)) {
 	case REFUSAL_NQN:
 		return error_set(err, -ENOENT, "unknown NQN: %s does not export %s", target,
 				 lane->nqn);
 	case REFUSAL_HOST:
 		return error_set(err, -EACCES, "host %s is not allowed to connect to %s at %s",
-				 lane->host->nqn, lane->nqn, target);
+				 lane->rail->host.nqn, lane->nqn, target);
 	case REFUSAL_SECRET:
 		return error_set(err, -EACCES, "%s at %s requires authentication", lane->nqn,
 				 target);
@@ -78,7 +78,7 @@ int refusal_explain(int log, const struct lane *lane, int code, struct error *er
 	}
 	if (code == -EIO && log < 0)
 		return error_set(err, code, "%s refused: it lacks %s, or does not allow host %s",
-				 target, lane->nqn, lane->host->nqn);
+				 target, lane->nqn, lane->rail->host.nqn);
 	if (code == -ECONNRESET || code == -EPROTO || code == -EAGAIN)
 		return error_set(err, code, "%s does not answer as an NVMe target: %s", target,
 				 strerror(-code));

@@ -1,0 +1,113 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Lists, adds and drops the lanes of a connection. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "lane.h"
+#include "lanes.h"
+#include "sysfs.h"
+
+#define SUBSYSTEM_DIR "/sys/class/nvme-subsystem/%s"
+
+void lanes_list(const struct record *record, struct lane_list *lanes)
+{
+	struct controller_list ctrls = controller_list();
+
+	lanes->count = 0;
+	for (size_t i = 0; i < ctrls.count && lanes->count < LANES_MAX; i++) {
+		const struct controller *ctrl = &ctrls.item[i];
+		struct lane_state *lane = &lanes->item[lanes->count];
+		size_t rail = 0;
+
+		while (rail < record->rail_count && !rail_carries(&record->rails[rail], ctrl))
+			rail++;
+		if (rail == record->rail_count || strcmp(ctrl->nqn, record->nqn))
+			continue;
+		*lane = (struct lane_state){ .rail = rail, .live = controller_is_live(ctrl->name) };
+		str_copy(lane->name, ctrl->name, sizeof(lane->name));
+		lanes->count++;
+	}
+	free(ctrls.item);
+}
+
+unsigned int lanes_on_rail(const struct lane_list *lanes, size_t rail)
+{
+	unsigned int count = 0;
+
+	for (size_t i = 0; i < lanes->count; i++)
+		count += lanes->item[i].rail == rail;
+	return count;
+}
+
+int lanes_next_rail(const struct record *record, const struct lane_list *lanes)
+{
+	int best = -1;
+
+	for (size_t rail = 0; rail < record->rail_count; rail++)
+		if (!*record->rails[rail].left &&
+		    (best < 0 || lanes_on_rail(lanes, rail) < lanes_on_rail(lanes, best)))
+			best = rail;
+	return best;
+}
+
+/* The stock policy, numa, sends all of one CPU's I/O down one lane. */
+static int share_load(const char *name, struct error *err)
+{
+	struct strlist subsystems = sysfs_list(SUBSYSTEM_DIR, "");
+	int ret = 0;
+
+	for (size_t i = 0; i < subsystems.count; i++) {
+		const char *subsystem = subsystems.item[i];
+
+		if (sysfs_exists(SUBSYSTEM_DIR "/%s", subsystem, name) &&
+		    sysfs_is("numa", SUBSYSTEM_DIR "/iopolicy", subsystem) &&
+		    sysfs_write("queue-depth", SUBSYSTEM_DIR "/iopolicy", subsystem))
+			ret = sysfs_write("round-robin", SUBSYSTEM_DIR "/iopolicy", subsystem);
+	}
+	strlist_free(&subsystems);
+	return ret ? error_sys(err, ret, "cannot set the I/O policy of %s", name) : 0;
+}
+
+int lanes_add(const struct record *record, size_t rail, char name[CONTROLLER_NAME_MAX],
+	      struct error *err)
+{
+	struct lane lane = { .nqn = record->nqn, .rail = &record->rails[rail] };
+	struct strlist devices = {};
+	struct error ignored = {};
+	struct lane_list lanes;
+	int ret;
+
+	lanes_list(record, &lanes);
+	if (lanes.count == LANES_MAX)
+		return error_set(err, -ENOSPC, "a connection has at most %d lanes", LANES_MAX);
+	ret = lane_open(&lane, name, err);
+	if (ret)
+		return ret;
+	ret = lane_ready(name, lane.rail->rtt, &devices, err) ?: share_load(name, err);
+	strlist_free(&devices);
+	if (ret)
+		controller_delete(name, &ignored);
+	return ret;
+}
+
+int lanes_drop(const struct record *record, const char *name, struct error *err)
+{
+	const struct lane_state *found = NULL;
+	struct lane_list lanes;
+	bool other_live = false;
+
+	lanes_list(record, &lanes);
+	for (size_t i = 0; i < lanes.count; i++) {
+		if (!strcmp(lanes.item[i].name, name))
+			found = &lanes.item[i];
+		else
+			other_live |= lanes.item[i].live;
+	}
+	if (!found)
+		return error_set(err, -ENOENT, "%s is not a lane of %s", name, record->nqn);
+	if (lanes.count == 1 || (found->live && !other_live))
+		return error_set(err, -EBUSY, "%s is the last working lane of %s", name,
+				 record->nqn);
+	return controller_delete(name, err);
+}
