@@ -2,6 +2,7 @@
 /* Reads the module's paths. */
 #include <netlink/genl/genl.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "netlink.h"
 #include "path.h"
@@ -70,6 +71,23 @@ int path_list_get(struct path_list *paths, struct error *err)
 			      path_read, paths, "cannot list the paths", err);
 	netlink_close(&nl);
 	return ret;
+}
+
+const struct path *path_of_rail(const struct path_list *paths, const struct rail *rail)
+{
+	bool routed = rail->source.any.sa_family == AF_UNSPEC;
+	bool rdma = !strcmp(rail->transport->name, "rdma");
+
+	for (size_t i = 0; i < paths->count; i++) {
+		const struct path *path = &paths->item[i];
+
+		if (path->role == NVWAN_ROLE_HOST &&
+		    rdma == (path->transport == NVWAN_TRANSPORT_RDMA) &&
+		    address_is(&rail->peer, path->peer) &&
+		    (routed || address_is(&rail->source, path->local)))
+			return path;
+	}
+	return NULL;
 }
 
 void path_list_free(struct path_list *paths)

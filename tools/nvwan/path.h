@@ -5,7 +5,7 @@
 #include <arpa/inet.h>
 #include <uapi/nvwan.h>
 
-#include "error.h"
+#include "rail.h"
 
 /* A path as the module reports it. Numbers are 0 and texts "" where it gave none. */
 struct path {
@@ -39,6 +39,8 @@ struct path_list {
 
 /* Free @paths whether or not it fails. */
 int path_list_get(struct path_list *paths, struct error *err);
+/* The host's path that carries @rail, or NULL. */
+const struct path *path_of_rail(const struct path_list *paths, const struct rail *rail);
 void path_list_free(struct path_list *paths);
 
 #endif

@@ -2,6 +2,7 @@
 /* nvwan show */
 #include "commands.h"
 #include "path.h"
+#include "show_rails.h"
 
 static const char *const roles[] = {
 	[NVWAN_ROLE_HOST] = "host",
@@ -85,6 +86,7 @@ static int show_run(int argc, char **argv, struct out *out, struct error *err)
 
 		for (size_t i = 0; i < paths.count; i++)
 			describe_path(out_record(list, NULL), &paths.item[i]);
+		show_rails(out, err);
 	}
 	path_list_free(&paths);
 	return ret;
@@ -92,6 +94,6 @@ static int show_run(int argc, char **argv, struct out *out, struct error *err)
 
 const struct command show_command = {
 	.name = "show",
-	.summary = "list the paths: round trip, rate, window, settings and limit",
+	.summary = "list the paths with their rate, window and limit, and each rail's state",
 	.run = show_run,
 };

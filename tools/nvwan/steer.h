@@ -26,7 +26,7 @@ struct steer *steer_start(const dev_t *devices, size_t count);
  */
 void steer_tick(struct steer *steer, uint64_t written, bool capped);
 
-/* Call it before disconnecting. The lanes stay as they are. */
+/* Call it before disconnecting. Lanes that were still on trial go, in the background. */
 void steer_stop(struct steer *steer);
 
 #endif
