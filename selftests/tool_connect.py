@@ -37,7 +37,7 @@ def test_long_path_to_an_nvwan_export(lab):
     export, = far.run(f"nvwan -j export add {' '.join(drives)} -n {NQN} -a far "
                       f"--allow {near.hostnqn}").json()["exports"]
     lab.link.set(rtt_ms=100)
-    result = near.run(f"{CONNECT} -a far")
+    result = near.run(f"{CONNECT} -a far --lanes 1")
     devices = result.stdout.splitlines()
     equal((sorted(devices), result.stderr), (namespaces(near), ""))
     equal([digest(near, device) for device in devices],
@@ -117,7 +117,7 @@ def test_shares_a_host_nqn_with_nvme_cli(lab):
 def test_two_at_once_make_one_controller(lab):
     stock_export(lab.far, null_drive(lab.far))
     lab.link.set(rtt_ms=40)
-    both = [lab.near.start(f"{CONNECT} -a far") for _ in range(2)]
+    both = [lab.near.start(f"{CONNECT} -a far --lanes 1") for _ in range(2)]
     equal([process.wait().stdout.split() for process in both], [namespaces(lab.near)] * 2)
     equal(len(controllers(lab.near)), 1)
 

@@ -12,20 +12,56 @@ static void near_peers_are_not_long(void)
 static void timers_outlast_what_they_wait_for(void)
 {
 	for (unsigned long long rtt = LONG_RTT; rtt <= RTT_CEILING; rtt += rtt / 10) {
-		struct sizing sizing = sizing_for(rtt);
+		for (unsigned int bits = 0; bits < 32; bits++) {
+			struct sizing_role role = {
+				bits & 1, bits & 2, bits & 4, bits & 8, bits & 16, bits % 11,
+			};
+			struct sizing sizing = sizing_for(rtt, &role);
 
-		EXPECT(sizing.queues >= 1 && sizing.queues <= 8);
-		/* The admin queue and every I/O queue connect before the first keep-alive. */
-		EXPECT(sizing.keep_alive * USEC_PER_SEC > (3 * sizing.queues + 15) * rtt);
-		/* A dead peer is found by the keep-alive, and not by an I/O's expiry. */
-		EXPECT(sizing.io_timeout > 2 * sizing.keep_alive);
+			EXPECT(sizing.queues >= 1 && sizing.queues <= 8);
+			/* Every queue connects within the two periods that nvmet waits. */
+			EXPECT(2 * sizing.keep_alive * USEC_PER_SEC >
+			       (3 * sizing.queues + 15) * rtt);
+			/* A dead peer is found by the keep-alive, and not by an I/O's expiry. */
+			EXPECT(sizing_io_timeout(rtt) > 2 * sizing.keep_alive);
+		}
 	}
 }
 
-static void an_absurd_round_trip_does_not_overflow(void)
+static void a_dead_rail_is_found_within_seven_seconds(void)
 {
-	EXPECT_EQ(sizing_for(UINT64_MAX).io_timeout, sizing_for(RTT_CEILING).io_timeout);
+	struct sizing_role role = { .several_rails = true, .pinned = true };
+
+	EXPECT(3 * sizing_for(150000, &role).keep_alive / 2 + 1 <= 7);
+}
+
+static void the_first_lane_of_a_very_long_path_has_few_queues(void)
+{
+	struct sizing_role role = { .first = true, .pinned = true, .nodes = 1 };
+
+	EXPECT_EQ(sizing_for(150000, &role).queues, 2);
+	role.first = false;
+	EXPECT_EQ(sizing_for(150000, &role).queues, 8);
+}
+
+static void lanes_grow_with_the_path(void)
+{
+	EXPECT_EQ(sizing_lanes(300, 400 * GBIT, true), 1);
+	EXPECT_EQ(sizing_lanes(100000, GBIT, false), 1);
+	EXPECT_EQ(sizing_lanes(100000, 0, false), 2);
+	EXPECT_EQ(sizing_lanes(22000, 200 * GBIT, false), 16);
+	EXPECT(sizing_lanes(100000, GBIT, true) >= 8);
+	EXPECT_EQ(sizing_lanes(100000, 200 * GBIT, true), 32);
+}
+
+static void absurd_figures_do_not_overflow(void)
+{
+	EXPECT_EQ(sizing_io_timeout(UINT64_MAX), sizing_io_timeout(RTT_CEILING));
+	EXPECT_EQ(sizing_lanes(UINT64_MAX, UINT64_MAX, true), 32);
+	EXPECT_EQ(sizing_lanes(UINT64_MAX, UINT64_MAX, false), 16);
 }
 
 KTAP_MAIN(KTAP_TEST(near_peers_are_not_long), KTAP_TEST(timers_outlast_what_they_wait_for),
-	  KTAP_TEST(an_absurd_round_trip_does_not_overflow))
+	  KTAP_TEST(a_dead_rail_is_found_within_seven_seconds),
+	  KTAP_TEST(the_first_lane_of_a_very_long_path_has_few_queues),
+	  KTAP_TEST(lanes_grow_with_the_path), KTAP_TEST(absurd_figures_do_not_overflow))

@@ -1,177 +1,317 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Connects to a subsystem: finds or makes its controllers, and readies their devices. */
+/* Connects to a subsystem: a lane on each rail now, and the others in the background. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
-#include "connect.h"
+#include "connect_route.h"
 #include "lane.h"
-#include "probe.h"
-#include "record.h"
+#include "lanes.h"
 
-/* One of the addresses asked for, with all that its name stands for. */
-struct way {
-	struct address_list peers;
-	struct address_list sources;	/* empty: the route chooses */
-	struct rail lane;
-	char controller[CONTROLLER_NAME_MAX];	/* "" until there is one */
+/* One run of connect, under the connection's lock. */
+struct attempt {
+	const struct connect_options *options;
+	struct connection *conn;
+	struct secrets secrets;
+	struct record record;
+	size_t recorded;	/* how many rails the record came with */
+	size_t route_count;
+	struct route routes[RAILS_MAX];
 };
 
 static int check_options(const struct connect_options *options, struct error *err)
 {
-	size_t rails = options->addresses.count, sources = options->sources.count;
+	size_t peers = options->addresses.count, sources = options->sources.count;
 
-	if (!rails)
+	if (!peers)
 		return error_usage(err, "-a ADDR is required");
-	if (rails > ADDRESSES_MAX)
-		return error_usage(err, "at most %d addresses may be given", ADDRESSES_MAX);
-	if (sources > 1 && sources != rails)
+	if (MAX(peers, sources) > RAILS_MAX)
+		return error_usage(err, "at most %d addresses may be given", RAILS_MAX);
+	if (sources > 1 && peers > 1 && sources != peers)
 		return error_usage(err, "give -w once, or once for each -a");
 	if (options->hostnqn && nqn_check("-q", options->hostnqn, err))
 		return err->code;
 	return nqn_check_subsystem(options->nqn, err);
 }
 
-static bool list_has(const struct address_list *list, const char *text)
+static int prepare_routes(struct attempt *attempt, struct error *err)
 {
-	for (size_t i = 0; i < list->count; i++)
-		if (address_is(&list->item[i], text))
-			return true;
-	return false;
+	const struct connect_options *options = attempt->options;
+	struct rail rail = {
+		.header_digest = options->header_digest,
+		.data_digest = options->data_digest,
+		.tls = options->tls,
+	};
+	int ret = transport_find(options->transport, &rail.transport, err) ?:
+		  transport_check(rail.transport, rail.header_digest || rail.data_digest, rail.tls,
+				  err) ?:
+		  fabric_require_admin("connect", err) ?:
+		  secrets_read(&options->secret_files, &attempt->secrets, err) ?:
+		  fabric_load(rail.transport->host_module, err) ?:
+		  host_identify(options->hostnqn, &rail.host, err);
+
+	rail.host_secret = *attempt->secrets.host;
+	rail.ctrl_secret = *attempt->secrets.ctrl;
+	attempt->route_count = MAX(options->addresses.count, options->sources.count);
+	for (size_t i = 0; i < attempt->route_count; i++)
+		attempt->routes[i].rail = rail;
+	return ret;
 }
 
-/* What the user left open matches anything. */
-static bool find_controller(const struct connect_options *options, struct way *rail)
+/* Any lane may carry any byte, so the weakest decides. A new rail may not be weaker either. */
+static int check_protection(const struct attempt *attempt, const struct lane_list *lanes,
+			    bool adding, struct error *err)
+{
+	const struct secrets *given = &attempt->secrets;
+	const struct record *record = &attempt->record;
+	bool tls = attempt->options->tls;
+
+	for (size_t i = 0; i < lanes->count; i++) {
+		const struct rail *rail = &record->rails[lanes->item[i].rail];
+		const char *lacks = NULL;
+		struct secrets has;
+
+		controller_secrets(lanes->item[i].name, &has);
+		if (tls && !rail->tls)
+			lacks = "TLS";
+		if ((*given->host && strcmp(given->host, has.host)) ||
+		    (*given->ctrl && strcmp(given->ctrl, has.ctrl)))
+			lacks = "that secret";
+		if (lacks)
+			return error_set(err, -EEXIST, "%s is already connected without %s: %s",
+					 record->nqn, lacks, "disconnect it first");
+		if (adding && ((rail->tls && !tls) || (*has.host && !*given->host) ||
+			       (*has.ctrl && !*given->ctrl)))
+			return error_set(err, -EEXIST, "%s is connected with TLS or secrets: %s",
+					 record->nqn, "give the same for a new address");
+	}
+	return 0;
+}
+
+static size_t find_rail(const struct record *record, const struct rail *rail)
+{
+	size_t i = 0;
+
+	while (i < record->rail_count && !rail_equals(&record->rails[i], rail))
+		i++;
+	return i;
+}
+
+static void reuse_rail(struct attempt *attempt, const struct route *route, size_t index,
+		       struct error *err)
+{
+	const struct connect_options *options = attempt->options;
+	struct rail *rail = &attempt->record.rails[index];
+
+	if ((options->header_digest && !rail->header_digest) ||
+	    (options->data_digest && !rail->data_digest))
+		error_warn(err, "%s was already connected, and keeps the digests it had",
+			   route->controller);
+	/* Of nvme-cli's controllers the kernel does not tell, so take the user's word. */
+	if (index >= attempt->recorded) {
+		rail->header_digest |= options->header_digest;
+		rail->data_digest |= options->data_digest;
+	}
+}
+
+static int enter_route(struct attempt *attempt, const struct route *route, struct error *err)
+{
+	struct record *record = &attempt->record;
+	size_t index = find_rail(record, &route->rail);
+
+	if (index == RAILS_MAX)
+		return error_set(err, -ENOSPC, "a connection has at most %d rails", RAILS_MAX);
+	if (index < record->rail_count && *route->controller) {
+		reuse_rail(attempt, route, index, err);
+		return 0;
+	}
+	record->rails[index] = route->rail;
+	record->rail_count += index == record->rail_count;
+	return 0;
+}
+
+/* Every address must answer before any is connected. */
+static int plan(struct attempt *attempt, struct error *err)
+{
+	struct record *record = &attempt->record;
+	struct lane_list lanes;
+	bool adding = false;
+	int ret = record_load_or_start(attempt->options->nqn, record, err);
+
+	attempt->recorded = record->rail_count;
+	ret = ret ?: lane_count_adopt(record, err);
+	for (size_t i = 0; !ret && i < attempt->route_count; i++) {
+		ret = route_prepare(attempt->options, i, &attempt->routes[i], err);
+		adding |= !*attempt->routes[i].controller;
+	}
+	lanes_list(record, &lanes);
+	ret = ret ?: check_protection(attempt, &lanes, adding, err);
+	for (size_t i = 0; !ret && i < attempt->route_count; i++)
+		ret = enter_route(attempt, &attempt->routes[i], err);
+	return ret ?: lane_count_check(attempt->options->lanes, record->rail_count, err);
+}
+
+/* Returns 0 also for an address that was given twice, and leaves its controller "". */
+static int open_route(struct attempt *attempt, struct route *route, struct error *err)
+{
+	struct record *record = &attempt->record;
+	struct rail *rail = &record->rails[find_rail(record, &route->rail)];
+	struct connection *conn = attempt->conn;
+	unsigned int wish = attempt->options->lanes;
+	struct lane lane = {
+		.nqn = record->nqn,
+		.rail = rail,
+		.secrets = attempt->secrets,
+		.role = { .first = true, .alone = wish == 1 },
+		.sized = wish > 1 && wish != LANES_AUTO,
+	};
+	int ret;
+
+	for (size_t i = 0; i < conn->made_count; i++)
+		if (rail_equals(&conn->made[i], rail))
+			return 0;
+	lane.role.several_rails = record->rail_count > 1;
+	ret = lane_open(&lane, route->controller, err);
+	if (ret)
+		return ret;
+	strlist_add(&conn->created, route->controller);
+	conn->made[conn->made_count++] = *rail;
+	/* The probe's figure includes the connection manager. This overlaps the kernel's scan. */
+	return rail->transport->rdma ? controller_ping(route->controller, &rail->rtt, err) : 0;
+}
+
+static int open_routes(struct attempt *attempt, struct error *err)
+{
+	struct connection *conn = attempt->conn;
+	struct record *record = &attempt->record;
+	int ret = 0;
+
+	for (size_t i = 0; !ret && i < attempt->route_count; i++)
+		if (!*attempt->routes[i].controller)
+			ret = open_route(attempt, &attempt->routes[i], err);
+	for (size_t i = 0; !ret && i < attempt->route_count; i++) {
+		const struct route *route = &attempt->routes[i];
+
+		if (*route->controller)
+			ret = lane_ready(route->controller,
+					 record->rails[find_rail(record, &route->rail)].rtt,
+					 &conn->devices, err);
+	}
+	return ret;
+}
+
+/* Lanes from when there was one rail would be slow to notice that it died. */
+static void hasten_keep_alive(const struct attempt *attempt, const struct lane_list *lanes,
+			      struct error *err)
+{
+	for (size_t i = 0; i < lanes->count; i++) {
+		const struct lane_state *lane = &lanes->item[i];
+
+		if (!strlist_has(&attempt->conn->created, lane->name) &&
+		    !lane_hasten(lane->name, &attempt->record.rails[lane->rail]))
+			error_warn(err, "%s keeps its long keep-alive, and will fail over late",
+				   lane->name);
+	}
+}
+
+/* Sets *@missing if lanes remain to be added. */
+static int settle(struct attempt *attempt, bool *missing, struct error *err)
+{
+	struct connection *conn = attempt->conn;
+	struct record *record = &attempt->record;
+	unsigned int wish = attempt->options->lanes;
+	struct lane_list lanes;
+	int ret = 0;
+
+	if (!wish && conn->made_count && (record->automatic || !attempt->recorded))
+		wish = LANES_AUTO;
+	/* What nvme-cli made stays as it is, unless the user asks. */
+	if (wish || attempt->recorded) {
+		ret = lane_count_set(record, wish, err);
+		*missing = true;
+	}
+	lanes_list(record, &lanes);
+	*missing &= lanes.count < record->lanes;
+	if (!ret && conn->made_count && record->rail_count > 1) {
+		hasten_keep_alive(attempt, &lanes, err);
+		ret = lanes_share_load(conn->created.item[0], err);
+	}
+	for (size_t i = 0; i < lanes.count; i++)
+		strlist_add(&conn->controllers, lanes.item[i].name);
+	return ret;
+}
+
+static void forget_rails(const struct connection *conn, struct record *record)
+{
+	for (size_t i = 0; i < conn->made_count; i++) {
+		size_t index = find_rail(record, &conn->made[i]);
+
+		if (index < record->rail_count)
+			memmove(&record->rails[index], &record->rails[index + 1],
+				(--record->rail_count - index) * sizeof(*record->rails));
+	}
+}
+
+static int undo_locked(struct connection *conn, struct error *err)
 {
 	struct controller_list ctrls = controller_list();
+	struct strlist doomed = {};
+	struct error ignored = {};
+	struct lane_list lanes;
+	struct record record;
+	int ret;
 
-	for (size_t i = 0; i < ctrls.count && !*rail->controller; i++) {
-		const struct controller *ctrl = &ctrls.item[i];
-
-		if (!strcmp(ctrl->nqn, options->nqn) &&
-		    !strcmp(ctrl->transport, rail->lane.transport->name) &&
-		    ctrl->port == address_port(rail->peers.item) &&
-		    list_has(&rail->peers, ctrl->address) &&
-		    (!rail->sources.count || list_has(&rail->sources, ctrl->source)) &&
-		    (!options->hostnqn || !strcmp(ctrl->hostnqn, options->hostnqn)))
-			str_copy(rail->controller, ctrl->name, sizeof(rail->controller));
-	}
+	for (size_t i = 0; i < ctrls.count; i++)
+		for (size_t rail = 0; rail < conn->made_count; rail++)
+			if (!strcmp(ctrls.item[i].nqn, conn->nqn) &&
+			    rail_carries(&conn->made[rail], &ctrls.item[i]))
+				strlist_add(&doomed, ctrls.item[i].name);
 	free(ctrls.item);
-	return *rail->controller;
-}
-
-static const union address *source_for(const struct way *rail, const union address *peer)
-{
-	for (size_t i = 0; i < rail->sources.count; i++)
-		if (rail->sources.item[i].any.sa_family == peer->any.sa_family)
-			return &rail->sources.item[i];
-	return NULL;
-}
-
-/* Takes the first address that answers. If none does, the first one's failure is told. */
-static int choose_peer(struct way *rail, struct error *err)
-{
-	struct error later = {};
-	int first = 0, ret;
-
-	for (size_t i = 0; i < rail->peers.count; i++) {
-		const union address *peer = &rail->peers.item[i], *source = source_for(rail, peer);
-
-		if (rail->sources.count && !source)
-			continue;
-		ret = probe_tcp(peer, source, &rail->lane.rtt, first ? &later : err);
-		if (!ret) {
-			rail->lane.peer = *peer;
-			if (source)
-				rail->lane.source = *source;
-			error_clear(err);
-			return 0;
-		}
-		first = first ?: ret;
-	}
-	return first ?: error_usage(err, "-w and -a must both be IPv4 or both be IPv6");
-}
-
-static int rail_prepare(const struct connect_options *options, size_t index, struct way *rail,
-			struct error *err)
-{
-	const struct strlist *sources = &options->sources;
-	int ret = address_resolve(options->addresses.item[index],
-				  options->port ?: FABRIC_PORT_DEFAULT, &rail->peers, err);
-
-	if (!ret && sources->count)
-		ret = address_resolve(sources->item[sources->count > 1 ? index : 0], 0,
-				      &rail->sources, err);
-	if (ret || find_controller(options, rail))
+	ret = controller_delete_all(&doomed, err);
+	strlist_free(&doomed);
+	if (record_load(conn->nqn, &record, &ignored)) {
+		record_remove(conn->nqn);
 		return ret;
-	return choose_peer(rail, err);
+	}
+	forget_rails(conn, &record);
+	lanes_list(&record, &lanes);
+	record.lanes = MAX(lanes.count, 1);
+	return ret ?: record_save(&record, err);
 }
 
-static int rail_open(const struct connect_options *options, struct way *rail,
-		     struct connection *conn, struct error *err)
+static int connect_locked(struct attempt *attempt, struct error *err)
 {
-	if (!*rail->controller) {
-		struct lane lane = { .nqn = options->nqn, .rail = &rail->lane };
-		int ret = lane_open(&lane, rail->controller, err);
+	struct connection *conn = attempt->conn;
+	int lock = record_lock(conn->nqn, true, err), ret;
+	struct error undoing = {};
+	bool missing = false;
 
-		if (!ret) {
-			strlist_add(&conn->created, rail->controller);
-			return 0;
-		}
-		/* Someone else made it since we looked. */
-		if (ret != -EALREADY || !find_controller(options, rail))
-			return ret;
-		error_clear(err);
-	}
-	if (options->header_digest || options->data_digest)
-		error_warn(err, "%s was already connected, and keeps the digests it had",
-			   rail->controller);
-	return 0;
+	if (lock < 0)
+		return lock;
+	ret = plan(attempt, err) ?: open_routes(attempt, err) ?: settle(attempt, &missing, err);
+	if (ret && conn->made_count && undo_locked(conn, &undoing))
+		error_warn(err, "%s", undoing.message);
+	record_unlock(lock);
+	conn->lanes = attempt->record.lanes ?: conn->controllers.count;
+	if (!ret && missing)
+		lane_count_fill_later(conn->nqn, err);
+	return ret;
 }
 
 int connect_run(const struct connect_options *options, struct connection *conn, struct error *err)
 {
-	size_t count = options->addresses.count;
-	struct record record = { .automatic = true, .lanes = count, .rail_count = count };
-	struct error ignored = {};
-	struct rail lane = {
-		.header_digest = options->header_digest,
-		.data_digest = options->data_digest,
-	};
-	struct way *rails;
-	int ret, lock;
+	struct attempt attempt = { .options = options, .conn = conn };
+	int ret = check_options(options, err) ?: prepare_routes(&attempt, err);
 
 	*conn = (struct connection){};
-	ret = check_options(options, err) ?:
-	      transport_find(options->transport, &lane.transport, err) ?:
-	      fabric_require_admin("connect", err) ?:
-	      fabric_load(lane.transport->host_module, err) ?:
-	      host_identify(options->hostnqn, &lane.host, err);
 	if (ret)
 		return ret;
-	lock = record_lock(options->nqn, true, err);
-	if (lock < 0)
-		return lock;
-
-	/* Every address must answer before any is connected. */
-	rails = xzalloc(count * sizeof(*rails));
-	for (size_t i = 0; !ret && i < count; i++) {
-		rails[i].lane = lane;
-		ret = rail_prepare(options, i, &rails[i], err);
-		record.rails[i] = rails[i].lane;
-	}
-	for (size_t i = 0; !ret && i < count; i++) {
-		ret = rail_open(options, &rails[i], conn, err) ?:
-		      lane_ready(rails[i].controller, rails[i].lane.rtt, &conn->devices, err);
-		strlist_add(&conn->controllers, rails[i].controller);
-	}
-	free(rails);
-	str_copy(record.nqn, options->nqn, sizeof(record.nqn));
-	if (!ret && conn->created.count == count)
-		ret = record_save(&record, err);
-	if (ret && connect_undo(conn, &ignored))
-		error_warn(err, "%s", ignored.message);
-	record_unlock(lock);
+	str_copy(conn->nqn, options->nqn, sizeof(conn->nqn));
+	conn->made = xzalloc(RAILS_MAX * sizeof(*conn->made));
+	ret = connect_locked(&attempt, err);
+	if (ret)
+		connection_free(conn);
 	return ret;
 }
 
@@ -179,8 +319,13 @@ int connect_undo(struct connection *conn, struct error *err)
 {
 	int ret = 0;
 
-	for (size_t i = 0; i < conn->created.count; i++)
-		ret = controller_delete(conn->created.item[i], err) ?: ret;
+	if (conn->made_count) {
+		int lock = record_lock(conn->nqn, true, err);
+
+		ret = lock < 0 ? lock : undo_locked(conn, err);
+		if (lock >= 0)
+			record_unlock(lock);
+	}
 	connection_free(conn);
 	return ret;
 }
@@ -190,4 +335,6 @@ void connection_free(struct connection *conn)
 	strlist_free(&conn->devices);
 	strlist_free(&conn->controllers);
 	strlist_free(&conn->created);
+	free(conn->made);
+	*conn = (struct connection){};
 }

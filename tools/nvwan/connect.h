@@ -2,31 +2,40 @@
 #ifndef NVWAN_TOOL_CONNECT_H
 #define NVWAN_TOOL_CONNECT_H
 
-#include "error.h"
+#include "lane_count.h"
 
 struct connect_options {
 	const char *transport;		/* NULL: tcp */
-	struct strlist addresses;	/* or host names; a controller for each */
-	struct strlist sources;		/* none, one for all, or one for each address */
+	struct strlist addresses;	/* or host names; a rail for each */
+	struct strlist sources;		/* none, one, one for each address, or many for one */
 	uint16_t port;			/* 0: 4420 */
 	const char *nqn;
 	const char *hostnqn;		/* NULL: the machine's own */
 	bool header_digest;
 	bool data_digest;
+	bool tls;
+	struct secret_files secret_files;
+	unsigned int lanes;		/* LANES_UNSAID: auto, or as it is if connected */
 };
 
 struct connection {
 	struct strlist devices;		/* paths, in the order of their NSIDs */
-	struct strlist controllers;
+	struct strlist controllers;	/* the lanes so far */
 	struct strlist created;		/* the controllers that were not there before */
+	unsigned int lanes;		/* how many there will be */
+	/* For connect_undo(). */
+	char nqn[256];
+	struct rail *made;
+	size_t made_count;
 };
 
 /*
  * Returns once every device is usable and tuned, reusing the controllers that
- * exist. On failure none that it made is left. Free @conn in either case.
+ * exist. A background process adds the remaining lanes. On failure none that it
+ * made is left. Free @conn in either case.
  */
 int connect_run(const struct connect_options *options, struct connection *conn, struct error *err);
-/* Removes only the controllers that connect_run() made. */
+/* Removes the rails that connect_run() made, with all lanes since added or still to come. */
 int connect_undo(struct connection *conn, struct error *err);
 void connection_free(struct connection *conn);
 

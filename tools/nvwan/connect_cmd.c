@@ -3,7 +3,7 @@
 #include "commands.h"
 #include "connect.h"
 
-enum { OPTION_FORCE = ARGS_LONG_ONLY };
+enum { OPTION_FORCE = ARGS_LONG_ONLY, OPTION_LANES, OPTION_TLS };
 
 static int take_option(int option, struct connect_options *options, struct error *err)
 {
@@ -28,6 +28,15 @@ static int take_option(int option, struct connect_options *options, struct error
 	case 'G':
 		options->data_digest = true;
 		return 0;
+	case 'S':
+		return args_once(SECRET_HOST_OPTION, &options->secret_files.host, err);
+	case 'C':
+		return args_once(SECRET_CTRL_OPTION, &options->secret_files.ctrl, err);
+	case OPTION_TLS:
+		options->tls = true;
+		return 0;
+	case OPTION_LANES:
+		return lane_count_parse(optarg, &options->lanes, err);
 	default:
 		return option;
 	}
@@ -40,6 +49,7 @@ static void describe_connection(struct out *out, const char *nqn, const struct c
 	for (size_t i = 0; i < conn->devices.count; i++)
 		out_str(out_record(devices, NULL), "path", conn->devices.item[i]);
 	out_json_only(out_str(out, "nqn", nqn));
+	out_json_only(out_num(out, "lanes", conn->lanes, UNIT_COUNT));
 	out_json_only(out_strlist(out, "controllers", &conn->controllers));
 	out_json_only(out_strlist(out, "created", &conn->created));
 }
@@ -55,6 +65,10 @@ static int connect_main(int argc, char **argv, struct out *out, struct error *er
 		{ "host-traddr", required_argument, NULL, 'w' },
 		{ "hdr-digest", no_argument, NULL, 'g' },
 		{ "data-digest", no_argument, NULL, 'G' },
+		{ "dhchap-secret", required_argument, NULL, 'S' },
+		{ "dhchap-ctrl-secret", required_argument, NULL, 'C' },
+		{ "tls", no_argument, NULL, OPTION_TLS },
+		{ "lanes", required_argument, NULL, OPTION_LANES },
 		{}
 	};
 	struct connect_options options = {};
@@ -102,21 +116,25 @@ const struct command connect_command = {
 	.synopsis = "-a ADDR... -n NQN [OPTION]...",
 	.summary = "connect to an export, and print its devices once usable",
 	.options =
-	"  -a, --traddr ADDR       the target's address or name; a controller for each\n"
+	"  -a, --traddr ADDR       the target's address or name; a rail for each\n"
 	"  -n, --nqn NQN           the export's name\n"
 	"  -s, --trsvcid PORT      its port (4420)\n"
-	"  -t, --transport tcp     the transport\n"
+	"  -t, --transport NAME    tcp (the default) or rdma\n"
+	"      --lanes N|auto      how many controllers, 1 to 64 (auto)\n"
 	"  -q, --hostnqn NQN       this host's name (/etc/nvme/hostnqn)\n"
 	"  -w, --host-traddr ADDR  the source address: one, or one for each -a\n"
 	"  -g, --hdr-digest        checksum headers\n"
-	"  -G, --data-digest       checksum data\n",
+	"  -G, --data-digest       checksum data\n"
+	"      --tls               encrypt, with the key in the kernel's keyring\n"
+	"  -S, --dhchap-secret FILE       this host's DH-HMAC-CHAP secret\n"
+	"  -C, --dhchap-ctrl-secret FILE  the one that the target must know\n",
 	.run = connect_main,
 };
 
 const struct command disconnect_command = {
 	.name = "disconnect",
 	.synopsis = "-n NQN [--force]",
-	.summary = "remove every controller of an export",
+	.summary = "remove every lane to an export",
 	.options =
 	"  -n, --nqn NQN  the export's name\n"
 	"      --force    even if one of its devices is mounted or held\n",

@@ -8,13 +8,16 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "controller.h"
 #include "sysfs.h"
 
 #define ADMIN_IDENTIFY		0x06
+#define ADMIN_SET_FEATURES	0x09
 #define ADMIN_KEEP_ALIVE	0x18
+#define FEATURE_KEEP_ALIVE	0x0f
 #define IDENTIFY_ACTIVE_NSIDS	0x02
 #define NSIDS_PER_PAGE		1024
 #define PINGS			3
@@ -66,6 +69,19 @@ struct controller_list controller_list(void)
 bool controller_is_live(const char *name)
 {
 	return sysfs_is("live", CONTROLLER_DIR "/state", name);
+}
+
+static void read_secret(const char *name, const char *file, char secret[SECRET_MAX])
+{
+	sysfs_read(secret, SECRET_MAX, CONTROLLER_DIR "/%s", name, file);
+	if (!strcmp(secret, "none"))
+		*secret = '\0';
+}
+
+void controller_secrets(const char *name, struct secrets *secrets)
+{
+	read_secret(name, "dhchap_secret", secrets->host);
+	read_secret(name, "dhchap_ctrl_secret", secrets->ctrl);
 }
 
 struct strlist controller_disks(const char *name)
@@ -153,6 +169,31 @@ int controller_ping(const char *name, uint64_t *rtt, struct error *err)
 	return 0;
 }
 
+static bool send_keep_alive_timeout(const char *name, uint64_t seconds)
+{
+	struct nvme_admin_cmd set = {
+		.opcode = ADMIN_SET_FEATURES,
+		.cdw10 = FEATURE_KEEP_ALIVE,
+		.cdw11 = seconds * 1000,
+	};
+	struct error ignored = {};
+
+	return !admin_command(name, &set, &ignored);
+}
+
+bool controller_set_keep_alive(const char *name, unsigned int seconds)
+{
+	uint64_t host;
+
+	if (!send_keep_alive_timeout(name, seconds) ||
+	    sysfs_read_u64(&host, CONTROLLER_DIR "/kato", name))
+		return false;
+	/* The host follows only if the target lists the command's effects. */
+	if (host != seconds)
+		send_keep_alive_timeout(name, host);
+	return host == seconds;
+}
+
 int controller_delete(const char *name, struct error *err)
 {
 	int ret = sysfs_write("1", CONTROLLER_DIR "/delete_controller", name);
@@ -160,4 +201,27 @@ int controller_delete(const char *name, struct error *err)
 	if (ret && ret != -ENOENT && ret != -ENODEV)
 		return error_sys(err, ret, "cannot remove controller %s", name);
 	return 0;
+}
+
+int controller_delete_all(const struct strlist *names, struct error *err)
+{
+	pid_t *children = xzalloc(names->count * sizeof(*children));
+	int ret = 0;
+
+	for (size_t i = 1; i < names->count; i++) {
+		children[i] = fork();
+		if (!children[i])
+			_exit(!!controller_delete(names->item[i], err));
+	}
+	/* Whatever a child left is done again here, where its failure can be told. */
+	for (size_t i = 0; i < names->count; i++) {
+		int status = -1;
+
+		while (children[i] > 0 && waitpid(children[i], &status, 0) < 0 && errno == EINTR)
+			continue;
+		if (status)
+			ret = controller_delete(names->item[i], err) ?: ret;
+	}
+	free(children);
+	return ret;
 }

@@ -4,8 +4,10 @@
 
 #include "address.h"
 #include "fabric.h"
+#include "secret.h"
 
 #define CONTROLLER_DIR "/sys/class/nvme/%s"
+#define SUBSYSTEM_DIR "/sys/class/nvme-subsystem/%s"
 #define CONTROLLER_NAME_MAX 48
 
 /* One of this host's NVMe over Fabrics controllers. */
@@ -30,6 +32,7 @@ bool controller_get(const char *name, struct controller *ctrl);
 /* Every one that controller_get() accepts. Free the list's item. */
 struct controller_list controller_list(void);
 bool controller_is_live(const char *name);
+void controller_secrets(const char *name, struct secrets *secrets);
 
 /* The disks that hold its request queues: hidden ones, under multipath. */
 struct strlist controller_disks(const char *name);
@@ -40,7 +43,11 @@ void controller_disk_device(const char *disk, char device[CONTROLLER_NAME_MAX]);
 int controller_namespaces(const char *name, uint32_t **nsids, size_t *count, struct error *err);
 /* The round trip of an admin command, in microseconds. */
 int controller_ping(const char *name, uint64_t *rtt, struct error *err);
+/* Whether host and target both took it. */
+bool controller_set_keep_alive(const char *name, unsigned int seconds);
 /* Returns once it is gone. */
 int controller_delete(const char *name, struct error *err);
+/* All at once: on a dead path each waits a minute for its target. */
+int controller_delete_all(const struct strlist *names, struct error *err);
 
 #endif

@@ -38,33 +38,46 @@ static int refuse_if_any_used(const char *name, struct error *err)
 	return ret;
 }
 
+static int remove_all(const char *nqn, bool force, struct strlist *removed, struct error *err)
+{
+	struct controller_list ctrls = controller_list();
+	int ret = 0;
+
+	for (size_t i = 0; i < ctrls.count; i++)
+		if (!strcmp(ctrls.item[i].nqn, nqn))
+			strlist_add(removed, ctrls.item[i].name);
+	free(ctrls.item);
+	if (!removed->count)
+		return error_set(err, -ENOENT, "%s is not connected", nqn);
+	for (size_t i = 0; !ret && !force && i < removed->count; i++)
+		ret = refuse_if_any_used(removed->item[i], err);
+	ret = ret ?: controller_delete_all(removed, err);
+	if (ret)
+		strlist_free(removed);
+	return ret;
+}
+
 int disconnect_run(const char *nqn, bool force, struct strlist *removed, struct error *err)
 {
-	struct controller_list ctrls;
-	struct strlist names = {};
-	int ret;
+	struct error ignored = {};
+	int lock, ret;
 
 	if (!nqn || !*nqn)
 		return error_usage(err, "-n NQN is required");
 	ret = fabric_require_admin("disconnect", err);
 	if (ret)
 		return ret;
+	/* nvme-cli takes names that nvwan refuses, and those have no record. */
+	if (nqn_check("-n", nqn, &ignored))
+		return remove_all(nqn, force, removed, err);
 
-	ctrls = controller_list();
-	for (size_t i = 0; i < ctrls.count; i++)
-		if (!strcmp(ctrls.item[i].nqn, nqn))
-			strlist_add(&names, ctrls.item[i].name);
-	free(ctrls.item);
-	if (!names.count)
-		return error_set(err, -ENOENT, "%s is not connected", nqn);
-
-	for (size_t i = 0; !ret && !force && i < names.count; i++)
-		ret = refuse_if_any_used(names.item[i], err);
-	for (size_t i = 0; !ret && i < names.count; i++) {
-		ret = controller_delete(names.item[i], err);
-		if (!ret)
-			strlist_add(removed, names.item[i]);
-	}
-	strlist_free(&names);
+	/* Whoever is adding a lane finishes it first, and then finds no record. */
+	lock = record_lock(nqn, true, err);
+	if (lock < 0)
+		return lock;
+	ret = remove_all(nqn, force, removed, err);
+	if (!ret || ret == -ENOENT)
+		record_remove(nqn);
+	record_unlock(lock);
 	return ret;
 }

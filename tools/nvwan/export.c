@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "export_drive.h"
+#include "export_host.h"
 #include "export_port.h"
 #include "ledger.h"
 
@@ -17,6 +18,7 @@ struct plan {
 	const struct transport *transport;
 	char subsystem[PATH_MAX];
 	bool exists;
+	struct secrets secrets;
 	union address addresses[ADDRESSES_MAX];
 	struct ledger ledger;
 	struct export_drive drives[];
@@ -40,6 +42,8 @@ static int check_options(const struct export_options *options, struct error *err
 	for (size_t i = 0; i < options->hosts.count; i++)
 		if (nqn_check("--allow", options->hosts.item[i], err))
 			return err->code;
+	if (options->allow_any && options->secret_files.host)
+		return error_usage(err, "a secret belongs to a host: use --allow, not --allow-any");
 	if (options->read_only)
 		return error_set(err, -EOPNOTSUPP, "--read-only is not supported: %s",
 				 "nvmet lets every allowed host write to a device");
@@ -92,7 +96,8 @@ static int check_existing(struct plan *plan, struct error *err)
 static int plan_make(struct plan *plan, struct error *err)
 {
 	const struct export_options *options = plan->options;
-	int ret = ledger_load(&plan->ledger, options->nqn, err);
+	int ret = secrets_read(&options->secret_files, &plan->secrets, err) ?:
+		  ledger_load(&plan->ledger, options->nqn, err);
 
 	snprintf(plan->subsystem, sizeof(plan->subsystem), NVMET_SUBSYSTEM, options->nqn);
 	plan->exists = sysfs_exists("%s", plan->subsystem);
@@ -130,7 +135,7 @@ static void derive_serial(const struct ledger *ledger, char serial[SERIAL_LENGTH
 static void add_subsystem(struct nvmet_change *change, const struct plan *plan)
 {
 	const struct export_options *options = plan->options;
-	char serial[SERIAL_LENGTH + 1], host[PATH_MAX];
+	char serial[SERIAL_LENGTH + 1];
 
 	if (!plan->exists) {
 		derive_serial(&plan->ledger, serial);
@@ -139,11 +144,8 @@ static void add_subsystem(struct nvmet_change *change, const struct plan *plan)
 		nvmet_set(change, plan->subsystem, "attr_serial", serial);
 	}
 	nvmet_set(change, plan->subsystem, "attr_allow_any_host", options->allow_any ? "1" : "0");
-	for (size_t i = 0; i < options->hosts.count; i++) {
-		snprintf(host, sizeof(host), NVMET_HOST, options->hosts.item[i]);
-		nvmet_mkdir(change, "%s", host);
-		nvmet_link(change, host, plan->subsystem, "allowed_hosts");
-	}
+	for (size_t i = 0; i < options->hosts.count; i++)
+		export_host_allow(change, options->nqn, options->hosts.item[i], &plan->secrets);
 }
 
 static void add_namespace(struct nvmet_change *change, const struct plan *plan,
@@ -172,7 +174,8 @@ static void plan_apply(struct nvmet_change *change, const struct plan *plan)
 		add_namespace(change, plan, &plan->drives[i]);
 	/* Last: a host that is refused while it reconnects gives up for good. */
 	for (size_t i = 0; i < options->addresses.count; i++)
-		export_port_join(change, plan->transport, &plan->addresses[i], plan->subsystem);
+		export_port_join(change, plan->transport, &plan->addresses[i], options->tls,
+				 plan->subsystem);
 
 	for (size_t i = 0; !change->code && i < options->devices.count; i++)
 		if (!plan->drives[i].lasting)
@@ -188,6 +191,7 @@ int export_add(const struct export_options *options, struct error *err)
 	struct plan *plan;
 	int ret = check_options(options, err) ?:
 		  transport_find(options->transport, &transport, err) ?:
+		  transport_check(transport, false, options->tls, err) ?:
 		  fabric_require_admin("export", err) ?:
 		  fabric_load(transport->target_module, err) ?: nvmet_begin(&change, err);
 

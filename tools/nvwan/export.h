@@ -6,6 +6,7 @@
 
 #include "address.h"
 #include "fabric.h"
+#include "secret.h"
 
 struct export_options {
 	const char *transport;		/* NULL: tcp */
@@ -14,6 +15,8 @@ struct export_options {
 	struct strlist addresses;	/* or host names */
 	uint16_t port;			/* 0: 4420 */
 	struct strlist hosts;		/* the NQNs that may connect */
+	struct secret_files secret_files;	/* for each of the hosts */
+	bool tls;
 	bool allow_any;
 	bool read_only;
 	bool force;			/* even a device that is in use */
@@ -35,12 +38,14 @@ struct export_port {
 	char address[256];
 	uint64_t port;
 	uint64_t inline_size;	/* bytes */
+	bool tls;		/* required */
 };
 
 struct export {
 	char serial[32];
 	bool allow_any;
 	struct strlist hosts;
+	struct strlist authenticated;	/* the hosts that have a secret */
 	struct export_namespace *namespaces;
 	size_t namespace_count;
 	struct export_port *ports;

@@ -10,6 +10,7 @@ enum {
 	OPTION_ALLOW_ANY,
 	OPTION_READ_ONLY,
 	OPTION_FORCE,
+	OPTION_TLS,
 };
 
 static void describe_namespace(struct out *out, const struct export_namespace *ns)
@@ -26,6 +27,8 @@ static void describe_port(struct out *out, const struct export_port *port)
 	out_num(out, "port", port->port, UNIT_COUNT);
 	out_str(out, "transport", port->transport);
 	out_num(out, "inline", port->inline_size, UNIT_BYTES);
+	if (port->tls)
+		out_bool(out, "tls", true);
 }
 
 static void describe_export(struct out *out, const char *nqn)
@@ -38,6 +41,8 @@ static void describe_export(struct out *out, const char *nqn)
 	out_str(out, "serial", export.serial);
 	out_bool(out, "allow_any", export.allow_any);
 	out_strlist(out, "allow", &export.hosts);
+	if (export.authenticated.count)
+		out_strlist(out, "authenticated", &export.authenticated);
 	list = out_list(out, "namespaces");
 	for (size_t i = 0; i < export.namespace_count; i++)
 		describe_namespace(out_record(list, NULL), &export.namespaces[i]);
@@ -79,6 +84,13 @@ static int take_option(int option, struct export_options *options, struct error 
 	case OPTION_FORCE:
 		options->force = true;
 		return 0;
+	case 'S':
+		return args_once(SECRET_HOST_OPTION, &options->secret_files.host, err);
+	case 'C':
+		return args_once(SECRET_CTRL_OPTION, &options->secret_files.ctrl, err);
+	case OPTION_TLS:
+		options->tls = true;
+		return 0;
 	default:
 		return option;
 	}
@@ -95,6 +107,9 @@ static int add_main(int argc, char **argv, struct out *out, struct error *err)
 		{ "allow-any", no_argument, NULL, OPTION_ALLOW_ANY },
 		{ "read-only", no_argument, NULL, OPTION_READ_ONLY },
 		{ "force", no_argument, NULL, OPTION_FORCE },
+		{ "dhchap-secret", required_argument, NULL, 'S' },
+		{ "dhchap-ctrl-secret", required_argument, NULL, 'C' },
+		{ "tls", no_argument, NULL, OPTION_TLS },
 		{}
 	};
 	struct export_options options = {};
@@ -150,11 +165,15 @@ const struct command export_add_command = {
 	"  -n, --nqn NQN        the export's name\n"
 	"  -a, --traddr ADDR    an address to listen on; may be repeated\n"
 	"  -s, --trsvcid PORT   the port (4420)\n"
-	"  -t, --transport tcp  the transport\n"
+	"  -t, --transport NAME tcp (the default) or rdma\n"
+	"      --tls            require TLS, with the keys in the kernel's keyring\n"
 	"      --force          even a device that is mounted, held or exported\n"
 	"WHO is one of:\n"
 	"      --allow HOSTNQN  a host that may connect; may be repeated\n"
-	"      --allow-any      every host that can reach the port\n",
+	"      --allow-any      every host that can reach the port\n"
+	"A host NQN is only a name. To make the allowed hosts prove it:\n"
+	"  -S, --dhchap-secret FILE       their DH-HMAC-CHAP secret\n"
+	"  -C, --dhchap-ctrl-secret FILE  the one with which this target proves itself\n",
 	.run = add_main,
 };
 

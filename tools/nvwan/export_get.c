@@ -5,7 +5,8 @@
 
 #include "blockdev.h"
 #include "export.h"
-#include "nvmet.h"
+#include "export_host.h"
+#include "export_port.h"
 
 #define SYSFS_SECTOR_SIZE 512
 
@@ -52,6 +53,7 @@ static bool get_port(const char *nqn, const char *id, struct export_port *port)
 	sysfs_read(port->address, sizeof(port->address), NVMET_PORT "/addr_traddr", id);
 	sysfs_read_u64(&port->port, NVMET_PORT "/addr_trsvcid", id);
 	sysfs_read_u64(&port->inline_size, NVMET_PORT "/param_inline_data_size", id);
+	port->tls = export_port_requires_tls(id);
 	return true;
 }
 
@@ -67,6 +69,9 @@ void export_get(const char *nqn, struct export *export)
 		.ports = xzalloc(ports.count * sizeof(*export->ports)),
 	};
 	sysfs_read(export->serial, sizeof(export->serial), NVMET_SUBSYSTEM "/attr_serial", nqn);
+	for (size_t i = 0; i < export->hosts.count; i++)
+		if (export_host_has_secret(export->hosts.item[i]))
+			strlist_add(&export->authenticated, export->hosts.item[i]);
 	for (size_t i = 0; i < nsids.count; i++)
 		if (get_namespace(nqn, nsids.item[i], &export->namespaces[export->namespace_count]))
 			export->namespace_count++;
@@ -80,6 +85,7 @@ void export_get(const char *nqn, struct export *export)
 void export_free(struct export *export)
 {
 	strlist_free(&export->hosts);
+	strlist_free(&export->authenticated);
 	free(export->namespaces);
 	free(export->ports);
 }

@@ -7,11 +7,13 @@
 #include <unistd.h>
 
 #include "export_port.h"
+#include "probe.h"
 #include "units.h"
 
 #define PORT_ID_SIZE 16
 /* Clear of the low numbers that people and other tools pick. */
 #define PORT_ID_FIRST 4420
+#define SECURITY_TLS "tls1.3"
 
 static bool port_is_enabled(const char *id)
 {
@@ -50,15 +52,17 @@ static bool port_find(const struct transport *transport, const union address *ad
 	return *id;
 }
 
-/* Binds as nvmet would, but does not listen. */
-static int try_bind(const union address *address)
+/* Binds as nvmet would, but does not listen. RDMA has ports of its own. */
+static int try_bind(const struct transport *transport, union address address)
 {
-	int fd = socket(address->any.sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0), on = 1, ret;
+	int fd = socket(address.any.sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0), on = 1, ret;
 
 	if (fd < 0)
 		return -errno;
 	setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on));
-	ret = bind(fd, &address->any, sizeof(*address)) ? -errno : 0;
+	if (transport->rdma)
+		address.v6.sin6_port = 0;
+	ret = bind(fd, &address.any, sizeof(address)) ? -errno : 0;
 	close(fd);
 	return ret;
 }
@@ -88,13 +92,15 @@ int export_port_resolve(const struct transport *transport, const char *name, uin
 		return ret;
 	for (size_t i = 0; i < list.count; i++) {
 		*address = list.item[i];
-		ret = try_bind(address);
+		ret = try_bind(transport, *address);
 		if (ret != -EADDRNOTAVAIL && ret != -EAFNOSUPPORT)
 			break;
 	}
 	if (ret == -EADDRINUSE && port_find(transport, address, id) && port_is_enabled(id))
 		return 0;
-	return ret ? cannot_listen(address, ret, err) : 0;
+	if (ret)
+		return cannot_listen(address, ret, err);
+	return transport->rdma ? probe_rdma_local(address, err) : 0;
 }
 
 static void set_number(struct nvmet_change *change, const char *dir, const char *file,
@@ -152,16 +158,48 @@ static void port_warn_untuned(const struct transport *transport, const union add
 			   units_format(has, value, UNIT_COUNT), transport->depth);
 }
 
-void export_port_join(struct nvmet_change *change, const struct transport *transport,
-		      const union address *address, const char *subsystem)
+bool export_port_requires_tls(const char *id)
 {
-	char id[PORT_ID_SIZE], dir[PATH_MAX];
+	return sysfs_is(SECURITY_TLS, NVMET_PORT "/addr_tsas", id) &&
+	       sysfs_is("required", NVMET_PORT "/addr_treq", id);
+}
+
+/* TLS belongs to the port, and so to every export on it. */
+static void port_secure(struct nvmet_change *change, const union address *address, const char *id,
+			const char *dir)
+{
+	char text[ADDRESS_TEXT_MAX];
+
+	if (change->code || export_port_requires_tls(id))
+		return;
+	if (port_is_enabled(id) && sysfs_exists("%s/addr_tsas", dir)) {
+		change->code = error_set(change->err, -EEXIST, "--tls: port %u of %s %s",
+					 address_port(address), address_text(address, text),
+					 "already serves clear text: take another with -s");
+		return;
+	}
+	nvmet_set(change, dir, "addr_tsas", SECURITY_TLS);
+	if (change->code)
+		change->code = error_set(change->err, -EOPNOTSUPP, "--tls: this kernel has %s",
+					 "no TLS for NVMe (CONFIG_NVME_TARGET_TCP_TLS)");
+	nvmet_set(change, dir, "addr_treq", "required");
+}
+
+void export_port_join(struct nvmet_change *change, const struct transport *transport,
+		      const union address *address, bool tls, const char *subsystem)
+{
+	char id[PORT_ID_SIZE], dir[PATH_MAX], text[ADDRESS_TEXT_MAX];
 
 	if (change->code)
 		return;
 	if (!port_find(transport, address, id))
 		port_create(change, transport, address, id);
 	snprintf(dir, sizeof(dir), NVMET_PORT, id);
+	if (tls)
+		port_secure(change, address, id, dir);
+	else if (export_port_requires_tls(id))
+		error_warn(change->err, "port %u of %s requires TLS, of this export's hosts too",
+			   address_port(address), address_text(address, text));
 	if (port_is_enabled(id))
 		port_warn_untuned(transport, address, dir, change->err);
 	else

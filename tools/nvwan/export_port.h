@@ -11,6 +11,7 @@ int export_port_resolve(const struct transport *transport, const char *name, uin
 			union address *address, struct error *err);
 /* Offers the finished subsystem in directory @subsystem there. */
 void export_port_join(struct nvmet_change *change, const struct transport *transport,
-		      const union address *address, const char *subsystem);
+		      const union address *address, bool tls, const char *subsystem);
+bool export_port_requires_tls(const char *id);
 
 #endif

@@ -23,6 +23,14 @@ static const struct transport transports[] = {
 		.inline_size = 4 << 20,
 		.depth = 1024,
 	},
+	{
+		.name = "rdma",
+		.host_module = "nvme_rdma",
+		.target_module = "nvmet_rdma",
+		.rdma = true,
+		.inline_size = 16 << 10,
+		.depth = 128,
+	},
 };
 
 int transport_find(const char *name, const struct transport **transport, struct error *err)
@@ -33,7 +41,14 @@ int transport_find(const char *name, const struct transport **transport, struct 
 			return 0;
 	}
 	*transport = NULL;
-	return error_usage(err, "transport '%s' is not supported: use tcp", name);
+	return error_usage(err, "transport '%s' is not supported: use tcp or rdma", name);
+}
+
+int transport_check(const struct transport *transport, bool digests, bool tls, struct error *err)
+{
+	if (transport->rdma && (digests || tls))
+		return error_usage(err, "RDMA has no %s: only TCP does", tls ? "TLS" : "digests");
+	return 0;
 }
 
 int nqn_check(const char *what, const char *nqn, struct error *err)

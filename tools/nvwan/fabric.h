@@ -15,13 +15,16 @@ struct transport {
 	const char *name;
 	const char *host_module;
 	const char *target_module;
-	uint64_t command_max;	/* bytes: nvmet fails anything larger */
+	bool rdma;
+	uint64_t command_max;	/* bytes: nvmet fails anything larger; 0 if it says so itself */
 	uint64_t inline_size;	/* bytes of a write that go with its command */
 	unsigned int depth;	/* the most commands a queue can hold */
 };
 
 /* A NULL @name is TCP. */
 int transport_find(const char *name, const struct transport **transport, struct error *err);
+/* Refuses digests and TLS on a transport that has neither. */
+int transport_check(const struct transport *transport, bool digests, bool tls, struct error *err);
 
 /* Refuses what cannot be one configfs name and one connect option. @what is the option. */
 int nqn_check(const char *what, const char *nqn, struct error *err);

@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "lane.h"
+#include "profile.h"
 #include "refusal.h"
-#include "sizing.h"
 #include "sysfs.h"
 #include "tune.h"
 
@@ -17,33 +17,94 @@
 #define POLL_INTERVAL	(20 * USEC_PER_MSEC)
 /* Longer than the stock delay between attempts to reconnect. */
 #define PATIENCE	(20 * USEC_PER_SEC)
+/* Until the first lane can measure it. */
+#define ASSUMED_RTT	(150 * USEC_PER_MSEC)
+
+static unsigned int count_nodes(void)
+{
+	unsigned int count = 0;
+
+	while (sysfs_exists("/sys/devices/system/node/node%u", count))
+		count++;
+	return count;
+}
+
+static struct sizing lane_sizing(const struct rail *rail, struct sizing_role role)
+{
+	role.nodes = count_nodes();
+	role.secured = rail->tls || rail->host_secret;
+	/* The nvme-tcp that has this parameter also chooses its CPUs by their load. */
+	role.pinned = !rail->transport->rdma &&
+		      !sysfs_exists("/sys/module/nvme_tcp/parameters/wq_unbound");
+	return sizing_for(rail->rtt ?: ASSUMED_RTT, &role);
+}
+
+/* The kernel lowers the queues to the CPUs, and the depth to the target's. */
+static void put_sizing(FILE *file, const struct lane *lane)
+{
+	const struct rail *rail = lane->rail;
+	struct sizing sizing = lane_sizing(rail, lane->role);
+	bool far = sizing_is_long(rail->rtt ?: ASSUMED_RTT);
+
+	if (far || lane->sized)
+		fprintf(file, ",nr_io_queues=%u", sizing.queues);
+	if (far)
+		fprintf(file, ",queue_size=%u", rail->transport->depth);
+	if (far || lane->role.several_rails)
+		fprintf(file, ",keep_alive_tmo=%u,reconnect_delay=%u,ctrl_loss_tmo=%u",
+			sizing.keep_alive, sizing.reconnect_delay, sizing.loss_timeout);
+}
+
+static void put_protection(FILE *file, const struct lane *lane)
+{
+	if (lane->rail->header_digest)
+		fputs(",hdr_digest", file);
+	if (lane->rail->data_digest)
+		fputs(",data_digest", file);
+	if (lane->rail->tls)
+		fputs(",tls", file);
+	if (*lane->secrets.host)
+		fprintf(file, ",dhchap_secret=%s", lane->secrets.host);
+	if (*lane->secrets.ctrl)
+		fprintf(file, ",dhchap_ctrl_secret=%s", lane->secrets.ctrl);
+}
 
 static char *lane_options(const struct lane *lane)
 {
-	struct sizing sizing = sizing_for(lane->rail->rtt);
+	const struct rail *rail = lane->rail;
+	/* On TCP the module sets it, and follows the profile's changes. */
+	int tos = rail->transport->rdma ? profile_match(&rail->peer).tos : -1;
 	char text[ADDRESS_TEXT_MAX], *options = NULL;
 	size_t size;
 	FILE *file = must(open_memstream(&options, &size));
 
 	fprintf(file, "transport=%s,traddr=%s,trsvcid=%u,nqn=%s,hostnqn=%s,hostid=%s",
-		lane->rail->transport->name, address_text(&lane->rail->peer, text), address_port(&lane->rail->peer),
-		lane->nqn, lane->rail->host.nqn, lane->rail->host.id);
-	if (lane->rail->source.any.sa_family != AF_UNSPEC)
-		fprintf(file, ",host_traddr=%s", address_text(&lane->rail->source, text));
+		rail->transport->name, address_text(&rail->peer, text), address_port(&rail->peer),
+		lane->nqn, rail->host.nqn, rail->host.id);
 	fputs(",duplicate_connect", file);
-	if (lane->rail->header_digest)
-		fputs(",hdr_digest", file);
-	if (lane->rail->data_digest)
-		fputs(",data_digest", file);
-	/* The kernel lowers the queues to the CPUs, and the depth to the target's. */
-	if (sizing_is_long(lane->rail->rtt)) {
-		fprintf(file, ",nr_io_queues=%u,queue_size=%u", sizing.queues,
-			lane->rail->transport->depth);
-		fprintf(file, ",keep_alive_tmo=%u,reconnect_delay=%u,ctrl_loss_tmo=%u",
-			sizing.keep_alive, sizing.reconnect_delay, sizing.loss_timeout);
-	}
+	if (rail->source.any.sa_family != AF_UNSPEC)
+		fprintf(file, ",host_traddr=%s", address_text(&rail->source, text));
+	if (tos >= 0)
+		fprintf(file, ",tos=%d", tos);
+	put_sizing(file, lane);
+	put_protection(file, lane);
 	fclose(file);
 	return must(options);
+}
+
+/* Before a write, the device lists the options that this kernel knows. */
+static int check_kernel(const struct lane *lane, struct error *err)
+{
+	char known[1024];
+
+	sysfs_read(known, sizeof(known) - 1, FABRICS_DEVICE);
+	strcat(known, ",");
+	if (lane->rail->tls && !strstr(known, ",tls,"))
+		return error_set(err, -EOPNOTSUPP, "--tls: this kernel has no TLS for NVMe (%s)",
+				 "CONFIG_NVME_TCP_TLS");
+	if (*lane->secrets.host && !strstr(known, ",dhchap_secret="))
+		return refusal_no_authentication(err);
+	return 0;
 }
 
 static int read_name(int fd, char name[CONTROLLER_NAME_MAX], struct error *err)
@@ -59,9 +120,13 @@ static int read_name(int fd, char name[CONTROLLER_NAME_MAX], struct error *err)
 
 int lane_open(const struct lane *lane, char name[CONTROLLER_NAME_MAX], struct error *err)
 {
-	int fd = open(FABRICS_DEVICE, O_RDWR | O_CLOEXEC), log, ret;
+	struct error ignored = {};
+	int fd, log, ret = check_kernel(lane, err);
 	char *options;
 
+	if (ret)
+		return ret;
+	fd = open(FABRICS_DEVICE, O_RDWR | O_CLOEXEC);
 	if (fd < 0)
 		return error_sys(err, -errno, "cannot open " FABRICS_DEVICE);
 	options = lane_options(lane);
@@ -70,11 +135,31 @@ int lane_open(const struct lane *lane, char name[CONTROLLER_NAME_MAX], struct er
 		ret = refusal_explain(log, lane, -errno, err);
 	else
 		ret = read_name(fd, name, err);
+	if (!ret && *lane->secrets.host) {
+		ret = refusal_check_authenticated(log, lane, name, err);
+		if (ret)
+			controller_delete(name, &ignored);
+	}
 	if (log >= 0)
 		close(log);
 	free(options);
 	close(fd);
 	return ret;
+}
+
+bool lane_hasten(const char *name, const struct rail *rail)
+{
+	struct sizing sizing = lane_sizing(rail, (struct sizing_role){ .several_rails = true });
+	uint64_t seconds, queues;
+
+	sysfs_read_u64(&seconds, CONTROLLER_DIR "/kato", name);
+	if (seconds && seconds <= sizing.keep_alive)
+		return true;
+	/* With more queues than we would have given it, it could not reconnect in time. */
+	sysfs_read_u64(&queues, CONTROLLER_DIR "/queue_count", name);
+	if (queues > sizing.queues + 1 && sizing_is_long(rail->rtt))
+		return false;
+	return controller_is_live(name) && controller_set_keep_alive(name, sizing.keep_alive);
 }
 
 /* The path of the namespace's block device once that opens, else NULL. */

@@ -3,18 +3,25 @@
 #define NVWAN_TOOL_LANE_H
 
 #include "rail.h"
+#include "sizing.h"
 
 /* What one controller of a connection is made from. */
 struct lane {
 	const char *nqn;
 	const struct rail *rail;
+	struct secrets secrets;
+	struct sizing_role role;	/* lane_open() finds out the part that is the kernel's */
+	bool sized;			/* few queues even on a short path */
 };
 
 /*
  * Has the kernel make the controller, with settings that suit the round trip,
- * and gives its name. The NQNs must have passed nqn_check().
+ * and gives its name. The NQNs must have passed nqn_check(). A lane that came up
+ * with less protection than was asked for is removed, and is a failure.
  */
 int lane_open(const struct lane *lane, char name[CONTROLLER_NAME_MAX], struct error *err);
+/* Gives a controller the keep-alive for several rails. False if it keeps a longer one. */
+bool lane_hasten(const char *name, const struct rail *rail);
 
 /* Waits for a block device for each namespace, tunes it, and adds the paths that @devices lacks. */
 int lane_ready(const char *name, uint64_t rtt, struct strlist *devices, struct error *err);

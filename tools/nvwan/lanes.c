@@ -8,8 +8,6 @@
 #include "lanes.h"
 #include "sysfs.h"
 
-#define SUBSYSTEM_DIR "/sys/class/nvme-subsystem/%s"
-
 void lanes_list(const struct record *record, struct lane_list *lanes)
 {
 	struct controller_list ctrls = controller_list();
@@ -52,7 +50,7 @@ int lanes_next_rail(const struct record *record, const struct lane_list *lanes)
 }
 
 /* The stock policy, numa, sends all of one CPU's I/O down one lane. */
-static int share_load(const char *name, struct error *err)
+int lanes_share_load(const char *name, struct error *err)
 {
 	struct strlist subsystems = sysfs_list(SUBSYSTEM_DIR, "");
 	int ret = 0;
@@ -69,10 +67,33 @@ static int share_load(const char *name, struct error *err)
 	return ret ? error_sys(err, ret, "cannot set the I/O policy of %s", name) : 0;
 }
 
+/* The kernel keeps them, so their files may be gone, and a secret changed in sysfs is followed. */
+static int borrow_secrets(const struct record *record, const struct lane_list *lanes,
+			  struct lane *lane, struct error *err)
+{
+	const struct rail *rail = lane->rail;
+
+	for (size_t i = 0; rail->host_secret && i < lanes->count; i++) {
+		if (strcmp(record->rails[lanes->item[i].rail].host.nqn, rail->host.nqn))
+			continue;
+		controller_secrets(lanes->item[i].name, &lane->secrets);
+		if (*lane->secrets.host && (*lane->secrets.ctrl || !rail->ctrl_secret))
+			return 0;
+	}
+	if (rail->host_secret)
+		return error_set(err, -ENOKEY, "no lane is left to take the secrets from");
+	return 0;
+}
+
 int lanes_add(const struct record *record, size_t rail, char name[CONTROLLER_NAME_MAX],
 	      struct error *err)
 {
-	struct lane lane = { .nqn = record->nqn, .rail = &record->rails[rail] };
+	struct lane lane = {
+		.nqn = record->nqn,
+		.rail = &record->rails[rail],
+		.role.several_rails = record->rail_count > 1,
+		.sized = true,
+	};
 	struct strlist devices = {};
 	struct error ignored = {};
 	struct lane_list lanes;
@@ -81,10 +102,10 @@ int lanes_add(const struct record *record, size_t rail, char name[CONTROLLER_NAM
 	lanes_list(record, &lanes);
 	if (lanes.count == LANES_MAX)
 		return error_set(err, -ENOSPC, "a connection has at most %d lanes", LANES_MAX);
-	ret = lane_open(&lane, name, err);
+	ret = borrow_secrets(record, &lanes, &lane, err) ?: lane_open(&lane, name, err);
 	if (ret)
 		return ret;
-	ret = lane_ready(name, lane.rail->rtt, &devices, err) ?: share_load(name, err);
+	ret = lanes_share_load(name, err) ?: lane_ready(name, lane.rail->rtt, &devices, err);
 	strlist_free(&devices);
 	if (ret)
 		controller_delete(name, &ignored);

@@ -32,9 +32,12 @@ int lanes_add(const struct record *record, size_t rail, char name[CONTROLLER_NAM
 	      struct error *err);
 /*
  * Removes a lane; its I/O finishes or fails over. Blocks until it is gone,
- * which on a dead rail takes until the keep-alive notices. Refuses the last
- * lane, and the last live one, with -EBUSY.
+ * which can take a minute if its rail died and it still counts as live. Refuses
+ * the last lane, and the last live one, with -EBUSY.
  */
 int lanes_drop(const struct record *record, const char *name, struct error *err);
+
+/* Has the subsystem of controller @name use all its lanes, unless the user chose a policy. */
+int lanes_share_load(const char *name, struct error *err);
 
 #endif

@@ -89,12 +89,26 @@ int nvmet_begin(struct nvmet_change *change, struct error *err)
 	return ret;
 }
 
+/* An empty write never reaches nvmet, so "" goes with its terminator. */
+static int restore(const struct nvmet_undo *undo)
+{
+	int fd, ret;
+
+	if (!undo->value)
+		return remove_path(undo->path);
+	fd = open(undo->path, O_WRONLY | O_CLOEXEC);
+	if (fd < 0)
+		return -errno;
+	ret = write(fd, undo->value, strlen(undo->value) ?: 1) < 0 ? -errno : 0;
+	close(fd);
+	return ret;
+}
+
 int nvmet_end(struct nvmet_change *change, int code)
 {
 	code = code ?: change->code;
 	for (struct nvmet_undo *undo = change->undo, *next; undo; undo = next) {
-		int ret = !code ? 0 : undo->value ? sysfs_write(undo->value, "%s", undo->path) :
-						    remove_path(undo->path);
+		int ret = code ? restore(undo) : 0;
 
 		if (ret)
 			error_warn(change->err, "cannot undo %s: %s", undo->path, strerror(-ret));
@@ -136,7 +150,8 @@ static bool is_new(const struct nvmet_change *change, const char *dir)
 	return false;
 }
 
-void nvmet_set(struct nvmet_change *change, const char *dir, const char *file, const char *value)
+static void set_shown_as(struct nvmet_change *change, const char *dir, const char *file,
+			 const char *value, const char *shown)
 {
 	char path[PATH_MAX], old[PATH_MAX];
 	int ret;
@@ -146,9 +161,25 @@ void nvmet_set(struct nvmet_change *change, const char *dir, const char *file, c
 		return;
 	ret = sysfs_write(value, "%s", path);
 	if (ret)
-		change->code = error_sys(change->err, ret, "cannot set %s to %s", path, value);
+		change->code = error_sys(change->err, ret, "cannot set %s to %s", path, shown);
 	else if (!is_new(change, dir))
 		remember(change, path, old);
+}
+
+void nvmet_set(struct nvmet_change *change, const char *dir, const char *file, const char *value)
+{
+	set_shown_as(change, dir, file, value, value);
+}
+
+void nvmet_set_secret(struct nvmet_change *change, const char *dir, const char *file,
+		      const char *value)
+{
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/%s", dir, file);
+	if (!change->code && chmod(path, 0600))
+		change->code = error_sys(change->err, -errno, "cannot protect %s", path);
+	set_shown_as(change, dir, file, value, "the secret");
 }
 
 void nvmet_link(struct nvmet_change *change, const char *target, const char *dir,

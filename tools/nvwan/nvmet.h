@@ -35,6 +35,9 @@ int nvmet_end(struct nvmet_change *change, int code);
 __printf(2, 3) void nvmet_mkdir(struct nvmet_change *change, const char *format, ...);
 /* Does nothing if @dir/@file holds the value. */
 void nvmet_set(struct nvmet_change *change, const char *dir, const char *file, const char *value);
+/* The same, but no message holds the value, and only root can read it back. */
+void nvmet_set_secret(struct nvmet_change *change, const char *dir, const char *file,
+		      const char *value);
 /* Links @target into @dir/@group under its own name, unless it is there. */
 void nvmet_link(struct nvmet_change *change, const char *target, const char *dir,
 		const char *group);

@@ -9,9 +9,6 @@
 #include "probe.h"
 #include "sizing.h"
 
-/* Time for four SYNs. */
-#define PROBE_TIMEOUT_SECONDS 10
-
 static int handshake(int fd, const union address *peer, uint64_t *rtt)
 {
 	struct pollfd wait = { .fd = fd, .events = POLLOUT };
@@ -35,7 +32,7 @@ static int handshake(int fd, const union address *peer, uint64_t *rtt)
 	return 0;
 }
 
-static int explain(const union address *peer, int code, struct error *err)
+int probe_explain(const union address *peer, int code, struct error *err)
 {
 	unsigned int port = address_port(peer);
 	char text[ADDRESS_TEXT_MAX];
@@ -64,7 +61,7 @@ static int probe_once(const union address *peer, const union address *source, ui
 	char text[ADDRESS_TEXT_MAX];
 
 	if (fd < 0)
-		return explain(peer, -errno, err);
+		return probe_explain(peer, -errno, err);
 	if (source && bind(fd, &source->any, sizeof(*source))) {
 		ret = -errno;
 		error_sys(err, ret, "source %s is not an address of this host",
@@ -72,7 +69,7 @@ static int probe_once(const union address *peer, const union address *source, ui
 	} else {
 		ret = handshake(fd, peer, rtt);
 		if (ret)
-			explain(peer, ret, err);
+			probe_explain(peer, ret, err);
 	}
 	close(fd);
 	return ret;

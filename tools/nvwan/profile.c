@@ -118,3 +118,39 @@ int profile_list_get(struct profile_list *profiles, struct error *err)
 	netlink_close(&nl);
 	return ret;
 }
+
+/* Higher is more specific; 0 is no match. */
+static unsigned int rank(const struct prefix *range, const union address *peer)
+{
+	bool v4 = peer->any.sa_family == AF_INET;
+	const uint8_t *bytes = v4 ? (const uint8_t *)&peer->v4.sin_addr :
+				    peer->v6.sin6_addr.s6_addr;
+
+	if (!range->size)
+		return 1;
+	if (v4 != (range->size == sizeof(struct in_addr)))
+		return 0;
+	for (unsigned int bit = 0; bit < range->length; bit++)
+		if ((bytes[bit / 8] ^ range->bytes[bit / 8]) & 0x80 >> bit % 8)
+			return 0;
+	return 2 + range->length;
+}
+
+struct profile profile_match(const union address *peer)
+{
+	struct profile best = { .tos = -1 };
+	struct profile_list profiles;
+	struct error ignored = {};
+	unsigned int best_rank = 0;
+
+	profile_list_get(&profiles, &ignored);
+	for (size_t i = 0; i < profiles.count; i++) {
+		if (rank(&profiles.item[i].peer, peer) > best_rank) {
+			best = profiles.item[i];
+			best_rank = rank(&best.peer, peer);
+		}
+	}
+	free(profiles.item);
+	error_free(&ignored);
+	return best;
+}

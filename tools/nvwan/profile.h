@@ -30,5 +30,7 @@ int profile_set(const struct profile *profile, struct error *err);
 int profile_del(const char *name, struct error *err);
 /* Free the list's item whether or not it fails. */
 int profile_list_get(struct profile_list *profiles, struct error *err);
+/* The one that the module applies to @peer. Without one, a profile that overrides nothing. */
+struct profile profile_match(const union address *peer);
 
 #endif

@@ -17,10 +17,18 @@ struct rail {
 	bool header_digest;
 	bool data_digest;
 	bool tls;
+	bool host_secret;	/* whether it has one */
+	bool ctrl_secret;
 	char left[RAIL_REASON_MAX];	/* why it gets no lanes; "" while it is in use */
 };
 
 /* Whether @ctrl goes this way. Its NQN is the caller's to compare. */
 bool rail_carries(const struct rail *rail, const struct controller *ctrl);
+/* Whether they carry the same controllers. */
+bool rail_equals(const struct rail *a, const struct rail *b);
+/* All that sysfs tells, which is neither the round trip nor the digests. */
+int rail_of_controller(const struct controller *ctrl, struct rail *rail, struct error *err);
+/* For --lanes auto: from its profile, or else its interface's speed, and its round trip. */
+unsigned int rail_starting_lanes(const struct rail *rail);
 
 #endif

@@ -53,6 +53,22 @@ void record_unlock(int lock)
 	close(lock);
 }
 
+/* Tells this connection from a later one to the same NQN, made behind nvwan's back. */
+static int64_t subsystem_id(const char *nqn)
+{
+	struct strlist names = sysfs_list(SUBSYSTEM_DIR, "");
+	struct stat st = {};
+	char path[PATH_MAX];
+
+	for (size_t i = 0; i < names.count && !st.st_ino; i++) {
+		snprintf(path, sizeof(path), SUBSYSTEM_DIR, names.item[i]);
+		if (sysfs_is(nqn, "%s/subsysnqn", path) && stat(path, &st))
+			st.st_ino = 0;
+	}
+	strlist_free(&names);
+	return st.st_ino;
+}
+
 static const char *get_text(struct json_object *object, const char *key)
 {
 	return json_object_get_string(json_object_object_get(object, key)) ?: "";
@@ -83,6 +99,8 @@ static bool read_rail(struct json_object *object, struct rail *rail)
 	rail->header_digest = get_number(object, "header_digest");
 	rail->data_digest = get_number(object, "data_digest");
 	rail->tls = get_number(object, "tls");
+	rail->host_secret = get_number(object, "host_secret");
+	rail->ctrl_secret = get_number(object, "ctrl_secret");
 	str_copy(rail->left, get_text(object, "left"), sizeof(rail->left));
 	str_copy(rail->host.nqn, get_text(object, "hostnqn"), sizeof(rail->host.nqn));
 	str_copy(rail->host.id, get_text(object, "hostid"), sizeof(rail->host.id));
@@ -116,6 +134,7 @@ int record_load(const char *nqn, struct record *record, struct error *err)
 	struct json_object *root;
 	struct lane_list lanes;
 	char path[PATH_MAX];
+	bool current;
 	int fd, ret;
 
 	snprintf(path, sizeof(path), RECORD_FILE, nqn);
@@ -131,11 +150,27 @@ int record_load(const char *nqn, struct record *record, struct error *err)
 	root = json_object_from_fd(fd);
 	close(fd);
 	ret = read_record(root, path, record, err);
+	current = !json_object_object_get(root, "subsystem") ||
+		  get_number(root, "subsystem") == subsystem_id(nqn);
 	json_object_put(root);
 	if (ret)
 		return ret;
 	lanes_list(record, &lanes);
-	return lanes.count ? 0 : error_set(err, -ENOENT, "%s is no longer connected", nqn);
+	if (!current || !lanes.count)
+		return error_set(err, -ENOENT, "%s is no longer connected", nqn);
+	return 0;
+}
+
+int record_load_or_start(const char *nqn, struct record *record, struct error *err)
+{
+	int ret = record_load(nqn, record, err);
+
+	if (ret != -ENOENT)
+		return ret;
+	error_clear(err);
+	*record = (struct record){};
+	str_copy(record->nqn, nqn, sizeof(record->nqn));
+	return 0;
 }
 
 int record_find(dev_t dev, struct record *record, struct error *err)
@@ -194,6 +229,8 @@ static struct json_object *rail_json(const struct rail *rail)
 	put_flag(object, "header_digest", rail->header_digest);
 	put_flag(object, "data_digest", rail->data_digest);
 	put_flag(object, "tls", rail->tls);
+	put_flag(object, "host_secret", rail->host_secret);
+	put_flag(object, "ctrl_secret", rail->ctrl_secret);
 	put_text(object, "left", rail->left);
 	return object;
 }
@@ -204,6 +241,7 @@ static struct json_object *record_json(const struct record *record)
 	struct json_object *rails = must(json_object_new_array());
 
 	put_number(root, "version", RECORD_VERSION);
+	put_number(root, "subsystem", subsystem_id(record->nqn));
 	put_flag(root, "auto", record->automatic);
 	put_number(root, "lanes", record->lanes);
 	put_text(root, "trouble", record->trouble);

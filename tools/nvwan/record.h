@@ -26,7 +26,7 @@ struct record {
 	 * are as many, so whoever drops a lane for good lowers this too.
 	 */
 	unsigned int lanes;
-	char trouble[1024];	/* why the background process gave up; else "" */
+	char trouble[1024];	/* why lanes are missing; else "" */
 	size_t rail_count;
 	struct rail rails[RAILS_MAX];
 };
@@ -40,7 +40,9 @@ void record_unlock(int lock);
 
 /* -ENOENT if nvwan did not connect @nqn, or if none of its lanes is left. */
 int record_load(const char *nqn, struct record *record, struct error *err);
-/* The same for the connection behind a block device or a partition of it. */
+/* Gives a record without rails in that case. */
+int record_load_or_start(const char *nqn, struct record *record, struct error *err);
+/* record_load() for the connection behind a block device or a partition of it. */
 int record_find(dev_t dev, struct record *record, struct error *err);
 /* The NQNs that have a record. Loading one may still give -ENOENT. */
 struct strlist record_names(void);

@@ -13,7 +13,7 @@
 #define QUEUE_FILE "/sys/block/%s/queue/%s"
 
 /* The module's word counts, since it knows the profiles. */
-static bool ask_module(const struct controller *ctrl, struct tuned_disk *tuned)
+static bool ask_module(const struct controller *ctrl, bool rdma, struct tuned_disk *tuned)
 {
 	struct address_list peer;
 	struct path_list paths = {};
@@ -25,8 +25,9 @@ static bool ask_module(const struct controller *ctrl, struct tuned_disk *tuned)
 	for (size_t i = 0; i < paths.count && !found; i++) {
 		const struct path *path = &paths.item[i];
 
-		found = path->role == NVWAN_ROLE_HOST && path->rtt && path->connections &&
-			address_is(peer.item, path->peer);
+		found = path->role == NVWAN_ROLE_HOST && path->rtt &&
+			(path->transport == NVWAN_TRANSPORT_RDMA) == rdma &&
+			(rdma || path->connections) && address_is(peer.item, path->peer);
 		if (found) {
 			tuned->rtt = path->rtt;
 			tuned->long_path = path->mode == NVWAN_MODE_WAN;
@@ -72,7 +73,7 @@ static int drop_scheduler(struct tuned_disk *tuned, struct error *err)
 
 static int tune_for_long_path(struct tuned_disk *tuned, struct error *err)
 {
-	uint64_t wanted_ms = sizing_for(tuned->rtt).io_timeout * 1000ULL, timeout_ms;
+	uint64_t wanted_ms = sizing_io_timeout(tuned->rtt) * 1000ULL, timeout_ms;
 	/* Changing the scheduler can turn throttling back on, so it goes first. */
 	int ret = drop_scheduler(tuned, err) ?:
 		  queue_at_most(tuned, tuned->disk, "wbt_lat_usec", 0, err);
@@ -86,7 +87,7 @@ static int tune_for_long_path(struct tuned_disk *tuned, struct error *err)
 static int tune_disk(const struct transport *transport, struct tuned_disk *tuned, struct error *err)
 {
 	/* On any path: nvmet advertises no limit, yet fails a larger command. */
-	uint64_t most_kib = transport->command_max >> 10;
+	uint64_t most_kib = transport->command_max >> 10 ?: UINT64_MAX;
 	int ret = queue_at_most(tuned, tuned->disk, "max_sectors_kb", most_kib, err) ?:
 		  queue_at_most(tuned, tuned->device, "max_sectors_kb", most_kib, err);
 
@@ -116,7 +117,7 @@ static int tune_disks(const struct controller *ctrl, const struct strlist *disks
 	if (!controller_is_live(ctrl->name))
 		return error_set(err, -ENOTCONN, "cannot tune %s while it is reconnecting",
 				 ctrl->name);
-	if (!ask_module(ctrl, &path)) {
+	if (!ask_module(ctrl, transport->rdma, &path)) {
 		if (!rtt && controller_ping(ctrl->name, &path.rtt, err))
 			return err->code;
 		path.long_path = sizing_is_long(path.rtt);
@@ -202,4 +203,29 @@ int tune_run(const char *device, struct tune_result *result, struct error *err)
 	if (device && !found)
 		error_warn(err, "%s is not an NVMe over Fabrics device: left alone", device);
 	return ret;
+}
+
+int tune_connections(const char *device, struct strlist *nqns, struct error *err)
+{
+	struct controller_list ctrls;
+	char name[NAME_MAX + 1] = "";
+	int ret = fabric_require_admin("tune", err);
+
+	if (!ret && device)
+		ret = resolve_device(device, name, err);
+	if (ret)
+		return ret;
+	ctrls = controller_list();
+	for (size_t i = 0; i < ctrls.count; i++) {
+		struct strlist disks = disks_named(&ctrls.item[i], name);
+
+		if (disks.count && !strlist_has(nqns, ctrls.item[i].nqn))
+			strlist_add(nqns, ctrls.item[i].nqn);
+		strlist_free(&disks);
+	}
+	free(ctrls.item);
+	if (nqns->count)
+		return 0;
+	return error_set(err, -ENODEV, "%s is %san NVMe over Fabrics device", device ?: "nothing",
+			 device ? "not " : "");
 }

@@ -29,5 +29,7 @@ int tune_run(const char *device, struct tune_result *result, struct error *err);
 /* @rtt, if not 0, stands in where the module has not measured the path. */
 int tune_controller(const struct controller *ctrl, uint64_t rtt, struct tune_result *result,
 		    struct error *err);
+/* Adds the NQN of the connection behind @device, or of every one. Fails if there is none. */
+int tune_connections(const char *device, struct strlist *nqns, struct error *err);
 
 #endif

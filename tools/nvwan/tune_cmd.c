@@ -3,7 +3,16 @@
 #include <stdlib.h>
 
 #include "commands.h"
+#include "lane_count.h"
 #include "tune.h"
+
+enum { OPTION_LANES = ARGS_LONG_ONLY };
+
+struct lane_request {
+	unsigned int lanes;
+	bool header_digest;
+	bool data_digest;
+};
 
 static void describe_disk(struct out *out, const struct tuned_disk *tuned)
 {
@@ -16,12 +25,52 @@ static void describe_disk(struct out *out, const struct tuned_disk *tuned)
 	out_bool(out, "changed", tuned->changed);
 }
 
+static int read_options(int argc, char **argv, struct lane_request *req, struct error *err)
+{
+	static const struct option known[] = {
+		{ "lanes", required_argument, NULL, OPTION_LANES },
+		{ "hdr-digest", no_argument, NULL, 'g' },
+		{ "data-digest", no_argument, NULL, 'G' },
+		{}
+	};
+	int option, ret = 0;
+
+	while (!ret && (option = args_next(argc, argv, known, err))) {
+		if (option == OPTION_LANES)
+			ret = lane_count_parse(optarg, &req->lanes, err);
+		else if (option == 'g')
+			req->header_digest = true;
+		else if (option == 'G')
+			req->data_digest = true;
+		else
+			ret = option;
+	}
+	if (!ret && !req->lanes && (req->header_digest || req->data_digest))
+		ret = error_usage(err, "-g and -G go only with --lanes");
+	return ret ?: args_at_most(argc, argv, 1, err);
+}
+
+static int change_lanes(const char *device, const struct lane_request *req, struct error *err)
+{
+	struct strlist nqns = {};
+	int ret = tune_connections(device, &nqns, err);
+
+	for (size_t i = 0; !ret && i < nqns.count; i++)
+		ret = lane_count_change(nqns.item[i], req->lanes, req->header_digest,
+					req->data_digest, err);
+	strlist_free(&nqns);
+	return ret;
+}
+
 static int tune_main(int argc, char **argv, struct out *out, struct error *err)
 {
 	struct tune_result result = {};
+	struct lane_request req = {};
 	struct out *list;
-	int ret = args_plain(argc, argv, 1, err);
+	int ret = read_options(argc, argv, &req, err);
 
+	if (!ret && req.lanes)
+		ret = change_lanes(argv[optind], &req, err);
 	if (ret)
 		return ret;
 	ret = tune_run(argv[optind], &result, err);
@@ -34,7 +83,11 @@ static int tune_main(int argc, char **argv, struct out *out, struct error *err)
 
 const struct command tune_command = {
 	.name = "tune",
-	.synopsis = "[DEVICE]",
+	.synopsis = "[DEVICE] [--lanes N|auto [-g] [-G]]",
 	.summary = "set the queues of one fabrics device, or all, for their path",
+	.options =
+	"      --lanes N|auto  change the connection's number of lanes, 1 to 64\n"
+	"  -g, --hdr-digest    new lanes checksum headers\n"
+	"  -G, --data-digest   new lanes checksum data\n",
 	.run = tune_main,
 };

@@ -1,0 +1,146 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Lanes and rails, as connect, tune and disconnect make and remove them."""
+
+from harness import equal, fails
+from lab import (MiB, Setup, controllers, digest, namespaces, null_drive, ram_drive,
+                 random_file, stock_connect, stock_export, wait_for)
+
+SETUP = Setup(rails=2)
+NQN = "nqn.2024-01.org.example:lab"
+CONNECT = f"nvwan connect -n {NQN}"
+
+
+def each_lane(lab, name):
+    return [lab.near.read(f"/sys/class/nvme/{lane}/{name}") for lane in controllers(lab.near)]
+
+
+def settled(lab):
+    """The lanes, once no background process is adding any."""
+    wait_for(lambda: lab.near.run("pgrep -x nvwan", check=False).status, "the last lane", 60)
+    return controllers(lab.near)
+
+
+def test_lanes_follow_in_the_background_and_share_the_drives(lab):
+    near, far = lab.near, lab.far
+    drives = [ram_drive(far, 4 * MiB, seed=seed) for seed in (1, 2)]
+    export, = far.run(f"nvwan -j export add {' '.join(drives)} -n {NQN} -a far "
+                      "--allow-any").json()["exports"]
+    lab.link.set(rtt_ms=20)
+    devices = near.out(f'devices=$({CONNECT} -a far --lanes 3 2>&1); echo "$devices"').split()
+    lanes = settled(lab)
+    equal((len(lanes), devices), (3, namespaces(near)))
+    equal(near.out("cat /sys/class/nvme-subsystem/*/iopolicy"),
+          "round-robin" if lab.kernel.series == "6.1" else "queue-depth")
+
+    def reads():
+        return [int(near.read(path).split()[0]) for path in near.glob("/sys/block/nvme*c*n1/stat")]
+
+    before = reads()
+    equal([digest(near, device) for device in devices],
+          [digest(far, ns["device"]) for ns in export["namespaces"]])
+    equal([now > then for now, then in zip(reads(), before)], [True] * 3)
+    again = near.run(f"{CONNECT} -a far -j").json()
+    equal((again["lanes"], again["controllers"], again["created"]), (3, lanes, []))
+
+
+def test_disconnect_stops_the_background(lab):
+    stock_export(lab.far, null_drive(lab.far))
+    lab.link.set(rtt_ms=20)
+    result = lab.near.run(f"dev=$({CONNECT} -a far --lanes 64); nvwan -j disconnect -n {NQN}")
+    assert len(result.json()["removed"]) < 64, result
+    equal(settled(lab), [])
+
+
+def test_auto_starts_from_the_rate_and_the_round_trip(lab):
+    stock_export(lab.far, null_drive(lab.far))
+    lab.link.set(rtt_ms=10)
+    for profile, lanes in (("--rate 1G", 1), ("--rate 100G", 13), ("--off", 1),
+                           ("--rate 100G --max-rate 20G", 3), ("--rate 100G --rtt 1ms", 1)):
+        result = lab.near.run(f"nvwan profile set p --peer {lab.far.addr} {profile}; "
+                              f"{CONNECT} -a far -j; nvwan disconnect -n {NQN}")
+        equal((profile, result.json()["lanes"]), (profile, lanes))
+
+
+def test_the_count_changes_under_a_writer(lab):
+    near, drive = lab.near, ram_drive(lab.far, 8 * MiB, seed=None)
+    stock_export(lab.far, drive)
+    random_file(near, "data", 8 * MiB)
+    lab.link.set(rtt_ms=10)
+    device = near.out(f"{CONNECT} -a far --lanes 1")
+    writer = near.start(f"""until [ -e stop ]; do
+        dd if=/dev/zero of={device} bs=1M count=8 oflag=direct
+        dd if=data of={device} bs=1M oflag=direct
+        cmp data {device}
+        done""")
+    for command, count in ((f"nvwan tune {device} --lanes 4", 4),
+                           (f"{CONNECT} -a far --lanes 2", 2),
+                           (f"{CONNECT} -a far --lanes 3", 3), ("nvwan tune --lanes 1", 1)):
+        near.run(command)
+        equal(len(settled(lab)), count)
+    assert writer.running, writer.result
+    near.run("touch stop")
+    writer.wait()
+    equal(digest(lab.far, drive), digest(near, "data"))
+
+
+def test_what_nvme_cli_made_gets_lanes_only_when_asked(lab):
+    near = lab.near
+    stock_export(lab.far, null_drive(lab.far), hosts=["nqn.guest"])
+    lab.link.set(rtt_ms=10)
+    near.run(f"{CONNECT} -a far -q nqn.guest --lanes 2")
+    settled(lab)
+    near.run(f"nvme disconnect -n {NQN}")
+    device = stock_connect(near, lab.far.addr, options="-q nqn.guest")
+    near.run(f"nvwan tune; {CONNECT} -a far")
+    equal(len(settled(lab)), 1)
+    assert "digests" in near.run(f"nvwan tune {device} --lanes 3").stderr
+    equal(each_lane(lab, "hostnqn"), ["nqn.guest"] * 3)
+
+
+def test_lanes_spread_over_rails(lab):
+    near, (first, second) = lab.near, lab.rails
+    lab.far.run(f"nvwan export add {null_drive(lab.far)} -n {NQN} -a {first.far.addr} "
+                f"-a {second.far.addr} --allow-any")
+    for rail in lab.rails:
+        rail.set(rtt_ms=10)
+    near.run(f"{CONNECT} -a {first.far.addr} -w {first.near.addr} --lanes 2")
+    settled(lab)
+    result = near.run(f"{CONNECT} -a {first.far.addr} -a {second.far.addr} "
+                      f"-w {first.near.addr} -w {second.near.addr} --lanes 4")
+    equal((result.stdout.split(), result.stderr), (namespaces(near), ""))
+
+    def spread():
+        addresses = each_lane(lab, "address")
+        return [sum(f"host_traddr={rail.near.addr}" in text for text in addresses)
+                for rail in lab.rails]
+
+    settled(lab)
+    equal((spread(), each_lane(lab, "kato")), ([2, 2], ["4"] * 4))
+    fails(near, "nvwan tune --lanes 1", "each of the 2 rails needs one", 2)
+    near.run("nvwan tune --lanes 2")
+    equal(spread(), [1, 1])
+
+
+def test_bad_input_is_named_and_leaves_nothing(lab):
+    second = lab.rails[1].far.addr
+    stock_export(lab.far, null_drive(lab.far))
+    for line, message, status in (
+            (f"{CONNECT} -a far -a {second}", f"port 4420 of {second} is closed", 1),
+            (f"{CONNECT} -a far --lanes 65", "limit of 64", 2),
+            (f"{CONNECT} -a far --lanes 0", "neither auto nor 1 to", 2),
+            (f"{CONNECT} -a far --lanes 2 --lanes 3", "only once", 2),
+            (f"{CONNECT} -a far -t rdma", f"no RDMA device leads to {lab.far.addr}", 1),
+            (f"{CONNECT} -a far -t rdma -G", "RDMA has no digests", 2),
+            (f"{CONNECT} -a far -t rdma --tls", "RDMA has no TLS", 2),
+            ("nvwan tune --lanes 2", "nothing is an NVMe over Fabrics device", 1),
+            ("nvwan tune -g", "only with --lanes", 2)):
+        equal(fails(lab.near, line, message, status).stdout, "")
+        equal(controllers(lab.near), [])
+
+
+def test_a_lane_that_is_refused_is_reported(lab):
+    stock_export(lab.far, null_drive(lab.far), hosts=["nqn.guest"])
+    lab.near.run(f"{CONNECT} -a far -q nqn.guest --lanes 1")
+    lab.far.run(f"rm /sys/kernel/config/nvmet/subsystems/{NQN}/allowed_hosts/nqn.guest")
+    fails(lab.near, "nvwan tune --lanes 3", "only 1 of 3 lanes: host nqn.guest is not allowed")
+    equal(each_lane(lab, "state"), ["live"])
