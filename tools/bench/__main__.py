@@ -6,13 +6,15 @@ import fnmatch
 import sys
 from pathlib import Path
 
-from lab import KERNELS, Lab, LabError, Setup, host
+from lab import KERNELS, Lab, LabError, host
 
-from . import results
+from . import lanes, results, scenarios
 from .contenders import ATTACH
 from .noise import Noise
 from .results import Row
-from .scenarios import LINK_MBIT, SCENARIOS, Scenario
+from .scenarios import Scenario
+
+SCENARIOS = scenarios.SCENARIOS + lanes.SCENARIOS
 
 
 def _parse() -> argparse.Namespace:
@@ -39,7 +41,8 @@ def _take(lab: Lab, row: Row, contender: str) -> None:
     # TCP would otherwise start from what it learned under the last contender.
     for node in (lab.near, lab.far):
         node.run("ip tcp_metrics flush all")
-    lab.link.set(LINK_MBIT, scenario.rtt_ms, scenario.loss)
+    for rail in lab.rails:
+        rail.set(scenario.mbit, scenario.rtt_ms, scenario.loss)
     row.ping_ms = lab.link.verify()
     noise = Noise(lab)
     figure = scenario.measure(lab, contender)
@@ -56,7 +59,7 @@ def _run(series: str, scenario: Scenario, contenders: list[str], rounds: int) ->
     turns = [contenders[(first + turn) % len(contenders)]
              for first in range(rounds) for turn in range(len(contenders))]
     while turns:
-        with Lab(series, Setup(benchmark=True)) as lab:
+        with Lab(series, scenario.setup) as lab:
             while turns and lab.running:
                 contender = turns.pop(0)
                 try:
@@ -71,14 +74,14 @@ def _run(series: str, scenario: Scenario, contenders: list[str], rounds: int) ->
 
 def main() -> int:
     args = _parse()
-    scenarios = [scenario for scenario in SCENARIOS
-                 if any(fnmatch.fnmatch(scenario.name, pattern) for pattern in args.patterns)]
+    chosen = [scenario for scenario in SCENARIOS
+              if any(fnmatch.fnmatch(scenario.name, pattern) for pattern in args.patterns)]
     rows: list[Row] = []
     print(results.HEADING)
     for series in args.kernel or KERNELS:
-        for scenario in scenarios:
-            rows.append(_run(series, scenario, args.contender or list(ATTACH),
-                             args.rounds or scenario.rounds))
+        for scenario in chosen:
+            names = [name for name in scenario.contenders if name in (args.contender or ATTACH)]
+            rows.append(_run(series, scenario, names, args.rounds or scenario.rounds))
             print(rows[-1])
             results.save(rows, args.output)
     print(f"Every run is in {args.output}")

@@ -9,13 +9,13 @@ from pathlib import Path
 
 from lab import kernel, qemu
 
-from .contenders import ATTACH
+from .contenders import ATTACH, STOCK
 from .noise import NOTABLE
 from .scenarios import LINK_MBIT, Scenario
 
 FORMAT_VERSION = 1
 COLUMNS = "{:7}{:18}{:8}" + "{:>7}" * len(ATTACH) + "  {:17}{}"
-HEADING = (f"Rates are payload, over a link of {LINK_MBIT} Mbit/s on the wire.\n"
+HEADING = (f"Rates are payload, over a link of {LINK_MBIT} Mbit/s on the wire, unless on rails.\n"
            + COLUMNS.format("kernel", "scenario", "unit", *ATTACH, "bar for nvwan", "verdict"))
 
 
@@ -35,7 +35,7 @@ class Row:
 
     @property
     def verdict(self) -> str:
-        if self.errors:
+        if set(self.errors) - ({STOCK} if self.scenario.stock_may_fail else set()):
             return "ERROR"
         return {True: "pass", False: "MISS", None: "-"}[self.scenario.bar.met(self.figures)]
 
@@ -51,7 +51,7 @@ class Row:
         scenario, booted = self.scenario, kernel.get(self.series)
         return {
             "kernel": booted.release, "kvm": qemu.accelerator(booted) == qemu.KVM,
-            "scenario": scenario.name, "link_mbit": LINK_MBIT, "rtt_ms": scenario.rtt_ms,
+            "scenario": scenario.name, "link_mbit": scenario.mbit, "rtt_ms": scenario.rtt_ms,
             "ping_ms": self.ping_ms, "loss_percent": scenario.loss, "unit": scenario.unit,
             "figures": self.figures, "runs": self.runs, "errors": self.errors,
             "bar": asdict(scenario.bar), "verdict": self.verdict.lower(),

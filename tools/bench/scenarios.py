@@ -4,7 +4,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from lab import GiB, Lab, MiB, controllers, null_drive
+from lab import GiB, Lab, MiB, Setup, controllers, null_drive
 
 from .contenders import ATTACH, NVWAN, STOCK, nvwan_tool
 from .meter import fio, start_dd, writes_to
@@ -42,6 +42,10 @@ class Scenario:
     loss: float = 0
     unit: str = "Mbit/s"
     rounds: int = 1  # the contenders take turns, and each one's median counts
+    mbit: float = LINK_MBIT  # of each rail
+    setup: Setup = Setup(benchmark=True)
+    contenders: tuple[str, ...] = tuple(ATTACH)
+    stock_may_fail: bool = False  # which is then a result, not a fault of the run
 
 
 def _attach(lab: Lab, contender: str) -> str:
