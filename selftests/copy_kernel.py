@@ -5,7 +5,7 @@ import textwrap
 from pathlib import Path
 
 from harness import equal
-from lab import MiB, digest, null_drive, ram_drive, random_file
+from lab import MiB, digest, null_drive, ram_drive, random_file, stock_connect, stock_export
 
 CLIENT = (Path(__file__).parent / "guest/copy_client.py").read_text()
 
@@ -14,11 +14,11 @@ def client(lab, script):
     lab.near.run("modprobe nvwan_copy; python3 -IS -", stdin=CLIENT + textwrap.dedent(script))
 
 
-def stuck_drive(lab, size=16 * MiB):
+def stuck_drive(lab, size=16 * MiB, suspend=True):
     """A device whose I/O waits until "dmsetup resume stuck"."""
     near = lab.near
     near.run(f"dmsetup create stuck --table '0 {size // 512} linear {ram_drive(near, size)} 0'\n"
-             "dmsetup mknodes; dmsetup suspend stuck")
+             "dmsetup mknodes" + ("; dmsetup suspend stuck" if suspend else ""))
     return "/dev/mapper/stuck"
 
 
@@ -34,6 +34,7 @@ def test_bad_requests_are_refused(lab):
         for name, words, *pairs in (
             ("EINVAL", "from 1 to 256"),
             ("E2BIG", "from 1 to 256", *[pair(src, new, 0)] * 257),
+            ("ERANGE", "rate cap", pair(src, dst, 1), max_rate(1)),
             ("EINVAL", "needs a source", attr(NESTED | 3, b"")),
             ("EINVAL", "Unknown attribute", attr(NESTED | 3, attr(99, b""))),
             ("EBADF", "source is not an open", pair(999, dst, 1)),
@@ -55,6 +56,9 @@ def test_bad_requests_are_refused(lab):
             refused(name, words, start, *pairs)
         refused("ESRCH", "no such job", ask, GET, 12345)
         refused("EINVAL", "ID is needed", request, CANCEL)
+        import resource
+        resource.setrlimit(resource.RLIMIT_FSIZE, (MiB, MiB))
+        refused("EFBIG", "size limit", start, pair(src, new, MiB, 0, 1))
         os.setuid(65534)
         refused("EPERM", "", start, pair(src, dst, 1))
         refused("EPERM", "", ask, CANCEL, 1)
@@ -92,6 +96,58 @@ def test_stuck_pair_delays_no_other(lab):
         assert finish(job)["state"] == DONE
     """)
     equal(digest(lab.near, stuck, 8 * MiB), digest(lab.near, source))
+
+
+def test_file_that_may_not_shrink_is_refused_at_the_start(lab):
+    near = lab.near
+    near.run(f"mkfs.ext4 -q {(drive := ram_drive(near, 8 * MiB, seed=None))}; mount {drive} /mnt\n"
+             "echo new >in; echo longer >/mnt/out")
+    client(lab, """
+        src, dst = reader("in"), writer("/mnt/out")
+        assert os.system("chattr +a /mnt/out") == 0
+        refused("EPERM", "may not be truncated", start, pair(src, dst, 4, truncate=True))
+    """)
+
+
+def test_stuck_job_leaves_room_on_its_device(lab):
+    near = lab.near
+    good, stuck = ram_drive(near, 4 * MiB), stuck_drive(lab, 48 * MiB, suspend=False)
+    near.run("dmsetup create both; dmsetup mknodes; dmsetup suspend stuck",
+             stdin=f"0 8192 linear {good} 0\n8192 98304 linear {stuck} 0\n")
+    client(lab, f"""
+        src = reader("/dev/mapper/both")
+        job = start(pair(src, writer("{null_drive(near)}"), 48 * MiB, 4 * MiB))
+        wait(job, lambda status: status["in_flight"] == 32 * MiB)
+        assert finish(start(pair(src, writer("out"), 4 * MiB)))["state"] == DONE
+        assert contents("out") == contents("{good}")
+        assert os.system("dmsetup resume stuck") == 0
+        assert finish(job)["state"] == DONE
+    """)
+
+
+def test_jobs_share_a_capped_path(lab):
+    near = lab.near
+    near.run("modprobe nvwan_copy; nvwan profile set slow --max-rate 80M --window 8M")
+    lab.link.set(rtt_ms=10)
+    stock_export(lab.far, null_drive(lab.far))
+    client(lab, f"""
+        src, dst = reader("{stock_connect(near, lab.far.addr)}"), writer("{null_drive(near)}")
+        GiB = 1024 * MiB
+        start(pair(src, dst, GiB))
+        start(pair(src, dst, GiB, 0, GiB))
+        capped = start(*(pair(src, dst, GiB, 0, n * GiB) for n in (2, 3)), max_rate(4_000_000))
+        before = jobs()
+        wait(before[0]["id"], lambda status: status["read"] >= before[0]["read"] + 12 * MiB)
+        after = jobs()
+        one, two, _ = (b["read"] - a["read"] for a, b in zip(before, after))
+        assert abs(one - two) <= 3 * MiB, (before, after)
+        # A slow guest only moves less. Each cap lets one block pass unpaid.
+        assert 0 < after[2]["read"] <= after[2]["elapsed"] / 2 + MiB, after
+        assert sum(job["read"] for job in after) <= after[0]["elapsed"] * 10 + 2 * MiB, after
+        for job in after:
+            ask(CANCEL, job["id"])
+            wait(job["id"], lambda status: "draining" not in status)
+    """)
 
 
 def test_reads_fill_their_window_and_no_more(lab):

@@ -64,7 +64,8 @@ def test_progress_on_a_terminal(lab):
 
 
 def test_wrong_usage(lab):
-    for arguments in ("", "one", "one two three", "one two --what"):
+    for arguments in ("", "one", "one two three", "one two --what", "--list a b",
+                      "one two --max-rate 1"):
         fails(lab.near, f"nvwan copy {arguments}", "nvwan: ", status=2)
 
 
@@ -146,8 +147,9 @@ def test_full_file_system_harms_nothing(lab, kind):
     mount(near, kind, 8 * MiB)
     source = null_drive(near, 16 * MiB)
     random_file(near, "/mnt/old", 5000)
-    refuses(near, f"{source} /mnt/old", "cannot allocate.*No space left", "/mnt/old")
-    fails(near, f"nvwan copy {source} /mnt/new", "No space left")
+    for force in ("", "--force"):
+        refuses(near, f"{source} /mnt/old {force}", "cannot allocate.*No space left", "/mnt/old")
+        fails(near, f"nvwan copy {source} /mnt/new {force}", "No space left")
     assert not near.exists("/mnt/new")
     random_file(near, "/mnt/room", 3 * MiB)
 

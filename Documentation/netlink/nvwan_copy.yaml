@@ -33,6 +33,8 @@ definitions:
       - {name: allocate}
       - {name: truncate}
       - {name: flush}
+      - name: continuity
+        doc: The target may have lost writes from the offset on, and they were not repeated.
 
 attribute-sets:
   - name: job
@@ -46,13 +48,37 @@ attribute-sets:
       - {name: pairs, type: u32}
       - {name: total, type: u64, doc: The sum of the pairs' lengths.}
       - {name: read, type: u64}
-      - {name: written, type: u64, doc: Not known to be flushed until the state is done.}
+      - {name: written, type: u64, doc: Falls when writes have to be repeated.}
       - {name: in-flight, type: u64, doc: Reads and writes together.}
       - {name: elapsed, type: u64}
       - {name: error, type: u32, doc: The errno value of the first failure.}
       - {name: error-pair, type: u32, doc: Its pair. The first is 0.}
       - {name: error-step, type: u32, enum: step}
       - {name: error-offset, type: u64, doc: On the side that failed.}
+      - name: max-rate
+        type: u64
+        doc: Bits a second for all pairs together, in the range of a profile's rates.
+      - name: flushed
+        type: u64
+        doc: Known to be durable. In a report, these are the pair's first bytes.
+      - {name: rewritten, type: u64, doc: Taken back from written to be sent again.}
+      - {name: with-reports, type: flag, doc: Asks for a report on each pair.}
+      - {name: report, type: nest, nested-attributes: report, multi-attr: true}
+  - name: report
+    subset-of: job
+    doc: One pair's own figures. Reports come in the order of the pairs.
+    attributes:
+      - {name: pad}
+      - {name: state}
+      - {name: total}
+      - {name: read}
+      - {name: written}
+      - {name: elapsed}
+      - {name: error}
+      - {name: error-step}
+      - {name: error-offset}
+      - {name: flushed}
+      - {name: rewritten}
   - name: pair
     attributes:
       - {name: pad, type: pad}
@@ -77,16 +103,17 @@ operations:
       flags: [admin-perm]
       do:
         request:
-          attributes: [pair]
+          attributes: [pair, max-rate]
         reply: &job
           attributes: [id, state, draining, uid, pairs, total, read, written, in-flight,
-                       elapsed, error, error-pair, error-step, error-offset]
+                       elapsed, error, error-pair, error-step, error-offset, max-rate,
+                       flushed, rewritten, report]
     - name: job-get
       doc: Reports jobs that run, drain or wait to be collected.
       attribute-set: job
       do: &by-id
         request:
-          attributes: [id]
+          attributes: [id, with-reports]
         reply: *job
       dump:
         reply: *job

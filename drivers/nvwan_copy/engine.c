@@ -19,6 +19,8 @@
 #define REFRESH_NS	(10 * NSEC_PER_MSEC)
 #define TICK_NS		(50 * NSEC_PER_MSEC)
 #define TRIM_NS		(2 * NSEC_PER_SEC)
+/* Older lanes have had time to answer, so a flush may as well decide now. */
+#define DOUBT_NS	(2 * NSEC_PER_SEC)
 
 /* Set in the key of a remote gate; the rest is a reach ID or a dev_t. */
 #define KEY_REMOTE	BIT_ULL(32)
@@ -39,10 +41,22 @@ static LLIST_HEAD(completed);
 static LIST_HEAD(pairs);
 static LIST_HEAD(gates);	/* the longest unserved is first */
 static u64 refresh_due_ns, trim_due_ns;
+static bool pool_failed;	/* in this pass: only writes can go on */
 
 static struct engine_gate *side_gate(const struct copy_side *side)
 {
 	return container_of(side->flow.gate, struct engine_gate, gate);
+}
+
+static struct copy_cap *side_cap(const struct copy_side *side)
+{
+	return &side->pair->job->caps[side->writes ? WRITE : READ];
+}
+
+/* Whether it issues no more I/O from where it is. */
+static bool pair_is_halted(const struct copy_pair *pair)
+{
+	return pair->stopped || pair->rewinding;
 }
 
 static struct engine_gate *gate_get(u64 key)
@@ -105,23 +119,47 @@ static void side_refresh(struct copy_side *side, u64 now)
 	copy_gate_set_limits(side->flow.gate, reach.window ?: DEFAULT_WINDOW, reach.max_rate, now);
 }
 
+/* Has a remote destination flushed when that is due, or when its target is in doubt. */
+static void pair_watch(struct copy_pair *pair, u64 now)
+{
+	const struct copy_block *oldest;
+	struct nvwan_reach reach;
+	bool doubted;
+
+	if (!pair->dst.remote || !nvwan_disk_reach(pair->dst.bdev->bd_disk, &reach))
+		return;
+	doubted = !copy_trust_holds(&pair->trust, reach.unbroken_since_ns, now) &&
+		  now > reach.unbroken_since_ns + DOUBT_NS;
+	if (pair->marking || pair_is_halted(pair) || (!doubted && now < pair->mark_due_ns))
+		return;
+
+	oldest = list_first_entry_or_null(&pair->blocks, struct copy_block, order);
+	copy_pair_mark(pair, oldest ? oldest->offset : pair->next);
+}
+
+static void pair_resize(struct copy_pair *pair)
+{
+	const struct copy_gate *src = pair->src.flow.gate, *dst = pair->dst.flow.gate;
+	u64 src_window = copy_gate_usable(src, side_cap(&pair->src));
+	u64 dst_window = copy_gate_usable(dst, side_cap(&pair->dst));
+
+	pair->src.flow.siblings = pair->job->nr_unfinished;
+	pair->dst.flow.siblings = pair->job->nr_unfinished;
+	pair->block_size = min(copy_block_size(src_window, src->nr_flows),
+			       copy_block_size(dst_window, dst->nr_flows));
+	pair->wanted = copy_buffers_wanted(src_window, dst_window, pair->block_size);
+}
+
 static void engine_refresh(u64 now)
 {
 	u64 pool = copy_pool_shared_size(), all_wanted = 0;
 	struct copy_pair *pair;
 
 	list_for_each_entry(pair, &pairs, link) {
-		u64 src_window, dst_window;
-
 		side_refresh(&pair->src, now);
 		side_refresh(&pair->dst, now);
-		src_window = pair->src.flow.gate->window;
-		dst_window = pair->dst.flow.gate->window;
-
-		pair->src.flow.siblings = pair->job->nr_unfinished;
-		pair->dst.flow.siblings = pair->job->nr_unfinished;
-		pair->block_size = copy_block_size(src_window, dst_window);
-		pair->wanted = copy_buffers_wanted(src_window, dst_window);
+		pair_watch(pair, now);
+		pair_resize(pair);
 		all_wanted += pair->wanted;
 	}
 	list_for_each_entry(pair, &pairs, link)
@@ -135,19 +173,19 @@ static u32 pair_next_length(const struct copy_pair *pair)
 				 pair->length - pair->next);
 }
 
-static u32 side_demand(struct copy_flow *flow)
+static u32 side_demand(struct copy_flow *flow, u64 now)
 {
 	const struct copy_side *side = container_of(flow, struct copy_side, flow);
 	struct copy_pair *pair = side->pair;
 	const struct copy_block *block;
 
-	if (pair->stopped)
+	if (pair_is_halted(pair) || copy_cap_delay_ns(side_cap(side), now))
 		return 0;
 	if (side->writes) {
 		block = list_first_entry_or_null(&pair->filled, struct copy_block, link);
 		return block ? block->length : 0;
 	}
-	if (pair->held >= pair->share || !copy_pool_has_room(!pair->held))
+	if (pool_failed || pair->held >= pair->share || !copy_pool_has_room(!pair->held))
 		return 0;
 	return pair_next_length(pair);
 }
@@ -172,6 +210,7 @@ static struct copy_block *pair_take_empty(struct copy_pair *pair)
 	pair->parity ^= 1;
 	pair->next += block->length;
 	pair->held++;
+	list_add_tail(&block->order, &pair->blocks);
 	return block;
 }
 
@@ -186,9 +225,11 @@ static struct copy_block *pair_take_filled(struct copy_pair *pair)
 static void pair_release(struct copy_pair *pair, struct copy_block *block)
 {
 	pair->held--;
+	list_del(&block->order);
 	copy_pool_put(block);
 }
 
+/* Returns whether to try the gate again. */
 static bool gate_issue_one(struct copy_gate *gate, u64 now)
 {
 	struct copy_flow *flow = copy_gate_pick(gate, side_demand, now);
@@ -199,9 +240,14 @@ static bool gate_issue_one(struct copy_gate *gate, u64 now)
 		return false;
 	side = container_of(flow, struct copy_side, flow);
 	block = side->writes ? pair_take_filled(side->pair) : pair_take_empty(side->pair);
-	if (!block)
-		return false;
+	if (!block) {
+		pool_failed = true;
+		return true;
+	}
 
+	if (side->writes)
+		copy_trust_write(&side->pair->trust, now);
+	copy_cap_charge(side_cap(side), block->length, now);
 	block->side = side;
 	block->done = 0;
 	side->pair->job->in_flight += block->length;
@@ -216,9 +262,11 @@ static bool gate_issue_one(struct copy_gate *gate, u64 now)
  */
 static u64 engine_issue(u64 now)
 {
+	const struct copy_pair *pair;
 	u64 wait = TICK_NS;
 	LIST_HEAD(open);
 
+	pool_failed = false;
 	list_splice_init(&gates, &open);
 	while (!list_empty(&open)) {
 		struct engine_gate *gate = list_first_entry(&open, struct engine_gate, link);
@@ -227,9 +275,13 @@ static u64 engine_issue(u64 now)
 			list_move_tail(&gate->link, &open);
 		} else {
 			list_move_tail(&gate->link, &gates);
-			wait = min_not_zero(wait, copy_gate_delay_ns(&gate->gate, now));
+			wait = min_not_zero(wait, copy_cap_delay_ns(&gate->gate.cap, now));
 		}
 		cond_resched();
+	}
+	list_for_each_entry(pair, &pairs, link) {
+		wait = min_not_zero(wait, copy_cap_delay_ns(side_cap(&pair->src), now));
+		wait = min_not_zero(wait, copy_cap_delay_ns(side_cap(&pair->dst), now));
 	}
 	return wait;
 }
@@ -250,7 +302,7 @@ static void block_fail(struct copy_block *block)
 static void block_account(struct copy_block *block)
 {
 	struct copy_side *side = block->side;
-	struct copy_job *job = side->pair->job;
+	struct copy_pair *pair = side->pair;
 	u32 moved;
 
 	if (block->result <= 0) {
@@ -261,10 +313,13 @@ static void block_account(struct copy_block *block)
 	/* A direct read is rounded up, and can bring more than was wanted. */
 	moved = min_t(long, block->result, block->length - block->done);
 	block->done += moved;
-	if (side->writes)
-		job->written += moved;
-	else
-		job->read += moved;
+	if (side->writes) {
+		pair->tally->written += moved;
+		pair->job->tally.written += moved;
+	} else {
+		pair->tally->read += moved;
+		pair->job->tally.read += moved;
+	}
 }
 
 static void block_advance(struct copy_block *block)
@@ -300,9 +355,13 @@ static void engine_remove_drained(void)
 	struct copy_pair *pair, *next;
 
 	list_for_each_entry_safe(pair, next, &pairs, link) {
-		while (pair->stopped && !list_empty(&pair->filled))
+		while (pair_is_halted(pair) && !list_empty(&pair->filled))
 			pair_release(pair, pair_take_filled(pair));
-		if (!pair->held && (pair->stopped || pair->next == pair->length))
+		if (pair->held || pair->marking)
+			continue;
+		if (pair->rewinding && !pair->stopped)
+			copy_pair_rewind(pair);
+		if (pair->stopped || pair->next == pair->length)
 			pair_remove(pair);
 	}
 }
@@ -372,6 +431,8 @@ int copy_engine_init(void)
 void copy_engine_exit(void)
 {
 	synchronize_rcu();
+	/* A completion in a task can be preempted on its way out of this module. */
+	synchronize_rcu_tasks();
 	cancel_delayed_work_sync(&engine_work);
 	destroy_workqueue(engine_wq);
 }

@@ -4,6 +4,37 @@
 /* Keeps the products in copy_buffers_share() inside 64 bits. */
 #define BUFFERS_MAX	0x1000000ULL
 
+/* A job's weight at a gate, which its pairs split. */
+#define JOB_WEIGHT	0x10000U
+
+void copy_cap_set(struct copy_cap *cap, u64 rate, u64 now_ns)
+{
+	/* A debt run up under the old cap means nothing under the new one. */
+	if (rate != cap->rate)
+		cap->due_ns = now_ns;
+	cap->rate = rate;
+}
+
+void copy_cap_charge(struct copy_cap *cap, u32 bytes, u64 now_ns)
+{
+	if (!cap->rate)
+		return;
+	if (cap->due_ns + COPY_GATE_BURST_NS < now_ns)
+		cap->due_ns = now_ns - COPY_GATE_BURST_NS;
+	cap->due_ns += (bytes * 8000000000ULL + cap->rate - 1) / cap->rate;
+}
+
+/* How long until the cap allows an I/O. */
+u64 copy_cap_delay_ns(const struct copy_cap *cap, u64 now_ns)
+{
+	return cap->rate && cap->due_ns > now_ns ? cap->due_ns - now_ns : 0;
+}
+
+static u64 cap_clamp(const struct copy_cap *cap, u64 window)
+{
+	return cap->rate ? min(window, cap->rate / 8) : window;
+}
+
 static void flow_unlink(struct copy_flow *flow)
 {
 	flow->prev->next = flow->next;
@@ -29,11 +60,8 @@ void copy_gate_init(struct copy_gate *gate)
 
 void copy_gate_set_limits(struct copy_gate *gate, u64 window, u64 max_rate, u64 now_ns)
 {
-	/* A debt run up under the old cap means nothing under the new one. */
-	if (max_rate != gate->max_rate)
-		gate->due_ns = now_ns;
 	gate->window = window;
-	gate->max_rate = max_rate;
+	copy_cap_set(&gate->cap, max_rate, now_ns);
 }
 
 bool copy_gate_is_empty(const struct copy_gate *gate)
@@ -41,10 +69,21 @@ bool copy_gate_is_empty(const struct copy_gate *gate)
 	return gate->flows.next == &gate->flows;
 }
 
-/* How long the rate cap keeps the gate shut. */
-u64 copy_gate_delay_ns(const struct copy_gate *gate, u64 now_ns)
+/* The part of the window that is of use under the caps: a second's worth. */
+u64 copy_gate_usable(const struct copy_gate *gate, const struct copy_cap *own)
 {
-	return gate->max_rate && gate->due_ns > now_ns ? gate->due_ns - now_ns : 0;
+	return cap_clamp(own, cap_clamp(&gate->cap, gate->window));
+}
+
+/*
+ * Bytes in flight cannot be taken back from a flow that is stuck. So even a
+ * full gate admits a flow's first I/O, and any within the flow's own share.
+ */
+static bool gate_admits(const struct copy_gate *gate, const struct copy_flow *flow, u32 bytes,
+			u64 all_weights)
+{
+	return !flow->in_flight || gate->in_flight + bytes <= gate->window ||
+	       flow->in_flight + bytes <= gate->window * (JOB_WEIGHT / flow->siblings) / all_weights;
 }
 
 /*
@@ -54,36 +93,34 @@ u64 copy_gate_delay_ns(const struct copy_gate *gate, u64 now_ns)
 struct copy_flow *copy_gate_pick(struct copy_gate *gate, copy_demand_fn *demand, u64 now_ns)
 {
 	struct copy_flow *flow, *best = NULL;
-	u64 best_load = 0;
+	u64 best_load = 0, all_weights = 0;
 	u32 best_bytes = 0;
 
-	if (copy_gate_delay_ns(gate, now_ns))
+	if (copy_cap_delay_ns(&gate->cap, now_ns))
 		return NULL;
 
 	for (flow = gate->flows.next; flow != &gate->flows; flow = flow->next) {
 		u64 load = flow->in_flight * flow->siblings;
 		u32 bytes;
 
+		all_weights += JOB_WEIGHT / flow->siblings;
 		if (best && load >= best_load)
 			continue;
-		bytes = demand(flow);
+		bytes = demand(flow, now_ns);
 		if (!bytes)
 			continue;
 		best = flow;
 		best_load = load;
 		best_bytes = bytes;
 	}
-
-	/* An idle gate admits one I/O, however small its window. */
-	if (gate->in_flight && gate->in_flight + best_bytes > gate->window)
-		return NULL;
-	return best;
+	return best && gate_admits(gate, best, best_bytes, all_weights) ? best : NULL;
 }
 
 /* A flow takes its bytes in flight along when it changes gates. */
 void copy_flow_join(struct copy_flow *flow, struct copy_gate *gate)
 {
 	flow->gate = gate;
+	gate->nr_flows++;
 	gate->in_flight += flow->in_flight;
 	flow_append(flow);
 }
@@ -91,6 +128,7 @@ void copy_flow_join(struct copy_flow *flow, struct copy_gate *gate)
 void copy_flow_leave(struct copy_flow *flow)
 {
 	flow_unlink(flow);
+	flow->gate->nr_flows--;
 	flow->gate->in_flight -= flow->in_flight;
 	flow->gate = NULL;
 }
@@ -103,12 +141,7 @@ void copy_flow_issue(struct copy_flow *flow, u32 bytes, u64 now_ns)
 	gate->in_flight += bytes;
 	flow_unlink(flow);
 	flow_append(flow);
-
-	if (!gate->max_rate)
-		return;
-	if (gate->due_ns + COPY_GATE_BURST_NS < now_ns)
-		gate->due_ns = now_ns - COPY_GATE_BURST_NS;
-	gate->due_ns += div64_u64(bytes * 8000000000ULL + gate->max_rate - 1, gate->max_rate);
+	copy_cap_charge(&gate->cap, bytes, now_ns);
 }
 
 void copy_flow_complete(struct copy_flow *flow, u32 bytes)
@@ -117,13 +150,12 @@ void copy_flow_complete(struct copy_flow *flow, u32 bytes)
 	flow->gate->in_flight -= bytes;
 }
 
-/* Small windows get small blocks, so that several are always in flight. */
-u32 copy_block_size(u64 src_window, u64 dst_window)
+/* Small enough that several blocks fit in the window, and one of each flow. */
+u32 copy_block_size(u64 window, u32 nr_flows)
 {
-	u64 window = src_window < dst_window ? src_window : dst_window;
 	u32 size = COPY_BLOCK_MAX;
 
-	while (size > COPY_BLOCK_MIN && size > window / 8)
+	while (size > COPY_BLOCK_MIN && size > window / max(nr_flows, 8U))
 		size /= 2;
 	return size;
 }
@@ -137,9 +169,9 @@ u32 copy_block_length(u32 block_size, u64 dst_pos, u64 remaining)
 }
 
 /* Both windows, and as much again to ride out a stall of the writes. */
-u64 copy_buffers_wanted(u64 src_window, u64 dst_window)
+u64 copy_buffers_wanted(u64 src_window, u64 dst_window, u32 block_size)
 {
-	u64 buffers = div64_u64(src_window + dst_window, copy_block_size(src_window, dst_window));
+	u64 buffers = (src_window + dst_window) / block_size + 1;
 
 	return buffers < BUFFERS_MAX / 2 ? 2 * buffers : BUFFERS_MAX;
 }
@@ -150,6 +182,6 @@ u64 copy_buffers_share(u64 wanted, u64 all_wanted, u64 pool)
 	u64 share = wanted;
 
 	if (all_wanted > pool)
-		share = div64_u64(wanted * pool, all_wanted);
+		share = wanted * pool / all_wanted;
 	return share ? share : 1;
 }

@@ -54,10 +54,10 @@ static size_t io_prepare(struct copy_block *block)
 
 	/*
 	 * Requests of unequal priority are never merged. Merged ones could pass
-	 * 4 MiB, which nvmet-tcp fails without having advertised the limit.
+	 * 4 MiB, which nvmet-tcp fails without having advertised the limit. Any
+	 * device may be stacked on a remote one.
 	 */
-	if (READ_ONCE(side->remote))
-		iocb->ki_ioprio = IOPRIO_PRIO_VALUE(IOPRIO_CLASS_BE, IOPRIO_NORM + block->parity);
+	iocb->ki_ioprio = IOPRIO_PRIO_VALUE(IOPRIO_CLASS_BE, IOPRIO_NORM + block->parity);
 
 	if (!side->align || !IS_ALIGNED(iocb->ki_pos | block->done, side->align) ||
 	    (side->writes && count < side->align))

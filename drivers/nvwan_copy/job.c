@@ -45,10 +45,13 @@ static void job_keep_result(struct copy_job *job)
 		copy_job_forget(list_first_entry(&results, struct copy_job, result_link));
 }
 
-static void job_set_outcome(struct copy_job *job, enum nvwan_copy_state state)
+/* The first outcome stands. */
+void copy_tally_end(struct copy_tally *tally, enum nvwan_copy_state state)
 {
-	job->state = state;
-	job->end_ns = ktime_get_ns();
+	if (tally->state != NVWAN_COPY_STATE_RUNNING)
+		return;
+	tally->state = state;
+	tally->end_ns = ktime_get_ns();
 }
 
 /*
@@ -67,16 +70,15 @@ static void job_retire(struct work_struct *work)
 	job->pairs = NULL;
 	nr_live_jobs--;
 	nr_live_pairs -= job->nr_pairs;
-	if (job->state == NVWAN_COPY_STATE_RUNNING)
-		job_set_outcome(job, job->failure.error ? NVWAN_COPY_STATE_FAILED :
-							  NVWAN_COPY_STATE_DONE);
+	copy_tally_end(&job->tally, job->tally.failure.error ? NVWAN_COPY_STATE_FAILED :
+							       NVWAN_COPY_STATE_DONE);
 	/* Unloading flushes this work, so the code outlives the reference. */
 	module_put(THIS_MODULE);
 	if (job->id) {
 		copy_netlink_notify(job);
 		job_keep_result(job);
 	} else {
-		kfree(job);
+		kvfree(job);
 	}
 	mutex_unlock(&copy_lock);
 	put_net(net);
@@ -85,7 +87,7 @@ static void job_retire(struct work_struct *work)
 /* Runs in the caller's task, whose credentials the job takes. */
 struct copy_job *copy_job_new(u32 nr_pairs, struct net *net)
 {
-	struct copy_job *job = kzalloc(sizeof(*job), GFP_KERNEL);
+	struct copy_job *job = kvzalloc(struct_size(job, tallies, nr_pairs), GFP_KERNEL);
 	u32 i;
 
 	if (!job)
@@ -97,7 +99,9 @@ struct copy_job *copy_job_new(u32 nr_pairs, struct net *net)
 	INIT_WORK(&job->retire, job_retire);
 
 	job->pairs = kvcalloc(nr_pairs, sizeof(*job->pairs), GFP_KERNEL);
-	job->wq = alloc_workqueue("nvwan_copy_io", WQ_CPU_INTENSIVE, 2 * nr_pairs);
+	/* A pair can block in a read, a write and a flush at once. */
+	job->wq = alloc_workqueue("nvwan_copy_io", WQ_CPU_INTENSIVE,
+				  min_t(u32, 3 * nr_pairs, WQ_MAX_ACTIVE));
 	if (!job->pairs || !job->wq) {
 		copy_job_discard(job);
 		return NULL;
@@ -113,7 +117,7 @@ void copy_job_discard(struct copy_job *job)
 	job_close(job);
 	put_net(job->net);
 	kvfree(job->pairs);
-	kfree(job);
+	kvfree(job);
 }
 
 static int job_check_limits(const struct copy_job *job, struct netlink_ext_ack *extack)
@@ -153,6 +157,8 @@ int copy_job_start(struct copy_job *job, struct netlink_ext_ack *extack)
 	nr_live_pairs += job->nr_pairs;
 	job->nr_unfinished = job->nr_pairs;
 	job->start_ns = ktime_get_ns();
+	copy_cap_set(&job->caps[READ], job->max_rate, job->start_ns);
+	copy_cap_set(&job->caps[WRITE], job->max_rate, job->start_ns);
 	for (i = 0; i < job->nr_pairs; i++)
 		copy_pair_start(&job->pairs[i]);
 	return 0;
@@ -180,11 +186,13 @@ void copy_job_cancel(struct copy_job *job)
 {
 	u32 i;
 
-	if (job->state != NVWAN_COPY_STATE_RUNNING || !job->nr_unfinished)
+	if (job->tally.state != NVWAN_COPY_STATE_RUNNING || !job->nr_unfinished)
 		return;
-	job_set_outcome(job, NVWAN_COPY_STATE_CANCELLED);
-	for (i = 0; i < job->nr_pairs; i++)
+	copy_tally_end(&job->tally, NVWAN_COPY_STATE_CANCELLED);
+	for (i = 0; i < job->nr_pairs; i++) {
+		copy_tally_end(&job->tallies[i], NVWAN_COPY_STATE_CANCELLED);
 		WRITE_ONCE(job->pairs[i].stopped, true);
+	}
 	copy_engine_kick();
 	copy_netlink_notify(job);
 }
@@ -198,7 +206,7 @@ void copy_job_forget(struct copy_job *job)
 		return;
 	list_del(&job->result_link);
 	nr_results--;
-	kfree(job);
+	kvfree(job);
 }
 
 int copy_jobs_init(void)

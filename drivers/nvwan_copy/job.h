@@ -10,6 +10,7 @@
 
 #include "uapi/nvwan_copy.h"
 #include "gate.h"
+#include "trust.h"
 
 /*
  * Guards the job table, the engine and the pool. It is never held across I/O,
@@ -31,16 +32,41 @@ struct copy_side {
 	struct copy_flow flow;
 };
 
+struct copy_failure {
+	int error;			/* negative; 0 if nothing failed */
+	enum nvwan_copy_step step;
+	u64 offset;
+};
+
+/* How far a pair, or a whole job, has come. */
+struct copy_tally {
+	enum nvwan_copy_state state;
+	u64 total, read, written;
+	u64 flushed;			/* a pair's mark: all before it is durable */
+	u64 rewritten;			/* taken back from @written, to be sent again */
+	u64 end_ns;
+	struct copy_failure failure;	/* the first */
+};
+
 struct copy_pair {
 	struct copy_job *job;
+	struct copy_tally *tally;
 	struct copy_side src, dst;
 	u64 length;
 	bool truncate;
 	bool stopped;			/* failed or cancelled; read locklessly */
-	struct work_struct prepare, finish;
+	struct work_struct prepare, mark, finish;
+
+	struct copy_trust trust;
+	u64 mark_offset;		/* what the flush under way covers */
+	u64 mark_due_ns;
+	bool marking;
+	bool rewinding;			/* to the mark, once no block is held */
+	u8 rewinds;			/* since the mark last moved */
 
 	/* The engine's, while it moves the pair's blocks. */
 	struct list_head link;
+	struct list_head blocks;	/* all that it holds, by offset */
 	struct list_head filled;	/* blocks read and not yet being written */
 	u64 next;			/* offset of the next read */
 	u64 held, wanted, share;	/* buffers */
@@ -48,20 +74,15 @@ struct copy_pair {
 	u8 parity;
 };
 
-struct copy_failure {
-	int error;			/* negative; 0 if nothing failed */
-	u32 pair;
-	enum nvwan_copy_step step;
-	u64 offset;
-};
-
 struct copy_job {
 	u32 id;				/* 0 once collected */
-	enum nvwan_copy_state state;
 	kuid_t uid;
-	u64 total, read, written, in_flight;
-	u64 start_ns, end_ns;
-	struct copy_failure failure;
+	struct copy_tally tally;
+	u32 failed_pair;		/* whose failure is the job's */
+	u64 in_flight;
+	u64 start_ns;
+	u64 max_rate;			/* bits a second; 0 for no cap */
+	struct copy_cap caps[2];	/* of its reads, and of its writes */
 	u32 nr_pairs;
 	u32 nr_unfinished;
 	struct list_head result_link;
@@ -72,6 +93,8 @@ struct copy_job {
 	struct net *net;		/* where its notifications go */
 	struct workqueue_struct *wq;	/* its own, as its work can block for long */
 	struct work_struct retire;
+
+	struct copy_tally tallies[];	/* of the pairs, which they outlive */
 };
 
 int copy_jobs_init(void);
@@ -86,6 +109,7 @@ struct copy_job *copy_job_find(u32 id);
 struct copy_job *copy_job_find_from(unsigned long *id);
 void copy_job_cancel(struct copy_job *job);
 void copy_job_forget(struct copy_job *job);
+void copy_tally_end(struct copy_tally *tally, enum nvwan_copy_state state);
 void copy_job_pair_finished(struct copy_job *job);
 
 #endif

@@ -4,11 +4,14 @@
 #include <linux/module.h>
 #include <net/genetlink.h>
 
+#include "uapi/nvwan.h"
 #include "netlink.h"
 #include "side.h"
 
 /* Room for every attribute of a job, each as a padded u64. */
 #define JOB_MESSAGE_SIZE (NVWAN_COPY_A_JOB_MAX * nla_total_size_64bit(sizeof(u64)))
+/* Likewise for a pair's report: a state, five counts, a time and a failure. */
+#define REPORT_SIZE nla_total_size(10 * nla_total_size_64bit(sizeof(u64)))
 
 static struct genl_family family;
 
@@ -23,10 +26,12 @@ static const struct nla_policy pair_policy[NVWAN_COPY_A_PAIR_MAX + 1] = {
 
 static const struct nla_policy start_policy[] = {
 	[NVWAN_COPY_A_JOB_PAIR] = NLA_POLICY_NESTED(pair_policy),
+	[NVWAN_COPY_A_JOB_MAX_RATE] = { .type = NLA_U64 },
 };
 
 static const struct nla_policy id_policy[] = {
 	[NVWAN_COPY_A_JOB_ID] = NLA_POLICY_MIN(NLA_U32, 1),
+	[NVWAN_COPY_A_JOB_WITH_REPORTS] = { .type = NLA_FLAG },
 };
 
 static int put_u64(struct sk_buff *skb, int type, u64 value)
@@ -37,31 +42,56 @@ static int put_u64(struct sk_buff *skb, int type, u64 value)
 static bool put_failure(struct sk_buff *skb, const struct copy_failure *failure)
 {
 	return nla_put_u32(skb, NVWAN_COPY_A_JOB_ERROR, -failure->error) ||
-	       nla_put_u32(skb, NVWAN_COPY_A_JOB_ERROR_PAIR, failure->pair) ||
 	       nla_put_u32(skb, NVWAN_COPY_A_JOB_ERROR_STEP, failure->step) ||
 	       put_u64(skb, NVWAN_COPY_A_JOB_ERROR_OFFSET, failure->offset);
 }
 
-static int put_job(struct sk_buff *skb, const struct copy_job *job, u32 portid, u32 seq,
-		   int flags, u8 cmd)
+static bool put_tally(struct sk_buff *skb, const struct copy_tally *tally, u64 start_ns)
 {
-	bool running = job->state == NVWAN_COPY_STATE_RUNNING;
-	u64 elapsed = (running ? ktime_get_ns() : job->end_ns) - job->start_ns;
+	u64 end_ns = tally->state == NVWAN_COPY_STATE_RUNNING ? ktime_get_ns() : tally->end_ns;
+
+	return nla_put_u32(skb, NVWAN_COPY_A_JOB_STATE, tally->state) ||
+	       put_u64(skb, NVWAN_COPY_A_JOB_TOTAL, tally->total) ||
+	       put_u64(skb, NVWAN_COPY_A_JOB_READ, tally->read) ||
+	       put_u64(skb, NVWAN_COPY_A_JOB_WRITTEN, tally->written) ||
+	       put_u64(skb, NVWAN_COPY_A_JOB_FLUSHED, tally->flushed) ||
+	       put_u64(skb, NVWAN_COPY_A_JOB_REWRITTEN, tally->rewritten) ||
+	       put_u64(skb, NVWAN_COPY_A_JOB_ELAPSED, (end_ns - start_ns) / NSEC_PER_USEC) ||
+	       (tally->failure.error && put_failure(skb, &tally->failure));
+}
+
+static bool put_reports(struct sk_buff *skb, const struct copy_job *job)
+{
+	u32 i;
+
+	for (i = 0; i < job->nr_pairs; i++) {
+		struct nlattr *nest = nla_nest_start(skb, NVWAN_COPY_A_JOB_REPORT);
+
+		if (!nest || put_tally(skb, &job->tallies[i], job->start_ns))
+			return true;
+		nla_nest_end(skb, nest);
+	}
+	return false;
+}
+
+static int put_job(struct sk_buff *skb, const struct copy_job *job, u32 portid, u32 seq,
+		   int flags, u8 cmd, bool reports)
+{
+	bool draining = job->tally.state != NVWAN_COPY_STATE_RUNNING && job->pairs;
 	void *header = genlmsg_put(skb, portid, seq, &family, flags, cmd);
 
 	if (!header)
 		return -EMSGSIZE;
 	if (nla_put_u32(skb, NVWAN_COPY_A_JOB_ID, job->id) ||
-	    nla_put_u32(skb, NVWAN_COPY_A_JOB_STATE, job->state) ||
-	    (!running && job->pairs && nla_put_flag(skb, NVWAN_COPY_A_JOB_DRAINING)) ||
+	    (draining && nla_put_flag(skb, NVWAN_COPY_A_JOB_DRAINING)) ||
 	    nla_put_u32(skb, NVWAN_COPY_A_JOB_UID, from_kuid_munged(current_user_ns(), job->uid)) ||
 	    nla_put_u32(skb, NVWAN_COPY_A_JOB_PAIRS, job->nr_pairs) ||
-	    put_u64(skb, NVWAN_COPY_A_JOB_TOTAL, job->total) ||
-	    put_u64(skb, NVWAN_COPY_A_JOB_READ, job->read) ||
-	    put_u64(skb, NVWAN_COPY_A_JOB_WRITTEN, job->written) ||
 	    put_u64(skb, NVWAN_COPY_A_JOB_IN_FLIGHT, job->in_flight) ||
-	    put_u64(skb, NVWAN_COPY_A_JOB_ELAPSED, div_u64(elapsed, NSEC_PER_USEC)) ||
-	    (job->failure.error && put_failure(skb, &job->failure))) {
+	    (job->max_rate && put_u64(skb, NVWAN_COPY_A_JOB_MAX_RATE, job->max_rate)) ||
+	    put_tally(skb, &job->tally, job->start_ns) ||
+	    (job->tally.failure.error &&
+	     nla_put_u32(skb, NVWAN_COPY_A_JOB_ERROR_PAIR, job->failed_pair)) ||
+	    (reports && put_reports(skb, job))) {
 		genlmsg_cancel(skb, header);
 		return -EMSGSIZE;
 	}
@@ -75,13 +105,13 @@ void copy_netlink_notify(const struct copy_job *job)
 
 	if (!skb)
 		return;
-	if (put_job(skb, job, 0, 0, 0, NVWAN_COPY_CMD_JOB_NTF))
+	if (put_job(skb, job, 0, 0, 0, NVWAN_COPY_CMD_JOB_NTF, false))
 		nlmsg_free(skb);
 	else
 		genlmsg_multicast_netns(&family, job->net, skb, 0, 0, GFP_NOIO);
 }
 
-static u64 get_offset(const struct nlattr *attr)
+static u64 get_u64_or_0(const struct nlattr *attr)
 {
 	return attr ? nla_get_u64(attr) : 0;
 }
@@ -90,6 +120,7 @@ static int parse_pair(struct copy_pair *pair, const struct nlattr *nest,
 		      struct netlink_ext_ack *extack)
 {
 	struct nlattr *tb[NVWAN_COPY_A_PAIR_MAX + 1];
+	struct copy_tally *all = &pair->job->tally;
 	int err = nla_parse_nested(tb, NVWAN_COPY_A_PAIR_MAX, nest, pair_policy, extack);
 
 	if (err)
@@ -101,15 +132,16 @@ static int parse_pair(struct copy_pair *pair, const struct nlattr *nest,
 	}
 	pair->length = nla_get_u64(tb[NVWAN_COPY_A_PAIR_LENGTH]);
 	pair->truncate = nla_get_flag(tb[NVWAN_COPY_A_PAIR_TRUNCATE]);
-	if (check_add_overflow(pair->job->total, pair->length, &pair->job->total)) {
+	pair->tally->total = pair->length;
+	if (check_add_overflow(all->total, pair->length, &all->total)) {
 		NL_SET_ERR_MSG(extack, "the sum of the lengths is too large");
 		return -EOVERFLOW;
 	}
 
 	return copy_side_open(&pair->src, nla_get_u32(tb[NVWAN_COPY_A_PAIR_SRC_FD]),
-			      get_offset(tb[NVWAN_COPY_A_PAIR_SRC_OFFSET]), extack) ?:
+			      get_u64_or_0(tb[NVWAN_COPY_A_PAIR_SRC_OFFSET]), extack) ?:
 	       copy_side_open(&pair->dst, nla_get_u32(tb[NVWAN_COPY_A_PAIR_DST_FD]),
-			      get_offset(tb[NVWAN_COPY_A_PAIR_DST_OFFSET]), extack);
+			      get_u64_or_0(tb[NVWAN_COPY_A_PAIR_DST_OFFSET]), extack);
 }
 
 /* Pairs run at once, so none may write what it or an earlier one touches. */
@@ -134,15 +166,19 @@ static int check_overlap(const struct copy_pair *pair, struct netlink_ext_ack *e
 
 static struct copy_job *parse_job(struct genl_info *info)
 {
-	const struct nlattr *attr;
+	const struct nlattr *attr = info->attrs[NVWAN_COPY_A_JOB_MAX_RATE];
+	u64 max_rate = get_u64_or_0(attr);
 	struct copy_pair *pair;
 	struct copy_job *job;
 	u32 nr_pairs = 0;
 	int rem, err;
 
-	/* The policy lets nothing but pairs through. */
+	if (attr && (max_rate < NVWAN_RATE_MIN || max_rate > NVWAN_RATE_MAX)) {
+		NL_SET_ERR_MSG_ATTR(info->extack, attr, "the rate cap is out of range");
+		return ERR_PTR(-ERANGE);
+	}
 	nlmsg_for_each_attr(attr, info->nlhdr, GENL_HDRLEN, rem)
-		nr_pairs++;
+		nr_pairs += nla_type(attr) == NVWAN_COPY_A_JOB_PAIR;
 	if (!nr_pairs || nr_pairs > NVWAN_COPY_JOB_PAIRS_MAX) {
 		GENL_SET_ERR_MSG(info, "a job has from 1 to "
 				 __stringify(NVWAN_COPY_JOB_PAIRS_MAX) " pairs");
@@ -152,8 +188,11 @@ static struct copy_job *parse_job(struct genl_info *info)
 	job = copy_job_new(nr_pairs, genl_info_net(info));
 	if (!job)
 		return ERR_PTR(-ENOMEM);
+	job->max_rate = max_rate;
 	pair = job->pairs;
 	nlmsg_for_each_attr(attr, info->nlhdr, GENL_HDRLEN, rem) {
+		if (nla_type(attr) != NVWAN_COPY_A_JOB_PAIR)
+			continue;
 		err = parse_pair(pair, attr, info->extack) ?: check_overlap(pair, info->extack);
 		if (err) {
 			NL_SET_BAD_ATTR(info->extack, attr);
@@ -165,9 +204,10 @@ static struct copy_job *parse_job(struct genl_info *info)
 	return job;
 }
 
-static int put_reply(struct sk_buff *reply, const struct copy_job *job, struct genl_info *info)
+static int put_reply(struct sk_buff *reply, const struct copy_job *job, struct genl_info *info,
+		     bool reports)
 {
-	return put_job(reply, job, info->snd_portid, info->snd_seq, 0, info->genlhdr->cmd);
+	return put_job(reply, job, info->snd_portid, info->snd_seq, 0, info->genlhdr->cmd, reports);
 }
 
 static int send_reply(struct sk_buff *reply, struct genl_info *info, int err)
@@ -192,7 +232,7 @@ static int job_start_doit(struct sk_buff *skb, struct genl_info *info)
 
 	mutex_lock(&copy_lock);
 	refusal = copy_job_start(job, info->extack);
-	err = refusal ?: put_reply(reply, job, info);
+	err = refusal ?: put_reply(reply, job, info, false);
 	mutex_unlock(&copy_lock);
 
 	if (refusal)
@@ -200,9 +240,10 @@ static int job_start_doit(struct sk_buff *skb, struct genl_info *info)
 	return send_reply(reply, info, err);
 }
 
-static int job_act(struct sk_buff *reply, struct genl_info *info)
+static int job_act(struct sk_buff **reply, struct genl_info *info)
 {
 	struct copy_job *job = copy_job_find(nla_get_u32(info->attrs[NVWAN_COPY_A_JOB_ID]));
+	bool reports = nla_get_flag(info->attrs[NVWAN_COPY_A_JOB_WITH_REPORTS]);
 	u8 cmd = info->genlhdr->cmd;
 	int err;
 
@@ -210,14 +251,17 @@ static int job_act(struct sk_buff *reply, struct genl_info *info)
 		GENL_SET_ERR_MSG(info, "there is no such job");
 		return -ESRCH;
 	}
-	if (cmd == NVWAN_COPY_CMD_JOB_COLLECT && job->state == NVWAN_COPY_STATE_RUNNING) {
+	if (cmd == NVWAN_COPY_CMD_JOB_COLLECT && job->tally.state == NVWAN_COPY_STATE_RUNNING) {
 		GENL_SET_ERR_MSG(info, "the job is still running");
 		return -EBUSY;
 	}
+	*reply = genlmsg_new(JOB_MESSAGE_SIZE + reports * job->nr_pairs * REPORT_SIZE, GFP_NOIO);
+	if (!*reply)
+		return -ENOMEM;
 
 	if (cmd == NVWAN_COPY_CMD_JOB_CANCEL)
 		copy_job_cancel(job);
-	err = put_reply(reply, job, info);
+	err = put_reply(*reply, job, info, reports);
 	if (!err && cmd == NVWAN_COPY_CMD_JOB_COLLECT)
 		copy_job_forget(job);
 	return err;
@@ -226,19 +270,16 @@ static int job_act(struct sk_buff *reply, struct genl_info *info)
 /* Get, cancel and collect each take an ID and reply with the job. */
 static int job_by_id_doit(struct sk_buff *skb, struct genl_info *info)
 {
-	struct sk_buff *reply;
+	struct sk_buff *reply = NULL;
 	int err;
 
 	if (!info->attrs[NVWAN_COPY_A_JOB_ID]) {
 		GENL_SET_ERR_MSG(info, "a job ID is needed");
 		return -EINVAL;
 	}
-	reply = genlmsg_new(JOB_MESSAGE_SIZE, GFP_KERNEL);
-	if (!reply)
-		return -ENOMEM;
 
 	mutex_lock(&copy_lock);
-	err = job_act(reply, info);
+	err = job_act(&reply, info);
 	mutex_unlock(&copy_lock);
 	return send_reply(reply, info, err);
 }
@@ -251,7 +292,7 @@ static int job_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb)
 	mutex_lock(&copy_lock);
 	while ((job = copy_job_find_from(&id)) &&
 	       !put_job(skb, job, NETLINK_CB(cb->skb).portid, cb->nlh->nlmsg_seq, NLM_F_MULTI,
-			NVWAN_COPY_CMD_JOB_GET))
+			NVWAN_COPY_CMD_JOB_GET, false))
 		id++;
 	mutex_unlock(&copy_lock);
 

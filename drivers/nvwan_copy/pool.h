@@ -11,6 +11,7 @@
 struct copy_block {
 	struct list_head link;		/* idle, or waiting to be written */
 	struct llist_node handoff;	/* to a submitter, or back from it */
+	struct list_head order;		/* among its pair's, by offset */
 
 	struct copy_side *side;		/* whose I/O this is */
 	u64 offset;			/* from the start of the pair */

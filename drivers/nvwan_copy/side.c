@@ -2,6 +2,7 @@
 #include <linux/blkdev.h>
 #include <linux/file.h>
 #include <linux/log2.h>
+#include <linux/sched/signal.h>
 #include <linux/stat.h>
 
 #include "io.h"
@@ -28,6 +29,20 @@ static int check_source(const struct copy_side *side, struct netlink_ext_ack *ex
 	return 0;
 }
 
+/* The workers have no resource limits, and would meet a refusal only at the end. */
+static int check_file_size(const struct copy_side *side, struct netlink_ext_ack *extack)
+{
+	u64 end = side->start + side->pair->length, size = copy_side_size(side);
+	int err;
+
+	if (end > rlimit(RLIMIT_FSIZE))
+		return refuse(extack, -EFBIG, "the destination would pass the file size limit");
+	if (!side->pair->truncate || size == end || (size < end && side->pair->length))
+		return 0;
+	err = IS_APPEND(file_inode(side->file)) ? -EPERM : file_permission(side->file, MAY_WRITE);
+	return err ? refuse(extack, err, "the destination may not be truncated") : 0;
+}
+
 static int check_destination(const struct copy_side *side, struct netlink_ext_ack *extack)
 {
 	const struct file *file = side->file;
@@ -42,7 +57,7 @@ static int check_destination(const struct copy_side *side, struct netlink_ext_ac
 	if (IS_SWAPFILE(file->f_mapping->host))
 		return refuse(extack, -ETXTBSY, "the destination is in use as swap");
 	if (!copy_side_is_device(side))
-		return 0;
+		return check_file_size(side, extack);
 
 	if (side->pair->truncate)
 		return refuse(extack, -EINVAL, "a block device cannot be truncated");
@@ -153,12 +168,15 @@ static bool spans_meet(struct span a, struct span b)
 	return max(a.start, b.start) < min(a.end, b.end);
 }
 
+bool copy_sides_share_inode(const struct copy_side *a, const struct copy_side *b)
+{
+	return d_real_inode(a->file->f_path.dentry) == d_real_inode(b->file->f_path.dentry);
+}
+
 bool copy_sides_overlap(const struct copy_side *a, const struct copy_side *b)
 {
 	if (!copy_side_is_device(a) && !copy_side_is_device(b))
-		return d_real_inode(a->file->f_path.dentry) ==
-		       d_real_inode(b->file->f_path.dentry) &&
-		       spans_meet(span_in_file(a), span_in_file(b));
+		return copy_sides_share_inode(a, b) && spans_meet(span_in_file(a), span_in_file(b));
 
 	return a->bdev && b->bdev && a->bdev->bd_disk == b->bdev->bd_disk &&
 	       spans_meet(span_on_disk(a), span_on_disk(b));

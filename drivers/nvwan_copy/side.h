@@ -21,6 +21,7 @@ int copy_side_open(struct copy_side *side, unsigned int fd, u64 start,
 		   struct netlink_ext_ack *extack);
 void copy_side_close(struct copy_side *side);
 
+bool copy_sides_share_inode(const struct copy_side *a, const struct copy_side *b);
 bool copy_sides_overlap(const struct copy_side *a, const struct copy_side *b);
 
 #endif

@@ -11,7 +11,7 @@ START, GET, CANCEL, COLLECT = 1, 2, 3, 4
 RUNNING, DONE, FAILED, CANCELLED = range(4)
 JOB_FIELDS = dict(enumerate(
     "id pair state draining uid pairs total read written in_flight elapsed"
-    " error error_pair error_step error_offset".split(), 2))
+    " error error_pair error_step error_offset max_rate flushed rewritten".split(), 2))
 NETLINK_GENERIC, SOL_NETLINK, CAP_ACK, EXT_ACK = 16, 270, 10, 11
 REQUEST, ACK, DUMP, NESTED = 1, 4, 0x300, 0x8000
 MSG_ERROR, MSG_DONE = 2, 3
@@ -65,6 +65,10 @@ def pair(src, dst, length, src_offset=0, dst_offset=0, truncate=False):
     values = (("I", src), ("Q", src_offset), ("I", dst), ("Q", dst_offset), ("Q", length))
     body = b"".join(attr(kind, struct.pack(*value)) for kind, value in enumerate(values, 2))
     return attr(NESTED | 3, body + (attr(7, b"") if truncate else b""))
+
+
+def max_rate(bits):
+    return attr(17, struct.pack("Q", bits))
 
 
 def start(*pairs):

@@ -3,6 +3,7 @@
 #include "ktap.h"
 
 #include "nvwan_copy/gate.c"
+#include "nvwan_copy/trust.h"
 
 #define KIB	1024ULL
 #define MIB	(1024 * KIB)
@@ -19,7 +20,7 @@ struct fake {
 static struct copy_gate gate;
 static struct fake fakes[64];
 
-static u32 demand(struct copy_flow *flow)
+static u32 demand(struct copy_flow *flow, u64 now)
 {
 	return ((struct fake *)flow)->idle ? 0 : MIB;
 }
@@ -108,16 +109,37 @@ static void stuck_flow_keeps_only_its_share(void)
 	EXPECT_EQ(fakes[1].issued, 800);
 }
 
-static void flows_take_turns_in_a_tiny_window(void)
+static void latecomer_gets_its_share_of_a_stuck_gate(void)
+{
+	set_up(2, 16 * MIB, 0);
+	fakes[1].idle = true;
+	EXPECT_EQ(fill(0), 16);
+	fakes[1].idle = false;
+	EXPECT_EQ(fill(0), 8);
+	drain(&fakes[0]);
+	EXPECT_EQ(fill(0), 8);
+	EXPECT_EQ(gate.in_flight, 16 * MIB);
+}
+
+static void each_flow_has_one_block_in_a_tiny_window(void)
 {
 	set_up(64, MIB, 0);
-	for (int round = 0; round < 3 * 64; round++) {
-		EXPECT_EQ(fill(0), 1);
-		for (int i = 0; i < 64; i++)
+	EXPECT_EQ(fill(0), 64);
+	drain(&fakes[7]);
+	EXPECT_EQ(fill(0), 1);
+	EXPECT_EQ(fakes[7].issued, 2);
+}
+
+static void flows_take_turns_under_a_cap(void)
+{
+	set_up(3, GIB, 8 * MIB);
+	for (u64 now = 0; now < 30 * SEC; now += SEC) {
+		EXPECT_EQ(fill(now), 1);
+		for (int i = 0; i < 3; i++)
 			drain(&fakes[i]);
 	}
-	for (int i = 0; i < 64; i++)
-		EXPECT_EQ(fakes[i].issued, 3);
+	for (int i = 0; i < 3; i++)
+		EXPECT_EQ(fakes[i].issued, 10);
 }
 
 static void flow_takes_its_bytes_to_another_gate(void)
@@ -156,7 +178,7 @@ static void cap_saves_up_only_a_burst(void)
 {
 	set_up(1, GIB, 8 * MIB * 1000);
 	EXPECT_EQ(fill(100 * SEC), COPY_GATE_BURST_NS / MSEC + 1);
-	EXPECT_EQ(copy_gate_delay_ns(&gate, 100 * SEC), MSEC);
+	EXPECT_EQ(copy_cap_delay_ns(&gate.cap, 100 * SEC), MSEC);
 }
 
 static void new_cap_applies_at_once(void)
@@ -169,11 +191,21 @@ static void new_cap_applies_at_once(void)
 	EXPECT_EQ(fill(SEC), 1);
 }
 
-static void blocks_follow_the_smaller_window(void)
+static void caps_bound_the_usable_window(void)
 {
-	EXPECT_EQ(copy_block_size(64 * GIB, 32 * MIB), MIB);
-	EXPECT_EQ(copy_block_size(32 * MIB, 3 * MIB), 256 * KIB);
-	EXPECT_EQ(copy_block_size(128 * KIB, 32 * MIB), 64 * KIB);
+	set_up(1, GIB, 0);
+	EXPECT_EQ(copy_gate_usable(&gate, &(struct copy_cap){}), GIB);
+	EXPECT_EQ(copy_gate_usable(&gate, &(struct copy_cap){ .rate = 16 * MIB }), 2 * MIB);
+	set_up(1, GIB, 8 * MIB);
+	EXPECT_EQ(copy_gate_usable(&gate, &(struct copy_cap){ .rate = 16 * MIB }), MIB);
+}
+
+static void blocks_follow_the_window(void)
+{
+	EXPECT_EQ(copy_block_size(32 * MIB, 1), MIB);
+	EXPECT_EQ(copy_block_size(32 * MIB, 128), 256 * KIB);
+	EXPECT_EQ(copy_block_size(3 * MIB, 1), 256 * KIB);
+	EXPECT_EQ(copy_block_size(128 * KIB, 1), 64 * KIB);
 	EXPECT_EQ(copy_block_length(MIB, 0, GIB), MIB);
 	EXPECT_EQ(copy_block_length(MIB, 64 * KIB + 1, GIB), MIB - 1);
 	EXPECT_EQ(copy_block_length(64 * KIB, 64 * KIB - 1, GIB), 1);
@@ -182,10 +214,35 @@ static void blocks_follow_the_smaller_window(void)
 
 static void buffers_are_shared_by_need(void)
 {
-	EXPECT_EQ(copy_buffers_wanted(GIB, 32 * MIB), 2 * (1024 + 32));
+	EXPECT_EQ(copy_buffers_wanted(GIB, 32 * MIB, MIB), 2 * (1024 + 32 + 1));
 	EXPECT_EQ(copy_buffers_share(100, 300, 1000), 100);
 	EXPECT_EQ(copy_buffers_share(100, 300, 30), 10);
 	EXPECT_EQ(copy_buffers_share(100, 6400, 0), 1);
+}
+
+static void only_a_connect_after_a_write_casts_doubt(void)
+{
+	struct copy_trust trust;
+
+	copy_trust_reset(&trust);
+	EXPECT(copy_trust_holds(&trust, 5 * SEC, 6 * SEC));
+	copy_trust_write(&trust, 7 * SEC);
+	copy_trust_write(&trust, 9 * SEC);
+	EXPECT(!copy_trust_holds(&trust, 8 * SEC, 9 * SEC));
+	EXPECT(!copy_trust_holds(&trust, 8 * SEC, 100 * SEC));
+	EXPECT(copy_trust_holds(&trust, 5 * SEC, 100 * SEC));
+}
+
+static void trust_passes_from_lane_to_lane(void)
+{
+	struct copy_trust trust;
+
+	copy_trust_reset(&trust);
+	copy_trust_write(&trust, 2 * SEC);
+	EXPECT(copy_trust_holds(&trust, SEC, 10 * SEC));
+	EXPECT(copy_trust_holds(&trust, 5 * SEC, 20 * SEC));
+	/* This connect was timed before the last look, and published after it. */
+	EXPECT(!copy_trust_holds(&trust, 20 * SEC - MSEC, 21 * SEC));
 }
 
 KTAP_MAIN(KTAP_TEST(window_is_filled_and_never_passed),
@@ -193,10 +250,15 @@ KTAP_MAIN(KTAP_TEST(window_is_filled_and_never_passed),
 	  KTAP_TEST(idle_flows_leave_their_share),
 	  KTAP_TEST(jobs_share_alike_whatever_their_pairs),
 	  KTAP_TEST(stuck_flow_keeps_only_its_share),
-	  KTAP_TEST(flows_take_turns_in_a_tiny_window),
+	  KTAP_TEST(latecomer_gets_its_share_of_a_stuck_gate),
+	  KTAP_TEST(each_flow_has_one_block_in_a_tiny_window),
+	  KTAP_TEST(flows_take_turns_under_a_cap),
 	  KTAP_TEST(flow_takes_its_bytes_to_another_gate),
 	  KTAP_TEST(cap_holds_with_late_timers),
 	  KTAP_TEST(cap_saves_up_only_a_burst),
 	  KTAP_TEST(new_cap_applies_at_once),
-	  KTAP_TEST(blocks_follow_the_smaller_window),
-	  KTAP_TEST(buffers_are_shared_by_need))
+	  KTAP_TEST(caps_bound_the_usable_window),
+	  KTAP_TEST(blocks_follow_the_window),
+	  KTAP_TEST(buffers_are_shared_by_need),
+	  KTAP_TEST(only_a_connect_after_a_write_casts_doubt),
+	  KTAP_TEST(trust_passes_from_lane_to_lane))

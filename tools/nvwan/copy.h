@@ -4,24 +4,65 @@
 
 #include <sys/stat.h>
 
-#include "job.h"
+#include "copy_url.h"
+#include "job_status.h"
 
 struct copy_end {
-	const char *path;
+	char *name;		/* as the user gave it */
+	struct copy_url *url;	/* NULL unless the name is one */
+	char *path;		/* NULL until a URL is connected */
 	int fd;			/* -1 for a file that is yet to be created */
-	struct stat st;
+	struct stat st;		/* of such a file: only its directory's device */
+	ino_t directory;	/* of such a file */
+	dev_t loop;		/* over a file; or 0 */
+	char *namespace;	/* the identity of the remote disk that it is or lies on; or NULL */
 	uint64_t size;
+	char contents[128];	/* as in "an ext4 file system"; "" if none was found */
 };
 
-/* A source and a destination that passed every check. */
+/* A source, a destination, and what became of them. */
 struct copy_plan {
 	struct copy_end src, dst;
+	unsigned int line;	/* in the list */
+	bool created;		/* the destination is a file that this copy made */
+	struct job report;
+	char *failure;		/* why it failed; or NULL */
 };
 
-/* Opens and checks both ends, and writes nothing. Close @plan even if it fails. */
-int copy_plan_open(struct copy_plan *plan, const char *src, const char *dst, bool force,
-		   struct error *err);
-void copy_plan_close(struct copy_plan *plan);
+/* The pairs of one job. All zeroes is the empty set. */
+struct copy_set {
+	struct copy_plan *plans;
+	size_t count;
+	const char *list;	/* where they come from; NULL for the command line */
+	uint64_t max_rate;	/* bits a second; 0 for no cap */
+	bool force;
+};
+
+static inline bool copy_end_is_device(const struct copy_end *end)
+{
+	return S_ISBLK(end->st.st_mode);
+}
+
+/* The device that it is or lies on. */
+static inline dev_t copy_end_device(const struct copy_end *end)
+{
+	return copy_end_is_device(end) ? end->st.st_rdev : end->st.st_dev;
+}
+
+/* Each name is a path or a URL. */
+int copy_set_add(struct copy_set *set, const char *src, const char *dst, unsigned int line,
+		 struct error *err);
+/* Puts the list's name and @line before the message in @err, and returns its code. */
+int copy_set_blame(const struct copy_set *set, unsigned int line, struct error *err);
+
+/*
+ * Together these check every pair, alone and against the others, and write
+ * nothing. The first needs the URLs connected. It opens the ends, and finds the
+ * contents of the destinations that need that, or with @survey_all of every end.
+ */
+int copy_set_open(struct copy_set *set, bool survey_all, struct error *err);
+int copy_set_judge(const struct copy_set *set, struct error *err);
+void copy_set_free(struct copy_set *set);
 
 struct copy_watcher {
 	int cancel_fd;		/* cancels the job once it can be read; or -1 */
@@ -31,10 +72,12 @@ struct copy_watcher {
 };
 
 /*
- * Runs the copy, and returns 0 once all of it is flushed. @job tells how far it
- * came; its ID is 0 if it never started.
+ * Runs a checked set, and returns 0 once all of it is flushed. @job tells how
+ * far it came; its ID is 0 if it never started.
  */
-int copy_run(struct copy_plan *plan, const struct copy_watcher *watcher, struct job *job,
+int copy_run(struct copy_set *set, const struct copy_watcher *watcher, struct job *job,
 	     struct error *err);
+/* For the time before the job starts: fails if @cancel_fd can be read. */
+int copy_check_cancel(int cancel_fd, struct error *err);
 
 #endif

@@ -3,17 +3,23 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <linux/fs.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "blockdev.h"
-#include "copy.h"
+#include "copy_plan.h"
+#include "copy_remote.h"
 #include "sysfs.h"
 
-static bool is_device(const struct copy_end *end)
+char *copy_end_directory(const struct copy_end *end)
 {
-	return S_ISBLK(end->st.st_mode);
+	char *path = xstrdup(end->path), *directory = xstrdup(dirname(path));
+
+	free(path);
+	return directory;
 }
 
 static bool same_inode(const struct stat *a, const struct stat *b)
@@ -26,13 +32,13 @@ static int end_look(struct copy_end *end, const char *role, struct error *err)
 {
 	if (stat(end->path, &end->st))
 		return errno == ENOENT ?
-		       error_set(err, -ENOENT, "%s %s does not exist", role, end->path) :
-		       error_sys(err, -errno, "cannot open %s %s", role, end->path);
+		       error_set(err, -ENOENT, "%s %s does not exist", role, end->name) :
+		       error_sys(err, -errno, "cannot open %s %s", role, end->name);
 	if (S_ISDIR(end->st.st_mode))
-		return error_set(err, -EISDIR, "%s %s is a directory", role, end->path);
-	if (!is_device(end) && !S_ISREG(end->st.st_mode))
+		return error_set(err, -EISDIR, "%s %s is a directory", role, end->name);
+	if (!copy_end_is_device(end) && !S_ISREG(end->st.st_mode))
 		return error_set(err, -EINVAL, "%s %s is neither a block device nor a regular file",
-				 role, end->path);
+				 role, end->name);
 	return 0;
 }
 
@@ -43,15 +49,15 @@ static int end_open(struct copy_end *end, const char *role, int flags, struct er
 
 	end->fd = open(end->path, flags | O_CLOEXEC | O_NOCTTY);
 	if (end->fd < 0 && errno == EBUSY)
-		return error_set(err, -EBUSY, "%s %s is in use", role, end->path);
+		return error_set(err, -EBUSY, "%s %s is in use", role, end->name);
 	if (end->fd < 0)
-		return error_sys(err, -errno, "cannot open %s %s", role, end->path);
+		return error_sys(err, -errno, "cannot open %s %s", role, end->name);
 	if (fstat(end->fd, &opened) || !same_inode(&opened, &end->st))
 		return error_set(err, -ESTALE, "%s %s was replaced while being checked", role,
-				 end->path);
-	size = is_device(end) ? lseek(end->fd, 0, SEEK_END) : opened.st_size;
+				 end->name);
+	size = copy_end_is_device(end) ? lseek(end->fd, 0, SEEK_END) : opened.st_size;
 	if (size < 0)
-		return error_sys(err, -errno, "cannot find the size of %s %s", role, end->path);
+		return error_sys(err, -errno, "cannot find the size of %s %s", role, end->name);
 	end->size = size;
 	return 0;
 }
@@ -62,7 +68,7 @@ static int check_really_empty(const struct copy_end *src, struct error *err)
 	char byte;
 
 	if (!src->size && pread(src->fd, &byte, 1, 0) > 0)
-		return error_set(err, -EINVAL, "source %s has no fixed size", src->path);
+		return error_set(err, -EINVAL, "source %s has no fixed size", src->name);
 	return 0;
 }
 
@@ -82,20 +88,24 @@ static bool may_create(const char *path)
 	       (!stat(dir, &st) && !stat("/dev", &dev) && st.st_dev != dev.st_dev);
 }
 
-/* A file that is yet to be created takes only its directory's device. */
 static int destination_look(struct copy_end *dst, struct error *err)
 {
 	int ret = end_look(dst, "destination", err);
-	struct stat dir;
-	char *copy;
+	struct stat st;
+	char *directory;
 
 	if (ret != -ENOENT || !may_create(dst->path))
 		return ret;
 	error_clear(err);
-	copy = xstrdup(dst->path);
-	dst->st = (struct stat){ .st_dev = stat(dirname(copy), &dir) ? 0 : dir.st_dev };
-	free(copy);
-	return 0;
+	directory = copy_end_directory(dst);
+	if (stat(directory, &st) || eaccess(directory, W_OK | X_OK)) {
+		error_sys(err, -errno, "cannot create %s", dst->name);
+	} else {
+		dst->st = (struct stat){ .st_dev = st.st_dev };
+		dst->directory = st.st_ino;
+	}
+	free(directory);
+	return err->code;
 }
 
 /* The first loop device over a file, or 0. */
@@ -118,30 +128,57 @@ static dev_t loop_over(const struct stat *file, char path[PATH_MAX])
 	return found;
 }
 
-static bool file_overlaps(const struct stat *file, dev_t dev)
+/* Finds out once what every comparison with another end needs. */
+static void end_place(struct copy_end *end)
 {
-	char loop[PATH_MAX];
+	char identity[BLOCKDEV_IDENTITY_MAX], loop[PATH_MAX];
+	struct controller ctrl;
 
-	return blockdev_overlap(file->st_dev, dev) || blockdev_overlap(loop_over(file, loop), dev);
+	if (S_ISREG(end->st.st_mode))
+		end->loop = loop_over(&end->st, loop);
+	if (copy_remote_controller(copy_end_device(end), &ctrl) &&
+	    blockdev_identity(blockdev_disk(copy_end_device(end)), identity))
+		end->namespace = xstrdup(identity);
 }
 
-static int check_overlap(const struct copy_end *src, const struct copy_end *dst,
-			 struct error *err)
+static bool same_file(const struct copy_end *a, const struct copy_end *b)
 {
-	bool overlap;
+	const char *a_name = strrchr(a->path, '/'), *b_name = strrchr(b->path, '/');
 
-	if (is_device(src) && is_device(dst))
-		overlap = blockdev_overlap(src->st.st_rdev, dst->st.st_rdev);
-	else if (is_device(src))
-		overlap = file_overlaps(&dst->st, src->st.st_rdev);
-	else if (is_device(dst))
-		overlap = file_overlaps(&src->st, dst->st.st_rdev);
-	else
-		overlap = same_inode(&src->st, &dst->st);
+	if (a->st.st_mode || b->st.st_mode)
+		return same_inode(&a->st, &b->st);
+	return a->st.st_dev == b->st.st_dev && a->directory == b->directory &&
+	       !strcmp(a_name ? a_name + 1 : a->path, b_name ? b_name + 1 : b->path);
+}
 
-	if (overlap)
-		return error_set(err, -EINVAL, "source %s and destination %s overlap", src->path,
-				 dst->path);
+/* Without native multipath, each controller gives a namespace a disk of its own. */
+static bool same_namespace_twice(const struct copy_end *a, const struct copy_end *b)
+{
+	return a->namespace && b->namespace && !strcmp(a->namespace, b->namespace) &&
+	       blockdev_disk(copy_end_device(a)) != blockdev_disk(copy_end_device(b));
+}
+
+bool copy_ends_overlap(const struct copy_end *a, const struct copy_end *b)
+{
+	if (!copy_end_is_device(a) && !copy_end_is_device(b))
+		return same_file(a, b);
+	return blockdev_overlap(copy_end_device(a), copy_end_device(b)) ||
+	       blockdev_overlap(a->loop, copy_end_device(b)) ||
+	       blockdev_overlap(copy_end_device(a), b->loop) || same_namespace_twice(a, b);
+}
+
+int copy_plan_look(struct copy_plan *plan, struct error *err)
+{
+	struct copy_end *src = &plan->src, *dst = &plan->dst;
+	int ret = end_look(src, "source", err) ?: destination_look(dst, err);
+
+	if (ret)
+		return ret;
+	end_place(src);
+	end_place(dst);
+	if (copy_ends_overlap(src, dst))
+		return error_set(err, -EINVAL, "source %s and destination %s overlap", src->name,
+				 dst->name);
 	return 0;
 }
 
@@ -153,7 +190,7 @@ static int check_source_use(const struct copy_end *src, struct error *err)
 	if (!ret && *use.mounted_rw)
 		return error_set(err, -EBUSY,
 				 "source %s is mounted for writing on %s: unmount it, or use --force",
-				 src->path, use.mounted_rw);
+				 src->name, use.mounted_rw);
 	return ret;
 }
 
@@ -188,69 +225,52 @@ static int check_device_unused(const char *path, const char *device, dev_t dev,
 static int open_destination_file(struct copy_end *dst, struct error *err)
 {
 	char nqn[NAME_MAX + 1], loop[PATH_MAX];
-	dev_t dev = loop_over(&dst->st, loop);
+	dev_t dev = dst->loop ? loop_over(&dst->st, loop) : 0;
 
 	if (blockdev_exported(&dst->st, nqn))
-		return refuse_exported(dst->path, nqn, err);
-	return (dev ? check_device_unused(dst->path, loop, dev, err) : 0) ?:
+		return refuse_exported(dst->name, nqn, err);
+	return (dev ? check_device_unused(dst->name, loop, dev, err) : 0) ?:
 	       end_open(dst, "destination", O_WRONLY, err);
 }
 
-static int check_blank(const struct copy_end *dst, struct error *err)
-{
-	char what[128];
-	int ret = blockdev_contents(dst->fd, dst->path, what, sizeof(what), err);
-
-	if (ret > 0)
-		return error_set(err, -EEXIST,
-				 "destination %s holds %s: use --force to overwrite it", dst->path,
-				 what);
-	return ret;
-}
-
 /* O_EXCL keeps mounts and other copies away for as long as the job has the file. */
-static int open_destination_device(struct copy_end *dst, uint64_t needed, bool force,
-				   struct error *err)
+static int open_destination_device(struct copy_end *dst, struct error *err)
 {
-	int ret = check_device_unused(dst->path, dst->path, dst->st.st_rdev, err) ?:
-		  end_open(dst, "destination", O_WRONLY | O_EXCL, err);
-
-	if (ret)
-		return ret;
-	if (dst->size < needed)
-		return error_set(err, -ENOSPC,
-				 "destination %s is too small: %llu bytes for %llu", dst->path,
-				 (unsigned long long)dst->size, (unsigned long long)needed);
-	return force ? 0 : check_blank(dst, err);
+	return check_device_unused(dst->name, dst->path, dst->st.st_rdev, err) ?:
+	       end_open(dst, "destination", O_WRONLY | O_EXCL, err);
 }
 
-int copy_plan_open(struct copy_plan *plan, const char *src_path, const char *dst_path, bool force,
-		   struct error *err)
+int copy_plan_open(struct copy_plan *plan, bool force, struct error *err)
 {
 	struct copy_end *src = &plan->src, *dst = &plan->dst;
-	int ret;
+	int ret = end_open(src, "source", O_RDONLY, err) ?: check_really_empty(src, err);
 
-	*src = (struct copy_end){ .path = src_path, .fd = -1 };
-	*dst = (struct copy_end){ .path = dst_path, .fd = -1 };
-	ret = end_look(src, "source", err) ?:
-	      destination_look(dst, err) ?:
-	      check_overlap(src, dst, err) ?:
-	      end_open(src, "source", O_RDONLY, err) ?:
-	      check_really_empty(src, err);
-	if (!ret && is_device(src) && !force)
+	if (!ret && copy_end_is_device(src) && !force)
 		ret = check_source_use(src, err);
 	if (ret)
 		return ret;
 
-	if (is_device(dst))
-		return open_destination_device(dst, src->size, force, err);
+	if (copy_end_is_device(dst))
+		return open_destination_device(dst, err);
 	return S_ISREG(dst->st.st_mode) ? open_destination_file(dst, err) : 0;
 }
 
-void copy_plan_close(struct copy_plan *plan)
+int copy_plan_judge(const struct copy_plan *plan, bool force, struct error *err)
 {
-	if (plan->dst.fd >= 0)
-		close(plan->dst.fd);
-	if (plan->src.fd >= 0)
-		close(plan->src.fd);
+	unsigned long long size = plan->dst.size, needed = plan->src.size;
+	const struct copy_end *dst = &plan->dst;
+	int read_only;
+
+	if (!copy_end_is_device(dst))
+		return 0;
+	if (!ioctl(dst->fd, BLKROGET, &read_only) && read_only)
+		return error_set(err, -EROFS, "destination %s is read-only", dst->name);
+	if (size < needed)
+		return error_set(err, -ENOSPC, "destination %s is too small: %llu bytes for %llu",
+				 dst->name, size, needed);
+	if (*dst->contents && !force)
+		return error_set(err, -EEXIST,
+				 "destination %s holds %s: use --force to overwrite it", dst->name,
+				 dst->contents);
+	return 0;
 }

@@ -22,9 +22,9 @@ static uint64_t recent_rate(struct copy_progress *progress, const struct job *jo
 	double usec = job->elapsed - progress->elapsed;
 	double keep = MEMORY_USEC / (MEMORY_USEC + usec);
 
-	progress->bytes = progress->bytes * keep + (job->written - progress->written);
+	progress->bytes = progress->bytes * keep + (job_sent(job) - progress->sent);
 	progress->usec = progress->usec * keep + usec;
-	progress->written = job->written;
+	progress->sent = job_sent(job);
 	progress->elapsed = job->elapsed;
 	return copy_rate(progress->bytes, progress->usec);
 }

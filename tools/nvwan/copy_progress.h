@@ -2,11 +2,11 @@
 #ifndef NVWAN_TOOL_COPY_PROGRESS_H
 #define NVWAN_TOOL_COPY_PROGRESS_H
 
-#include "job.h"
+#include "job_status.h"
 
 /* The progress line on standard error. All zeroes to begin with. */
 struct copy_progress {
-	uint64_t written, elapsed;	/* at the last update */
+	uint64_t sent, elapsed;		/* at the last update */
 	double bytes, usec;		/* recent sums, in which the past fades */
 	bool shown;
 };

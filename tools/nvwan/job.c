@@ -48,26 +48,46 @@ void job_client_close(struct job_client *client)
 	netlink_close(&client->requests);
 }
 
-static int parse_job(struct nlmsghdr *reply, void *context)
+static struct job job_from(struct nlattr **attrs)
 {
-	struct nlattr *attrs[NVWAN_COPY_A_JOB_MAX + 1];
-	int ret = netlink_parse(reply, attrs, NVWAN_COPY_A_JOB_MAX);
-
-	if (ret)
-		return ret;
-	*(struct job *)context = (struct job){
+	return (struct job){
 		.id = netlink_uint(attrs[NVWAN_COPY_A_JOB_ID]),
 		.state = netlink_uint(attrs[NVWAN_COPY_A_JOB_STATE]),
 		.draining = attrs[NVWAN_COPY_A_JOB_DRAINING],
 		.total = netlink_uint(attrs[NVWAN_COPY_A_JOB_TOTAL]),
 		.written = netlink_uint(attrs[NVWAN_COPY_A_JOB_WRITTEN]),
+		.flushed = netlink_uint(attrs[NVWAN_COPY_A_JOB_FLUSHED]),
+		.rewritten = netlink_uint(attrs[NVWAN_COPY_A_JOB_REWRITTEN]),
 		.elapsed = netlink_uint(attrs[NVWAN_COPY_A_JOB_ELAPSED]),
 		.error = -(int)netlink_uint(attrs[NVWAN_COPY_A_JOB_ERROR]),
 		.error_pair = netlink_uint(attrs[NVWAN_COPY_A_JOB_ERROR_PAIR]),
 		.error_step = netlink_uint(attrs[NVWAN_COPY_A_JOB_ERROR_STEP]),
 		.error_offset = netlink_uint(attrs[NVWAN_COPY_A_JOB_ERROR_OFFSET]),
 	};
-	return 0;
+}
+
+/* Where a reply goes. */
+struct answer {
+	struct job *job;
+	struct job *reports;
+	size_t count;
+};
+
+static int parse_job(struct nlmsghdr *reply, void *context)
+{
+	struct nlattr *attrs[NVWAN_COPY_A_JOB_MAX + 1], *attr;
+	int rest, ret = netlink_parse(reply, attrs, NVWAN_COPY_A_JOB_MAX);
+	const struct answer *answer = context;
+	size_t found = 0;
+
+	if (ret)
+		return ret;
+	*answer->job = job_from(attrs);
+	nlmsg_for_each_attr(attr, reply, GENL_HDRLEN, rest)
+		if (nla_type(attr) == NVWAN_COPY_A_JOB_REPORT && found < answer->count &&
+		    !nla_parse_nested(attrs, NVWAN_COPY_A_JOB_MAX, attr, NULL))
+			answer->reports[found++] = job_from(attrs);
+	return found == answer->count ? 0 : -EPROTO;
 }
 
 static bool put_pair(struct nl_msg *msg, const struct job_pair *pair)
@@ -85,46 +105,55 @@ static bool put_pair(struct nl_msg *msg, const struct job_pair *pair)
 }
 
 int job_start(struct job_client *client, const struct job_pair *pairs, size_t count,
-	      struct job *job, struct error *err)
+	      uint64_t max_rate, struct job *job, struct error *err)
 {
 	struct nl_msg *msg = netlink_message(&client->requests, NVWAN_COPY_CMD_JOB_START, 0);
+	struct answer answer = { .job = job };
 
 	/* This fails where the message has the room already. */
 	nlmsg_expand(msg, (count + 1) * PAIR_SIZE);
+	if (max_rate)
+		nla_put_u64(msg, NVWAN_COPY_A_JOB_MAX_RATE, max_rate);
 	for (size_t i = 0; i < count; i++) {
 		if (!put_pair(msg, &pairs[i])) {
 			nlmsg_free(msg);
 			return error_sys(err, -ENOMEM, "cannot start the copy");
 		}
 	}
-	return netlink_request(&client->requests, msg, parse_job, job, "cannot start the copy",
+	return netlink_request(&client->requests, msg, parse_job, &answer, "cannot start the copy",
 			       err);
 }
 
 static int request_by_id(struct job_client *client, int command, const char *verb,
-			 struct job *job, struct error *err)
+			 struct answer answer, struct error *err)
 {
 	struct nl_msg *msg = netlink_message(&client->requests, command, 0);
 	char what[64];
 
-	snprintf(what, sizeof(what), "cannot %s job %u", verb, job->id);
-	nla_put_u32(msg, NVWAN_COPY_A_JOB_ID, job->id);
-	return netlink_request(&client->requests, msg, parse_job, job, what, err);
+	snprintf(what, sizeof(what), "cannot %s job %u", verb, answer.job->id);
+	nla_put_u32(msg, NVWAN_COPY_A_JOB_ID, answer.job->id);
+	if (answer.count)
+		nla_put_flag(msg, NVWAN_COPY_A_JOB_WITH_REPORTS);
+	return netlink_request(&client->requests, msg, parse_job, &answer, what, err);
 }
 
 int job_get(struct job_client *client, struct job *job, struct error *err)
 {
-	return request_by_id(client, NVWAN_COPY_CMD_JOB_GET, "follow", job, err);
+	return request_by_id(client, NVWAN_COPY_CMD_JOB_GET, "follow",
+			     (struct answer){ .job = job }, err);
 }
 
 int job_cancel(struct job_client *client, struct job *job, struct error *err)
 {
-	return request_by_id(client, NVWAN_COPY_CMD_JOB_CANCEL, "cancel", job, err);
+	return request_by_id(client, NVWAN_COPY_CMD_JOB_CANCEL, "cancel",
+			     (struct answer){ .job = job }, err);
 }
 
-int job_collect(struct job_client *client, struct job *job, struct error *err)
+int job_collect(struct job_client *client, struct job *job, struct job *reports, size_t count,
+		struct error *err)
 {
-	return request_by_id(client, NVWAN_COPY_CMD_JOB_COLLECT, "collect", job, err);
+	return request_by_id(client, NVWAN_COPY_CMD_JOB_COLLECT, "collect",
+			     (struct answer){ job, reports, count }, err);
 }
 
 bool job_sleep(struct job_client *client, int fd, uint64_t usec)

@@ -2,27 +2,13 @@
 #ifndef NVWAN_TOOL_JOB_H
 #define NVWAN_TOOL_JOB_H
 
-#include <uapi/nvwan_copy.h>
-
+#include "job_status.h"
 #include "netlink.h"
 
 struct job_pair {
 	int src_fd, dst_fd;
 	uint64_t src_offset, dst_offset, length;
 	bool truncate;		/* the destination file ends with the range */
-};
-
-/* A job as the module reports it. */
-struct job {
-	uint32_t id;
-	enum nvwan_copy_state state;
-	bool draining;
-	uint64_t total, written;	/* bytes */
-	uint64_t elapsed;		/* microseconds */
-	int error;			/* the first failure: a negative errno value, or 0 */
-	uint32_t error_pair;
-	enum nvwan_copy_step error_step;
-	uint64_t error_offset;
 };
 
 struct job_client {
@@ -33,14 +19,16 @@ struct job_client {
 int job_client_open(struct job_client *client, struct error *err);
 void job_client_close(struct job_client *client);
 
-/* The kernel takes its own references to the descriptors. */
+/* The kernel takes its own references to the descriptors. @max_rate may be 0. */
 int job_start(struct job_client *client, const struct job_pair *pairs, size_t count,
-	      struct job *job, struct error *err);
+	      uint64_t max_rate, struct job *job, struct error *err);
 
 /* Each takes the ID from @job, and brings the rest up to date. */
 int job_get(struct job_client *client, struct job *job, struct error *err);
 int job_cancel(struct job_client *client, struct job *job, struct error *err);
-int job_collect(struct job_client *client, struct job *job, struct error *err);
+/* Also fills in a report for each of the job's @count pairs. */
+int job_collect(struct job_client *client, struct job *job, struct job *reports, size_t count,
+		struct error *err);
 
 /*
  * Sleeps until some job changes state, @usec pass, or @fd can be read, and

@@ -44,6 +44,7 @@ enum nvwan_copy_step {
 	NVWAN_COPY_STEP_ALLOCATE,
 	NVWAN_COPY_STEP_TRUNCATE,
 	NVWAN_COPY_STEP_FLUSH,
+	NVWAN_COPY_STEP_CONTINUITY,	/* the target may have lost writes */
 };
 
 enum nvwan_copy_job_attr {
@@ -57,7 +58,7 @@ enum nvwan_copy_job_attr {
 	NVWAN_COPY_A_JOB_PAIRS,		/* u32 */
 	NVWAN_COPY_A_JOB_TOTAL,		/* u64: sum of the pairs' lengths */
 	NVWAN_COPY_A_JOB_READ,		/* u64 */
-	NVWAN_COPY_A_JOB_WRITTEN,	/* u64: not flushed until DONE */
+	NVWAN_COPY_A_JOB_WRITTEN,	/* u64: falls when writes are repeated */
 	NVWAN_COPY_A_JOB_IN_FLIGHT,	/* u64: reads and writes together */
 	NVWAN_COPY_A_JOB_ELAPSED,	/* u64 */
 	/* The first failure, if there was one. */
@@ -65,6 +66,13 @@ enum nvwan_copy_job_attr {
 	NVWAN_COPY_A_JOB_ERROR_PAIR,	/* u32: index, from 0 */
 	NVWAN_COPY_A_JOB_ERROR_STEP,	/* u32: enum nvwan_copy_step */
 	NVWAN_COPY_A_JOB_ERROR_OFFSET,	/* u64: on the side that failed */
+
+	NVWAN_COPY_A_JOB_MAX_RATE,	/* u64: bits a second; absent: no cap */
+	NVWAN_COPY_A_JOB_FLUSHED,	/* u64: of WRITTEN, known to be durable */
+	NVWAN_COPY_A_JOB_REWRITTEN,	/* u64: taken back from WRITTEN */
+	NVWAN_COPY_A_JOB_WITH_REPORTS,	/* flag: in a request by ID */
+	/* Nest, one for each pair in order: its own STATE, counts, time and failure. */
+	NVWAN_COPY_A_JOB_REPORT,
 
 	__NVWAN_COPY_A_JOB_MAX,
 	NVWAN_COPY_A_JOB_MAX = __NVWAN_COPY_A_JOB_MAX - 1

@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Whether a target can still have every write that it acknowledged. Plain C. */
+#ifndef _NVWAN_COPY_TRUST_H
+#define _NVWAN_COPY_TRUST_H
+
+#include "plain.h"
+
+/* A connect is timed a moment before it is published. This is far longer. */
+#define COPY_TRUST_LAG_NS	1000000000ULL
+
+struct copy_trust {
+	u64 from_ns;	/* the target must not have rebooted since then */
+};
+
+static inline void copy_trust_reset(struct copy_trust *trust)
+{
+	trust->from_ns = ~0ULL;
+}
+
+/* Before the write is issued. */
+static inline void copy_trust_write(struct copy_trust *trust, u64 now_ns)
+{
+	trust->from_ns = min(trust->from_ns, now_ns);
+}
+
+/*
+ * Take @now_ns before @unbroken_since_ns. Proofs that overlap add up, so the
+ * lanes that saw the first write need not last.
+ */
+static inline bool copy_trust_holds(struct copy_trust *trust, u64 unbroken_since_ns, u64 now_ns)
+{
+	if (unbroken_since_ns > trust->from_ns)
+		return false;
+	if (now_ns > COPY_TRUST_LAG_NS)
+		trust->from_ns = max(trust->from_ns, now_ns - COPY_TRUST_LAG_NS);
+	return true;
+}
+
+#endif

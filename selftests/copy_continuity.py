@@ -1,0 +1,120 @@
+# SPDX-License-Identifier: GPL-2.0
+"""A push whose target may have lost what it acknowledged."""
+
+import time
+
+from copy_kernel import client, stuck_drive
+from copy_remote import jobs_in_kernel, sectors_written
+from harness import equal
+from lab import MiB, controllers, digest, ram_drive, stock_connect, stock_export, wait_for
+from lab.stock import NQN
+
+HALF = 4 * MiB
+
+
+def connect(lab, size=2 * HALF):
+    lab.near.run("modprobe nvwan_copy")
+    lab.link.set(mbit=1000, rtt_ms=10)
+    drive = ram_drive(lab.far, size, seed=None)
+    stock_export(lab.far, drive)
+    return drive, stock_connect(lab.near, lab.far.addr, options="--reconnect-delay 1")
+
+
+def push_half(lab, drive, destination):
+    """Start a push whose second half waits for "dmsetup resume stuck"."""
+    sectors, before = HALF // 512, sectors_written(lab.far, drive)
+    first, second = ram_drive(lab.near, HALF, seed=2), stuck_drive(lab, HALF, suspend=False)
+    lab.near.run("dmsetup create source; dmsetup mknodes; dmsetup suspend stuck",
+                 stdin=f"0 {sectors} linear {first} 0\n{sectors} {sectors} linear {second} 0\n")
+    process = lab.near.start(f"nvwan copy -j /dev/mapper/source {destination}")
+    wait_for(lambda: sectors_written(lab.far, drive) >= before + sectors, "the first half")
+    return process
+
+
+def reset(lab):
+    return f"echo 1 >/sys/class/nvme/{controllers(lab.near)[0]}/reset_controller"
+
+
+def finish(lab, process, drive):
+    lab.near.run("dmsetup resume stuck")
+    job = process.wait().json()["job"]
+    equal(digest(lab.far, drive), digest(lab.near, "/dev/mapper/source"))
+    equal((job["copied_bytes"], job["flushed_bytes"]), (2 * HALF, 2 * HALF))
+    return job["rewritten_bytes"]
+
+
+def test_lost_writes_are_repeated(lab):
+    drive, remote = connect(lab)
+    process = push_half(lab, drive, remote)
+    lab.far.run(f"head -c {HALF} /dev/zero >{drive}; sync {drive}")
+    lab.near.run(reset(lab))
+    assert finish(lab, process, drive) >= HALF
+
+
+def test_changing_lanes_repeats_nothing(lab):
+    near = lab.near
+    drive, remote = connect(lab)
+    near.run("for s in /sys/class/nvme-subsystem/*; do echo round-robin >$s/iopolicy; done")
+    process = push_half(lab, drive, remote)
+    for port in (4421, 4422):
+        stock_export(lab.far, port=port)
+        near.run(f"nvme connect -t tcp -a {lab.far.addr} -s {port} -n {NQN}")
+    wait_for(lambda: len(near.glob("/sys/block/nvme*c*n*")) == 3, "three lanes")
+    near.write(f"/sys/class/nvme/{controllers(near)[1]}/delete_controller", 1)
+    equal(finish(lab, process, drive), 0)
+    equal(sectors_written(lab.far, drive), 2 * HALF // 512)
+
+
+def test_idle_lane_is_asked_before_a_rewrite(lab):
+    drive, remote = connect(lab)
+    lab.near.run("echo 200 >/sys/module/nvwan_copy/parameters/flush_interval_ms")
+    process = push_half(lab, drive, remote)
+    stock_export(lab.far, port=4421)
+    stock_connect(lab.near, lab.far.addr, port=4421)
+    # No write is under way, so only the engine's own reads can end the doubt.
+    stat = "cat /sys/block/nvme*c*n*/stat | awk '{ reads += $1 } END { print reads }'"
+    wait_for(lambda: int(lab.near.out(stat)) >= 64, "the probing reads")
+    equal(finish(lab, process, drive), 0)
+
+
+def test_rewrite_starts_at_the_mark(lab):
+    drive, remote = connect(lab)
+    source = ram_drive(lab.near, 2 * HALF)
+    lab.near.run("echo 200 >/sys/module/nvwan_copy/parameters/flush_interval_ms")
+    client(lab, f"""
+        job = start(pair(reader("{source}"), writer("{remote}"), 8 * MiB), max_rate(16_000_000))
+        wait(job, lambda status: status["flushed"] >= 3 * MiB)
+        with open("/sys/module/nvwan_copy/parameters/flush_interval_ms", "w") as interval:
+            interval.write("60000")
+        mark = wait(job, lambda status: status["written"] > status["flushed"] + MiB)["flushed"]
+        assert os.system("{reset(lab)}") == 0
+        result = finish(job)
+        assert result["state"] == DONE and 0 < result["rewritten"] <= 8 * MiB - mark, result
+        assert result["read"] == result["written"] == result["flushed"] == 8 * MiB, result
+    """)
+    equal(digest(lab.far, drive), digest(lab.near, source))
+
+
+def test_file_on_a_reset_target_fails_by_name(lab):
+    drive, remote = connect(lab, 32 * MiB)
+    lab.near.run(f"mkfs.ext4 -q -E nodiscard,lazy_itable_init=0 {remote}; mount {remote} /mnt")
+    process = push_half(lab, drive, "/mnt/file")
+    lab.near.run(f"{reset(lab)}; dmsetup resume stuck")
+    result = process.wait(check=False)
+    assert result.status == 1 and "/mnt/file was cut off" in result.stderr, result
+
+
+def test_flush_outlives_its_lane(lab):
+    near = lab.near
+    _, remote = connect(lab)
+    command = reset(lab)
+    lab.link.cut()
+    process = near.start(f": >empty; nvwan copy --force empty {remote}")
+    wait_for(lambda: jobs_in_kernel(near), "the job")
+    near.start(command)
+    wait_for(lambda: not near.out("ss -Htn state established dport = 4420 | tail -n +2"),
+             "the I/O queues to close")
+    time.sleep(0.5)
+    assert process.running, process.result
+    lab.link.restore()
+    process.wait()

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef NVWAN_TOOL_COPY_PLAN_H
+#define NVWAN_TOOL_COPY_PLAN_H
+
+#include "copy.h"
+
+/* The checks of one pair, in this order. The first opens nothing, and none writes. */
+int copy_plan_look(struct copy_plan *plan, struct error *err);
+int copy_plan_open(struct copy_plan *plan, bool force, struct error *err);
+int copy_plan_judge(const struct copy_plan *plan, bool force, struct error *err);
+
+/* Whether writing one could change the other. Both have been looked at. */
+bool copy_ends_overlap(const struct copy_end *a, const struct copy_end *b);
+
+/* Free it. */
+char *copy_end_directory(const struct copy_end *end);
+
+#endif

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef NVWAN_TOOL_COPY_REMOTE_H
+#define NVWAN_TOOL_COPY_REMOTE_H
+
+#include "connect.h"
+#include "controller.h"
+#include "copy.h"
+
+/* The connections behind a set's URLs. All zeroes is none. */
+struct copy_remotes {
+	struct copy_remote *item;
+	size_t count;
+};
+
+/*
+ * Gives each URL in @set its device. @options has all that a URL does not say.
+ * Gives up between connections once @cancel_fd can be read. Release @remotes in
+ * either case, after freeing the set.
+ */
+int copy_remotes_connect(struct copy_remotes *remotes, struct copy_set *set,
+			 const struct connect_options *options, int cancel_fd, struct error *err);
+/* Disconnects what was connected for the set. What must stay gets a warning. */
+void copy_remotes_release(struct copy_remotes *remotes, struct error *err);
+
+/* While an open end is announced, other copies leave its connection alone. */
+void copy_remote_announce(const struct copy_end *end);
+void copy_remote_withdraw(const struct copy_end *end);
+
+/* Finds a fabrics controller of the disk that @dev is part of. False for a local one. */
+bool copy_remote_controller(dev_t dev, struct controller *ctrl);
+/* 0 if it is no part of a namespace. */
+uint32_t copy_remote_nsid(dev_t dev);
+
+#endif
