@@ -3,10 +3,12 @@
 
 import argparse
 import fnmatch
+import itertools
 import sys
+from contextlib import closing
 from pathlib import Path
 
-from lab import KERNELS, Lab, LabError, host
+from lab import KERNELS, Lab, LabError, Setup, host
 
 from . import lanes, results, scenarios
 from .contenders import ATTACH
@@ -52,24 +54,39 @@ def _take(lab: Lab, row: Row, contender: str) -> None:
     row.runs.setdefault(contender, []).append(figure)
 
 
-def _run(series: str, scenario: Scenario, contenders: list[str], rounds: int) -> Row:
-    """One boot, unless a contender fails: that one drops out and the rest get a fresh lab."""
-    row = Row(series, scenario)
+class Labs:
+    """Keeps one lab running for as long as the scenarios ask for the same."""
+
+    def __init__(self) -> None:
+        self._lab: Lab | None = None
+
+    def get(self, series: str, setup: Setup) -> Lab:
+        lab = self._lab
+        if not (lab and lab.running and (lab.kernel.series, lab.setup) == (series, setup)):
+            self.close()
+            self._lab = lab = Lab(series, setup).__enter__()
+        return lab
+
+    def close(self) -> None:
+        if self._lab:
+            self._lab.close()
+
+
+def _run(labs: Labs, row: Row, contenders: list[str], rounds: int) -> None:
+    """A contender that fails drops out, and the rest get a fresh lab."""
     # Each round starts with another contender, so that drift favours none.
     turns = [contenders[(first + turn) % len(contenders)]
              for first in range(rounds) for turn in range(len(contenders))]
-    while turns:
-        with Lab(series, scenario.setup) as lab:
-            while turns and lab.running:
-                contender = turns.pop(0)
-                try:
-                    _take(lab, row, contender)
-                except LabError as error:
-                    print(f"{contender}: {error}\n{lab.report()}", file=sys.stderr)
-                    row.errors[contender] = str(error)
-                    turns = [other for other in turns if other != contender]
-                    lab.close()
-    return row
+    for contender in turns:
+        if contender in row.errors:
+            continue
+        lab = labs.get(row.series, row.scenario.setup)
+        try:
+            _take(lab, row, contender)
+        except LabError as error:
+            print(f"{contender}: {error}\n{lab.report()}", file=sys.stderr)
+            row.errors[contender] = str(error)
+            lab.close()
 
 
 def main() -> int:
@@ -78,10 +95,11 @@ def main() -> int:
               if any(fnmatch.fnmatch(scenario.name, pattern) for pattern in args.patterns)]
     rows: list[Row] = []
     print(results.HEADING)
-    for series in args.kernel or KERNELS:
-        for scenario in chosen:
+    with closing(Labs()) as labs:
+        for series, scenario in itertools.product(args.kernel or KERNELS, chosen):
             names = [name for name in scenario.contenders if name in (args.contender or ATTACH)]
-            rows.append(_run(series, scenario, names, args.rounds or scenario.rounds))
+            rows.append(Row(series, scenario))
+            _run(labs, rows[-1], names, args.rounds or scenario.rounds)
             print(rows[-1])
             results.save(rows, args.output)
     print(f"Every run is in {args.output}")

@@ -7,21 +7,15 @@ import re
 import shutil
 import struct
 import subprocess
-import sys
-import tempfile
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import host
+from . import cache, host
 from .errors import LabError
 
 # Series, and the suffix of its image and headers meta packages.
 KERNELS = {"6.1": "amd64", "6.12": "6.12-amd64"}
-
-# Part of each entry's name: raise it when an entry's content changes.
-CACHE_VERSION = 1
 
 # Most of a kernel's modules drive hardware that no guest has, and slow depmod down.
 MODULES = (
@@ -67,30 +61,6 @@ def _depends(package: str, prefix: str) -> str:
     return next(name for name in names if name.startswith(prefix))
 
 
-def _unpack(packages: list[str], into: Path) -> None:
-    print("# downloading", *packages, file=sys.stderr, flush=True)
-    into.mkdir()
-    try:
-        host.run("apt-get", "download", *packages, cwd=into)
-    except LabError as error:
-        raise LabError(f"{error}If the package lists are old, run 'apt-get update'.") from None
-    with ThreadPoolExecutor() as pool:
-        list(pool.map(lambda deb: host.run("dpkg-deb", "-x", deb, into), list(into.iterdir())))
-
-
-def _cached(name: str, fill: Callable[[Path, Path], None]) -> Path:
-    """The entry of that name. fill(new entry, scratch directory) makes it, all or nothing."""
-    entry = host.CACHE / f"v{CACHE_VERSION}-{name}"
-    with host.locked(host.CACHE / f"{entry.name}.lock"):
-        if not entry.exists():
-            with tempfile.TemporaryDirectory(dir=host.CACHE, prefix="partial-") as scratch:
-                new = Path(scratch, "entry")
-                new.mkdir()
-                fill(new, Path(scratch, "unpacked"))
-                new.rename(entry)
-    return entry
-
-
 def _extract_elf(bzimage: Path, elf: Path) -> None:
     """QEMU boots the ELF directly, which saves the guest seconds of decompression."""
     data = bzimage.read_bytes()
@@ -120,8 +90,8 @@ def _take_modules(source: Path, target: Path) -> None:
 def _fill_kernel(series: str, release: str, entry: Path, scratch: Path) -> None:
     kernel = Kernel(series, release, entry)
     headers = f"linux-headers-{release}"
-    _unpack([f"linux-image-{release}", headers, _depends(headers, "linux-headers-"),
-             _depends(headers, "linux-kbuild-")], scratch)
+    cache.unpack([f"linux-image-{release}", headers, _depends(headers, "linux-headers-"),
+                  _depends(headers, "linux-kbuild-")], scratch)
     _extract_elf(scratch / "boot" / f"vmlinuz-{release}", kernel.image)
     _take_modules(scratch / "lib/modules" / release, kernel.modules)
     host.run("depmod", "-b", entry, release)
@@ -138,7 +108,7 @@ def get(series: str) -> Kernel:
     image = _depends(f"linux-image-{KERNELS[series]}", "linux-image-")
     release = image.removeprefix("linux-image-")
     return Kernel(series, release,
-                  _cached(release, functools.partial(_fill_kernel, series, release)))
+                  cache.entry(release, functools.partial(_fill_kernel, series, release)))
 
 
 def checkpatch() -> Path:
@@ -148,10 +118,10 @@ def checkpatch() -> Path:
     def fill(entry: Path, scratch: Path) -> None:
         files = [f"{package}/scripts/{name}"
                  for name in ("checkpatch.pl", "spelling.txt", "const_structs.checkpatch")]
-        _unpack([package], scratch)
+        cache.unpack([package], scratch)
         host.run("tar", "-I", "xz -T0", "-xf", scratch / "usr/src" / f"{package}.tar.xz",
                  "--occurrence", *files, cwd=scratch)
         for file in files:
             shutil.move(scratch / file, entry)
 
-    return _cached(f"checkpatch-{package}", fill) / "checkpatch.pl"
+    return cache.entry(f"checkpatch-{package}", fill) / "checkpatch.pl"

@@ -9,6 +9,9 @@ from .node import Node
 
 MTU = 9000
 QUEUE_LIMIT = 1_000_000  # packets; netem counts those it delays too
+# A NIC owns a packet until its completion interrupt, and TCP gathers data meanwhile. A netem
+# that delays lets go at once, so a sender of single pages would emit one small packet for each.
+NIC = f"netem limit {QUEUE_LIMIT} slot 100us 100us"
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,7 @@ class Link:
                 address add {end.addr6}/64 {device} nodad
                 neighbour add {peer.addr} lladdr {peer.mac} {device}
                 neighbour add {peer.addr6} lladdr {peer.mac} {device}\n""")
+        self._shape(f"add {{dev}} root handle 1: {NIC}")
 
     def add_rdma(self) -> None:
         """Give both ends a Soft-RoCE device until the lab is reset."""
@@ -63,7 +67,7 @@ class Link:
                 f"qdisc {command.format(dev=f'dev {end.interface}')}\n" for command in commands))
 
     def _netem(self, loss: float) -> str:
-        return (f"replace {{dev}} root handle 1: netem limit {QUEUE_LIMIT} "
+        return (f"replace {{dev}} parent 1:1 handle 2: netem limit {QUEUE_LIMIT} "
                 f"delay {self.rtt_ms * 500:.0f}us loss {loss:f}% rate {self.mbit * 1e6:.0f}bit")
 
     def set(self, mbit: float = 0, rtt_ms: float = 0, loss: float = 0,
@@ -74,10 +78,10 @@ class Link:
         """
         cap = []
         if flow_mbit:
-            cap = [f"replace {{dev}} parent 1:1 handle 2: fq limit {QUEUE_LIMIT} "
+            cap = [f"replace {{dev}} parent 2:1 handle 3: fq limit {QUEUE_LIMIT} "
                    f"flow_limit {QUEUE_LIMIT} maxrate {flow_mbit * 1e6:.0f}bit"]
         elif self.flow_mbit:
-            cap = ["delete {dev} parent 1:1"]
+            cap = ["delete {dev} parent 2:1"]
         self.mbit, self.rtt_ms, self.loss, self.flow_mbit = mbit, rtt_ms, loss, flow_mbit
         self._is_cut = False
         self._shape(self._netem(loss), *cap)

@@ -9,7 +9,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import host
+from . import emulator, host
 from .agent import Agent, Op
 from .errors import GuestFailed
 from .kernel import Kernel
@@ -20,7 +20,7 @@ ANSWER_TIMEOUT = 30
 
 KVM = ("-accel", "kvm", "-cpu", "host")
 # Emulated AVX, five-level paging and "rep movsb" are all slower than doing without.
-TCG = ("-accel", "tcg,thread=multi", "-cpu", "max,-avx,-avx2,-la57,-erms")
+TCG = ("-accel", "tcg,thread=multi", "-cpu", "max,-avx,-avx2,-la57,-erms,-fsrm")
 
 # Any complaint is a panic, and a panic ends QEMU, so that what waits on it fails at once.
 # QEMU keys translated code by address: without norandmaps it translates libc for every process.
@@ -42,11 +42,12 @@ class Machine:
     cpus: int
     memory: int  # bytes
     kernel_arguments: str
+    preallocate: bool  # a first touch costs the host far more than a copy costs the guest
 
 
 def _base(kernel: Kernel, accelerator: tuple[str, ...]) -> list[str]:
     # The kernel kills QEMU when the thread that started it ends, however that happens.
-    return ["setpriv", "--pdeathsig", "KILL", "qemu-system-x86_64", *accelerator,
+    return ["setpriv", "--pdeathsig", "KILL", *emulator.command(), *accelerator,
             "-machine", "q35,sata=off,smbus=off,smm=off",
             "-nodefaults", "-no-user-config", "-display", "none", "-no-reboot",
             "-kernel", str(kernel.image)]
@@ -100,6 +101,8 @@ class Guest:
             *_share("usr", Path("/usr")), *_share("modules", machine.kernel.modules / "kernel"),
             *devices,
         ]
+        if machine.preallocate:
+            argv += ["-mem-prealloc"]
         if terminal:
             argv += ["-chardev", "stdio,id=terminal,signal=off", "-serial", "chardev:terminal"]
         with theirs, self._console.open("ab") as log:

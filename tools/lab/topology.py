@@ -14,6 +14,8 @@ from .node import Node, Process
 from .qemu import Guest, Machine, escape
 
 NEAR, FAR = 1, 2  # the last part of each node's addresses
+# Clearing a page is next to free on hardware, and costs the emulator as much as copying it.
+BENCHMARK_ARGUMENTS = "init_on_alloc=0"
 
 
 @dataclass(frozen=True)
@@ -21,7 +23,7 @@ class Setup:
     guests: int = 1         # 1: far is a network namespace; 2: far has its own kernel
     rails: int = 1          # separate links between the nodes
     cpus: int = 2
-    memory: int = 4 * GiB   # of each guest; the host gives only what is touched
+    memory: int = 4 * GiB   # of each guest; only a benchmark takes it all at once
     local_nvme: int = 0     # size of an emulated PCI drive in each guest
     benchmark: bool = False  # no slab debugging, and no other lab at the same time
     terminal: bool = False  # near's /dev/ttyS1 is this process's terminal
@@ -94,7 +96,8 @@ class Lab:
     def _boot(self) -> None:
         setup = self.setup
         machine = Machine(self.kernel, image.build(self.kernel), setup.cpus, setup.memory,
-                          "" if setup.benchmark else "slub_debug=FZP")
+                          BENCHMARK_ARGUMENTS if setup.benchmark else "slub_debug=FZP",
+                          preallocate=setup.benchmark)
         self._resources.enter_context(host.machine(alone=setup.benchmark))
         directory = Path(self._resources.enter_context(
             tempfile.TemporaryDirectory(prefix="nvwan-lab-")))

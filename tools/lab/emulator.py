@@ -1,0 +1,48 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Which QEMU runs the guests.
+
+Debian 12's QEMU 7.2 can run a stale translation of code that another CPU has just patched,
+which crashes a guest now and then when a tracepoint or static key changes. The backport has
+no such fault. It uses the libraries of the installed one.
+"""
+
+import functools
+import sys
+from pathlib import Path
+
+from . import cache, host
+from .errors import LabError
+
+PROGRAM = "qemu-system-x86_64"
+PACKAGES = ["qemu-system-x86", "qemu-system-data", "seabios"]
+KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
+
+
+def _fill(entry: Path, scratch: Path) -> None:
+    """With package lists of its own, so that the machine's apt sources stay as they are."""
+    mirrors = host.run("apt-get", "indextargets", "--format", "$(REPO_URI)",
+                       "Codename: bookworm", "Label: Debian").split()
+    if not mirrors:
+        raise LabError("apt has no Debian 12 mirror")
+    apt = scratch.with_name("apt")
+    (apt / "lists/partial").mkdir(parents=True)
+    (apt / "sources.list").write_text(
+        f"deb [signed-by={KEYRING}] {mirrors[0]} bookworm-backports main\n")
+    options = [f"-oDir::Etc::SourceList={apt}/sources.list", "-oDir::Etc::SourceParts=/dev/null",
+               f"-oDir::State::Lists={apt}/lists", f"-oDir::Cache={apt}",
+               "-oDir::State::status=/dev/null"]
+    host.run("apt-get", *options, "update")
+    cache.unpack(PACKAGES, scratch, options)
+    host.run(scratch / "usr/bin" / PROGRAM, "--version")
+    (scratch / "usr").rename(entry / "usr")
+
+
+@functools.cache
+def command() -> list[str]:
+    try:
+        usr = cache.entry("qemu-backport", _fill) / "usr"
+    except LabError as error:
+        print("# using the installed QEMU, for want of the backport:", *str(error).split(),
+              file=sys.stderr)
+        return [PROGRAM]
+    return [f"{usr}/bin/{PROGRAM}", "-L", f"{usr}/share/qemu", "-L", f"{usr}/share/seabios"]
