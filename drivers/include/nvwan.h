@@ -5,6 +5,7 @@
 
 #include <linux/types.h>
 
+struct block_device;
 struct gendisk;
 
 /**
@@ -31,6 +32,13 @@ struct nvwan_reach {
  * changes as the path does. Lockless, cheap, and safe in any context.
  */
 bool nvwan_disk_reach(const struct gendisk *disk, struct nvwan_reach *reach);
+
+/*
+ * ktime_get_ns() since when a lane has been connected without a break, or
+ * U64_MAX if it is down or unknown. @lane is the whole disk to which a bio was
+ * last remapped; it may be gone, and is only compared. Sleeps.
+ */
+u64 nvwan_lane_live_since(const struct block_device *lane);
 
 /*
  * The memory budget, for buffer pools. A charge fails if it would pass the

@@ -62,6 +62,11 @@ void nvwan_commands_unwatch(struct nvwan_commands *commands)
 	call_rcu(&commands->rcu, commands_free);
 }
 
+u64 nvwan_commands_connected_ns(const struct nvwan_commands *commands)
+{
+	return READ_ONCE(commands->connected_ns);
+}
+
 /* Adds the queue's news to @sample. A latency that races with this may be lost. */
 void nvwan_commands_sample(struct nvwan_commands *commands, struct nvwan_sample *sample)
 {
@@ -130,12 +135,6 @@ static void note_io(struct request *rq, unsigned int bytes)
 	}
 }
 
-/* A multipath head sends I/O to a new leg a moment before the leg's disk is added. */
-static bool is_unannounced(const struct gendisk *disk)
-{
-	return (disk->flags & GENHD_FL_HIDDEN) && !test_bit(GD_ADDED, &disk->state);
-}
-
 /* Runs for every request of every drive, before its submitter hears, often in an interrupt. */
 static void on_complete(void *data, struct request *rq, blk_status_t error, unsigned int bytes)
 {
@@ -145,8 +144,6 @@ static void on_complete(void *data, struct request *rq, blk_status_t error, unsi
 	rcu_read_lock();
 	if (!rq->q->disk)
 		note_connect(rq->q);
-	else if (req_op(rq) == REQ_OP_FLUSH && is_unannounced(rq->q->disk))
-		nvwan_continuity_doubt_all();
 	/* A request that fails over ends with no error and no bytes. */
 	else if (bytes && (req_op(rq) == REQ_OP_READ || req_op(rq) == REQ_OP_WRITE))
 		note_io(rq, bytes);

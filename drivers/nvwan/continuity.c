@@ -7,13 +7,9 @@
  * also breaks every older connection, so the doubt ends as soon as one of those
  * answers a command that was sent after the connect.
  */
-#include <linux/atomic.h>
 #include <linux/ktime.h>
-#include <linux/minmax.h>
 
 #include "continuity.h"
-
-static atomic64_t all_in_doubt_ns;
 
 /* A leg has connected, and no I/O has gone through the new connection yet. */
 void nvwan_continuity_connected(struct nvwan_continuity *continuity, u64 *connected_ns)
@@ -51,16 +47,8 @@ void nvwan_continuity_answered(struct nvwan_continuity *continuity, const u64 *c
 	spin_unlock_irqrestore(&continuity->lock, flags);
 }
 
-/* For a flush through a connection whose namespace is not known. */
-void nvwan_continuity_doubt_all(void)
-{
-	atomic64_set(&all_in_doubt_ns, ktime_get_ns());
-}
-
 /* 0 for a namespace that is not remote. */
 u64 nvwan_continuity_since(const struct nvwan_continuity *continuity)
 {
-	u64 since_ns = READ_ONCE(continuity->since_ns);
-
-	return since_ns ? max_t(u64, since_ns, atomic64_read(&all_in_doubt_ns)) : 0;
+	return READ_ONCE(continuity->since_ns);
 }

@@ -14,7 +14,6 @@ struct nvwan_continuity {
 void nvwan_continuity_connected(struct nvwan_continuity *continuity, u64 *connected_ns);
 void nvwan_continuity_answered(struct nvwan_continuity *continuity, const u64 *connected_ns,
 			       u64 sent_ns);
-void nvwan_continuity_doubt_all(void);
 u64 nvwan_continuity_since(const struct nvwan_continuity *continuity);
 
 #endif

@@ -51,6 +51,24 @@ bool nvwan_disk_reach(const struct gendisk *disk, struct nvwan_reach *reach)
 }
 EXPORT_SYMBOL_GPL(nvwan_disk_reach);
 
+u64 nvwan_lane_live_since(const struct block_device *lane)
+{
+	const struct nvwan_leg *leg;
+	u64 since_ns = U64_MAX;
+
+	nvwan_control_lock();
+	list_for_each_entry(leg, &legs, link) {
+		if (leg->disk->part0 != lane || !nvwan_fabrics_is_live(leg->disk))
+			continue;
+		/* A controller turns live after its connect, so look in the opposite order. */
+		smp_rmb();
+		since_ns = nvwan_commands_connected_ns(leg->commands);
+	}
+	nvwan_control_unlock();
+	return since_ns;
+}
+EXPORT_SYMBOL_GPL(nvwan_lane_live_since);
+
 /* A leg comes before its multipath head, so the two meet by name. */
 static struct nvwan_namespace *namespace_find_or_add(const char *name)
 {

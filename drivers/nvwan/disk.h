@@ -25,7 +25,7 @@ struct nvwan_namespace {
 
 	struct nvwan_reach reach;	/* its fields are read without a lock, one by one */
 	struct nvwan_continuity continuity;
-	unsigned long readahead;	/* pages, as set by nvwan; 0 if it never was */
+	unsigned long readahead;	/* pages, as set by nvwan; 0 while it is not */
 	unsigned long stock_readahead;
 	unsigned long followed_at;	/* jiffies at which follower's files were updated */
 	const struct task_struct *follower;	/* compared, never followed */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Learns how a controller is connected, from what it tells udev. */
+/* Learns how a controller is connected, from what it tells udev and sysfs. */
 #include <linux/blk-mq.h>
 #include <linux/inet.h>
 #include <linux/kobject.h>
@@ -75,4 +75,30 @@ bool nvwan_fabrics_identify(struct gendisk *disk, struct nvwan_fabrics *fabrics)
 	fabrics->queue = first_queue(disk->queue);
 	kfree(env);
 	return served;
+}
+
+static struct device_attribute *find_attribute(const struct device *dev, const char *name)
+{
+	const struct attribute_group * const *group;
+	struct attribute * const *attr;
+
+	for (group = dev->groups; group && *group; group++) {
+		for (attr = (*group)->attrs; attr && *attr; attr++) {
+			if (!strcmp((*attr)->name, name))
+				return container_of(*attr, struct device_attribute, attr);
+		}
+	}
+	return NULL;
+}
+
+/* @disk is registered, and was identified. False while its controller resets or goes away. */
+bool nvwan_fabrics_is_live(struct gendisk *disk)
+{
+	struct device *controller = disk_to_dev(disk)->parent;
+	struct device_attribute *state = find_attribute(controller, "state");
+	char *text = (char *)get_zeroed_page(GFP_NOIO | __GFP_NOFAIL);
+	bool live = state && state->show(controller, state, text) > 0 && sysfs_streq(text, "live");
+
+	free_page((unsigned long)text);
+	return live;
 }

@@ -13,5 +13,6 @@ struct nvwan_fabrics {
 };
 
 bool nvwan_fabrics_identify(struct gendisk *disk, struct nvwan_fabrics *fabrics);
+bool nvwan_fabrics_is_live(struct gendisk *disk);
 
 #endif

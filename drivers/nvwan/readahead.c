@@ -54,7 +54,7 @@ static void set_readahead(struct nvwan_namespace *namespace, u64 bytes)
 
 	pages = max(pages, namespace->stock_readahead);
 	WRITE_ONCE(bdi->ra_pages, pages);
-	WRITE_ONCE(namespace->readahead, pages);
+	WRITE_ONCE(namespace->readahead, bytes ? pages : 0);
 }
 
 void nvwan_readahead_restore(struct nvwan_namespace *namespace)

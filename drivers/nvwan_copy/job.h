@@ -24,6 +24,7 @@ struct copy_side {
 	struct block_device *bdev;	/* the file, or what it lies on; or NULL */
 	u64 start;
 	u32 align;			/* of direct I/O; 0 if it has none */
+	errseq_t wb_err;		/* when it was opened */
 	bool writes;
 	bool remote;			/* has been seen to be NVMe-oF */
 

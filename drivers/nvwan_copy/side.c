@@ -2,6 +2,7 @@
 #include <linux/blkdev.h>
 #include <linux/file.h>
 #include <linux/log2.h>
+#include <linux/pagemap.h>
 #include <linux/sched/signal.h>
 #include <linux/stat.h>
 
@@ -132,6 +133,7 @@ int copy_side_open(struct copy_side *side, unsigned int fd, u64 start,
 	if (err)
 		return err;
 	side->align = side_direct_align(side);
+	side->wb_err = filemap_sample_wb_err(side->file->f_mapping);
 	return copy_io_attach(side);
 }
 

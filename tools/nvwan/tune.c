@@ -78,6 +78,9 @@ static int tune_for_long_path(struct tuned_disk *tuned, struct error *err)
 	int ret = drop_scheduler(tuned, err) ?:
 		  queue_at_most(tuned, tuned->disk, "wbt_lat_usec", 0, err);
 
+	/* The module needs the start times that only accounted requests have. */
+	if (!ret && sysfs_is("0", QUEUE_FILE, tuned->disk, "iostats"))
+		ret = queue_set(tuned, tuned->disk, "iostats", 1, err);
 	sysfs_read_u64(&timeout_ms, QUEUE_FILE, tuned->disk, "io_timeout");
 	if (ret || timeout_ms >= wanted_ms)
 		return ret;
