@@ -2,6 +2,7 @@
 /* Remote ends: which namespace one is, and the connections that URLs need. */
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/sysmacros.h>

@@ -190,7 +190,7 @@ unsigned int count_decide(struct count_search *search, const struct view *view, 
 	/* Someone else has set the count. */
 	if (search->trial && view->wanted != search->trial)
 		count_abandon(search);
-	/* The target takes no more lanes. */
+	/* The target takes no more lanes, or the network is full. */
 	if (search->trial && view->lane_count != search->trial)
 		return reject(search, view);
 	if (held || view->capped || !view->window)

@@ -22,6 +22,8 @@
 #define HEALTH_PROBES	10
 /* A lost handshake is repeated after a second. */
 #define PROBE_SLACK	(900 * USEC_PER_MSEC)
+/* A busy host delays a command by up to this much. */
+#define QUEUE_SLACK	(5 * USEC_PER_MSEC)
 
 /* An errand's state. What it has read of the connection holds while it has the lock. */
 struct turn {
@@ -162,6 +164,30 @@ static void converge(struct turn *turn)
 	}
 }
 
+/*
+ * An admin command shares the link with the data, but no connection. If it is
+ * slow on every rail, the network is what queues, and a lane would only add the
+ * stall of its own set-up.
+ */
+static bool network_is_full(struct turn *turn)
+{
+	bool asked[RAILS_MAX] = {}, full = false;
+
+	for (size_t i = 0; i < turn->lanes.count; i++) {
+		const struct lane_state *lane = &turn->lanes.item[i];
+		uint64_t idle = turn->record.rails[lane->rail].rtt, rtt;
+
+		if (!lane->live || asked[lane->rail])
+			continue;
+		asked[lane->rail] = true;
+		full = !controller_ping(lane->name, &rtt, &turn->err) &&
+		       rtt > idle + idle / 2 + QUEUE_SLACK;
+		if (!full)
+			break;
+	}
+	return full;
+}
+
 void errand_resize(struct errand *errand, const struct record *record, unsigned int lanes)
 {
 	struct turn turn = { .record = *record };
@@ -170,7 +196,10 @@ void errand_resize(struct errand *errand, const struct record *record, unsigned 
 		return;
 	take_turn(&turn);
 	turn.record.lanes = lanes;
-	if (turn.record.automatic && !record_save(&turn.record, &turn.err))
+	if (!turn.record.automatic || record_save(&turn.record, &turn.err))
+		_exit(0);
+	/* The search then finds that it got no lane, and goes back. */
+	if (lanes <= turn.lanes.count || !network_is_full(&turn))
 		converge(&turn);
 	_exit(0);
 }
