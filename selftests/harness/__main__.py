@@ -6,18 +6,42 @@ import fnmatch
 import os
 import signal
 import sys
+import threading
 import traceback
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
 from pathlib import Path
 
-from lab import KERNELS, host
+from lab import KERNELS, Labs, Setup, host
 
 from . import guest, lint, unit
 from .ktap import Outcome, Report
 
-# Nothing happens until a job is iterated.
-Job = Iterator[Outcome]
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    run: Callable[[Labs], Iterable[Outcome]]
+    lab: tuple[str, Setup] | None = None  # the kernel and shape that it needs
+
+
+class Queue:
+    """Hands out jobs so that a worker seldom has to boot."""
+
+    def __init__(self, jobs: list[Job]) -> None:
+        self._jobs = jobs
+        self._lock = threading.Lock()
+        self._begun: set[object] = set()
+
+    def take(self, last: Job | None) -> Job | None:
+        with self._lock:
+            same = [job for job in self._jobs if job.lab == (last.lab if last else None)]
+            fresh = [job for job in self._jobs if job.lab not in self._begun]
+            if job := next(iter(same or fresh or self._jobs), None):
+                self._jobs.remove(job)
+                self._begun.add(job.lab)
+            return job
 
 
 class Selection:
@@ -38,6 +62,7 @@ def _parse() -> argparse.Namespace:
     parser.add_argument("patterns", nargs="*", metavar="NAME",
                         help="lint, unit, FILE or FILE.TEST, with wildcards (default: all)")
     parser.add_argument("-k", "--kernel", action="append", choices=KERNELS)
+    parser.add_argument("--full", action="store_true", help="every test on every kernel")
     parser.add_argument("-j", "--jobs", type=int, default=2, help="labs at a time (default: 2)")
     parser.add_argument("-l", "--list", action="store_true", help="only list what would run")
     args = parser.parse_args()
@@ -46,29 +71,39 @@ def _parse() -> argparse.Namespace:
     return args
 
 
-def _plan(selection: Selection, kernels: list[str]) -> Iterator[tuple[list[str], list[Job]]]:
-    """The names that were selected, with the jobs that run them."""
+def _plain(name: str, outcomes: Iterable[Outcome]) -> Job:
+    return Job(name, lambda _: outcomes)
+
+
+def _in_guest(series: str, test: guest.Test) -> Job:
+    return Job(test.name, lambda labs: [guest.run(labs, series, test)], (series, test.setup))
+
+
+def _plan(selection: Selection, kernels: list[str], full: bool) -> Iterator[Job]:
     for name, check in lint.checks(kernels).items():
         if selection.wants(name):
-            yield [name], [lint.run(name, check)]
+            yield _plain(name, lint.run(name, check))
     if selection.wants("unit"):
-        yield ["unit"], [unit.run()]
+        yield _plain("unit", unit.run())
     for path in sorted((host.ROOT / "selftests").glob("*.py")):
         try:
-            setup, tests = guest.load(path)
+            tests = guest.load(path)
         except Exception:
-            yield [path.stem], [iter([Outcome(path.stem, False, traceback.format_exc())])]
+            yield _plain(path.stem, [Outcome(path.stem, False, traceback.format_exc())])
             continue
-        if tests := [test for test in tests if selection.wants(test.name)]:
-            yield [test.name for test in tests], [guest.run(k, setup, tests) for k in kernels]
+        yield from (_in_guest(series, test) for test in tests for series in kernels
+                    if selection.wants(test.name) and (full or test.series in (None, series)))
 
 
-def _drain(job: Job, report: Report) -> None:
-    try:
-        for outcome in job:
-            report.add(outcome)
-    except Exception:
-        report.add(Outcome("harness", False, traceback.format_exc()))
+def _work(queue: Queue, report: Report) -> None:
+    job = None
+    with closing(Labs()) as labs:
+        while job := queue.take(job):
+            try:
+                for outcome in job.run(labs):
+                    report.add(outcome)
+            except Exception:
+                report.add(Outcome(job.name, False, traceback.format_exc()))
 
 
 def main() -> int:
@@ -76,21 +111,22 @@ def main() -> int:
     if not __debug__:
         sys.exit("selftests: PYTHONOPTIMIZE would turn every assert off")
     selection = Selection(args.patterns)
-    plan = list(_plan(selection, args.kernel or list(KERNELS)))
+    plan = list(_plan(selection, args.kernel or list(KERNELS), args.full or bool(args.kernel)))
     if selection.unused:
         print("selftests: no such test:", *sorted(selection.unused), file=sys.stderr)
         return 2
     if args.list:
-        print("\n".join(name for names, _ in plan for name in names))
+        print("\n".join(dict.fromkeys(job.name for job in plan)))
         return 0
 
     # Threads cannot be interrupted. Dying at once takes every QEMU along.
     signal.signal(signal.SIGINT, lambda *_: os._exit(130))
-    report = Report()
-    with ThreadPoolExecutor(args.jobs) as pool:
-        for _, jobs in plan:
-            for job in jobs:
-                pool.submit(_drain, job, report)
+    queue, report = Queue(plan), Report()
+    workers = [threading.Thread(target=_work, args=(queue, report)) for _ in range(args.jobs)]
+    for worker in workers:
+        worker.start()
+    for worker in workers:
+        worker.join()
     return report.finish()
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
-from lab import Node, Result
+from lab import Node, Result, Setup
 
 Test = TypeVar("Test", bound=Callable[..., None])
 
@@ -19,6 +19,22 @@ def cases(*values: object) -> Callable[[Test], Test]:
     """Run test(lab, value) once for each value, as a test of its own."""
     def mark(test: Test) -> Test:
         setattr(test, "cases", values)
+        return test
+    return mark
+
+
+def usual_kernels(*series: str) -> Callable[[Test], Test]:
+    """Without --full or -k, the test's cases take turns on these kernels."""
+    def mark(test: Test) -> Test:
+        setattr(test, "series", series)
+        return test
+    return mark
+
+
+def in_lab(setup: Setup) -> Callable[[Test], Test]:
+    """Give one test another lab than its file's SETUP."""
+    def mark(test: Test) -> Test:
+        setattr(test, "setup", setup)
         return test
     return mark
 

@@ -4,11 +4,12 @@
 import runpy
 import time
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import cycle
 from pathlib import Path
 
-from lab import Lab, Setup
+from lab import Lab, Labs, Setup
 
 from .checks import Skip
 from .ktap import Outcome
@@ -19,20 +20,23 @@ class Test:
     name: str
     function: Callable[..., None]
     arguments: tuple[object, ...] = ()
+    setup: Setup = Setup()
+    series: str | None = None  # the one kernel that an ordinary run uses for it
 
 
-def load(path: Path) -> tuple[Setup, list[Test]]:
+def load(path: Path) -> list[Test]:
     names = runpy.run_path(str(path))
-    tests = []
+    setup, tests = names.get("SETUP", Setup()), []
     for name, function in names.items():
         if not name.startswith("test_"):
             continue
         name = f"{path.stem}.{name.removeprefix('test_')}"
-        if hasattr(function, "cases"):
-            tests += [Test(f"{name}:{value}", function, (value,)) for value in function.cases]
-        else:
-            tests.append(Test(name, function))
-    return names.get("SETUP", Setup()), tests
+        series = getattr(function, "series", None) or [names.get("USUAL_KERNEL")]
+        variants: list[tuple[str, tuple[object, ...]]] = [
+            (f"{name}:{value}", (value,)) for value in getattr(function, "cases", ())]
+        tests += [Test(label, function, arguments, getattr(function, "setup", setup), usual)
+                  for (label, arguments), usual in zip(variants or [(name, ())], cycle(series))]
+    return tests
 
 
 def _explain(error: Exception) -> str:
@@ -59,18 +63,13 @@ def run_one(lab: Lab, test: Test) -> Outcome:
     return Outcome(name, True, "", time.monotonic() - start, skipped)
 
 
-def run(series: str, setup: Setup, tests: list[Test]) -> Iterator[Outcome]:
-    """One boot serves every test, until one fails or closes the lab."""
-    pending = list(tests)
-    while pending:
-        try:
-            with Lab(series, setup) as lab:
-                while pending and lab.running:
-                    outcome = run_one(lab, pending.pop(0))
-                    if not outcome.passed:
-                        lab.close()
-                    yield outcome
-        except Exception as error:
-            yield Outcome(f"{series} lab", False, _explain(error))
-            yield from (Outcome(f"{series} {test.name}", False, "not run") for test in pending)
-            return
+def run(labs: Labs, series: str, test: Test) -> Outcome:
+    """One boot serves test after test, until one fails or closes the lab."""
+    try:
+        lab = labs.get(series, test.setup)
+    except Exception as error:
+        return Outcome(f"{series} {test.name}", False, _explain(error))
+    outcome = run_one(lab, test)
+    if not outcome.passed:
+        lab.close()
+    return outcome

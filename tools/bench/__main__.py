@@ -8,13 +8,12 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
-from lab import KERNELS, Lab, LabError, Setup, host
+from lab import KERNELS, Lab, LabError, Labs, host
 
 from . import lanes, results, scenarios
 from .contenders import ATTACH
 from .noise import Noise
 from .results import Row
-from .scenarios import Scenario
 
 SCENARIOS = scenarios.SCENARIOS + lanes.SCENARIOS
 
@@ -52,24 +51,6 @@ def _take(lab: Lab, row: Row, contender: str) -> None:
     lab.reset()
     lab.check()
     row.runs.setdefault(contender, []).append(figure)
-
-
-class Labs:
-    """Keeps one lab running for as long as the scenarios ask for the same."""
-
-    def __init__(self) -> None:
-        self._lab: Lab | None = None
-
-    def get(self, series: str, setup: Setup) -> Lab:
-        lab = self._lab
-        if not (lab and lab.running and (lab.kernel.series, lab.setup) == (series, setup)):
-            self.close()
-            self._lab = lab = Lab(series, setup).__enter__()
-        return lab
-
-    def close(self) -> None:
-        if self._lab:
-            self._lab.close()
 
 
 def _run(labs: Labs, row: Row, contenders: list[str], rounds: int) -> None:

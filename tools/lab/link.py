@@ -11,7 +11,7 @@ MTU = 9000
 QUEUE_LIMIT = 1_000_000  # packets; netem counts those it delays too
 # A NIC owns a packet until its completion interrupt, and TCP gathers data meanwhile. A netem
 # that delays lets go at once, so a sender of single pages would emit one small packet for each.
-NIC = f"netem limit {QUEUE_LIMIT} slot 100us 100us"
+NIC_SLOT_US = 100
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Link:
                 address add {end.addr6}/64 {device} nodad
                 neighbour add {peer.addr} lladdr {peer.mac} {device}
                 neighbour add {peer.addr6} lladdr {peer.mac} {device}\n""")
-        self._shape(f"add {{dev}} root handle 1: {NIC}")
+        self._shape(self._nic())
 
     def add_rdma(self) -> None:
         """Give both ends a Soft-RoCE device until the lab is reset."""
@@ -65,6 +65,10 @@ class Link:
         for end in (self.near, self.far):
             end.node.run("tc -batch -", stdin="".join(
                 f"qdisc {command.format(dev=f'dev {end.interface}')}\n" for command in commands))
+
+    def _nic(self) -> str:
+        slot = f"{NIC_SLOT_US if self.mbit or self.rtt_ms else 0}us"
+        return f"replace {{dev}} root handle 1: netem limit {QUEUE_LIMIT} slot {slot} {slot}"
 
     def _netem(self, loss: float) -> str:
         return (f"replace {{dev}} parent 1:1 handle 2: netem limit {QUEUE_LIMIT} "
@@ -84,7 +88,7 @@ class Link:
             cap = ["delete {dev} parent 2:1"]
         self.mbit, self.rtt_ms, self.loss, self.flow_mbit = mbit, rtt_ms, loss, flow_mbit
         self._is_cut = False
-        self._shape(self._netem(loss), *cap)
+        self._shape(self._nic(), self._netem(loss), *cap)
         # Traffic can lengthen the round trip, so only a short one proves a fault.
         if rtt_ms and not loss and (measured := self.ping(1)) < rtt_ms * 0.95:
             raise LabError(f"asked for a round trip of {rtt_ms} ms, measured {measured} ms")

@@ -166,3 +166,21 @@ class Lab:
         for guest in self.guests:
             parts += [f"--- kernel log of {guest.name}", guest.log_tail()]
         return "\n".join(parts)
+
+
+class Labs:
+    """Keeps one lab running for as long as its users ask for the same."""
+
+    def __init__(self) -> None:
+        self._lab: Lab | None = None
+
+    def get(self, series: str, setup: Setup) -> Lab:
+        lab = self._lab
+        if not (lab and lab.running and (lab.kernel.series, lab.setup) == (series, setup)):
+            self.close()
+            self._lab = lab = Lab(series, setup).__enter__()
+        return lab
+
+    def close(self) -> None:
+        if self._lab:
+            self._lab.close()
