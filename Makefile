@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 
 KDIR ?= /lib/modules/$(shell uname -r)/build
+PREFIX ?= /usr/local
 BUILD := $(CURDIR)/build
 
 # Distributions override the release that kernel.release records.
@@ -10,7 +11,7 @@ MODULE_DIR ?= $(BUILD)/$(RELEASE)
 
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all modules tool unit deps lint test demo bench shell clean
+.PHONY: all modules tool install unit deps lint test demo bench shell clean
 
 all: modules tool
 
@@ -29,6 +30,11 @@ modules:
 tool:
 	@mkdir -p $(BUILD)/tool
 	$(MAKE) -C tools/nvwan O=$(BUILD)/tool
+
+install: all
+	install -D -m 644 -t $(DESTDIR)/lib/modules/$(RELEASE)/updates $(MODULE_DIR)/drivers/*/*.ko
+	install -D -t $(DESTDIR)$(PREFIX)/sbin $(BUILD)/tool/nvwan
+	$(if $(DESTDIR),,depmod $(RELEASE))
 
 unit:
 	@mkdir -p $(BUILD)/unit
