@@ -55,6 +55,7 @@ def test_changing_lanes_repeats_nothing(lab):
     near = lab.near
     drive, remote = connect(lab)
     near.run("for s in /sys/class/nvme-subsystem/*; do echo round-robin >$s/iopolicy; done")
+    before = sectors_written(lab.far, drive)
     process = push_half(lab, drive, remote)
     for port in (4421, 4422):
         stock_export(lab.far, port=port)
@@ -62,18 +63,18 @@ def test_changing_lanes_repeats_nothing(lab):
     wait_for(lambda: len(near.glob("/sys/block/nvme*c*n*")) == 3, "three lanes")
     near.write(f"/sys/class/nvme/{controllers(near)[1]}/delete_controller", 1)
     equal(finish(lab, process, drive), 0)
-    equal(sectors_written(lab.far, drive), 2 * HALF // 512)
+    equal(sectors_written(lab.far, drive) - before, 2 * HALF // 512)
 
 
 def test_idle_lane_is_asked_before_a_rewrite(lab):
     drive, remote = connect(lab)
-    lab.near.run("echo 200 >/sys/module/nvwan_copy/parameters/flush_interval_ms")
+    lab.near.run("for s in /sys/class/nvme-subsystem/*; do echo round-robin >$s/iopolicy; done")
     process = push_half(lab, drive, remote)
     stock_export(lab.far, port=4421)
     stock_connect(lab.near, lab.far.addr, port=4421)
-    # No write is under way, so only the engine's own reads can end the doubt.
-    stat = "cat /sys/block/nvme*c*n*/stat | awk '{ reads += $1 } END { print reads }'"
-    wait_for(lambda: int(lab.near.out(stat)) >= 64, "the probing reads")
+    # No write is under way, so only the engine's own flush or reads can end the doubt.
+    flushes = "cat /sys/block/nvme*c*n*/stat | awk '{ flushes += $16 } END { print flushes }'"
+    wait_for(lambda: int(lab.near.out(flushes)), "a flush")
     equal(finish(lab, process, drive), 0)
 
 

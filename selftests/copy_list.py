@@ -8,6 +8,7 @@ from lab import (MiB, controllers, digest, null_drive, ram_drive, random_file, s
                  stock_export, wait_for)
 from lab.stock import NQN
 
+USUAL_KERNEL = "6.12"
 URL = f"nvme+tcp://far/{NQN}"
 
 
@@ -52,7 +53,7 @@ def test_bad_list_writes_nothing(lab):
 
 def test_each_pair_has_its_own_outcome(lab):
     near = lab.near
-    good = ram_drive(near, MiB)
+    good = ram_drive(near, 4096)
     near.run("dmsetup create bad --table '0 2048 error'; dmsetup mknodes\n"
              f"{{ echo /dev/mapper/bad lost; seq -f '{good} out%g' 255; }} >list")
     result = fails(near, "nvwan copy -j --list list", "1 of 256 pairs failed: list, line 1: cannot")

@@ -9,6 +9,8 @@ from harness.guest import Test, run_one
 from harness.unit import parse
 from lab import GuestFailed
 
+USUAL_KERNEL = "6.12"
+
 
 def must_fail(lab, action, reason):
     outcome = run_one(lab, Test("inner", lambda _: action()))

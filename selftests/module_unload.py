@@ -14,7 +14,11 @@ def test_unloading_puts_everything_back(lab):
     for node in (lab.near, lab.far):
         wait_sockets(node, is_tuned=True, tos=40)
 
+    timeout = "cat /sys/block/nvme*c*n1/queue/io_timeout"
+    assert int(lab.near.out(timeout)) > 120_000
+
     lab.near.run("rmmod nvwan")
+    equal(lab.near.out(timeout), "30000")
     assert all(one.is_stock and not one.tos for one in sockets(lab.near) + sockets(lab.far))
     equal(readahead(lab.near, device), STOCK_READAHEAD)
     equal(lab.near.read("/sys/module/tcp_bbr/refcnt"), "0")

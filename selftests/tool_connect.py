@@ -6,6 +6,7 @@ from lab import (MiB, Setup, controllers, digest, namespaces, null_drive, ram_dr
                  random_file, stock_connect, stock_export, wait_for)
 
 SETUP = Setup(local_nvme=16 * MiB)
+USUAL_KERNEL = "6.12"
 NQN = "nqn.2024-01.org.example:lab"
 CONNECT = f"nvwan connect -n {NQN}"
 QUEUE = ("scheduler", "wbt_lat_usec", "io_timeout", "max_sectors_kb")
@@ -21,7 +22,8 @@ def queue(lab, disk):
 
 
 def hidden_disk(lab):
-    return lab.near.glob("/sys/block/nvme*c*n1")[0].rpartition("/")[2]
+    path, = lab.near.glob(f"/sys/class/nvme/{controllers(lab.near)[0]}/nvme*c*n1")
+    return path.rpartition("/")[2]
 
 
 def assert_tuned(settings):
@@ -76,7 +78,8 @@ def test_a_near_stock_target_gets_stock_settings(lab):
 def test_ipv6_port_source_host_and_digests(lab):
     near, drive = lab.near, ram_drive(lab.far, MiB)
     stock_export(lab.far, drive, addr=lab.far.addr6, port=4421, hosts=["nqn.guest"])
-    device = near.out(f"{CONNECT} -t tcp -a far6 -s 4421 -w {near.addr6} -q nqn.guest -g -G")
+    device = near.out(f"{CONNECT} -t tcp -a far6 -s 4421 -w {near.addr6} -q nqn.guest -g -G "
+                      "--lanes 1")
     equal(digest(near, device), digest(lab.far, drive))
     equal(attribute(lab, "hostnqn"), "nqn.guest")
     assert f"host_traddr={near.addr6}" in attribute(lab, "address")
@@ -87,7 +90,7 @@ def test_ipv6_port_source_host_and_digests(lab):
 def test_two_addresses_share_one_device(lab):
     drive = null_drive(lab.far)
     lab.far.run(f"nvwan export add {drive} -n {NQN} -a far -a far6 --allow-any")
-    equal([lab.near.out(f"{CONNECT} -a far -a far6")], namespaces(lab.near))
+    equal([lab.near.out(f"{CONNECT} -a far -a far6 --lanes 2")], namespaces(lab.near))
     equal(len(controllers(lab.near)), 2)
     equal(len(lab.near.run(f"nvwan -j disconnect -n {NQN}").json()["removed"]), 2)
 
@@ -108,7 +111,8 @@ def test_shares_a_host_nqn_with_nvme_cli(lab):
     stock_export(lab.far, null_drive(lab.far))
     stock_export(lab.far, null_drive(lab.far), nqn=other)
     stock_connect(lab.near, lab.far.addr, nqn=other, options="-q nqn.guest")
-    lab.near.run(f"{CONNECT} -a far -q nqn.guest; {CONNECT} -a far -q {lab.near.hostnqn}")
+    lab.near.run(f"{CONNECT} -a far -q nqn.guest --lanes 1\n"
+                 f"{CONNECT} -a far -q {lab.near.hostnqn} --lanes 2")
     equal(len(controllers(lab.near)), 2)
     lab.near.run(f"nvwan disconnect -n {NQN}")
     equal(len(controllers(lab.near, other)), 1)
@@ -125,7 +129,7 @@ def test_two_at_once_make_one_controller(lab):
 def test_each_failure_names_its_cause_and_leaves_nothing(lab):
     near, far = lab.near, lab.far
     stock_export(far, null_drive(far), hosts=["nqn.guest"])
-    stock_export(far, nqn="nqn.empty")
+    stock_export(far, nqn="nqn.empty", hosts=[near.hostnqn])
     stock_export(far, null_drive(far), nqn="nqn.six", addr=far.addr6)
     for line, message, status in (
             (f"{CONNECT} -a far -s 4421", "port 4421 of 192.0.2.2 is closed", 1),
@@ -160,7 +164,7 @@ def test_a_silent_path_is_named(lab):
 
 def test_a_mounted_device_is_disconnected_only_by_force(lab):
     stock_export(lab.far, ram_drive(lab.far, 8 * MiB, seed=None))
-    device = lab.near.out(f"{CONNECT} -a far")
+    device = lab.near.out(f"{CONNECT} -a far --lanes 1")
     lab.near.run(f"mkfs.ext4 -q {device}; mount -r {device} /mnt")
     fails(lab.near, f"nvwan disconnect -n {NQN}", "mounted on /mnt.*--force")
     equal(len(controllers(lab.near)), 1)

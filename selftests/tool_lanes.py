@@ -38,6 +38,7 @@ def test_lanes_follow_in_the_background_and_share_the_drives(lab):
     before = reads()
     equal([digest(near, device) for device in devices],
           [digest(far, ns["device"]) for ns in export["namespaces"]])
+    near.run(f"nvwan copy {devices[0]} copy --max-rate 1G")
     equal([now > then for now, then in zip(reads(), before)], [True] * 3)
     again = near.run(f"{CONNECT} -a far -j").json()
     equal((again["lanes"], again["controllers"], again["created"]), (3, lanes, []))

@@ -69,7 +69,8 @@ def test_each_failure_names_its_cause(lab):
     equal(far.glob("/sys/kernel/config/nvmet/[ps]*/*"), [])
     far.run(f"{export} -a far")
     for line, message in (
-            (f"-a far -a {plain.far.addr} -q nqn.guest", f"no RDMA device leads to {plain.far.addr}"),
+            (f"-a far -a {plain.far.addr} -q nqn.guest",
+             f"no RDMA device leads to {plain.far.addr}"),
             (f"-a far -w {plain.near.addr}", f"no RDMA device has the address {plain.near.addr}"),
             ("-a far -s 4421", f"port 4421 of {far.addr} is closed"),
             ("-a far", "is not allowed")):

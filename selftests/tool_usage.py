@@ -4,6 +4,7 @@
 from harness import cases, equal, fails
 from lab import MiB, null_drive, stock_connect, stock_export, wait_for
 
+USUAL_KERNEL = "6.1"
 NOBODY = "setpriv --reuid=65534 --regid=65534 --clear-groups"
 
 
@@ -100,7 +101,7 @@ def test_the_modules_reason_is_passed_on(lab):
 @cases("addr", "addr6")
 def test_show_describes_a_path(lab, family):
     near, peer = lab.near, getattr(lab.far, family)
-    equal(near.run("nvwan -j").json(), {"version": 1, "paths": []})
+    equal(near.run("nvwan -j").json(), {"version": 1, "paths": [], "connections": []})
     lab.link.set(rtt_ms=40)
     near.run(f"nvwan profile set far --peer {peer} --window 8M")
     stock_export(lab.far, null_drive(lab.far), addr=peer)

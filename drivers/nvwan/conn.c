@@ -179,7 +179,7 @@ u32 nvwan_conn_sample(struct nvwan_conn *conn, struct nvwan_sample *sample)
 	u64 received = count_bytes(conn, NVWAN_RECEIVE, READ_ONCE(tp->bytes_received));
 	u32 retransmits = READ_ONCE(tp->total_retrans) - conn->retransmits;
 	u32 out_of_order = READ_ONCE(tp->rcv_ooopack) - conn->out_of_order;
-	u32 floor_us = data_race(tcp_min_rtt(tp));
+	u32 floor_us = data_race(tcp_min_rtt(tp));	/* one word */
 
 	conn->recent = conn->recent / 4 + sent + received;
 	conn->retransmits += retransmits;

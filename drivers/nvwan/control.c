@@ -10,6 +10,7 @@
 #include "path.h"
 #include "readahead.h"
 #include "sockets.h"
+#include "timeout.h"
 
 #define IDLE_US		USEC_PER_SEC
 /* How soon to look again at a socket or disk that is still being set up. */
@@ -71,6 +72,7 @@ void nvwan_control_apply(void)
 		nvwan_path_decide(path);
 	}
 	nvwan_sockets_apply();
+	nvwan_timeouts_apply();
 	unsettled |= nvwan_readahead_apply();
 	nvwan_for_each_path(path)
 		nvwan_path_publish(path);

@@ -45,16 +45,18 @@ static ssize_t number_store(struct kobject *kobj, struct kobj_attribute *attr, c
 	return count;
 }
 
-#define NUMBER(name, low, high)						\
-	static struct number_attribute name##_attr = {			\
-		.attr = __ATTR(name, 0644, number_show, number_store),	\
-		.value = &nvwan_defaults.name,				\
-		.min = low,						\
-		.max = high,						\
-	}
+static struct number_attribute initial_rate_attr = {
+	.attr = __ATTR(initial_rate, 0644, number_show, number_store),
+	.value = &nvwan_defaults.initial_rate,
+	.min = NVWAN_RATE_MIN,
+	.max = NVWAN_RATE_MAX,
+};
 
-NUMBER(initial_rate, NVWAN_RATE_MIN, NVWAN_RATE_MAX);
-NUMBER(lan_rtt_us, 0, NVWAN_RTT_MAX);
+static struct number_attribute lan_rtt_us_attr = {
+	.attr = __ATTR(lan_rtt_us, 0644, number_show, number_store),
+	.value = &nvwan_defaults.lan_rtt_us,
+	.max = NVWAN_RTT_MAX,
+};
 
 static ssize_t congestion_control_show(struct kobject *kobj, struct kobj_attribute *attr,
 				       char *buf)

@@ -17,6 +17,7 @@
 #include "fabrics.h"
 #include "path.h"
 #include "readahead.h"
+#include "timeout.h"
 
 LIST_HEAD(nvwan_namespaces);
 static DEFINE_HASHTABLE(namespaces_by_disk, 6);
@@ -43,6 +44,7 @@ bool nvwan_disk_reach(const struct gendisk *disk, struct nvwan_reach *reach)
 	namespace = nvwan_namespace_find(disk);
 	remote = namespace && nvwan_continuity_since(&namespace->continuity);
 	if (remote) {
+		/* Each field is of use on its own. */
 		*reach = data_race(namespace->reach);
 		reach->unbroken_since_ns = nvwan_continuity_since(&namespace->continuity);
 	}
@@ -192,6 +194,7 @@ static void leg_remove(struct nvwan_leg *leg)
 	list_del(&leg->link);
 	list_del(&leg->in_namespace);
 	leg_unbind(leg);
+	nvwan_timeout_restore(leg);
 	nvwan_commands_unwatch(leg->commands);
 	namespace_prune(leg->namespace);
 	kfree(leg);

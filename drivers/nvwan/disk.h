@@ -41,6 +41,8 @@ struct nvwan_leg {
 	struct gendisk *disk;
 	const void *queue;		/* the driver's first I/O queue: compared only */
 	struct nvwan_commands *commands;
+	unsigned int timeout;		/* jiffies, as set by nvwan; 0 while it is not */
+	unsigned int stock_timeout;
 };
 
 extern struct list_head nvwan_namespaces;

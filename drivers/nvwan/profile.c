@@ -33,7 +33,7 @@ static int check_room(const struct nvwan_profile *settings, struct netlink_ext_a
 		if (!strcmp(other->name, settings->name))
 			continue;
 		if (same_peers(other, settings)) {
-			NL_SET_ERR_MSG(extack, "another profile already covers exactly these peers");
+			NL_SET_ERR_MSG(extack, "another profile covers exactly these peers");
 			return -EEXIST;
 		}
 		others++;

@@ -76,6 +76,7 @@ bool nvwan_readahead_apply(void)
 		if (!namespace->disk)
 			continue;
 
+		/* Readers take each field on its own. */
 		data_race(namespace->reach = sum_paths(namespace));
 		unsettled |= !test_bit(GD_ADDED, &namespace->disk->state);
 		set_readahead(namespace, namespace->reach.window);
@@ -110,12 +111,13 @@ static void follow_window(struct nvwan_namespace *namespace, const struct gendis
 			  unsigned long pages)
 {
 	const struct follow follow = { .bdi = disk->bdi, .pages = pages };
+	unsigned long now = jiffies;
 
 	if (READ_ONCE(namespace->follower) == current &&
-	    READ_ONCE(namespace->followed_at) == jiffies)
+	    READ_ONCE(namespace->followed_at) == now)
 		return;
 	WRITE_ONCE(namespace->follower, current);
-	WRITE_ONCE(namespace->followed_at, jiffies);
+	WRITE_ONCE(namespace->followed_at, now);
 	iterate_fd(current->files, 0, follow_file, &follow);
 }
 

@@ -14,7 +14,8 @@ struct nvwan_hook {
 /* Fails to compile unless @fn has the tracepoint's prototype. */
 #define NVWAN_HOOK(tp, fn) {								\
 	.name = #tp,									\
-	.probe = __builtin_choose_expr(sizeof(check_trace_callback_type_##tp(fn), 0), fn, 0), \
+	.probe = (void *)(fn) +								\
+		 0 * sizeof(check_trace_callback_type_##tp((typeof(fn) *)NULL), 0),	\
 }
 
 int nvwan_hook_attach(struct nvwan_hook *hook);

@@ -82,8 +82,10 @@ u64 copy_gate_usable(const struct copy_gate *gate, const struct copy_cap *own)
 static bool gate_admits(const struct copy_gate *gate, const struct copy_flow *flow, u32 bytes,
 			u64 all_weights)
 {
+	u64 share = gate->window * (JOB_WEIGHT / flow->siblings) / all_weights;
+
 	return !flow->in_flight || gate->in_flight + bytes <= gate->window ||
-	       flow->in_flight + bytes <= gate->window * (JOB_WEIGHT / flow->siblings) / all_weights;
+	       flow->in_flight + bytes <= share;
 }
 
 /*

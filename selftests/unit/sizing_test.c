@@ -23,7 +23,6 @@ static void timers_outlast_what_they_wait_for(void)
 			EXPECT(2 * sizing.keep_alive * USEC_PER_SEC >
 			       (3 * sizing.queues + 15) * rtt);
 			/* A dead peer is found by the keep-alive, and not by an I/O's expiry. */
-			EXPECT(sizing_io_timeout(rtt) > 2 * sizing.keep_alive);
 		}
 	}
 }
@@ -47,8 +46,9 @@ static void the_first_lane_of_a_very_long_path_has_few_queues(void)
 static void lanes_grow_with_the_path(void)
 {
 	EXPECT_EQ(sizing_lanes(300, 400 * GBIT, true), 1);
-	EXPECT_EQ(sizing_lanes(100000, GBIT, false), 1);
-	EXPECT_EQ(sizing_lanes(100000, 0, false), 2);
+	EXPECT_EQ(sizing_lanes(22000, GBIT, false), 1);
+	EXPECT_EQ(sizing_lanes(100000, GBIT, false), 4);
+	EXPECT_EQ(sizing_lanes(22000, 0, false), 2);
 	EXPECT_EQ(sizing_lanes(22000, 200 * GBIT, false), 16);
 	EXPECT(sizing_lanes(100000, GBIT, true) >= 8);
 	EXPECT_EQ(sizing_lanes(100000, 200 * GBIT, true), 32);
@@ -56,7 +56,6 @@ static void lanes_grow_with_the_path(void)
 
 static void absurd_figures_do_not_overflow(void)
 {
-	EXPECT_EQ(sizing_io_timeout(UINT64_MAX), sizing_io_timeout(RTT_CEILING));
 	EXPECT_EQ(sizing_lanes(UINT64_MAX, UINT64_MAX, true), 32);
 	EXPECT_EQ(sizing_lanes(UINT64_MAX, UINT64_MAX, false), 16);
 }

@@ -5,7 +5,7 @@
 #include "ktap.h"
 #include "nvwan/share.c"
 
-#define MIB	(1ULL << 20)
+#define MIB	(1024ULL * 1024)
 #define SOCKETS	64
 
 static u64 random_below_2_to_the(int bits)
@@ -26,7 +26,8 @@ static void grants_never_pass_the_budget(void)
 			path_load += loads[i];
 		}
 		for (int i = 0; i < SOCKETS; i++) {
-			claims[i] = nvwan_share_claim(random_below_2_to_the(30), loads[i], path_load);
+			claims[i] = nvwan_share_claim(random_below_2_to_the(30), loads[i],
+						      path_load);
 			total.need += claims[i].need;
 			total.want += claims[i].want;
 		}

@@ -6,7 +6,7 @@
 
 #define GBIT	125000000ULL	/* bytes a second */
 #define MS	1000U
-#define MIB	(1ULL << 20)
+#define MIB	(1024ULL * 1024)
 
 struct model {
 	u64 rate;

@@ -192,11 +192,11 @@ static int open_routes(struct attempt *attempt, struct error *err)
 			ret = open_route(attempt, &attempt->routes[i], err);
 	for (size_t i = 0; !ret && i < attempt->route_count; i++) {
 		const struct route *route = &attempt->routes[i];
+		uint64_t rtt = record->rails[find_rail(record, &route->rail)].rtt;
 
 		if (*route->controller)
-			ret = lane_ready(route->controller,
-					 record->rails[find_rail(record, &route->rail)].rtt,
-					 &conn->devices, err);
+			ret = lane_wait(route->controller, rtt, &conn->devices, err) ?:
+			      lane_tune(route->controller, rtt, false, err);
 	}
 	return ret;
 }

@@ -158,9 +158,15 @@ static void port_warn_untuned(const struct transport *transport, const union add
 			   units_format(has, value, UNIT_COUNT), transport->depth);
 }
 
+/* 6.1 takes the port's setting and advertises it, yet serves clear text. */
+static bool target_has_tls(void)
+{
+	return sysfs_exists("/sys/module/nvmet_tcp/parameters/tls_handshake_timeout");
+}
+
 bool export_port_requires_tls(const char *id)
 {
-	return sysfs_is(SECURITY_TLS, NVMET_PORT "/addr_tsas", id) &&
+	return target_has_tls() && sysfs_is(SECURITY_TLS, NVMET_PORT "/addr_tsas", id) &&
 	       sysfs_is("required", NVMET_PORT "/addr_treq", id);
 }
 
@@ -172,16 +178,14 @@ static void port_secure(struct nvmet_change *change, const union address *addres
 
 	if (change->code || export_port_requires_tls(id))
 		return;
-	if (port_is_enabled(id) && sysfs_exists("%s/addr_tsas", dir)) {
+	if (!target_has_tls())
+		change->code = error_set(change->err, -EOPNOTSUPP, "--tls: this kernel has %s",
+					 "no TLS for NVMe (CONFIG_NVME_TARGET_TCP_TLS)");
+	else if (port_is_enabled(id))
 		change->code = error_set(change->err, -EEXIST, "--tls: port %u of %s %s",
 					 address_port(address), address_text(address, text),
 					 "already serves clear text: take another with -s");
-		return;
-	}
 	nvmet_set(change, dir, "addr_tsas", SECURITY_TLS);
-	if (change->code)
-		change->code = error_set(change->err, -EOPNOTSUPP, "--tls: this kernel has %s",
-					 "no TLS for NVMe (CONFIG_NVME_TARGET_TCP_TLS)");
 	nvmet_set(change, dir, "addr_treq", "required");
 }
 

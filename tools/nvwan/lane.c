@@ -219,7 +219,7 @@ static int wait_for_device(const char *name, uint32_t nsid, uint64_t patience,
 	return 0;
 }
 
-static int lane_wait(const char *name, uint64_t rtt, struct strlist *devices, struct error *err)
+int lane_wait(const char *name, uint64_t rtt, struct strlist *devices, struct error *err)
 {
 	uint64_t patience = PATIENCE + 50 * rtt, deadline = monotonic_usec() + patience;
 	uint32_t *nsids = NULL;
@@ -240,14 +240,12 @@ static int lane_wait(const char *name, uint64_t rtt, struct strlist *devices, st
 	return ret;
 }
 
-int lane_ready(const char *name, uint64_t rtt, struct strlist *devices, struct error *err)
+int lane_tune(const char *name, uint64_t rtt, bool spare_jobs, struct error *err)
 {
-	struct tune_result tuned = {};
+	struct tune_result tuned = { .spare_jobs = spare_jobs };
 	struct controller ctrl;
-	int ret = lane_wait(name, rtt, devices, err);
+	int ret;
 
-	if (ret)
-		return ret;
 	if (!controller_get(name, &ctrl))
 		return error_set(err, -ENODEV, "controller %s went away", name);
 	ret = tune_controller(&ctrl, rtt, &tuned, err);

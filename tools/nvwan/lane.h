@@ -23,7 +23,8 @@ int lane_open(const struct lane *lane, char name[CONTROLLER_NAME_MAX], struct er
 /* Gives a controller the keep-alive for several rails. False if it keeps a longer one. */
 bool lane_hasten(const char *name, const struct rail *rail);
 
-/* Waits for a block device for each namespace, tunes it, and adds the paths that @devices lacks. */
-int lane_ready(const char *name, uint64_t rtt, struct strlist *devices, struct error *err);
+/* Waits for a block device for each namespace, and adds the paths that @devices lacks. */
+int lane_wait(const char *name, uint64_t rtt, struct strlist *devices, struct error *err);
+int lane_tune(const char *name, uint64_t rtt, bool spare_jobs, struct error *err);
 
 #endif

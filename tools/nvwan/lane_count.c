@@ -140,7 +140,7 @@ int lane_count_set(struct record *record, unsigned int wish, struct error *err)
 }
 
 /* Returns 1 after adding a lane, and 0 if none is missing. */
-static int add_missing(struct record *record, struct error *err)
+static int add_missing(struct record *record, struct strlist *added, struct error *err)
 {
 	char name[CONTROLLER_NAME_MAX];
 	struct error ignored = {};
@@ -161,6 +161,7 @@ static int add_missing(struct record *record, struct error *err)
 	}
 	if (ret)
 		return ret;
+	strlist_add(added, name);
 	/* nvme-cli takes no lock, and may have disconnected the others meanwhile. */
 	lanes_list(record, &lanes);
 	return lanes.count == 1 ? controller_delete(name, err) : 1;
@@ -169,21 +170,25 @@ static int add_missing(struct record *record, struct error *err)
 /* Gives up the lock after each lane, so that the wish can change or the connection end. */
 static int fill(const char *nqn, struct error *err)
 {
+	struct strlist added = {};
+	struct error later = {};
 	struct record record;
 	int ret;
 
 	do {
 		int lock = record_lock(nqn, true, err);
 
-		if (lock < 0)
-			return lock;
-		ret = record_load(nqn, &record, err);
+		ret = lock < 0 ? lock : record_load(nqn, &record, err);
 		if (!ret)
-			ret = add_missing(&record, err);
+			ret = add_missing(&record, &added, err);
 		else if (ret == -ENOENT)
 			ret = 0;
-		record_unlock(lock);
+		if (lock >= 0)
+			record_unlock(lock);
 	} while (ret > 0);
+	if (added.count && lanes_settle(&record, &added, ret ? &later : err) && !ret)
+		ret = err->code;
+	strlist_free(&added);
 	return ret;
 }
 

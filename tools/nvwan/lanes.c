@@ -94,7 +94,6 @@ int lanes_add(const struct record *record, size_t rail, char name[CONTROLLER_NAM
 		.role.several_rails = record->rail_count > 1,
 		.sized = true,
 	};
-	struct strlist devices = {};
 	struct error ignored = {};
 	struct lane_list lanes;
 	int ret;
@@ -105,10 +104,31 @@ int lanes_add(const struct record *record, size_t rail, char name[CONTROLLER_NAM
 	ret = borrow_secrets(record, &lanes, &lane, err) ?: lane_open(&lane, name, err);
 	if (ret)
 		return ret;
-	ret = lanes_share_load(name, err) ?: lane_ready(name, lane.rail->rtt, &devices, err);
-	strlist_free(&devices);
+	ret = lanes_share_load(name, err);
 	if (ret)
 		controller_delete(name, &ignored);
+	return ret;
+}
+
+int lanes_settle(const struct record *record, const struct strlist *added, struct error *err)
+{
+	struct error ignored = {};
+	struct lane_list lanes;
+	int ret = 0;
+
+	lanes_list(record, &lanes);
+	for (size_t i = 0; i < lanes.count; i++) {
+		const struct lane_state *lane = &lanes.item[i];
+		uint64_t rtt = record->rails[lane->rail].rtt;
+		struct strlist devices = {};
+
+		if (!added && lane->live)
+			lane_tune(lane->name, rtt, true, &ignored);
+		if (added && strlist_has(added, lane->name))
+			ret = lane_wait(lane->name, rtt, &devices, err) ?:
+			      lane_tune(lane->name, rtt, true, err) ?: ret;
+		strlist_free(&devices);
+	}
 	return ret;
 }
 

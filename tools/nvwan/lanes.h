@@ -25,11 +25,16 @@ int lanes_next_rail(const struct record *record, const struct lane_list *lanes);
 
 /*
  * Connects one more lane on @rail, even on one that was left, and names it.
- * Blocks for some 30 round trips, until it carries I/O and is tuned, and sets
- * the I/O policy. On failure nothing of it remains.
+ * Blocks for some 20 round trips, and sets the I/O policy. The kernel then looks
+ * for its namespaces, while the next can connect. On failure nothing of it remains.
  */
 int lanes_add(const struct record *record, size_t rail, char name[CONTROLLER_NAME_MAX],
 	      struct error *err);
+/*
+ * Waits until the @added lanes carry I/O, and tunes them as far as stalls no job.
+ * With NULL, catches up on every lane. Needs no lock.
+ */
+int lanes_settle(const struct record *record, const struct strlist *added, struct error *err);
 /*
  * Removes a lane; its I/O finishes or fails over. Blocks until it is gone,
  * which can take a minute if its rail died and it still counts as live. Refuses

@@ -82,7 +82,7 @@ const struct path *path_of_rail(const struct path_list *paths, const struct rail
 		const struct path *path = &paths->item[i];
 
 		if (path->role == NVWAN_ROLE_HOST &&
-		    rdma == (path->transport == NVWAN_TRANSPORT_RDMA) &&
+		    path->transport == (rdma ? NVWAN_TRANSPORT_RDMA : NVWAN_TRANSPORT_TCP) &&
 		    address_is(&rail->peer, path->peer) &&
 		    (routed || address_is(&rail->source, path->local)))
 			return path;

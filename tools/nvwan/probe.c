@@ -9,6 +9,8 @@
 #include "probe.h"
 #include "sizing.h"
 
+#define DOUBTFUL_RTT (10 * USEC_PER_MSEC)
+
 static int handshake(int fd, const union address *peer, uint64_t *rtt)
 {
 	struct pollfd wait = { .fd = fd, .events = POLLOUT };
@@ -78,13 +80,15 @@ static int probe_once(const union address *peer, const union address *source, ui
 int probe_tcp(const union address *peer, const union address *source, uint64_t *rtt,
 	      struct error *err)
 {
-	uint64_t again = UINT64_MAX;
 	int ret = probe_once(peer, source, rtt, err);
 
-	/* The first may have waited for address resolution. */
-	if (!ret && sizing_is_long(*rtt))
+	/* The first may have waited for address resolution, and any for a busy host. */
+	for (int i = 1; !ret && sizing_is_long(*rtt) && i < (*rtt < DOUBTFUL_RTT ? 8 : 2); i++) {
+		uint64_t again = UINT64_MAX;
+
 		ret = probe_once(peer, source, &again, err);
-	if (!ret && again < *rtt)
-		*rtt = again;
+		if (again < *rtt)
+			*rtt = again;
+	}
 	return ret;
 }

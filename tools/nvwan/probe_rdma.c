@@ -46,6 +46,7 @@ static bool manager_open(struct manager *manager)
 {
 	struct rdma_ucm_create_id_resp reply = {};
 	struct rdma_ucm_create_id create = {
+		.uid = 1,	/* the kernel drops the events of one that has none */
 		.response = (uintptr_t)&reply,
 		.ps = RDMA_PS_TCP,
 		.qp_type = IB_UVERBS_QPT_RC,

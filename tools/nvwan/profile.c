@@ -128,7 +128,7 @@ static unsigned int rank(const struct prefix *range, const union address *peer)
 
 	if (!range->size)
 		return 1;
-	if (v4 != (range->size == sizeof(struct in_addr)))
+	if (range->size != (v4 ? sizeof(struct in_addr) : sizeof(struct in6_addr)))
 		return 0;
 	for (unsigned int bit = 0; bit < range->length; bit++)
 		if ((bytes[bit / 8] ^ range->bytes[bit / 8]) & 0x80 >> bit % 8)

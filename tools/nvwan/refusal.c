@@ -118,7 +118,8 @@ static int explain_code(const struct lane *lane, const char *target, int code, s
 	const struct rail *rail = lane->rail;
 
 	if (rail->tls && code == -ENOKEY)
-		return error_set(err, code, "--tls: the .nvme keyring has no key for host %s and %s",
+		return error_set(err, code,
+				 "--tls: the .nvme keyring has no key for host %s and %s",
 				 rail->host.nqn, lane->nqn);
 	if (rail->tls && code == -ESRCH)
 		return error_set(err, code, "--tls: tlshd, from ktls-utils, is not running");
@@ -141,8 +142,8 @@ int refusal_explain(int log, const struct lane *lane, int code, struct error *er
 		return error_set(err, -ENOENT, "unknown NQN: %s does not export %s", target,
 				 lane->nqn);
 	if (refusal == REFUSAL_HOST)
-		return error_set(err, -EACCES, "host %s is not allowed to connect to %s at %s", host,
-				 lane->nqn, target);
+		return error_set(err, -EACCES, "host %s is not allowed to connect to %s at %s",
+				 host, lane->nqn, target);
 	if (refusal)
 		return explain_authentication(refusal, lane, target, err);
 	if (code == -EIO && log < 0)

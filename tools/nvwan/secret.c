@@ -62,7 +62,7 @@ static const char *secret_parse(char *text, size_t length, char secret[SECRET_MA
 	    text[HEAD_LENGTH - 1] != ':')
 		return "does not hold a secret as 'nvme gen-dhchap-key' prints it";
 	digits = strspn(text + HEAD_LENGTH, BASE64);
-	if (strcmp(text + HEAD_LENGTH + digits, digits % 4 ? "==:" : ":") ||
+	if (strcmp(text + HEAD_LENGTH + digits, &"===:"[(digits + 3) % 4]) ||
 	    !key_is_sound(text + HEAD_LENGTH, digits))
 		return "holds a damaged secret, or more than one";
 	str_copy(secret, text, SECRET_MAX);
@@ -87,7 +87,7 @@ static int secret_read(const char *option, const char *path, char secret[SECRET_
 		return error_sys(err, -errno, "%s: cannot read %s", option, path);
 	length = fread(text, 1, FILE_MAX, file);
 	ret = ferror(file) ? error_sys(err, -errno, "%s: cannot read %s", option, path) : 0;
-	if (!fstat(fileno(file), &st) && S_ISREG(st.st_mode) && st.st_mode & S_IROTH)
+	if (!fstat(fileno(file), &st) && S_ISREG(st.st_mode) && st.st_mode & 0004)
 		error_warn(err, "%s: every user can read %s", option, path);
 	fclose(file);
 	fault = ret ? NULL : secret_parse(text, length, secret);
@@ -104,6 +104,6 @@ int secrets_read(const struct secret_files *files, struct secrets *secrets, stru
 	    (files->ctrl && secret_read(SECRET_CTRL_OPTION, files->ctrl, secrets->ctrl, err)))
 		return err->code;
 	if (!strcmp(secrets->host, secrets->ctrl))
-		return error_set(err, -EINVAL, "the host's and the controller's secret must differ");
+		return error_set(err, -EINVAL, "the host's and the target's secret must differ");
 	return 0;
 }

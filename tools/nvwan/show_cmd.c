@@ -94,6 +94,6 @@ static int show_run(int argc, char **argv, struct out *out, struct error *err)
 
 const struct command show_command = {
 	.name = "show",
-	.summary = "list the paths with their rate, window and limit, and each rail's state",
+	.summary = "list the paths, with rate, window and limit, and the rails",
 	.run = show_run,
 };

@@ -20,6 +20,9 @@
 /* What the one core that serves a TCP connection can be trusted with. */
 #define TCP_LANE_RATE	(8 * GBIT)
 #define TCP_LANES_MAX	16
+/* A lane takes 30 round trips to add, too long to wait for when one proves slower. */
+#define TCP_LANE_RTT		(25 * USEC_PER_MSEC)
+#define TCP_LANES_FOR_RTT	4
 /*
  * No interface tells a queue pair's window. These give a lane for every 2 ms of
  * the first 24, which suits Soft-RoCE's half MiB, and more where the path holds
@@ -80,16 +83,6 @@ struct sizing sizing_for(uint64_t rtt, const struct sizing_role *role)
 	};
 }
 
-/*
- * It includes queueing, and one expiry resets the controller, while a dead peer
- * is the keep-alive's to find. So allow for deep queues, and for twice the time
- * that a window takes to drain after the rate has fallen a hundredfold.
- */
-unsigned int sizing_io_timeout(uint64_t rtt)
-{
-	return 120 + seconds_for(400, rtt);
-}
-
 unsigned int sizing_lanes(uint64_t rtt, uint64_t rate, bool rdma)
 {
 	uint64_t bytes, lanes;
@@ -98,7 +91,8 @@ unsigned int sizing_lanes(uint64_t rtt, uint64_t rate, bool rdma)
 		return 1;
 	rate = MIN(rate ?: ASSUMED_RATE, 10000 * GBIT);
 	if (!rdma)
-		return MIN(howmany(rate, TCP_LANE_RATE), TCP_LANES_MAX);
+		return MAX(MIN(howmany(rate, TCP_LANE_RATE), TCP_LANES_MAX),
+			   MIN(rtt / TCP_LANE_RTT, TCP_LANES_FOR_RTT));
 	bytes = rate / 8 / 1000 * (MIN(rtt, RTT_CEILING) / USEC_PER_MSEC);
 	lanes = MIN(rtt / RDMA_LANE_RTT, RDMA_LANES_FOR_RTT);
 	return MIN(MAX(lanes, howmany(bytes, RDMA_LANE_WINDOW)), RDMA_LANES_MAX);

@@ -26,8 +26,6 @@ struct sizing {
 /* Shorter paths keep the stock settings. */
 bool sizing_is_long(uint64_t rtt);
 struct sizing sizing_for(uint64_t rtt, const struct sizing_role *role);
-/* In seconds. */
-unsigned int sizing_io_timeout(uint64_t rtt);
 /* How many lanes a rail starts with. @rate is in bits a second, and 0 if unknown. */
 unsigned int sizing_lanes(uint64_t rtt, uint64_t rate, bool rdma);
 

@@ -124,6 +124,7 @@ void steer_stop(struct steer *steer)
 		steer->helms = helm->next;
 		/* Or else a run of short jobs would pile up lanes that none had time to judge. */
 		resize(helm, count_abandon(&helm->search));
+		errand_catch_up(&helm->sampler.record);
 		errand_release(&helm->resize);
 		errand_release(&helm->remedy);
 		sampler_free(&helm->sampler);

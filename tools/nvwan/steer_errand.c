@@ -29,6 +29,7 @@
 struct turn {
 	struct record record;
 	struct lane_list lanes;
+	struct strlist added;
 	struct error err;
 	int lock;
 };
@@ -120,18 +121,34 @@ static bool rail_works(const struct lane_list *lanes, size_t rail)
 	return false;
 }
 
+static int add_lane_on(struct turn *turn, size_t rail)
+{
+	char name[CONTROLLER_NAME_MAX];
+	int ret = lanes_add(&turn->record, rail, name, &turn->err);
+
+	if (!ret)
+		strlist_add(&turn->added, name);
+	return ret;
+}
+
+static void end_errand(struct turn *turn)
+{
+	if (turn->lock)
+		record_unlock(turn->lock);
+	_exit(!!lanes_settle(&turn->record, &turn->added, &turn->err));
+}
+
 /* An attempt on a dead rail would hold up every other connect on this host. */
 static int add_lane(struct turn *turn)
 {
 	const struct lane_list *lanes = &turn->lanes;
-	char name[CONTROLLER_NAME_MAX];
 	int best = -1;
 
 	for (size_t rail = 0; rail < turn->record.rail_count; rail++)
 		if (!*turn->record.rails[rail].left && rail_works(lanes, rail) &&
 		    (best < 0 || lanes_on_rail(lanes, rail) < lanes_on_rail(lanes, best)))
 			best = rail;
-	return best < 0 ? -ENETDOWN : lanes_add(&turn->record, best, name, &turn->err);
+	return best < 0 ? -ENETDOWN : add_lane_on(turn, best);
 }
 
 /* The last on the fullest rail, and rather one that is not working. */
@@ -201,7 +218,15 @@ void errand_resize(struct errand *errand, const struct record *record, unsigned 
 	/* The search then finds that it got no lane, and goes back. */
 	if (lanes <= turn.lanes.count || !network_is_full(&turn))
 		converge(&turn);
-	_exit(0);
+	end_errand(&turn);
+}
+
+void errand_catch_up(const struct record *record)
+{
+	struct error ignored = {};
+
+	if (fork_unwatched())
+		_exit(!!lanes_settle(record, NULL, &ignored));
 }
 
 /*
@@ -290,12 +315,13 @@ static void drop_laggard(struct turn *turn, const char *name)
 /* Whether each of some handshakes succeeds; with @strict, at the first try. */
 static bool rail_answers(const struct rail *rail, bool strict, struct error *err)
 {
+	typeof(probe_tcp) *probe = rail->transport->rdma ? probe_rdma : probe_tcp;
 	bool routed = rail->source.any.sa_family == AF_UNSPEC;
 
 	for (int i = 0; i < (strict ? HEALTH_PROBES : 1); i++) {
 		uint64_t start = monotonic_usec(), rtt;
 
-		if (probe_tcp(&rail->peer, routed ? NULL : &rail->source, &rtt, err) ||
+		if (probe(&rail->peer, routed ? NULL : &rail->source, &rtt, err) ||
 		    (strict && monotonic_usec() - start > PROBE_SLACK + 2 * rtt))
 			return false;
 	}
@@ -309,8 +335,6 @@ static unsigned int fair_share(const struct record *record)
 
 static void take_back(struct turn *turn, size_t rail, bool strict)
 {
-	char name[CONTROLLER_NAME_MAX];
-
 	if (!rail_answers(&turn->record.rails[rail], strict, &turn->err))
 		return;
 	for (int step = 0; step < LANES_MAX; step++) {
@@ -323,7 +347,7 @@ static void take_back(struct turn *turn, size_t rail, bool strict)
 		/* Making room first keeps within the limit on lanes. */
 		if (!full && turn->lanes.count == LANES_MAX)
 			drop_lane(turn);
-		if (!full && lanes_add(&turn->record, rail, name, &turn->err))
+		if (!full && add_lane_on(turn, rail))
 			break;
 		*turn->record.rails[rail].left = '\0';
 		if (record_save(&turn->record, &turn->err) || full)
@@ -362,5 +386,5 @@ void errand_remedy(struct errand *errand, const struct record *record,
 	case REMEDY_NONE:
 		break;
 	}
-	_exit(0);
+	end_errand(&turn);
 }

@@ -19,6 +19,9 @@ void errand_resize(struct errand *errand, const struct record *record, unsigned 
 void errand_remedy(struct errand *errand, const struct record *record,
 		   const struct lane_list *lanes, struct remedy remedy);
 
+/* Does the tuning that lanes were spared while the job ran. */
+void errand_catch_up(const struct record *record);
+
 /* True once for each errand. */
 bool errand_has_ended(struct errand *errand);
 /* Lets it finish unwatched. */

@@ -73,7 +73,6 @@ static int drop_scheduler(struct tuned_disk *tuned, struct error *err)
 
 static int tune_for_long_path(struct tuned_disk *tuned, struct error *err)
 {
-	uint64_t wanted_ms = sizing_io_timeout(tuned->rtt) * 1000ULL, timeout_ms;
 	/* Changing the scheduler can turn throttling back on, so it goes first. */
 	int ret = drop_scheduler(tuned, err) ?:
 		  queue_at_most(tuned, tuned->disk, "wbt_lat_usec", 0, err);
@@ -81,20 +80,26 @@ static int tune_for_long_path(struct tuned_disk *tuned, struct error *err)
 	/* The module needs the start times that only accounted requests have. */
 	if (!ret && sysfs_is("0", QUEUE_FILE, tuned->disk, "iostats"))
 		ret = queue_set(tuned, tuned->disk, "iostats", 1, err);
-	sysfs_read_u64(&timeout_ms, QUEUE_FILE, tuned->disk, "io_timeout");
-	if (ret || timeout_ms >= wanted_ms)
-		return ret;
-	return queue_set(tuned, tuned->disk, "io_timeout", wanted_ms, err);
+	return ret;
 }
 
-static int tune_disk(const struct transport *transport, struct tuned_disk *tuned, struct error *err)
+/* Each setting waits for the queue to drain, which stalls a job that has no use for it. */
+static bool jobs_are_running(void)
+{
+	uint64_t jobs;
+
+	return !sysfs_read_u64(&jobs, "/sys/module/nvwan_copy/refcnt") && jobs;
+}
+
+static int tune_disk(const struct transport *transport, struct tuned_disk *tuned, bool spare_jobs,
+		     struct error *err)
 {
 	/* On any path: nvmet advertises no limit, yet fails a larger command. */
 	uint64_t most_kib = transport->command_max >> 10 ?: UINT64_MAX;
 	int ret = queue_at_most(tuned, tuned->disk, "max_sectors_kb", most_kib, err) ?:
 		  queue_at_most(tuned, tuned->device, "max_sectors_kb", most_kib, err);
 
-	if (!ret && tuned->long_path)
+	if (!ret && tuned->long_path && !(spare_jobs && jobs_are_running()))
 		ret = tune_for_long_path(tuned, err);
 	sysfs_read_u64(&tuned->command_max, QUEUE_FILE, tuned->disk, "max_sectors_kb");
 	sysfs_read_u64(&tuned->io_timeout, QUEUE_FILE, tuned->disk, "io_timeout");
@@ -131,7 +136,7 @@ static int tune_disks(const struct controller *ctrl, const struct strlist *disks
 		*tuned = path;
 		str_copy(tuned->disk, disks->item[i], sizeof(tuned->disk));
 		controller_disk_device(tuned->disk, tuned->device);
-		ret = tune_disk(transport, tuned, err) ?: ret;
+		ret = tune_disk(transport, tuned, result->spare_jobs, err) ?: ret;
 	}
 	return ret;
 }

@@ -18,6 +18,7 @@ struct tuned_disk {
 struct tune_result {
 	struct tuned_disk *item;
 	size_t count;
+	bool spare_jobs;	/* the caller's wish: leave for later what would stall a job */
 };
 
 /*

@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _NVWAN_TIMEOUT_H
+#define _NVWAN_TIMEOUT_H
+
+#include "disk.h"
+
+/* Both need the control lock. */
+void nvwan_timeouts_apply(void);
+void nvwan_timeout_restore(struct nvwan_leg *leg);
+
+#endif
