@@ -15,7 +15,7 @@
 #define FOLLOWED_FDS	1024
 
 /* Paths add up, so one that has no cap lifts the cap of the whole. */
-static struct nvwan_reach sum_paths(const struct nvwan_namespace *namespace)
+static struct nvwan_reach sum_paths(const struct nvwan_namespace *namespace, u64 *readahead)
 {
 	struct nvwan_reach reach = {};
 	const struct nvwan_leg *leg;
@@ -28,6 +28,7 @@ static struct nvwan_reach sum_paths(const struct nvwan_namespace *namespace)
 			continue;
 		reach.id = min_not_zero(reach.id, path->id);
 		reach.window += path->window.bytes;
+		*readahead += path->window.readahead;
 		reach.rtt_us = max(reach.rtt_us, path->window.rtt_us);
 		reach.max_rate += path->profile->overrides.max_rate;
 		capped &= !!path->profile->overrides.max_rate;
@@ -73,13 +74,15 @@ bool nvwan_readahead_apply(void)
 	bool unsettled = false;
 
 	list_for_each_entry(namespace, &nvwan_namespaces, link) {
+		u64 readahead = 0;
+
 		if (!namespace->disk)
 			continue;
 
 		/* Readers take each field on its own. */
-		data_race(namespace->reach = sum_paths(namespace));
+		data_race(namespace->reach = sum_paths(namespace, &readahead));
 		unsettled |= !test_bit(GD_ADDED, &namespace->disk->state);
-		set_readahead(namespace, namespace->reach.window);
+		set_readahead(namespace, readahead);
 		list_for_each_entry(leg, &namespace->legs, in_namespace) {
 			if (leg->path)
 				leg->path->readahead = max(leg->path->readahead,

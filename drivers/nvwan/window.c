@@ -14,6 +14,12 @@
 #define LANE_BYTES	(2ULL << 20)
 #define FLOOR_BYTES	(4ULL << 20)
 #define GAIN_MAX	4U
+/*
+ * A reader in order waits whenever one connection does, as BBR's does for a
+ * fifth of a second. Readahead bridges that, where it takes little memory.
+ */
+#define BRIDGE_US	250000U
+#define BRIDGE_MAX	(32ULL << 20)
 
 static u32 gain(const struct nvwan_window_input *in)
 {
@@ -50,6 +56,7 @@ static void size_from_rate(const struct nvwan_window_input *in, struct nvwan_win
 	bytes = gain(in) * nvwan_bdp(rate, window->rtt_us + SERVICE_US);
 	window->small = bytes < max(in->lanes * LANE_BYTES, FLOOR_BYTES);
 	window->bytes = min(max(bytes + in->lanes * LANE_BYTES, FLOOR_BYTES), NVWAN_WINDOW_MAX);
+	window->readahead = min(nvwan_bdp(rate, BRIDGE_US), BRIDGE_MAX);
 }
 
 struct nvwan_window nvwan_window_decide(const struct nvwan_window_input *in)
@@ -76,5 +83,6 @@ struct nvwan_window nvwan_window_decide(const struct nvwan_window_input *in)
 		window.bytes = in->ceiling;
 		window.limit = NVWAN_LIMIT_BUDGET;
 	}
+	window.readahead = min(max(window.readahead, window.bytes), in->ceiling);
 	return window;
 }

@@ -28,6 +28,7 @@ struct nvwan_window {
 	enum nvwan_mode mode;
 	enum nvwan_limit limit;
 	u64 bytes;		/* 0 unless the mode is WAN */
+	u64 readahead;
 	u32 rtt_us;		/* the round trip that it was sized for */
 	bool small;		/* mostly made of its minimum */
 };
