@@ -16,6 +16,8 @@ definitions:
     type: const
     value: 256
     doc: Uncollected results. One more pushes out the oldest.
+  - {name: interval-min, type: const, value: 100000, doc: The least flush interval.}
+  - {name: interval-max, type: const, value: 86400000000}
   - name: state
     type: enum
     entries:
@@ -35,12 +37,16 @@ definitions:
       - {name: flush}
       - name: continuity
         doc: The target may have lost writes from the offset on, and they were not repeated.
+      - {name: hole, doc: Making one in the destination.}
+      - {name: read-back}
+      - {name: verify, doc: The ends still differ after every repair.}
+      - {name: sample, doc: The ends differ in the resumed part. Nothing was written.}
 
 attribute-sets:
   - name: job
     attributes:
       - {name: pad, type: pad}
-      - {name: id, type: u32, checks: {min: 1}}
+      - {name: id, type: u32, checks: {min: 1, max: 2147483647}}
       - {name: pair, type: nest, nested-attributes: pair, multi-attr: true}
       - {name: state, type: u32, enum: state}
       - {name: draining, type: flag, doc: Cancelled but still holding its files.}
@@ -64,6 +70,13 @@ attribute-sets:
       - {name: rewritten, type: u64, doc: Taken back from written to be sent again.}
       - {name: with-reports, type: flag, doc: Asks for a report on each pair.}
       - {name: report, type: nest, nested-attributes: report, multi-attr: true}
+      - {name: paused, type: flag}
+      - {name: idle, type: u64, doc: The time since anything completed. Only while it runs.}
+      - {name: flush-interval, type: u64, doc: The module's parameter if absent.}
+      - {name: resumed, type: u64, doc: The part of written that was done before the job.}
+      - {name: holes, type: u64, doc: The part of written that was made without data.}
+      - {name: verified, type: u64, doc: Read again from both ends and found equal.}
+      - {name: repaired, type: u64, doc: Found to differ and written again.}
   - name: report
     subset-of: job
     doc: One pair's own figures. Reports come in the order of the pairs.
@@ -79,6 +92,10 @@ attribute-sets:
       - {name: error-offset}
       - {name: flushed}
       - {name: rewritten}
+      - {name: resumed}
+      - {name: holes}
+      - {name: verified}
+      - {name: repaired}
   - name: pair
     attributes:
       - {name: pad, type: pad}
@@ -92,22 +109,30 @@ attribute-sets:
       - {name: dst-offset, type: u64, doc: 0 if absent.}
       - {name: length, type: u64}
       - {name: truncate, type: flag, doc: The destination file is to end with the range.}
+      - {name: resume, type: u64, doc: This many of its first bytes are already durable.}
+      - {name: sample, type: flag, doc: Compare some of those first. Needs a readable dst-fd.}
+      - {name: verify, type: flag, doc: Compare all after the flush. Needs a readable dst-fd.}
+      - name: sparse
+        type: flag
+        doc: Keep or zero the holes of a source file. Moves both descriptors' positions.
 
 operations:
   list:
     - name: job-start
       doc: >-
         Checks every pair, then runs them all at once with the sender's
-        credentials. No destination range may overlap any other range.
+        credentials. No destination range may overlap any other range. The ID
+        must be free, and is chosen by the kernel if absent.
       attribute-set: job
       flags: [admin-perm]
       do:
         request:
-          attributes: [pair, max-rate]
+          attributes: [id, pair, max-rate, paused, flush-interval]
         reply: &job
           attributes: [id, state, draining, uid, pairs, total, read, written, in-flight,
                        elapsed, error, error-pair, error-step, error-offset, max-rate,
-                       flushed, rewritten, report]
+                       flushed, rewritten, report, paused, idle, resumed, holes, verified,
+                       repaired]
     - name: job-get
       doc: Reports jobs that run, drain or wait to be collected.
       attribute-set: job
@@ -129,10 +154,20 @@ operations:
       do: *by-id
     - name: job-ntf
       doc: >-
-        Sent in the network namespace that started a job, when it is cancelled
-        and when it has released its files.
+        Sent in the network namespace that started a job, when a pair has been
+        flushed under way, when it is cancelled, and when it has released its files.
       notify: job-get
       mcgrp: jobs
+    - name: job-pause
+      doc: Reads no more. What was read is written and flushed.
+      attribute-set: job
+      flags: [admin-perm]
+      do: *by-id
+    - name: job-resume
+      doc: Ends a pause.
+      attribute-set: job
+      flags: [admin-perm]
+      do: *by-id
 
 mcast-groups:
   list:

@@ -9,8 +9,8 @@
 #include <linux/slab.h>
 
 #include "nvwan.h"
+#include "block.h"
 #include "engine.h"
-#include "io.h"
 #include "pair.h"
 
 /* For local devices, and for paths that nvwan does not tune. */
@@ -51,12 +51,6 @@ static struct engine_gate *side_gate(const struct copy_side *side)
 static struct copy_cap *side_cap(const struct copy_side *side)
 {
 	return &side->pair->job->caps[side->writes ? WRITE : READ];
-}
-
-/* Whether it issues no more I/O from where it is. */
-static bool pair_is_halted(const struct copy_pair *pair)
-{
-	return pair->stopped || pair->rewinding;
 }
 
 static struct engine_gate *gate_get(u64 key)
@@ -119,22 +113,38 @@ static void side_refresh(struct copy_side *side, u64 now)
 	copy_gate_set_limits(side->flow.gate, reach.window ?: DEFAULT_WINDOW, reach.max_rate, now);
 }
 
-/* Has a remote destination flushed when that is due, or when its target is in doubt. */
-static void pair_watch(struct copy_pair *pair, u64 now)
+/* The offset before which all is written. */
+static u64 pair_frontier(struct copy_pair *pair)
 {
 	const struct copy_block *oldest;
-	struct nvwan_reach reach;
-	bool doubted;
-
-	if (!pair->dst.remote || !nvwan_disk_reach(pair->dst.bdev->bd_disk, &reach))
-		return;
-	doubted = !copy_trust_holds(&pair->trust, reach.unbroken_since_ns, now) &&
-		  now > reach.unbroken_since_ns + DOUBT_NS;
-	if (pair->marking || pair_is_halted(pair) || (!doubted && now < pair->mark_due_ns))
-		return;
 
 	oldest = list_first_entry_or_null(&pair->blocks, struct copy_block, order);
-	copy_pair_mark(pair, oldest ? oldest->offset : pair->next);
+	if (oldest)
+		return oldest->offset;
+	return pair->todo.count ? pair->todo.item[0].start : pair->scanned;
+}
+
+static bool pair_doubts_target(struct copy_pair *pair, u64 now)
+{
+	struct nvwan_reach reach;
+
+	return pair->dst.remote && bdev_write_cache(pair->dst.bdev) &&
+	       nvwan_disk_reach(pair->dst.bdev->bd_disk, &reach) &&
+	       !copy_trust_holds(&pair->trust, reach.unbroken_since_ns, now) &&
+	       now > reach.unbroken_since_ns + DOUBT_NS;
+}
+
+/* Has the destination flushed when that is due, at a pause, or when its target is in doubt. */
+static void pair_watch(struct copy_pair *pair, u64 now)
+{
+	bool due = now >= pair->mark_due_ns || (pair->job->paused && !pair->held);
+	u64 frontier = pair_frontier(pair);
+	/* In any phase, because asking is what keeps the trust up to date. */
+	bool doubted = pair_doubts_target(pair, now);
+
+	if (pair->phase == COPY_PHASE_MOVE && !pair->marking && !copy_pair_is_halted(pair) &&
+	    (doubted || (due && frontier > pair->tally->bytes[COPY_FLUSHED])))
+		copy_pair_mark(pair, frontier);
 }
 
 static void pair_resize(struct copy_pair *pair)
@@ -147,6 +157,8 @@ static void pair_resize(struct copy_pair *pair)
 	pair->dst.flow.siblings = pair->job->nr_unfinished;
 	pair->block_size = min(copy_block_size(src_window, src->nr_flows),
 			       copy_block_size(dst_window, dst->nr_flows));
+	if (pair->phase != COPY_PHASE_MOVE)
+		pair->block_size = min(pair->block_size, COPY_BLOCK_HALF);
 	pair->wanted = copy_buffers_wanted(src_window, dst_window, pair->block_size);
 }
 
@@ -169,8 +181,10 @@ static void engine_refresh(u64 now)
 
 static u32 pair_next_length(const struct copy_pair *pair)
 {
-	return copy_block_length(pair->block_size, pair->dst.start + pair->next,
-				 pair->length - pair->next);
+	const struct copy_range *next = pair->todo.item;
+
+	return copy_block_length(pair->block_size, pair->dst.start + next->start,
+				 next->end - next->start);
 }
 
 static u32 side_demand(struct copy_flow *flow, u64 now)
@@ -179,13 +193,14 @@ static u32 side_demand(struct copy_flow *flow, u64 now)
 	struct copy_pair *pair = side->pair;
 	const struct copy_block *block;
 
-	if (pair_is_halted(pair) || copy_cap_delay_ns(side_cap(side), now))
+	if (copy_pair_is_halted(pair) || copy_cap_delay_ns(side_cap(side), now))
 		return 0;
 	if (side->writes) {
 		block = list_first_entry_or_null(&pair->filled, struct copy_block, link);
 		return block ? block->length : 0;
 	}
-	if (pool_failed || pair->held >= pair->share || !copy_pool_has_room(!pair->held))
+	if (!pair->todo.count || pair->job->paused || pool_failed || pair->held >= pair->share ||
+	    !copy_pool_has_room(!pair->held))
 		return 0;
 	return pair_next_length(pair);
 }
@@ -204,11 +219,11 @@ static struct copy_block *pair_take_empty(struct copy_pair *pair)
 
 	if (!block)
 		return NULL;
-	block->offset = pair->next;
+	block->offset = pair->todo.item[0].start;
 	block->length = pair_next_length(pair);
 	block->parity = pair->parity;
 	pair->parity ^= 1;
-	pair->next += block->length;
+	copy_ranges_take(&pair->todo, block->length);
 	pair->held++;
 	list_add_tail(&block->order, &pair->blocks);
 	return block;
@@ -245,14 +260,10 @@ static bool gate_issue_one(struct copy_gate *gate, u64 now)
 		return true;
 	}
 
-	if (side->writes)
-		copy_trust_write(&side->pair->trust, now);
 	copy_cap_charge(side_cap(side), block->length, now);
-	block->side = side;
-	block->done = 0;
 	side->pair->job->in_flight += block->length;
 	copy_flow_issue(flow, block->length, now);
-	copy_io_submit(block);
+	copy_block_begin(block, side);
 	return true;
 }
 
@@ -286,52 +297,14 @@ static u64 engine_issue(u64 now)
 	return wait;
 }
 
-static void block_fail(struct copy_block *block)
-{
-	struct copy_side *side = block->side;
-	u64 pos = side->start + block->offset + block->done;
-
-	if (side->writes)
-		copy_pair_fail(side->pair, NVWAN_COPY_STEP_WRITE, pos, block->result ?: -EIO);
-	else if (block->result)
-		copy_pair_fail(side->pair, NVWAN_COPY_STEP_READ, pos, block->result);
-	else
-		copy_pair_fail(side->pair, NVWAN_COPY_STEP_SOURCE_END, pos, -ENODATA);
-}
-
-static void block_account(struct copy_block *block)
-{
-	struct copy_side *side = block->side;
-	struct copy_pair *pair = side->pair;
-	u32 moved;
-
-	if (block->result <= 0) {
-		block_fail(block);
-		return;
-	}
-
-	/* A direct read is rounded up, and can bring more than was wanted. */
-	moved = min_t(long, block->result, block->length - block->done);
-	block->done += moved;
-	if (side->writes) {
-		pair->tally->written += moved;
-		pair->job->tally.written += moved;
-	} else {
-		pair->tally->read += moved;
-		pair->job->tally.read += moved;
-	}
-}
-
-static void block_advance(struct copy_block *block)
+static void block_advance(struct copy_block *block, u64 now)
 {
 	struct copy_side *side = block->side;
 	struct copy_pair *pair = side->pair;
 
-	block_account(block);
-	if (!pair->stopped && block->done < block->length) {
-		copy_io_submit(block);
+	pair->job->progress_ns = now;
+	if (copy_block_continue(block))
 		return;
-	}
 
 	copy_flow_complete(&side->flow, block->length);
 	pair->job->in_flight -= block->length;
@@ -350,34 +323,39 @@ static void pair_remove(struct copy_pair *pair)
 	copy_pair_drained(pair);
 }
 
-static void engine_remove_drained(void)
+/* Finds a pair more to do, or lets it go once it has drained. */
+static void pair_tend(struct copy_pair *pair)
 {
-	struct copy_pair *pair, *next;
+	while (copy_pair_is_halted(pair) && !list_empty(&pair->filled))
+		pair_release(pair, pair_take_filled(pair));
 
-	list_for_each_entry_safe(pair, next, &pairs, link) {
-		while (pair_is_halted(pair) && !list_empty(&pair->filled))
-			pair_release(pair, pair_take_filled(pair));
-		if (pair->held || pair->marking)
-			continue;
+	if (!pair->held && !pair->marking && !pair->scanning) {
 		if (pair->rewinding && !pair->stopped)
 			copy_pair_rewind(pair);
-		if (pair->stopped || pair->next == pair->length)
+		if (pair->stopped || pair_frontier(pair) == pair->length) {
 			pair_remove(pair);
+			return;
+		}
 	}
+	if (pair->scanned < pair->length && !pair->scanning && copy_pair_may_issue(pair) &&
+	    pair->todo.count <= COPY_RANGES_MAX / 2)
+		copy_pair_scan(pair);
 }
 
 static void engine_run(struct work_struct *work)
 {
 	struct llist_node *batch = llist_reverse_order(llist_del_all(&completed));
 	struct copy_block *block, *next;
+	struct copy_pair *pair, *later;
 	u64 now, wait;
 
 	mutex_lock(&copy_lock);
-	llist_for_each_entry_safe(block, next, batch, handoff)
-		block_advance(block);
-	engine_remove_drained();
-
 	now = ktime_get_ns();
+	llist_for_each_entry_safe(block, next, batch, handoff)
+		block_advance(block, now);
+	list_for_each_entry_safe(pair, later, &pairs, link)
+		pair_tend(pair);
+
 	if (now >= refresh_due_ns)
 		engine_refresh(now);
 	wait = engine_issue(now);

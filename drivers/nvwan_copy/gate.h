@@ -10,6 +10,7 @@
 
 #define COPY_BLOCK_MIN	(64U * 1024)
 #define COPY_BLOCK_MAX	(1024U * 1024)
+#define COPY_BLOCK_HALF	(COPY_BLOCK_MAX / 2)
 
 /* Unused time that a cap may make up for: timers fire late. */
 #define COPY_GATE_BURST_NS	20000000ULL

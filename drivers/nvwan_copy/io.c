@@ -25,9 +25,9 @@ static void io_release(struct copy_block *block)
 		copy_engine_complete(block);
 }
 
-static bool io_holds_off_freeze(const struct copy_side *side)
+static bool io_holds_off_freeze(const struct copy_block *block)
 {
-	return side->writes && !copy_side_is_device(side);
+	return block->op == COPY_OP_WRITE && !copy_side_is_device(block->side);
 }
 
 /* Any context. */
@@ -35,7 +35,7 @@ static void io_complete(struct kiocb *iocb, long result)
 {
 	struct copy_block *block = container_of(iocb, struct copy_block, iocb);
 
-	if (io_holds_off_freeze(block->side))
+	if (io_holds_off_freeze(block))
 		kiocb_end_write(iocb);
 	block->result = result;
 	io_release(block);
@@ -46,6 +46,7 @@ static size_t io_prepare(struct copy_block *block)
 {
 	const struct copy_side *side = block->side;
 	size_t count = block->length - block->done;
+	bool writes = block->op == COPY_OP_WRITE;
 	struct kiocb *iocb = &block->iocb;
 
 	init_sync_kiocb(iocb, side->file);
@@ -60,12 +61,12 @@ static size_t io_prepare(struct copy_block *block)
 	iocb->ki_ioprio = IOPRIO_PRIO_VALUE(IOPRIO_CLASS_BE, IOPRIO_NORM + block->parity);
 
 	if (!side->align || !IS_ALIGNED(iocb->ki_pos | block->done, side->align) ||
-	    (side->writes && count < side->align))
+	    (writes && count < side->align))
 		return count;
 
 	iocb->ki_flags |= IOCB_DIRECT;
 	iocb->ki_complete = io_complete;
-	return side->writes ? round_down(count, side->align) : round_up(count, side->align);
+	return writes ? round_down(count, side->align) : round_up(count, side->align);
 }
 
 /*
@@ -76,22 +77,24 @@ static void io_start(struct copy_block *block)
 {
 	const struct copy_side *side = block->side;
 	struct kiocb *iocb = &block->iocb;
+	size_t skip = block->done + (block->op == COPY_OP_READ_BACK ? COPY_BLOCK_HALF : 0);
+	bool writes = block->op == COPY_OP_WRITE;
 	size_t count = io_prepare(block);
 	struct file *file = side->file;
 	struct iov_iter iter;
 	ssize_t ret;
 
-	iov_iter_bvec(&iter, side->writes ? ITER_SOURCE : ITER_DEST, block->vecs,
-		      block->nr_vecs, block->done + count);
-	iov_iter_advance(&iter, block->done);
+	iov_iter_bvec(&iter, writes ? ITER_SOURCE : ITER_DEST, block->vecs, block->nr_vecs,
+		      skip + count);
+	iov_iter_advance(&iter, skip);
 
 	atomic_set(&block->holds, 2);
-	if (io_holds_off_freeze(side))
+	if (io_holds_off_freeze(block))
 		kiocb_start_write(iocb);
-	ret = rw_verify_area(side->writes ? WRITE : READ, file, &iocb->ki_pos, count);
+	ret = rw_verify_area(writes ? WRITE : READ, file, &iocb->ki_pos, count);
 	if (!ret)
-		ret = side->writes ? file->f_op->write_iter(iocb, &iter) :
-				     file->f_op->read_iter(iocb, &iter);
+		ret = writes ? file->f_op->write_iter(iocb, &iter) :
+			       file->f_op->read_iter(iocb, &iter);
 	if (ret != -EIOCBQUEUED)
 		io_complete(iocb, ret);
 	io_release(block);
@@ -110,6 +113,9 @@ static void submitter_run(struct work_struct *work)
 
 		if (err) {
 			block->result = err;
+			copy_engine_complete(block);
+		} else if (block->op == COPY_OP_COMPARE) {
+			block->result = copy_block_halves_differ(block);
 			copy_engine_complete(block);
 		} else {
 			io_start(block);

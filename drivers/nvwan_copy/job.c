@@ -99,9 +99,9 @@ struct copy_job *copy_job_new(u32 nr_pairs, struct net *net)
 	INIT_WORK(&job->retire, job_retire);
 
 	job->pairs = kvcalloc(nr_pairs, sizeof(*job->pairs), GFP_KERNEL);
-	/* A pair can block in a read, a write and a flush at once. */
+	/* A pair can block in a read, a write, a hole and a flush at once. */
 	job->wq = alloc_workqueue("nvwan_copy_io", WQ_CPU_INTENSIVE,
-				  min_t(u32, 3 * nr_pairs, WQ_MAX_ACTIVE));
+				  min_t(u32, 4 * nr_pairs, WQ_MAX_ACTIVE));
 	if (!job->pairs || !job->wq) {
 		copy_job_discard(job);
 		return NULL;
@@ -135,6 +135,25 @@ static int job_check_limits(const struct copy_job *job, struct netlink_ext_ack *
 	return 0;
 }
 
+/* A supervisor chooses the ID, so that a job keeps it when it is started again. */
+static int job_enter(struct copy_job *job, struct netlink_ext_ack *extack)
+{
+	int err;
+
+	if (!job->id) {
+		err = xa_alloc_cyclic(&jobs, &job->id, job, xa_limit_31b, &next_id, GFP_NOIO);
+		return min(err, 0);
+	}
+	err = xa_insert(&jobs, job->id, job, GFP_NOIO);
+	if (err == -EBUSY) {
+		NL_SET_ERR_MSG(extack, "another job has that ID");
+		return -EEXIST;
+	}
+	if (!err)
+		next_id = max(next_id, job->id + 1);
+	return err;
+}
+
 int copy_job_start(struct copy_job *job, struct netlink_ext_ack *extack)
 {
 	int err = job_check_limits(job, extack);
@@ -147,8 +166,8 @@ int copy_job_start(struct copy_job *job, struct netlink_ext_ack *extack)
 		NL_SET_ERR_MSG(extack, "the nvwan_copy module is being unloaded");
 		return -ENODEV;
 	}
-	err = xa_alloc_cyclic(&jobs, &job->id, job, xa_limit_31b, &next_id, GFP_NOIO);
-	if (err < 0) {
+	err = job_enter(job, extack);
+	if (err) {
 		module_put(THIS_MODULE);
 		return err;
 	}
@@ -157,6 +176,7 @@ int copy_job_start(struct copy_job *job, struct netlink_ext_ack *extack)
 	nr_live_pairs += job->nr_pairs;
 	job->nr_unfinished = job->nr_pairs;
 	job->start_ns = ktime_get_ns();
+	job->progress_ns = job->start_ns;
 	copy_cap_set(&job->caps[READ], job->max_rate, job->start_ns);
 	copy_cap_set(&job->caps[WRITE], job->max_rate, job->start_ns);
 	for (i = 0; i < job->nr_pairs; i++)
@@ -195,6 +215,17 @@ void copy_job_cancel(struct copy_job *job)
 	}
 	copy_engine_kick();
 	copy_netlink_notify(job);
+}
+
+void copy_job_pause(struct copy_job *job, bool paused)
+{
+	if (job->tally.state != NVWAN_COPY_STATE_RUNNING || job->paused == paused)
+		return;
+	job->paused = paused;
+	/* With I/O outstanding, the time in the pause was a wait too. */
+	if (!job->in_flight)
+		job->progress_ns = ktime_get_ns();
+	copy_engine_kick();
 }
 
 /* For a job that is not running. One that still drains frees itself later. */

@@ -10,6 +10,7 @@
 
 #include "uapi/nvwan_copy.h"
 #include "gate.h"
+#include "ranges.h"
 #include "trust.h"
 
 /*
@@ -39,14 +40,31 @@ struct copy_failure {
 	u64 offset;
 };
 
+enum copy_count {
+	COPY_TOTAL,
+	COPY_READ,
+	COPY_WRITTEN,
+	COPY_FLUSHED,		/* a pair's mark: all before it is durable */
+	COPY_REWRITTEN,		/* taken back from the written, to be sent again */
+	COPY_RESUMED,
+	COPY_HOLES,
+	COPY_VERIFIED,
+	COPY_REPAIRED,
+	COPY_COUNTS
+};
+
 /* How far a pair, or a whole job, has come. */
 struct copy_tally {
 	enum nvwan_copy_state state;
-	u64 total, read, written;
-	u64 flushed;			/* a pair's mark: all before it is durable */
-	u64 rewritten;			/* taken back from @written, to be sent again */
+	u64 bytes[COPY_COUNTS];
 	u64 end_ns;
 	struct copy_failure failure;	/* the first */
+};
+
+enum copy_phase {
+	COPY_PHASE_SAMPLE,
+	COPY_PHASE_MOVE,
+	COPY_PHASE_VERIFY,
 };
 
 struct copy_pair {
@@ -54,9 +72,10 @@ struct copy_pair {
 	struct copy_tally *tally;
 	struct copy_side src, dst;
 	u64 length;
-	bool truncate;
+	bool truncate, verify, sparse;
 	bool stopped;			/* failed or cancelled; read locklessly */
-	struct work_struct prepare, mark, finish;
+	enum copy_phase phase;		/* changes only while out of the engine */
+	struct work_struct prepare, scan, mark, finish;
 
 	struct copy_trust trust;
 	u64 mark_offset;		/* what the flush under way covers */
@@ -65,11 +84,17 @@ struct copy_pair {
 	bool rewinding;			/* to the mark, once no block is held */
 	u8 rewinds;			/* since the mark last moved */
 
+	struct copy_ranges todo;	/* yet to be read */
+	u64 scanned;			/* what lies beyond is not in @todo yet */
+	u64 holes_end;			/* of the last hole that was counted */
+	bool scanning;
+	u8 passes;			/* of verification */
+	struct copy_ranges suspects;	/* repaired in this pass */
+
 	/* The engine's, while it moves the pair's blocks. */
 	struct list_head link;
 	struct list_head blocks;	/* all that it holds, by offset */
-	struct list_head filled;	/* blocks read and not yet being written */
-	u64 next;			/* offset of the next read */
+	struct list_head filled;	/* blocks read, and not yet at the destination */
 	u64 held, wanted, share;	/* buffers */
 	u32 block_size;
 	u8 parity;
@@ -82,6 +107,9 @@ struct copy_job {
 	u32 failed_pair;		/* whose failure is the job's */
 	u64 in_flight;
 	u64 start_ns;
+	u64 progress_ns;		/* when anything last completed */
+	u64 flush_interval_ns;		/* 0 for the module's */
+	bool paused;
 	u64 max_rate;			/* bits a second; 0 for no cap */
 	struct copy_cap caps[2];	/* of its reads, and of its writes */
 	u32 nr_pairs;
@@ -98,6 +126,25 @@ struct copy_job {
 	struct copy_tally tallies[];	/* of the pairs, which they outlive */
 };
 
+/* Needs copy_lock, once the job has started. */
+static inline void copy_pair_count(struct copy_pair *pair, enum copy_count which, s64 bytes)
+{
+	pair->tally->bytes[which] += bytes;
+	pair->job->tally.bytes[which] += bytes;
+}
+
+/* Whether it issues no more I/O from where it is. */
+static inline bool copy_pair_is_halted(const struct copy_pair *pair)
+{
+	return pair->stopped || pair->rewinding;
+}
+
+/* Whether it may begin on more of its source. */
+static inline bool copy_pair_may_issue(const struct copy_pair *pair)
+{
+	return !copy_pair_is_halted(pair) && !pair->job->paused;
+}
+
 int copy_jobs_init(void);
 void copy_jobs_exit(void);
 
@@ -109,6 +156,7 @@ int copy_job_start(struct copy_job *job, struct netlink_ext_ack *extack);
 struct copy_job *copy_job_find(u32 id);
 struct copy_job *copy_job_find_from(unsigned long *id);
 void copy_job_cancel(struct copy_job *job);
+void copy_job_pause(struct copy_job *job, bool paused);
 void copy_job_forget(struct copy_job *job);
 void copy_tally_end(struct copy_tally *tally, enum nvwan_copy_state state);
 void copy_job_pair_finished(struct copy_job *job);

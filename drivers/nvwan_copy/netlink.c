@@ -10,8 +10,8 @@
 
 /* Room for every attribute of a job, each as a padded u64. */
 #define JOB_MESSAGE_SIZE (NVWAN_COPY_A_JOB_MAX * nla_total_size_64bit(sizeof(u64)))
-/* Likewise for a pair's report: a state, five counts, a time and a failure. */
-#define REPORT_SIZE nla_total_size(10 * nla_total_size_64bit(sizeof(u64)))
+/* Likewise for a pair's report: a state, its counts, a time and a failure. */
+#define REPORT_SIZE nla_total_size((COPY_COUNTS + 5) * nla_total_size_64bit(sizeof(u64)))
 
 static struct genl_family family;
 
@@ -22,11 +22,18 @@ static const struct nla_policy pair_policy[NVWAN_COPY_A_PAIR_MAX + 1] = {
 	[NVWAN_COPY_A_PAIR_DST_OFFSET] = { .type = NLA_U64 },
 	[NVWAN_COPY_A_PAIR_LENGTH] = { .type = NLA_U64 },
 	[NVWAN_COPY_A_PAIR_TRUNCATE] = { .type = NLA_FLAG },
+	[NVWAN_COPY_A_PAIR_RESUME] = { .type = NLA_U64 },
+	[NVWAN_COPY_A_PAIR_SAMPLE] = { .type = NLA_FLAG },
+	[NVWAN_COPY_A_PAIR_VERIFY] = { .type = NLA_FLAG },
+	[NVWAN_COPY_A_PAIR_SPARSE] = { .type = NLA_FLAG },
 };
 
 static const struct nla_policy start_policy[] = {
+	[NVWAN_COPY_A_JOB_ID] = NLA_POLICY_MIN(NLA_U32, 1),
 	[NVWAN_COPY_A_JOB_PAIR] = NLA_POLICY_NESTED(pair_policy),
 	[NVWAN_COPY_A_JOB_MAX_RATE] = { .type = NLA_U64 },
+	[NVWAN_COPY_A_JOB_PAUSED] = { .type = NLA_FLAG },
+	[NVWAN_COPY_A_JOB_FLUSH_INTERVAL] = { .type = NLA_U64 },
 };
 
 static const struct nla_policy id_policy[] = {
@@ -48,14 +55,24 @@ static bool put_failure(struct sk_buff *skb, const struct copy_failure *failure)
 
 static bool put_tally(struct sk_buff *skb, const struct copy_tally *tally, u64 start_ns)
 {
+	static const u8 types[COPY_COUNTS] = {
+		[COPY_TOTAL] = NVWAN_COPY_A_JOB_TOTAL,
+		[COPY_READ] = NVWAN_COPY_A_JOB_READ,
+		[COPY_WRITTEN] = NVWAN_COPY_A_JOB_WRITTEN,
+		[COPY_FLUSHED] = NVWAN_COPY_A_JOB_FLUSHED,
+		[COPY_REWRITTEN] = NVWAN_COPY_A_JOB_REWRITTEN,
+		[COPY_RESUMED] = NVWAN_COPY_A_JOB_RESUMED,
+		[COPY_HOLES] = NVWAN_COPY_A_JOB_HOLES,
+		[COPY_VERIFIED] = NVWAN_COPY_A_JOB_VERIFIED,
+		[COPY_REPAIRED] = NVWAN_COPY_A_JOB_REPAIRED,
+	};
 	u64 end_ns = tally->state == NVWAN_COPY_STATE_RUNNING ? ktime_get_ns() : tally->end_ns;
+	int i;
 
+	for (i = 0; i < COPY_COUNTS; i++)
+		if (put_u64(skb, types[i], tally->bytes[i]))
+			return true;
 	return nla_put_u32(skb, NVWAN_COPY_A_JOB_STATE, tally->state) ||
-	       put_u64(skb, NVWAN_COPY_A_JOB_TOTAL, tally->total) ||
-	       put_u64(skb, NVWAN_COPY_A_JOB_READ, tally->read) ||
-	       put_u64(skb, NVWAN_COPY_A_JOB_WRITTEN, tally->written) ||
-	       put_u64(skb, NVWAN_COPY_A_JOB_FLUSHED, tally->flushed) ||
-	       put_u64(skb, NVWAN_COPY_A_JOB_REWRITTEN, tally->rewritten) ||
 	       put_u64(skb, NVWAN_COPY_A_JOB_ELAPSED, (end_ns - start_ns) / NSEC_PER_USEC) ||
 	       (tally->failure.error && put_failure(skb, &tally->failure));
 }
@@ -77,13 +94,16 @@ static bool put_reports(struct sk_buff *skb, const struct copy_job *job)
 static int put_job(struct sk_buff *skb, const struct copy_job *job, u32 portid, u32 seq,
 		   int flags, u8 cmd, bool reports)
 {
-	bool draining = job->tally.state != NVWAN_COPY_STATE_RUNNING && job->pairs;
+	bool running = job->tally.state == NVWAN_COPY_STATE_RUNNING;
+	u64 idle_us = (ktime_get_ns() - job->progress_ns) / NSEC_PER_USEC;
 	void *header = genlmsg_put(skb, portid, seq, &family, flags, cmd);
 
 	if (!header)
 		return -EMSGSIZE;
 	if (nla_put_u32(skb, NVWAN_COPY_A_JOB_ID, job->id) ||
-	    (draining && nla_put_flag(skb, NVWAN_COPY_A_JOB_DRAINING)) ||
+	    (!running && job->pairs && nla_put_flag(skb, NVWAN_COPY_A_JOB_DRAINING)) ||
+	    (running && job->paused && nla_put_flag(skb, NVWAN_COPY_A_JOB_PAUSED)) ||
+	    (running && put_u64(skb, NVWAN_COPY_A_JOB_IDLE, idle_us)) ||
 	    nla_put_u32(skb, NVWAN_COPY_A_JOB_UID, from_kuid_munged(current_user_ns(), job->uid)) ||
 	    nla_put_u32(skb, NVWAN_COPY_A_JOB_PAIRS, job->nr_pairs) ||
 	    put_u64(skb, NVWAN_COPY_A_JOB_IN_FLIGHT, job->in_flight) ||
@@ -116,11 +136,32 @@ static u64 get_u64_or_0(const struct nlattr *attr)
 	return attr ? nla_get_u64(attr) : 0;
 }
 
+static int parse_extent(struct copy_pair *pair, struct nlattr **tb, struct netlink_ext_ack *extack)
+{
+	u64 resumed = get_u64_or_0(tb[NVWAN_COPY_A_PAIR_RESUME]);
+
+	pair->length = nla_get_u64(tb[NVWAN_COPY_A_PAIR_LENGTH]);
+	if (pair->length > U64_MAX - pair->job->tally.bytes[COPY_TOTAL]) {
+		NL_SET_ERR_MSG(extack, "the sum of the lengths is too large");
+		return -EOVERFLOW;
+	}
+	if (resumed > pair->length) {
+		NL_SET_ERR_MSG(extack, "a pair cannot resume beyond its end");
+		return -ERANGE;
+	}
+	copy_pair_count(pair, COPY_TOTAL, pair->length);
+	copy_pair_count(pair, COPY_RESUMED, resumed);
+	copy_pair_count(pair, COPY_READ, resumed);
+	copy_pair_count(pair, COPY_WRITTEN, resumed);
+	copy_pair_count(pair, COPY_FLUSHED, resumed);
+	pair->phase = resumed && tb[NVWAN_COPY_A_PAIR_SAMPLE] ? COPY_PHASE_SAMPLE : COPY_PHASE_MOVE;
+	return 0;
+}
+
 static int parse_pair(struct copy_pair *pair, const struct nlattr *nest,
 		      struct netlink_ext_ack *extack)
 {
 	struct nlattr *tb[NVWAN_COPY_A_PAIR_MAX + 1];
-	struct copy_tally *all = &pair->job->tally;
 	int err = nla_parse_nested(tb, NVWAN_COPY_A_PAIR_MAX, nest, pair_policy, extack);
 
 	if (err)
@@ -130,15 +171,12 @@ static int parse_pair(struct copy_pair *pair, const struct nlattr *nest,
 		NL_SET_ERR_MSG(extack, "a pair needs a source, a destination and a length");
 		return -EINVAL;
 	}
-	pair->length = nla_get_u64(tb[NVWAN_COPY_A_PAIR_LENGTH]);
 	pair->truncate = nla_get_flag(tb[NVWAN_COPY_A_PAIR_TRUNCATE]);
-	pair->tally->total = pair->length;
-	if (check_add_overflow(all->total, pair->length, &all->total)) {
-		NL_SET_ERR_MSG(extack, "the sum of the lengths is too large");
-		return -EOVERFLOW;
-	}
+	pair->verify = nla_get_flag(tb[NVWAN_COPY_A_PAIR_VERIFY]);
+	pair->sparse = nla_get_flag(tb[NVWAN_COPY_A_PAIR_SPARSE]);
 
-	return copy_side_open(&pair->src, nla_get_u32(tb[NVWAN_COPY_A_PAIR_SRC_FD]),
+	return parse_extent(pair, tb, extack) ?:
+	       copy_side_open(&pair->src, nla_get_u32(tb[NVWAN_COPY_A_PAIR_SRC_FD]),
 			      get_u64_or_0(tb[NVWAN_COPY_A_PAIR_SRC_OFFSET]), extack) ?:
 	       copy_side_open(&pair->dst, nla_get_u32(tb[NVWAN_COPY_A_PAIR_DST_FD]),
 			      get_u64_or_0(tb[NVWAN_COPY_A_PAIR_DST_OFFSET]), extack);
@@ -164,19 +202,45 @@ static int check_overlap(const struct copy_pair *pair, struct netlink_ext_ack *e
 	return 0;
 }
 
+static bool is_outside(const struct nlattr *attr, u64 least, u64 most)
+{
+	return attr && (nla_get_u64(attr) < least || nla_get_u64(attr) > most);
+}
+
+/* The policy's own bounds end at 32767 on 6.1. */
+static int parse_options(struct copy_job *job, struct genl_info *info)
+{
+	const struct nlattr *interval = info->attrs[NVWAN_COPY_A_JOB_FLUSH_INTERVAL];
+	const struct nlattr *rate = info->attrs[NVWAN_COPY_A_JOB_MAX_RATE];
+	const struct nlattr *id = info->attrs[NVWAN_COPY_A_JOB_ID];
+
+	if (is_outside(rate, NVWAN_RATE_MIN, NVWAN_RATE_MAX)) {
+		NL_SET_ERR_MSG_ATTR(info->extack, rate, "the rate cap is out of range");
+		return -ERANGE;
+	}
+	if (is_outside(interval, NVWAN_COPY_INTERVAL_MIN, NVWAN_COPY_INTERVAL_MAX)) {
+		NL_SET_ERR_MSG_ATTR(info->extack, interval, "the flush interval is out of range");
+		return -ERANGE;
+	}
+	if (id && nla_get_u32(id) > S32_MAX) {
+		NL_SET_ERR_MSG_ATTR(info->extack, id, "the job ID is out of range");
+		return -ERANGE;
+	}
+	job->id = id ? nla_get_u32(id) : 0;
+	job->max_rate = get_u64_or_0(rate);
+	job->flush_interval_ns = get_u64_or_0(interval) * NSEC_PER_USEC;
+	job->paused = nla_get_flag(info->attrs[NVWAN_COPY_A_JOB_PAUSED]);
+	return 0;
+}
+
 static struct copy_job *parse_job(struct genl_info *info)
 {
-	const struct nlattr *attr = info->attrs[NVWAN_COPY_A_JOB_MAX_RATE];
-	u64 max_rate = get_u64_or_0(attr);
+	const struct nlattr *attr;
 	struct copy_pair *pair;
 	struct copy_job *job;
 	u32 nr_pairs = 0;
 	int rem, err;
 
-	if (attr && (max_rate < NVWAN_RATE_MIN || max_rate > NVWAN_RATE_MAX)) {
-		NL_SET_ERR_MSG_ATTR(info->extack, attr, "the rate cap is out of range");
-		return ERR_PTR(-ERANGE);
-	}
 	nlmsg_for_each_attr(attr, info->nlhdr, GENL_HDRLEN, rem)
 		nr_pairs += nla_type(attr) == NVWAN_COPY_A_JOB_PAIR;
 	if (!nr_pairs || nr_pairs > NVWAN_COPY_JOB_PAIRS_MAX) {
@@ -188,20 +252,20 @@ static struct copy_job *parse_job(struct genl_info *info)
 	job = copy_job_new(nr_pairs, genl_info_net(info));
 	if (!job)
 		return ERR_PTR(-ENOMEM);
-	job->max_rate = max_rate;
+	err = parse_options(job, info);
 	pair = job->pairs;
 	nlmsg_for_each_attr(attr, info->nlhdr, GENL_HDRLEN, rem) {
-		if (nla_type(attr) != NVWAN_COPY_A_JOB_PAIR)
+		if (err || nla_type(attr) != NVWAN_COPY_A_JOB_PAIR)
 			continue;
 		err = parse_pair(pair, attr, info->extack) ?: check_overlap(pair, info->extack);
-		if (err) {
+		if (err)
 			NL_SET_BAD_ATTR(info->extack, attr);
-			copy_job_discard(job);
-			return ERR_PTR(err);
-		}
 		pair++;
 	}
-	return job;
+	if (!err)
+		return job;
+	copy_job_discard(job);
+	return ERR_PTR(err);
 }
 
 static int put_reply(struct sk_buff *reply, const struct copy_job *job, struct genl_info *info,
@@ -261,13 +325,15 @@ static int job_act(struct sk_buff **reply, struct genl_info *info)
 
 	if (cmd == NVWAN_COPY_CMD_JOB_CANCEL)
 		copy_job_cancel(job);
+	if (cmd == NVWAN_COPY_CMD_JOB_PAUSE || cmd == NVWAN_COPY_CMD_JOB_RESUME)
+		copy_job_pause(job, cmd == NVWAN_COPY_CMD_JOB_PAUSE);
 	err = put_reply(*reply, job, info, reports);
 	if (!err && cmd == NVWAN_COPY_CMD_JOB_COLLECT)
 		copy_job_forget(job);
 	return err;
 }
 
-/* Get, cancel and collect each take an ID and reply with the job. */
+/* Every command but the start takes an ID, and replies with the job. */
 static int job_by_id_doit(struct sk_buff *skb, struct genl_info *info)
 {
 	struct sk_buff *reply = NULL;
@@ -300,6 +366,14 @@ static int job_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb)
 	return skb->len;
 }
 
+#define CONTROL_OP(command) {			\
+	.cmd = command,				\
+	.doit = job_by_id_doit,			\
+	.policy = id_policy,			\
+	.maxattr = ARRAY_SIZE(id_policy) - 1,	\
+	.flags = GENL_ADMIN_PERM,		\
+}
+
 static const struct genl_ops ops[] = {
 	{
 		.cmd = NVWAN_COPY_CMD_JOB_START,
@@ -313,19 +387,11 @@ static const struct genl_ops ops[] = {
 		.dumpit = job_get_dumpit,
 		.policy = id_policy,
 		.maxattr = ARRAY_SIZE(id_policy) - 1,
-	}, {
-		.cmd = NVWAN_COPY_CMD_JOB_CANCEL,
-		.doit = job_by_id_doit,
-		.policy = id_policy,
-		.maxattr = ARRAY_SIZE(id_policy) - 1,
-		.flags = GENL_ADMIN_PERM,
-	}, {
-		.cmd = NVWAN_COPY_CMD_JOB_COLLECT,
-		.doit = job_by_id_doit,
-		.policy = id_policy,
-		.maxattr = ARRAY_SIZE(id_policy) - 1,
-		.flags = GENL_ADMIN_PERM,
 	},
+	CONTROL_OP(NVWAN_COPY_CMD_JOB_CANCEL),
+	CONTROL_OP(NVWAN_COPY_CMD_JOB_COLLECT),
+	CONTROL_OP(NVWAN_COPY_CMD_JOB_PAUSE),
+	CONTROL_OP(NVWAN_COPY_CMD_JOB_RESUME),
 };
 
 static const struct genl_multicast_group groups[] = {

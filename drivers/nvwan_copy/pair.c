@@ -1,22 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0
+/* A pair's way through its phases, and its mark. */
 #include <linux/cred.h>
-#include <linux/fadvise.h>
-#include <linux/falloc.h>
-#include <linux/fsnotify.h>
 #include <linux/moduleparam.h>
-#include <linux/pagemap.h>
 
 #include "engine.h"
 #include "flush.h"
+#include "holes.h"
+#include "netlink.h"
 #include "pair.h"
 #include "side.h"
+#include "steps.h"
 
+/* Passes of verification, after which a difference is taken to be for good. */
+#define PASSES_MAX	8
 /* Returns to one mark, after which the target is taken to be of no use. */
 #define REWINDS_MAX	16
 
 static unsigned int flush_interval_ms = 30 * MSEC_PER_SEC;
 module_param(flush_interval_ms, uint, 0644);
-MODULE_PARM_DESC(flush_interval_ms, "Time between flushes of a remote destination");
+MODULE_PARM_DESC(flush_interval_ms, "Time between flushes, unless a job has its own");
 
 /* Stops this pair alone: the job's others run to their own end. */
 void copy_pair_fail(struct copy_pair *pair, enum nvwan_copy_step step, u64 offset, int error)
@@ -54,101 +56,40 @@ static int pair_step(struct copy_side *side, enum nvwan_copy_step step,
 		return ret;
 
 	mutex_lock(&copy_lock);
-	copy_pair_fail(pair, step, side->start, ret);
+	copy_pair_fail(pair, step, side->start + (step == NVWAN_COPY_STEP_HOLE ? pair->scanned : 0),
+		       ret);
 	mutex_unlock(&copy_lock);
 	return ret;
 }
 
-/*
- * A device's page cache misses what another host or an export wrote, and
- * unaligned I/O goes through it. Pages that are in use stay.
- */
-static int side_drop_cache(struct copy_side *side)
+static void pair_drop_caches(struct copy_pair *pair)
 {
-	struct address_space *mapping = side->file->f_mapping;
-	loff_t first = round_down(side->start, PAGE_SIZE);
-	loff_t last = side->start + side->pair->length - 1;
-	int err;
-
-	if (!copy_side_is_device(side) || !side->pair->length)
-		return 0;
-	err = filemap_write_and_wait_range(mapping, side->start, last);
-	if (err)
-		return err;
-	/* Of the ways open to a module, only this one drains the per-CPU LRU batches. */
-	if (!side->writes)
-		return vfs_fadvise(side->file, first, round_up(last + 1, PAGE_SIZE) - first,
-				   POSIX_FADV_DONTNEED);
-	invalidate_inode_pages2_range(mapping, first >> PAGE_SHIFT, last >> PAGE_SHIFT);
-	return 0;
-}
-
-static bool side_is_sole_writer(const struct copy_side *side)
-{
-	const struct copy_job *job = side->pair->job;
-	u32 i;
-
-	for (i = 0; i < job->nr_pairs; i++)
-		if (&job->pairs[i].dst != side && copy_sides_share_inode(&job->pairs[i].dst, side))
-			return false;
-	return true;
-}
-
-/*
- * Direct writes that extend a file are synchronous. The space is taken before
- * the size changes, so that a full file system leaves the file as it was.
- */
-static int side_allocate(struct copy_side *side)
-{
-	u64 length = side->pair->length;
-	int err;
-
-	if (copy_side_is_device(side) || !length)
-		return 0;
-	err = vfs_fallocate(side->file, FALLOC_FL_KEEP_SIZE, side->start, length);
-	if (!err || err == -EOPNOTSUPP)
-		err = vfs_fallocate(side->file, 0, side->start, length);
-	if (err == -EOPNOTSUPP)
-		return 0;
-
-	/* Gives back what was taken beyond the end of the file, unless that may move. */
-	if (err && side->pair->truncate && side_is_sole_writer(side))
-		vfs_truncate(&side->file->f_path, copy_side_size(side));
-	return err;
-}
-
-static int side_truncate(struct copy_side *side)
-{
-	u64 end = side->start + side->pair->length;
-
-	if (!side->pair->truncate || copy_side_size(side) == end)
-		return 0;
-	return vfs_truncate(&side->file->f_path, end);
-}
-
-static int side_flush_last(struct copy_side *side)
-{
-	fsnotify_modify(side->file);
-	/* A reader may have cached old bytes while the writes were in flight. */
-	return copy_flush(side) ?: side_drop_cache(side);
+	pair_step(&pair->src, NVWAN_COPY_STEP_READ, copy_step_drop_cache);
+	pair_step(&pair->dst, NVWAN_COPY_STEP_FLUSH, copy_step_drop_cache);
 }
 
 /* Flushes come sooner after each return to the mark, so that one fits between resets. */
 static void pair_schedule_mark(struct copy_pair *pair)
 {
-	u64 interval = (u64)READ_ONCE(flush_interval_ms) * NSEC_PER_MSEC;
+	u64 interval = pair->job->flush_interval_ns ?:
+		       (u64)READ_ONCE(flush_interval_ms) * NSEC_PER_MSEC;
 
 	pair->mark_due_ns = ktime_get_ns() + (interval >> pair->rewinds);
+}
+
+static void pair_fail_continuity(struct copy_pair *pair, u64 offset)
+{
+	copy_pair_fail(pair, NVWAN_COPY_STEP_CONTINUITY, pair->dst.start + offset, -ECONNRESET);
 }
 
 /* Acts on the @verdict of a flush that began when all before @offset was written. */
 static void pair_settle(struct copy_pair *pair, u64 offset, int verdict)
 {
-	struct copy_tally *tally = pair->tally;
+	u64 flushed = pair->tally->bytes[COPY_FLUSHED];
 
-	if (!verdict && offset > tally->flushed) {
-		pair->job->tally.flushed += offset - tally->flushed;
-		tally->flushed = offset;
+	pair->job->progress_ns = ktime_get_ns();
+	if (!verdict && offset > flushed) {
+		copy_pair_count(pair, COPY_FLUSHED, offset - flushed);
 		pair->rewinds = 0;
 	}
 	if (verdict != COPY_FLUSH_IN_DOUBT)
@@ -158,28 +99,33 @@ static void pair_settle(struct copy_pair *pair, u64 offset, int verdict)
 	if (copy_side_is_device(&pair->dst) && pair->rewinds < REWINDS_MAX)
 		pair->rewinding = true;
 	else
-		copy_pair_fail(pair, NVWAN_COPY_STEP_CONTINUITY, pair->dst.start + tally->flushed,
-			       -ECONNRESET);
+		pair_fail_continuity(pair, flushed);
 }
 
-/* For a pair that holds no block, and has no flush under way. */
-void copy_pair_rewind(struct copy_pair *pair)
+/* Leaves all from the mark on to be moved. */
+static void pair_plan_move(struct copy_pair *pair)
 {
-	struct copy_tally *tally = pair->tally, *all = &pair->job->tally;
-	u64 lost = tally->written - tally->flushed;
+	u64 flushed = pair->tally->bytes[COPY_FLUSHED];
 
-	all->read -= tally->read - tally->flushed;
-	all->written -= lost;
-	all->rewritten += lost;
-	tally->read = tally->flushed;
-	tally->written = tally->flushed;
-	tally->rewritten += lost;
-
-	pair->next = tally->flushed;
-	pair->rewinding = false;
-	pair->rewinds++;
+	pair->todo.count = 0;
+	pair->scanned = pair->sparse ? flushed : pair->length;
+	copy_ranges_add(&pair->todo, flushed, pair->scanned);
 	copy_trust_reset(&pair->trust);
 	pair_schedule_mark(pair);
+}
+
+/* For a pair that holds no block, and has no flush or scan under way. */
+void copy_pair_rewind(struct copy_pair *pair)
+{
+	const u64 *bytes = pair->tally->bytes;
+	u64 lost = bytes[COPY_WRITTEN] - bytes[COPY_FLUSHED];
+
+	copy_pair_count(pair, COPY_READ, bytes[COPY_FLUSHED] - bytes[COPY_READ]);
+	copy_pair_count(pair, COPY_WRITTEN, -lost);
+	copy_pair_count(pair, COPY_REWRITTEN, lost);
+	pair->rewinding = false;
+	pair->rewinds++;
+	pair_plan_move(pair);
 }
 
 static void pair_mark(struct work_struct *work)
@@ -189,8 +135,10 @@ static void pair_mark(struct work_struct *work)
 
 	mutex_lock(&copy_lock);
 	pair_settle(pair, pair->mark_offset, verdict);
-	pair_schedule_mark(pair);
 	pair->marking = false;
+	/* Its supervisor has a checkpoint to write. */
+	if (!verdict && pair->job->id)
+		copy_netlink_notify(pair->job);
 	copy_engine_kick();
 	mutex_unlock(&copy_lock);
 }
@@ -200,35 +148,75 @@ void copy_pair_mark(struct copy_pair *pair, u64 offset)
 {
 	pair->marking = true;
 	pair->mark_offset = offset;
+	pair_schedule_mark(pair);
 	queue_work(pair->job->wq, &pair->mark);
+}
+
+static void pair_scan(struct work_struct *work)
+{
+	struct copy_pair *pair = container_of(work, struct copy_pair, scan);
+
+	pair_step(&pair->dst, NVWAN_COPY_STEP_HOLE, copy_holes_scan);
+
+	mutex_lock(&copy_lock);
+	pair->scanning = false;
+	copy_engine_kick();
+	mutex_unlock(&copy_lock);
+}
+
+void copy_pair_scan(struct copy_pair *pair)
+{
+	pair->scanning = true;
+	queue_work(pair->job->wq, &pair->scan);
+}
+
+static void pair_begin_move(struct copy_pair *pair)
+{
+	pair->phase = COPY_PHASE_MOVE;
+	pair_step(&pair->dst, NVWAN_COPY_STEP_ALLOCATE, copy_step_allocate);
+
+	mutex_lock(&copy_lock);
+	pair_plan_move(pair);
+	copy_engine_add(pair);
+	mutex_unlock(&copy_lock);
 }
 
 static void pair_prepare(struct work_struct *work)
 {
 	struct copy_pair *pair = container_of(work, struct copy_pair, prepare);
 
-	pair_step(&pair->src, NVWAN_COPY_STEP_READ, side_drop_cache);
-	pair_step(&pair->dst, NVWAN_COPY_STEP_FLUSH, side_drop_cache);
-	pair_step(&pair->dst, NVWAN_COPY_STEP_ALLOCATE, side_allocate);
+	pair_drop_caches(pair);
+	if (pair->phase == COPY_PHASE_MOVE) {
+		pair_begin_move(pair);
+		return;
+	}
 
 	mutex_lock(&copy_lock);
-	pair_schedule_mark(pair);
+	copy_ranges_sample(&pair->todo, pair->tally->bytes[COPY_RESUMED]);
+	pair->scanned = pair->length;
 	copy_engine_add(pair);
 	mutex_unlock(&copy_lock);
 }
 
-static void pair_finish(struct work_struct *work)
+/* Compares the suspects, or ends a pair that has none. It can be freed on return. */
+static void pair_verify_or_end(struct copy_pair *pair)
 {
-	struct copy_pair *pair = container_of(work, struct copy_pair, finish);
-	int verdict;
-
-	pair_step(&pair->dst, NVWAN_COPY_STEP_TRUNCATE, side_truncate);
-	verdict = pair_step(&pair->dst, NVWAN_COPY_STEP_FLUSH, side_flush_last);
+	if (pair->suspects.count) {
+		pair->phase = COPY_PHASE_VERIFY;
+		pair_drop_caches(pair);
+	}
 
 	mutex_lock(&copy_lock);
-	pair_settle(pair, pair->length, verdict);
-	if (pair->rewinding && !pair->stopped) {
-		copy_pair_rewind(pair);
+	if (pair->suspects.count && pair->passes++ == PASSES_MAX)
+		copy_pair_fail(pair, NVWAN_COPY_STEP_VERIFY,
+			       pair->dst.start + pair->suspects.item[0].start, -EIO);
+	if (pair->suspects.count && !pair->stopped) {
+		pair->todo = pair->suspects;
+		pair->suspects.count = 0;
+		/* A full set of suspects takes in some bytes that were equal. */
+		copy_pair_count(pair, COPY_VERIFIED, pair->length - copy_ranges_size(&pair->todo) -
+						     pair->tally->bytes[COPY_VERIFIED]);
+		copy_trust_reset(&pair->trust);
 		copy_engine_add(pair);
 	} else {
 		/* A pair that stopped has its outcome already. */
@@ -236,6 +224,58 @@ static void pair_finish(struct work_struct *work)
 		copy_job_pair_finished(pair->job);
 	}
 	mutex_unlock(&copy_lock);
+}
+
+static void pair_end_move(struct copy_pair *pair)
+{
+	bool again;
+	int verdict;
+
+	pair_step(&pair->dst, NVWAN_COPY_STEP_TRUNCATE, copy_step_truncate);
+	verdict = pair_step(&pair->dst, NVWAN_COPY_STEP_FLUSH, copy_step_flush_last);
+
+	mutex_lock(&copy_lock);
+	pair_settle(pair, pair->length, verdict);
+	again = pair->rewinding && !pair->stopped;
+	if (again) {
+		copy_pair_rewind(pair);
+		copy_engine_add(pair);
+	} else if (pair->verify) {
+		copy_ranges_add(&pair->suspects, 0, pair->length);
+	}
+	mutex_unlock(&copy_lock);
+	if (!again)
+		pair_verify_or_end(pair);
+}
+
+/* A device's repairs need no trust: the next pass reads them back after this flush. */
+static void pair_end_pass(struct copy_pair *pair)
+{
+	if (pair->suspects.count &&
+	    pair_step(&pair->dst, NVWAN_COPY_STEP_FLUSH, copy_flush) == COPY_FLUSH_IN_DOUBT &&
+	    !copy_side_is_device(&pair->dst)) {
+		mutex_lock(&copy_lock);
+		pair_fail_continuity(pair, pair->suspects.item[0].start);
+		mutex_unlock(&copy_lock);
+	}
+	pair_verify_or_end(pair);
+}
+
+static void pair_finish(struct work_struct *work)
+{
+	struct copy_pair *pair = container_of(work, struct copy_pair, finish);
+
+	switch (pair->phase) {
+	case COPY_PHASE_SAMPLE:
+		pair_begin_move(pair);
+		break;
+	case COPY_PHASE_MOVE:
+		pair_end_move(pair);
+		break;
+	case COPY_PHASE_VERIFY:
+		pair_end_pass(pair);
+		break;
+	}
 }
 
 void copy_pair_init(struct copy_pair *pair, struct copy_job *job)
@@ -251,6 +291,7 @@ void copy_pair_init(struct copy_pair *pair, struct copy_job *job)
 	INIT_LIST_HEAD(&pair->blocks);
 	INIT_LIST_HEAD(&pair->filled);
 	INIT_WORK(&pair->prepare, pair_prepare);
+	INIT_WORK(&pair->scan, pair_scan);
 	INIT_WORK(&pair->mark, pair_mark);
 	INIT_WORK(&pair->finish, pair_finish);
 }

@@ -9,6 +9,7 @@ void copy_pair_init(struct copy_pair *pair, struct copy_job *job);
 
 /* These need copy_lock. */
 void copy_pair_start(struct copy_pair *pair);
+void copy_pair_scan(struct copy_pair *pair);
 void copy_pair_mark(struct copy_pair *pair, u64 offset);
 void copy_pair_rewind(struct copy_pair *pair);
 void copy_pair_drained(struct copy_pair *pair);

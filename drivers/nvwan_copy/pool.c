@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/gfp.h>
+#include <linux/mm.h>
 #include <linux/nodemask.h>
 #include <linux/slab.h>
 
@@ -106,6 +107,33 @@ int copy_block_populate(struct copy_block *block)
 		}
 	}
 	return 0;
+}
+
+/* The address of the byte at @offset. Lowers *@length to what follows it in one piece. */
+static const void *block_address(const struct copy_block *block, u32 offset, u32 *length)
+{
+	const struct bio_vec *vec = block->vecs;
+
+	for (; offset >= vec->bv_len; vec++)
+		offset -= vec->bv_len;
+	*length = min(*length, vec->bv_len - offset);
+	return page_address(vec->bv_page) + offset;
+}
+
+bool copy_block_halves_differ(const struct copy_block *block)
+{
+	u32 offset, length;
+
+	for (offset = 0; offset < block->length; offset += length) {
+		const void *first, *second;
+
+		length = block->length - offset;
+		first = block_address(block, offset, &length);
+		second = block_address(block, COPY_BLOCK_HALF + offset, &length);
+		if (memcmp(first, second, length))
+			return true;
+	}
+	return false;
 }
 
 static struct copy_block *idle_take(int node)

@@ -7,6 +7,13 @@
 #include <linux/fs.h>
 #include <linux/llist.h>
 
+enum copy_op {
+	COPY_OP_READ,
+	COPY_OP_WRITE,
+	COPY_OP_READ_BACK,	/* into the second half of the buffer */
+	COPY_OP_COMPARE,	/* the halves; the result is positive if they differ */
+};
+
 /* A buffer of COPY_BLOCK_MAX bytes, and the one I/O that is using it. */
 struct copy_block {
 	struct list_head link;		/* idle, or waiting to be written */
@@ -14,6 +21,7 @@ struct copy_block {
 	struct list_head order;		/* among its pair's, by offset */
 
 	struct copy_side *side;		/* whose I/O this is */
+	enum copy_op op;
 	u64 offset;			/* from the start of the pair */
 	u32 length;
 	u32 done;			/* bytes of @length moved so far */
@@ -40,5 +48,6 @@ void copy_pool_trim(bool all);
 
 /* Sleeps in reclaim, so it is left to the block's submitter. */
 int copy_block_populate(struct copy_block *block);
+bool copy_block_halves_differ(const struct copy_block *block);
 
 #endif

@@ -50,6 +50,9 @@ static int check_destination(const struct copy_side *side, struct netlink_ext_ac
 
 	if (!(file->f_mode & FMODE_WRITE))
 		return refuse(extack, -EBADF, "the destination is not open for writing");
+	if ((side->pair->verify || side->pair->phase == COPY_PHASE_SAMPLE) &&
+	    !((file->f_mode & FMODE_READ) && file->f_op->read_iter))
+		return refuse(extack, -EBADF, "the destination must be readable to be compared");
 	if (file->f_flags & O_APPEND)
 		return refuse(extack, -EBADF, "the destination is open for appending");
 	if (!file->f_op->write_iter)

@@ -6,15 +6,17 @@ top := $(abspath ../..)
 O ?= $(top)/build/unit
 CFLAGS ?= -O1 -g
 
+libs := json-c uuid
 flags := -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Wno-unused-parameter -Werror \
 	-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer \
-	-I$(top)/drivers -I$(top)/drivers/include -I$(top)/tools/nvwan
+	-I$(top)/drivers -I$(top)/drivers/include -I$(top)/tools/nvwan \
+	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(libs)))
 tests := $(patsubst %.c,$(O)/%,$(wildcard *_test.c))
 
 all: $(tests)
 
 $(O)/%_test: %_test.c Makefile | $(O)
-	$(CC) $(flags) $(CFLAGS) -MMD -MP -o $@ $< -lm
+	$(CC) $(flags) $(CFLAGS) -MMD -MP -o $@ $< -lm $(shell pkg-config --libs $(libs))
 
 $(O):
 	mkdir -p $@

@@ -15,5 +15,10 @@ extern const struct command export_show_command;
 extern const struct command connect_command;
 extern const struct command disconnect_command;
 extern const struct command copy_command;
+extern const struct command job_show_command;
+extern const struct command job_wait_command;
+extern const struct command job_pause_command;
+extern const struct command job_resume_command;
+extern const struct command job_cancel_command;
 
 #endif

@@ -51,6 +51,8 @@ static int prepare_routes(struct attempt *attempt, struct error *err)
 		  fabric_load(rail.transport->host_module, err) ?:
 		  host_identify(options->hostnqn, &rail.host, err);
 
+	if (options->secrets)
+		attempt->secrets = *options->secrets;
 	rail.host_secret = *attempt->secrets.host;
 	rail.ctrl_secret = *attempt->secrets.ctrl;
 	attempt->route_count = MAX(options->addresses.count, options->sources.count);

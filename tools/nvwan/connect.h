@@ -15,6 +15,7 @@ struct connect_options {
 	bool data_digest;
 	bool tls;
 	struct secret_files secret_files;
+	const struct secrets *secrets;	/* instead of the files; or NULL */
 	unsigned int lanes;		/* LANES_UNSAID: auto, or as it is if connected */
 };
 

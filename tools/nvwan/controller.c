@@ -10,6 +10,7 @@
 #include <sys/ioctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include <uuid.h>
 
 #include "controller.h"
 #include "sysfs.h"
@@ -19,6 +20,9 @@
 #define ADMIN_KEEP_ALIVE	0x18
 #define FEATURE_KEEP_ALIVE	0x0f
 #define IDENTIFY_ACTIVE_NSIDS	0x02
+#define IDENTIFY_DESCRIPTORS	0x03
+#define DESCRIPTOR_HEADER	4
+#define DESCRIPTOR_UUID		0x03
 #define NSIDS_PER_PAGE		1024
 #define PINGS			3
 
@@ -150,6 +154,28 @@ int controller_namespaces(const char *name, uint32_t **nsids, size_t *count, str
 		}
 	} while (got == NSIDS_PER_PAGE);
 	return 0;
+}
+
+int controller_namespace_uuid(const char *name, uint32_t nsid, char text[FABRIC_UUID_SIZE],
+			      struct error *err)
+{
+	uint8_t page[4096] = {};
+	struct nvme_admin_cmd identify = {
+		.opcode = ADMIN_IDENTIFY,
+		.nsid = nsid,
+		.addr = (uintptr_t)page,
+		.data_len = sizeof(page),
+		.cdw10 = IDENTIFY_DESCRIPTORS,
+	};
+	int ret = admin_command(name, &identify, err);
+
+	*text = '\0';
+	/* Each begins with its type and its length. */
+	for (size_t at = 0; at + DESCRIPTOR_HEADER + sizeof(uuid_t) <= sizeof(page) && page[at + 1];
+	     at += DESCRIPTOR_HEADER + page[at + 1])
+		if (page[at] == DESCRIPTOR_UUID)
+			uuid_unparse_lower(page + at + DESCRIPTOR_HEADER, text);
+	return ret;
 }
 
 int controller_ping(const char *name, uint64_t *rtt, struct error *err)

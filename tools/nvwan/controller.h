@@ -41,6 +41,9 @@ void controller_disk_device(const char *disk, char device[CONTROLLER_NAME_MAX]);
 
 /* Asks the target for its active namespaces, in order. Free @nsids. */
 int controller_namespaces(const char *name, uint32_t **nsids, size_t *count, struct error *err);
+/* Asks the target what the namespace is now. @text is "" if it has no UUID. */
+int controller_namespace_uuid(const char *name, uint32_t nsid, char text[FABRIC_UUID_SIZE],
+			      struct error *err);
 /* The round trip of an admin command, in microseconds. */
 int controller_ping(const char *name, uint64_t *rtt, struct error *err);
 /* Whether host and target both took it. */

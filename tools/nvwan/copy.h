@@ -4,18 +4,23 @@
 
 #include <sys/stat.h>
 
+#include "checkpoint.h"
 #include "copy_url.h"
 #include "job_status.h"
 
 struct copy_end {
 	char *name;		/* as the user gave it */
 	struct copy_url *url;	/* NULL unless the name is one */
-	char *path;		/* NULL until a URL is connected */
+	char *path;		/* absolute; NULL until a URL is connected */
 	int fd;			/* -1 for a file that is yet to be created */
 	struct stat st;		/* of such a file: only its directory's device */
 	ino_t directory;	/* of such a file */
 	dev_t loop;		/* over a file; or 0 */
 	char *namespace;	/* the identity of the remote disk that it is or lies on; or NULL */
+	char nqn[256];		/* likewise its subsystem; or "" */
+	uint32_t nsid;
+	uint64_t diskseq;	/* tells that disk from a later one with its number */
+	char identity[BLOCKDEV_IDENTITY_MAX];	/* "" for a file that is yet to be created */
 	uint64_t size;
 	char contents[128];	/* as in "an ext4 file system"; "" if none was found */
 };
@@ -25,8 +30,21 @@ struct copy_plan {
 	struct copy_end src, dst;
 	unsigned int line;	/* in the list */
 	bool created;		/* the destination is a file that this copy made */
+	struct checkpoint checkpoint;	/* its range, options and progress, saved or not */
+	bool resumes;		/* that came from a file */
+	bool saved;		/* and there is one now */
+	bool lost;		/* it failed because an outage took its device */
+	bool abandoned;		/* it failed otherwise, so later attempts leave it out */
+	bool retried;		/* the kernel was given it again after an outage */
+	struct job earlier;	/* its report then */
 	struct job report;
 	char *failure;		/* why it failed; or NULL */
+};
+
+/* The part of a pair that the user asked for. */
+struct copy_range {
+	uint64_t src_offset, dst_offset, length;
+	bool has_src_offset, has_dst_offset, has_length;
 };
 
 /* The pairs of one job. All zeroes is the empty set. */
@@ -35,7 +53,9 @@ struct copy_set {
 	size_t count;
 	const char *list;	/* where they come from; NULL for the command line */
 	uint64_t max_rate;	/* bits a second; 0 for no cap */
-	bool force;
+	uint64_t checkpoint_interval;	/* microseconds; 0 for the module's */
+	struct copy_range range;
+	bool force, verify, resume;
 };
 
 static inline bool copy_end_is_device(const struct copy_end *end)
@@ -64,19 +84,26 @@ int copy_set_open(struct copy_set *set, bool survey_all, struct error *err);
 int copy_set_judge(const struct copy_set *set, struct error *err);
 void copy_set_free(struct copy_set *set);
 
-struct copy_watcher {
-	int cancel_fd;		/* cancels the job once it can be read; or -1 */
-	/* Called a few times a second while the job runs; or NULL. */
-	void (*progress)(const struct job *job, void *context);
-	void *context;
-};
+struct job_client;
+struct outage;
 
-/*
- * Runs a checked set, and returns 0 once all of it is flushed. @job tells how
- * far it came; its ID is 0 if it never started.
- */
-int copy_run(struct copy_set *set, const struct copy_watcher *watcher, struct job *job,
-	     struct error *err);
+/* The supervisor's steps, in order. The set is checked. */
+int copy_create_destinations(struct copy_set *set, struct error *err);
+/* If the job could not be started. */
+void copy_remove_created(const struct copy_set *set);
+/* Starts each pair from its checkpoint, paused. @id may be 0. */
+int copy_submit(struct job_client *client, const struct copy_set *set, uint32_t id,
+		struct job *job, struct error *err);
+/* Adds what earlier attempts did to the pairs' reports and to @job. They took @delay. */
+void copy_absorb(struct copy_set *set, const struct job *reports, uint64_t delay, struct job *job);
+/* Before another attempt. */
+void copy_carry_over(struct copy_set *set);
+/* Returns 0 if all is done. @stop has an error if the supervisor ended the job. */
+int copy_conclude(struct copy_set *set, const struct outage *outage, const struct error *stop,
+		  const struct job *job, struct error *err);
+
+/* Words the failure that the kernel reports. */
+int copy_explain(const struct job *job, const char *src, const char *dst, struct error *err);
 /* For the time before the job starts: fails if @cancel_fd can be read. */
 int copy_check_cancel(int cancel_fd, struct error *err);
 

@@ -49,6 +49,9 @@ static int end_open(struct copy_end *end, const char *role, int flags, struct er
 	off_t size;
 
 	end->fd = open(end->path, flags | O_CLOEXEC | O_NOCTTY);
+	/* Only a comparison needs to read a destination, and the kernel says so. */
+	if (end->fd < 0 && errno == EACCES && flags & O_RDWR)
+		end->fd = open(end->path, (flags & ~O_RDWR) | O_WRONLY | O_CLOEXEC | O_NOCTTY);
 	if (end->fd < 0 && errno == EBUSY)
 		return error_set(err, -EBUSY, "%s %s is in use", role, end->name);
 	if (end->fd < 0)
@@ -132,14 +135,15 @@ static dev_t loop_over(const struct stat *file, char path[PATH_MAX])
 /* Finds out once what every comparison with another end needs. */
 static void end_place(struct copy_end *end)
 {
-	char identity[BLOCKDEV_IDENTITY_MAX], loop[PATH_MAX];
-	struct controller ctrl;
+	char loop[PATH_MAX];
 
 	if (S_ISREG(end->st.st_mode))
 		end->loop = loop_over(&end->st, loop);
-	if (copy_remote_controller(copy_end_device(end), &ctrl) &&
-	    blockdev_identity(blockdev_disk(copy_end_device(end)), identity))
-		end->namespace = xstrdup(identity);
+	if (copy_end_is_device(end))
+		blockdev_identity(end->st.st_rdev, end->identity);
+	else if (end->st.st_mode)
+		file_identity(end->path, end->identity);
+	copy_remote_place(end);
 }
 
 static bool same_file(const struct copy_end *a, const struct copy_end *b)
@@ -231,14 +235,14 @@ static int open_destination_file(struct copy_end *dst, struct error *err)
 	if (blockdev_exported(&dst->st, nqn))
 		return refuse_exported(dst->name, nqn, err);
 	return (dev ? check_device_unused(dst->name, loop, dev, err) : 0) ?:
-	       end_open(dst, "destination", O_WRONLY, err);
+	       end_open(dst, "destination", O_RDWR, err) ?: copy_claim_file(dst, err);
 }
 
 /* O_EXCL keeps mounts and other copies away for as long as the job has the file. */
 static int open_destination_device(struct copy_end *dst, struct error *err)
 {
 	return check_device_unused(dst->name, dst->path, dst->st.st_rdev, err) ?:
-	       end_open(dst, "destination", O_WRONLY | O_EXCL, err);
+	       end_open(dst, "destination", O_RDWR | O_EXCL, err);
 }
 
 int copy_plan_open(struct copy_plan *plan, bool force, struct error *err)
@@ -258,7 +262,8 @@ int copy_plan_open(struct copy_plan *plan, bool force, struct error *err)
 
 int copy_plan_judge(const struct copy_plan *plan, bool force, struct error *err)
 {
-	unsigned long long size = plan->dst.size, needed = plan->src.size;
+	unsigned long long needed = plan->checkpoint.dst_offset + plan->checkpoint.length;
+	unsigned long long size = plan->dst.size;
 	const struct copy_end *dst = &plan->dst;
 	int read_only;
 
@@ -269,9 +274,80 @@ int copy_plan_judge(const struct copy_plan *plan, bool force, struct error *err)
 	if (size < needed)
 		return error_set(err, -ENOSPC, "destination %s is too small: %llu bytes for %llu",
 				 dst->name, size, needed);
-	if (*dst->contents && !force)
+	if (*dst->contents && !force && !plan->resumes)
 		return error_set(err, -EEXIST,
 				 "destination %s holds %s: use --force to overwrite it", dst->name,
 				 dst->contents);
 	return 0;
+}
+
+/* As private as its source: a drive's image must not be readable by all. */
+int copy_plan_create(struct copy_plan *plan, struct error *err)
+{
+	mode_t mode = copy_end_is_device(&plan->src) ? 0600 : plan->src.st.st_mode & 0777;
+	struct copy_end *dst = &plan->dst;
+	int ret;
+
+	dst->fd = open(dst->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+	if (dst->fd < 0)
+		return error_sys(err, -errno, "cannot create %s", dst->name);
+	plan->created = true;
+	file_identity(dst->path, dst->identity);
+	/* A new file's name is not covered by the flush of its contents. */
+	ret = store_sync_name(dst->path);
+	if (ret)
+		return error_sys(err, ret, "cannot flush the directory of %s", dst->name);
+	return copy_claim_file(dst, err);
+}
+
+int copy_plan_reopen(struct copy_plan *plan, struct copy_end *end, struct error *err)
+{
+	char *path = copy_remote_find(end->identity);
+	int ret;
+
+	if (!path)
+		return error_set(err, -ENODEV, "%s is gone", end->name);
+	free(end->path);
+	end->path = path;
+	if (end == &plan->src)
+		ret = end_look(end, "source", err) ?: end_open(end, "source", O_RDONLY, err);
+	else
+		ret = end_look(end, "destination", err) ?: open_destination_device(end, err);
+	/* Its node may be late, and udev may have it open for a moment. */
+	if (ret == -ENOENT || ret == -ENXIO || ret == -EBUSY)
+		return -ENODEV;
+	if (ret)
+		return ret;
+	copy_remote_place(end);
+	copy_remote_announce(end);
+	return 0;
+}
+
+const struct copy_end *copy_plan_failed_end(const struct copy_plan *plan)
+{
+	if (plan->report.state != NVWAN_COPY_STATE_FAILED)
+		return NULL;
+	switch (plan->report.error_step) {
+	case NVWAN_COPY_STEP_READ:
+	case NVWAN_COPY_STEP_SOURCE_END:
+		return &plan->src;
+	case NVWAN_COPY_STEP_VERIFY:
+		return NULL;
+	default:
+		return &plan->dst;
+	}
+}
+
+void copy_end_close(struct copy_end *end)
+{
+	if (end->fd < 0)
+		return;
+	copy_remote_withdraw(end);
+	close(end->fd);
+	end->fd = -1;
+}
+
+bool copy_end_is_readable(const struct copy_end *end)
+{
+	return (fcntl(end->fd, F_GETFL) & O_ACCMODE) != O_WRONLY;
 }

@@ -9,6 +9,16 @@ int copy_plan_look(struct copy_plan *plan, struct error *err);
 int copy_plan_open(struct copy_plan *plan, bool force, struct error *err);
 int copy_plan_judge(const struct copy_plan *plan, bool force, struct error *err);
 
+/* Makes the destination, if it is a file that does not exist. */
+int copy_plan_create(struct copy_plan *plan, struct error *err);
+/* Opens a closed remote end under whatever name it has now. -ENODEV if it has none. */
+int copy_plan_reopen(struct copy_plan *plan, struct copy_end *end, struct error *err);
+/* The end whose I/O failed, or NULL. */
+const struct copy_end *copy_plan_failed_end(const struct copy_plan *plan);
+
+void copy_end_close(struct copy_end *end);
+bool copy_end_is_readable(const struct copy_end *end);
+
 /* Whether writing one could change the other. Both have been looked at. */
 bool copy_ends_overlap(const struct copy_end *a, const struct copy_end *b);
 

@@ -1,32 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The progress line: bytes, recent rate and time left. */
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "copy_progress.h"
-#include "units.h"
+#include "escape.h"
 
 #define MEMORY_USEC	(3.0 * USEC_PER_SEC)
 /* A longer estimate means that the copy has stalled. */
 #define SECONDS_MAX	(1000 * 3600)
 #define ERASE_TO_END	"\033[K"
 
-uint64_t copy_rate(double bytes, double usec)
-{
-	return usec > 0 ? bytes * 8 * USEC_PER_SEC / usec : 0;
-}
-
 static uint64_t recent_rate(struct copy_progress *progress, const struct job *job)
 {
 	double usec = job->elapsed - progress->elapsed;
 	double keep = MEMORY_USEC / (MEMORY_USEC + usec);
 
-	progress->bytes = progress->bytes * keep + (job_sent(job) - progress->sent);
+	progress->bytes = progress->bytes * keep + ((double)job_work(job) - progress->work);
 	progress->usec = progress->usec * keep + usec;
-	progress->sent = job_sent(job);
+	progress->work = job_work(job);
 	progress->elapsed = job->elapsed;
-	return copy_rate(progress->bytes, progress->usec);
+	return job_rate(progress->bytes, progress->usec);
 }
 
 static void describe_rest(char *text, size_t size, uint64_t bytes, uint64_t rate)
@@ -50,20 +46,25 @@ static int line_width(void)
 	return !ioctl(STDERR_FILENO, TIOCGWINSZ, &size) && size.ws_col ? size.ws_col - 1 : 79;
 }
 
-void copy_progress_show(const struct job *job, void *context)
+void copy_progress_show(const struct job *job, const char *waiting, void *context)
 {
-	char written[UNITS_TEXT_MAX], total[UNITS_TEXT_MAX], speed[UNITS_TEXT_MAX];
+	char done_text[UNITS_TEXT_MAX], total[UNITS_TEXT_MAX], speed[UNITS_TEXT_MAX];
 	struct copy_progress *progress = context;
-	uint64_t rate = recent_rate(progress, job);
-	char rest[32], line[160];
+	bool verifying = job->verified || (progress->verifies && job->flushed == job->total);
+	uint64_t done = verifying ? job->verified : job->written, rate = recent_rate(progress, job);
+	char rest[32], *line, *shown;
 
-	describe_rest(rest, sizeof(rest), job->total - job->written, rate);
-	snprintf(line, sizeof(line), "%s of %s (%d%%)  %s  %s",
-		 units_format(written, job->written, UNIT_BYTES),
-		 units_format(total, job->total, UNIT_BYTES),
-		 job->total ? (int)(100.0 * job->written / job->total) : 100,
-		 units_format(speed, rate, UNIT_RATE), rest);
-	fprintf(stderr, "\r%.*s" ERASE_TO_END, line_width(), line);
+	describe_rest(rest, sizeof(rest), job->total - done, rate);
+	line = xasprintf("%s%s of %s (%d%%)  %s  %s", verifying ? "verified " : "",
+			 units_format(done_text, done, UNIT_BYTES),
+			 units_format(total, job->total, UNIT_BYTES),
+			 job->total ? (int)(100.0 * done / job->total) : 100,
+			 *waiting ? "waiting:" : units_format(speed, rate, UNIT_RATE),
+			 *waiting ? waiting : job->paused ? "paused" : rest);
+	shown = escape_text(line);
+	fprintf(stderr, "\r%.*s" ERASE_TO_END, line_width(), shown);
+	free(shown);
+	free(line);
 	progress->shown = true;
 }
 

@@ -4,18 +4,16 @@
 
 #include "job_status.h"
 
-/* The progress line on standard error. All zeroes to begin with. */
+/* The progress line on standard error. All else is zero to begin with. */
 struct copy_progress {
-	uint64_t sent, elapsed;		/* at the last update */
+	uint64_t work, elapsed;		/* at the last update */
 	double bytes, usec;		/* recent sums, in which the past fades */
+	bool verifies;			/* set by the caller */
 	bool shown;
 };
 
-/* Bits a second. */
-uint64_t copy_rate(double bytes, double usec);
-
 /* @context is the struct copy_progress. */
-void copy_progress_show(const struct job *job, void *context);
+void copy_progress_show(const struct job *job, const char *waiting, void *context);
 void copy_progress_erase(const struct copy_progress *progress);
 
 #endif

@@ -70,7 +70,66 @@ void copy_remote_announce(const struct copy_end *end)
 
 void copy_remote_withdraw(const struct copy_end *end)
 {
-	lock_byte(end->fd, F_OFD_SETLK, F_UNLCK);
+	if (copy_end_is_device(end))
+		lock_byte(end->fd, F_OFD_SETLK, F_UNLCK);
+}
+
+/* A file system without locks lets it pass. */
+int copy_claim_file(const struct copy_end *end, struct error *err)
+{
+	if (lock_byte(end->fd, F_OFD_SETLK, F_WRLCK) == F_UNLCK &&
+	    (errno == EAGAIN || errno == EACCES))
+		return error_set(err, -EBUSY, "destination %s is in use by another program or copy",
+				 end->name);
+	return 0;
+}
+
+static uint64_t disk_sequence(dev_t dev)
+{
+	dev_t disk = blockdev_disk(dev);
+	uint64_t sequence;
+
+	sysfs_read_u64(&sequence, BLOCKDEV_DIR "/diskseq", major(disk), minor(disk));
+	return sequence;
+}
+
+void copy_remote_place(struct copy_end *end)
+{
+	char identity[BLOCKDEV_IDENTITY_MAX];
+	dev_t dev = copy_end_device(end);
+	struct controller ctrl;
+
+	if (!copy_remote_controller(dev, &ctrl))
+		return;
+	str_copy(end->nqn, ctrl.nqn, sizeof(end->nqn));
+	end->nsid = copy_remote_nsid(dev);
+	end->diskseq = disk_sequence(dev);
+	if (!end->namespace && blockdev_identity(blockdev_disk(dev), identity))
+		end->namespace = xstrdup(identity);
+}
+
+bool copy_end_is_gone(const struct copy_end *end)
+{
+	return disk_sequence(copy_end_device(end)) != end->diskseq;
+}
+
+char *copy_remote_find(const char *identity)
+{
+	struct strlist names = sysfs_list("/sys/class/block");
+	char other[BLOCKDEV_IDENTITY_MAX], *path = NULL;
+
+	for (size_t i = 0; i < names.count && !path; i++) {
+		struct stat st;
+
+		path = xasprintf("/dev/%s", names.item[i]);
+		if (str_starts(names.item[i], "nvme") && !stat(path, &st) && S_ISBLK(st.st_mode) &&
+		    blockdev_identity(st.st_rdev, other) && !strcmp(other, identity))
+			break;
+		free(path);
+		path = NULL;
+	}
+	strlist_free(&names);
+	return path;
 }
 
 static bool same_subsystem(const struct copy_url *a, const struct copy_url *b)

@@ -26,6 +26,16 @@ void copy_remotes_release(struct copy_remotes *remotes, struct error *err);
 void copy_remote_announce(const struct copy_end *end);
 void copy_remote_withdraw(const struct copy_end *end);
 
+/* Keeps other copies from a destination file, until the job has drained. */
+int copy_claim_file(const struct copy_end *end, struct error *err);
+
+/* Notes which namespace an end is or lies on, if any. */
+void copy_remote_place(struct copy_end *end);
+/* Whether that namespace's disk has been removed since. */
+bool copy_end_is_gone(const struct copy_end *end);
+/* The path of the NVMe disk or partition with that identity, or NULL. Free it. */
+char *copy_remote_find(const char *identity);
+
 /* Finds a fabrics controller of the disk that @dev is part of. False for a local one. */
 bool copy_remote_controller(dev_t dev, struct controller *ctrl);
 /* 0 if it is no part of a namespace. */

@@ -4,7 +4,6 @@
 #include <sys/sysmacros.h>
 
 #include "blockdev.h"
-#include "copy_progress.h"
 #include "copy_remote.h"
 #include "copy_report.h"
 #include "sysfs.h"
@@ -62,44 +61,20 @@ void copy_report_plans(struct out *out, const struct copy_set *set)
 
 		if (set->list)
 			out_num(pair, "line", plan->line, UNIT_COUNT);
+		if (plan->resumes)
+			out_num(pair, "resumed", plan->checkpoint.flushed, UNIT_BYTES);
 		report_end(pair, "source", &plan->src);
 		report_end(pair, "destination", &plan->dst);
 	}
 }
 
-static const char *state_name(enum nvwan_copy_state state)
-{
-	static const char *const names[] = {
-		[NVWAN_COPY_STATE_RUNNING] = "running",
-		[NVWAN_COPY_STATE_DONE] = "done",
-		[NVWAN_COPY_STATE_FAILED] = "failed",
-		[NVWAN_COPY_STATE_CANCELLED] = "cancelled",
-	};
-
-	return state < ARRAY_SIZE(names) ? names[state] : "unknown";
-}
-
-static void report_counts(struct out *record, const struct job *job)
-{
-	struct out *rewritten;
-
-	out_json_only(out_num(record, "total", job->total, UNIT_BYTES));
-	out_num(record, "copied", job->written, UNIT_BYTES);
-	out_json_only(out_num(record, "flushed", job->flushed, UNIT_BYTES));
-	rewritten = out_num(record, "rewritten", job->rewritten, UNIT_BYTES);
-	if (!job->rewritten)
-		out_json_only(rewritten);
-	out_num(record, "time", job->elapsed, UNIT_USEC);
-	out_num(record, "rate", copy_rate(job->written, job->elapsed), UNIT_RATE);
-}
-
 static void report_pair(struct out *record, const struct copy_plan *plan)
 {
-	out_str(record, "state", state_name(plan->report.state));
+	job_describe_state(record, &plan->report, "");
 	out_num(record, "line", plan->line, UNIT_COUNT);
 	out_str(record, "source", plan->src.name);
 	out_str(record, "destination", plan->dst.name);
-	report_counts(record, &plan->report);
+	job_describe_counts(record, &plan->report);
 	if (plan->failure)
 		out_str(record, "error", plan->failure);
 }
@@ -108,9 +83,9 @@ void copy_report_job(struct out *out, const struct copy_set *set, const struct j
 {
 	struct out *record = out_record(out, "job"), *pairs;
 
-	out_str(record, "state", state_name(job->state));
+	job_describe_state(record, job, "");
 	out_json_only(out_num(record, "id", job->id, UNIT_COUNT));
-	report_counts(record, job);
+	job_describe_counts(record, job);
 	if (!set->list) {
 		out_json_only(out_str(record, "source", set->plans->src.name));
 		out_json_only(out_str(record, "destination", set->plans->dst.name));

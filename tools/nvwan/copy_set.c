@@ -2,18 +2,24 @@
 /* The pairs of one job, and the checks that concern more than one of them. */
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "copy_plan.h"
 #include "copy_remote.h"
+#include "copy_resume.h"
 #include "copy_survey.h"
 #include "fabric.h"
 
 static int end_init(struct copy_end *end, struct error *err)
 {
 	if (!copy_is_url(end->name)) {
-		end->path = xstrdup(end->name);
+		/* A detached supervisor leaves the working directory. */
+		char *here = *end->name && *end->name != '/' ? getcwd(NULL, 0) : NULL;
+
+		end->path = here ? xasprintf("%s/%s", here, end->name) : xstrdup(end->name);
+		free(here);
 		return 0;
 	}
 	end->url = xzalloc(sizeof(*end->url));
@@ -79,7 +85,8 @@ static int survey(struct copy_set *set, bool all, struct error *err)
 	for (size_t pass = 0; pass < ARRAY_SIZE(passes); pass++) {
 		for (size_t i = 0; i < set->count; i++) {
 			struct copy_plan *plan = &set->plans[i];
-			bool guarded = copy_end_is_device(&plan->dst) && !set->force;
+			bool guarded = copy_end_is_device(&plan->dst) && !set->force &&
+				       !plan->resumes;
 
 			if ((all && passes[pass](&plan->src, err)) ||
 			    ((all || guarded) && passes[pass](&plan->dst, err)))
@@ -95,10 +102,12 @@ int copy_set_open(struct copy_set *set, bool survey_all, struct error *err)
 
 	/* All are compared first: one pair's claim would only look like use to the next. */
 	for (plan = set->plans; plan != end; plan++)
-		if (copy_plan_look(plan, err) || check_against_earlier(set, plan, err))
+		if (copy_plan_look(plan, err) || check_against_earlier(set, plan, err) ||
+		    (set->resume && copy_resume_load(set, plan, err)))
 			return copy_set_blame(set, plan->line, err);
 	for (plan = set->plans; plan != end; plan++) {
-		if (copy_plan_open(plan, set->force, err))
+		if (copy_plan_open(plan, set->force || plan->checkpoint.force, err) ||
+		    copy_resume_measure(set, plan, err))
 			return copy_set_blame(set, plan->line, err);
 		copy_remote_announce(&plan->src);
 		copy_remote_announce(&plan->dst);
@@ -109,11 +118,14 @@ int copy_set_open(struct copy_set *set, bool survey_all, struct error *err)
 /* Bytes that the pair adds to the file system on @dev. */
 static uint64_t growth(const struct copy_plan *plan, dev_t dev)
 {
-	uint64_t has = (uint64_t)plan->dst.st.st_blocks * 512;
+	uint64_t has = (uint64_t)plan->dst.st.st_blocks * 512, needs = plan->checkpoint.length;
 
-	if (copy_end_is_device(&plan->dst) || plan->dst.st.st_dev != dev || has > plan->src.size)
+	/* Holes need no room. */
+	if (!copy_end_is_device(&plan->src))
+		needs = MIN(needs, (uint64_t)plan->src.st.st_blocks * 512);
+	if (copy_end_is_device(&plan->dst) || plan->dst.st.st_dev != dev || has > needs)
 		return 0;
-	return plan->src.size - has;
+	return needs - has;
 }
 
 /* The engine would find out only when other pairs have begun to write. */
@@ -150,7 +162,7 @@ int copy_set_judge(const struct copy_set *set, struct error *err)
 
 		/* A file system that compresses may hold more than it has room for. */
 		if (copy_plan_judge(plan, set->force, err) ||
-		    (!set->force && check_room(set, plan, err)))
+		    (!set->force && !plan->checkpoint.force && check_room(set, plan, err)))
 			return copy_set_blame(set, plan->line, err);
 	}
 	return 0;
@@ -158,10 +170,7 @@ int copy_set_judge(const struct copy_set *set, struct error *err)
 
 static void end_free(struct copy_end *end)
 {
-	if (end->fd >= 0) {
-		copy_remote_withdraw(end);
-		close(end->fd);
-	}
+	copy_end_close(end);
 	free(end->namespace);
 	free(end->path);
 	free(end->url);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Names a block device by what it is, and not by what it is called. */
+/* Names a block device or a file by what it is, and not by what it is called. */
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -8,6 +8,7 @@
 #include <sys/sysmacros.h>
 
 #include "blockdev.h"
+#include "fabric.h"
 #include "sysfs.h"
 
 static uint64_t number_of(dev_t dev, const char *file)
@@ -92,4 +93,19 @@ bool blockdev_identity(dev_t dev, char identity[BLOCKDEV_IDENTITY_MAX])
 		str_copy(identity, text, BLOCKDEV_IDENTITY_MAX);
 	free(text);
 	return lasting;
+}
+
+void file_identity(const char *path, char identity[BLOCKDEV_IDENTITY_MAX])
+{
+	char *real = realpath(path, NULL), name[FABRIC_UUID_SIZE];
+	struct statx st = {};
+
+	statx(AT_FDCWD, path, 0, STATX_INO | STATX_BTIME, &st);
+	fabric_uuid("file", "", real ?: path, name);
+	if (st.stx_mask & STATX_BTIME)
+		snprintf(identity, BLOCKDEV_IDENTITY_MAX, "file:%llu:%lld.%09u", st.stx_ino,
+			 st.stx_btime.tv_sec, st.stx_btime.tv_nsec);
+	else
+		snprintf(identity, BLOCKDEV_IDENTITY_MAX, "file:%llu:%s", st.stx_ino, name);
+	free(real);
 }

@@ -4,6 +4,7 @@
 #include <netlink/genl/ctrl.h>
 #include <netlink/genl/genl.h>
 #include <poll.h>
+#include <stdlib.h>
 
 #include "job.h"
 
@@ -50,20 +51,22 @@ void job_client_close(struct job_client *client)
 
 static struct job job_from(struct nlattr **attrs)
 {
-	return (struct job){
+	struct job job = {
 		.id = netlink_uint(attrs[NVWAN_COPY_A_JOB_ID]),
 		.state = netlink_uint(attrs[NVWAN_COPY_A_JOB_STATE]),
 		.draining = attrs[NVWAN_COPY_A_JOB_DRAINING],
-		.total = netlink_uint(attrs[NVWAN_COPY_A_JOB_TOTAL]),
-		.written = netlink_uint(attrs[NVWAN_COPY_A_JOB_WRITTEN]),
-		.flushed = netlink_uint(attrs[NVWAN_COPY_A_JOB_FLUSHED]),
-		.rewritten = netlink_uint(attrs[NVWAN_COPY_A_JOB_REWRITTEN]),
+		.paused = attrs[NVWAN_COPY_A_JOB_PAUSED],
+		.idle = netlink_uint(attrs[NVWAN_COPY_A_JOB_IDLE]),
 		.elapsed = netlink_uint(attrs[NVWAN_COPY_A_JOB_ELAPSED]),
 		.error = -(int)netlink_uint(attrs[NVWAN_COPY_A_JOB_ERROR]),
 		.error_pair = netlink_uint(attrs[NVWAN_COPY_A_JOB_ERROR_PAIR]),
 		.error_step = netlink_uint(attrs[NVWAN_COPY_A_JOB_ERROR_STEP]),
 		.error_offset = netlink_uint(attrs[NVWAN_COPY_A_JOB_ERROR_OFFSET]),
 	};
+
+	for (const struct job_count *count = job_counts; count->key; count++)
+		*job_count(&job, count) = netlink_uint(attrs[count->attribute]);
+	return job;
 }
 
 /* Where a reply goes. */
@@ -101,19 +104,28 @@ static bool put_pair(struct nl_msg *msg, const struct job_pair *pair)
 	       !nla_put_u64(msg, NVWAN_COPY_A_PAIR_DST_OFFSET, pair->dst_offset) &&
 	       !nla_put_u64(msg, NVWAN_COPY_A_PAIR_LENGTH, pair->length) &&
 	       !(pair->truncate && nla_put_flag(msg, NVWAN_COPY_A_PAIR_TRUNCATE)) &&
+	       !nla_put_u64(msg, NVWAN_COPY_A_PAIR_RESUME, pair->resume) &&
+	       !(pair->sample && nla_put_flag(msg, NVWAN_COPY_A_PAIR_SAMPLE)) &&
+	       !(pair->verify && nla_put_flag(msg, NVWAN_COPY_A_PAIR_VERIFY)) &&
+	       !nla_put_flag(msg, NVWAN_COPY_A_PAIR_SPARSE) &&
 	       !nla_nest_end(msg, nest);
 }
 
-int job_start(struct job_client *client, const struct job_pair *pairs, size_t count,
-	      uint64_t max_rate, struct job *job, struct error *err)
+int job_start_paused(struct job_client *client, const struct job_pair *pairs, size_t count,
+		     const struct job_options *options, struct job *job, struct error *err)
 {
 	struct nl_msg *msg = netlink_message(&client->requests, NVWAN_COPY_CMD_JOB_START, 0);
 	struct answer answer = { .job = job };
 
 	/* This fails where the message has the room already. */
 	nlmsg_expand(msg, (count + 1) * PAIR_SIZE);
-	if (max_rate)
-		nla_put_u64(msg, NVWAN_COPY_A_JOB_MAX_RATE, max_rate);
+	nla_put_flag(msg, NVWAN_COPY_A_JOB_PAUSED);
+	if (options->id)
+		nla_put_u32(msg, NVWAN_COPY_A_JOB_ID, options->id);
+	if (options->max_rate)
+		nla_put_u64(msg, NVWAN_COPY_A_JOB_MAX_RATE, options->max_rate);
+	if (options->flush_interval)
+		nla_put_u64(msg, NVWAN_COPY_A_JOB_FLUSH_INTERVAL, options->flush_interval);
 	for (size_t i = 0; i < count; i++) {
 		if (!put_pair(msg, &pairs[i])) {
 			nlmsg_free(msg);
@@ -124,36 +136,53 @@ int job_start(struct job_client *client, const struct job_pair *pairs, size_t co
 			       err);
 }
 
-static int request_by_id(struct job_client *client, int command, const char *verb,
-			 struct answer answer, struct error *err)
+int job_request(struct job_client *client, int command, struct job *job, struct job *reports,
+		size_t count, struct error *err)
 {
+	static const char *const verbs[] = {
+		[NVWAN_COPY_CMD_JOB_GET] = "follow",
+		[NVWAN_COPY_CMD_JOB_CANCEL] = "cancel",
+		[NVWAN_COPY_CMD_JOB_COLLECT] = "collect",
+		[NVWAN_COPY_CMD_JOB_PAUSE] = "pause",
+		[NVWAN_COPY_CMD_JOB_RESUME] = "resume",
+	};
 	struct nl_msg *msg = netlink_message(&client->requests, command, 0);
+	struct answer answer = { job, reports, count };
 	char what[64];
 
-	snprintf(what, sizeof(what), "cannot %s job %u", verb, answer.job->id);
-	nla_put_u32(msg, NVWAN_COPY_A_JOB_ID, answer.job->id);
-	if (answer.count)
+	snprintf(what, sizeof(what), "cannot %s job %u", verbs[command], job->id);
+	nla_put_u32(msg, NVWAN_COPY_A_JOB_ID, job->id);
+	if (count)
 		nla_put_flag(msg, NVWAN_COPY_A_JOB_WITH_REPORTS);
 	return netlink_request(&client->requests, msg, parse_job, &answer, what, err);
 }
 
-int job_get(struct job_client *client, struct job *job, struct error *err)
+struct listing {
+	uint32_t **ids;
+	size_t *count;
+};
+
+static int parse_id(struct nlmsghdr *reply, void *context)
 {
-	return request_by_id(client, NVWAN_COPY_CMD_JOB_GET, "follow",
-			     (struct answer){ .job = job }, err);
+	const struct listing *listing = context;
+	struct job job;
+	struct answer answer = { .job = &job };
+	int ret = parse_job(reply, &answer);
+
+	if (ret)
+		return ret;
+	*listing->ids = must(reallocarray(*listing->ids, *listing->count + 1, sizeof(job.id)));
+	(*listing->ids)[(*listing->count)++] = job.id;
+	return 0;
 }
 
-int job_cancel(struct job_client *client, struct job *job, struct error *err)
+int job_list(struct job_client *client, uint32_t **ids, size_t *count, struct error *err)
 {
-	return request_by_id(client, NVWAN_COPY_CMD_JOB_CANCEL, "cancel",
-			     (struct answer){ .job = job }, err);
-}
+	struct nl_msg *msg = netlink_message(&client->requests, NVWAN_COPY_CMD_JOB_GET, NLM_F_DUMP);
+	struct listing listing = { ids, count };
 
-int job_collect(struct job_client *client, struct job *job, struct job *reports, size_t count,
-		struct error *err)
-{
-	return request_by_id(client, NVWAN_COPY_CMD_JOB_COLLECT, "collect",
-			     (struct answer){ job, reports, count }, err);
+	return netlink_request(&client->requests, msg, parse_id, &listing, "cannot list the jobs",
+			       err);
 }
 
 bool job_sleep(struct job_client *client, int fd, uint64_t usec)

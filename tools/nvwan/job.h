@@ -8,7 +8,17 @@
 struct job_pair {
 	int src_fd, dst_fd;
 	uint64_t src_offset, dst_offset, length;
+	uint64_t resume;	/* its first bytes that are already durable */
 	bool truncate;		/* the destination file ends with the range */
+	bool sample;		/* compare some of the resumed bytes first */
+	bool verify;
+};
+
+/* 0 leaves each to the module. */
+struct job_options {
+	uint32_t id;
+	uint64_t max_rate;
+	uint64_t flush_interval;
 };
 
 struct job_client {
@@ -19,16 +29,18 @@ struct job_client {
 int job_client_open(struct job_client *client, struct error *err);
 void job_client_close(struct job_client *client);
 
-/* The kernel takes its own references to the descriptors. @max_rate may be 0. */
-int job_start(struct job_client *client, const struct job_pair *pairs, size_t count,
-	      uint64_t max_rate, struct job *job, struct error *err);
+/* The kernel takes its own references to the descriptors. */
+int job_start_paused(struct job_client *client, const struct job_pair *pairs, size_t count,
+		     const struct job_options *options, struct job *job, struct error *err);
 
-/* Each takes the ID from @job, and brings the rest up to date. */
-int job_get(struct job_client *client, struct job *job, struct error *err);
-int job_cancel(struct job_client *client, struct job *job, struct error *err);
-/* Also fills in a report for each of the job's @count pairs. */
-int job_collect(struct job_client *client, struct job *job, struct job *reports, size_t count,
-		struct error *err);
+/*
+ * Sends a command that takes an ID, which comes from @job, and brings the rest up to
+ * date. Also fills in a report for each of the job's pairs, unless @count is 0.
+ */
+int job_request(struct job_client *client, int command, struct job *job, struct job *reports,
+		size_t count, struct error *err);
+/* Appends every job's ID. */
+int job_list(struct job_client *client, uint32_t **ids, size_t *count, struct error *err);
 
 /*
  * Sleeps until some job changes state, @usec pass, or @fd can be read, and

@@ -4,26 +4,52 @@
 
 #include <uapi/nvwan_copy.h>
 
-#include "util.h"
+#include "output.h"
+
+#define JOB_WAITING_MAX 512
 
 /* A job as the module reports it, or one of its pairs. */
 struct job {
 	uint32_t id;
 	enum nvwan_copy_state state;
-	bool draining;
+	bool draining, paused;
 	uint64_t total, written;	/* bytes */
-	uint64_t flushed, rewritten;
-	uint64_t elapsed;		/* microseconds */
+	uint64_t flushed, rewritten, resumed, holes, verified, repaired;
+	uint64_t elapsed, idle;		/* microseconds */
 	int error;			/* the first failure: a negative errno value, or 0 */
 	uint32_t error_pair;
 	enum nvwan_copy_step error_step;
 	uint64_t error_offset;
 };
 
-/* Unlike the bytes written, this never falls. */
-static inline uint64_t job_sent(const struct job *job)
+/* The counts of bytes, for whoever treats them all alike. The last has no key. */
+struct job_count {
+	const char *key;
+	int attribute;
+	size_t offset;
+	enum { COUNT_JSON_ONLY, COUNT_UNLESS_ZERO, COUNT_ALWAYS } shown;
+};
+
+extern const struct job_count job_counts[];
+
+static inline uint64_t *job_count(const struct job *job, const struct job_count *count)
 {
-	return job->written + job->rewritten;
+	return (uint64_t *)((char *)job + count->offset);
 }
+
+/* All that it has moved or compared. Unlike the bytes written, this does not fall back. */
+static inline uint64_t job_work(const struct job *job)
+{
+	return job->written + job->rewritten - job->resumed + job->verified + job->repaired;
+}
+
+/* Bits a second. */
+uint64_t job_rate(double bytes, double usec);
+
+/* Adds the state. @waiting is what a running job waits for, or "". */
+void job_describe_state(struct out *record, const struct job *job, const char *waiting);
+void job_describe_counts(struct out *record, const struct job *job);
+/* For a job that does not say why it is idle. Leaves @waiting "" unless it has been for long. */
+void job_explain_idle(const struct job *job, char waiting[JOB_WAITING_MAX]);
 
 #endif

@@ -118,7 +118,7 @@ static int read_name(int fd, char name[CONTROLLER_NAME_MAX], struct error *err)
 	return 0;
 }
 
-int lane_open(const struct lane *lane, char name[CONTROLLER_NAME_MAX], struct error *err)
+static int open_once(const struct lane *lane, char name[CONTROLLER_NAME_MAX], struct error *err)
 {
 	struct error ignored = {};
 	int fd, log, ret = check_kernel(lane, err);
@@ -144,6 +144,19 @@ int lane_open(const struct lane *lane, char name[CONTROLLER_NAME_MAX], struct er
 		close(log);
 	free(options);
 	close(fd);
+	return ret;
+}
+
+/* An RDMA target refuses a queue pair number that it knows, and then forgets that one. */
+int lane_open(const struct lane *lane, char name[CONTROLLER_NAME_MAX], struct error *err)
+{
+	uint64_t deadline = monotonic_usec() + PATIENCE;
+	int ret;
+
+	while ((ret = open_once(lane, name, err)) == -EAGAIN && monotonic_usec() < deadline) {
+		error_clear(err);
+		sleep_usec(POLL_INTERVAL);
+	}
 	return ret;
 }
 

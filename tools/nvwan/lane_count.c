@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Brings a connection to the number of lanes that its user wants. */
 #include <errno.h>
-#include <fcntl.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -10,6 +8,7 @@
 #include <syslog.h>
 #include <unistd.h>
 
+#include "background.h"
 #include "escape.h"
 #include "lane_count.h"
 #include "lanes.h"
@@ -192,23 +191,6 @@ static int fill(const char *nqn, struct error *err)
 	return ret;
 }
 
-/* A pipe kept open would stall $(nvwan connect), and a device would stay claimed. */
-static void leave_caller(void)
-{
-	sigset_t none;
-
-	closefrom(STDIN_FILENO);
-	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-		if (open("/dev/null", O_RDWR) != fd)
-			_exit(EXIT_FAILURE);
-	if (chdir("/"))
-		_exit(EXIT_FAILURE);
-	for (int number = 1; number < NSIG; number++)
-		signal(number, SIG_DFL);
-	sigemptyset(&none);
-	sigprocmask(SIG_SETMASK, &none, NULL);
-}
-
 static int fill_patiently(const char *nqn)
 {
 	struct error err = {};
@@ -229,15 +211,14 @@ void lane_count_fill_later(const char *nqn, struct error *err)
 	int status = 0;
 
 	if (!child) {
-		leave_caller();
-		setsid();
+		background_enter(-1);
 		child = fork();
 		_exit(child ? child < 0 : fill_patiently(nqn));
 	}
 	while (child > 0 && waitpid(child, &status, 0) < 0 && errno == EINTR)
 		continue;
 	if (child < 0 || status)
-		error_warn(err, "cannot start a process to add lanes: 'nvwan tune --lanes' adds them");
+		error_warn(err, "cannot fork to add lanes: 'nvwan tune --lanes' adds them");
 }
 
 static int change_locked(const char *nqn, unsigned int wish, bool header_digest, bool data_digest,

@@ -1,19 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The lasting record of NSIDs: a JSON file for each NQN. */
 #include <errno.h>
-#include <fcntl.h>
-#include <json.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 #include <uuid.h>
 
 #include "ledger.h"
+#include "store.h"
 
 #define LEDGER_VERSION	1
-#define LEDGER_PARENT	"/var/lib/nvwan"
 
 static bool read_entry(struct ledger *ledger, struct json_object *entry)
 {
@@ -50,16 +46,14 @@ int ledger_load(struct ledger *ledger, const char *nqn, struct error *err)
 {
 	struct json_object *root;
 	char path[PATH_MAX];
-	int fd, ret;
+	int ret;
 
 	memset(ledger, 0, sizeof(*ledger));
 	ledger->nqn = nqn;
 	snprintf(path, sizeof(path), LEDGER_DIR "/%s.json", nqn);
-	fd = open(path, O_RDONLY | O_CLOEXEC);
-	if (fd < 0)
-		return errno == ENOENT ? 0 : error_sys(err, -errno, "cannot read %s", path);
-	root = json_object_from_fd(fd);
-	close(fd);
+	ret = store_read(path, &root);
+	if (ret)
+		return ret == -ENOENT ? 0 : error_sys(err, ret, "cannot read %s", path);
 	ret = read_ledger(ledger, root, path, err);
 	json_object_put(root);
 	return ret;
@@ -83,56 +77,15 @@ static struct json_object *ledger_json(const struct ledger *ledger)
 	return root;
 }
 
-static int write_durably(const char *path, struct json_object *root)
-{
-	FILE *file = fopen(path, "we");
-	int ret = 0;
-
-	if (!file)
-		return -errno;
-	fprintf(file, "%s\n", json_object_to_json_string_ext(root, JSON_C_TO_STRING_PRETTY));
-	if (fflush(file) || ferror(file) || fsync(fileno(file)))
-		ret = -(errno ?: EIO);
-	fclose(file);
-	return ret;
-}
-
-static int sync_directory(const char *path)
-{
-	int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC), ret;
-
-	if (fd < 0)
-		return -errno;
-	ret = fsync(fd) ? -errno : 0;
-	close(fd);
-	return ret;
-}
-
-static int make_directory(const char *parent, const char *path)
-{
-	if (mkdir(path, 0755))
-		return errno == EEXIST ? 0 : -errno;
-	return sync_directory(parent);
-}
-
 int ledger_save(const struct ledger *ledger, struct error *err)
 {
-	/* No NQN starts with a dot. */
-	static const char temporary[] = LEDGER_DIR "/.new";
-	struct json_object *root = ledger_json(ledger);
 	char path[PATH_MAX];
 	int ret;
 
 	snprintf(path, sizeof(path), LEDGER_DIR "/%s.json", ledger->nqn);
-	ret = make_directory("/var/lib", LEDGER_PARENT) ?:
-	      make_directory(LEDGER_PARENT, LEDGER_DIR) ?: write_durably(temporary, root);
-	if (!ret)
-		ret = rename(temporary, path) ? -errno : sync_directory(LEDGER_DIR);
-	json_object_put(root);
-	if (!ret)
-		return 0;
-	unlink(temporary);
-	return error_sys(err, ret, "cannot record the namespaces in %s", path);
+	ret = store_make_directory(LEDGER_DIR, 0755) ?:
+	      store_write(path, ledger_json(ledger), true);
+	return ret ? error_sys(err, ret, "cannot record the namespaces in %s", path) : 0;
 }
 
 unsigned int ledger_assign(struct ledger *ledger, const char *uuid)

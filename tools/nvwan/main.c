@@ -25,6 +25,11 @@ static const struct command *const commands[] = {
 	&connect_command,
 	&disconnect_command,
 	&copy_command,
+	&job_show_command,
+	&job_wait_command,
+	&job_pause_command,
+	&job_resume_command,
+	&job_cancel_command,
 };
 
 struct request {

@@ -2,7 +2,6 @@
 /* A JSON file and a lock for each connection. Like controllers, they last until a reboot. */
 #include <errno.h>
 #include <fcntl.h>
-#include <json.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +9,7 @@
 
 #include "blockdev.h"
 #include "lanes.h"
+#include "store.h"
 #include "sysfs.h"
 
 #define RECORD_VERSION	1
@@ -29,11 +29,10 @@ static int lock_byte(int fd, off_t byte, short type, bool wait)
 int record_lock(const char *nqn, bool wait, struct error *err)
 {
 	char path[PATH_MAX];
-	int fd, ret;
+	int fd, ret = store_make_directory(RECORD_DIR, 0755);
 
-	if ((mkdir("/run/nvwan", 0755) && errno != EEXIST) ||
-	    (mkdir(RECORD_DIR, 0755) && errno != EEXIST))
-		return error_sys(err, -errno, "cannot make " RECORD_DIR);
+	if (ret)
+		return error_sys(err, ret, "cannot make " RECORD_DIR);
 	snprintf(path, sizeof(path), RECORD_DIR "/%s.lock", nqn);
 	fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 	if (fd < 0)
@@ -54,7 +53,7 @@ void record_unlock(int lock)
 }
 
 /* Tells this connection from a later one to the same NQN, made behind nvwan's back. */
-static int64_t subsystem_id(const char *nqn)
+static uint64_t subsystem_id(const char *nqn)
 {
 	struct strlist names = sysfs_list(SUBSYSTEM_DIR, "");
 	struct stat st = {};
@@ -69,23 +68,13 @@ static int64_t subsystem_id(const char *nqn)
 	return st.st_ino;
 }
 
-static const char *get_text(struct json_object *object, const char *key)
-{
-	return json_object_get_string(json_object_object_get(object, key)) ?: "";
-}
-
-static int64_t get_number(struct json_object *object, const char *key)
-{
-	return json_object_get_int64(json_object_object_get(object, key));
-}
-
 static bool get_address(struct json_object *object, const char *key, uint16_t port,
 			union address *address)
 {
 	struct error ignored = {};
 	struct address_list list;
 
-	if (address_resolve(get_text(object, key), port, &list, &ignored))
+	if (address_resolve(store_text(object, key), port, &list, &ignored))
 		return false;
 	*address = list.item[0];
 	return true;
@@ -95,25 +84,25 @@ static bool read_rail(struct json_object *object, struct rail *rail)
 {
 	struct error ignored = {};
 
-	rail->rtt = get_number(object, "rtt_usec");
-	rail->header_digest = get_number(object, "header_digest");
-	rail->data_digest = get_number(object, "data_digest");
-	rail->tls = get_number(object, "tls");
-	rail->host_secret = get_number(object, "host_secret");
-	rail->ctrl_secret = get_number(object, "ctrl_secret");
-	str_copy(rail->left, get_text(object, "left"), sizeof(rail->left));
-	str_copy(rail->host.nqn, get_text(object, "hostnqn"), sizeof(rail->host.nqn));
-	str_copy(rail->host.id, get_text(object, "hostid"), sizeof(rail->host.id));
-	return !transport_find(get_text(object, "transport"), &rail->transport, &ignored) &&
-	       get_address(object, "peer", get_number(object, "port"), &rail->peer) &&
-	       (!*get_text(object, "source") || get_address(object, "source", 0, &rail->source));
+	rail->rtt = store_number(object, "rtt_usec");
+	rail->header_digest = store_number(object, "header_digest");
+	rail->data_digest = store_number(object, "data_digest");
+	rail->tls = store_number(object, "tls");
+	rail->host_secret = store_number(object, "host_secret");
+	rail->ctrl_secret = store_number(object, "ctrl_secret");
+	str_copy(rail->left, store_text(object, "left"), sizeof(rail->left));
+	str_copy(rail->host.nqn, store_text(object, "hostnqn"), sizeof(rail->host.nqn));
+	str_copy(rail->host.id, store_text(object, "hostid"), sizeof(rail->host.id));
+	return !transport_find(store_text(object, "transport"), &rail->transport, &ignored) &&
+	       get_address(object, "peer", store_number(object, "port"), &rail->peer) &&
+	       (!*store_text(object, "source") || get_address(object, "source", 0, &rail->source));
 }
 
 static int read_record(struct json_object *root, const char *path, struct record *record,
 		       struct error *err)
 {
 	struct json_object *rails = json_object_object_get(root, "rails");
-	int64_t version = get_number(root, "version"), lanes = get_number(root, "lanes");
+	uint64_t version = store_number(root, "version"), lanes = store_number(root, "lanes");
 	bool valid = version == RECORD_VERSION && lanes >= 1 && lanes <= LANES_MAX &&
 		     json_object_is_type(rails, json_type_array) &&
 		     json_object_array_length(rails) <= RAILS_MAX;
@@ -121,8 +110,8 @@ static int read_record(struct json_object *root, const char *path, struct record
 	if (version > RECORD_VERSION)
 		return error_set(err, -EPROTO, "%s needs a newer nvwan", path);
 	record->lanes = lanes;
-	record->automatic = get_number(root, "auto");
-	str_copy(record->trouble, get_text(root, "trouble"), sizeof(record->trouble));
+	record->automatic = store_number(root, "auto");
+	str_copy(record->trouble, store_text(root, "trouble"), sizeof(record->trouble));
 	for (size_t i = 0; valid && i < json_object_array_length(rails); i++)
 		valid = read_rail(json_object_array_get_idx(rails, i),
 				  &record->rails[record->rail_count++]);
@@ -135,23 +124,21 @@ int record_load(const char *nqn, struct record *record, struct error *err)
 	struct lane_list lanes;
 	char path[PATH_MAX];
 	bool current;
-	int fd, ret;
+	int ret;
 
 	snprintf(path, sizeof(path), RECORD_FILE, nqn);
 	/* @nqn may be the record's own. */
 	memmove(record->nqn, nqn, strnlen(nqn, NQN_MAX));
 	record->nqn[strnlen(nqn, NQN_MAX)] = '\0';
 	memset(&record->automatic, 0, sizeof(*record) - offsetof(struct record, automatic));
-	fd = strchr(nqn, '/') ? -1 : open(path, O_RDONLY | O_CLOEXEC);
-	if (fd < 0 && (strchr(nqn, '/') || errno == ENOENT))
+	ret = strchr(nqn, '/') ? -ENOENT : store_read(path, &root);
+	if (ret == -ENOENT)
 		return error_set(err, -ENOENT, "%s was not connected by nvwan", nqn);
-	if (fd < 0)
-		return error_sys(err, -errno, "cannot read %s", path);
-	root = json_object_from_fd(fd);
-	close(fd);
+	if (ret)
+		return error_sys(err, ret, "cannot read %s", path);
 	ret = read_record(root, path, record, err);
 	current = !json_object_object_get(root, "subsystem") ||
-		  get_number(root, "subsystem") == subsystem_id(nqn);
+		  store_number(root, "subsystem") == subsystem_id(nqn);
 	json_object_put(root);
 	if (ret)
 		return ret;
@@ -199,39 +186,24 @@ struct strlist record_names(void)
 	return names;
 }
 
-static void put_text(struct json_object *object, const char *key, const char *text)
-{
-	json_object_object_add(object, key, must(json_object_new_string(text)));
-}
-
-static void put_number(struct json_object *object, const char *key, int64_t number)
-{
-	json_object_object_add(object, key, must(json_object_new_int64(number)));
-}
-
-static void put_flag(struct json_object *object, const char *key, bool flag)
-{
-	json_object_object_add(object, key, must(json_object_new_boolean(flag)));
-}
-
 static struct json_object *rail_json(const struct rail *rail)
 {
 	struct json_object *object = must(json_object_new_object());
 	char text[ADDRESS_TEXT_MAX];
 
-	put_text(object, "transport", rail->transport->name);
-	put_text(object, "peer", address_text(&rail->peer, text));
-	put_number(object, "port", address_port(&rail->peer));
-	put_text(object, "source", address_text(&rail->source, text));
-	put_text(object, "hostnqn", rail->host.nqn);
-	put_text(object, "hostid", rail->host.id);
-	put_number(object, "rtt_usec", rail->rtt);
-	put_flag(object, "header_digest", rail->header_digest);
-	put_flag(object, "data_digest", rail->data_digest);
-	put_flag(object, "tls", rail->tls);
-	put_flag(object, "host_secret", rail->host_secret);
-	put_flag(object, "ctrl_secret", rail->ctrl_secret);
-	put_text(object, "left", rail->left);
+	store_put_text(object, "transport", rail->transport->name);
+	store_put_text(object, "peer", address_text(&rail->peer, text));
+	store_put_number(object, "port", address_port(&rail->peer));
+	store_put_text(object, "source", address_text(&rail->source, text));
+	store_put_text(object, "hostnqn", rail->host.nqn);
+	store_put_text(object, "hostid", rail->host.id);
+	store_put_number(object, "rtt_usec", rail->rtt);
+	store_put_flag(object, "header_digest", rail->header_digest);
+	store_put_flag(object, "data_digest", rail->data_digest);
+	store_put_flag(object, "tls", rail->tls);
+	store_put_flag(object, "host_secret", rail->host_secret);
+	store_put_flag(object, "ctrl_secret", rail->ctrl_secret);
+	store_put_text(object, "left", rail->left);
 	return object;
 }
 
@@ -240,11 +212,11 @@ static struct json_object *record_json(const struct record *record)
 	struct json_object *root = must(json_object_new_object());
 	struct json_object *rails = must(json_object_new_array());
 
-	put_number(root, "version", RECORD_VERSION);
-	put_number(root, "subsystem", subsystem_id(record->nqn));
-	put_flag(root, "auto", record->automatic);
-	put_number(root, "lanes", record->lanes);
-	put_text(root, "trouble", record->trouble);
+	store_put_number(root, "version", RECORD_VERSION);
+	store_put_number(root, "subsystem", subsystem_id(record->nqn));
+	store_put_flag(root, "auto", record->automatic);
+	store_put_number(root, "lanes", record->lanes);
+	store_put_text(root, "trouble", record->trouble);
 	json_object_object_add(root, "rails", rails);
 	for (size_t i = 0; i < record->rail_count; i++)
 		json_object_array_add(rails, rail_json(&record->rails[i]));
@@ -253,19 +225,12 @@ static struct json_object *record_json(const struct record *record)
 
 int record_save(const struct record *record, struct error *err)
 {
-	struct json_object *root = record_json(record);
-	char path[PATH_MAX], temporary[PATH_MAX];
-	int ret = 0;
+	char path[PATH_MAX];
+	int ret;
 
 	snprintf(path, sizeof(path), RECORD_FILE, record->nqn);
-	snprintf(temporary, sizeof(temporary), RECORD_DIR "/%s.new", record->nqn);
-	if (json_object_to_file_ext(temporary, root, JSON_C_TO_STRING_PRETTY) ||
-	    rename(temporary, path)) {
-		ret = error_sys(err, -(errno ?: EIO), "cannot write %s", path);
-		unlink(temporary);
-	}
-	json_object_put(root);
-	return ret;
+	ret = store_write(path, record_json(record), false);
+	return ret ? error_sys(err, ret, "cannot write %s", path) : 0;
 }
 
 void record_remove(const char *nqn)

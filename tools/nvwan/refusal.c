@@ -21,6 +21,7 @@ enum refusal {
 	REFUSAL_UNKNOWN,
 	REFUSAL_NQN,
 	REFUSAL_HOST,
+	REFUSAL_STALE,
 	REFUSAL_SECRET,
 	REFUSAL_CTRL_SECRET,
 	REFUSAL_CANNOT_AUTHENTICATE,
@@ -69,6 +70,8 @@ static enum refusal read_refusal(int log, const char *nqn)
 			refusal = REFUSAL_HOST;
 		else if (refusal || !strstr(record, "nvme"))
 			continue;
+		else if (strstr(record, "Connect rejected") && strstr(record, "(stale conn"))
+			refusal = REFUSAL_STALE;
 		else if (strstr(record, "controller authentication failed") ||
 			 strstr(record, "controller did not authenticate"))
 			refusal = REFUSAL_CTRL_SECRET;
@@ -144,6 +147,9 @@ int refusal_explain(int log, const struct lane *lane, int code, struct error *er
 	if (refusal == REFUSAL_HOST)
 		return error_set(err, -EACCES, "host %s is not allowed to connect to %s at %s",
 				 host, lane->nqn, target);
+	if (refusal == REFUSAL_STALE)
+		return error_set(err, -EAGAIN, "%s still holds connections from before %s", target,
+				 "this host rebooted: try again");
 	if (refusal)
 		return explain_authentication(refusal, lane, target, err);
 	if (code == -EIO && log < 0)

@@ -3,18 +3,17 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/nvme_ioctl.h>
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "background.h"
 #include "probe.h"
 #include "steer_errand.h"
 #include "sysfs.h"
 
-#define ERRAND_FD	3
 #define KEEP_ALIVE	0x18
 #define POLL_INTERVAL	(10 * USEC_PER_MSEC)
 #define STATE_TIMEOUT	(2 * USEC_PER_SEC)
@@ -34,24 +33,6 @@ struct turn {
 	int lock;
 };
 
-/* The job's devices, locks, terminal and pipes must all close when the job ends. */
-static void leave_job(int keep)
-{
-	int null;
-	sigset_t none;
-
-	setsid();
-	dup2(keep, ERRAND_FD);
-	closefrom(ERRAND_FD + 1);
-	null = open("/dev/null", O_RDWR);
-	for (int fd = 0; fd < ERRAND_FD; fd++)
-		dup2(null, fd);
-	sigemptyset(&none);
-	sigprocmask(SIG_SETMASK, &none, NULL);
-	if (chdir("/"))
-		_exit(1);
-}
-
 /* Returns true in the new process, which is nobody's child to wait for and must _exit(). */
 static bool errand_fork(struct errand *errand)
 {
@@ -63,7 +44,7 @@ static bool errand_fork(struct errand *errand)
 		return false;
 	pid = fork();
 	if (!pid) {
-		leave_job(ends[1]);
+		background_enter(ends[1]);
 		if (fork())
 			_exit(0);
 		return true;

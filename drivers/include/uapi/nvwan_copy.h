@@ -19,6 +19,9 @@
 #define NVWAN_COPY_PAIRS_MAX		1024
 /* Uncollected results. One more pushes out the oldest. */
 #define NVWAN_COPY_RESULTS_MAX		256
+/* The range of a job's own flush interval. */
+#define NVWAN_COPY_INTERVAL_MIN		100000ULL
+#define NVWAN_COPY_INTERVAL_MAX		86400000000ULL
 
 enum nvwan_copy_cmd {
 	NVWAN_COPY_CMD_UNSPEC,
@@ -26,7 +29,9 @@ enum nvwan_copy_cmd {
 	NVWAN_COPY_CMD_JOB_GET,		/* by ID, or dump */
 	NVWAN_COPY_CMD_JOB_CANCEL,	/* admin: never waits for I/O */
 	NVWAN_COPY_CMD_JOB_COLLECT,	/* admin: returns a result, forgets it */
-	NVWAN_COPY_CMD_JOB_NTF,		/* a job was cancelled, or has ended */
+	NVWAN_COPY_CMD_JOB_NTF,		/* a job was cancelled, flushed or has ended */
+	NVWAN_COPY_CMD_JOB_PAUSE,	/* admin: what was read is written and flushed */
+	NVWAN_COPY_CMD_JOB_RESUME,	/* admin */
 };
 
 enum nvwan_copy_state {
@@ -45,12 +50,16 @@ enum nvwan_copy_step {
 	NVWAN_COPY_STEP_TRUNCATE,
 	NVWAN_COPY_STEP_FLUSH,
 	NVWAN_COPY_STEP_CONTINUITY,	/* the target may have lost writes */
+	NVWAN_COPY_STEP_HOLE,		/* making one in the destination */
+	NVWAN_COPY_STEP_READ_BACK,
+	NVWAN_COPY_STEP_VERIFY,		/* it still differs after every repair */
+	NVWAN_COPY_STEP_SAMPLE,		/* the resumed part differs */
 };
 
 enum nvwan_copy_job_attr {
 	NVWAN_COPY_A_JOB_UNSPEC,
 	NVWAN_COPY_A_JOB_PAD,
-	NVWAN_COPY_A_JOB_ID,		/* u32: never 0 */
+	NVWAN_COPY_A_JOB_ID,		/* u32: 1 to 2^31 - 1; JOB_START may choose it */
 	NVWAN_COPY_A_JOB_PAIR,		/* nest, repeated: only in JOB_START */
 	NVWAN_COPY_A_JOB_STATE,		/* u32: enum nvwan_copy_state */
 	NVWAN_COPY_A_JOB_DRAINING,	/* flag: cancelled, with I/O in flight */
@@ -74,6 +83,14 @@ enum nvwan_copy_job_attr {
 	/* Nest, one for each pair in order: its own STATE, counts, time and failure. */
 	NVWAN_COPY_A_JOB_REPORT,
 
+	NVWAN_COPY_A_JOB_PAUSED,	/* flag: also in JOB_START */
+	NVWAN_COPY_A_JOB_IDLE,		/* u64: time since anything completed */
+	NVWAN_COPY_A_JOB_FLUSH_INTERVAL, /* u64: only in JOB_START */
+	NVWAN_COPY_A_JOB_RESUMED,	/* u64: of WRITTEN, done before the job */
+	NVWAN_COPY_A_JOB_HOLES,		/* u64: of WRITTEN, made without data */
+	NVWAN_COPY_A_JOB_VERIFIED,	/* u64: read again, and found equal */
+	NVWAN_COPY_A_JOB_REPAIRED,	/* u64: found to differ, and written again */
+
 	__NVWAN_COPY_A_JOB_MAX,
 	NVWAN_COPY_A_JOB_MAX = __NVWAN_COPY_A_JOB_MAX - 1
 };
@@ -87,6 +104,10 @@ enum nvwan_copy_pair_attr {
 	NVWAN_COPY_A_PAIR_DST_OFFSET,	/* u64; absent: 0 */
 	NVWAN_COPY_A_PAIR_LENGTH,	/* u64 */
 	NVWAN_COPY_A_PAIR_TRUNCATE,	/* flag: the file ends with the range */
+	NVWAN_COPY_A_PAIR_RESUME,	/* u64: its first bytes are already durable */
+	NVWAN_COPY_A_PAIR_SAMPLE,	/* flag: compare some of those first */
+	NVWAN_COPY_A_PAIR_VERIFY,	/* flag: compare all after the flush */
+	NVWAN_COPY_A_PAIR_SPARSE,	/* flag: do not move the source's holes as data */
 
 	__NVWAN_COPY_A_PAIR_MAX,
 	NVWAN_COPY_A_PAIR_MAX = __NVWAN_COPY_A_PAIR_MAX - 1

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef NVWAN_TOOL_BACKGROUND_H
+#define NVWAN_TOOL_BACKGROUND_H
+
+/* Where background_enter() leaves the descriptor that it keeps. */
+#define BACKGROUND_FD 3
+
+/* Both are for the child of a fork. This leaves the session, its streams and the directory. */
+void background_leave_terminal(void);
+/*
+ * Also closes all descriptors but @keep, which may be -1, and takes signals as a new
+ * program would. A pipe kept open would stall $(nvwan ...), and a device stay claimed.
+ */
+void background_enter(int keep);
+
+#endif

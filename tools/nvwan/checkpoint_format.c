@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A checkpoint as JSON. Documentation/interfaces.rst describes the format. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <uuid.h>
+
+#include "checkpoint.h"
+
+#define CHECKPOINT_VERSION 1
+
+static struct json_object *encode_fields(const struct checkpoint *checkpoint)
+{
+	struct json_object *root = must(json_object_new_object());
+
+	store_put_number(root, "version", CHECKPOINT_VERSION);
+	store_put_text(root, "source", checkpoint->source);
+	store_put_number(root, "source_size", checkpoint->source_size);
+	store_put_number(root, "source_modified_ns", checkpoint->source_modified);
+	store_put_text(root, "destination", checkpoint->destination);
+	store_put_number(root, "src_offset", checkpoint->src_offset);
+	store_put_number(root, "dst_offset", checkpoint->dst_offset);
+	store_put_number(root, "length", checkpoint->length);
+	store_put_number(root, "flushed", checkpoint->flushed);
+	store_put_flag(root, "truncate", checkpoint->truncate);
+	store_put_flag(root, "force", checkpoint->force);
+	store_put_flag(root, "verify", checkpoint->verify);
+	store_put_flag(root, "verified", checkpoint->verified);
+	store_put_flag(root, "damaged", checkpoint->damaged);
+	return root;
+}
+
+/* A chain of SHA-1 UUIDs over the values, so that it does not depend on how JSON is laid out. */
+static void sum_fields(struct json_object *fields, char text[UUID_STR_LEN])
+{
+	uuid_t sum = {}, before;
+
+	json_object_object_foreach(fields, key, value) {
+		char *line = xasprintf("%s=%s", key, json_object_get_string(value));
+
+		uuid_copy(before, sum);
+		uuid_generate_sha1(sum, before, line, strlen(line));
+		free(line);
+	}
+	uuid_unparse_lower(sum, text);
+}
+
+struct json_object *checkpoint_encode(const struct checkpoint *checkpoint)
+{
+	struct json_object *root = encode_fields(checkpoint);
+	char sum[UUID_STR_LEN];
+
+	sum_fields(root, sum);
+	store_put_text(root, "checksum", sum);
+	return root;
+}
+
+int checkpoint_decode(struct json_object *root, struct checkpoint *checkpoint)
+{
+	struct json_object *again;
+	bool intact;
+
+	if (store_number(root, "version") > CHECKPOINT_VERSION)
+		return -EPROTO;
+	*checkpoint = (struct checkpoint){
+		.source_size = store_number(root, "source_size"),
+		.source_modified = store_number(root, "source_modified_ns"),
+		.src_offset = store_number(root, "src_offset"),
+		.dst_offset = store_number(root, "dst_offset"),
+		.length = store_number(root, "length"),
+		.flushed = store_number(root, "flushed"),
+		.truncate = store_number(root, "truncate"),
+		.force = store_number(root, "force"),
+		.verify = store_number(root, "verify"),
+		.verified = store_number(root, "verified"),
+		.damaged = store_number(root, "damaged"),
+	};
+	str_copy(checkpoint->source, store_text(root, "source"), BLOCKDEV_IDENTITY_MAX);
+	str_copy(checkpoint->destination, store_text(root, "destination"), BLOCKDEV_IDENTITY_MAX);
+
+	again = checkpoint_encode(checkpoint);
+	intact = json_object_equal(root, again) && checkpoint->flushed <= checkpoint->length;
+	json_object_put(again);
+	return intact ? 0 : -EBADMSG;
+}

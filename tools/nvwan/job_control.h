@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef NVWAN_TOOL_JOB_CONTROL_H
+#define NVWAN_TOOL_JOB_CONTROL_H
+
+#include "job.h"
+#include "job_file.h"
+
+/* A job as another process sees it: its supervisor's file, or failing that the kernel's word. */
+struct job_view {
+	struct job_file file;
+	bool supervised;
+	bool in_kernel;
+};
+
+/* All zeroes to begin with. It connects to the module only while that is loaded. */
+struct job_control {
+	struct job_client client;
+};
+
+void job_control_close(struct job_control *control);
+
+/* Those that run, and those whose end nobody has been told. 0 follows the last. Free it. */
+int job_control_list(struct job_control *control, uint32_t **ids, struct error *err);
+/* Each fills @view. Free its outcome in either case. */
+int job_control_view(struct job_control *control, uint32_t id, struct job_view *view,
+		     struct error *err);
+/* Returns 0 once the job has ended, however it did. */
+int job_control_wait(struct job_control *control, uint32_t id, struct job_view *view,
+		     struct error *err);
+int job_control_wish(struct job_control *control, uint32_t id, enum job_wish wish,
+		     struct job_view *view, struct error *err);
+
+#endif

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef NVWAN_TOOL_JOB_FILE_H
+#define NVWAN_TOOL_JOB_FILE_H
+
+#include <limits.h>
+
+#include "job_status.h"
+
+/*
+ * What a supervisor knows of its job and the kernel does not. It is kept until a
+ * reboot, or until NVWAN_COPY_RESULTS_MAX later jobs have ended.
+ */
+struct job_file {
+	struct job job;
+	char source[PATH_MAX];		/* or the list */
+	char destination[PATH_MAX];	/* "" for a list */
+	char waiting[JOB_WAITING_MAX];
+	bool seen;			/* somebody has been told how it ended */
+	struct error outcome;		/* the reader frees it */
+};
+
+/* What the user asks of a supervisor, which may have no job in the kernel just then. */
+enum job_wish {
+	JOB_WISH_RUN = 'r',
+	JOB_WISH_PAUSE = 'p',
+	JOB_WISH_CANCEL = 'c',
+};
+
+/* Failures are negative errno values. */
+
+/* Takes the lowest free ID above *@id and all others. Returns the supervisor's descriptor. */
+int job_file_claim(uint32_t *id);
+enum job_wish job_file_wish(int claim);
+int job_file_save(const struct job_file *file);
+void job_file_remove(uint32_t id);
+
+/* In order, and 0 after the last. Free it. */
+uint32_t *job_file_ids(void);
+int job_file_load(uint32_t id, struct job_file *file);
+bool job_file_is_supervised(uint32_t id);
+int job_file_set_wish(uint32_t id, enum job_wish wish);
+
+#endif

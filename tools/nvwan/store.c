@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The tool's JSON files. */
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "store.h"
+
+const char *store_text(struct json_object *object, const char *key)
+{
+	return json_object_get_string(json_object_object_get(object, key)) ?: "";
+}
+
+uint64_t store_number(struct json_object *object, const char *key)
+{
+	return json_object_get_uint64(json_object_object_get(object, key));
+}
+
+void store_put_text(struct json_object *object, const char *key, const char *text)
+{
+	json_object_object_add(object, key, must(json_object_new_string(text)));
+}
+
+void store_put_number(struct json_object *object, const char *key, uint64_t number)
+{
+	json_object_object_add(object, key, must(json_object_new_uint64(number)));
+}
+
+void store_put_flag(struct json_object *object, const char *key, bool flag)
+{
+	json_object_object_add(object, key, must(json_object_new_boolean(flag)));
+}
+
+int store_read(const char *path, struct json_object **root)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	*root = NULL;
+	if (fd < 0)
+		return -errno;
+	*root = json_object_from_fd(fd);
+	close(fd);
+	return 0;
+}
+
+int store_sync_name(const char *path)
+{
+	char *copy = xstrdup(path);
+	int fd = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	int ret = fd < 0 || (fsync(fd) && errno != EINVAL) ? -errno : 0;
+
+	if (fd >= 0)
+		close(fd);
+	free(copy);
+	return ret;
+}
+
+static int make_directory(const char *path, unsigned int mode)
+{
+	if (mkdir(path, mode))
+		return errno == EEXIST ? 0 : -errno;
+	return store_sync_name(path);
+}
+
+int store_make_directory(const char *path, unsigned int mode)
+{
+	char *copy = xstrdup(path);
+	int ret = make_directory(dirname(copy), 0755) ?: make_directory(path, mode);
+
+	free(copy);
+	return ret;
+}
+
+static int write_file(const char *path, struct json_object *root, bool durable)
+{
+	FILE *file = fopen(path, "we");
+	int ret = 0;
+
+	if (!file)
+		return -errno;
+	fprintf(file, "%s\n", json_object_to_json_string_ext(root, JSON_C_TO_STRING_PRETTY));
+	if (fflush(file) || ferror(file) || (durable && fsync(fileno(file))))
+		ret = -(errno ?: EIO);
+	fclose(file);
+	return ret;
+}
+
+int store_write(const char *path, struct json_object *root, bool durable)
+{
+	char *temporary = xasprintf("%s.new", path);
+	int ret = write_file(temporary, root, durable);
+
+	if (!ret && rename(temporary, path))
+		ret = -errno;
+	if (ret)
+		unlink(temporary);
+	else if (durable)
+		ret = store_sync_name(path);
+	json_object_put(root);
+	free(temporary);
+	return ret;
+}

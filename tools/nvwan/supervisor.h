@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef NVWAN_TOOL_SUPERVISOR_H
+#define NVWAN_TOOL_SUPERVISOR_H
+
+#include "copy.h"
+#include "job.h"
+#include "job_file.h"
+#include "watchdog.h"
+
+#define SUPERVISOR_OUTAGE_MAX (3600 * USEC_PER_SEC)
+
+/* Runs a checked set as one job, however often the kernel has to start on it. */
+struct supervisor {
+	/* The caller's. */
+	struct copy_set *set;
+	struct watchdog watchdog;
+	uint64_t outage_max;	/* microseconds of trying to get a lost device back */
+	int cancel_fd;		/* cancels the job once it can be read; or -1 */
+	/* Called a few times a second; or NULL. */
+	void (*progress)(const struct job *job, const char *waiting, void *context);
+	void *context;
+
+	/* How far it has come. The job's ID is 0 if it never started. */
+	struct job_file file;
+
+	struct job_client client;
+	struct outage *outage;
+	struct error stop;	/* why the supervisor ended the job */
+	int claim;
+	uint64_t started_at, attempt_at, saved_at;
+};
+
+/* The process may fork between these two, if only one goes on. */
+int supervisor_start(struct supervisor *sup, struct error *err);
+/* Returns 0 once all is flushed, and verified if that was asked. */
+int supervisor_run(struct supervisor *sup, struct error *err);
+/* After a start, and after the set is freed: publishes @outcome for "job wait". */
+void supervisor_end(struct supervisor *sup, const struct error *outcome, bool seen);
+
+#endif
