@@ -11,7 +11,7 @@ MODULE_DIR ?= $(BUILD)/$(RELEASE)
 
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all modules tool install unit deps lint test demo bench shell clean
+.PHONY: all modules tool install unit deps lint test test-debug demo bench shell clean
 
 all: modules tool
 
@@ -48,6 +48,10 @@ lint: deps
 
 test: deps
 	@selftests/run $(ARGS)
+
+test-debug:
+	@tools/lab/install-deps bc bison flex libelf-dev
+	@selftests/run -k debug $(ARGS)
 
 demo: deps
 	@PYTHONPATH=tools /usr/bin/python3 -u -m bench.demo $(ARGS)

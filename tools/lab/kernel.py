@@ -11,11 +11,15 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import cache, host
+from . import cache, debug, host
 from .errors import LabError
 
 # Series, and the suffix of its image and headers meta packages.
 KERNELS = {"6.1": "amd64", "6.12": "6.12-amd64"}
+NEWEST = list(KERNELS)[-1]
+SOURCE = f"linux-source-{NEWEST}"
+# Stands in for a series: the newest one, built with every checker.
+DEBUG = "debug"
 
 # Most of a kernel's modules drive hardware that no guest has, and slow depmod down.
 MODULES = (
@@ -31,6 +35,7 @@ class Kernel:
     series: str
     release: str
     root: Path
+    is_debug: bool = False
 
     @property
     def image(self) -> Path:
@@ -105,6 +110,8 @@ def _fill_kernel(series: str, release: str, entry: Path, scratch: Path) -> None:
 @functools.cache
 def get(series: str) -> Kernel:
     """The current kernel of a series, downloaded on first use."""
+    if series == DEBUG:
+        return Kernel(NEWEST, *debug.build(SOURCE, _field(SOURCE, "Version")), is_debug=True)
     image = _depends(f"linux-image-{KERNELS[series]}", "linux-image-")
     release = image.removeprefix("linux-image-")
     return Kernel(series, release,
@@ -113,15 +120,13 @@ def get(series: str) -> Kernel:
 
 def checkpatch() -> Path:
     """checkpatch.pl of the newest series. Debian ships it only with the source."""
-    package = f"linux-source-{list(KERNELS)[-1]}"
-
     def fill(entry: Path, scratch: Path) -> None:
-        files = [f"{package}/scripts/{name}"
+        files = [f"{SOURCE}/scripts/{name}"
                  for name in ("checkpatch.pl", "spelling.txt", "const_structs.checkpatch")]
-        cache.unpack([package], scratch)
-        host.run("tar", "-I", "xz -T0", "-xf", scratch / "usr/src" / f"{package}.tar.xz",
+        cache.unpack([SOURCE], scratch)
+        host.run("tar", "-I", "xz -T0", "-xf", scratch / "usr/src" / f"{SOURCE}.tar.xz",
                  "--occurrence", *files, cwd=scratch)
         for file in files:
             shutil.move(scratch / file, entry)
 
-    return cache.entry(f"checkpatch-{package}", fill) / "checkpatch.pl"
+    return cache.entry(f"checkpatch-{SOURCE}", fill) / "checkpatch.pl"

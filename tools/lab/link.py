@@ -39,9 +39,12 @@ class Link:
         self._is_cut = False
         self._rdma_device = f"rxe{rail}"
 
-    def bring_up(self) -> None:
+    def bring_up(self, only: Node | None = None) -> None:
+        """Configure both ends, or the one that has booted again."""
         # Fixed neighbours: resolution would add a round trip, and fail at full loss.
         for end, peer in ((self.near, self.far), (self.far, self.near)):
+            if only not in (None, end.node):
+                continue
             device = f"dev {end.interface}"
             end.node.run("ip -batch -", stdin=f"""\
                 link set dev lo up
@@ -50,13 +53,15 @@ class Link:
                 address add {end.addr6}/64 {device} nodad
                 neighbour add {peer.addr} lladdr {peer.mac} {device}
                 neighbour add {peer.addr6} lladdr {peer.mac} {device}\n""")
-        self._shape(self._nic())
+        self._shape(self._nic(), *([self._netem(self.loss)] if only else []))
 
     def add_rdma(self) -> None:
         """Give both ends a Soft-RoCE device until the lab is reset."""
         if self.near.node.guest is self.far.node.guest:
             raise LabError("Soft-RoCE bypasses the link within one kernel: use two guests")
-        for process in [end.node.start("modprobe -a rdma_rxe rdma_ucm; rdma link add "
+        present = f"/sys/class/infiniband/{self._rdma_device}"
+        for process in [end.node.start(f"[ ! -e {present} ] || exit 0\n"
+                                       "modprobe -a rdma_rxe rdma_ucm; rdma link add "
                                        f"{self._rdma_device} type rxe netdev {end.interface}")
                         for end in (self.near, self.far)]:
             process.wait()

@@ -11,6 +11,7 @@ from typing import Any
 from .agent import Call, Op
 from .errors import CommandFailed, GuestFailed, Timeout
 from .qemu import Guest
+from .wait import Patience
 
 TIMEOUT = 60
 SHOWN_OUTPUT = 4000  # characters of each stream in a failure
@@ -54,7 +55,7 @@ class Process:
         self._guest.agent.signal(self._call, number)
 
     def wait(self, timeout: float | None = TIMEOUT, check: bool = True) -> Result:
-        if not self._call.done.wait(timeout):
+        if not self._call.done.wait(timeout and timeout * Patience.factor):
             raise Timeout(f"still running after {timeout:g} s: {self.result}")
         result = self.result
         if result.status is None:

@@ -29,7 +29,7 @@ COMMAND_LINE = (
     "sysctl.kernel.hung_task_panic=1 mitigations=off cryptomgr.notests no_timer_check "
     "tsc=reliable norandmaps"
 )
-COMPLAINT = re.compile(r"^.*(?:\bBUG\b|WARNING:|Oops|Kernel panic|Call Trace:|"
+COMPLAINT = re.compile(r"^.*(?:\bBUG\b|WARNING:|UBSAN:|Oops|Kernel panic|Call Trace:|"
                        r"blocked for more than|detected stall|waiting for \S+ to become free).*",
                        re.M)
 EXPECTED_TAINT = 1 << 12 | 1 << 13  # out-of-tree module, unsigned module
@@ -128,6 +128,13 @@ class Guest:
         except subprocess.TimeoutExpired:
             self._qemu.kill()
             self._qemu.wait()
+
+    def cut_power(self) -> None:
+        self._qemu.kill()
+        self._qemu.wait()
+
+    def has_ended(self) -> bool:
+        return self._qemu.poll() is not None
 
     def console(self) -> str:
         return self._console.read_text(errors="replace")

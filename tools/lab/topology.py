@@ -16,6 +16,7 @@ from .qemu import Guest, Machine, escape
 NEAR, FAR = 1, 2  # the last part of each node's addresses
 # Clearing a page is next to free on hardware, and costs the emulator as much as copying it.
 BENCHMARK_ARGUMENTS = "init_on_alloc=0"
+DEBUG_ARGUMENTS = "watchdog_thresh=60 rcupdate.rcu_cpu_stall_timeout=120"
 
 
 @dataclass(frozen=True)
@@ -75,42 +76,62 @@ class Lab:
         """One node for each kernel, for what is done once a kernel, such as modprobe."""
         return [self.near, self.far][:self.setup.guests]
 
-    def _start_guest(self, name: str, number: int, machine: Machine, directory: Path,
-                     wires: list[socket.socket]) -> None:
+    def _start_guest(self, name: str, number: int) -> Guest:
+        wires = [ends[number - NEAR] for ends in self._wires]
         devices = []
         for rail, wire in enumerate(wires):
-            devices += ["-netdev", f"stream,id=wan{rail},addr.type=fd,addr.str={wire.fileno()}",
+            devices += ["-netdev", f"dgram,id=wan{rail},local.type=fd,local.str={wire.fileno()}",
                         "-device", f"virtio-net-pci,netdev=wan{rail},romfile=,"
                         f"host_mtu={MTU},mac={Node.mac_of(number, rail)}"]
         if self.setup.local_nvme:
-            disk = directory / f"{name}.disk"
-            with disk.open("wb") as file:
+            disk = self._directory / f"{name}.disk"
+            with disk.open("ab") as file:
                 file.truncate(self.setup.local_nvme)
             devices += ["-drive", f"id=disk,if=none,format=raw,cache=unsafe,file={escape(disk)}",
                         "-device", f"nvme,drive=disk,serial=lab-{name}"]
-        guest = Guest(name, machine, directory, devices, [wire.fileno() for wire in wires],
+        guest = Guest(name, self._machine, self._directory, devices,
+                      [wire.fileno() for wire in wires],
                       terminal=self.setup.terminal and number == NEAR)
         self._resources.callback(guest.stop)
-        self.guests.append(guest)
+        return guest
 
     def _boot(self) -> None:
-        setup = self.setup
-        machine = Machine(self.kernel, image.build(self.kernel), setup.cpus, setup.memory,
-                          BENCHMARK_ARGUMENTS if setup.benchmark else "slub_debug=FZP",
-                          preallocate=setup.benchmark)
-        self._resources.enter_context(host.machine(alone=setup.benchmark))
-        directory = Path(self._resources.enter_context(
-            tempfile.TemporaryDirectory(prefix="nvwan-lab-")))
-        if setup.guests == 1:
-            self._start_guest("near", NEAR, machine, directory, [])
-        else:
-            with ExitStack() as ours:
-                wires = [[ours.enter_context(end) for end in socket.socketpair()]
-                         for _ in range(setup.rails)]
-                self._start_guest("near", NEAR, machine, directory, [ends[0] for ends in wires])
-                self._start_guest("far", FAR, machine, directory, [ends[1] for ends in wires])
+        setup, enter = self.setup, self._resources.enter_context
+        arguments = (DEBUG_ARGUMENTS if self.kernel.is_debug else
+                     BENCHMARK_ARGUMENTS if setup.benchmark else "slub_debug=FZP")
+        # Over veth the receiver copies from the sender's own pages. Where 6.1 has joined two huge
+        # ones in a packet, the stock stack trips its own check.
+        if setup.guests == 1 and self.kernel.series == "6.1":
+            arguments += " hardened_usercopy=off"
+        self._machine = Machine(self.kernel, image.build(self.kernel), setup.cpus, setup.memory,
+                                arguments, preallocate=setup.benchmark)
+        enter(host.machine(alone=setup.benchmark))
+        self._directory = Path(enter(tempfile.TemporaryDirectory(prefix="nvwan-lab-")))
+        # Datagrams, whose ends stay open here, so that a guest can die in mid-packet and return.
+        self._wires = [[enter(end) for end in socket.socketpair(type=socket.SOCK_DGRAM)]
+                       for _ in range(setup.rails if setup.guests > 1 else 0)]
+        for name, number in (("near", NEAR), ("far", FAR))[:setup.guests]:
+            self.guests.append(self._start_guest(name, number))
         for guest in self.guests:
             guest.wait_booted()
+
+    def reboot(self, node: Node) -> None:
+        """Cut one of two guests' power, and boot it again. Only its local drive is kept."""
+        index = self.guests.index(node.guest)
+        node.guest.cut_power()
+        node.guest = self.guests[index] = self._start_guest(node.name, node.number)
+        node.guest.wait_booted()
+        node.run(self._guest_script(node))
+        for rail in self.rails:
+            rail.bring_up(only=node)
+
+    def find_leaks(self) -> str:
+        """What kmemleak has found since it was last asked. Needs the debug kernel."""
+        # An object is reported only if a second scan finds it unchanged, and five seconds old.
+        script = ("d=/sys/kernel/debug; [ -e $d/kmemleak ] || mount -t debugfs none $d; cd $d\n"
+                  "echo scan >kmemleak; sleep 5; echo scan >kmemleak\n"
+                  "cat kmemleak; echo clear >kmemleak")
+        return "".join(scan.wait().stdout for scan in [node.start(script) for node in self.nodes])
 
     def _configure(self) -> None:
         shared = self.setup.guests == 1
@@ -172,15 +193,15 @@ class Labs:
     """Keeps one lab running for as long as its users ask for the same."""
 
     def __init__(self) -> None:
-        self._lab: Lab | None = None
+        self.current: Lab | None = None
 
     def get(self, series: str, setup: Setup) -> Lab:
-        lab = self._lab
+        lab = self.current
         if not (lab and lab.running and (lab.kernel.series, lab.setup) == (series, setup)):
             self.close()
-            self._lab = lab = Lab(series, setup).__enter__()
+            self.current = lab = Lab(series, setup).__enter__()
         return lab
 
     def close(self) -> None:
-        if self._lab:
-            self._lab.close()
+        if self.current:
+            self.current.close()
