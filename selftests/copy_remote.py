@@ -43,6 +43,15 @@ def test_pull_and_push_are_identical(lab):
     equal(digest(lab.far, far_drive), digest(near, local))
 
 
+def test_a_large_hole_is_zeroed_whole(lab):
+    drive = ram_drive(lab.far, 48 * MiB)
+    remote = connect(lab, drive)
+    lab.near.run("nvwan profile set p --window 2M; truncate -s 47M in; echo end >>in")
+    job = lab.near.run(f"nvwan -j copy in {remote} --force").json()["job"]
+    equal(job["holes_bytes"], 47 * MiB)
+    lab.far.run(f"cmp -n {47 * MiB + 4} in {drive}")
+
+
 def test_stale_cache_is_neither_written_back_nor_read(lab):
     near = lab.near
     far_drive = ram_drive(lab.far, 2 * MiB)

@@ -49,8 +49,6 @@ def test_long_path_to_an_nvwan_export(lab):
     assert_tuned(queue(lab, hidden_disk(lab)))
 
     random_file(near, "data", 8 * MiB, seed=3)
-    # Too small for huge pages. Sent to a target in the same kernel, a buffer that spans
-    # two of them trips 6.1's hardened usercopy check.
     near.run(f"dd if=data of={devices[0]} bs=1M oflag=direct")
     equal(digest(far, export["namespaces"][0]["device"]), digest(near, "data"))
 

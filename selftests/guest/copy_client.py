@@ -7,11 +7,12 @@ import socket
 import struct
 import time
 
-START, GET, CANCEL, COLLECT = 1, 2, 3, 4
+START, GET, CANCEL, COLLECT, _, PAUSE, RESUME = range(1, 8)
 RUNNING, DONE, FAILED, CANCELLED = range(4)
 JOB_FIELDS = dict(enumerate(
     "id pair state draining uid pairs total read written in_flight elapsed"
-    " error error_pair error_step error_offset max_rate flushed rewritten".split(), 2))
+    " error error_pair error_step error_offset max_rate flushed rewritten with_reports report"
+    " paused idle flush_interval resumed holes verified repaired".split(), 2))
 NETLINK_GENERIC, SOL_NETLINK, CAP_ACK, EXT_ACK = 16, 270, 10, 11
 REQUEST, ACK, DUMP, NESTED = 1, 4, 0x300, 0x8000
 MSG_ERROR, MSG_DONE = 2, 3
@@ -52,7 +53,11 @@ def exchange(family, command, payload, flags=ACK):
                 return replies
 
 
-FAMILY = struct.unpack("H", exchange(16, 3, attr(2, b"nvwan_copy\0"))[0][1])[0]
+def family_named(name):
+    return struct.unpack("H", exchange(16, 3, attr(2, name + b"\0"))[0][1])[0]
+
+
+FAMILY = family_named(b"nvwan_copy")
 
 
 def request(command, payload=b"", flags=ACK):
@@ -61,10 +66,10 @@ def request(command, payload=b"", flags=ACK):
             for reply in exchange(FAMILY, command, payload, flags)]
 
 
-def pair(src, dst, length, src_offset=0, dst_offset=0, truncate=False):
+def pair(src, dst, length, src_offset=0, dst_offset=0, truncate=False, more=b""):
     values = (("I", src), ("Q", src_offset), ("I", dst), ("Q", dst_offset), ("Q", length))
     body = b"".join(attr(kind, struct.pack(*value)) for kind, value in enumerate(values, 2))
-    return attr(NESTED | 3, body + (attr(7, b"") if truncate else b""))
+    return attr(NESTED | 3, body + (attr(7, b"") if truncate else b"") + more)
 
 
 def max_rate(bits):

@@ -14,6 +14,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lab import KERNELS, Labs, Setup, host
+from lab.kernel import DEBUG
+from lab.wait import Patience
 
 from . import guest, lint, unit
 from .ktap import Outcome, Report
@@ -61,7 +63,7 @@ def _parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="selftests/run", description=__doc__)
     parser.add_argument("patterns", nargs="*", metavar="NAME",
                         help="lint, unit, FILE or FILE.TEST, with wildcards (default: all)")
-    parser.add_argument("-k", "--kernel", action="append", choices=KERNELS)
+    parser.add_argument("-k", "--kernel", action="append", choices=[*KERNELS, DEBUG])
     parser.add_argument("--full", action="store_true", help="every test on every kernel")
     parser.add_argument("-j", "--jobs", type=int, default=2, help="labs at a time (default: 2)")
     parser.add_argument("-l", "--list", action="store_true", help="only list what would run")
@@ -81,7 +83,7 @@ def _in_guest(series: str, test: guest.Test) -> Job:
 
 def _plan(selection: Selection, kernels: list[str], full: bool) -> Iterator[Job]:
     for name, check in lint.checks(kernels).items():
-        if selection.wants(name):
+        if DEBUG not in kernels and selection.wants(name):
             yield _plain(name, lint.run(name, check))
     if selection.wants("unit"):
         yield _plain("unit", unit.run())
@@ -96,14 +98,18 @@ def _plan(selection: Selection, kernels: list[str], full: bool) -> Iterator[Job]
 
 
 def _work(queue: Queue, report: Report) -> None:
-    job = None
     with closing(Labs()) as labs:
-        while job := queue.take(job):
+        job = queue.take(None)
+        while job:
             try:
                 for outcome in job.run(labs):
                     report.add(outcome)
             except Exception:
                 report.add(Outcome(job.name, False, traceback.format_exc()))
+            done, job = job, queue.take(job)
+            if not job or job.lab != done.lab:
+                for outcome in guest.check_leaks(labs):
+                    report.add(outcome)
 
 
 def main() -> int:
@@ -121,6 +127,8 @@ def main() -> int:
 
     # Threads cannot be interrupted. Dying at once takes every QEMU along.
     signal.signal(signal.SIGINT, lambda *_: os._exit(130))
+    if DEBUG in (args.kernel or ()):
+        Patience.factor = 5
     queue, report = Queue(plan), Report()
     workers = [threading.Thread(target=_work, args=(queue, report)) for _ in range(args.jobs)]
     for worker in workers:

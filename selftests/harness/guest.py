@@ -73,3 +73,15 @@ def run(labs: Labs, series: str, test: Test) -> Outcome:
     if not outcome.passed:
         lab.close()
     return outcome
+
+
+def check_leaks(labs: Labs) -> list[Outcome]:
+    """A scan is slow, so it follows the last test of each boot."""
+    lab, start = labs.current, time.monotonic()
+    if not (lab and lab.running and lab.kernel.is_debug):
+        return []
+    try:
+        leaks = lab.find_leaks()
+    except Exception as error:
+        leaks = _explain(error)
+    return [Outcome("debug kmemleak", not leaks, leaks, time.monotonic() - start)]

@@ -1,0 +1,101 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Runs in a guest, after copy_client.py. Valid requests, bent at random."""
+# flake8: noqa: F821
+
+import collections
+import random
+
+ROUNDS = 1500
+EDGES = [0, 1, 2, 511, 4096, 2**20 - 1, 2**20, 2**31 - 1, 2**31, 2**32 - 1, 2**62, 2**63 - 1,
+         2**63, 2**64 - 1]
+
+
+def number(size, value):
+    return (value % 256**size).to_bytes(size, "little")
+
+
+def bend(rng, fields):
+    """Encode (type, payload) pairs, where a payload may be a list of more."""
+    message = b""
+    for kind, payload in fields:
+        if isinstance(payload, list):
+            kind, payload = kind | NESTED, bend(rng, payload)
+        fault = rng.randrange(60)
+        if fault < 5 and len(payload) in (1, 4, 8):
+            payload = number(len(payload), rng.choice(EDGES))
+        elif fault == 5:
+            payload = rng.randbytes(rng.choice((0, 1, 3, 7, 16, 40, 300)))
+        elif fault == 6:
+            kind = rng.choice((rng.randrange(40), kind ^ NESTED, 0x3fff))
+        encoded = attr(kind, payload) * {7: 0, 8: 2}.get(fault, 1)
+        if fault == 9:
+            encoded = number(2, rng.choice((0, 3, len(encoded) + 4, 65535))) + encoded[2:]
+        message += encoded
+    return message
+
+
+def some(rng, *fields):
+    return [field for field in fields if rng.randrange(3) == 0]
+
+
+def profile_request(rng):
+    name = (2, rng.choice((b"a", b"b", b"x" * 31, b"x" * 32, b"\x1b/", b"")) + b"\0")
+    peer = rng.choice(([], [(3, bytes([192, 0, 2, 0])), (4, b"\x18")], [(3, bytes(16))]))
+    return rng.choice((
+        (1, []), (2, []), (4, [name]),
+        *[(3, [name, *peer, *some(
+            rng, (5, number(8, 10**9)), (6, number(4, 22000)), (7, number(8, 2**24)),
+            (8, number(8, 10**8)), (9, rng.choice((b"bbr\0", b"reno\0", b"none\0"))),
+            (10, b"\x20"))])] * 3))
+
+
+def job_request(rng, fds, ids):
+    def pair_fields():
+        return (3, [(2, number(4, rng.choice(fds[:2]))), (4, number(4, rng.choice(fds[1:]))),
+                    (6, number(8, rng.randrange(20000))),
+                    *some(rng, (3, number(8, rng.randrange(9999))), (7, b""), (9, b""),
+                          (5, number(8, rng.randrange(9999))), (8, number(8, 600)), (10, b""),
+                          (11, b""))])
+
+    if rng.randrange(3):
+        return rng.randrange(2, 8), [(2, number(4, rng.choice(ids[-5:]))), *some(rng, (20, b""))]
+    return START, [*(pair_fields() for _ in range(rng.choice((1, 1, 1, 2)))),
+                   *some(rng, (17, number(8, 10**9)), (22, b""), (24, number(8, 10**5)))]
+
+
+def fuzz(seed, drive):
+    rng, ids, outcomes = random.Random(seed), [1], collections.Counter()
+    # Only these are to be reachable through a bent descriptor.
+    report = os.dup2(2, 900)
+    for fd in range(3):
+        os.dup2(os.open("/dev/null", os.O_RDWR), fd)
+    fds = [reader("/mnt/in"), os.open(drive, os.O_RDWR),
+           os.open("/mnt/out", os.O_RDWR | os.O_CREAT)]
+    families = {"nvwan": family_named(b"nvwan"), "nvwan_copy": FAMILY}
+    sock.settimeout(60)
+
+    for _ in range(ROUNDS):
+        name = rng.choice(list(families))
+        command, fields = profile_request(rng) if name == "nvwan" else job_request(rng, fds, ids)
+        dump = (name == "nvwan" and command < 3) != (rng.randrange(30) == 0)
+        if rng.randrange(30) == 0:
+            command = rng.randrange(256)
+        try:
+            replies = exchange(families[name], command, bend(rng, fields), DUMP if dump else ACK)
+        except TimeoutError:
+            raise
+        except OSError as error:
+            outcomes[name, errno.errorcode[error.errno]] += 1
+            continue
+        outcomes[name, "ok"] += 1
+        if name == "nvwan_copy" and command == START:
+            ids.append(int.from_bytes(replies[0][2], "little"))
+
+    os.dup2(report, 2)
+    for job in jobs():
+        ask(CANCEL, job["id"])
+    while any("draining" in job or job["state"] == RUNNING for job in jobs()):
+        time.sleep(0.05)
+    for name in families:
+        assert all(outcomes[name, kind] > 5 for kind in ("ok", "EINVAL", "ERANGE")), outcomes
+    assert len(ids) > 30, outcomes
