@@ -3,7 +3,7 @@
 
 from collections.abc import Callable
 
-from lab import NQN, GiB, Lab, MiB, stock_connect, stock_export
+from lab import NQN, GiB, Lab, MiB, stock_connect, stock_export, wait_for
 
 STOCK, TUNED, NVWAN = "stock", "tuned", "nvwan"
 
@@ -37,6 +37,14 @@ def nvwan_module(lab: Lab, drive: str) -> str:
 def nvwan_tool(lab: Lab, drive: str) -> str:
     lab.far.run(f"nvwan export add {drive} -n {NQN} -a {lab.far.addr} --allow-any")
     return lab.near.out(f"nvwan connect -a {lab.far.addr} -n {NQN}")
+
+
+def wait_for_lanes(lab: Lab) -> None:
+    """Until connect's background process is through, which is no steady state."""
+    def complete() -> bool:
+        shown = lab.near.run("nvwan show -j").json()["connections"][0]
+        return bool(sum(rail["live"] for rail in shown["rails"]) >= shown["wanted"])
+    wait_for(complete, "connect's lanes", timeout=90, interval=1)
 
 
 ATTACH: dict[str, Callable[[Lab, str], str]] = {STOCK: stock, TUNED: tuned, NVWAN: nvwan_module}

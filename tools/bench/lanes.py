@@ -10,7 +10,7 @@ from functools import partial
 from lab import (NQN, GiB, Lab, LabError, Setup, controllers, namespaces, null_drive, slow_drive,
                  stock_connect, stock_export, wait_for)
 
-from .contenders import NVWAN, STOCK
+from .contenders import NVWAN, STOCK, wait_for_lanes
 from .meter import Meter, start_dd
 from .scenarios import LINK_MBIT, WARM_UP, WINDOW, Bar, Scenario
 
@@ -96,13 +96,6 @@ def _targets(lab: Lab, count: int = 1) -> list[str]:
     return [null_drive(lab.near, 2048 * GiB) for _ in range(count)]
 
 
-def _wait_for_lanes(lab: Lab) -> None:
-    def complete() -> bool:
-        shown = lab.near.run("nvwan show -j").json()["connections"][0]
-        return bool(shown["rails"][0]["live"] >= shown["wanted"])
-    wait_for(complete, "connect's lanes", timeout=90, interval=1)
-
-
 def rxe(lab: Lab, contender: str) -> dict[str, float]:
     """Stock's figure for both is that of one reader with a deep queue, which is its best."""
     lab.link.add_rdma()
@@ -110,7 +103,7 @@ def rxe(lab: Lab, contender: str) -> dict[str, float]:
     sources, figures = _connect(lab, contender, "rdma"), {}
     if contender == NVWAN:
         # dd goes first, so that it has no lanes but those of a default connect.
-        _wait_for_lanes(lab)
+        wait_for_lanes(lab)
         meter = start_dd(lab.near, sources[0])
         figures["dd"] = meter.mbit(WARM_UP, WINDOW)
         meter.process.kill()
@@ -142,7 +135,10 @@ def _outage_ms(meter: Meter) -> float:
 def rails(lab: Lab, contender: str) -> dict[str, float]:
     lab.rails[1].verify()
     _export(lab, contender, [null_drive(lab.far)])
-    with _pulling(lab, contender, _connect(lab, contender), _targets(lab)) as meter:
+    sources = _connect(lab, contender)
+    if contender == NVWAN:
+        wait_for_lanes(lab)
+    with _pulling(lab, contender, sources, _targets(lab)) as meter:
         both = meter.mbit(WARM_UP, WINDOW)
         lab.link.cut()
         outage = _outage_ms(meter)

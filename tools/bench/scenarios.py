@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from lab import GiB, Lab, MiB, Setup, controllers, null_drive
 
-from .contenders import ATTACH, NVWAN, STOCK, nvwan_tool
+from .contenders import ATTACH, NVWAN, STOCK, nvwan_tool, wait_for_lanes
 from .meter import fio, start_dd, writes_to
 
 LINK_MBIT = 1000
@@ -76,6 +76,7 @@ def pull(lab: Lab, contender: str) -> float:
     if contender != NVWAN:
         return _deep(lab, contender, "read")
     source, drive = nvwan_tool(lab, null_drive(lab.far, COPY_SIZE)), null_drive(lab.near, 2 * GiB)
+    wait_for_lanes(lab)
     copy = lab.near.start(f"nvwan copy {source} {drive} --force")
     rate = writes_to(lab.near, drive, copy).mbit(WARM_UP, WINDOW)
     copy.wait()
@@ -86,7 +87,9 @@ def push(lab: Lab, contender: str) -> float:
     if contender != NVWAN:
         return _deep(lab, contender, "write")
     source, drive = null_drive(lab.near, COPY_SIZE), null_drive(lab.far, 2 * GiB)
-    copy = lab.near.start(f"nvwan copy {source} {nvwan_tool(lab, drive)} --force")
+    device = nvwan_tool(lab, drive)
+    wait_for_lanes(lab)
+    copy = lab.near.start(f"nvwan copy {source} {device} --force")
     rate = writes_to(lab.far, drive, copy).mbit(WARM_UP, WINDOW)
     copy.wait()
     return rate
@@ -102,7 +105,7 @@ def lan_latency(lab: Lab, contender: str) -> float:
 
 
 SCENARIOS = (
-    Scenario("dd-22ms", dd, Bar(850), rtt_ms=22),
+    Scenario("dd-22ms", dd, Bar(850), rtt_ms=22, rounds=3),
     Scenario("dd-100ms", dd, Bar(850), rtt_ms=100),
     Scenario("dd-100ms-loss", dd, Bar(750), rtt_ms=100, loss=0.1),
     Scenario("reset-22ms", dd_after_reset, Bar(850), rtt_ms=22),
@@ -110,7 +113,7 @@ SCENARIOS = (
     Scenario("reset-100ms-loss", dd_after_reset, Bar(750), rtt_ms=100, loss=0.1),
     Scenario("pull-100ms", pull, Bar(920), rtt_ms=100),
     Scenario("push-100ms", push, Bar(920), rtt_ms=100),
-    Scenario("lan-dd", lan_dd, Bar(0.95, of_stock=True), rounds=5),
+    Scenario("lan-dd", lan_dd, Bar(0.95, of_stock=True), rounds=11),
     Scenario("lan-latency", lan_latency, Bar(1.05, of_stock=True, at_most=True), unit="us",
-             rounds=5),
+             rounds=11),
 )
