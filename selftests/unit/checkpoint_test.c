@@ -8,11 +8,7 @@
 
 /* As the first release wrote it. It must open in every later one. */
 static const char version_1[] =
-	"{\"version\":1,\"source\":\"wwid:uuid.1\",\"source_size\":4096,\"source_modified_ns\":0,"
-	"\"destination\":\"file:12:34.000000056\",\"src_offset\":1,\"dst_offset\":2,"
-	"\"length\":3000,\"flushed\":1024,\"truncate\":true,\"force\":false,\"verify\":true,"
-	"\"verified\":false,\"damaged\":false,"
-	"\"checksum\":\"c9e529e0-0315-599c-81f7-6e6d33ffacb2\"}";
+	"{\"version\":1,\"source\":\"wwid:uuid.1\",\"source_size\":4096,\"source_modified_ns\":0,\"destination\":\"file:12:34.000000056\",\"src_offset\":1,\"dst_offset\":2,\"length\":3000,\"flushed\":1024,\"truncate\":true,\"force\":false,\"verify\":true,\"verified\":false,\"damaged\":false,\"checksum\":\"c9e529e0-0315-599c-81f7-6e6d33ffacb2\"}";
 
 static int decode(const char *text, struct checkpoint *checkpoint)
 {

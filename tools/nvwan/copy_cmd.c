@@ -207,7 +207,7 @@ static void report_detached(struct out *out, const struct request *req)
 }
 
 /* The job has started, so where there can be no other process, this one goes on. */
-static void detach(struct request *req, struct error *err)
+static void hand_over(struct request *req, struct error *err)
 {
 	pid_t child = fork();
 
@@ -231,7 +231,7 @@ static int run_set(struct request *req, struct out *out, struct error *err)
 	if (ret)
 		return ret;
 	if (req->detach)
-		detach(req, err);
+		hand_over(req, err);
 	if (req->handed_over) {
 		report_detached(out, req);
 		return 0;
