@@ -54,13 +54,15 @@ def test_an_open_file_follows_the_window(lab):
 def test_a_reset_keeps_readahead_and_retries_it_whole(lab):
     drive = ram_drive(lab.far, 24 * MiB)
     device = connected(lab, drive, mbit=60)
+    # A loop device keeps the counts of its earlier uses.
+    commands, read = commands_and_bytes(lab, drive)
     reader = lab.near.start(f"dd if={device} bs=128k | md5sum")
-    wait_for(lambda: commands_and_bytes(lab, drive)[1] >= 8 * MiB, "reads in flight")
+    wait_for(lambda: commands_and_bytes(lab, drive)[1] >= read + 8 * MiB, "reads in flight")
     reset(lab)
 
     equal(reader.wait().stdout.split()[0], digest(lab.far, drive))
     # Failed readahead would come again as a command for each page.
-    assert commands_and_bytes(lab, drive)[0] < 400
+    assert commands_and_bytes(lab, drive)[0] < commands + 400
     wait_for(lambda: readahead(lab.near, device) >= 4 * MiB, "readahead")
     wait_sockets(lab.near, cc="bbr", receive_scale=14)
 

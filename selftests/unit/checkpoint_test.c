@@ -7,8 +7,12 @@
 #include "util.c"
 
 /* As the first release wrote it. It must open in every later one. */
-static const char version_1[] =
-	"{\"version\":1,\"source\":\"wwid:uuid.1\",\"source_size\":4096,\"source_modified_ns\":0,\"destination\":\"file:12:34.000000056\",\"src_offset\":1,\"dst_offset\":2,\"length\":3000,\"flushed\":1024,\"truncate\":true,\"force\":false,\"verify\":true,\"verified\":false,\"damaged\":false,\"checksum\":\"c9e529e0-0315-599c-81f7-6e6d33ffacb2\"}";
+static const char *const version_1[] = {
+	"{'version':1,'source':'wwid:uuid.1','source_size':4096,'source_modified_ns':0,",
+	"'destination':'file:12:34.000000056','src_offset':1,'dst_offset':2,'length':3000,",
+	"'flushed':1024,'truncate':true,'force':false,'verify':true,'verified':false,",
+	"'damaged':false,'checksum':'c9e529e0-0315-599c-81f7-6e6d33ffacb2'}",
+};
 
 static int decode(const char *text, struct checkpoint *checkpoint)
 {
@@ -77,8 +81,13 @@ static void damage_is_refused_or_changes_nothing(void)
 static void version_1_opens_and_a_newer_one_is_told_apart(void)
 {
 	struct checkpoint checkpoint;
+	char text[512] = "";
 
-	EXPECT_EQ(decode(version_1, &checkpoint), 0);
+	for (size_t i = 0; i < ARRAY_SIZE(version_1); i++)
+		strcat(text, version_1[i]);
+	for (char *quote = text; (quote = strchr(quote, '\''));)
+		*quote = '"';
+	EXPECT_EQ(decode(text, &checkpoint), 0);
 	EXPECT_STR(checkpoint.destination, "file:12:34.000000056");
 	EXPECT(checkpoint.flushed == 1024 && checkpoint.dst_offset == 2 && checkpoint.verify);
 	EXPECT_EQ(decode("{\"version\":2}", &checkpoint), -EPROTO);
