@@ -53,34 +53,64 @@ dev_t blockdev_disk(dev_t dev)
 	return relative(dev, ".", "..") ?: dev;
 }
 
-static bool rests_on(dev_t upper, dev_t lower, int depth)
+static void stack_add(struct blockdev_stack *stack, dev_t dev, int depth)
 {
 	char backing[PATH_MAX];
 	struct strlist below;
-	bool found = false;
 	dev_t disk;
 
-	if (!upper || depth > STACK_DEPTH_MAX)
-		return false;
-	if (upper == lower)
-		return true;
-	disk = blockdev_disk(upper);
-	if (disk != upper)
-		return rests_on(disk, lower, depth + 1);
-	if (!sysfs_read(backing, sizeof(backing), BLOCKDEV_DIR "/loop/backing_file",
-			major(upper), minor(upper)))
-		return rests_on(device_at(backing), lower, depth + 1);
+	if (!dev || depth > STACK_DEPTH_MAX)
+		return;
+	stack->item = must(reallocarray(stack->item, stack->count + 1, sizeof(dev)));
+	stack->item[stack->count++] = dev;
 
-	below = sysfs_list(BLOCKDEV_DIR "/slaves", major(upper), minor(upper));
-	for (size_t i = 0; i < below.count && !found; i++)
-		found = rests_on(relative(upper, "slaves", below.item[i]), lower, depth + 1);
-	strlist_free(&below);
+	disk = blockdev_disk(dev);
+	if (disk != dev) {
+		stack_add(stack, disk, depth + 1);
+	} else if (!sysfs_read(backing, sizeof(backing), BLOCKDEV_DIR "/loop/backing_file",
+			       major(dev), minor(dev))) {
+		stack_add(stack, device_at(backing), depth + 1);
+	} else {
+		below = sysfs_list(BLOCKDEV_DIR "/slaves", major(dev), minor(dev));
+		for (size_t i = 0; i < below.count; i++)
+			stack_add(stack, relative(dev, "slaves", below.item[i]), depth + 1);
+		strlist_free(&below);
+	}
+}
+
+struct blockdev_stack blockdev_stack(dev_t dev)
+{
+	struct blockdev_stack stack = {};
+
+	stack_add(&stack, dev, 0);
+	return stack;
+}
+
+static bool holds_up(const struct blockdev_stack *lower, const struct blockdev_stack *upper)
+{
+	for (size_t i = 0; lower->count && i < upper->count; i++)
+		if (upper->item[i] == lower->item[0])
+			return true;
+	return false;
+}
+
+bool blockdev_stacks_overlap(const struct blockdev_stack *a, const struct blockdev_stack *b)
+{
+	return holds_up(a, b) || holds_up(b, a);
+}
+
+static bool rests_on(dev_t upper, dev_t lower)
+{
+	struct blockdev_stack stack = blockdev_stack(upper);
+	bool found = holds_up(&(struct blockdev_stack){ &lower, 1 }, &stack);
+
+	free(stack.item);
 	return found;
 }
 
 bool blockdev_overlap(dev_t a, dev_t b)
 {
-	return a && b && (rests_on(a, b, 0) || rests_on(b, a, 0));
+	return a && b && (rests_on(a, b) || rests_on(b, a));
 }
 
 /* btrfs gives its mounts numbers of their own, and a source such as /dev/root may not exist. */
@@ -139,7 +169,7 @@ static void find_holder(dev_t dev, struct blockdev_use *use)
 
 		sysfs_read(text, sizeof(text), "/sys/class/block/%s/dev", all.item[i]);
 		if (holders.count && sscanf(text, "%u:%u", &high, &low) == 2 &&
-		    (rests_on(makedev(high, low), dev, 0) ||
+		    (rests_on(makedev(high, low), dev) ||
 		     makedev(high, low) == blockdev_disk(dev)))
 			str_copy(use->holder, holders.item[0], sizeof(use->holder));
 		strlist_free(&holders);

@@ -19,6 +19,16 @@ dev_t blockdev_disk(dev_t dev);
 /* Whether they are the same, or one is a partition of the other or stacked on it. */
 bool blockdev_overlap(dev_t a, dev_t b);
 
+/* A device, and then all that it rests on; empty for device 0. Free the item. */
+struct blockdev_stack {
+	dev_t *item;
+	size_t count;
+};
+
+struct blockdev_stack blockdev_stack(dev_t dev);
+/* As blockdev_overlap(), without reading sysfs again. */
+bool blockdev_stacks_overlap(const struct blockdev_stack *a, const struct blockdev_stack *b);
+
 /* Who uses a device or any that overlaps it. Each text is "" if nobody does. */
 struct blockdev_use {
 	char mounted[PATH_MAX];		/* a mount point */

@@ -16,6 +16,7 @@ struct copy_end {
 	struct stat st;		/* of such a file: only its directory's device */
 	ino_t directory;	/* of such a file */
 	dev_t loop;		/* over a file; or 0 */
+	struct blockdev_stack stack, loop_stack;	/* when it was first looked at */
 	char *namespace;	/* the identity of the remote disk that it is or lies on; or NULL */
 	char nqn[256];		/* likewise its subsystem; or "" */
 	uint32_t nsid;

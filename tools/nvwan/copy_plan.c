@@ -139,6 +139,8 @@ static void end_place(struct copy_end *end)
 
 	if (S_ISREG(end->st.st_mode))
 		end->loop = loop_over(&end->st, loop);
+	end->stack = blockdev_stack(copy_end_device(end));
+	end->loop_stack = blockdev_stack(end->loop);
 	if (copy_end_is_device(end))
 		blockdev_identity(end->st.st_rdev, end->identity);
 	else if (end->st.st_mode)
@@ -167,9 +169,9 @@ bool copy_ends_overlap(const struct copy_end *a, const struct copy_end *b)
 {
 	if (!copy_end_is_device(a) && !copy_end_is_device(b))
 		return same_file(a, b);
-	return blockdev_overlap(copy_end_device(a), copy_end_device(b)) ||
-	       blockdev_overlap(a->loop, copy_end_device(b)) ||
-	       blockdev_overlap(copy_end_device(a), b->loop) || same_namespace_twice(a, b);
+	return blockdev_stacks_overlap(&a->stack, &b->stack) ||
+	       blockdev_stacks_overlap(&a->loop_stack, &b->stack) ||
+	       blockdev_stacks_overlap(&a->stack, &b->loop_stack) || same_namespace_twice(a, b);
 }
 
 int copy_plan_look(struct copy_plan *plan, struct error *err)

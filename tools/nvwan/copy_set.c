@@ -171,6 +171,8 @@ int copy_set_judge(const struct copy_set *set, struct error *err)
 static void end_free(struct copy_end *end)
 {
 	copy_end_close(end);
+	free(end->stack.item);
+	free(end->loop_stack.item);
 	free(end->namespace);
 	free(end->path);
 	free(end->url);
