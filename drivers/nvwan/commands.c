@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Watches the completed commands of each leg: for proof that its target is
- * still the same, and to measure it where there is no socket to ask.
+ * Watches the completed commands of each leg: to count them, for proof that its
+ * target is still the same, and to measure it where there is no socket to ask.
  */
 #include <linux/blk-mq.h>
 #include <linux/hashtable.h>
@@ -21,7 +21,9 @@ struct counters {
 struct nvwan_commands {
 	struct hlist_node hashed;
 	struct rcu_head rcu;
-	const struct request_queue *q;
+	struct request_queue *q;
+	struct nvwan_account *account;
+	atomic_t reconnects;
 	const struct blk_mq_tag_set *tags;	/* compared, never followed */
 	struct nvwan_continuity *continuity;	/* freed by RCU, and after this */
 	u64 connected_ns;			/* guarded by its lock */
@@ -33,14 +35,16 @@ struct nvwan_commands {
 static DEFINE_HASHTABLE(watched, 8);
 
 /* Never fails, though without memory the queue goes unmeasured. */
-struct nvwan_commands *nvwan_commands_watch(const struct request_queue *q,
-					    struct nvwan_continuity *continuity, bool measure)
+struct nvwan_commands *nvwan_commands_watch(struct request_queue *q,
+					    struct nvwan_continuity *continuity,
+					    struct nvwan_account *account, bool measure)
 {
 	struct nvwan_commands *commands = kzalloc(sizeof(*commands), GFP_KERNEL | __GFP_NOFAIL);
 
 	if (measure)
 		commands->counters = alloc_percpu(struct counters);
 	commands->q = q;
+	commands->account = account;
 	commands->tags = q->tag_set;
 	commands->continuity = continuity;
 	nvwan_continuity_connected(continuity, &commands->connected_ns);
@@ -67,6 +71,48 @@ u64 nvwan_commands_connected_ns(const struct nvwan_commands *commands)
 	return READ_ONCE(commands->connected_ns);
 }
 
+void nvwan_commands_charge(struct nvwan_commands *commands, struct nvwan_account *account)
+{
+	/* Pairs with note_io(): the account may be new. */
+	smp_store_release(&commands->account, account);
+}
+
+u32 nvwan_commands_take_reconnects(struct nvwan_commands *commands)
+{
+	return atomic_xchg(&commands->reconnects, 0);
+}
+
+/* Reads, writes, and passthrough commands that have data. */
+static bool moves_data(struct request *rq)
+{
+	return req_op(rq) == REQ_OP_READ || req_op(rq) == REQ_OP_WRITE || blk_rq_is_passthrough(rq);
+}
+
+static bool add_in_flight(struct request *rq, void *data)
+{
+	const struct nvwan_commands *commands = data;
+
+	if (rq->q == commands->q && moves_data(rq))
+		commands->account->in_flight[rq_data_dir(rq)] += blk_rq_bytes(rq);
+	return true;
+}
+
+/* Adds to the accounts' bytes in flight. A frozen queue has none. */
+void nvwan_commands_census(void)
+{
+	struct nvwan_commands *commands;
+	unsigned int bucket;
+
+	hash_for_each(watched, bucket, commands, hashed) {
+		/* The tags are resized only while every queue of theirs is frozen. */
+		if (!percpu_ref_tryget_live(&commands->q->q_usage_counter))
+			continue;
+		blk_mq_tagset_busy_iter(commands->q->tag_set, add_in_flight, commands);
+		percpu_ref_put(&commands->q->q_usage_counter);
+		cond_resched();
+	}
+}
+
 /* Adds the queue's news to @sample. A latency that races with this may be lost. */
 void nvwan_commands_sample(struct nvwan_commands *commands, struct nvwan_sample *sample)
 {
@@ -91,14 +137,14 @@ void nvwan_commands_sample(struct nvwan_commands *commands, struct nvwan_sample 
 	memcpy(commands->sampled, bytes, sizeof(bytes));
 }
 
-static void count(struct nvwan_commands *commands, struct request *rq, unsigned int bytes)
+static void measure(struct nvwan_commands *commands, struct request *rq, unsigned int bytes,
+		    u64 latency_ns)
 {
-	u64 latency_us = (ktime_get_ns() - rq->start_time_ns) / NSEC_PER_USEC + 1;
+	u64 latency_us = DIV_ROUND_UP_ULL(latency_ns, NSEC_PER_USEC);
 	u32 fastest_us = this_cpu_read(commands->counters->fastest_us);
 
 	this_cpu_add(commands->counters->bytes[rq_data_dir(rq)], bytes);
-	/* A request has no start time if the queue's iostats are turned off. */
-	if (!rq->start_time_ns || latency_us > U32_MAX || (fastest_us && fastest_us <= latency_us))
+	if (!latency_us || latency_us > U32_MAX || (fastest_us && fastest_us <= latency_us))
 		return;
 
 	this_cpu_write(commands->counters->fastest_us, latency_us);
@@ -110,43 +156,54 @@ static void count(struct nvwan_commands *commands, struct request *rq, unsigned 
 }
 
 /* Only the commands that connect a controller's I/O queues use its tags without a disk. */
-static void note_connect(const struct request_queue *q)
+static void note_connect(const struct request *rq, unsigned int bytes)
 {
+	/* A controller that already has a disk connects its first queue once for each reconnect. */
+	bool reconnect = rq->mq_hctx && !rq->mq_hctx->queue_num &&
+			 bytes == sizeof(struct nvmf_connect_data);
 	struct nvwan_commands *commands;
 	unsigned int bucket;
 
 	hash_for_each_rcu(watched, bucket, commands, hashed) {
-		if (commands->tags == q->tag_set)
-			nvwan_continuity_connected(commands->continuity, &commands->connected_ns);
+		if (commands->tags != rq->q->tag_set)
+			continue;
+		nvwan_continuity_connected(commands->continuity, &commands->connected_ns);
+		atomic_add(reconnect, &commands->reconnects);
+		reconnect = false;
 	}
 }
 
-static void note_io(struct request *rq, unsigned int bytes)
+static void note_io(struct request *rq, blk_status_t error, unsigned int bytes)
 {
 	struct nvwan_commands *commands;
+	u64 latency_ns;
 
 	hash_for_each_possible_rcu(watched, commands, hashed, (unsigned long)rq->q) {
 		if (commands->q != rq->q)
 			continue;
+		/* A request has no start time if the queue's iostats are turned off. */
+		latency_ns = rq->start_time_ns ? ktime_get_ns() - rq->start_time_ns + 1 : 0;
+		/* Pairs with nvwan_commands_charge(). */
+		nvwan_account_count(smp_load_acquire(&commands->account), rq_data_dir(rq), bytes,
+				    error != BLK_STS_OK, latency_ns);
+		if (error || blk_rq_is_passthrough(rq))
+			continue;
 		nvwan_continuity_answered(commands->continuity, &commands->connected_ns,
 					  rq->start_time_ns);
 		if (commands->counters)
-			count(commands, rq, bytes);
+			measure(commands, rq, bytes, latency_ns);
 	}
 }
 
 /* Runs for every request of every drive, before its submitter hears, often in an interrupt. */
 static void on_complete(void *data, struct request *rq, blk_status_t error, unsigned int bytes)
 {
-	if (error)
-		return;
-
 	rcu_read_lock();
-	if (!rq->q->disk)
-		note_connect(rq->q);
+	if (!rq->q->disk && !error)
+		note_connect(rq, bytes);
 	/* A request that fails over ends with no error and no bytes. */
-	else if (bytes && (req_op(rq) == REQ_OP_READ || req_op(rq) == REQ_OP_WRITE))
-		note_io(rq, bytes);
+	else if (bytes && moves_data(rq))
+		note_io(rq, error, bytes);
 	rcu_read_unlock();
 }
 

@@ -10,6 +10,7 @@
 #include "handshake.h"
 #include "path.h"
 #include "tuning.h"
+#include "wire.h"
 
 /* nvme-tcp connects all of a controller's queues before it claims the first. */
 #define CONFIRM_TIME	(120 * HZ)
@@ -100,6 +101,7 @@ static bool join_path(struct nvwan_conn *conn, const struct nvwan_path_key *key)
 	conn->bytes[NVWAN_RECEIVE] = READ_ONCE(tp->bytes_received);
 	conn->retransmits = READ_ONCE(tp->total_retrans);
 	conn->out_of_order = READ_ONCE(tp->rcv_ooopack);
+	nvwan_wire_begin(conn);
 	nvwan_tuning_begin(conn);
 	path->due_us = 0;
 	list_move_tail(&conn->link, &path->conns);
@@ -146,8 +148,10 @@ bool nvwan_conns_refresh(void)
 
 	nvwan_for_each_path(path) {
 		list_for_each_entry_safe(conn, next, &path->conns, link) {
-			if (!is_open(conn))
-				conn_release(conn);
+			if (is_open(conn))
+				continue;
+			nvwan_path_tally(path);
+			conn_release(conn);
 		}
 	}
 

@@ -7,6 +7,7 @@
 
 #include "meter.h"
 #include "share.h"
+#include "totals.h"
 
 enum nvwan_direction {
 	NVWAN_SEND,
@@ -38,6 +39,7 @@ struct nvwan_conn {
 	u64 load[NVWAN_DIRECTIONS];	/* bytes moved lately, decaying */
 	u64 recent;			/* the same for both directions, decaying fast */
 	struct nvwan_claim claim[NVWAN_DIRECTIONS];
+	u64 tallied[NVWAN_TOTALS];	/* what the totals have had of it */
 
 	struct nvwan_tuning tuning;
 	const struct tcp_congestion_ops *stock_cc;	/* held; NULL: cannot be changed */

@@ -69,6 +69,7 @@ void nvwan_control_apply(void)
 	nvwan_paths_prune();
 	nvwan_for_each_path(path) {
 		nvwan_path_sample(path, now_us);
+		nvwan_path_tally(path);
 		nvwan_path_decide(path);
 	}
 	nvwan_sockets_apply();

@@ -123,10 +123,24 @@ static bool has_lane(const struct nvwan_path *path, const void *queue)
 	return false;
 }
 
+static struct nvwan_account *account_of(struct gendisk *disk, const struct nvwan_path_key *way)
+{
+	struct nvwan_account_key key = {
+		.peer = way->peer,
+		.local = way->local,
+		.role = NVWAN_ROLE_HOST,
+		.transport = way->transport,
+	};
+
+	nvwan_fabrics_name(disk, &key);
+	return nvwan_account_get(&key, GFP_KERNEL);
+}
+
 static void leg_unbind(struct nvwan_leg *leg)
 {
 	if (!leg->path)
 		return;
+	nvwan_path_tally(leg->path);
 	list_del(&leg->in_path);
 	leg->path->lanes -= !has_lane(leg->path, leg->queue);
 }
@@ -145,8 +159,10 @@ void nvwan_disks_bind(const void *queue, struct nvwan_path *path)
 	struct nvwan_leg *leg;
 
 	list_for_each_entry(leg, &legs, link) {
-		if (leg->queue == queue)
-			leg_bind(leg, path);
+		if (leg->queue != queue)
+			continue;
+		leg_bind(leg, path);
+		nvwan_commands_charge(leg->commands, account_of(leg->disk, &path->key));
 	}
 }
 
@@ -167,6 +183,7 @@ static struct nvwan_path *path_of_queue(const void *queue)
 
 static void leg_add(struct nvwan_namespace *namespace, struct gendisk *disk)
 {
+	struct nvwan_account *account;
 	struct nvwan_fabrics fabrics;
 	struct nvwan_path *path;
 	struct nvwan_leg *leg;
@@ -175,16 +192,16 @@ static void leg_add(struct nvwan_namespace *namespace, struct gendisk *disk)
 	if (!nvwan_fabrics_identify(disk, &fabrics))
 		return;
 	tcp = fabrics.key.transport == NVWAN_TRANSPORT_TCP;
+	path = tcp ? path_of_queue(fabrics.queue) : nvwan_path_find_or_add(&fabrics.key);
+	account = account_of(disk, path ? &path->key : &fabrics.key);
 	/* A leg that went unwatched could hide a target's reboot from the copy engine. */
 	leg = kzalloc(sizeof(*leg), GFP_KERNEL | __GFP_NOFAIL);
-	leg->commands = nvwan_commands_watch(disk->queue, &namespace->continuity, !tcp);
+	leg->commands = nvwan_commands_watch(disk->queue, &namespace->continuity, account, !tcp);
 	leg->disk = disk;
 	leg->queue = fabrics.queue;
 	leg->namespace = namespace;
 	list_add_tail(&leg->link, &legs);
 	list_add_tail(&leg->in_namespace, &namespace->legs);
-
-	path = tcp ? path_of_queue(leg->queue) : nvwan_path_find_or_add(&fabrics.key);
 	if (path)
 		leg_bind(leg, path);
 }

@@ -91,14 +91,37 @@ static struct device_attribute *find_attribute(const struct device *dev, const c
 	return NULL;
 }
 
-/* @disk is registered, and was identified. False while its controller resets or goes away. */
+/* The attribute's text without its newline, or "". Free it with free_page(). */
+static char *show(struct device *dev, const char *name)
+{
+	struct device_attribute *attribute = find_attribute(dev, name);
+	char *text = (char *)get_zeroed_page(GFP_NOIO | __GFP_NOFAIL);
+	ssize_t length = attribute ? attribute->show(dev, attribute, text) : 0;
+
+	text[max_t(ssize_t, length - 1, 0)] = '\0';
+	return text;
+}
+
+/* @disk is registered, and was identified. Fills in its subsystem and NSID. */
+void nvwan_fabrics_name(struct gendisk *disk, struct nvwan_account_key *key)
+{
+	char *nqn = show(disk_to_dev(disk)->parent, "subsysnqn");
+	char *nsid = show(disk_to_dev(disk), "nsid");
+	s64 number;
+
+	strscpy_pad(key->subsysnqn, nqn, sizeof(key->subsysnqn));
+	/* Some kernels print it as a signed number. */
+	key->nsid = kstrtos64(nsid, 10, &number) ? 0 : number;
+	free_page((unsigned long)nsid);
+	free_page((unsigned long)nqn);
+}
+
+/* Likewise. False while its controller resets or goes away. */
 bool nvwan_fabrics_is_live(struct gendisk *disk)
 {
-	struct device *controller = disk_to_dev(disk)->parent;
-	struct device_attribute *state = find_attribute(controller, "state");
-	char *text = (char *)get_zeroed_page(GFP_NOIO | __GFP_NOFAIL);
-	bool live = state && state->show(controller, state, text) > 0 && sysfs_streq(text, "live");
+	char *state = show(disk_to_dev(disk)->parent, "state");
+	bool live = !strcmp(state, "live");
 
-	free_page((unsigned long)text);
+	free_page((unsigned long)state);
 	return live;
 }

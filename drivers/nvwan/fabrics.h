@@ -4,6 +4,7 @@
 
 #include <linux/blkdev.h>
 
+#include "account.h"
 #include "path.h"
 
 struct nvwan_fabrics {
@@ -13,6 +14,7 @@ struct nvwan_fabrics {
 };
 
 bool nvwan_fabrics_identify(struct gendisk *disk, struct nvwan_fabrics *fabrics);
+void nvwan_fabrics_name(struct gendisk *disk, struct nvwan_account_key *key);
 bool nvwan_fabrics_is_live(struct gendisk *disk);
 
 #endif

@@ -3,22 +3,29 @@
 #include <linux/module.h>
 #include <net/genetlink.h>
 
+#include "account.h"
 #include "budget.h"
 #include "commands.h"
 #include "control.h"
 #include "defaults.h"
 #include "disk.h"
+#include "events.h"
 #include "handshake.h"
 #include "netlink.h"
 #include "profile.h"
 #include "readahead.h"
 #include "sysfs.h"
+#include "target.h"
+#include "totals.h"
 
 /* Each part may use those before it. They stop in reverse. */
 static const struct {
 	int (*init)(void);
 	void (*exit)(void);
 } parts[] __refconst = {
+	{ nvwan_accounts_init, nvwan_accounts_exit },
+	{ nvwan_totals_init, nvwan_totals_exit },
+	{ nvwan_target_init, nvwan_target_exit },
 	{ nvwan_sysfs_init, nvwan_sysfs_exit },
 	{ nvwan_control_init, nvwan_control_exit },
 	{ nvwan_handshake_init, nvwan_handshake_exit },
@@ -27,6 +34,7 @@ static const struct {
 	{ nvwan_readahead_init, nvwan_readahead_exit },
 	{ nvwan_sysfs_defaults_init, nvwan_sysfs_defaults_exit },
 	{ nvwan_netlink_init, nvwan_netlink_exit },
+	{ nvwan_events_init, nvwan_events_exit },
 };
 
 static void stop_parts(size_t started)

@@ -8,15 +8,15 @@
 #include "cc.h"
 #include "compat.h"
 #include "control.h"
-#include "disk.h"
+#include "events.h"
+#include "message.h"
 #include "netlink.h"
 #include "path.h"
 #include "profile.h"
+#include "target.h"
 
-/* Keeps a path's message inside the smallest buffer that a dump may get. */
-#define LISTED_DEVICES_MAX 128
-
-static struct genl_family family;
+/* Far more than any of nvmet's structures takes. */
+#define OFFSET_MAX_BYTES 16384
 
 static NVWAN_COMPAT_RANGE_CONST struct netlink_range_validation rate_range = {
 	.min = NVWAN_RATE_MIN,
@@ -50,92 +50,23 @@ static const struct nla_policy profile_del_policy[NVWAN_A_PROFILE_NAME + 1] = {
 	[NVWAN_A_PROFILE_NAME] = { .type = NLA_NUL_STRING, .len = NVWAN_PROFILE_NAME_MAX },
 };
 
-static int put_address(struct sk_buff *skb, int type, const struct in6_addr *address)
-{
-	const void *bytes;
-	int len = nvwan_address_bytes(address, &bytes);
+#define OFFSET_POLICY(name) [NVWAN_A_TARGET_##name] = NLA_POLICY_MAX(NLA_U32, OFFSET_MAX_BYTES)
 
-	return nla_put(skb, type, len, bytes);
-}
-
-static int put_path_u64(struct sk_buff *skb, int type, u64 value)
-{
-	return nla_put_u64_64bit(skb, type, value, NVWAN_A_PATH_PAD);
-}
-
-static bool put_devices(struct sk_buff *skb, const struct nvwan_path *path)
-{
-	const struct nvwan_leg *leg;
-	unsigned int listed = 0;
-
-	list_for_each_entry(leg, &path->legs, in_path) {
-		if (nvwan_leg_is_first_of_namespace(leg) && listed++ < LISTED_DEVICES_MAX &&
-		    nla_put_string(skb, NVWAN_A_PATH_DEVICE, leg->namespace->name))
-			return true;
-	}
-	return false;
-}
-
-/* The put_ functions return true if the buffer is full. */
-static bool put_path(struct sk_buff *skb, const struct nvwan_path *path)
-{
-	const struct nvwan_path_status *status = &path->status;
-
-	return nla_put_u32(skb, NVWAN_A_PATH_ID, path->id) ||
-	       nla_put_u32(skb, NVWAN_A_PATH_ROLE, path->key.role) ||
-	       nla_put_u32(skb, NVWAN_A_PATH_TRANSPORT, path->key.transport) ||
-	       put_address(skb, NVWAN_A_PATH_PEER, &path->key.peer) ||
-	       (!ipv6_addr_any(&path->key.local) &&
-		put_address(skb, NVWAN_A_PATH_LOCAL, &path->key.local)) ||
-	       nla_put_u32(skb, NVWAN_A_PATH_NETNS, path->key.netns) ||
-	       nla_put_u32(skb, NVWAN_A_PATH_MODE, status->mode) ||
-	       nla_put_u32(skb, NVWAN_A_PATH_LIMIT, status->limit) ||
-	       nla_put_u32(skb, NVWAN_A_PATH_RTT, status->rtt_us) ||
-	       put_path_u64(skb, NVWAN_A_PATH_RATE, status->rate) ||
-	       put_path_u64(skb, NVWAN_A_PATH_WINDOW, status->window) ||
-	       put_path_u64(skb, NVWAN_A_PATH_READAHEAD, status->readahead) ||
-	       put_path_u64(skb, NVWAN_A_PATH_BUFFERS, status->buffers) ||
-	       put_path_u64(skb, NVWAN_A_PATH_RETRANSMITS, status->retransmits) ||
-	       nla_put_u32(skb, NVWAN_A_PATH_CONNECTIONS, status->connections) ||
-	       nla_put_u32(skb, NVWAN_A_PATH_LANES, status->lanes) ||
-	       (*status->cc && nla_put_string(skb, NVWAN_A_PATH_CC, status->cc)) ||
-	       (*status->profile && nla_put_string(skb, NVWAN_A_PATH_PROFILE, status->profile)) ||
-	       (status->max_rate && put_path_u64(skb, NVWAN_A_PATH_MAX_RATE, status->max_rate)) ||
-	       (status->tos >= 0 && nla_put_u8(skb, NVWAN_A_PATH_TOS, status->tos)) ||
-	       put_devices(skb, path);
-}
-
-static bool put_peers(struct sk_buff *skb, const struct nvwan_profile *profile)
-{
-	u8 hidden_bits = ipv6_addr_v4mapped(&profile->peer) ? NVWAN_V4_MAPPED_BITS : 0;
-
-	return put_address(skb, NVWAN_A_PROFILE_PEER, &profile->peer) ||
-	       nla_put_u8(skb, NVWAN_A_PROFILE_PREFIX_LEN, profile->prefix_len - hidden_bits);
-}
-
-static bool put_override(struct sk_buff *skb, int type, u64 value)
-{
-	return value && nla_put_u64_64bit(skb, type, value, NVWAN_A_PROFILE_PAD);
-}
-
-static bool put_profile(struct sk_buff *skb, const struct nvwan_profile *profile)
-{
-	const struct nvwan_overrides *overrides = &profile->overrides;
-
-	return nla_put_string(skb, NVWAN_A_PROFILE_NAME, profile->name) ||
-	       (profile->has_peer && put_peers(skb, profile)) ||
-	       put_override(skb, NVWAN_A_PROFILE_RATE, overrides->rate) ||
-	       put_override(skb, NVWAN_A_PROFILE_WINDOW, overrides->window) ||
-	       put_override(skb, NVWAN_A_PROFILE_MAX_RATE, overrides->max_rate) ||
-	       (overrides->rtt_us && nla_put_u32(skb, NVWAN_A_PROFILE_RTT, overrides->rtt_us)) ||
-	       (profile->cc && nla_put_string(skb, NVWAN_A_PROFILE_CC, profile->cc->name)) ||
-	       (profile->tos >= 0 && nla_put_u8(skb, NVWAN_A_PROFILE_TOS, profile->tos)) ||
-	       (overrides->off && nla_put_flag(skb, NVWAN_A_PROFILE_OFF));
-}
+static const struct nla_policy target_set_policy[NVWAN_A_TARGET_MAX + 1] = {
+	[NVWAN_A_TARGET_GENERATION] = { .type = NLA_U32 },
+	OFFSET_POLICY(REQ_CMD),
+	OFFSET_POLICY(REQ_CQE),
+	OFFSET_POLICY(REQ_SQ),
+	OFFSET_POLICY(REQ_TRANSFER_LEN),
+	OFFSET_POLICY(SQ_CTRL),
+	OFFSET_POLICY(SQ_QID),
+	OFFSET_POLICY(CTRL_SUBSYSNQN),
+	OFFSET_POLICY(CTRL_HOSTNQN),
+};
 
 static void *begin_entry(struct sk_buff *skb, const struct netlink_callback *cb, u8 cmd)
 {
-	return genlmsg_put(skb, NETLINK_CB(cb->skb).portid, cb->nlh->nlmsg_seq, &family,
+	return genlmsg_put(skb, NETLINK_CB(cb->skb).portid, cb->nlh->nlmsg_seq, &nvwan_family,
 			   NLM_F_MULTI, cmd);
 }
 
@@ -160,7 +91,7 @@ static int path_dump(struct sk_buff *skb, struct netlink_callback *cb)
 		if (path->id <= cb->args[0])
 			continue;
 		header = begin_entry(skb, cb, NVWAN_CMD_PATH_GET);
-		if (!header || !end_entry(skb, header, put_path(skb, path)))
+		if (!header || !end_entry(skb, header, nvwan_put_path(skb, path)))
 			break;
 		cb->args[0] = path->id;
 	}
@@ -181,12 +112,92 @@ static int profile_dump(struct sk_buff *skb, struct netlink_callback *cb)
 		if (strcmp(profile->name, last) <= 0)
 			continue;
 		header = begin_entry(skb, cb, NVWAN_CMD_PROFILE_GET);
-		if (!header || !end_entry(skb, header, put_profile(skb, profile)))
+		if (!header || !end_entry(skb, header, nvwan_put_profile(skb, profile)))
 			break;
 		strscpy(last, profile->name, sizeof(profile->name));
 	}
 	nvwan_control_unlock();
 	return skb->len;
+}
+
+static int account_dump(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	const struct nvwan_account *account;
+	void *header;
+
+	nvwan_control_lock();
+	if (!cb->args[0])
+		nvwan_census();
+	while ((account = nvwan_account_by_id(cb->args[0] + 1))) {
+		header = begin_entry(skb, cb, NVWAN_CMD_ACCOUNT_GET);
+		if (!header || !end_entry(skb, header, nvwan_put_account(skb, account)))
+			break;
+		cb->args[0] = account->id;
+	}
+	nvwan_control_unlock();
+	return skb->len;
+}
+
+static int totals_dump(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	const struct nvwan_totals *totals;
+	struct nvwan_path *path;
+	void *header;
+
+	nvwan_control_lock();
+	if (!cb->args[0]) {
+		nvwan_for_each_path(path)
+			nvwan_path_tally(path);
+	}
+	list_for_each_entry(totals, &nvwan_all_totals, link) {
+		if (totals->id <= cb->args[0])
+			continue;
+		header = begin_entry(skb, cb, NVWAN_CMD_TOTALS_GET);
+		if (!header || !end_entry(skb, header, nvwan_put_totals(skb, totals)))
+			break;
+		cb->args[0] = totals->id;
+	}
+	nvwan_control_unlock();
+	return skb->len;
+}
+
+static int target_get(struct sk_buff *skb, struct genl_info *info)
+{
+	struct sk_buff *reply = genlmsg_new(NLMSG_DEFAULT_SIZE, GFP_KERNEL);
+	struct nvwan_target_status status = nvwan_target_status();
+	void *header;
+
+	if (!reply)
+		return -ENOMEM;
+	header = genlmsg_put_reply(reply, info, &nvwan_family, 0, NVWAN_CMD_TARGET_GET);
+	if (header && end_entry(reply, header, nvwan_put_target(reply, &status)))
+		return genlmsg_reply(reply, info);
+	nlmsg_free(reply);
+	return -EMSGSIZE;
+}
+
+static int target_set(struct sk_buff *skb, struct genl_info *info)
+{
+	u32 offsets[NVWAN_FIELDS];
+	int i;
+
+	BUILD_BUG_ON(NVWAN_A_TARGET_REQ_CMD + NVWAN_FIELDS - 1 != NVWAN_A_TARGET_CTRL_HOSTNQN);
+
+	/* Offsets choose which kernel memory is shown as a name. */
+	if (!netlink_capable(skb, CAP_SYS_MODULE)) {
+		GENL_SET_ERR_MSG(info, "giving nvmet's layout needs CAP_SYS_MODULE");
+		return -EPERM;
+	}
+	for (i = NVWAN_A_TARGET_GENERATION; i <= NVWAN_A_TARGET_CTRL_HOSTNQN; i++) {
+		if (!info->attrs[i]) {
+			GENL_SET_ERR_MSG(info, "a layout needs a generation and every offset");
+			return -EINVAL;
+		}
+	}
+	for (i = 0; i < NVWAN_FIELDS; i++)
+		offsets[i] = nla_get_u32(info->attrs[NVWAN_A_TARGET_REQ_CMD + i]);
+	return nvwan_target_arm(nla_get_u32(info->attrs[NVWAN_A_TARGET_GENERATION]), offsets,
+				info->extack);
 }
 
 static int parse_name(struct genl_info *info, char *name)
@@ -325,11 +336,31 @@ static const struct genl_ops ops[] = {
 		.policy = profile_del_policy,
 		.maxattr = ARRAY_SIZE(profile_del_policy) - 1,
 		.flags = GENL_ADMIN_PERM,
+	}, {
+		.cmd = NVWAN_CMD_ACCOUNT_GET,
+		.dumpit = account_dump,
+	}, {
+		.cmd = NVWAN_CMD_TOTALS_GET,
+		.dumpit = totals_dump,
+	}, {
+		.cmd = NVWAN_CMD_TARGET_GET,
+		.doit = target_get,
+	}, {
+		.cmd = NVWAN_CMD_TARGET_SET,
+		.doit = target_set,
+		.policy = target_set_policy,
+		.maxattr = ARRAY_SIZE(target_set_policy) - 1,
+		.flags = GENL_ADMIN_PERM,
 	},
 };
 
+static const struct genl_multicast_group groups[] = {
+	[NVWAN_GROUP_PATHS] = { .name = NVWAN_MCGRP_PATHS },
+	[NVWAN_GROUP_STATS] = { .name = NVWAN_MCGRP_STATS },
+};
+
 /* NVMe has no namespaces of its own, so every network namespace sees the same state. */
-static struct genl_family family __ro_after_init = {
+struct genl_family nvwan_family __ro_after_init = {
 	.name = NVWAN_FAMILY_NAME,
 	.version = NVWAN_FAMILY_VERSION,
 	.module = THIS_MODULE,
@@ -337,14 +368,16 @@ static struct genl_family family __ro_after_init = {
 	.parallel_ops = true,
 	.ops = ops,
 	.n_ops = ARRAY_SIZE(ops),
+	.mcgrps = groups,
+	.n_mcgrps = ARRAY_SIZE(groups),
 };
 
 int __init nvwan_netlink_init(void)
 {
-	return genl_register_family(&family);
+	return genl_register_family(&nvwan_family);
 }
 
 void nvwan_netlink_exit(void)
 {
-	genl_unregister_family(&family);
+	genl_unregister_family(&nvwan_family);
 }

@@ -7,10 +7,15 @@
 #include "control.h"
 #include "defaults.h"
 #include "disk.h"
+#include "events.h"
 #include "path.h"
 #include "profile.h"
 #include "sysfs.h"
+#include "wire.h"
 #include <nvwan.h>
+
+#define CREATE_TRACE_POINTS
+#include "nvwan_trace.h"
 
 /* Peers choose how many there are. Those beyond the limit stay stock. */
 #define PATHS_MAX		4096
@@ -33,6 +38,7 @@ static struct nvwan_path *path_add(const struct nvwan_path_key *key)
 	path->id = ++last_id;
 	path->key = *key;
 	path->status.tos = -1;
+	path->totals = nvwan_totals_get(key);
 	INIT_LIST_HEAD(&path->conns);
 	INIT_LIST_HEAD(&path->legs);
 	spin_lock_init(&path->status_lock);
@@ -66,6 +72,7 @@ void nvwan_paths_prune(void)
 
 	list_for_each_entry_safe(path, next, &nvwan_paths, link) {
 		if (list_empty(&path->conns) && list_empty(&path->legs)) {
+			nvwan_events_path_gone(path);
 			list_del(&path->link);
 			nvwan_sysfs_del_path(path);
 		}
@@ -115,8 +122,23 @@ void nvwan_path_sample(struct nvwan_path *path, u64 now_us)
 		path->due_us = now_us + SAMPLE_STOCK_US;
 }
 
+/* Brings the path's totals up to date. */
+void nvwan_path_tally(struct nvwan_path *path)
+{
+	u64 news[NVWAN_TOTALS] = {};
+	struct nvwan_conn *conn;
+	struct nvwan_leg *leg;
+
+	list_for_each_entry(conn, &path->conns, link)
+		nvwan_wire_tally(conn, news);
+	list_for_each_entry(leg, &path->legs, in_path)
+		news[NVWAN_TOTAL_RECONNECTS] += nvwan_commands_take_reconnects(leg->commands);
+	nvwan_totals_add(path->totals, news);
+}
+
 void nvwan_path_decide(struct nvwan_path *path)
 {
+	const struct nvwan_window before = path->window;
 	struct nvwan_window_input input = {
 		.meter = &path->meter,
 		.ceiling = nvwan_budget_pool_limit(),
@@ -129,6 +151,8 @@ void nvwan_path_decide(struct nvwan_path *path)
 	input.overrides = &path->profile->overrides;
 	path->window = nvwan_window_decide(&input);
 	path->readahead = 0;
+	if (path->window.bytes != before.bytes || path->window.limit != before.limit)
+		trace_nvwan_window(path);
 }
 
 /* A scale that cannot express the window matters more than what sized the window. */
@@ -176,9 +200,11 @@ void nvwan_path_publish(struct nvwan_path *path)
 	};
 
 	strscpy(status.profile, path->profile->name, sizeof(status.profile));
+	memcpy(status.totals, path->totals->value, sizeof(status.totals));
 	describe_conns(path, &status);
 
 	spin_lock(&path->status_lock);
 	path->status = status;
 	spin_unlock(&path->status_lock);
+	nvwan_events_path(path);
 }

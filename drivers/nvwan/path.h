@@ -7,16 +7,8 @@
 #include <linux/spinlock.h>
 
 #include "conn.h"
+#include "totals.h"
 #include "window.h"
-
-/* Compared as bytes, so it has no padding. */
-struct nvwan_path_key {
-	struct in6_addr peer;
-	struct in6_addr local;		/* all zero if unknown */
-	u32 netns;
-	u16 role;
-	u16 transport;
-};
 
 /* What users see of a path, in the units of the netlink family. */
 struct nvwan_path_status {
@@ -26,6 +18,7 @@ struct nvwan_path_status {
 	u64 buffers;
 	u64 max_rate;
 	u64 retransmits;
+	u64 totals[NVWAN_TOTALS];
 	u32 rtt_us;
 	u32 connections;
 	u32 lanes;
@@ -50,6 +43,7 @@ struct nvwan_path {
 	u32 distance_us;		/* the lowest round trip, to tell LAN from WAN */
 	u64 retransmits;
 	u64 due_us;			/* of the next sample */
+	struct nvwan_totals *totals;
 
 	/* Decided anew in each pass of the controller. */
 	const struct nvwan_profile *profile;	/* valid only within the pass */
@@ -59,6 +53,7 @@ struct nvwan_path {
 	/* sysfs cannot take the control lock, because paths are removed under it. */
 	spinlock_t status_lock;
 	struct nvwan_path_status status;
+	struct nvwan_path_status announced;	/* at the last event */
 };
 
 /* In order of id. */
@@ -67,6 +62,7 @@ extern struct list_head nvwan_paths;
 
 struct nvwan_path *nvwan_path_find_or_add(const struct nvwan_path_key *key);
 void nvwan_path_sample(struct nvwan_path *path, u64 now_us);
+void nvwan_path_tally(struct nvwan_path *path);
 void nvwan_path_decide(struct nvwan_path *path);
 void nvwan_path_publish(struct nvwan_path *path);
 void nvwan_paths_prune(void);

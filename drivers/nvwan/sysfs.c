@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* /sys/kernel/nvwan: memory in use, and a folder for each path. */
+/* /sys/kernel/nvwan: memory in use, totals, and a folder for each path. */
 #include <linux/slab.h>
 #include <nvwan.h>
 
@@ -88,6 +88,16 @@ PATH_FILE(max_rate, sysfs_emit, "%llu\n", path->status.max_rate);
 PATH_FILE(tos, emit_tos, path->status.tos);
 PATH_FILE(retransmits, sysfs_emit, "%llu\n", path->status.retransmits);
 
+#define TOTAL_FILE(name, which) \
+	PATH_FILE(name, sysfs_emit, "%llu\n", path->status.totals[NVWAN_TOTAL_##which])
+
+TOTAL_FILE(sent, SENT);
+TOTAL_FILE(received, RECEIVED);
+TOTAL_FILE(reconnects, RECONNECTS);
+TOTAL_FILE(network_limited_us, BY_NETWORK);
+TOTAL_FILE(receiver_limited_us, BY_RECEIVER);
+TOTAL_FILE(sender_limited_us, BY_SENDER);
+
 static struct attribute *path_attrs[] = {
 	&role_attr.attr,
 	&transport_attr.attr,
@@ -108,6 +118,12 @@ static struct attribute *path_attrs[] = {
 	&max_rate_attr.attr,
 	&tos_attr.attr,
 	&retransmits_attr.attr,
+	&sent_attr.attr,
+	&received_attr.attr,
+	&reconnects_attr.attr,
+	&network_limited_us_attr.attr,
+	&receiver_limited_us_attr.attr,
+	&sender_limited_us_attr.attr,
 	NULL
 };
 ATTRIBUTE_GROUPS(path);
@@ -164,6 +180,13 @@ static const struct attribute_group memory_group = {
 	.attrs = memory_attrs,
 };
 
+static const struct attribute_group *groups[] = {
+	&memory_group,
+	&nvwan_host_group,
+	&nvwan_target_group,
+	NULL
+};
+
 int __init nvwan_sysfs_init(void)
 {
 	int err;
@@ -173,7 +196,7 @@ int __init nvwan_sysfs_init(void)
 		return -ENOMEM;
 
 	paths = kobject_create_and_add("paths", root);
-	err = paths ? sysfs_create_group(root, &memory_group) : -ENOMEM;
+	err = paths ? sysfs_create_groups(root, groups) : -ENOMEM;
 	if (err) {
 		kobject_put(paths);
 		kobject_put(root);
@@ -183,7 +206,7 @@ int __init nvwan_sysfs_init(void)
 
 void nvwan_sysfs_exit(void)
 {
-	sysfs_remove_group(root, &memory_group);
+	sysfs_remove_groups(root, groups);
 	kobject_put(paths);
 	kobject_put(root);
 }

@@ -2,7 +2,11 @@
 #ifndef _NVWAN_SYSFS_H
 #define _NVWAN_SYSFS_H
 
+#include <linux/sysfs.h>
+
 struct nvwan_path;
+
+extern const struct attribute_group nvwan_host_group, nvwan_target_group;
 
 int nvwan_sysfs_add_path(struct nvwan_path *path);
 void nvwan_sysfs_del_path(struct nvwan_path *path);

@@ -7,13 +7,22 @@
 #include "io.h"
 #include "pair.h"
 
+#define CREATE_TRACE_POINTS
+#include "nvwan_copy_trace.h"
+
+static void block_submit(struct copy_block *block)
+{
+	trace_nvwan_copy_issue(block, 0);
+	copy_io_submit(block);
+}
+
 static void block_start(struct copy_block *block, enum copy_op op)
 {
 	if (op == COPY_OP_WRITE)
 		copy_trust_write(&block->side->pair->trust, ktime_get_ns());
 	block->op = op;
 	block->done = 0;
-	copy_io_submit(block);
+	block_submit(block);
 }
 
 void copy_block_begin(struct copy_block *block, struct copy_side *side)
@@ -82,6 +91,7 @@ bool copy_block_continue(struct copy_block *block)
 {
 	struct copy_pair *pair = block->side->pair;
 
+	trace_nvwan_copy_complete(block, block->result);
 	if (block->op == COPY_OP_COMPARE)
 		return !pair->stopped && block_judge(block);
 
@@ -93,7 +103,7 @@ bool copy_block_continue(struct copy_block *block)
 		return false;
 
 	if (block->done < block->length)
-		copy_io_submit(block);
+		block_submit(block);
 	else if (block->op == COPY_OP_READ_BACK)
 		block_start(block, COPY_OP_COMPARE);
 	else

@@ -12,6 +12,7 @@
 #include "block.h"
 #include "engine.h"
 #include "pair.h"
+#include "wait.h"
 
 /* For local devices, and for paths that nvwan does not tune. */
 #define DEFAULT_WINDOW	SZ_32M
@@ -46,11 +47,6 @@ static bool pool_failed;	/* in this pass: only writes can go on */
 static struct engine_gate *side_gate(const struct copy_side *side)
 {
 	return container_of(side->flow.gate, struct engine_gate, gate);
-}
-
-static struct copy_cap *side_cap(const struct copy_side *side)
-{
-	return &side->pair->job->caps[side->writes ? WRITE : READ];
 }
 
 static struct engine_gate *gate_get(u64 key)
@@ -150,8 +146,8 @@ static void pair_watch(struct copy_pair *pair, u64 now)
 static void pair_resize(struct copy_pair *pair)
 {
 	const struct copy_gate *src = pair->src.flow.gate, *dst = pair->dst.flow.gate;
-	u64 src_window = copy_gate_usable(src, side_cap(&pair->src));
-	u64 dst_window = copy_gate_usable(dst, side_cap(&pair->dst));
+	u64 src_window = copy_gate_usable(src, copy_side_cap(&pair->src));
+	u64 dst_window = copy_gate_usable(dst, copy_side_cap(&pair->dst));
 
 	pair->src.flow.siblings = pair->job->nr_unfinished;
 	pair->dst.flow.siblings = pair->job->nr_unfinished;
@@ -193,7 +189,7 @@ static u32 side_demand(struct copy_flow *flow, u64 now)
 	struct copy_pair *pair = side->pair;
 	const struct copy_block *block;
 
-	if (copy_pair_is_halted(pair) || copy_cap_delay_ns(side_cap(side), now))
+	if (copy_pair_is_halted(pair) || copy_cap_delay_ns(copy_side_cap(side), now))
 		return 0;
 	if (side->writes) {
 		block = list_first_entry_or_null(&pair->filled, struct copy_block, link);
@@ -260,7 +256,7 @@ static bool gate_issue_one(struct copy_gate *gate, u64 now)
 		return true;
 	}
 
-	copy_cap_charge(side_cap(side), block->length, now);
+	copy_cap_charge(copy_side_cap(side), block->length, now);
 	side->pair->job->in_flight += block->length;
 	copy_flow_issue(flow, block->length, now);
 	copy_block_begin(block, side);
@@ -291,8 +287,8 @@ static u64 engine_issue(u64 now)
 		cond_resched();
 	}
 	list_for_each_entry(pair, &pairs, link) {
-		wait = min_not_zero(wait, copy_cap_delay_ns(side_cap(&pair->src), now));
-		wait = min_not_zero(wait, copy_cap_delay_ns(side_cap(&pair->dst), now));
+		wait = min_not_zero(wait, copy_cap_delay_ns(copy_side_cap(&pair->src), now));
+		wait = min_not_zero(wait, copy_cap_delay_ns(copy_side_cap(&pair->dst), now));
 	}
 	return wait;
 }
@@ -359,6 +355,8 @@ static void engine_run(struct work_struct *work)
 	if (now >= refresh_due_ns)
 		engine_refresh(now);
 	wait = engine_issue(now);
+	list_for_each_entry(pair, &pairs, link)
+		copy_wait_note(pair, now);
 
 	if (list_empty(&pairs) || now >= trim_due_ns) {
 		copy_pool_trim(list_empty(&pairs));
@@ -389,6 +387,7 @@ void copy_engine_add(struct copy_pair *pair)
 	u64 now = ktime_get_ns();
 
 	list_add_tail(&pair->link, &pairs);
+	pair->wait = COPY_WAIT_NONE;
 	side_refresh(&pair->src, now);
 	side_refresh(&pair->dst, now);
 	if (!pair->src.flow.gate || !pair->dst.flow.gate) {

@@ -176,11 +176,13 @@ int copy_job_start(struct copy_job *job, struct netlink_ext_ack *extack)
 	nr_live_pairs += job->nr_pairs;
 	job->nr_unfinished = job->nr_pairs;
 	job->start_ns = ktime_get_ns();
+	job->start_real_ns = ktime_get_real_ns();
 	job->progress_ns = job->start_ns;
 	copy_cap_set(&job->caps[READ], job->max_rate, job->start_ns);
 	copy_cap_set(&job->caps[WRITE], job->max_rate, job->start_ns);
 	for (i = 0; i < job->nr_pairs; i++)
 		copy_pair_start(&job->pairs[i]);
+	copy_netlink_notify(job);
 	return 0;
 }
 
@@ -226,6 +228,7 @@ void copy_job_pause(struct copy_job *job, bool paused)
 	if (!job->in_flight)
 		job->progress_ns = ktime_get_ns();
 	copy_engine_kick();
+	copy_netlink_notify(job);
 }
 
 /* For a job that is not running. One that still drains frees itself later. */

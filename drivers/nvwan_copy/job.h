@@ -67,6 +67,16 @@ enum copy_phase {
 	COPY_PHASE_VERIFY,
 };
 
+/* What holds a pair back, in the order of the netlink attributes. */
+enum copy_wait {
+	COPY_WAIT_SOURCE,
+	COPY_WAIT_DESTINATION,
+	COPY_WAIT_CAP,
+	COPY_WAIT_BUDGET,
+	COPY_WAITS,
+	COPY_WAIT_NONE = COPY_WAITS
+};
+
 struct copy_pair {
 	struct copy_job *job;
 	struct copy_tally *tally;
@@ -98,6 +108,8 @@ struct copy_pair {
 	u64 held, wanted, share;	/* buffers */
 	u32 block_size;
 	u8 parity;
+	enum copy_wait wait;
+	u64 wait_since_ns;
 };
 
 struct copy_job {
@@ -107,6 +119,8 @@ struct copy_job {
 	u32 failed_pair;		/* whose failure is the job's */
 	u64 in_flight;
 	u64 start_ns;
+	u64 start_real_ns;
+	u64 waited_ns[COPY_WAITS];
 	u64 progress_ns;		/* when anything last completed */
 	u64 flush_interval_ns;		/* 0 for the module's */
 	bool paused;
@@ -131,6 +145,11 @@ static inline void copy_pair_count(struct copy_pair *pair, enum copy_count which
 {
 	pair->tally->bytes[which] += bytes;
 	pair->job->tally.bytes[which] += bytes;
+}
+
+static inline struct copy_cap *copy_side_cap(const struct copy_side *side)
+{
+	return &side->pair->job->caps[side->writes ? WRITE : READ];
 }
 
 /* Whether it issues no more I/O from where it is. */

@@ -91,6 +91,16 @@ static bool put_reports(struct sk_buff *skb, const struct copy_job *job)
 	return false;
 }
 
+static bool put_waits(struct sk_buff *skb, const struct copy_job *job)
+{
+	int i;
+
+	for (i = 0; i < COPY_WAITS; i++)
+		if (put_u64(skb, NVWAN_COPY_A_JOB_BY_SOURCE + i, job->waited_ns[i] / NSEC_PER_USEC))
+			return true;
+	return false;
+}
+
 static int put_job(struct sk_buff *skb, const struct copy_job *job, u32 portid, u32 seq,
 		   int flags, u8 cmd, bool reports)
 {
@@ -108,7 +118,8 @@ static int put_job(struct sk_buff *skb, const struct copy_job *job, u32 portid, 
 	    nla_put_u32(skb, NVWAN_COPY_A_JOB_PAIRS, job->nr_pairs) ||
 	    put_u64(skb, NVWAN_COPY_A_JOB_IN_FLIGHT, job->in_flight) ||
 	    (job->max_rate && put_u64(skb, NVWAN_COPY_A_JOB_MAX_RATE, job->max_rate)) ||
-	    put_tally(skb, &job->tally, job->start_ns) ||
+	    put_u64(skb, NVWAN_COPY_A_JOB_STARTED, job->start_real_ns / NSEC_PER_USEC) ||
+	    put_tally(skb, &job->tally, job->start_ns) || put_waits(skb, job) ||
 	    (job->tally.failure.error &&
 	     nla_put_u32(skb, NVWAN_COPY_A_JOB_ERROR_PAIR, job->failed_pair)) ||
 	    (reports && put_reports(skb, job))) {

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
 /*
- * The "nvwan" generic netlink family: paths and profiles.
+ * The "nvwan" generic netlink family: paths, profiles and counters.
  *
  * Rates are in bits a second, sizes in bytes, times in microseconds. An
  * address is 4 or 16 bytes in network order. Numbers here never change, and
@@ -11,6 +11,8 @@
 
 #define NVWAN_FAMILY_NAME	"nvwan"
 #define NVWAN_FAMILY_VERSION	1
+#define NVWAN_MCGRP_PATHS	"paths"
+#define NVWAN_MCGRP_STATS	"stats"
 
 /* A profile's name is made of letters, digits, '.', '_' and '-'. */
 #define NVWAN_PROFILE_NAME_MAX	31
@@ -24,12 +26,27 @@
 #define NVWAN_WINDOW_MIN	(128ULL << 10)
 #define NVWAN_WINDOW_MAX	(64ULL << 30)
 
+/* Bucket N holds latencies up to FIRST << N. The last has no bound. */
+#define NVWAN_LATENCY_FIRST	64U
+#define NVWAN_LATENCY_BUCKETS	19
+
 enum nvwan_cmd {
 	NVWAN_CMD_UNSPEC,
 	NVWAN_CMD_PATH_GET,	/* dump */
 	NVWAN_CMD_PROFILE_GET,	/* dump */
 	NVWAN_CMD_PROFILE_SET,	/* admin: creates, or replaces whole */
 	NVWAN_CMD_PROFILE_DEL,	/* admin */
+	NVWAN_CMD_ACCOUNT_GET,	/* dump */
+	NVWAN_CMD_TOTALS_GET,	/* dump */
+	NVWAN_CMD_TARGET_GET,
+	NVWAN_CMD_TARGET_SET,	/* admin, and CAP_SYS_MODULE */
+	/* To the "paths" group, as they happen. */
+	NVWAN_CMD_PATH_NTF,	/* new, or changed */
+	NVWAN_CMD_PATH_DEL_NTF,
+	NVWAN_CMD_TARGET_NTF,
+	/* To the "stats" group, once a second for those that changed. */
+	NVWAN_CMD_ACCOUNT_NTF,
+	NVWAN_CMD_TOTALS_NTF,
 };
 
 enum nvwan_role {
@@ -60,6 +77,15 @@ enum nvwan_limit {
 	NVWAN_LIMIT_PEER_SCALE,	/* the peer's small TCP window scale */
 };
 
+/* Whether the commands that nvmet serves are counted. */
+enum nvwan_target_state {
+	NVWAN_TARGET_ABSENT,	/* nvmet is not loaded */
+	NVWAN_TARGET_UNTRACED,	/* it lacks the tracepoints */
+	NVWAN_TARGET_WAITING,	/* for its layout */
+	NVWAN_TARGET_COUNTING,
+	NVWAN_TARGET_REFUTED,	/* a request did not match the layout */
+};
+
 enum nvwan_path_attr {
 	NVWAN_A_PATH_UNSPEC,
 	NVWAN_A_PATH_PAD,
@@ -84,6 +110,12 @@ enum nvwan_path_attr {
 	NVWAN_A_PATH_TOS,		/* u8: if a profile sets it */
 	NVWAN_A_PATH_DEVICE,		/* string, repeated: "nvme0n1" */
 	NVWAN_A_PATH_RETRANSMITS,	/* u64: TCP segments sent again */
+	NVWAN_A_PATH_TOTALS,		/* u32: the ID of its totals */
+	/* On TCP, while it has a connection, at this moment. */
+	NVWAN_A_PATH_UNSENT,		/* u64: given to TCP, and not yet sent */
+	NVWAN_A_PATH_QUIET,		/* u64: since a segment last came or went */
+	NVWAN_A_PATH_LOCAL_SCALE,	/* u8: the smallest window scale of this end */
+	NVWAN_A_PATH_PEER_SCALE,	/* u8: and of the peer */
 
 	__NVWAN_A_PATH_MAX,
 	NVWAN_A_PATH_MAX = __NVWAN_A_PATH_MAX - 1
@@ -106,6 +138,84 @@ enum nvwan_profile_attr {
 
 	__NVWAN_A_PROFILE_MAX,
 	NVWAN_A_PROFILE_MAX = __NVWAN_A_PROFILE_MAX - 1
+};
+
+/* One namespace's reads and writes, through one path or for one host. */
+enum nvwan_account_attr {
+	NVWAN_A_ACCOUNT_UNSPEC,
+	NVWAN_A_ACCOUNT_ID,		/* u32 */
+	NVWAN_A_ACCOUNT_ROLE,		/* u32: enum nvwan_role */
+	NVWAN_A_ACCOUNT_OVERFLOW,	/* flag: all that found no room; it has no names */
+	NVWAN_A_ACCOUNT_TRANSPORT,	/* u32: on a host */
+	NVWAN_A_ACCOUNT_PEER,		/* address: on a host, where known */
+	NVWAN_A_ACCOUNT_LOCAL,		/* address: likewise */
+	NVWAN_A_ACCOUNT_SUBSYSNQN,	/* string of any bytes */
+	NVWAN_A_ACCOUNT_HOSTNQN,	/* string of any bytes: on a target */
+	NVWAN_A_ACCOUNT_NSID,		/* u32: 0 for namespaces that do not exist */
+	NVWAN_A_ACCOUNT_READ,		/* nest: enum nvwan_counts_attr */
+	NVWAN_A_ACCOUNT_WRITE,		/* nest: likewise */
+
+	__NVWAN_A_ACCOUNT_MAX,
+	NVWAN_A_ACCOUNT_MAX = __NVWAN_A_ACCOUNT_MAX - 1
+};
+
+enum nvwan_counts_attr {
+	NVWAN_A_COUNTS_UNSPEC,
+	NVWAN_A_COUNTS_PAD,
+	NVWAN_A_COUNTS_BYTES,		/* u64: of commands that succeeded */
+	NVWAN_A_COUNTS_COMMANDS,	/* u64: that completed, with an error or not */
+	NVWAN_A_COUNTS_ERRORS,		/* u64 */
+	NVWAN_A_COUNTS_IN_FLIGHT,	/* u64: bytes */
+	NVWAN_A_COUNTS_LATENCY_SUM,	/* u64: of the commands in the buckets */
+	NVWAN_A_COUNTS_LATENCY,		/* a u64 for each bucket; not cumulative */
+
+	__NVWAN_A_COUNTS_MAX,
+	NVWAN_A_COUNTS_MAX = __NVWAN_A_COUNTS_MAX - 1
+};
+
+/* What all paths between two addresses have done. RDMA has only RECONNECTS. */
+enum nvwan_totals_attr {
+	NVWAN_A_TOTALS_UNSPEC,
+	NVWAN_A_TOTALS_PAD,
+	NVWAN_A_TOTALS_ID,		/* u32 */
+	NVWAN_A_TOTALS_OVERFLOW,	/* flag: it has none of the next four */
+	NVWAN_A_TOTALS_ROLE,		/* u32: enum nvwan_role */
+	NVWAN_A_TOTALS_TRANSPORT,	/* u32: enum nvwan_transport */
+	NVWAN_A_TOTALS_PEER,		/* address */
+	NVWAN_A_TOTALS_LOCAL,		/* address, where known */
+	NVWAN_A_TOTALS_SENT,		/* u64: acknowledged, with NVMe's headers */
+	NVWAN_A_TOTALS_RECEIVED,	/* u64 */
+	NVWAN_A_TOTALS_SEGMENTS_SENT,	/* u64: with data */
+	NVWAN_A_TOTALS_SEGMENTS_RECEIVED, /* u64: with data */
+	NVWAN_A_TOTALS_RETRANSMITS,	/* u64: segments */
+	NVWAN_A_TOTALS_OUT_OF_ORDER,	/* u64: segments received behind a gap */
+	NVWAN_A_TOTALS_RECONNECTS,	/* u64: of controllers, on a host */
+	/* The time for which this end's sending was held back. */
+	NVWAN_A_TOTALS_BY_NETWORK,	/* u64 */
+	NVWAN_A_TOTALS_BY_RECEIVER,	/* u64: the peer's window */
+	NVWAN_A_TOTALS_BY_SENDER,	/* u64: its own buffer */
+
+	__NVWAN_A_TOTALS_MAX,
+	NVWAN_A_TOTALS_MAX = __NVWAN_A_TOTALS_MAX - 1
+};
+
+/* TARGET_SET needs all but the state. */
+enum nvwan_target_attr {
+	NVWAN_A_TARGET_UNSPEC,
+	NVWAN_A_TARGET_STATE,		/* u32: enum nvwan_target_state */
+	NVWAN_A_TARGET_GENERATION,	/* u32: changes when nvmet is loaded */
+	/* Each a u32: the offset of a member of nvmet_req, nvmet_sq or nvmet_ctrl. */
+	NVWAN_A_TARGET_REQ_CMD,
+	NVWAN_A_TARGET_REQ_CQE,
+	NVWAN_A_TARGET_REQ_SQ,
+	NVWAN_A_TARGET_REQ_TRANSFER_LEN,
+	NVWAN_A_TARGET_SQ_CTRL,
+	NVWAN_A_TARGET_SQ_QID,
+	NVWAN_A_TARGET_CTRL_SUBSYSNQN,
+	NVWAN_A_TARGET_CTRL_HOSTNQN,
+
+	__NVWAN_A_TARGET_MAX,
+	NVWAN_A_TARGET_MAX = __NVWAN_A_TARGET_MAX - 1
 };
 
 #endif

@@ -29,7 +29,7 @@ enum nvwan_copy_cmd {
 	NVWAN_COPY_CMD_JOB_GET,		/* by ID, or dump */
 	NVWAN_COPY_CMD_JOB_CANCEL,	/* admin: never waits for I/O */
 	NVWAN_COPY_CMD_JOB_COLLECT,	/* admin: returns a result, forgets it */
-	NVWAN_COPY_CMD_JOB_NTF,		/* a job was cancelled, flushed or has ended */
+	NVWAN_COPY_CMD_JOB_NTF,		/* a job began, changed its state, or flushed */
 	NVWAN_COPY_CMD_JOB_PAUSE,	/* admin: what was read is written and flushed */
 	NVWAN_COPY_CMD_JOB_RESUME,	/* admin */
 };
@@ -90,6 +90,13 @@ enum nvwan_copy_job_attr {
 	NVWAN_COPY_A_JOB_HOLES,		/* u64: of WRITTEN, made without data */
 	NVWAN_COPY_A_JOB_VERIFIED,	/* u64: read again, and found equal */
 	NVWAN_COPY_A_JOB_REPAIRED,	/* u64: found to differ, and written again */
+
+	NVWAN_COPY_A_JOB_STARTED,	/* u64: since the epoch */
+	/* The time for which each held the job back, averaged over its pairs. */
+	NVWAN_COPY_A_JOB_BY_SOURCE,	/* u64 */
+	NVWAN_COPY_A_JOB_BY_DESTINATION, /* u64 */
+	NVWAN_COPY_A_JOB_BY_CAP,	/* u64: its own, or a profile's */
+	NVWAN_COPY_A_JOB_BY_BUDGET,	/* u64 */
 
 	__NVWAN_COPY_A_JOB_MAX,
 	NVWAN_COPY_A_JOB_MAX = __NVWAN_COPY_A_JOB_MAX - 1

@@ -1,0 +1,183 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Multicast events: paths as they change, and counters once a second. */
+#include <linux/workqueue.h>
+#include <net/net_namespace.h>
+
+#include "commands.h"
+#include "control.h"
+#include "events.h"
+#include "message.h"
+#include "netlink.h"
+
+static void tick(struct work_struct *work);
+
+static DECLARE_DELAYED_WORK(ticker, tick);
+/* Under the control lock. */
+static bool enabled;
+static struct nvwan_target_status announced_target;
+
+static bool has_listeners(enum nvwan_group group)
+{
+	bool found = false;
+	struct net *net;
+
+	if (!enabled)
+		return false;
+	rcu_read_lock();
+	for_each_net_rcu(net)
+		found |= genl_has_listeners(&nvwan_family, net, group) > 0;
+	rcu_read_unlock();
+	return found;
+}
+
+static struct sk_buff *begin(u8 cmd)
+{
+	struct sk_buff *skb = genlmsg_new(NLMSG_DEFAULT_SIZE, GFP_KERNEL);
+
+	if (skb && !genlmsg_put(skb, 0, 0, &nvwan_family, 0, cmd)) {
+		nlmsg_free(skb);
+		return NULL;
+	}
+	return skb;
+}
+
+/* Sends to every network namespace, since all see the same state. Consumes @skb. */
+static void send(struct sk_buff *skb, enum nvwan_group group, bool full)
+{
+	struct sk_buff *copy;
+	struct net *net;
+
+	nlmsg_end(skb, nlmsg_hdr(skb));
+	rcu_read_lock();
+	for_each_net_rcu(net) {
+		if (full || genl_has_listeners(&nvwan_family, net, group) <= 0)
+			continue;
+		copy = skb_copy(skb, GFP_ATOMIC | __GFP_NOWARN);
+		if (copy)
+			genlmsg_multicast_netns(&nvwan_family, net, copy, 0, group, GFP_ATOMIC);
+	}
+	rcu_read_unlock();
+	consume_skb(skb);
+}
+
+static void send_path(const struct nvwan_path *path, u8 cmd)
+{
+	struct sk_buff *skb = has_listeners(NVWAN_GROUP_PATHS) ? begin(cmd) : NULL;
+
+	if (skb)
+		send(skb, NVWAN_GROUP_PATHS, nvwan_put_path(skb, path));
+}
+
+/* A window is decided anew every round trip, so only a change by a quarter is news. */
+static bool is_news(const struct nvwan_path_status *old, const struct nvwan_path_status *now)
+{
+	return old->mode != now->mode || old->limit != now->limit || old->lanes != now->lanes ||
+	       old->connections != now->connections || old->max_rate != now->max_rate ||
+	       strcmp(old->profile, now->profile) || strcmp(old->cc, now->cc) ||
+	       max(old->window, now->window) - min(old->window, now->window) > old->window / 4;
+}
+
+void nvwan_events_path(struct nvwan_path *path)
+{
+	if (!is_news(&path->announced, &path->status))
+		return;
+	path->announced = path->status;
+	send_path(path, NVWAN_CMD_PATH_NTF);
+}
+
+void nvwan_events_path_gone(const struct nvwan_path *path)
+{
+	send_path(path, NVWAN_CMD_PATH_DEL_NTF);
+}
+
+void nvwan_census(void)
+{
+	struct nvwan_account *account;
+	u32 id;
+
+	for (id = 1; (account = nvwan_account_by_id(id)); id++)
+		memset(account->in_flight, 0, sizeof(account->in_flight));
+	nvwan_commands_census();
+	nvwan_target_census();
+}
+
+static void send_accounts(void)
+{
+	struct nvwan_account *account;
+	struct sk_buff *skb;
+	u32 id;
+
+	nvwan_census();
+	for (id = 1; (account = nvwan_account_by_id(id)); id++) {
+		struct nvwan_counts counts = {};
+
+		nvwan_account_read(account, READ, &counts);
+		nvwan_account_read(account, WRITE, &counts);
+		skb = counts.commands != account->announced ? begin(NVWAN_CMD_ACCOUNT_NTF) : NULL;
+		if (skb) {
+			account->announced = counts.commands;
+			send(skb, NVWAN_GROUP_STATS, nvwan_put_account(skb, account));
+		}
+		cond_resched();
+	}
+}
+
+static void send_totals(void)
+{
+	struct nvwan_totals *totals;
+	struct sk_buff *skb;
+
+	list_for_each_entry(totals, &nvwan_all_totals, link) {
+		skb = totals->changed ? begin(NVWAN_CMD_TOTALS_NTF) : NULL;
+		if (skb) {
+			totals->changed = false;
+			send(skb, NVWAN_GROUP_STATS, nvwan_put_totals(skb, totals));
+		}
+	}
+}
+
+static void send_target(void)
+{
+	struct nvwan_target_status status = nvwan_target_status();
+	struct sk_buff *skb;
+
+	if (!memcmp(&status, &announced_target, sizeof(status)))
+		return;
+	announced_target = status;
+	skb = has_listeners(NVWAN_GROUP_PATHS) ? begin(NVWAN_CMD_TARGET_NTF) : NULL;
+	if (skb)
+		send(skb, NVWAN_GROUP_PATHS, nvwan_put_target(skb, &status));
+}
+
+static void tick(struct work_struct *work)
+{
+	nvwan_control_lock();
+	send_target();
+	if (has_listeners(NVWAN_GROUP_STATS)) {
+		send_accounts();
+		send_totals();
+	}
+	nvwan_control_unlock();
+	queue_delayed_work(system_unbound_wq, &ticker, HZ);
+}
+
+static void enable(bool on)
+{
+	nvwan_control_lock();
+	enabled = on;
+	nvwan_control_unlock();
+}
+
+int __init nvwan_events_init(void)
+{
+	announced_target = nvwan_target_status();
+	enable(true);
+	queue_delayed_work(system_unbound_wq, &ticker, HZ);
+	return 0;
+}
+
+void nvwan_events_exit(void)
+{
+	cancel_delayed_work_sync(&ticker);
+	enable(false);
+}

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _NVWAN_SERVED_H
+#define _NVWAN_SERVED_H
+
+#include <linux/nvme.h>
+
+/* Where nvmet keeps what is needed, in the order of the netlink attributes. */
+enum nvwan_field {
+	NVWAN_REQ_CMD,
+	NVWAN_REQ_CQE,
+	NVWAN_REQ_SQ,
+	NVWAN_REQ_TRANSFER_LEN,
+	NVWAN_SQ_CTRL,
+	NVWAN_SQ_QID,
+	NVWAN_CTRL_SUBSYSNQN,
+	NVWAN_CTRL_HOSTNQN,
+	NVWAN_FIELDS
+};
+
+struct nvmet_req;
+
+/* The probes of nvmet's two tracepoints, for the time between the start and the stop. */
+void nvwan_served_init(void *data, struct nvmet_req *req, struct nvme_command *cmd);
+void nvwan_served_complete(void *data, struct nvmet_req *req);
+
+/* The caller serializes the rest. These two need the probes detached. */
+int nvwan_served_start(const u32 offsets[NVWAN_FIELDS]);
+void nvwan_served_stop(void);
+
+/* Whether a request has shown the layout to be wrong. */
+bool nvwan_served_refuted(void);
+/* Adds to the accounts' bytes in flight, so it also needs the control lock. */
+void nvwan_served_census(void);
+
+#endif

@@ -1,0 +1,127 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Times the target's requests, which have no field for that. It is a lockless
+ * cache: a request's address picks a set, and it takes any free way there.
+ */
+#include <linux/hash.h>
+#include <linux/slab.h>
+#include <linux/timekeeping.h>
+
+#include "stopwatch.h"
+
+#define SET_BITS	12
+#define WAYS		8
+/* nvmet drops the requests of a dead connection without a word. */
+#define STALE_NS	(60ULL * NSEC_PER_SEC)
+/* In place of a request, while the way is being filled. */
+#define FILLING		1UL
+
+struct timing {
+	struct nvwan_account *account;
+	u64 start_ns;
+	u32 bytes;
+	u32 direction;
+};
+
+struct set {
+	unsigned long request[WAYS];
+	struct timing timing[WAYS];
+} ____cacheline_aligned;
+
+struct nvwan_stopwatch {
+	struct set sets[1 << SET_BITS];
+};
+
+struct nvwan_stopwatch *nvwan_stopwatch_new(void)
+{
+	return kvzalloc(sizeof(struct nvwan_stopwatch), GFP_KERNEL);
+}
+
+static bool is_stale(const struct timing *timing, u64 now_ns)
+{
+	return READ_ONCE(timing->start_ns) + STALE_NS < now_ns;
+}
+
+static bool take(struct set *set, int way, unsigned long holder)
+{
+	return holder != FILLING && READ_ONCE(set->request[way]) == holder &&
+	       cmpxchg(&set->request[way], holder, FILLING) == holder;
+}
+
+/* A dropped request at the same address must give way, or the stop would find it. */
+static int take_way(struct set *set, unsigned long request, u64 now_ns)
+{
+	int way;
+
+	for (way = 0; way < WAYS; way++) {
+		if (take(set, way, request))
+			return way;
+	}
+	for (way = 0; way < WAYS; way++) {
+		if (take(set, way, 0))
+			return way;
+	}
+	for (way = 0; way < WAYS; way++) {
+		unsigned long holder = READ_ONCE(set->request[way]);
+
+		if (is_stale(&set->timing[way], now_ns) && take(set, way, holder))
+			return way;
+	}
+	return -1;
+}
+
+void nvwan_stopwatch_start(struct nvwan_stopwatch *watch, const void *request,
+			   struct nvwan_account *account, int direction, u32 bytes)
+{
+	struct set *set = &watch->sets[hash_ptr(request, SET_BITS)];
+	u64 now_ns = ktime_get_ns();
+	int way = take_way(set, (unsigned long)request, now_ns);
+
+	if (way < 0)
+		return;
+	WRITE_ONCE(set->timing[way].account, account);
+	WRITE_ONCE(set->timing[way].start_ns, now_ns);
+	WRITE_ONCE(set->timing[way].bytes, bytes);
+	WRITE_ONCE(set->timing[way].direction, direction);
+	/* The census must not see the request before its account. */
+	smp_store_release(&set->request[way], (unsigned long)request);
+}
+
+u64 nvwan_stopwatch_stop(struct nvwan_stopwatch *watch, const void *request)
+{
+	struct set *set = &watch->sets[hash_ptr(request, SET_BITS)];
+	unsigned long holder = (unsigned long)request;
+	u64 start_ns;
+	int way;
+
+	for (way = 0; way < WAYS; way++) {
+		if (READ_ONCE(set->request[way]) != holder)
+			continue;
+		start_ns = READ_ONCE(set->timing[way].start_ns);
+		if (cmpxchg(&set->request[way], holder, 0) == holder)
+			return max(ktime_get_ns() - start_ns, 1ULL);
+	}
+	return 0;
+}
+
+/* A way that changes hands meanwhile may be miscounted, in this one census. */
+void nvwan_stopwatch_census(struct nvwan_stopwatch *watch)
+{
+	u64 now_ns = ktime_get_ns();
+	const struct set *set;
+	int way;
+
+	for (set = watch->sets; set < watch->sets + ARRAY_SIZE(watch->sets); set++) {
+		for (way = 0; way < WAYS; way++) {
+			const struct timing *timing = &set->timing[way];
+			u64 *in_flight;
+
+			/* Pairs with the start. */
+			if (smp_load_acquire(&set->request[way]) <= FILLING ||
+			    is_stale(timing, now_ns))
+				continue;
+			in_flight = READ_ONCE(timing->account)->in_flight;
+			in_flight[READ_ONCE(timing->direction)] += READ_ONCE(timing->bytes);
+		}
+	}
+}

@@ -1,0 +1,167 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Follows nvmet as it comes and goes, without holding it. A layout is good for
+ * one load only, because the next may be another build.
+ */
+#include <linux/module.h>
+#include <linux/random.h>
+#include <linux/sched/mm.h>
+#include <linux/tracepoint.h>
+
+#include "target.h"
+
+/* Nests inside the control lock, and inside the lock of the tracepoints' module list. */
+static DEFINE_MUTEX(target_lock);
+static bool loaded, armed;
+static u32 nvmet_generation;
+
+static struct {
+	const char *name;
+	void *probe;
+	struct tracepoint *tracepoint;
+} hooks[] = {
+	/* In this order, no request is timed from its start and then missed at its end. */
+	{ "nvmet_req_complete", nvwan_served_complete },
+	{ "nvmet_req_init", nvwan_served_init },
+};
+
+static void match(struct tracepoint *tracepoint, void *data)
+{
+	size_t i;
+
+	for (i = 0; i < ARRAY_SIZE(hooks); i++) {
+		if (!strcmp(tracepoint->name, hooks[i].name))
+			hooks[i].tracepoint = tracepoint;
+	}
+}
+
+static enum nvwan_target_state state(void)
+{
+	if (armed)
+		return nvwan_served_refuted() ? NVWAN_TARGET_REFUTED : NVWAN_TARGET_COUNTING;
+	if (hooks[0].tracepoint && hooks[1].tracepoint)
+		return NVWAN_TARGET_WAITING;
+	return loaded ? NVWAN_TARGET_UNTRACED : NVWAN_TARGET_ABSENT;
+}
+
+static void detach(size_t attached)
+{
+	while (attached--)
+		tracepoint_probe_unregister(hooks[attached].tracepoint, hooks[attached].probe,
+					    NULL);
+	tracepoint_synchronize_unregister();
+	nvwan_served_stop();
+}
+
+static int attach(const u32 offsets[NVWAN_FIELDS])
+{
+	int err = nvwan_served_start(offsets);
+	size_t i;
+
+	for (i = 0; !err && i < ARRAY_SIZE(hooks); i++) {
+		err = tracepoint_probe_register(hooks[i].tracepoint, hooks[i].probe, NULL);
+		if (err)
+			detach(i);
+	}
+	armed = !err;
+	return err;
+}
+
+static void disarm(void)
+{
+	if (armed)
+		detach(ARRAY_SIZE(hooks));
+	armed = false;
+}
+
+/* The control lock's holder may wait for this lock, so the same rule holds: no I/O. */
+static unsigned int lock(void)
+{
+	mutex_lock(&target_lock);
+	return memalloc_noio_save();
+}
+
+static void unlock(unsigned int flags)
+{
+	memalloc_noio_restore(flags);
+	mutex_unlock(&target_lock);
+}
+
+struct nvwan_target_status nvwan_target_status(void)
+{
+	unsigned int flags = lock();
+	struct nvwan_target_status status = { state(), nvmet_generation };
+
+	unlock(flags);
+	return status;
+}
+
+int nvwan_target_arm(u32 generation, const u32 offsets[NVWAN_FIELDS],
+		     struct netlink_ext_ack *extack)
+{
+	unsigned int flags = lock();
+	int err;
+
+	if (state() == NVWAN_TARGET_ABSENT || state() == NVWAN_TARGET_UNTRACED) {
+		NL_SET_ERR_MSG(extack, "nvmet is not loaded, or has no tracepoints");
+		err = -ENODEV;
+	} else if (generation != nvmet_generation) {
+		NL_SET_ERR_MSG(extack, "the layout is for another load of nvmet");
+		err = -ESTALE;
+	} else if (state() == NVWAN_TARGET_COUNTING) {
+		NL_SET_ERR_MSG(extack, "a layout is in use already");
+		err = -EALREADY;
+	} else {
+		disarm();
+		err = attach(offsets);
+	}
+	unlock(flags);
+	return err;
+}
+
+void nvwan_target_census(void)
+{
+	unsigned int flags = lock();
+
+	if (state() == NVWAN_TARGET_COUNTING)
+		nvwan_served_census();
+	unlock(flags);
+}
+
+/* Also hears of each loaded module when it is registered, and when it is unregistered. */
+static int on_module(struct notifier_block *block, unsigned long event, void *data)
+{
+	const struct module *module = ((struct tp_module *)data)->mod;
+	unsigned int flags, i;
+
+	if (strcmp(module->name, "nvmet"))
+		return NOTIFY_DONE;
+
+	flags = lock();
+	disarm();
+	for (i = 0; i < ARRAY_SIZE(hooks); i++)
+		hooks[i].tracepoint = NULL;
+	loaded = event == MODULE_STATE_COMING;
+	for (i = 0; loaded && i < module->num_tracepoints; i++)
+		match(tracepoint_ptr_deref(&module->tracepoints_ptrs[i]), NULL);
+	nvmet_generation += loaded;
+	unlock(flags);
+	return NOTIFY_OK;
+}
+
+static struct notifier_block notifier = { .notifier_call = on_module };
+
+int __init nvwan_target_init(void)
+{
+	/* So that a layout from before this module was loaded is stale too. */
+	nvmet_generation = get_random_u32();
+	/* nvmet may be built in. */
+	for_each_kernel_tracepoint(match, NULL);
+	return register_tracepoint_module_notifier(&notifier);
+}
+
+void nvwan_target_exit(void)
+{
+	unregister_tracepoint_module_notifier(&notifier);
+	disarm();
+}

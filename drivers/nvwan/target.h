@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _NVWAN_TARGET_H
+#define _NVWAN_TARGET_H
+
+#include <linux/netlink.h>
+#include <uapi/nvwan.h>
+
+#include "served.h"
+
+struct nvwan_target_status {
+	enum nvwan_target_state state;
+	u32 generation;
+};
+
+struct nvwan_target_status nvwan_target_status(void);
+/* Starts counting, if @generation is still nvmet's. */
+int nvwan_target_arm(u32 generation, const u32 offsets[NVWAN_FIELDS],
+		     struct netlink_ext_ack *extack);
+/* Adds to the accounts' bytes in flight. Needs the control lock. */
+void nvwan_target_census(void);
+
+int nvwan_target_init(void);
+void nvwan_target_exit(void);
+
+#endif

@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The counters of paths, which outlast the paths. */
+#include <linux/slab.h>
+
+#include "account.h"
+#include "totals.h"
+
+LIST_HEAD(nvwan_all_totals);
+static struct nvwan_totals overflow = { .id = 1, .overflow = true };
+
+struct nvwan_totals *nvwan_totals_get(const struct nvwan_path_key *key)
+{
+	struct nvwan_path_key lasting = *key;
+	struct nvwan_totals *totals;
+	u32 last_id = 0;
+
+	/* Containers come and go, and their addresses stay. */
+	lasting.netns = 0;
+	list_for_each_entry(totals, &nvwan_all_totals, link) {
+		if (!totals->overflow && !memcmp(&totals->key, &lasting, sizeof(lasting)))
+			return totals;
+		last_id = totals->id;
+	}
+
+	totals = last_id <= nvwan_accounts_limit() ? kzalloc(sizeof(*totals), GFP_KERNEL) : NULL;
+	if (!totals)
+		return &overflow;
+	totals->id = last_id + 1;
+	totals->key = lasting;
+	list_add_tail(&totals->link, &nvwan_all_totals);
+	return totals;
+}
+
+void nvwan_totals_add(struct nvwan_totals *totals, const u64 news[NVWAN_TOTALS])
+{
+	int i;
+
+	for (i = 0; i < NVWAN_TOTALS; i++) {
+		totals->value[i] += news[i];
+		totals->changed |= news[i] > 0;
+	}
+}
+
+int __init nvwan_totals_init(void)
+{
+	list_add(&overflow.link, &nvwan_all_totals);
+	return 0;
+}
+
+void nvwan_totals_exit(void)
+{
+	struct nvwan_totals *totals, *next;
+
+	list_del(&overflow.link);
+	list_for_each_entry_safe(totals, next, &nvwan_all_totals, link)
+		kfree(totals);
+}

@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What TCP knows of a connection, for reports. No socket is locked: each field stands alone. */
+#include <net/tcp.h>
+
+#include "wire.h"
+
+static u32 unsent_of(const struct tcp_sock *tp)
+{
+	return max_t(s32, READ_ONCE(tp->write_seq) - READ_ONCE(tp->snd_nxt), 0);
+}
+
+/* Jiffies. A race with the end of a stretch can give too much or too little, once. */
+static u32 chrono_of(const struct tcp_sock *tp, enum tcp_chrono type)
+{
+	u32 ended = READ_ONCE(tp->chrono_stat[type - 1]);
+
+	if (data_race((u8)tp->chrono_type) != type)	/* a bit field */
+		return ended;
+	return ended + tcp_jiffies32 - READ_ONCE(tp->chrono_start);
+}
+
+static void read_counters(const struct tcp_sock *tp, u64 now[NVWAN_TOTALS])
+{
+	now[NVWAN_TOTAL_SENT] = READ_ONCE(tp->bytes_acked);
+	now[NVWAN_TOTAL_RECEIVED] = READ_ONCE(tp->bytes_received);
+	now[NVWAN_TOTAL_SEGMENTS_SENT] = READ_ONCE(tp->data_segs_out);
+	now[NVWAN_TOTAL_SEGMENTS_RECEIVED] = READ_ONCE(tp->data_segs_in);
+	now[NVWAN_TOTAL_RETRANSMITS] = READ_ONCE(tp->total_retrans);
+	now[NVWAN_TOTAL_OUT_OF_ORDER] = READ_ONCE(tp->rcv_ooopack);
+	now[NVWAN_TOTAL_RECONNECTS] = 0;
+	now[NVWAN_TOTAL_BY_NETWORK] = chrono_of(tp, TCP_CHRONO_BUSY);
+	now[NVWAN_TOTAL_BY_RECEIVER] = chrono_of(tp, TCP_CHRONO_RWND_LIMITED);
+	now[NVWAN_TOTAL_BY_SENDER] = chrono_of(tp, TCP_CHRONO_SNDBUF_LIMITED);
+}
+
+/* What came before is left out, so that a connection that is adopted makes no spike. */
+void nvwan_wire_begin(struct nvwan_conn *conn)
+{
+	read_counters(tcp_sk(conn->sk), conn->tallied);
+}
+
+/* Counts add up over connections. Times overlap, so the longest stands. */
+void nvwan_wire_tally(struct nvwan_conn *conn, u64 news[NVWAN_TOTALS])
+{
+	const struct tcp_sock *tp = tcp_sk(conn->sk);
+	u64 now[NVWAN_TOTALS];
+	int i;
+
+	read_counters(tp, now);
+	for (i = 0; i < NVWAN_TOTALS; i++) {
+		u64 change = now[i] - conn->tallied[i];
+		bool is_time = i >= NVWAN_TOTAL_BY_NETWORK;
+
+		/* All but the bytes wrap at 32 bits. */
+		if (i > NVWAN_TOTAL_RECEIVED)
+			change = (u32)change;
+		if (is_time && change > S32_MAX)
+			continue;
+		conn->tallied[i] = now[i];
+		/* TCP is also busy while it merely waits for the last acknowledgment. */
+		if (!is_time)
+			news[i] += change;
+		else if (i != NVWAN_TOTAL_BY_NETWORK || unsent_of(tp))
+			news[i] = max(news[i], jiffies64_to_nsecs(change) / NSEC_PER_USEC);
+	}
+}
+
+bool nvwan_wire_look(const struct list_head *conns, struct nvwan_wire *wire)
+{
+	const struct nvwan_conn *conn;
+
+	*wire = (struct nvwan_wire){ 0, U64_MAX, TCP_MAX_WSCALE, TCP_MAX_WSCALE };
+	list_for_each_entry(conn, conns, link) {
+		const struct tcp_sock *tp = tcp_sk(conn->sk);
+		u64 last_us = READ_ONCE(tp->tcp_mstamp);
+
+		wire->unsent += unsent_of(tp);
+		wire->quiet_us = min_t(u64, wire->quiet_us,
+				       tcp_stamp_us_delta(tcp_clock_us(), last_us));
+		wire->local_scale = min_t(u8, wire->local_scale, tp->rx_opt.rcv_wscale);
+		wire->peer_scale = min_t(u8, wire->peer_scale, tp->rx_opt.snd_wscale);
+	}
+	return !list_empty(conns);
+}

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _NVWAN_WIRE_H
+#define _NVWAN_WIRE_H
+
+#include "conn.h"
+
+/* A path's connections at one moment. */
+struct nvwan_wire {
+	u64 unsent;
+	u64 quiet_us;
+	u8 local_scale;
+	u8 peer_scale;
+};
+
+/* These need the control lock. */
+void nvwan_wire_begin(struct nvwan_conn *conn);
+void nvwan_wire_tally(struct nvwan_conn *conn, u64 news[NVWAN_TOTALS]);
+/* False if there are no connections. */
+bool nvwan_wire_look(const struct list_head *conns, struct nvwan_wire *wire);
+
+#endif

@@ -1,0 +1,40 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Tells what holds a pair back, and charges the time to it. */
+#include "pool.h"
+#include "wait.h"
+
+static bool is_capped(const struct copy_side *side, u64 now)
+{
+	return copy_cap_delay_ns(copy_side_cap(side), now) ||
+	       copy_cap_delay_ns(&side->flow.gate->cap, now);
+}
+
+static enum copy_wait wait_of(const struct copy_pair *pair, u64 now)
+{
+	bool at_source = pair->src.flow.in_flight >= pair->dst.flow.in_flight;
+	enum copy_wait fuller = at_source ? COPY_WAIT_SOURCE : COPY_WAIT_DESTINATION;
+
+	if (!copy_pair_may_issue(pair))
+		return COPY_WAIT_NONE;
+	if (!list_empty(&pair->filled))
+		return is_capped(&pair->dst, now) ? COPY_WAIT_CAP : COPY_WAIT_DESTINATION;
+	if (!pair->todo.count)
+		return pair->held ? fuller : COPY_WAIT_DESTINATION;
+	if (is_capped(&pair->src, now))
+		return COPY_WAIT_CAP;
+	if (pair->held < pair->share && copy_pool_has_room(!pair->held))
+		return COPY_WAIT_SOURCE;
+	/* More buffers help a long path. At a local drive they would only queue. */
+	return (at_source ? &pair->src : &pair->dst)->remote ? COPY_WAIT_BUDGET : fuller;
+}
+
+void copy_wait_note(struct copy_pair *pair, u64 now)
+{
+	struct copy_job *job = pair->job;
+
+	if (pair->wait != COPY_WAIT_NONE)
+		job->waited_ns[pair->wait] += div_u64(now - pair->wait_since_ns,
+						      job->nr_unfinished);
+	pair->wait = wait_of(pair, now);
+	pair->wait_since_ns = now;
+}

@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _NVWAN_COPY_WAIT_H
+#define _NVWAN_COPY_WAIT_H
+
+#include "job.h"
+
+/* For a pair in the engine, once all that can be issued has been. Needs copy_lock. */
+void copy_wait_note(struct copy_pair *pair, u64 now);
+
+#endif
