@@ -3,7 +3,6 @@
 
 import hashlib
 import os
-import shutil
 import sys
 from pathlib import Path
 
@@ -41,8 +40,8 @@ def _fill(package: str, entry: Path, scratch: Path) -> None:
     print("# building the debug kernel: a quarter of an hour on two cores", file=sys.stderr)
     with host.machine(alone=False):
         _make(tree, "vmlinux", "modules")
-    _make(tree, "modules_install", f"INSTALL_MOD_PATH={entry}")
-    shutil.copy(tree / "vmlinux", entry)
+    _make(tree, "modules_install", f"INSTALL_MOD_PATH={entry}", "INSTALL_MOD_STRIP=1")
+    host.run("objcopy", "--strip-debug", tree / "vmlinux", entry / "vmlinux")
     release = _make(tree, "kernelrelease").strip()
     # What is left is enough to build modules against.
     _make(tree, "clean")

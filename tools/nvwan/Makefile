@@ -6,7 +6,7 @@ O ?= $(top)/build/tool
 PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong
 
-libs := libnl-genl-3.0 libkmod json-c blkid uuid
+libs := libnl-genl-3.0 libkmod json-c blkid uuid libbpf
 flags := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(top)/drivers/include \
 	-Wall -Wextra -Wshadow -Wmissing-prototypes -Wno-unused-parameter -Werror \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(libs)))

@@ -20,5 +20,9 @@ extern const struct command job_wait_command;
 extern const struct command job_pause_command;
 extern const struct command job_resume_command;
 extern const struct command job_cancel_command;
+extern const struct command stat_command;
+extern const struct command monitor_command;
+extern const struct command log_command;
+extern const struct command doctor_command;
 
 #endif

@@ -52,6 +52,9 @@ bool controller_get(const char *name, struct controller *ctrl)
 		return false;
 	sysfs_read(ctrl->transport, sizeof(ctrl->transport), CONTROLLER_DIR "/transport", name);
 	sysfs_read(ctrl->nqn, sizeof(ctrl->nqn), CONTROLLER_DIR "/subsysnqn", name);
+	/* Until the target has first answered, the driver prints a null pointer's name. */
+	if (!strcmp(ctrl->nqn, "(efault)"))
+		return false;
 	sysfs_read(ctrl->hostid, sizeof(ctrl->hostid), CONTROLLER_DIR "/hostid", name);
 	sysfs_read(fields, sizeof(fields), CONTROLLER_DIR "/address", name);
 	read_address(fields, ctrl);
@@ -68,6 +71,12 @@ struct controller_list controller_list(void)
 		list.count += controller_get(names.item[i], &list.item[list.count]);
 	strlist_free(&names);
 	return list;
+}
+
+bool controller_has_multipath(void)
+{
+	return sysfs_exists("/sys/module/nvme_core/parameters/iopolicy") &&
+	       !sysfs_is("N", "/sys/module/nvme_core/parameters/multipath");
 }
 
 bool controller_is_live(const char *name)

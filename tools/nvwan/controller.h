@@ -27,11 +27,13 @@ struct controller_list {
 	size_t count;
 };
 
-/* False for a local drive's controller, and for one that is gone or going. */
+/* False for a local drive's controller, and for one that has no NQN yet, or is going. */
 bool controller_get(const char *name, struct controller *ctrl);
 /* Every one that controller_get() accepts. Free the list's item. */
 struct controller_list controller_list(void);
 bool controller_is_live(const char *name);
+/* Whether the driver, which is loaded, joins controllers under one device. */
+bool controller_has_multipath(void);
 void controller_secrets(const char *name, struct secrets *secrets);
 
 /* The disks that hold its request queues: hidden ones, under multipath. */

@@ -22,6 +22,7 @@
 
 enum {
 	OPT_FORCE = ARGS_LONG_ONLY, OPT_LIST, OPT_DRY_RUN, OPT_VERIFY, OPT_RESUME, OPT_DETACH,
+	OPT_LABEL,
 	/* These take a number. */
 	OPT_MAX_RATE, OPT_MIN_RATE, OPT_RATE_SPAN, OPT_DEADLINE, OPT_OUTAGE, OPT_INTERVAL,
 	OPT_SRC_OFFSET, OPT_DST_OFFSET, OPT_LENGTH, OPT_END
@@ -32,7 +33,7 @@ struct request {
 	struct connect_options connect;
 	struct copy_remotes remotes;
 	struct supervisor supervisor;
-	const char *list, *numbers[OPT_END - OPT_MAX_RATE];
+	const char *list, *label, *numbers[OPT_END - OPT_MAX_RATE];
 	bool dry_run, detach;
 	bool handed_over;	/* to a detached process, which alone cleans up */
 	bool for_urls;		/* an option was given that only URLs use */
@@ -94,6 +95,8 @@ static int take_option(int option, struct request *req, struct error *err)
 		return 0;
 	case OPT_LIST:
 		return args_once("--list", &req->list, err);
+	case OPT_LABEL:
+		return args_once("--label", &req->label, err);
 	case OPT_VERIFY:
 		req->set.verify = true;
 		return 0;
@@ -119,6 +122,8 @@ static int check_options(struct request *req, struct error *err)
 	range->has_length = was_given(req, OPT_LENGTH);
 	if (req->list && (range->has_src_offset || range->has_dst_offset || range->has_length))
 		return error_usage(err, "a range is for one pair, not for --list");
+	if (req->label && !str_copy(req->supervisor.file.label, req->label, JOB_LABEL_MAX + 1))
+		return error_usage(err, "--label is longer than %d bytes", JOB_LABEL_MAX);
 	if (was_given(req, OPT_RATE_SPAN) && !dog->min_rate)
 		return error_usage(err, "--min-rate-time needs --min-rate");
 	if (req->set.max_rate && dog->min_rate >= req->set.max_rate)
@@ -144,6 +149,7 @@ static int parse_request(int argc, char **argv, struct request *req, struct erro
 		{ "verify", no_argument, NULL, OPT_VERIFY },
 		{ "resume", no_argument, NULL, OPT_RESUME },
 		{ "detach", no_argument, NULL, OPT_DETACH },
+		{ "label", required_argument, NULL, OPT_LABEL },
 		{ "hostnqn", required_argument, NULL, 'q' },
 		{ "host-traddr", required_argument, NULL, 'w' },
 		{ "hdr-digest", no_argument, NULL, 'g' },
@@ -306,6 +312,7 @@ const struct command copy_command = {
 	"  --verify          then read both again, and repair what differs\n"
 	"  --resume          continue from the destination's checkpoint\n"
 	"  --detach          print the job's ID and return; see 'nvwan job'\n"
+	"  --label TEXT      a project or run, for 'nvwan log' and the metrics\n"
 	"  --src-offset N, --dst-offset N, --length N    copy only these bytes\n"
 	"  --max-rate R      cap the job's rate\n"
 	"  --min-rate R      fail below this rate, taken over --min-rate-time T (1min)\n"

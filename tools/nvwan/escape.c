@@ -66,6 +66,38 @@ char *escape_invalid(const char *raw)
 	return escape(raw, false);
 }
 
+char *escape_label(const char *raw)
+{
+	char *text = xzalloc(5 * strlen(raw) + 1), *end = text;
+
+	while (*raw) {
+		uint32_t point;
+		int length = utf8_decode(raw, &point);
+
+		if (!length || steers(point) || (point == '\\' && raw[1] == 'x')) {
+			end += sprintf(end, "\\\\x%02x", (unsigned char)*raw++);
+			continue;
+		}
+		if (point == '\\' || point == '"')
+			*end++ = '\\';
+		end = mempcpy(end, raw, length);
+		raw += length;
+	}
+	return text;
+}
+
+char *escape_word(const char *raw)
+{
+	char *text = xzalloc(3 * strlen(raw) + 1), *end = text;
+
+	for (const unsigned char *at = (const unsigned char *)raw; *at; at++)
+		if (*at <= ' ' || *at >= 0x7f || strchr("%=\"'\\", *at))
+			end += sprintf(end, "%%%02X", *at);
+		else
+			*end++ = *at;
+	return text;
+}
+
 char *escape_json(const char *json)
 {
 	char *text = xzalloc(6 * strlen(json) + 1), *end = text;

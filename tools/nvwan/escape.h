@@ -10,6 +10,14 @@
 char *escape_text(const char *raw);
 char *escape_invalid(const char *raw);
 
+/*
+ * For between the quotes of a Prometheus label. Its value is @raw with \xNN as in
+ * escape_text(), and with \x5c for a backslash before an x, so no two names are equal.
+ */
+char *escape_label(const char *raw);
+/* One word of ASCII with no '=', by percent-encoding. */
+char *escape_word(const char *raw);
+
 /* Rewrites the steering characters that JSON allows raw as \uNNNN. */
 char *escape_json(const char *json);
 

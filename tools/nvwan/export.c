@@ -9,6 +9,7 @@
 #include "export_host.h"
 #include "export_port.h"
 #include "ledger.h"
+#include "target.h"
 
 #define SERIAL_LENGTH 20
 
@@ -202,8 +203,11 @@ int export_add(const struct export_options *options, struct error *err)
 	plan->transport = transport;
 	/* An NSID is on disk before a host can see it, and stays if a later step fails. */
 	ret = plan_make(plan, err) ?: ledger_save(&plan->ledger, err);
-	if (!ret)
+	if (!ret) {
+		/* Before a host can connect, so that no command is missed. */
+		target_count_hosts(err);
 		plan_apply(&change, plan);
+	}
 	free(plan);
 	return nvmet_end(&change, ret);
 }

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The client of the nvwan_copy family. */
 #include <errno.h>
-#include <netlink/genl/ctrl.h>
 #include <netlink/genl/genl.h>
 #include <poll.h>
 #include <stdlib.h>
@@ -16,28 +15,13 @@ static int open_family(struct netlink *nl, struct error *err)
 	return netlink_open(nl, NVWAN_COPY_FAMILY_NAME, NVWAN_COPY_FAMILY_VERSION, err);
 }
 
-/* Events have a socket of their own, so that an overflow of them loses no reply. */
-static int subscribe(struct netlink *nl, struct error *err)
-{
-	int ret = open_family(nl, err);
-
-	if (ret)
-		return ret;
-	nl_socket_enable_auto_ack(nl->sock);
-	ret = genl_ctrl_resolve_grp(nl->sock, NVWAN_COPY_FAMILY_NAME, NVWAN_COPY_MCGRP_JOBS);
-	if (ret >= 0)
-		ret = nl_socket_add_membership(nl->sock, ret);
-	if (ret < 0)
-		return error_set(err, -EIO, "cannot listen for jobs: %s", nl_geterror(ret));
-	return 0;
-}
-
 int job_client_open(struct job_client *client, struct error *err)
 {
 	int ret;
 
 	*client = (struct job_client){};
-	ret = open_family(&client->requests, err) ?: subscribe(&client->events, err);
+	ret = open_family(&client->requests, err) ?: open_family(&client->events, err) ?:
+	      netlink_join(&client->events, NVWAN_COPY_MCGRP_JOBS, err);
 	if (ret)
 		job_client_close(client);
 	return ret;
@@ -62,8 +46,14 @@ static struct job job_from(struct nlattr **attrs)
 		.error_pair = netlink_uint(attrs[NVWAN_COPY_A_JOB_ERROR_PAIR]),
 		.error_step = netlink_uint(attrs[NVWAN_COPY_A_JOB_ERROR_STEP]),
 		.error_offset = netlink_uint(attrs[NVWAN_COPY_A_JOB_ERROR_OFFSET]),
+		.uid = netlink_uint(attrs[NVWAN_COPY_A_JOB_UID]),
+		.pairs = netlink_uint(attrs[NVWAN_COPY_A_JOB_PAIRS]),
+		.started = netlink_uint(attrs[NVWAN_COPY_A_JOB_STARTED]),
+		.max_rate = netlink_uint(attrs[NVWAN_COPY_A_JOB_MAX_RATE]),
 	};
 
+	for (int i = 0; i < JOB_WAITS; i++)
+		job.waited[i] = netlink_uint(attrs[NVWAN_COPY_A_JOB_BY_SOURCE + i]);
 	for (const struct job_count *count = job_counts; count->key; count++)
 		*job_count(&job, count) = netlink_uint(attrs[count->attribute]);
 	return job;
@@ -157,31 +147,25 @@ int job_request(struct job_client *client, int command, struct job *job, struct 
 	return netlink_request(&client->requests, msg, parse_job, &answer, what, err);
 }
 
-struct listing {
-	uint32_t **ids;
-	size_t *count;
-};
-
-static int parse_id(struct nlmsghdr *reply, void *context)
+int job_parse(struct nlmsghdr *message, struct job *job)
 {
-	const struct listing *listing = context;
-	struct job job;
-	struct answer answer = { .job = &job };
-	int ret = parse_job(reply, &answer);
+	struct answer answer = { .job = job };
 
-	if (ret)
-		return ret;
-	*listing->ids = must(reallocarray(*listing->ids, *listing->count + 1, sizeof(job.id)));
-	(*listing->ids)[(*listing->count)++] = job.id;
-	return 0;
+	return parse_job(message, &answer);
 }
 
-int job_list(struct job_client *client, uint32_t **ids, size_t *count, struct error *err)
+static int parse_listed(struct nlmsghdr *reply, void *context)
+{
+	struct job_list *jobs = context;
+
+	return job_parse(reply, array_append(&jobs->item, &jobs->count, sizeof(*jobs->item)));
+}
+
+int job_list(struct job_client *client, struct job_list *jobs, struct error *err)
 {
 	struct nl_msg *msg = netlink_message(&client->requests, NVWAN_COPY_CMD_JOB_GET, NLM_F_DUMP);
-	struct listing listing = { ids, count };
 
-	return netlink_request(&client->requests, msg, parse_id, &listing, "cannot list the jobs",
+	return netlink_request(&client->requests, msg, parse_listed, jobs, "cannot list the jobs",
 			       err);
 }
 

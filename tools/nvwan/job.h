@@ -21,6 +21,11 @@ struct job_options {
 	uint64_t flush_interval;
 };
 
+struct job_list {
+	struct job *item;
+	size_t count;
+};
+
 struct job_client {
 	struct netlink requests;
 	struct netlink events;
@@ -39,8 +44,10 @@ int job_start_paused(struct job_client *client, const struct job_pair *pairs, si
  */
 int job_request(struct job_client *client, int command, struct job *job, struct job *reports,
 		size_t count, struct error *err);
-/* Appends every job's ID. */
-int job_list(struct job_client *client, uint32_t **ids, size_t *count, struct error *err);
+/* Appends every job that the kernel has. */
+int job_list(struct job_client *client, struct job_list *jobs, struct error *err);
+/* Reads an event. */
+int job_parse(struct nlmsghdr *message, struct job *job);
 
 /*
  * Sleeps until some job changes state, @usec pass, or @fd can be read, and

@@ -5,6 +5,7 @@
 
 #include "commands.h"
 #include "job_control.h"
+#include "transfer_log.h"
 
 /* One run of a job command. */
 struct request {
@@ -13,25 +14,6 @@ struct request {
 	uint32_t *ids;		/* 0 follows the last */
 	bool named;		/* the user gave the ID */
 };
-
-static void describe(struct out *record, const struct job_view *view)
-{
-	const struct job_file *file = &view->file;
-	bool running = file->job.state == NVWAN_COPY_STATE_RUNNING;
-
-	out_num(record, "id", file->job.id, UNIT_COUNT);
-	job_describe_state(record, &file->job, file->waiting);
-	if (file->job.total)
-		out_num(record, "percent", 100.0 * file->job.written / file->job.total, UNIT_COUNT);
-	job_describe_counts(record, &file->job);
-	if (*file->source)
-		out_str(record, *file->destination ? "source" : "list", file->source);
-	if (*file->destination)
-		out_str(record, "destination", file->destination);
-	out_bool(record, "unsupervised", running && !view->supervised);
-	if (file->outcome.code)
-		out_str(record, "error", file->outcome.message);
-}
 
 static int request_open(struct request *req, int argc, char **argv, struct error *err)
 {
@@ -75,7 +57,7 @@ static int show_main(int argc, char **argv, struct out *out, struct error *err)
 	for (const uint32_t *id = req.ids; !ret && *id; id++) {
 		ret = job_control_view(&req.control, *id, &req.view, err);
 		if (!ret)
-			describe(out_record(jobs, NULL), &req.view);
+			job_view_describe(out_record(jobs, NULL), &req.view);
 		else if (is_excused(&req, ret, err))
 			ret = 0;
 	}
@@ -92,10 +74,14 @@ static int wait_main(int argc, char **argv, struct out *out, struct error *err)
 
 	for (const uint32_t *id = req.ids; !ret && *id; id++) {
 		ret = job_control_wait(&req.control, *id, &req.view, err);
+		if (!ret && req.view.in_kernel)
+			transfer_log_sweep(err);
+		if (!ret)
+			job_control_collect(&req.control, &req.view);
 		if (is_excused(&req, ret, err)) {
 			ret = 0;
 		} else if (!ret) {
-			describe(out_record(jobs, NULL), &req.view);
+			job_view_describe(out_record(jobs, NULL), &req.view);
 			for (size_t i = 0; i < outcome->warnings.count; i++)
 				error_warn(err, "%s", outcome->warnings.item[i]);
 			if (outcome->code && !first.code)
@@ -133,7 +119,7 @@ static int wish_main(int argc, char **argv, enum job_wish wish, struct out *out,
 		  job_control_wish(&req.control, id, wish, &req.view, err);
 
 	if (!ret)
-		describe(out_record(out_list(out, "jobs"), NULL), &req.view);
+		job_view_describe(out_record(out_list(out, "jobs"), NULL), &req.view);
 	return request_close(&req, ret);
 }
 

@@ -75,6 +75,7 @@ int job_control_view(struct job_control *control, uint32_t id, struct job_view *
 	if (ret < 0)
 		return ret;
 	view->in_kernel = ret;
+	view->attempt = job;
 	if (!filed && !view->in_kernel)
 		return error_set(err, -ESRCH, "there is no job %u", id);
 
@@ -111,14 +112,25 @@ static bool is_unseen(uint32_t id)
 	return unseen;
 }
 
+int job_control_kernel(struct job_control *control, struct job_list *jobs, struct error *err)
+{
+	int ret = reach_kernel(control, err);
+
+	*jobs = (struct job_list){};
+	return ret == -ESRCH ? 0 : ret ?: job_list(&control->client, jobs, err);
+}
+
 int job_control_list(struct job_control *control, uint32_t **ids, struct error *err)
 {
 	uint32_t *filed = job_file_ids();
 	size_t count = 0, kept = 0;
-	int ret = reach_kernel(control, err);
+	struct job_list jobs;
+	int ret = job_control_kernel(control, &jobs, err);
 
-	*ids = NULL;
-	ret = ret == -ESRCH ? 0 : ret ?: job_list(&control->client, ids, &count, err);
+	*ids = xzalloc((jobs.count + 1) * sizeof(**ids));
+	for (; count < jobs.count; count++)
+		(*ids)[count] = jobs.item[count].id;
+	free(jobs.item);
 	for (const uint32_t *id = filed; *id; id++) {
 		*ids = must(reallocarray(*ids, count + 1, sizeof(**ids)));
 		if (is_unseen(*id))
@@ -135,6 +147,52 @@ int job_control_list(struct job_control *control, uint32_t **ids, struct error *
 	return ret;
 }
 
+int job_control_running(struct job_control *control, struct job_views *views, struct error *err)
+{
+	struct error gone = {};
+	uint32_t *ids;
+	int ret = job_control_list(control, &ids, err);
+
+	*views = (struct job_views){};
+	for (const uint32_t *id = ids; !ret && *id; id++) {
+		struct job_view *view = array_append(&views->item, &views->count, sizeof(*view));
+
+		if (job_control_view(control, *id, view, &gone) || !is_running(view))
+			error_free(&views->item[--views->count].file.outcome);
+	}
+	free(ids);
+	return ret;
+}
+
+void job_views_free(struct job_views *views)
+{
+	for (size_t i = 0; i < views->count; i++)
+		error_free(&views->item[i].file.outcome);
+	free(views->item);
+	*views = (struct job_views){};
+}
+
+void job_view_describe(struct out *record, const struct job_view *view)
+{
+	const struct job_file *file = &view->file;
+	bool running = file->job.state == NVWAN_COPY_STATE_RUNNING;
+
+	out_num(record, "id", file->job.id, UNIT_COUNT);
+	job_describe_state(record, &file->job, file->waiting);
+	if (file->job.total)
+		out_num(record, "percent", 100.0 * file->job.written / file->job.total, UNIT_COUNT);
+	job_describe_counts(record, &file->job);
+	if (*file->source)
+		out_str(record, *file->destination ? "source" : "list", file->source);
+	if (*file->destination)
+		out_str(record, "destination", file->destination);
+	if (*file->label)
+		out_str(record, "label", file->label);
+	out_bool(record, "unsupervised", running && !view->supervised);
+	if (file->outcome.code)
+		out_str(record, "error", file->outcome.message);
+}
+
 static int wait_until(struct job_control *control, uint32_t id, uint64_t deadline,
 		      struct job_view *view, struct error *err)
 {
@@ -149,19 +207,20 @@ static int wait_until(struct job_control *control, uint32_t id, uint64_t deadlin
 int job_control_wait(struct job_control *control, uint32_t id, struct job_view *view,
 		     struct error *err)
 {
-	int ret = wait_until(control, id, UINT64_MAX, view, err);
-	struct error ignored = {};
-	struct job job = { .id = id };
+	return wait_until(control, id, UINT64_MAX, view, err);
+}
 
-	if (ret)
-		return ret;
-	/* Whoever may not do these leaves the result listed. */
+/* Whoever may not do these leaves the result listed. */
+void job_control_collect(struct job_control *control, struct job_view *view)
+{
+	struct job job = { .id = view->file.job.id };
+	struct error ignored = {};
+
 	view->file.seen = true;
 	if (*view->file.source)
 		job_file_save(&view->file);
 	if (view->in_kernel)
 		ask(control, NVWAN_COPY_CMD_JOB_COLLECT, &job, &ignored);
-	return 0;
 }
 
 int job_control_wish(struct job_control *control, uint32_t id, enum job_wish wish,

@@ -10,6 +10,12 @@ struct job_view {
 	struct job_file file;
 	bool supervised;
 	bool in_kernel;
+	struct job attempt;	/* the kernel's word, if it has the job */
+};
+
+struct job_views {
+	struct job_view *item;
+	size_t count;
 };
 
 /* All zeroes to begin with. It connects to the module only while that is loaded. */
@@ -19,6 +25,13 @@ struct job_control {
 
 void job_control_close(struct job_control *control);
 
+/* The jobs in the kernel; none if the module is not loaded. Free the item in either case. */
+int job_control_kernel(struct job_control *control, struct job_list *jobs, struct error *err);
+/* Those that run. Free @views in either case. */
+int job_control_running(struct job_control *control, struct job_views *views, struct error *err);
+void job_views_free(struct job_views *views);
+void job_view_describe(struct out *record, const struct job_view *view);
+
 /* Those that run, and those whose end nobody has been told. 0 follows the last. Free it. */
 int job_control_list(struct job_control *control, uint32_t **ids, struct error *err);
 /* Each fills @view. Free its outcome in either case. */
@@ -27,6 +40,8 @@ int job_control_view(struct job_control *control, uint32_t id, struct job_view *
 /* Returns 0 once the job has ended, however it did. */
 int job_control_wait(struct job_control *control, uint32_t id, struct job_view *view,
 		     struct error *err);
+/* After a wait: takes the job off the list. */
+void job_control_collect(struct job_control *control, struct job_view *view);
 int job_control_wish(struct job_control *control, uint32_t id, enum job_wish wish,
 		     struct job_view *view, struct error *err);
 

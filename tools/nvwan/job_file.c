@@ -129,6 +129,9 @@ int job_file_save(const struct job_file *file)
 		store_put_number(root, count->key, *job_count(job, count));
 	store_put_text(root, "source", file->source);
 	store_put_text(root, "destination", file->destination);
+	store_put_text(root, "label", file->label);
+	store_put_text(root, "source_disk", file->disks[JOB_BY_SOURCE]);
+	store_put_text(root, "destination_disk", file->disks[JOB_BY_DESTINATION]);
 	store_put_text(root, "waiting", file->waiting);
 	store_put_flag(root, "seen", file->seen);
 	store_put_number(root, "errno", -file->outcome.code);
@@ -169,6 +172,9 @@ int job_file_load(uint32_t id, struct job_file *file)
 			*job_count(&file->job, count) = store_number(root, count->key);
 		str_copy(file->source, store_text(root, "source"), PATH_MAX);
 		str_copy(file->destination, store_text(root, "destination"), PATH_MAX);
+		str_copy(file->label, store_text(root, "label"), sizeof(file->label));
+		str_copy(file->disks[0], store_text(root, "source_disk"), NAME_MAX + 1);
+		str_copy(file->disks[1], store_text(root, "destination_disk"), NAME_MAX + 1);
 		str_copy(file->waiting, store_text(root, "waiting"), JOB_WAITING_MAX);
 		file->seen = store_number(root, "seen");
 		read_outcome(root, &file->outcome);

@@ -6,6 +6,8 @@
 
 #include "job_status.h"
 
+#define JOB_LABEL_MAX 255
+
 /*
  * What a supervisor knows of its job and the kernel does not. It is kept until a
  * reboot, or until NVWAN_COPY_RESULTS_MAX later jobs have ended.
@@ -14,6 +16,9 @@ struct job_file {
 	struct job job;
 	char source[PATH_MAX];		/* or the list */
 	char destination[PATH_MAX];	/* "" for a list */
+	char label[JOB_LABEL_MAX + 1];
+	/* The disks under the first pair, as in "nvme0n1"; "" if there is none. */
+	char disks[2][NAME_MAX + 1];	/* by JOB_BY_SOURCE and JOB_BY_DESTINATION */
 	char waiting[JOB_WAITING_MAX];
 	bool seen;			/* somebody has been told how it ended */
 	struct error outcome;		/* the reader frees it */

@@ -27,7 +27,7 @@ uint64_t job_rate(double bytes, double usec)
 	return usec > 0 && bytes > 0 ? bytes * 8 * USEC_PER_SEC / usec : 0;
 }
 
-static const char *state_name(const struct job *job, bool waits)
+const char *job_state_name(const struct job *job, bool waits)
 {
 	switch (job->state) {
 	case NVWAN_COPY_STATE_RUNNING:
@@ -44,7 +44,7 @@ static const char *state_name(const struct job *job, bool waits)
 
 void job_describe_state(struct out *record, const struct job *job, const char *waiting)
 {
-	out_str(record, "state", state_name(job, *waiting));
+	out_str(record, "state", job_state_name(job, *waiting));
 	if (*waiting && job->state == NVWAN_COPY_STATE_RUNNING)
 		out_str(record, "reason", waiting);
 }

@@ -8,6 +8,9 @@
 
 #define JOB_WAITING_MAX 512
 
+/* What holds a job back, in the order of the netlink attributes. */
+enum job_wait { JOB_BY_SOURCE, JOB_BY_DESTINATION, JOB_BY_CAP, JOB_BY_BUDGET, JOB_WAITS };
+
 /* A job as the module reports it, or one of its pairs. */
 struct job {
 	uint32_t id;
@@ -20,6 +23,12 @@ struct job {
 	uint32_t error_pair;
 	enum nvwan_copy_step error_step;
 	uint64_t error_offset;
+
+	/* Of the kernel's latest attempt, and not of a pair. */
+	uint32_t uid, pairs;
+	uint64_t started;		/* microseconds since the epoch */
+	uint64_t max_rate;
+	uint64_t waited[JOB_WAITS];	/* microseconds */
 };
 
 /* The counts of bytes, for whoever treats them all alike. The last has no key. */
@@ -46,6 +55,7 @@ static inline uint64_t job_work(const struct job *job)
 /* Bits a second. */
 uint64_t job_rate(double bytes, double usec);
 
+const char *job_state_name(const struct job *job, bool waits);
 /* Adds the state. @waiting is what a running job waits for, or "". */
 void job_describe_state(struct out *record, const struct job *job, const char *waiting);
 void job_describe_counts(struct out *record, const struct job *job);

@@ -65,12 +65,6 @@ int lane_count_adopt(struct record *record, struct error *err)
 	return ret;
 }
 
-static bool have_multipath(void)
-{
-	return sysfs_exists("/sys/module/nvme_core/parameters/iopolicy") &&
-	       !sysfs_is("N", "/sys/module/nvme_core/parameters/multipath");
-}
-
 int lane_count_check(unsigned int wish, size_t rails, struct error *err)
 {
 	if (wish == LANES_UNSAID || wish == LANES_AUTO)
@@ -78,7 +72,7 @@ int lane_count_check(unsigned int wish, size_t rails, struct error *err)
 	if (wish < rails)
 		return error_usage(err, "--lanes %u is too few: each of the %zu rails needs one",
 				   wish, rails);
-	if (wish > rails && !have_multipath())
+	if (wish > rails && !controller_has_multipath())
 		return error_set(err, -EOPNOTSUPP, "lanes need NVMe multipath, which is off: %s",
 				 "see nvme_core.multipath");
 	return 0;
@@ -90,7 +84,7 @@ static void want_automatic(struct record *record, struct error *err)
 
 	for (size_t i = 0; i < record->rail_count; i++)
 		count += rail_starting_lanes(&record->rails[i]);
-	record->automatic = have_multipath();
+	record->automatic = controller_has_multipath();
 	record->lanes = record->automatic ? MIN(count, LANES_MAX) : record->rail_count;
 	if (!record->automatic && count > record->lanes)
 		error_warn(err, "NVMe multipath is off (nvme_core.multipath): %s",

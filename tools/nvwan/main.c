@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Finds the command, runs it, and prints what it made. */
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -30,6 +29,10 @@ static const struct command *const commands[] = {
 	&job_pause_command,
 	&job_resume_command,
 	&job_cancel_command,
+	&stat_command,
+	&monitor_command,
+	&log_command,
+	&doctor_command,
 };
 
 struct request {
@@ -159,12 +162,11 @@ int main(int argc, char **argv)
 	else if (!err.code)
 		error_sys(&err, ret, "failed");
 
-	if (out_json)
-		out_print_json(out, &err, stdout);
-	else
+	if (!out_json)
 		out_print_text(out, stdout);
-	if ((fflush(stdout) || ferror(stdout)) && !ret)
-		ret = error_sys(&err, -(errno ?: EIO), "cannot write the output");
+	else if (ret || !out_streamed)
+		out_print_json(out, &err, stdout);
+	ret = ret ?: out_flush(&err);
 	out_print_error(&err, stderr);
 
 	status = !ret ? EXIT_SUCCESS : err.usage ? EXIT_USAGE : EXIT_FAILURE;

@@ -4,9 +4,12 @@
 #include <netlink/genl/ctrl.h>
 #include <netlink/genl/genl.h>
 #include <string.h>
+#include <uapi/nvwan.h>
 
 #include "module.h"
 #include "netlink.h"
+
+#define EVENT_SIZE_MAX 16384
 
 struct exchange {
 	netlink_reply_fn *reply;
@@ -53,6 +56,34 @@ void netlink_close(struct netlink *nl)
 {
 	nl_socket_free(nl->sock);
 	nl->sock = NULL;
+}
+
+/* The group is looked up on another socket, where no event can pass for the reply. */
+int netlink_join(struct netlink *nl, const char *group, struct error *err)
+{
+	struct nl_sock *asker = must(nl_socket_alloc());
+	int ret = genl_connect(asker) ?: genl_ctrl_resolve_grp(asker, nl->name, group);
+
+	nl_socket_free(asker);
+	if (ret >= 0)
+		ret = nl_socket_add_membership(nl->sock, ret);
+	if (ret < 0)
+		return error_set(err, -EIO, "cannot listen for %s: %s", group, nl_geterror(ret));
+	return 0;
+}
+
+int netlink_events(struct netlink *nl, netlink_reply_fn *event, void *context)
+{
+	static struct nlmsghdr buffer[EVENT_SIZE_MAX / sizeof(struct nlmsghdr)];
+	struct sockaddr_nl sender;
+	socklen_t size = sizeof(sender);
+	int length, ret = 0;
+
+	while (!ret && (length = recvfrom(nl_socket_get_fd(nl->sock), buffer, sizeof(buffer),
+					  MSG_DONTWAIT, (struct sockaddr *)&sender, &size)) >= 0)
+		if (!sender.nl_pid && nlmsg_ok(buffer, length) && buffer->nlmsg_type == nl->family)
+			ret = event(buffer, context);
+	return ret ?: errno == EAGAIN ? 0 : -errno;
 }
 
 struct nl_msg *netlink_message(const struct netlink *nl, int command, int flags)
@@ -120,6 +151,20 @@ int netlink_request(struct netlink *nl, struct nl_msg *msg, netlink_reply_fn *re
 		return error_set(err, -EPERM, "%s: %s (this needs root privilege)", what,
 				 strerror(EPERM));
 	return error_sys(err, exchange.code, "%s", what);
+}
+
+int netlink_dump(int command, netlink_reply_fn *reply, void *context, const char *what,
+		 struct error *err)
+{
+	struct netlink nl;
+	int ret = netlink_open(&nl, NVWAN_FAMILY_NAME, NVWAN_FAMILY_VERSION, err);
+
+	if (ret)
+		return ret;
+	ret = netlink_request(&nl, netlink_message(&nl, command, NLM_F_DUMP), reply, context, what,
+			      err);
+	netlink_close(&nl);
+	return ret;
 }
 
 int netlink_parse(struct nlmsghdr *reply, struct nlattr **attrs, int max)

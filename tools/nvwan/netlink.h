@@ -23,6 +23,11 @@ typedef int netlink_reply_fn(struct nlmsghdr *reply, void *context);
 int netlink_open(struct netlink *nl, const char *name, int version, struct error *err);
 void netlink_close(struct netlink *nl);
 
+/* Joins a multicast group. Events need a socket of their own, or an overflow loses replies. */
+int netlink_join(struct netlink *nl, const char *group, struct error *err);
+/* Passes on the events that wait, if any do. -ENOBUFS if some were lost. */
+int netlink_events(struct netlink *nl, netlink_reply_fn *event, void *context);
+
 /* @flags is 0 or NLM_F_DUMP. Add attributes with nla_put(). */
 struct nl_msg *netlink_message(const struct netlink *nl, int command, int flags);
 
@@ -32,6 +37,10 @@ struct nl_msg *netlink_message(const struct netlink *nl, int command, int flags)
  */
 int netlink_request(struct netlink *nl, struct nl_msg *msg, netlink_reply_fn *reply,
 		    void *context, const char *what, struct error *err);
+
+/* Dumps one of the nvwan family's tables, on a socket made for it. */
+int netlink_dump(int command, netlink_reply_fn *reply, void *context, const char *what,
+		 struct error *err);
 
 /* Fills attrs[0..max], ignoring attributes newer than this tool. */
 int netlink_parse(struct nlmsghdr *reply, struct nlattr **attrs, int max);

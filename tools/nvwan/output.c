@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Prints one description of a result as text or as JSON. */
+#include <errno.h>
 #include <inttypes.h>
 #include <json.h>
 #include <stdlib.h>
@@ -8,23 +9,25 @@
 
 #include "escape.h"
 #include "output.h"
+#include "store.h"
 
 #define DEFAULT_COLUMNS	80
 #define INDENT		2
 
-enum out_kind { OUT_RECORD, OUT_LIST, OUT_STR, OUT_NUM, OUT_BOOL };
+enum out_kind { OUT_RECORD, OUT_LIST, OUT_STR, OUT_NUM, OUT_BOOL, OUT_STORED };
 
 struct out {
 	enum out_kind kind;
 	const char *key;
 	char *str;
+	struct json_object *stored;
 	uint64_t num;
 	enum unit unit;
-	bool json_only;
+	bool json_only, sentence;
 	struct out *first, *last, *next;
 };
 
-bool out_json;
+bool out_json, out_streamed;
 
 struct out *out_new(void)
 {
@@ -37,6 +40,7 @@ void out_free(struct out *root)
 		next = node->next;
 		out_free(node);
 	}
+	json_object_put(root->stored);
 	free(root->str);
 	free(root);
 }
@@ -70,12 +74,28 @@ struct out *out_str(struct out *parent, const char *key, const char *value)
 	return node;
 }
 
+struct out *out_sentence(struct out *parent, const char *key, const char *value)
+{
+	struct out *node = out_str(parent, key, value);
+
+	node->sentence = true;
+	return node;
+}
+
 struct out *out_num(struct out *parent, const char *key, uint64_t value, enum unit unit)
 {
 	struct out *node = out_add(parent, key, OUT_NUM);
 
 	node->num = value;
 	node->unit = unit;
+	return node;
+}
+
+struct out *out_nonzero(struct out *parent, const char *key, uint64_t value, enum unit unit)
+{
+	struct out *node = out_num(parent, key, value, unit);
+
+	node->json_only = !value;
 	return node;
 }
 
@@ -97,6 +117,15 @@ struct out *out_strlist(struct out *parent, const char *key, const struct strlis
 	return list;
 }
 
+struct out *out_stored(struct out *parent, const char *key, struct json_object *json)
+{
+	struct out *node = out_add(parent, key, OUT_STORED);
+
+	node->stored = json_object_get(json);
+	node->json_only = true;
+	return node;
+}
+
 void out_json_only(struct out *node)
 {
 	node->json_only = true;
@@ -110,18 +139,28 @@ struct paragraph {
 	int column;	/* 0 before the first field */
 };
 
-static void text_put(struct paragraph *para, const char *field)
+static void text_put(struct paragraph *para, const char *gap, const char *field)
 {
-	int length = strlen(field);
+	int length = strlen(gap) + strlen(field);
 
 	if (!para->column) {
 		para->column = fprintf(para->file, "%*s%s", para->indent, "", field);
-	} else if (para->column + 2 + length > para->width) {
+	} else if (para->column + length > para->width) {
 		fputc('\n', para->file);
 		para->column = fprintf(para->file, "%*s%s", para->indent + 2 * INDENT, "", field);
 	} else {
-		para->column += fprintf(para->file, "  %s", field);
+		para->column += fprintf(para->file, "%s%s", gap, field);
 	}
+}
+
+static void text_sentence(struct paragraph *para, const struct out *node)
+{
+	char *text = escape_text(node->str), *rest = text;
+
+	para->column = fprintf(para->file, "\n%*s%s:", para->indent + INDENT, "", node->key) - 1;
+	while (rest)
+		text_put(para, " ", strsep(&rest, " "));
+	free(text);
 }
 
 static void text_field(struct paragraph *para, const char *key, const struct out *node)
@@ -135,7 +174,7 @@ static void text_field(struct paragraph *para, const char *key, const struct out
 		units_format(number, node->num, node->unit);
 	value = escape_text(node->str ?: number);
 	field = xasprintf("%s%s%s", label, *label && *value ? " " : "", value);
-	text_put(para, field);
+	text_put(para, "  ", field);
 	free(field);
 	free(value);
 	free(label);
@@ -153,7 +192,9 @@ static void text_record(const struct out *record, struct paragraph para, bool ti
 	for (node = record->first; node; node = node->next) {
 		if (node->json_only || holds_records(node))
 			continue;
-		if (node->kind != OUT_LIST)
+		if (node->sentence)
+			text_sentence(&para, node);
+		else if (node->kind != OUT_LIST)
 			text_field(&para, titled && !para.column && node->str ? NULL : node->key,
 				   node);
 		for (item = node->first; item; item = item->next)
@@ -196,13 +237,8 @@ static struct json_object *json_text(const char *raw)
 
 static struct json_object *json_number(const struct out *node)
 {
-	char exact[UNITS_TEXT_MAX];
-
-	if (node->unit != UNIT_USEC)
-		return json_object_new_uint64(node->num);
-	snprintf(exact, sizeof(exact), "%llu.%06llu", node->num / USEC_PER_SEC,
-		 node->num % USEC_PER_SEC);
-	return json_object_new_double_s((double)node->num / USEC_PER_SEC, exact);
+	return node->unit == UNIT_USEC ? store_seconds(node->num) :
+					 json_object_new_uint64(node->num);
 }
 
 static struct json_object *json_node(const struct out *node);
@@ -244,6 +280,8 @@ static struct json_object *json_node(const struct out *node)
 		return json_text(node->str);
 	case OUT_NUM:
 		return must(json_number(node));
+	case OUT_STORED:
+		return json_object_get(node->stored);
 	default:
 		return must(json_object_new_boolean(node->num));
 	}
@@ -277,6 +315,26 @@ void out_print_json(const struct out *root, const struct error *err, FILE *file)
 	fprintf(file, "%s\n", text);
 	free(text);
 	json_object_put(json);
+}
+
+int out_flush(struct error *err)
+{
+	out_streamed = true;
+	if (fflush(stdout) || ferror(stdout))
+		return error_sys(err, -(errno ?: EIO), "cannot write the output");
+	return 0;
+}
+
+int out_stream(struct out *root, struct error *err)
+{
+	const struct error none = {};
+
+	if (out_json)
+		out_print_json(root, &none, stdout);
+	else
+		out_print_text(root, stdout);
+	out_free(root);
+	return out_flush(err);
 }
 
 static void print_message(const char *kind, const char *raw, FILE *file)

@@ -20,6 +20,7 @@
  * copied. Every function that adds a node returns it.
  */
 struct out;
+struct json_object;
 
 struct out *out_new(void);
 void out_free(struct out *root);
@@ -27,10 +28,17 @@ void out_free(struct out *root);
 struct out *out_record(struct out *parent, const char *key);
 struct out *out_list(struct out *parent, const char *key);
 struct out *out_str(struct out *parent, const char *key, const char *value);
+/* A string that in text starts a line of its own, and is wrapped at its spaces. */
+struct out *out_sentence(struct out *parent, const char *key, const char *value);
 struct out *out_num(struct out *parent, const char *key, uint64_t value, enum unit unit);
+/* Scripts get every number; people are spared a 0. */
+struct out *out_nonzero(struct out *parent, const char *key, uint64_t value, enum unit unit);
 /* In text: the key alone if true, and nothing if false. */
 struct out *out_bool(struct out *parent, const char *key, bool value);
 struct out *out_strlist(struct out *parent, const char *key, const struct strlist *values);
+
+/* A stored object as it is, for JSON alone. Takes a reference. */
+struct out *out_stored(struct out *parent, const char *key, struct json_object *json);
 
 /* Leaves @node out of the text. */
 void out_json_only(struct out *node);
@@ -41,6 +49,15 @@ extern bool out_json;
 void out_print_text(const struct out *root, FILE *file);
 /* One line: the version, the tree, and the warnings and failure in @err. */
 void out_print_json(const struct out *root, const struct error *err, FILE *file);
+/*
+ * For a command that prints as it goes: prints @root in the form asked for, and frees it.
+ * Such a command's own tree is then printed only after a failure.
+ */
+int out_stream(struct out *root, struct error *err);
+/* For one that writes to the standard output by itself, with the same effect. */
+int out_flush(struct error *err);
+/* Whether one of those two was called. */
+extern bool out_streamed;
 /* The warnings and failure in @err, as text. */
 void out_print_error(const struct error *err, FILE *file);
 

@@ -21,7 +21,7 @@ static void path_read_devices(struct path *path, struct nlmsghdr *reply)
 	}
 }
 
-static int path_read(struct nlmsghdr *reply, void *context)
+int path_read(struct nlmsghdr *reply, void *context)
 {
 	struct nlattr *attrs[NVWAN_A_PATH_MAX + 1];
 	struct path_list *paths = context;
@@ -30,8 +30,7 @@ static int path_read(struct nlmsghdr *reply, void *context)
 
 	if (ret)
 		return ret;
-	paths->item = must(reallocarray(paths->item, paths->count + 1, sizeof(*path)));
-	path = &paths->item[paths->count++];
+	path = array_append(&paths->item, &paths->count, sizeof(*path));
 	*path = (struct path){
 		.id = netlink_uint(attrs[NVWAN_A_PATH_ID]),
 		.role = netlink_uint(attrs[NVWAN_A_PATH_ROLE]),
@@ -49,6 +48,11 @@ static int path_read(struct nlmsghdr *reply, void *context)
 		.connections = netlink_uint(attrs[NVWAN_A_PATH_CONNECTIONS]),
 		.lanes = netlink_uint(attrs[NVWAN_A_PATH_LANES]),
 		.tos = attrs[NVWAN_A_PATH_TOS] ? (int)netlink_uint(attrs[NVWAN_A_PATH_TOS]) : -1,
+		.totals = netlink_uint(attrs[NVWAN_A_PATH_TOTALS]),
+		.unsent = netlink_uint(attrs[NVWAN_A_PATH_UNSENT]),
+		.quiet = netlink_uint(attrs[NVWAN_A_PATH_QUIET]),
+		.local_scale = netlink_uint(attrs[NVWAN_A_PATH_LOCAL_SCALE]),
+		.peer_scale = netlink_uint(attrs[NVWAN_A_PATH_PEER_SCALE]),
 	};
 	netlink_address(path->peer, attrs[NVWAN_A_PATH_PEER]);
 	netlink_address(path->local, attrs[NVWAN_A_PATH_LOCAL]);
@@ -60,17 +64,8 @@ static int path_read(struct nlmsghdr *reply, void *context)
 
 int path_list_get(struct path_list *paths, struct error *err)
 {
-	struct netlink nl;
-	int ret;
-
 	*paths = (struct path_list){};
-	ret = netlink_open(&nl, NVWAN_FAMILY_NAME, NVWAN_FAMILY_VERSION, err);
-	if (ret)
-		return ret;
-	ret = netlink_request(&nl, netlink_message(&nl, NVWAN_CMD_PATH_GET, NLM_F_DUMP),
-			      path_read, paths, "cannot list the paths", err);
-	netlink_close(&nl);
-	return ret;
+	return netlink_dump(NVWAN_CMD_PATH_GET, path_read, paths, "cannot list the paths", err);
 }
 
 const struct path *path_of_rail(const struct path_list *paths, const struct rail *rail)

@@ -5,6 +5,8 @@
 #include <arpa/inet.h>
 #include <uapi/nvwan.h>
 
+#include "netlink.h"
+#include "output.h"
 #include "rail.h"
 
 /* A path as the module reports it. Numbers are 0 and texts "" where it gave none. */
@@ -30,6 +32,11 @@ struct path {
 	char cc[NVWAN_CC_NAME_MAX + 1];
 	char profile[NVWAN_PROFILE_NAME_MAX + 1];
 	struct strlist devices;
+	uint32_t totals;	/* the ID of its totals */
+	/* On TCP, at that moment. */
+	uint64_t unsent;	/* bytes */
+	uint64_t quiet;		/* microseconds */
+	unsigned int local_scale, peer_scale;
 };
 
 struct path_list {
@@ -42,5 +49,11 @@ int path_list_get(struct path_list *paths, struct error *err);
 /* The host's path that carries @rail, or NULL. */
 const struct path *path_of_rail(const struct path_list *paths, const struct rail *rail);
 void path_list_free(struct path_list *paths);
+/* Appends the path in a reply or an event to a struct path_list. */
+int path_read(struct nlmsghdr *message, void *paths);
+
+const char *path_role_name(enum nvwan_role role);
+const char *path_transport_name(enum nvwan_transport transport);
+void path_describe(struct out *out, const struct path *path);
 
 #endif

@@ -11,7 +11,7 @@
 
 #define DOUBTFUL_RTT (10 * USEC_PER_MSEC)
 
-static int handshake(int fd, const union address *peer, uint64_t *rtt)
+int probe_handshake(int fd, const union address *peer, uint64_t *rtt)
 {
 	struct pollfd wait = { .fd = fd, .events = POLLOUT };
 	struct tcp_info info;
@@ -69,7 +69,7 @@ static int probe_once(const union address *peer, const union address *source, ui
 		error_sys(err, ret, "source %s is not an address of this host",
 			  address_text(source, text));
 	} else {
-		ret = handshake(fd, peer, rtt);
+		ret = probe_handshake(fd, peer, rtt);
 		if (ret)
 			probe_explain(peer, ret, err);
 	}

@@ -13,7 +13,9 @@
  */
 int probe_tcp(const union address *peer, const union address *source, uint64_t *rtt,
 	      struct error *err);
-/* The same over RDMA. Gives a round trip of 0 where only a real connection can tell. */
+/* The connect alone, on the caller's non-blocking socket. Returns a negative errno value. */
+int probe_handshake(int fd, const union address *peer, uint64_t *rtt);
+/* Over RDMA. Gives a round trip of 0 where only a real connection can tell. */
 int probe_rdma(const union address *peer, const union address *source, uint64_t *rtt,
 	       struct error *err);
 /* Refuses an address of this host that no RDMA device has. */

@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Which controllers belong to a rail, and how many it should start with. */
-#include <ifaddrs.h>
 #include <string.h>
-#include <unistd.h>
 
+#include "egress.h"
 #include "profile.h"
 #include "rail.h"
 #include "sizing.h"
@@ -50,49 +49,14 @@ int rail_of_controller(const struct controller *ctrl, struct rail *rail, struct 
 	return 0;
 }
 
-/* Connecting a datagram socket looks up the route, and sends nothing. */
-static union address local_address(const struct rail *rail)
-{
-	union address local = rail->source;
-	socklen_t size = sizeof(local);
-	int fd;
-
-	if (local.any.sa_family != AF_UNSPEC)
-		return local;
-	fd = socket(rail->peer.any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-	if (fd < 0)
-		return local;
-	if (!connect(fd, &rail->peer.any, sizeof(rail->peer)))
-		getsockname(fd, &local.any, &size);
-	close(fd);
-	return local;
-}
-
-static bool same_host(const union address *a, const union address *b)
-{
-	if (a->any.sa_family != b->any.sa_family)
-		return false;
-	if (a->any.sa_family == AF_INET)
-		return a->v4.sin_addr.s_addr == b->v4.sin_addr.s_addr;
-	return a->any.sa_family == AF_INET6 &&
-	       IN6_ARE_ADDR_EQUAL(&a->v6.sin6_addr, &b->v6.sin6_addr);
-}
-
 /* In bits a second, or 0 if the interface does not say. */
 static uint64_t interface_rate(const struct rail *rail)
 {
-	union address local = local_address(rail);
-	struct ifaddrs *all;
-	uint64_t mbit = 0;
+	struct egress egress = egress_to(&rail->peer, &rail->source);
+	uint64_t mbit;
 
-	if (getifaddrs(&all))
-		return 0;
-	for (const struct ifaddrs *at = all; at && !mbit; at = at->ifa_next)
-		if (at->ifa_addr && same_host(&local, (const union address *)at->ifa_addr) &&
-		    sysfs_read_u64(&mbit, "/sys/class/net/%s/speed", at->ifa_name))
-			mbit = 0;
-	freeifaddrs(all);
-	return mbit * BITS_PER_MBIT;
+	return sysfs_read_u64(&mbit, "/sys/class/net/%s/speed", egress.interface) ?
+	       0 : mbit * BITS_PER_MBIT;
 }
 
 unsigned int rail_starting_lanes(const struct rail *rail)

@@ -35,6 +35,14 @@ void store_put_flag(struct json_object *object, const char *key, bool flag)
 	json_object_object_add(object, key, must(json_object_new_boolean(flag)));
 }
 
+struct json_object *store_seconds(uint64_t usec)
+{
+	char exact[32];
+
+	snprintf(exact, sizeof(exact), "%llu.%06llu", usec / USEC_PER_SEC, usec % USEC_PER_SEC);
+	return must(json_object_new_double_s((double)usec / USEC_PER_SEC, exact));
+}
+
 int store_read(const char *path, struct json_object **root)
 {
 	int fd = open(path, O_RDONLY | O_CLOEXEC);

@@ -18,6 +18,9 @@ void store_put_text(struct json_object *object, const char *key, const char *tex
 void store_put_number(struct json_object *object, const char *key, uint64_t number);
 void store_put_flag(struct json_object *object, const char *key, bool flag);
 
+/* A number of seconds that is printed exactly. */
+struct json_object *store_seconds(uint64_t usec);
+
 /* Failures are negative errno values. */
 
 /* *@root is NULL if the file holds no JSON. */

@@ -7,6 +7,7 @@
 #include "outage.h"
 #include "steer.h"
 #include "supervisor.h"
+#include "transfer_log.h"
 
 #define TICK_USEC	(250 * USEC_PER_MSEC)
 /* Enough for a live path to drain, so that the destination is free on return. */
@@ -85,6 +86,8 @@ int supervisor_start(struct supervisor *sup, struct error *err)
 	ret = copy_check_cancel(sup->cancel_fd, err) ?: job_client_open(&sup->client, err);
 	if (ret)
 		return ret;
+	/* Before this job's result can push an older one out of the kernel. */
+	transfer_log_sweep(err);
 	ret = copy_create_destinations(set, err) ?: start_with_new_id(sup, err);
 	if (ret) {
 		copy_remove_created(set);
@@ -92,7 +95,11 @@ int supervisor_start(struct supervisor *sup, struct error *err)
 		return ret;
 	}
 	sup->outage = outage_start(set);
+	transfer_begin(&sup->transfer, set, &sup->file);
+	publish(sup);
 	ret = release_job(sup, err);
+	if (ret)
+		transfer_end(&sup->transfer, sup->set, &sup->file, err);
 	publish(sup);
 	return ret;
 }
@@ -200,6 +207,7 @@ static int follow_attempt(struct supervisor *sup, struct error *err)
 				job_explain_idle(job, sup->file.waiting);
 		}
 		copy_resume_save(sup->set, false, err);
+		transfer_follow(&sup->transfer, sup->set, &sup->file);
 		ret = tick(sup) ? stop_job(sup, err) : ask(sup, NVWAN_COPY_CMD_JOB_GET, err);
 	}
 	steer_stop(steer);
@@ -236,6 +244,7 @@ static bool await_devices(struct supervisor *sup, struct error *err)
 static int start_again(struct supervisor *sup, struct error *err)
 {
 	sup->attempt_at = monotonic_usec();
+	sup->transfer.restarts++;
 	copy_carry_over(sup->set);
 	/* The module may have been unloaded meanwhile. */
 	job_client_close(&sup->client);
@@ -264,6 +273,7 @@ int supervisor_run(struct supervisor *sup, struct error *err)
 		job->state = NVWAN_COPY_STATE_FAILED;
 	else if (ret)
 		job->state = NVWAN_COPY_STATE_CANCELLED;
+	transfer_end(&sup->transfer, sup->set, &sup->file, err);
 	return ret;
 }
 

@@ -5,6 +5,7 @@
 #include "copy.h"
 #include "job.h"
 #include "job_file.h"
+#include "transfer.h"
 #include "watchdog.h"
 
 #define SUPERVISOR_OUTAGE_MAX (3600 * USEC_PER_SEC)
@@ -20,11 +21,12 @@ struct supervisor {
 	void (*progress)(const struct job *job, const char *waiting, void *context);
 	void *context;
 
-	/* How far it has come. The job's ID is 0 if it never started. */
+	/* How far it has come. The job's ID is 0 if it never started. The caller sets the label. */
 	struct job_file file;
 
 	struct job_client client;
 	struct outage *outage;
+	struct transfer_watch transfer;
 	struct error stop;	/* why the supervisor ended the job */
 	int claim;
 	uint64_t started_at, attempt_at, saved_at;
@@ -32,7 +34,7 @@ struct supervisor {
 
 /* The process may fork between these two, if only one goes on. */
 int supervisor_start(struct supervisor *sup, struct error *err);
-/* Returns 0 once all is flushed, and verified if that was asked. */
+/* Returns 0 once all is flushed, and verified if that was asked. Logs the job either way. */
 int supervisor_run(struct supervisor *sup, struct error *err);
 /* After a start, and after the set is freed: publishes @outcome for "job wait". */
 void supervisor_end(struct supervisor *sup, const struct error *outcome, bool seen);

@@ -4,6 +4,7 @@
 
 #include "commands.h"
 #include "lane_count.h"
+#include "target.h"
 #include "tune.h"
 
 enum { OPTION_LANES = ARGS_LONG_ONLY };
@@ -74,6 +75,8 @@ static int tune_main(int argc, char **argv, struct out *out, struct error *err)
 	if (ret)
 		return ret;
 	ret = tune_run(argv[optind], &result, err);
+	if (optind == argc)
+		target_count_hosts(err);
 	list = out_list(out, "disks");
 	for (size_t i = 0; i < result.count; i++)
 		describe_disk(out_record(list, NULL), &result.item[i]);

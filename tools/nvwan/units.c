@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <time.h>
 
 #include "units.h"
 
@@ -179,5 +180,15 @@ const char *units_format(char text[UNITS_TEXT_MAX], uint64_t value, enum unit un
 	for (; scaled >= base - 0.5 && name[1]; name++)
 		scaled /= base;
 	snprintf(text, UNITS_TEXT_MAX, scaled < 100 ? "%.3g %s" : "%.0f %s", scaled, *name);
+	return text;
+}
+
+const char *units_format_date(char text[UNITS_TEXT_MAX], uint64_t usec)
+{
+	time_t seconds = usec / USEC_PER_SEC;
+	struct tm date;
+	size_t length = strftime(text, UNITS_TEXT_MAX, "%FT%T", gmtime_r(&seconds, &date));
+
+	snprintf(text + length, UNITS_TEXT_MAX - length, ".%06lluZ", usec % USEC_PER_SEC);
 	return text;
 }

@@ -23,4 +23,7 @@ int units_parse(const char *what, const char *text, enum unit unit, uint64_t min
 /* Rounds to three or four digits, as in "1.5 GiB" or "940 Mbit/s". Returns @text. */
 const char *units_format(char text[UNITS_TEXT_MAX], uint64_t value, enum unit unit);
 
+/* Microseconds since the epoch, as in "2025-01-31T12:00:00.000000Z". Returns @text. */
+const char *units_format_date(char text[UNITS_TEXT_MAX], uint64_t usec);
+
 #endif

@@ -75,6 +75,24 @@ void strlist_free(struct strlist *list)
 	*list = (struct strlist){};
 }
 
+void *array_append(void *items_pointer, size_t *count, size_t size)
+{
+	char *items;
+
+	memcpy(&items, items_pointer, sizeof(items));
+	items = must(reallocarray(items, *count + 1, size));
+	memcpy(items_pointer, &items, sizeof(items));
+	return memset(items + (*count)++ * size, 0, size);
+}
+
+uint64_t realtime_usec(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	return now.tv_sec * USEC_PER_SEC + now.tv_nsec / 1000;
+}
+
 uint64_t monotonic_usec(void)
 {
 	struct timespec now;

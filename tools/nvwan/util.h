@@ -32,7 +32,12 @@ void strlist_add(struct strlist *list, const char *text);
 bool strlist_has(const struct strlist *list, const char *text);
 void strlist_free(struct strlist *list);
 
+/* Makes room for one more item in an array that grows, and gives it zeroed. */
+void *array_append(void *items_pointer, size_t *count, size_t size);
+
 uint64_t monotonic_usec(void);
+/* Since the epoch. */
+uint64_t realtime_usec(void);
 void sleep_usec(uint64_t usec);
 
 #endif
