@@ -8,7 +8,7 @@ from lab import (MiB, controllers, digest, null_drive, ram_drive, random_file, s
                  stock_export, wait_for)
 from lab.stock import NQN
 
-USUAL_KERNEL = "6.12"
+USUAL_KERNELS = ["6.12"]
 URL = f"nvme+tcp://far/{NQN}"
 
 

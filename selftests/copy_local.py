@@ -8,6 +8,7 @@ from lab import MiB, Setup, digest, null_drive, ram_drive, random_file, stock_ex
 
 SETUP = Setup(local_nvme=16 * MiB)
 NVME = "/dev/nvme0n1"
+USUAL_KERNELS = ["6.1", "6.12"]
 
 
 def mount(node, kind, size=320 * MiB):

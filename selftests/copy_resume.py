@@ -10,6 +10,7 @@ from lab import MiB, digest, ram_drive, random_file, wait_for
 
 CHECKPOINTS = "/var/lib/nvwan/checkpoints"
 SLOW = "--max-rate 8M --checkpoint-interval 200ms"
+USUAL_KERNELS = ["6.1", "6.12"]
 
 
 def interrupted(node, arguments):

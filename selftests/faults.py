@@ -118,15 +118,15 @@ def test_the_target_unexports(lab, transport):
 @transports
 @usual_kernels("6.1", "6.12")
 def test_the_rate_falls_a_hundredfold(lab, transport):
-    near, drive = lab.near, ram_drive(lab.far, 4 * SIZE)
+    near, drive = lab.near, ram_drive(lab.far, 8 * SIZE)
     device = attach(lab, transport, drive)
-    near.run("nvwan profile set full --window 24M")
-    lab.link.set(mbit=400, rtt_ms=10)
+    near.run("nvwan profile set full --window 48M")
+    lab.link.set(mbit=1000, rtt_ms=10)
     # The sender is at speed, and a whole window is asked for as the rate falls.
-    near.run(f"dd if={device} of=/dev/null bs=8M iflag=direct; dmesg -C")
-    lab.link.set(mbit=4, rtt_ms=10)
+    near.run(f"dd if={device} of=/dev/null bs=8M count=4 iflag=direct; dmesg -C")
+    lab.link.set(mbit=10, rtt_ms=10)
     near.run(f"nvwan copy {device} out --detach")
-    # The window now takes 50 s to drain, and the stock timeout is 30 s.
+    # The window now takes 40 s to drain, and the stock timeout is 30 s.
     time.sleep(34)
     assert shown(near)["state"] in ("running", "waiting")
     lab.link.set(rtt_ms=10)

@@ -9,7 +9,7 @@ from harness.guest import Test, run_one
 from harness.unit import parse
 from lab import GuestFailed
 
-USUAL_KERNEL = "6.12"
+USUAL_KERNELS = ["6.12"]
 
 
 def must_fail(lab, action, reason):

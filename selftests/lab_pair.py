@@ -5,7 +5,7 @@ from harness import equal
 from lab import MiB, Setup, digest, ram_drive, stock_connect, stock_export
 
 SETUP = Setup(guests=2, rails=2)
-USUAL_KERNEL = "6.1"
+USUAL_KERNELS = ["6.1"]
 
 
 def test_stock_stack_joins_two_kernels(lab):

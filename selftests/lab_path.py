@@ -9,7 +9,7 @@ from lab import (CommandFailed, MiB, Setup, Timeout, controllers, digest, null_d
                  slow_drive, stock_connect, stock_export, wait_for)
 
 SETUP = Setup(rails=2, local_nvme=16 * MiB)
-USUAL_KERNEL = "6.1"
+USUAL_KERNELS = ["6.1"]
 
 
 def test_command_reports_status_and_both_streams(lab):

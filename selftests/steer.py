@@ -8,7 +8,7 @@ from lab import (NQN, GiB, MiB, Setup, controllers, null_drive, ram_drive, stock
                  stock_export, wait_for)
 
 SETUP = Setup(rails=2)
-USUAL_KERNEL = "6.12"
+USUAL_KERNELS = ["6.12"]
 
 
 def connect(lab, drive, rails, options=""):

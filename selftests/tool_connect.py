@@ -6,7 +6,7 @@ from lab import (MiB, Setup, controllers, digest, namespaces, null_drive, ram_dr
                  random_file, stock_connect, stock_export, wait_for)
 
 SETUP = Setup(local_nvme=16 * MiB)
-USUAL_KERNEL = "6.12"
+USUAL_KERNELS = ["6.12"]
 NQN = "nqn.2024-01.org.example:lab"
 CONNECT = f"nvwan connect -n {NQN}"
 QUEUE = ("scheduler", "wbt_lat_usec", "io_timeout", "max_sectors_kb")
@@ -41,7 +41,7 @@ def test_long_path_to_an_nvwan_export(lab):
     lab.link.set(rtt_ms=100)
     result = near.run(f"{CONNECT} -a far --lanes 1")
     devices = result.stdout.splitlines()
-    equal((sorted(devices), result.stderr), (namespaces(near), ""))
+    equal((devices, result.stderr), (namespaces(near), ""))
     equal([digest(near, device) for device in devices],
           [digest(far, ns["device"]) for ns in export["namespaces"]])
     equal((attribute(lab, "sqsize"), attribute(lab, "reconnect_delay")), ("1023", "2"))

@@ -6,7 +6,7 @@ from lab import (MiB, Setup, controllers, digest, null_drive, ram_drive, stock_c
                  stock_export)
 
 SETUP = Setup(local_nvme=16 * MiB)
-USUAL_KERNEL = "6.1"
+USUAL_KERNELS = ["6.1"]
 NQN = "nqn.2024-01.org.example:lab"
 OTHER = "nqn.2024-01.org.example:other"
 NVMET = "/sys/kernel/config/nvmet"

@@ -8,6 +8,7 @@ from lab import (MiB, Setup, controllers, digest, namespaces, null_drive, ram_dr
 SETUP = Setup(rails=2)
 NQN = "nqn.2024-01.org.example:lab"
 CONNECT = f"nvwan connect -n {NQN}"
+USUAL_KERNELS = ["6.1", "6.12"]
 
 
 def each_lane(lab, name):
@@ -33,7 +34,8 @@ def test_lanes_follow_in_the_background_and_share_the_drives(lab):
           "round-robin" if lab.kernel.series == "6.1" else "queue-depth")
 
     def reads():
-        return [int(near.read(path).split()[0]) for path in near.glob("/sys/block/nvme*c*n1/stat")]
+        return [int(near.read(path).split()[0])
+                for path in near.glob(f"/sys/block/nvme*c*{devices[0][-2:]}/stat")]
 
     before = reads()
     equal([digest(near, device) for device in devices],

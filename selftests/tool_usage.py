@@ -4,13 +4,14 @@
 from harness import cases, equal, fails
 from lab import MiB, null_drive, stock_connect, stock_export, wait_for
 
-USUAL_KERNEL = "6.1"
+USUAL_KERNELS = ["6.1"]
 NOBODY = "setpriv --reuid=65534 --regid=65534 --clear-groups"
 
 
 def test_help_and_version(lab):
     overview = lab.near.out("nvwan --help")
-    for command in ("show", "profile set", "tune", "export add", "connect", "disconnect"):
+    for command in ("show", "profile set", "tune", "export add", "connect", "disconnect", "stat",
+                    "monitor", "log", "doctor"):
         assert f"  {command} " in overview, command
         text = lab.near.out(f"nvwan {command} --help")
         assert text.startswith(f"Usage: nvwan {command}"), text
@@ -25,6 +26,13 @@ def test_wrong_usage_is_named_and_loads_nothing(lab):
             ("export ad", "unknown command 'export ad'"),
             ("show more", "unexpected argument 'more'"),
             ("show -x", "unknown option '-x'"),
+            ("stat --count 2", "needs --watch"),
+            ("stat --watch --count 0", "out of range"),
+            ("stat --output f", "needs --prometheus"),
+            ("stat --prometheus --watch", "does not go with --watch"),
+            ("monitor all", "unexpected argument 'all'"),
+            ("doctor -s 4420", "-s needs -a"),
+            ("copy a b --label " + "a" * 256, "longer than 255 bytes"),
             ("profile set", "NAME is required"),
             ("profile set a/b", "not a profile name"),
             ("profile set " + "a" * 32, "not a profile name"),

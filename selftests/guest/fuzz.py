@@ -6,6 +6,7 @@ import collections
 import random
 
 ROUNDS = 1500
+DUMPS = (1, 2, 5, 6)
 EDGES = [0, 1, 2, 511, 4096, 2**20 - 1, 2**20, 2**31 - 1, 2**31, 2**32 - 1, 2**62, 2**63 - 1,
          2**63, 2**64 - 1]
 
@@ -41,8 +42,9 @@ def some(rng, *fields):
 def profile_request(rng):
     name = (2, rng.choice((b"a", b"b", b"x" * 31, b"x" * 32, b"\x1b/", b"")) + b"\0")
     peer = rng.choice(([], [(3, bytes([192, 0, 2, 0])), (4, b"\x18")], [(3, bytes(16))]))
+    layout = [(kind, number(4, rng.randrange(16385))) for kind in range(2, 11)]
     return rng.choice((
-        (1, []), (2, []), (4, [name]),
+        (rng.choice(DUMPS), []), (7, []), (8, layout), (4, [name]),
         *[(3, [name, *peer, *some(
             rng, (5, number(8, 10**9)), (6, number(4, 22000)), (7, number(8, 2**24)),
             (8, number(8, 10**8)), (9, rng.choice((b"bbr\0", b"reno\0", b"none\0"))),
@@ -77,7 +79,7 @@ def fuzz(seed, drive):
     for _ in range(ROUNDS):
         name = rng.choice(list(families))
         command, fields = profile_request(rng) if name == "nvwan" else job_request(rng, fds, ids)
-        dump = (name == "nvwan" and command < 3) != (rng.randrange(30) == 0)
+        dump = (name == "nvwan" and command in DUMPS) != (rng.randrange(30) == 0)
         if rng.randrange(30) == 0:
             command = rng.randrange(256)
         try:

@@ -65,7 +65,7 @@ def _parse() -> argparse.Namespace:
                         help="lint, unit, FILE or FILE.TEST, with wildcards (default: all)")
     parser.add_argument("-k", "--kernel", action="append", choices=[*KERNELS, DEBUG])
     parser.add_argument("--full", action="store_true", help="every test on every kernel")
-    parser.add_argument("-j", "--jobs", type=int, default=2, help="labs at a time (default: 2)")
+    parser.add_argument("-j", "--jobs", type=int, default=3, help="labs at a time (default: 3)")
     parser.add_argument("-l", "--list", action="store_true", help="only list what would run")
     args = parser.parse_args()
     if args.jobs < 1:

@@ -27,15 +27,16 @@ class Test:
 def load(path: Path) -> list[Test]:
     names = runpy.run_path(str(path))
     setup, tests = names.get("SETUP", Setup()), []
+    usual_in_file = cycle(names.get("USUAL_KERNELS", [None]))
     for name, function in names.items():
         if not name.startswith("test_"):
             continue
         name = f"{path.stem}.{name.removeprefix('test_')}"
-        series = getattr(function, "series", None) or [names.get("USUAL_KERNEL")]
+        series = cycle(function.series) if hasattr(function, "series") else usual_in_file
         variants: list[tuple[str, tuple[object, ...]]] = [
             (f"{name}:{value}", (value,)) for value in getattr(function, "cases", ())]
         tests += [Test(label, function, arguments, getattr(function, "setup", setup), usual)
-                  for (label, arguments), usual in zip(variants or [(name, ())], cycle(series))]
+                  for (label, arguments), usual in zip(variants or [(name, ())], series)]
     return tests
 
 
