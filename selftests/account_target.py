@@ -47,10 +47,10 @@ def test_a_wrong_or_stale_layout_is_not_used(lab):
             exchange(core, 8, b"".join(attr(kind, struct.pack("I", value % 2**32))
                                        for kind, value in enumerate([generation, *offsets], 2)))
 
-        refused("ESTALE", "another load", give, generation + 1, [8] * 8)
-        refused("EINVAL", "every offset", give, generation, [8] * 7)
-        refused("ERANGE", "", give, generation, [2**20] * 8)
-        give(generation, [24] * 8)
+        refused("ESTALE", "another load", give, generation + 1, [8] * 9)
+        refused("EINVAL", "every offset", give, generation, [8] * 8)
+        refused("ERANGE", "", give, generation, [2**20] * 9)
+        give(generation, [24] * 9)
     """)
     device = stock_connect(near, lab.far.addr)
     equal(near.read(STATE), "refuted")
@@ -87,6 +87,19 @@ def test_what_finds_no_room_goes_to_the_overflow(lab):
               [(True, 8 * KiB), (False, 4 * KiB)])
     equal([path["overflow"] for path in near.run("nvwan -j stat").json()["paths"]], [True, False])
     assert near.write("/sys/module/nvwan/parameters/max_accounts", 4097, check=False).status
+
+
+def test_path_totals_outlast_a_connection_that_is_torn_down(lab):
+    near = lab.near
+    lab.far.run(f"nvwan export add {null_drive(lab.far)} -n {NQN} -a far --allow-any")
+    lab.link.set(rtt_ms=60)
+    device = near.out(f"nvwan connect -n {NQN} -a far --lanes 1")
+    near.run(f"dd if={device} of=/dev/null bs=1M count=2 iflag=direct; nvwan disconnect -n {NQN}")
+    wait_for(lambda: not near.glob(f"{SYSFS}/paths/*"), "the paths to go")
+    paths = {path["role"]: path for path in near.run("nvwan -j stat").json()["paths"]}
+    assert 2 * MiB < paths["host"]["received_bytes"] < 3 * MiB, paths
+    assert 2 * MiB < paths["target"]["sent_bytes"] < 3 * MiB, paths
+    assert paths["target"]["segments_sent"] < 1000, paths
 
 
 def test_bytes_in_flight_and_latency(lab):

@@ -46,11 +46,12 @@ static void conn_free(struct nvwan_conn *conn)
 	list_del(&conn->link);
 	sock_put(conn->sk);
 	put_net(net);
-	kfree(conn);
+	kfree_rcu(conn, rcu);
 }
 
 static void conn_release(struct nvwan_conn *conn)
 {
+	nvwan_wire_end(conn);
 	nvwan_tuning_end(conn);
 	conn_free(conn);
 }
@@ -147,12 +148,15 @@ bool nvwan_conns_refresh(void)
 	struct nvwan_path *path;
 
 	nvwan_for_each_path(path) {
+		u64 news[NVWAN_TOTALS] = {};
+
 		list_for_each_entry_safe(conn, next, &path->conns, link) {
 			if (is_open(conn))
 				continue;
-			nvwan_path_tally(path);
+			nvwan_wire_tally(conn, news);
 			conn_release(conn);
 		}
+		nvwan_totals_add(path->totals, news);
 	}
 
 	take_offers();

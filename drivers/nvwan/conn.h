@@ -39,7 +39,12 @@ struct nvwan_conn {
 	u64 load[NVWAN_DIRECTIONS];	/* bytes moved lately, decaying */
 	u64 recent;			/* the same for both directions, decaying fast */
 	struct nvwan_claim claim[NVWAN_DIRECTIONS];
+
+	struct hlist_node hashed;	/* by socket, under RCU, while it is in a path */
+	struct rcu_head rcu;
 	u64 tallied[NVWAN_TOTALS];	/* what the totals have had of it */
+	u64 last[NVWAN_TOTALS];		/* written without the lock, before @closed */
+	bool closed;
 
 	struct nvwan_tuning tuning;
 	const struct tcp_congestion_ops *stock_cc;	/* held; NULL: cannot be changed */

@@ -9,6 +9,8 @@
 #include "message.h"
 #include "netlink.h"
 
+#define CENSUS_GAP_US 50000
+
 static void tick(struct work_struct *work);
 
 static DECLARE_DELAYED_WORK(ticker, tick);
@@ -16,18 +18,10 @@ static DECLARE_DELAYED_WORK(ticker, tick);
 static bool enabled;
 static struct nvwan_target_status announced_target;
 
+/* The kernel's answer is for all network namespaces together. */
 static bool has_listeners(enum nvwan_group group)
 {
-	bool found = false;
-	struct net *net;
-
-	if (!enabled)
-		return false;
-	rcu_read_lock();
-	for_each_net_rcu(net)
-		found |= genl_has_listeners(&nvwan_family, net, group) > 0;
-	rcu_read_unlock();
-	return found;
+	return enabled && genl_has_listeners(&nvwan_family, &init_net, group) > 0;
 }
 
 static struct sk_buff *begin(u8 cmd)
@@ -41,20 +35,25 @@ static struct sk_buff *begin(u8 cmd)
 	return skb;
 }
 
-/* Sends to every network namespace, since all see the same state. Consumes @skb. */
+/*
+ * Consumes @skb. Paths go to every network namespace. Counters go only to the first,
+ * because users can make any number of namespaces.
+ */
 static void send(struct sk_buff *skb, enum nvwan_group group, bool full)
 {
-	struct sk_buff *copy;
+	struct sk_buff *clone;
 	struct net *net;
 
 	nlmsg_end(skb, nlmsg_hdr(skb));
+	if (group == NVWAN_GROUP_STATS && !full) {
+		genlmsg_multicast(&nvwan_family, skb, 0, group, GFP_KERNEL);
+		return;
+	}
 	rcu_read_lock();
 	for_each_net_rcu(net) {
-		if (full || genl_has_listeners(&nvwan_family, net, group) <= 0)
-			continue;
-		copy = skb_copy(skb, GFP_ATOMIC | __GFP_NOWARN);
-		if (copy)
-			genlmsg_multicast_netns(&nvwan_family, net, copy, 0, group, GFP_ATOMIC);
+		clone = full ? NULL : skb_clone(skb, GFP_ATOMIC | __GFP_NOWARN);
+		if (clone)
+			genlmsg_multicast_netns(&nvwan_family, net, clone, 0, group, GFP_ATOMIC);
 	}
 	rcu_read_unlock();
 	consume_skb(skb);
@@ -93,12 +92,17 @@ void nvwan_events_path_gone(const struct nvwan_path *path)
 void nvwan_census(void)
 {
 	struct nvwan_account *account;
+	static u64 due_us;
 	u32 id;
 
+	/* Anybody may ask, and the controller must not wait for them. */
+	if (nvwan_now_us() < due_us)
+		return;
 	for (id = 1; (account = nvwan_account_by_id(id)); id++)
 		memset(account->in_flight, 0, sizeof(account->in_flight));
 	nvwan_commands_census();
 	nvwan_target_census();
+	due_us = nvwan_now_us() + CENSUS_GAP_US;
 }
 
 static void send_accounts(void)

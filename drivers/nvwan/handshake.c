@@ -15,6 +15,7 @@
 #include "conn.h"
 #include "handshake.h"
 #include "tracepoint.h"
+#include "wire.h"
 
 /*
  * Scale 14 needs half of this to be at least 512 MiB. The value also marks the
@@ -84,6 +85,8 @@ static void on_state_change(void *data, const struct sock *changing, int old, in
 
 	if (sk->sk_protocol != IPPROTO_TCP)
 		return;
+	if (old == TCP_ESTABLISHED)
+		nvwan_wire_closing(sk);
 
 	switch (new) {
 	case TCP_SYN_SENT:

@@ -48,6 +48,7 @@ static bool put_wire(struct sk_buff *skb, const struct nvwan_path *path)
 
 	return nvwan_wire_look(&path->conns, &wire) &&
 	       (put_path_u64(skb, NVWAN_A_PATH_UNSENT, wire.unsent) ||
+		put_path_u64(skb, NVWAN_A_PATH_UNACKED, wire.unacked) ||
 		put_path_u64(skb, NVWAN_A_PATH_QUIET, wire.quiet_us) ||
 		nla_put_u8(skb, NVWAN_A_PATH_LOCAL_SCALE, wire.local_scale) ||
 		nla_put_u8(skb, NVWAN_A_PATH_PEER_SCALE, wire.peer_scale));

@@ -13,9 +13,7 @@
 #include "served.h"
 #include "stopwatch.h"
 
-#define MEMO_BITS	6
-/* The status code and its type. */
-#define STATUS_MASK	0x7ff
+#define MEMO_BITS 6
 
 /* Saves looking up the names of a controller for each command. */
 struct memo {
@@ -102,6 +100,12 @@ static u32 length_of(const struct nvme_common_command *cmd)
 	return le32_to_cpu(cmd->dptr.sgl.length);
 }
 
+/* Until nvmet has found the namespace, its number is one that a host could make up at will. */
+static u32 nsid_of(const void *req, const struct nvme_common_command *cmd, bool succeeded)
+{
+	return succeeded || follow(req, NVWAN_REQ_NS) ? le32_to_cpu(cmd->nsid) : 0;
+}
+
 static bool check(bool holds)
 {
 	if (!holds && xchg(&verdict, REFUTED) != REFUTED)
@@ -127,8 +131,8 @@ void nvwan_served_init(void *data, struct nvmet_req *req, struct nvme_command *c
 	ctrl = direction < 0 ? NULL : follow(sq, NVWAN_SQ_CTRL);
 	if (ctrl)
 		nvwan_stopwatch_start(stopwatch, req,
-				      account_of(ctrl, le32_to_cpu(cmd->common.nsid)), direction,
-				      length_of(&cmd->common));
+				      account_of(ctrl, nsid_of(req, &cmd->common, false)),
+				      direction, length_of(&cmd->common));
 }
 
 static bool fetch(void *value, size_t size, const void *req, enum nvwan_field field)
@@ -144,11 +148,11 @@ void nvwan_served_complete(void *data, struct nvmet_req *req)
 	struct nvme_completion cqe;
 	struct nvme_command cmd;
 	const void *sq, *ctrl;
-	u16 qid, status;
 	u64 latency_ns;
 	size_t length;
 	int direction;
-	u32 nsid;
+	bool failed;
+	u16 qid;
 
 	if (READ_ONCE(verdict) != CONFIRMED)
 		return;
@@ -170,10 +174,10 @@ void nvwan_served_complete(void *data, struct nvmet_req *req)
 			    cqe.command_id == cmd.common.command_id))
 		return;
 
-	status = le16_to_cpu(cqe.status) >> 1 & STATUS_MASK;
-	/* Or a host could fill the table with numbers that it makes up. */
-	nsid = status == NVME_SC_INVALID_NS ? 0 : le32_to_cpu(cmd.common.nsid);
-	nvwan_account_count(account_of(ctrl, nsid), direction, length, status, latency_ns);
+	/* The lowest bit is the phase tag. */
+	failed = le16_to_cpu(cqe.status) >> 1;
+	nvwan_account_count(account_of(ctrl, nsid_of(req, &cmd.common, !failed)), direction, length,
+			    failed, latency_ns);
 }
 
 int nvwan_served_start(const u32 offsets[NVWAN_FIELDS])

@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What TCP knows of a connection, for reports. No socket is locked: each field stands alone. */
+#include <linux/hashtable.h>
 #include <net/tcp.h>
 
 #include "wire.h"
+
+static DEFINE_HASHTABLE(by_socket, 10);
 
 static u32 unsent_of(const struct tcp_sock *tp)
 {
@@ -37,6 +40,28 @@ static void read_counters(const struct tcp_sock *tp, u64 now[NVWAN_TOTALS])
 void nvwan_wire_begin(struct nvwan_conn *conn)
 {
 	read_counters(tcp_sk(conn->sk), conn->tallied);
+	hash_add_rcu(by_socket, &conn->hashed, (unsigned long)conn->sk);
+}
+
+void nvwan_wire_end(struct nvwan_conn *conn)
+{
+	hash_del_rcu(&conn->hashed);
+}
+
+/* The drivers close without lingering, and TCP then clears its counters. */
+void nvwan_wire_closing(const struct sock *sk)
+{
+	struct nvwan_conn *conn;
+
+	rcu_read_lock();
+	hash_for_each_possible_rcu(by_socket, conn, hashed, (unsigned long)sk) {
+		if (conn->sk != sk || conn->closed)
+			continue;
+		read_counters(tcp_sk(sk), conn->last);
+		/* Pairs with the tally. */
+		smp_store_release(&conn->closed, true);
+	}
+	rcu_read_unlock();
 }
 
 /* Counts add up over connections. Times overlap, so the longest stands. */
@@ -47,14 +72,17 @@ void nvwan_wire_tally(struct nvwan_conn *conn, u64 news[NVWAN_TOTALS])
 	int i;
 
 	read_counters(tp, now);
+	/* Pairs with the closing. */
+	if (smp_load_acquire(&conn->closed))
+		memcpy(now, conn->last, sizeof(now));
 	for (i = 0; i < NVWAN_TOTALS; i++) {
-		u64 change = now[i] - conn->tallied[i];
+		s64 change = now[i] - conn->tallied[i];
 		bool is_time = i >= NVWAN_TOTAL_BY_NETWORK;
 
-		/* All but the bytes wrap at 32 bits. */
+		/* All but the bytes wrap at 32 bits. One that fell has met a race. */
 		if (i > NVWAN_TOTAL_RECEIVED)
-			change = (u32)change;
-		if (is_time && change > S32_MAX)
+			change = (s32)change;
+		if (change < 0)
 			continue;
 		conn->tallied[i] = now[i];
 		/* TCP is also busy while it merely waits for the last acknowledgment. */
@@ -69,12 +97,13 @@ bool nvwan_wire_look(const struct list_head *conns, struct nvwan_wire *wire)
 {
 	const struct nvwan_conn *conn;
 
-	*wire = (struct nvwan_wire){ 0, U64_MAX, TCP_MAX_WSCALE, TCP_MAX_WSCALE };
+	*wire = (struct nvwan_wire){ 0, 0, U64_MAX, TCP_MAX_WSCALE, TCP_MAX_WSCALE };
 	list_for_each_entry(conn, conns, link) {
 		const struct tcp_sock *tp = tcp_sk(conn->sk);
 		u64 last_us = READ_ONCE(tp->tcp_mstamp);
 
 		wire->unsent += unsent_of(tp);
+		wire->unacked += max_t(s32, READ_ONCE(tp->write_seq) - READ_ONCE(tp->snd_una), 0);
 		wire->quiet_us = min_t(u64, wire->quiet_us,
 				       tcp_stamp_us_delta(tcp_clock_us(), last_us));
 		wire->local_scale = min_t(u8, wire->local_scale, tp->rx_opt.rcv_wscale);

@@ -42,7 +42,7 @@ def some(rng, *fields):
 def profile_request(rng):
     name = (2, rng.choice((b"a", b"b", b"x" * 31, b"x" * 32, b"\x1b/", b"")) + b"\0")
     peer = rng.choice(([], [(3, bytes([192, 0, 2, 0])), (4, b"\x18")], [(3, bytes(16))]))
-    layout = [(kind, number(4, rng.randrange(16385))) for kind in range(2, 11)]
+    layout = [(kind, number(4, rng.randrange(16385))) for kind in range(2, 12)]
     return rng.choice((
         (rng.choice(DUMPS), []), (7, []), (8, layout), (4, [name]),
         *[(3, [name, *peer, *some(

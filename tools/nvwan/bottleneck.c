@@ -15,20 +15,23 @@
 #define DISORDER_SHARE	0.2
 #define LOST_MIN	4
 
-#define RATE(value)	units_format((char[UNITS_TEXT_MAX]){}, value, UNIT_RATE)
-#define BYTES(value)	units_format((char[UNITS_TEXT_MAX]){}, value, UNIT_BYTES)
-#define TIME(value)	units_format((char[UNITS_TEXT_MAX]){}, value, UNIT_USEC)
+#define TEXT(value, unit) units_format((char[UNITS_TEXT_MAX]){ "" }, value, unit)
+#define RATE(value)	TEXT(value, UNIT_RATE)
+#define BYTES(value)	TEXT(value, UNIT_BYTES)
+#define TIME(value)	TEXT(value, UNIT_USEC)
 
-const char remedy_loss[] = "look for errors on the interfaces, and test each part of the path";
-const char remedy_peer[] = "load nvwan on the peer, and connect again";
-const char remedy_old_connection[] = "reset the controller, or connect again";
-const char remedy_multipath[] = "boot with nvme_core.multipath=Y, so that lanes can be added";
 static const char remedy_drive[] = "use a faster drive, or several at once with copy --list";
 
 /* The bytes that the path itself holds at the present rate. */
 static double in_transit(const struct evidence *seen)
 {
 	return seen->rate / 8.0 * seen->rtt / USEC_PER_SEC;
+}
+
+/* The bytes of the commands under way. On a target, a read ends before its data is sent. */
+static double in_commands(const struct evidence *seen)
+{
+	return seen->rate / 8.0 * seen->latency / USEC_PER_SEC;
 }
 
 static const char *drive_name(enum job_wait side)
@@ -72,7 +75,7 @@ static bool local_drive(const struct evidence *seen, struct diagnosis *found)
 	return false;
 }
 
-static bool budget(const struct evidence *seen, struct diagnosis *found)
+static bool out_of_budget(const struct evidence *seen, struct diagnosis *found)
 {
 	static const char remedy[] = "raise /sys/module/nvwan/parameters/memory_budget";
 
@@ -99,9 +102,10 @@ static bool small_scale(const struct evidence *seen, struct diagnosis *found)
 
 	return (local || scale_binds(seen, seen->peer_scale)) &&
 	       diagnose(found, local ? "old-connection" : "stock-peer",
-			local ? remedy_old_connection : remedy_peer,
-			"%s window scale is %u, not %d, with %s on the way", local ? "the" : "the peer's",
-			local ? seen->local_scale : seen->peer_scale, SCALE_MAX, BYTES(in_transit(seen)));
+			local ? REMEDY_OLD_CONNECTION : REMEDY_PEER,
+			"%s window scale is %u, not %d, with %s on the way",
+			local ? "the" : "the peer's", local ? seen->local_scale : seen->peer_scale,
+			SCALE_MAX, BYTES(in_transit(seen)));
 }
 
 bool bottleneck_is_lossy(const struct evidence *seen, char *text, size_t size)
@@ -119,13 +123,13 @@ static bool loss(const struct evidence *seen, struct diagnosis *found)
 	char text[sizeof(found->evidence)];
 
 	return bottleneck_is_lossy(seen, text, sizeof(text)) &&
-	       diagnose(found, "loss", remedy_loss, "%s", text);
+	       diagnose(found, "loss", REMEDY_LOSS, "%s", text);
 }
 
 static bool busy_core(const struct evidence *seen, struct diagnosis *found)
 {
 	return seen->busy_cpu >= 0 &&
-	       diagnose(found, "busy-core", seen->single_lane ? remedy_multipath :
+	       diagnose(found, "busy-core", seen->single_lane ? REMEDY_MULTIPATH :
 			"add lanes with nvwan tune --lanes, and spread the NIC's interrupts",
 			"CPU %d is never idle, and mostly in the kernel", seen->busy_cpu);
 }
@@ -136,41 +140,48 @@ static bool application(const struct evidence *seen, struct diagnosis *found)
 	static const char remedy[] = "use nvwan copy, or keep more I/O in flight";
 
 	if (!seen->is_host)
-		return seen->is_tcp && seen->sends && seen->backlog < OFTEN && seen->commands < 1 &&
+		return seen->is_tcp && seen->sends && seen->backlog < OFTEN &&
+		       seen->latency < seen->rtt &&
 		       diagnose(found, "application", remedy,
 				"the host asks for less than the drive and the path can give");
 	return !seen->job.id && seen->latency && seen->backlog < MOSTLY &&
 	       seen->latency <= (seen->sends ? 2.3 : 1.3) * seen->rtt + 2 * USEC_PER_MSEC &&
 	       diagnose(found, "application", remedy,
-			"commands take %s on a path of %s, with %.0f under way", TIME(seen->latency),
-			TIME(seen->rtt), seen->commands);
+			"commands take %s on a path of %s, with %s under way", TIME(seen->latency),
+			TIME(seen->rtt), BYTES(in_commands(seen)));
 }
 
-/* The target's drive is the limit if commands wait while the wire has room. */
+/* A sender sees where the bytes wait. A receiver sees only that they come in bursts. */
 static bool target_drive(const struct evidence *seen, struct diagnosis *found)
 {
-	bool reads = seen->is_host != seen->sends;
-	bool has_room = seen->sends ? seen->backlog < OFTEN : seen->gaps >= OFTEN;
+	const char *name = drive_name(seen->is_host != seen->sends ? JOB_BY_SOURCE :
+								      JOB_BY_DESTINATION);
+	double at_drive = in_commands(seen) - (seen->is_host ? seen->unacked : 0);
 
-	return seen->is_tcp && has_room && seen->commands >= 1 &&
-	       diagnose(found, drive_name(reads ? JOB_BY_SOURCE : JOB_BY_DESTINATION), remedy_drive,
-			"commands take %s, while %s %.0f%% of the time", TIME(seen->latency),
-			seen->sends ? "TCP has nothing to send" : "the wire is idle",
-			100 * (seen->sends ? 1 - seen->backlog : seen->gaps));
+	if (!seen->is_tcp)
+		return false;
+	if (seen->sends)
+		return at_drive > seen->unacked + in_transit(seen) &&
+		       diagnose(found, name, remedy_drive, "%s wait for the drive, and %s in TCP",
+				BYTES(at_drive), BYTES(seen->unacked));
+	return seen->gaps >= OFTEN && seen->latency > seen->rtt &&
+	       diagnose(found, name, remedy_drive,
+			"commands take %s, while the wire is idle %.0f%% of the time",
+			TIME(seen->latency), 100 * seen->gaps);
 }
 
-static bool multipath(const struct evidence *seen, struct diagnosis *found)
+static bool only_lane(const struct evidence *seen, struct diagnosis *found)
 {
 	return seen->single_lane && seen->is_tuned &&
-	       diagnose(found, "multipath-off", remedy_multipath,
+	       diagnose(found, "multipath-off", REMEDY_MULTIPATH,
 			"one lane is full at %s, and no more can be added", RATE(seen->rate));
 }
 
 void bottleneck_of_path(const struct evidence *seen, struct diagnosis *found)
 {
 	static bool (*const tests[])(const struct evidence *, struct diagnosis *) = {
-		job_cap, profile_cap, local_drive, budget, small_scale, loss, busy_core,
-		application, target_drive, multipath,
+		job_cap, profile_cap, local_drive, out_of_budget, small_scale, loss, busy_core,
+		application, target_drive, only_lane,
 	};
 
 	if (seen->rate < IDLE_RATE) {

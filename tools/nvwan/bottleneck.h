@@ -30,9 +30,9 @@ struct evidence {
 	uint64_t lost;		/* of those: sent again, or received behind a gap */
 	double backlog;		/* share of the time that TCP had data waiting */
 	double gaps;		/* share of the time that the wire was idle */
-	double by_receiver, by_sender;	/* shares of the time that sending was held back */
+	double by_receiver;	/* share of the time that the peer's window was full */
+	uint64_t unacked;	/* bytes that TCP held, on average */
 	uint64_t latency;	/* the mean of its commands; 0 if it is not known */
-	double commands;	/* under way, on average */
 
 	int busy_cpu;		/* one that the kernel keeps busy; or -1 */
 	struct job_evidence job;
@@ -45,6 +45,9 @@ void bottleneck_of_job(const struct evidence *seen, struct diagnosis *diagnosis)
 /* Whether loss is of a size that matters, with the figures in @text. */
 bool bottleneck_is_lossy(const struct evidence *seen, char *text, size_t size);
 
-extern const char remedy_loss[], remedy_peer[], remedy_old_connection[], remedy_multipath[];
+#define REMEDY_LOSS		"look for errors on the interfaces, and test each part of the path"
+#define REMEDY_PEER		"load nvwan on the peer, and connect again"
+#define REMEDY_OLD_CONNECTION	"reset the controller, or connect again"
+#define REMEDY_MULTIPATH	"boot with nvme_core.multipath=Y, so that lanes can be added"
 
 #endif

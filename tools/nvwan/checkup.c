@@ -63,12 +63,12 @@ static void check_tcp(struct out *list, const struct path *path, const struct ev
 	report(list, "bbr", str_starts(path->cc, "bbr"),
 	       "modprobe tcp_bbr, and write bbr to /sys/kernel/nvwan/defaults/congestion_control",
 	       "congestion control is %s", *path->cc ? path->cc : "not nvwan's to set");
-	report(list, "old-connection", path->local_scale >= SCALE_MAX, remedy_old_connection,
+	report(list, "old-connection", path->local_scale >= SCALE_MAX, REMEDY_OLD_CONNECTION,
 	       "the window scale is %u", path->local_scale);
-	report(list, "stock-peer", path->peer_scale >= SCALE_MAX, remedy_peer,
+	report(list, "stock-peer", path->peer_scale >= SCALE_MAX, REMEDY_PEER,
 	       "the peer's window scale is %u", path->peer_scale);
 	if (evidence->segments)
-		report(list, "loss", !lossy, remedy_loss, "%s", text);
+		report(list, "loss", !lossy, REMEDY_LOSS, "%s", text);
 }
 
 /* The node of the nearest device above a sysfs directory that has one; or -1. */
@@ -84,22 +84,39 @@ static int node_of(const char *directory)
 	return -1;
 }
 
+/* A disk under native multipath is virtual, and its subsystem leads to its controllers. */
+static int node_of_disk(dev_t dev)
+{
+	char *disk = xasprintf(BLOCKDEV_DIR, major(dev), minor(dev));
+	struct strlist names = sysfs_list("%s/device", disk);
+	int node = node_of(disk);
+
+	for (size_t i = 0; node < 0 && i < names.count; i++) {
+		char *controller = xasprintf("%s/device/%s", disk, names.item[i]);
+
+		node = str_starts(names.item[i], "nvme") ? node_of(controller) : -1;
+		free(controller);
+	}
+	strlist_free(&names);
+	free(disk);
+	return node;
+}
+
 /* A stacked device is where the drives under it are. */
 static void check_node(struct out *list, const char *interface, int nic_node, dev_t dev)
 {
 	struct blockdev_stack stack = blockdev_stack(dev);
-	char path[PATH_MAX], name[NAME_MAX + 1];
+	char name[NAME_MAX + 1];
 
 	for (size_t i = 0; i < stack.count; i++) {
-		int node;
+		bool whole = blockdev_disk(stack.item[i]) == stack.item[i];
+		int node = whole ? node_of_disk(stack.item[i]) : -1;
 
-		snprintf(path, sizeof(path), BLOCKDEV_DIR, major(stack.item[i]),
-			 minor(stack.item[i]));
-		node = blockdev_disk(stack.item[i]) == stack.item[i] ? node_of(path) : -1;
 		if (node >= 0 && !blockdev_name(stack.item[i], name))
 			report(list, "numa", node == nic_node,
 			       "use a drive and a NIC of the same node",
-			       "%s is on node %d, and %s on node %d", interface, nic_node, name, node);
+			       "%s is on node %d, and %s on node %d", interface, nic_node, name,
+			       node);
 	}
 	free(stack.item);
 }
@@ -172,7 +189,7 @@ void checkup_path(struct out *list, const struct observation *seen, size_t index
 		       "use an MTU of 9000, if the whole path carries it",
 		       "the MTU through %s is %u", egress.interface, egress.mtu);
 	if (evidence.is_host)
-		report(list, "multipath", !evidence.single_lane, remedy_multipath,
+		report(list, "multipath", !evidence.single_lane, REMEDY_MULTIPATH,
 		       "native multipath is %s", evidence.single_lane ? "off" : "on");
 	if (path->connections) {
 		check_tcp(list, path, &evidence);

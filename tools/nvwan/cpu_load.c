@@ -27,7 +27,8 @@ struct cpu_load cpu_load_read(void)
 			   &idle, &iowait, &irq, &softirq) != 8)
 			continue;
 		ticks = array_append(&load.item, &load.count, sizeof(*ticks));
-		*ticks = (struct cpu_ticks){ cpu, user + nice, system + irq + softirq, idle + iowait };
+		*ticks = (struct cpu_ticks){ cpu, user + nice, system + irq + softirq,
+					     idle + iowait };
 	}
 	if (file)
 		fclose(file);

@@ -74,9 +74,7 @@ static int wait_main(int argc, char **argv, struct out *out, struct error *err)
 
 	for (const uint32_t *id = req.ids; !ret && *id; id++) {
 		ret = job_control_wait(&req.control, *id, &req.view, err);
-		if (!ret && req.view.in_kernel)
-			transfer_log_sweep(err);
-		if (!ret)
+		if (!ret && (!req.view.in_kernel || transfer_log_sweep(err)))
 			job_control_collect(&req.control, &req.view);
 		if (is_excused(&req, ret, err)) {
 			ret = 0;

@@ -175,7 +175,7 @@ static void print_paths(FILE *file, const struct snapshot *snapshot)
 
 			if (path)
 				sample(&family, path_labels(totals, ""),
-				       (uint64_t[]){ path->rtt, path->window, path->lanes }[m]);
+				       !m ? path->rtt : m == 1 ? path->window : path->lanes);
 		}
 	}
 }

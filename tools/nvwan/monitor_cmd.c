@@ -11,7 +11,7 @@
 #include "target.h"
 
 #define CHECK_MSEC	1000
-#define BUFFER_BYTES	(1 << 20)
+#define BUFFER_BYTES	(1024 * 1024)
 
 enum { OPT_STATS = ARGS_LONG_ONLY };
 enum { CORE, COPY, FAMILIES };
@@ -185,7 +185,8 @@ static int follow(struct monitor *mon)
 
 	while (!ret) {
 		for (int i = 0; i < FAMILIES; i++)
-			fds[i] = (struct pollfd){ nl_socket_get_fd(mon->events[i].sock), POLLIN, 0 };
+			fds[i] = (struct pollfd){ .fd = nl_socket_get_fd(mon->events[i].sock),
+						  .events = POLLIN };
 		poll(fds, FAMILIES, CHECK_MSEC);
 		ret = take_events(mon, COPY) ?: take_events(mon, CORE);
 	}

@@ -14,7 +14,7 @@
 
 struct glance {
 	uint32_t path;
-	uint64_t unsent, quiet;
+	uint64_t unsent, unacked, quiet;
 };
 
 static int glance(struct observation *seen, struct error *err)
@@ -23,11 +23,11 @@ static int glance(struct observation *seen, struct error *err)
 	int ret = path_list_get(&paths, err);
 
 	for (size_t i = 0; i < paths.count; i++) {
+		const struct path *path = &paths.item[i];
 		struct glance *look = array_append(&seen->glances, &seen->glance_count,
 						   sizeof(*look));
 
-		*look = (struct glance){ paths.item[i].id, paths.item[i].unsent,
-					 paths.item[i].quiet };
+		*look = (struct glance){ path->id, path->unsent, path->unacked, path->quiet };
 	}
 	path_list_free(&paths);
 	return ret;
@@ -172,27 +172,27 @@ static void weigh_counters(const struct observation *seen, const struct path *pa
 	evidence->segments = news[evidence->sends ? TOTAL_SEGMENTS_SENT : TOTAL_SEGMENTS_RECEIVED];
 	evidence->lost = news[evidence->sends ? TOTAL_RETRANSMITS : TOTAL_OUT_OF_ORDER];
 	evidence->by_receiver = news[TOTAL_BY_RECEIVER] / span;
-	evidence->by_sender = news[TOTAL_BY_SENDER] / span;
 
 	main = &ops[evidence->is_host == evidence->sends ? ACCOUNT_WRITE : ACCOUNT_READ];
 	evidence->latency = main->timed ? main->latency_sum / main->timed : 0;
-	evidence->commands = main->latency_sum / span;
 }
 
 static void weigh_glances(const struct observation *seen, const struct path *path,
 			  struct evidence *evidence)
 {
 	double gap = 8.0 * BURST_BYTES * USEC_PER_SEC / (evidence->rate ?: 1);
-	double looks = 0, backlogs = 0, gaps = 0;
+	double looks = 0, backlogs = 0, gaps = 0, unacked = 0;
 
 	for (size_t i = 0; i < seen->glance_count; i++) {
 		if (seen->glances[i].path != path->id)
 			continue;
 		looks++;
 		backlogs += seen->glances[i].unsent > 0;
+		unacked += seen->glances[i].unacked;
 		gaps += seen->glances[i].quiet > gap;
 	}
 	evidence->backlog = looks ? backlogs / looks : 0;
+	evidence->unacked = looks ? unacked / looks : 0;
 	evidence->gaps = looks ? gaps / looks : 0;
 }
 

@@ -50,6 +50,7 @@ int path_read(struct nlmsghdr *reply, void *context)
 		.tos = attrs[NVWAN_A_PATH_TOS] ? (int)netlink_uint(attrs[NVWAN_A_PATH_TOS]) : -1,
 		.totals = netlink_uint(attrs[NVWAN_A_PATH_TOTALS]),
 		.unsent = netlink_uint(attrs[NVWAN_A_PATH_UNSENT]),
+		.unacked = netlink_uint(attrs[NVWAN_A_PATH_UNACKED]),
 		.quiet = netlink_uint(attrs[NVWAN_A_PATH_QUIET]),
 		.local_scale = netlink_uint(attrs[NVWAN_A_PATH_LOCAL_SCALE]),
 		.peer_scale = netlink_uint(attrs[NVWAN_A_PATH_PEER_SCALE]),

@@ -34,7 +34,7 @@ struct path {
 	struct strlist devices;
 	uint32_t totals;	/* the ID of its totals */
 	/* On TCP, at that moment. */
-	uint64_t unsent;	/* bytes */
+	uint64_t unsent, unacked;	/* bytes */
 	uint64_t quiet;		/* microseconds */
 	unsigned int local_scale, peer_scale;
 };

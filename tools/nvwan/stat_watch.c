@@ -47,7 +47,9 @@ static void draw(struct screen *screen, const char *kind, uint32_t id, uint64_t 
 	row.graph = graph_before(screen, row.key);
 	graph_add(&row.graph, rate);
 	if (!only_if_busy || memcmp(&row.graph, &flat, sizeof(flat))) {
-		*(struct row *)array_append(&screen->now.item, &screen->now.count, sizeof(row)) = row;
+		struct row *kept = array_append(&screen->now.item, &screen->now.count, sizeof(row));
+
+		*kept = row;
 		if (screen->now.count <= screen->room)
 			graph_print(stdout, &row.graph, row.key, name, screen->utf8);
 	}

@@ -21,6 +21,7 @@ static const struct field {
 	{ NVWAN_A_TARGET_REQ_CMD, "nvmet_req", "cmd", sizeof(void *), "nvme_command" },
 	{ NVWAN_A_TARGET_REQ_CQE, "nvmet_req", "cqe", sizeof(void *), "nvme_completion" },
 	{ NVWAN_A_TARGET_REQ_SQ, "nvmet_req", "sq", sizeof(void *), "nvmet_sq" },
+	{ NVWAN_A_TARGET_REQ_NS, "nvmet_req", "ns", sizeof(void *), "nvmet_ns" },
 	{ NVWAN_A_TARGET_REQ_TRANSFER_LEN, "nvmet_req", "transfer_len", sizeof(size_t), NULL },
 	{ NVWAN_A_TARGET_SQ_CTRL, "nvmet_sq", "ctrl", sizeof(void *), "nvmet_ctrl" },
 	{ NVWAN_A_TARGET_SQ_QID, "nvmet_sq", "qid", sizeof(uint16_t), NULL },

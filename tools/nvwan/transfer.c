@@ -40,7 +40,8 @@ static struct strlist remote_disks(const struct copy_set *set)
 	char name[NAME_MAX + 1];
 
 	for (size_t i = 0; i < 2 * set->count; i++) {
-		const struct copy_end *end = i % 2 ? &set->plans[i / 2].dst : &set->plans[i / 2].src;
+		const struct copy_plan *plan = &set->plans[i / 2];
+		const struct copy_end *end = i % 2 ? &plan->dst : &plan->src;
 
 		if (!end->namespace)
 			continue;

@@ -16,7 +16,7 @@
 #define FTP_COMPLETE	226
 #define FTP_ABORTED	426
 /* The engine's largest I/O. */
-#define BLOCK_BYTES	(1 << 20)
+#define BLOCK_BYTES	(1024 * 1024)
 
 void transfer_entry_text(struct json_object *entry, const char *key, const char *text)
 {

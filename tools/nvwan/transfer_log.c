@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "escape.h"
+#include "fabric.h"
 #include "job_control.h"
 #include "sysfs.h"
 #include "transfer_log.h"
@@ -28,7 +29,7 @@ static char *held_path(struct json_object *entry)
 	return xasprintf(HELD_DIR "/%s.json", store_text(entry, "uuid"));
 }
 
-static const char *boot_id(char text[BOOT_ID_SIZE])
+static const char *this_boot_id(char text[BOOT_ID_SIZE])
 {
 	sysfs_read(text, BOOT_ID_SIZE, "/proc/sys/kernel/random/boot_id");
 	return text;
@@ -41,7 +42,7 @@ int transfer_log_hold(struct json_object *entry, const struct job *attempt)
 	int ret = store_make_directory(HELD_DIR, 0700);
 
 	store_put_number(held, "version", TRANSFER_VERSION);
-	store_put_text(held, "boot_id", boot_id(boot));
+	store_put_text(held, "boot_id", this_boot_id(boot));
 	store_put_number(held, "attempt_started_usec", attempt ? attempt->started : 0);
 	json_object_object_add(held, "entry", json_object_get(entry));
 	if (ret)
@@ -115,14 +116,25 @@ static bool is_logged(int log, struct json_object *entry)
 {
 	const char *uuid = store_text(entry, "uuid");
 	off_t size = lseek(log, 0, SEEK_END), length = MIN(MAX(size, 0), LINE_LIMIT);
-	char *tail = xzalloc(length + 1), *found = NULL;
-	bool whole;
+	char *tail = xzalloc(length + 1), *rest = tail, *line;
+	bool found = false;
 
-	if (pread(log, tail, length, size - length) == length)
-		found = memmem(tail, length, uuid, strlen(uuid));
-	whole = found && strchr(found, '\n');
+	if (pread(log, tail, length, size - length) != length)
+		rest = NULL;
+	while (!found && rest) {
+		struct json_object *other;
+
+		/* A crash can also leave zeroes. */
+		line = rest;
+		rest = memchr(line, '\n', tail + length - line);
+		if (rest)
+			*rest++ = '\0';
+		other = strstr(line, uuid) ? json_tokener_parse(line) : NULL;
+		found = !strcmp(store_text(other, "uuid"), uuid);
+		json_object_put(other);
+	}
 	free(tail);
-	return whole;
+	return found;
 }
 
 static const char *mark_of(const struct job *job, char name[MARK_SIZE])
@@ -131,14 +143,13 @@ static const char *mark_of(const struct job *job, char name[MARK_SIZE])
 	return name;
 }
 
-static int mark_logged(const struct job *job)
+static void mark_logged(const struct job *job)
 {
 	char name[MARK_SIZE], *path = xasprintf(LOGGED_DIR "/%s", mark_of(job, name));
-	int ret = store_make_directory(LOGGED_DIR, 0700) ?:
-		  mknod(path, S_IFREG | 0600, 0) && errno != EEXIST ? -errno : 0;
 
+	if (!store_make_directory(LOGGED_DIR, 0700))
+		mknod(path, S_IFREG | 0600, 0);
 	free(path);
-	return ret;
 }
 
 static void conclude_from_kernel(struct json_object *entry, const struct job *job)
@@ -148,12 +159,12 @@ static void conclude_from_kernel(struct json_object *entry, const struct job *jo
 				job->error ? strerror(-job->error) : "");
 }
 
-/* Takes the job that @held is about out of @jobs. */
+/* Takes the job that @held is about out of @jobs. It may be on a later attempt. */
 static bool take_job(struct job_list *jobs, struct json_object *held, uint32_t id, struct job *job)
 {
 	for (size_t i = 0; i < jobs->count; i++) {
 		*job = jobs->item[i];
-		if (job->id == id && job->started == store_number(held, "attempt_started_usec")) {
+		if (job->id == id && job->started >= store_number(held, "attempt_started_usec")) {
 			jobs->item[i] = jobs->item[--jobs->count];
 			return true;
 		}
@@ -165,10 +176,11 @@ static int sweep_held(int log, const char *path, struct json_object *held, struc
 {
 	struct json_object *entry = json_object_object_get(held, "entry");
 	char boot[BOOT_ID_SIZE];
-	bool this_boot = !strcmp(store_text(held, "boot_id"), boot_id(boot));
+	bool this_boot = !strcmp(store_text(held, "boot_id"), this_boot_id(boot));
 	uint32_t id = store_number(entry, "id");
 	struct job job;
-	bool in_kernel = this_boot && take_job(jobs, held, id, &job);
+	bool in_kernel = this_boot && !*store_text(entry, "result") &&
+			 take_job(jobs, held, id, &job);
 
 	if (in_kernel && job.state == NVWAN_COPY_STATE_RUNNING)
 		return 0;
@@ -215,7 +227,7 @@ static int sweep_all_held(int log, struct job_list *jobs, struct error *err)
 static int sweep_foreign(int log, const struct job_list *jobs)
 {
 	struct strlist marks = sysfs_list(LOGGED_DIR);
-	char name[MARK_SIZE];
+	char name[MARK_SIZE], boot[BOOT_ID_SIZE], uuid[FABRIC_UUID_SIZE];
 	int ret = 0;
 
 	for (size_t i = 0; !ret && i < jobs->count; i++) {
@@ -226,8 +238,13 @@ static int sweep_foreign(int log, const struct job_list *jobs)
 		    strlist_has(&marks, mark_of(job, name)))
 			continue;
 		entry = transfer_entry_new(job);
+		/* The same at each sweep, in case the mark is lost. */
+		fabric_uuid("transfer", this_boot_id(boot), name, uuid);
+		store_put_text(entry, "uuid", uuid);
 		conclude_from_kernel(entry, job);
-		ret = append(log, entry) ?: mark_logged(job);
+		ret = is_logged(log, entry) ? 0 : append(log, entry);
+		if (!ret)
+			mark_logged(job);
 		json_object_put(entry);
 	}
 	strlist_free(&marks);
@@ -260,7 +277,7 @@ static void drop_supervised(struct job_list *jobs)
 			jobs->item[i] = jobs->item[--jobs->count];
 }
 
-void transfer_log_sweep(struct error *err)
+bool transfer_log_sweep(struct error *err)
 {
 	struct job_control control = {};
 	struct error ignored = {};
@@ -268,7 +285,7 @@ void transfer_log_sweep(struct error *err)
 	int log = open_log(), ret = 0;
 
 	if (log < 0)
-		return;
+		return log == -EACCES;
 	if (!job_control_kernel(&control, &jobs, &ignored)) {
 		prune_marks(&jobs);
 		drop_supervised(&jobs);
@@ -279,4 +296,5 @@ void transfer_log_sweep(struct error *err)
 	free(jobs.item);
 	job_control_close(&control);
 	close(log);
+	return !ret;
 }

@@ -14,7 +14,10 @@
 int transfer_log_hold(struct json_object *entry, const struct job *attempt);
 /* Appends a concluded entry. If it cannot, it warns, and leaves the entry to a sweep. */
 void transfer_log_add(struct json_object *entry, struct error *err);
-/* Logs each job that has ended without a supervisor. Does nothing for who may not. */
-void transfer_log_sweep(struct error *err);
+/*
+ * Logs each job that has ended without a supervisor; for who may not, it does nothing.
+ * False if the log cannot be written, so that results should stay in the kernel.
+ */
+bool transfer_log_sweep(struct error *err);
 
 #endif

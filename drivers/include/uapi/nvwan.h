@@ -44,7 +44,7 @@ enum nvwan_cmd {
 	NVWAN_CMD_PATH_NTF,	/* new, or changed */
 	NVWAN_CMD_PATH_DEL_NTF,
 	NVWAN_CMD_TARGET_NTF,
-	/* To the "stats" group, once a second for those that changed. */
+	/* To the "stats" group of the first network namespace, each second, if changed. */
 	NVWAN_CMD_ACCOUNT_NTF,
 	NVWAN_CMD_TOTALS_NTF,
 };
@@ -113,6 +113,7 @@ enum nvwan_path_attr {
 	NVWAN_A_PATH_TOTALS,		/* u32: the ID of its totals */
 	/* On TCP, while it has a connection, at this moment. */
 	NVWAN_A_PATH_UNSENT,		/* u64: given to TCP, and not yet sent */
+	NVWAN_A_PATH_UNACKED,		/* u64: given to TCP, and not yet acknowledged */
 	NVWAN_A_PATH_QUIET,		/* u64: since a segment last came or went */
 	NVWAN_A_PATH_LOCAL_SCALE,	/* u8: the smallest window scale of this end */
 	NVWAN_A_PATH_PEER_SCALE,	/* u8: and of the peer */
@@ -208,6 +209,7 @@ enum nvwan_target_attr {
 	NVWAN_A_TARGET_REQ_CMD,
 	NVWAN_A_TARGET_REQ_CQE,
 	NVWAN_A_TARGET_REQ_SQ,
+	NVWAN_A_TARGET_REQ_NS,
 	NVWAN_A_TARGET_REQ_TRANSFER_LEN,
 	NVWAN_A_TARGET_SQ_CTRL,
 	NVWAN_A_TARGET_SQ_QID,
