@@ -35,6 +35,13 @@ static void json(void)
 	check(escape_json, "\"\x7f\xc2\x9b\u00e9\"", "\"\\u007f\\u009b\u00e9\"");
 }
 
+static void labels_and_words(void)
+{
+	check(escape_label, "a\"\\\n\xff", "a\\\"\\\\\\\\x0a\\\\xff");
+	check(escape_label, "\\x0a", "\\\\x5cx0a");
+	check(escape_word, "/a b=%\n\u00e9", "/a%20b%3D%25%0A%C3%A9");
+}
+
 static void any_bytes_come_out_safe(void)
 {
 	srand(1);
@@ -56,4 +63,4 @@ static void any_bytes_come_out_safe(void)
 }
 
 KTAP_MAIN(KTAP_TEST(terminal), KTAP_TEST(invalid_utf8), KTAP_TEST(json),
-	  KTAP_TEST(any_bytes_come_out_safe))
+	  KTAP_TEST(labels_and_words), KTAP_TEST(any_bytes_come_out_safe))

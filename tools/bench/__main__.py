@@ -10,12 +10,12 @@ from pathlib import Path
 
 from lab import KERNELS, Lab, LabError, Labs, host
 
-from . import lanes, results, scenarios
+from . import accounting, lanes, results, scenarios
 from .contenders import ATTACH
 from .noise import Noise
 from .results import Row
 
-SCENARIOS = scenarios.SCENARIOS + lanes.SCENARIOS
+SCENARIOS = scenarios.SCENARIOS + lanes.SCENARIOS + accounting.SCENARIOS
 
 
 def _parse() -> argparse.Namespace:
