@@ -4,8 +4,9 @@ protocol: genetlink-legacy
 uapi-header: nvwan.h
 version: 1
 doc: |
-  Paths and profiles of the nvwan module. Rates are in bits a second, sizes in
-  bytes and times in microseconds. An address is 4 or 16 bytes in network order.
+  Paths, profiles and counters of the nvwan module. Rates are in bits a second,
+  sizes in bytes and times in microseconds. An address is 4 or 16 bytes in
+  network order.
 
 definitions:
   - name: role
@@ -21,6 +22,12 @@ definitions:
     type: enum
     doc: What decided the window. See Documentation/tuning.rst.
     entries: [none, initial, measured, profile, max-rate, budget, local-scale, peer-scale]
+  - name: target-state
+    type: enum
+    doc: Whether the commands that nvmet serves are counted. See Documentation/accounting.rst.
+    entries: [absent, untraced, waiting, counting, refuted]
+  - {name: latency-first, type: const, value: 64, doc: Bucket N ends at this times 2^N.}
+  - {name: latency-buckets, type: const, value: 19, doc: The last has no bound.}
 
 attribute-sets:
   - name: path
@@ -47,6 +54,14 @@ attribute-sets:
       - {name: tos, type: u8}
       - {name: device, type: string, multi-attr: true, doc: The first 128 namespaces.}
       - {name: retransmits, type: u64, doc: TCP segments sent again.}
+      - {name: totals, type: u32, doc: The ID of its totals.}
+      - name: unsent
+        type: u64
+        doc: Given to TCP and not yet sent. This and the rest need an open connection.
+      - {name: unacked, type: u64, doc: Given to TCP and not yet acknowledged.}
+      - {name: quiet, type: u64, doc: The time since a segment last came or went.}
+      - {name: local-scale, type: u8, doc: The smallest window scale of this end.}
+      - {name: peer-scale, type: u8}
   - name: profile
     attributes:
       - {name: pad, type: pad}
@@ -66,6 +81,61 @@ attribute-sets:
       - {name: cc, type: string, checks: {max-len: 15}}
       - {name: tos, type: u8}
       - {name: "off", type: flag, doc: Excludes every other override.}
+  - name: account
+    attributes:
+      - {name: id, type: u32}
+      - {name: role, type: u32, enum: role}
+      - {name: overflow, type: flag, doc: Takes what found no room. It has no names.}
+      - {name: transport, type: u32, enum: transport, doc: On a host.}
+      - {name: peer, type: binary, doc: On a host where it is known.}
+      - {name: local, type: binary}
+      - {name: subsysnqn, type: string, doc: Any bytes but 0.}
+      - {name: hostnqn, type: string, doc: On a target.}
+      - {name: nsid, type: u32, doc: 0 for commands that never reached a namespace.}
+      - {name: read, type: nest, nested-attributes: counts}
+      - {name: write, type: nest, nested-attributes: counts}
+  - name: counts
+    attributes:
+      - {name: pad, type: pad}
+      - {name: bytes, type: u64, doc: Of the commands that succeeded.}
+      - {name: commands, type: u64, doc: That completed with or without an error.}
+      - {name: errors, type: u64}
+      - {name: in-flight, type: u64, doc: Bytes.}
+      - {name: latency-sum, type: u64}
+      - {name: latency, type: binary, sub-type: u64, doc: The commands in each bucket.}
+  - name: totals
+    attributes:
+      - {name: pad, type: pad}
+      - {name: id, type: u32}
+      - {name: overflow, type: flag, doc: It has none of the next four.}
+      - {name: role, type: u32, enum: role}
+      - {name: transport, type: u32, enum: transport}
+      - {name: peer, type: binary}
+      - {name: local, type: binary}
+      - {name: sent, type: u64, doc: TCP bytes acknowledged.}
+      - {name: received, type: u64}
+      - {name: segments-sent, type: u64, doc: With data.}
+      - {name: segments-received, type: u64}
+      - {name: retransmits, type: u64}
+      - {name: out-of-order, type: u64}
+      - {name: reconnects, type: u64, doc: Of a host's controllers.}
+      - {name: by-network, type: u64, doc: The time for which it held sending back.}
+      - {name: by-receiver, type: u64}
+      - {name: by-sender, type: u64}
+  - name: target
+    doc: From req-cmd on, the offset of a member of nvmet_req, nvmet_sq or nvmet_ctrl.
+    attributes:
+      - {name: state, type: u32, enum: target-state}
+      - {name: generation, type: u32, doc: Changes each time that nvmet is loaded.}
+      - {name: req-cmd, type: u32, checks: {max: 16384}}
+      - {name: req-cqe, type: u32, checks: {max: 16384}}
+      - {name: req-sq, type: u32, checks: {max: 16384}}
+      - {name: req-ns, type: u32, checks: {max: 16384}}
+      - {name: req-transfer-len, type: u32, checks: {max: 16384}}
+      - {name: sq-ctrl, type: u32, checks: {max: 16384}}
+      - {name: sq-qid, type: u32, checks: {max: 16384}}
+      - {name: ctrl-subsysnqn, type: u32, checks: {max: 16384}}
+      - {name: ctrl-hostnqn, type: u32, checks: {max: 16384}}
 
 operations:
   list:
@@ -76,7 +146,8 @@ operations:
         reply:
           attributes: [id, role, transport, peer, local, netns, mode, limit, rtt, rate, window,
                        readahead, buffers, connections, lanes, cc, profile, max-rate, tos,
-                       device, retransmits]
+                       device, retransmits, totals, unsent, unacked, quiet, local-scale,
+                       peer-scale]
     - name: profile-get
       doc: List the profiles, in order of name.
       attribute-set: profile
@@ -98,3 +169,49 @@ operations:
       do:
         request:
           attributes: [name]
+    - name: account-get
+      doc: List the counters of commands, in order of id.
+      attribute-set: account
+      dump:
+        reply:
+          attributes: [id, role, overflow, transport, peer, local, subsysnqn, hostnqn, nsid,
+                       read, write]
+    - name: totals-get
+      doc: List the counters of paths, in order of id.
+      attribute-set: totals
+      dump:
+        reply:
+          attributes: [id, overflow, role, transport, peer, local, sent, received, segments-sent,
+                       segments-received, retransmits, out-of-order, reconnects, by-network,
+                       by-receiver, by-sender]
+    - name: target-get
+      doc: Tell whether nvmet's commands are counted.
+      attribute-set: target
+      do:
+        reply:
+          attributes: [state, generation]
+    - name: target-set
+      doc: |
+        Give nvmet's layout, in the state waiting or refuted. It also needs
+        CAP_SYS_MODULE. Read the generation before the layout.
+      attribute-set: target
+      flags: [admin-perm]
+      do:
+        request:
+          attributes: [generation, req-cmd, req-cqe, req-sq, req-ns, req-transfer-len, sq-ctrl,
+                       sq-qid, ctrl-subsysnqn, ctrl-hostnqn]
+    - name: path-ntf
+      doc: |
+        A path is new, its window has changed by a quarter, or its mode, limit,
+        lanes, connections, profile, cap or congestion control has changed.
+      notify: path-get
+      mcgrp: paths
+    - {name: path-del-ntf, doc: A path has gone., notify: path-get, mcgrp: paths}
+    - {name: target-ntf, doc: Sent within a second of a change., notify: target-get, mcgrp: paths}
+    - {name: account-ntf, doc: Each second if it changed., notify: account-get, mcgrp: stats}
+    - {name: totals-ntf, doc: Each second if they changed., notify: totals-get, mcgrp: stats}
+
+mcast-groups:
+  list:
+    - name: paths
+    - name: stats

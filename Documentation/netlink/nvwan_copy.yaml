@@ -77,6 +77,13 @@ attribute-sets:
       - {name: holes, type: u64, doc: The part of written that was made without data.}
       - {name: verified, type: u64, doc: Read again from both ends and found equal.}
       - {name: repaired, type: u64, doc: Found to differ and written again.}
+      - {name: started, type: u64, doc: Since the epoch.}
+      - name: by-source
+        type: u64
+        doc: This and the next three are the time that each held the job back, over its pairs.
+      - {name: by-destination, type: u64}
+      - {name: by-cap, type: u64, doc: The job's own or a profile's.}
+      - {name: by-budget, type: u64}
   - name: report
     subset-of: job
     doc: One pair's own figures. Reports come in the order of the pairs.
@@ -132,7 +139,7 @@ operations:
           attributes: [id, state, draining, uid, pairs, total, read, written, in-flight,
                        elapsed, error, error-pair, error-step, error-offset, max-rate,
                        flushed, rewritten, report, paused, idle, resumed, holes, verified,
-                       repaired]
+                       repaired, started, by-source, by-destination, by-cap, by-budget]
     - name: job-get
       doc: Reports jobs that run, drain or wait to be collected.
       attribute-set: job
@@ -154,8 +161,9 @@ operations:
       do: *by-id
     - name: job-ntf
       doc: >-
-        Sent in the network namespace that started a job, when a pair has been
-        flushed under way, when it is cancelled, and when it has released its files.
+        Sent in the network namespace that started a job, when it starts, pauses or
+        resumes, when a pair has been flushed under way, when it is cancelled, and
+        when it has released its files.
       notify: job-get
       mcgrp: jobs
     - name: job-pause
