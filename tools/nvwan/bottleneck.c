@@ -15,7 +15,12 @@
 #define DISORDER_SHARE	0.2
 #define LOST_MIN	4
 
-#define TEXT(value, unit) units_format((char[UNITS_TEXT_MAX]){ "" }, value, unit)
+/* Room that lasts until the end of the block. */
+struct text {
+	char bytes[UNITS_TEXT_MAX];
+};
+
+#define TEXT(value, unit) units_format(((struct text) { "" }).bytes, value, unit)
 #define RATE(value)	TEXT(value, UNIT_RATE)
 #define BYTES(value)	TEXT(value, UNIT_BYTES)
 #define TIME(value)	TEXT(value, UNIT_USEC)
