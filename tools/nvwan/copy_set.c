@@ -96,6 +96,15 @@ static int survey(struct copy_set *set, bool all, struct error *err)
 	return 0;
 }
 
+/* Whether an earlier pair has found that nobody writes to this pair's source. */
+static bool is_checked_source(const struct copy_set *set, const struct copy_plan *plan)
+{
+	for (const struct copy_plan *other = set->plans; other != plan; other++)
+		if (!other->checkpoint.force && other->src.st.st_rdev == plan->src.st.st_rdev)
+			return true;
+	return false;
+}
+
 int copy_set_open(struct copy_set *set, bool survey_all, struct error *err)
 {
 	struct copy_plan *plan, *end = set->plans + set->count;
@@ -106,7 +115,9 @@ int copy_set_open(struct copy_set *set, bool survey_all, struct error *err)
 		    (set->resume && copy_resume_load(set, plan, err)))
 			return copy_set_blame(set, plan->line, err);
 	for (plan = set->plans; plan != end; plan++) {
-		if (copy_plan_open(plan, set->force || plan->checkpoint.force, err) ||
+		bool forced = set->force || plan->checkpoint.force;
+
+		if (copy_plan_open(plan, forced || is_checked_source(set, plan), err) ||
 		    copy_resume_measure(set, plan, err))
 			return copy_set_blame(set, plan->line, err);
 		copy_remote_announce(&plan->src);

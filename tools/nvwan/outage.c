@@ -89,13 +89,16 @@ void outage_note_stall(struct outage *outage)
 
 static void link_look(struct link *link, const struct controller_list *ctrls, bool stalled)
 {
+	struct controller again;
+
 	link->live = false;
 	link->present = false;
 	for (size_t i = 0; i < ctrls->count && !link->live; i++) {
 		if (strcmp(ctrls->item[i].nqn, link_nqn(link)))
 			continue;
-		link->present = true;
 		link->live = controller_is_live(ctrls->item[i].name);
+		/* It may be neither live nor down, but being removed since it was listed. */
+		link->present |= link->live || controller_get(ctrls->item[i].name, &again);
 		str_copy(link->live_lane, ctrls->item[i].name, sizeof(link->live_lane));
 	}
 	/* One that goes without having been down or stalled was removed on purpose. */
