@@ -9,6 +9,7 @@ from lab import NQN, KiB, MiB, null_drive, stock_connect, stock_export, wait_for
 STATE = f"{SYSFS}/target/state"
 UNLOAD = """for m in nvmet_rdma nvmet_tcp nvmet; do
     [ ! -d /sys/module/$m ] || rmmod $m; done"""
+USUAL_KERNELS = ["6.1", "6.12"]
 
 
 def accounts(lab, role):

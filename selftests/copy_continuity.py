@@ -10,6 +10,7 @@ from lab import MiB, controllers, digest, ram_drive, stock_connect, stock_export
 from lab.stock import NQN
 
 HALF = 4 * MiB
+USUAL_KERNELS = ["6.12", "6.1"]
 
 
 def connect(lab, size=2 * HALF):

@@ -9,6 +9,7 @@ from harness.jobs import shown, wait_bytes, wait_state
 from lab import GiB, MiB, null_drive, ram_drive, random_file, wait_for
 
 POOLS = "/sys/kernel/nvwan/memory/pools"
+USUAL_KERNELS = ["6.12", "6.1"]
 
 
 def test_a_detached_job_pauses_resumes_and_is_waited_for(lab):
@@ -107,6 +108,7 @@ def test_64_jobs_stay_inside_the_budget(lab):
                    for i in range(64)]
         for job in started:
             ask(RESUME, job)
+            peak = max(peak, int(contents("{POOLS}")))
         while any(job["state"] == RUNNING for job in jobs()):
             peak = max(peak, int(contents("{POOLS}")))
         assert [finish(job)["state"] for job in started] == [DONE] * 64

@@ -8,6 +8,7 @@ from harness import equal
 from lab import MiB, digest, null_drive, ram_drive, random_file, stock_connect, stock_export
 
 CLIENT = (Path(__file__).parent / "guest/copy_client.py").read_text()
+USUAL_KERNELS = ["6.1", "6.12"]
 
 
 def client(lab, script):

@@ -7,6 +7,8 @@ from harness import cases, equal, fails
 from lab import (MiB, controllers, digest, null_drive, ram_drive, random_file, stock_connect,
                  stock_export, wait_for)
 
+USUAL_KERNELS = ["6.1", "6.12"]
+
 
 def connect(lab, drive):
     lab.near.run("modprobe nvwan_copy")

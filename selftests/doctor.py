@@ -3,12 +3,13 @@
 
 import time
 
-from harness import cases, equal, in_lab
-from lab import NQN, GiB, MiB, Setup, null_drive, slow_drive, stock_connect, stock_export
+from harness import cases, equal
+from lab import NQN, MiB, Setup, null_drive, slow_drive, stock_connect, stock_export
 
 SETUP = Setup(guests=2, cpus=1, memory=768 * MiB, local_nvme=96 * MiB)
 USUAL_KERNELS = ["6.1", "6.12"]
 LOOKS = 4
+MOSTLY_WAITS = True
 
 
 def attach(lab, drive=None, **link):
@@ -130,19 +131,6 @@ def test_a_reader_that_asks_for_little(lab):
     lab.near.start(f"dd if={attach(lab, rtt_ms=60)} of=/dev/null bs=16k iflag=direct")
     named(lab.near, "application")
     named(lab.far, "application")
-
-
-@in_lab(Setup())
-def test_a_busy_core(lab):
-    device = attach(lab, mbit=0, rtt_ms=0)
-    lab.near.start(f"exec fio --name=x --filename={device} --rw=randread --direct=1 --size={GiB} "
-                   "--ioengine=libaio --iodepth=32 --numjobs=2 --time_based --runtime=60")
-    for _ in range(3 * LOOKS):
-        seen = {path["bottleneck"] for path in lab.near.run("nvwan -j doctor").json()["paths"]}
-        if seen == {"busy-core"}:
-            return
-        time.sleep(1)
-    raise AssertionError(seen)
 
 
 def test_settings_that_would_hurt(lab):

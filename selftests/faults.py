@@ -13,6 +13,7 @@ SIZE = 8 * MiB
 RATE = 2_000_000  # bytes a second
 SLOW = f"--max-rate {8 * RATE}"
 transports = cases("tcp", "rdma")
+MOSTLY_WAITS = True
 
 
 def export(lab, transport, *drives):

@@ -14,6 +14,7 @@ __all__ = ["SETUP"]
 
 MOUNT = """mount /dev/nvme0n1 /mnt; mkdir -p /mnt/state /var/lib/nvwan
     mount --bind /mnt/state /var/lib/nvwan"""
+MOSTLY_WAITS = True
 
 
 def format_drive(node, *names):

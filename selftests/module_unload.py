@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """The module can go at any moment."""
 
-from harness import equal
+from harness import equal, usual_kernels
 from harness.observe import STOCK_READAHEAD, readahead, sockets, wait_sockets
 from lab import NQN, MiB, digest, ram_drive, stock_connect, stock_export, wait_for
 
@@ -28,6 +28,7 @@ def test_unloading_puts_everything_back(lab):
     assert all(one.receive_scale < 14 for one in sockets(lab.near) + sockets(lab.far))
 
 
+@usual_kernels("6.12")
 def test_fifty_rounds_under_traffic_and_reconnects(lab):
     lab.link.set(rtt_ms=6)
     drive = ram_drive(lab.far, 2 * MiB)

@@ -10,6 +10,7 @@ from lab import (NQN, KiB, MiB, controllers, digest, null_drive, ram_drive, stoc
                  stock_export, wait_for)
 
 BUDGET = "/sys/module/nvwan/parameters/memory_budget"
+USUAL_KERNELS = ["6.12", "6.1"]
 
 
 def connected(lab, drive=None, options="", **link):

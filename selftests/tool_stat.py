@@ -105,3 +105,14 @@ def test_tracepoints(lab):
                  "nvwan_copy_issue: job=1 pair=0 op=read offset=8192 length=4096",
                  "nvwan_copy_complete: job=1 pair=0 op=write offset=0 length=4096 result=4096"):
         assert line in trace, trace
+
+
+def test_doctor_finds_a_busy_core(lab):
+    device = attach(lab)
+    lab.near.start(f"exec fio --name=x --filename={device} --rw=randread --direct=1 --size=1G "
+                   "--ioengine=libaio --iodepth=32 --numjobs=2 --time_based --runtime=60")
+    for _ in range(40):
+        seen = {path["bottleneck"] for path in lab.near.run("nvwan -j doctor").json()["paths"]}
+        if seen == {"busy-core"}:
+            return
+    raise AssertionError(seen)

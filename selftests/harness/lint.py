@@ -45,26 +45,33 @@ def _complaints(*argv: str | Path, cwd: Path = host.ROOT) -> str:
     return done.stdout or (f"{argv[0]}: status {done.returncode}\n" if done.returncode else "")
 
 
-def _checkpatch_file(path: Path) -> str:
+def _checkpatch_files(paths: list[Path], *more: str) -> str:
     """checkpatch is slow, so a file that was clean is not checked again until it changes."""
-    options = ["--strict", "--no-tree", "--terse", "--no-summary", "--show-types", "--file"]
-    if path.parts[0] != "drivers":
-        options += ["--ignore", ",".join(KERNEL_ONLY_ADVICE)]
-    content = repr((options, path)).encode() + (host.ROOT / path).read_bytes()
-    clean = host.BUILD / "lint/checkpatch" / hashlib.sha256(content).hexdigest()
-    if clean.exists():
+    options = ["--strict", "--no-tree", "--terse", "--no-summary", "--show-types", "--file", *more]
+    directory = host.BUILD / "lint/checkpatch"
+    directory.mkdir(parents=True, exist_ok=True)
+    marks = {host.ROOT / path: directory / hashlib.sha256(
+        repr((options, path)).encode() + (host.ROOT / path).read_bytes()).hexdigest()
+        for path in paths}
+    unchecked = [path for path, mark in marks.items() if not mark.exists()]
+    if not unchecked:
         return ""
-    clean.parent.mkdir(parents=True, exist_ok=True)
     # It leaves a list of the names in ROOT/include wherever it runs.
     complaints = _complaints(kernel.checkpatch(), "--root", host.ROOT / "drivers", *options,
-                             host.ROOT / path, cwd=clean.parent)
-    if not complaints:
-        clean.touch()
+                             "--quiet", *unchecked, cwd=directory)
+    blamed = {line.partition(":")[0] for line in complaints.splitlines()}
+    if blamed <= set(map(str, unchecked)):
+        for path in unchecked:
+            if str(path) not in blamed:
+                marks[path].touch()
     return complaints
 
 
 def checkpatch() -> str:
-    return "".join(_checkpatch_file(path) for path in _named(".c", ".h"))
+    files = _named(".c", ".h")
+    return (_checkpatch_files([path for path in files if path.parts[0] == "drivers"])
+            + _checkpatch_files([path for path in files if path.parts[0] != "drivers"],
+                                "--ignore", ",".join(KERNEL_ONLY_ADVICE)))
 
 
 def spdx() -> str:

@@ -116,7 +116,9 @@ class Guest:
         return self._qemu.pid
 
     def wait_booted(self) -> None:
-        self.agent.boot.done.wait(BOOT_TIMEOUT)
+        for _ in range(BOOT_TIMEOUT):
+            if self.agent.boot.done.wait(1) or self.complaint():
+                break
         if self.agent.boot.status is None:
             raise GuestFailed(f"{self.name} did not boot:\n{self.console()[-4000:]}")
 

@@ -2,6 +2,7 @@
 """A lab: two nodes and the rails between them, in one guest or in two."""
 
 import socket
+import sys
 import tempfile
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from pathlib import Path
 
 from . import host, image, kernel
 from .drives import GiB
+from .errors import GuestFailed
 from .link import MTU, Link
 from .node import Node, Process
 from .qemu import Guest, Machine, escape
@@ -112,15 +114,30 @@ class Lab:
                        for _ in range(setup.rails if setup.guests > 1 else 0)]
         for name, number in (("near", NEAR), ("far", FAR))[:setup.guests]:
             self.guests.append(self._start_guest(name, number))
-        for guest in self.guests:
+        for index in range(setup.guests):
+            self._wait_booted(index)
+
+    def _wait_booted(self, index: int) -> None:
+        """On a busy host an emulated timer can fail to start. nvwan is not loaded yet."""
+        guest = self.guests[index]
+        try:
             guest.wait_booted()
+        except GuestFailed:
+            if "rcu" not in (guest.complaint() or ""):
+                raise
+            print(f"# {guest.name} stalled while booting: starting it again", file=sys.stderr)
+            guest.cut_power()
+            (self._directory / f"{guest.name}.console").unlink()
+            self.guests[index] = self._start_guest(guest.name, NEAR + index)
+            self.guests[index].wait_booted()
 
     def reboot(self, node: Node) -> None:
         """Cut one of two guests' power, and boot it again. Only its local drive is kept."""
         index = self.guests.index(node.guest)
         node.guest.cut_power()
-        node.guest = self.guests[index] = self._start_guest(node.name, node.number)
-        node.guest.wait_booted()
+        self.guests[index] = self._start_guest(node.name, node.number)
+        self._wait_booted(index)
+        node.guest = self.guests[index]
         node.run(self._guest_script(node))
         for rail in self.rails:
             rail.bring_up(only=node)
