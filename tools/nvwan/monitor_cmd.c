@@ -10,8 +10,7 @@
 #include "snapshot.h"
 #include "target.h"
 
-#define CHECK_MSEC	1000
-#define BUFFER_BYTES	(1024 * 1024)
+#define CHECK_MSEC 1000
 
 enum { OPT_STATS = ARGS_LONG_ONLY };
 enum { CORE, COPY, FAMILIES };
@@ -152,10 +151,8 @@ static int subscribe(struct monitor *mon)
 	int ret = netlink_open(core, NVWAN_FAMILY_NAME, NVWAN_FAMILY_VERSION, mon->err) ?:
 		  netlink_open(copy, NVWAN_COPY_FAMILY_NAME, NVWAN_COPY_FAMILY_VERSION, mon->err);
 
-	for (int i = 0; !ret && i < FAMILIES; i++) {
+	for (int i = 0; !ret && i < FAMILIES; i++)
 		mon->loads[i] = load_of(&mon->events[i]);
-		nl_socket_set_buffer_size(mon->events[i].sock, BUFFER_BYTES, 0);
-	}
 	return ret ?: netlink_join(copy, NVWAN_COPY_MCGRP_JOBS, mon->err) ?:
 	       netlink_join(core, NVWAN_MCGRP_PATHS, mon->err) ?:
 	       mon->stats ? netlink_join(core, NVWAN_MCGRP_STATS, mon->err) : 0;

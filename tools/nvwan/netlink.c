@@ -9,7 +9,9 @@
 #include "module.h"
 #include "netlink.h"
 
-#define EVENT_SIZE_MAX 16384
+#define EVENT_SIZE_MAX	16384
+/* A report on 256 pairs fills libnl's own, and the kernel then drops the acknowledgment. */
+#define RECEIVE_BYTES	(1024 * 1024)
 
 struct exchange {
 	netlink_reply_fn *reply;
@@ -45,6 +47,7 @@ int netlink_open(struct netlink *nl, const char *name, int version, struct error
 	setsockopt(nl_socket_get_fd(nl->sock), SOL_NETLINK, NETLINK_CAP_ACK, &on, sizeof(on));
 	setsockopt(nl_socket_get_fd(nl->sock), SOL_NETLINK, NETLINK_EXT_ACK, &on, sizeof(on));
 	nl_socket_disable_auto_ack(nl->sock);
+	nl_socket_set_buffer_size(nl->sock, RECEIVE_BYTES, 0);
 	return 0;
 
 close:
