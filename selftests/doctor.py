@@ -8,8 +8,7 @@ from lab import NQN, MiB, Setup, null_drive, slow_drive, stock_connect, stock_ex
 
 SETUP = Setup(guests=2, cpus=1, memory=768 * MiB, local_nvme=96 * MiB)
 USUAL_KERNELS = ["6.1", "6.12"]
-LOOKS = 4
-MOSTLY_WAITS = True
+LOOKS = 10
 
 
 def attach(lab, drive=None, **link):

@@ -3,7 +3,7 @@
 
 import time
 
-from harness import cases, equal, fails, usual_kernels
+from harness import FULL_ONLY, cases, equal, fails, usual_kernels
 from harness.jobs import shown, wait_bytes, wait_state
 from lab import (NQN, MiB, Setup, controllers, digest, namespaces, ram_drive, random_file,
                  stock_connect, wait_for)
@@ -13,7 +13,6 @@ SIZE = 8 * MiB
 RATE = 2_000_000  # bytes a second
 SLOW = f"--max-rate {8 * RATE}"
 transports = cases("tcp", "rdma")
-MOSTLY_WAITS = True
 
 
 def export(lab, transport, *drives):
@@ -55,10 +54,10 @@ def mapped(node, name, table):
 
 
 @transports
-@usual_kernels("6.12", "6.1")
+@usual_kernels("6.12", FULL_ONLY)
 def test_outages_outlast_the_keep_alive_and_then_the_device(lab, transport):
     near = lab.near
-    source, drive = random_file(near, "in", 2 * SIZE), ram_drive(lab.far, 2 * SIZE, seed=None)
+    source, drive = random_file(near, "in", 3 * SIZE), ram_drive(lab.far, 3 * SIZE, seed=None)
     copy = start(lab, f"{source} {attach(lab, transport, drive)} --checkpoint-interval 500ms")
     lab.link.cut()
     job = wait_state(near, "waiting", f"reconnecting to {NQN}")
@@ -76,7 +75,7 @@ def test_outages_outlast_the_keep_alive_and_then_the_device(lab, transport):
 
 
 @transports
-@usual_kernels("6.1", "6.12")
+@usual_kernels("6.1", FULL_ONLY)
 def test_repeated_resets(lab, transport):
     source, drive = random_file(lab.near, "in", SIZE), ram_drive(lab.far, SIZE, seed=None)
     device = attach(lab, transport, drive, lanes=2)
@@ -93,15 +92,15 @@ def test_repeated_resets(lab, transport):
 
 
 @transports
-@usual_kernels("6.12", "6.1")
+@usual_kernels("6.12", FULL_ONLY)
 def test_the_target_unexports(lab, transport):
     near, drive = lab.near, ram_drive(lab.far, SIZE)
     export(lab, transport, drive)
     url = f"nvme+{transport}://far/{NQN}"
     copy = start(lab, f"{url} out --outage-time 3s --checkpoint-interval 200ms")
+    near.run("nvwan job pause")
     # Another export keeps the port open, so that the host is refused for good.
     other = f"{ram_drive(lab.far, MiB)} -t {transport} -n nqn.other -a far --allow-any"
-    near.run("nvwan job pause")
     lab.far.run(f"nvwan export add {other}")
     set_lanes(lab, "ctrl_loss_tmo", 2)
     lab.far.run(f"nvwan export del -n {NQN}")
@@ -117,7 +116,7 @@ def test_the_target_unexports(lab, transport):
 
 
 @transports
-@usual_kernels("6.1", "6.12")
+@usual_kernels("6.1", FULL_ONLY)
 def test_the_rate_falls_a_hundredfold(lab, transport):
     near, drive = lab.near, ram_drive(lab.far, 8 * SIZE)
     device = attach(lab, transport, drive)
@@ -138,7 +137,7 @@ def test_the_rate_falls_a_hundredfold(lab, transport):
 
 
 @transports
-@usual_kernels("6.12", "6.1")
+@usual_kernels(FULL_ONLY, "6.1")
 def test_read_and_write_errors_and_a_full_file_system(lab, transport):
     near, drive, half = lab.near, ram_drive(lab.far, SIZE), SIZE // 1024
     good = f"0 {2 * half} linear {drive} 0"
@@ -161,7 +160,7 @@ def test_read_and_write_errors_and_a_full_file_system(lab, transport):
 
 
 @transports
-@usual_kernels("6.1", "6.12")
+@usual_kernels("6.1", FULL_ONLY)
 def test_verify_finds_silent_damage(lab, transport):
     near, drive, sectors = lab.near, ram_drive(lab.far, SIZE // 2), SIZE // 1024
     good = f"0 {sectors} linear {drive} 0"
@@ -192,7 +191,7 @@ def test_verify_finds_silent_damage(lab, transport):
 
 
 @transports
-@usual_kernels("6.12", "6.1")
+@usual_kernels(FULL_ONLY, "6.12")
 def test_a_huge_optimal_size_and_other_sectors(lab, transport):
     near, far = lab.near, lab.far
     stripes = " ".join(f"{ram_drive(far, SIZE, seed, 4096)} 0" for seed in (1, 2))
@@ -210,7 +209,7 @@ def test_a_huge_optimal_size_and_other_sectors(lab, transport):
 
 
 @transports
-@usual_kernels("6.1", "6.12")
+@usual_kernels("6.1", FULL_ONLY)
 def test_a_target_short_of_memory(lab, transport):
     near, far, size = lab.near, lab.far, 48 * MiB
     # A buffered loop device needs memory for all that is written to it.
@@ -228,7 +227,7 @@ def test_a_target_short_of_memory(lab, transport):
 
 
 @transports
-@usual_kernels("6.12", "6.1")
+@usual_kernels(FULL_ONLY, "6.1")
 def test_cancel_and_unload_with_the_link_dead(lab, transport):
     near, drive = lab.near, ram_drive(lab.far, SIZE)
     copy = start(lab, f"{attach(lab, transport, drive)} out")

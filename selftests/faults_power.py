@@ -6,7 +6,7 @@ outlives the guest, and the page cache in front of it does not.
 """
 
 from faults import RATE, SETUP, SIZE, attach, connect, export, identical, start, transports
-from harness import equal, usual_kernels
+from harness import FULL_ONLY, equal, usual_kernels
 from harness.jobs import wait_bytes, wait_state
 from lab import NQN, MiB, digest, ram_drive, random_file, wait_for
 
@@ -14,7 +14,6 @@ __all__ = ["SETUP"]
 
 MOUNT = """mount /dev/nvme0n1 /mnt; mkdir -p /mnt/state /var/lib/nvwan
     mount --bind /mnt/state /var/lib/nvwan"""
-MOSTLY_WAITS = True
 
 
 def format_drive(node, *names):
@@ -31,7 +30,7 @@ def bytes_read(node, drive):
 
 
 @transports
-@usual_kernels("6.1", "6.12")
+@usual_kernels(FULL_ONLY, "6.12")
 def test_the_target_returns_with_a_lost_cache_and_swapped_names(lab, transport):
     near, far = lab.near, lab.far
     format_drive(far, "a", "b")
@@ -60,7 +59,7 @@ def test_the_target_returns_with_a_lost_cache_and_swapped_names(lab, transport):
 
 
 @transports
-@usual_kernels("6.12", "6.1")
+@usual_kernels("6.12", FULL_ONLY)
 def test_the_host_loses_power(lab, transport):
     near, drive, interval, window = lab.near, ram_drive(lab.far, 2 * SIZE), 2, MiB
     format_drive(near, "spare", "out")
@@ -85,7 +84,7 @@ def test_the_host_loses_power(lab, transport):
 
 
 @transports
-@usual_kernels("6.1", "6.12")
+@usual_kernels("6.1", FULL_ONLY)
 def test_the_host_shuts_down_with_the_link_dead(lab, transport):
     near, drive = lab.near, ram_drive(lab.far, SIZE, seed=None)
     format_drive(near)

@@ -6,7 +6,6 @@ from harness.observe import wait_path, wait_sockets
 from lab import MiB, Setup, digest, ram_drive, stock_connect, stock_export
 
 SETUP = Setup(guests=2, cpus=1, memory=768 * MiB, local_nvme=96 * MiB)
-MOSTLY_WAITS = True
 
 
 @cases("host", "target")

@@ -6,6 +6,7 @@ from harness.observe import (STOCK_READAHEAD, paths, readahead, sockets, wait_pa
 from lab import NQN, MiB, Setup, digest, ram_drive, stock_connect, stock_export, wait_for
 
 SETUP = Setup(local_nvme=16 * MiB)
+USUAL_KERNELS = ["6.12", "6.1"]
 
 
 def far_drive(lab, **export):

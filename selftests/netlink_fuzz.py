@@ -8,6 +8,7 @@ from copy_kernel import client
 from lab import MiB, null_drive, ram_drive, random_file, stock_connect, stock_export
 
 FUZZER = (Path(__file__).parent / "guest/fuzz.py").read_text()
+USUAL_KERNELS = ["6.12", "6.1"]
 
 
 def test_both_families_refuse_or_obey(lab):

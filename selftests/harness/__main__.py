@@ -26,7 +26,6 @@ class Job:
     name: str
     run: Callable[[Labs], Iterable[Outcome]]
     lab: tuple[str, Setup] | None = None  # the kernel and shape that it needs
-    mostly_waits: bool = False
 
 
 class Queue:
@@ -37,14 +36,11 @@ class Queue:
         self._lock = threading.Lock()
         self._begun: set[object] = set()
 
-    def take(self, last: Job | None, spare: bool) -> Job | None:
-        """The spare worker takes only jobs that mostly wait, and the others take those last."""
+    def take(self, last: Job | None) -> Job | None:
         with self._lock:
-            jobs = [job for job in self._jobs if job.mostly_waits == spare]
-            jobs = jobs or ([] if spare else self._jobs)
-            same = [job for job in jobs if job.lab == (last.lab if last else None)]
-            fresh = [job for job in jobs if job.lab not in self._begun]
-            if job := next(iter(same or fresh or jobs), None):
+            same = [job for job in self._jobs if job.lab == (last.lab if last else None)]
+            fresh = [job for job in self._jobs if job.lab not in self._begun]
+            if job := next(iter(same or fresh or self._jobs), None):
                 self._jobs.remove(job)
                 self._begun.add(job.lab)
             return job
@@ -69,7 +65,7 @@ def _parse() -> argparse.Namespace:
                         help="lint, unit, FILE or FILE.TEST, with wildcards (default: all)")
     parser.add_argument("-k", "--kernel", action="append", choices=[*KERNELS, DEBUG])
     parser.add_argument("--full", action="store_true", help="every test on every kernel")
-    parser.add_argument("-j", "--jobs", type=int, default=2, help="busy labs at a time (default: 2)")
+    parser.add_argument("-j", "--jobs", type=int, default=2, help="labs at a time (default: 2)")
     parser.add_argument("-l", "--list", action="store_true", help="only list what would run")
     args = parser.parse_args()
     if args.jobs < 1:
@@ -82,8 +78,7 @@ def _plain(name: str, outcomes: Iterable[Outcome]) -> Job:
 
 
 def _in_guest(series: str, test: guest.Test) -> Job:
-    return Job(test.name, lambda labs: [guest.run(labs, series, test)], (series, test.setup),
-               test.mostly_waits)
+    return Job(test.name, lambda labs: [guest.run(labs, series, test)], (series, test.setup))
 
 
 def _plan(selection: Selection, kernels: list[str], full: bool) -> Iterator[Job]:
@@ -102,16 +97,16 @@ def _plan(selection: Selection, kernels: list[str], full: bool) -> Iterator[Job]
                     if selection.wants(test.name) and (full or test.series in (None, series)))
 
 
-def _work(queue: Queue, report: Report, spare: bool) -> None:
+def _work(queue: Queue, report: Report) -> None:
     with closing(Labs()) as labs:
-        job = queue.take(None, spare)
+        job = queue.take(None)
         while job:
             try:
                 for outcome in job.run(labs):
                     report.add(outcome)
             except Exception:
                 report.add(Outcome(job.name, False, traceback.format_exc()))
-            done, job = job, queue.take(job, spare)
+            done, job = job, queue.take(job)
             if not job or job.lab != done.lab:
                 for outcome in guest.check_leaks(labs):
                     report.add(outcome)
@@ -135,8 +130,7 @@ def main() -> int:
     if DEBUG in (args.kernel or ()):
         Patience.factor = 5
     queue, report = Queue(plan), Report()
-    spares = [False] * args.jobs + [True] * (args.jobs > 1 and DEBUG not in (args.kernel or ()))
-    workers = [threading.Thread(target=_work, args=(queue, report, spare)) for spare in spares]
+    workers = [threading.Thread(target=_work, args=(queue, report)) for _ in range(args.jobs)]
     for worker in workers:
         worker.start()
     for worker in workers:

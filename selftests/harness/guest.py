@@ -22,7 +22,6 @@ class Test:
     arguments: tuple[object, ...] = ()
     setup: Setup = Setup()
     series: str | None = None  # the one kernel that an ordinary run uses for it
-    mostly_waits: bool = False
 
 
 def load(path: Path) -> list[Test]:
@@ -36,8 +35,7 @@ def load(path: Path) -> list[Test]:
         series = cycle(function.series) if hasattr(function, "series") else usual_in_file
         variants: list[tuple[str, tuple[object, ...]]] = [
             (f"{name}:{value}", (value,)) for value in getattr(function, "cases", ())]
-        tests += [Test(label, function, arguments, getattr(function, "setup", setup), usual,
-                       names.get("MOSTLY_WAITS", False))
+        tests += [Test(label, function, arguments, getattr(function, "setup", setup), usual)
                   for (label, arguments), usual in zip(variants or [(name, ())], series)]
     return tests
 

@@ -85,7 +85,8 @@ def sparse(series: str) -> str:
     directory = host.BUILD / "lint" / series
     shutil.rmtree(directory, ignore_errors=True)
     return _complaints("make", "-s", "modules", f"KDIR={kernel.get(series).headers}",
-                       f"MODULE_DIR={directory}", "W=1", "C=1", "CONFIG_DEBUG_INFO_BTF_MODULES=")
+                       f"MODULE_DIR={directory}", "W=1", "C=1", "KCFLAGS=-g0",
+                       "CONFIG_DEBUG_INFO_BTF_MODULES=")
 
 
 def shellcheck() -> str:

@@ -100,7 +100,7 @@ def _fingerprint(paths: list[Path]) -> str:
 
 @functools.cache
 def _build(kernel: Kernel) -> Path:
-    make(f"KDIR={kernel.headers}")
+    make(f"KDIR={kernel.headers}", "KCFLAGS=-g0", "CONFIG_DEBUG_INFO_BTF_MODULES=")
     directory = host.BUILD / kernel.release
     modules = sorted(directory.glob("drivers/*/*.ko"))
     programs = [host.BUILD / "tool/nvwan"]

@@ -18,6 +18,8 @@ from .qemu import Guest, Machine, escape
 NEAR, FAR = 1, 2  # the last part of each node's addresses
 # Clearing a page is next to free on hardware, and costs the emulator as much as copying it.
 BENCHMARK_ARGUMENTS = "init_on_alloc=0"
+# All that nvwan allocates is in these caches. Checking the others would only slow the guest.
+TEST_ARGUMENTS = "slub_debug=FZP,kmalloc-*"
 DEBUG_ARGUMENTS = "watchdog_thresh=60 rcupdate.rcu_cpu_stall_timeout=120"
 
 
@@ -100,7 +102,7 @@ class Lab:
     def _boot(self) -> None:
         setup, enter = self.setup, self._resources.enter_context
         arguments = (DEBUG_ARGUMENTS if self.kernel.is_debug else
-                     BENCHMARK_ARGUMENTS if setup.benchmark else "slub_debug=FZP")
+                     BENCHMARK_ARGUMENTS if setup.benchmark else TEST_ARGUMENTS)
         # Over veth the receiver copies from the sender's own pages. Where 6.1 has joined two huge
         # ones in a packet, the stock stack trips its own check.
         if setup.guests == 1 and self.kernel.series == "6.1":
