@@ -116,7 +116,7 @@ def test_the_target_unexports(lab, transport):
 
 
 @transports
-@usual_kernels("6.1", FULL_ONLY)
+@usual_kernels(FULL_ONLY)
 def test_the_rate_falls_a_hundredfold(lab, transport):
     near, drive = lab.near, ram_drive(lab.far, 8 * SIZE)
     device = attach(lab, transport, drive)
@@ -191,7 +191,7 @@ def test_verify_finds_silent_damage(lab, transport):
 
 
 @transports
-@usual_kernels(FULL_ONLY, "6.12")
+@usual_kernels("6.12", FULL_ONLY)
 def test_a_huge_optimal_size_and_other_sectors(lab, transport):
     near, far = lab.near, lab.far
     stripes = " ".join(f"{ram_drive(far, SIZE, seed, 4096)} 0" for seed in (1, 2))
