@@ -23,7 +23,6 @@
 #define PROBE_SLACK	(900 * USEC_PER_MSEC)
 /* A busy host delays a command by up to this much. */
 #define QUEUE_SLACK	(5 * USEC_PER_MSEC)
-#define PINGS		5
 
 /* An errand's state. What it has read of the connection holds while it has the lock. */
 struct turn {
@@ -179,11 +178,8 @@ static bool network_is_full(struct turn *turn)
 		if (!lane->live || asked[lane->rail])
 			continue;
 		asked[lane->rail] = true;
-		/* A queue delays every command. A busy CPU delays only some. */
-		full = true;
-		for (int ping = 0; full && ping < PINGS; ping++)
-			full = !controller_ping(lane->name, &rtt, &turn->err) &&
-			       rtt > idle + idle / 2 + QUEUE_SLACK;
+		full = !controller_ping(lane->name, &rtt, &turn->err) &&
+		       rtt > idle + idle / 2 + QUEUE_SLACK;
 		if (!full)
 			break;
 	}
