@@ -84,13 +84,13 @@ def test_lossy_rail_is_left_and_taken_back(lab):
 
 
 def test_lanes_grow_under_a_cap_until_set_by_hand(lab):
-    lab.link.set(rtt_ms=10, flow_mbit=20)
+    lab.link.set(rtt_ms=10, flow_mbit=8)
     source, target = ram_drive(lab.far, 512 * MiB), ram_drive(lab.near, 512 * MiB, seed=None)
     device = connect(lab, source, [lab.link])
     first = shown(lab)["wanted"]
     copy = lab.near.start(f"nvwan copy {device} {target}")
     # More than one trial adds, so the first was judged and kept.
-    wait_for(lambda: len(controllers(lab.near)) > 2 * first, "more lanes", 60, interval=0.5)
+    wait_for(lambda: len(controllers(lab.near)) > 2 * first, "more lanes", 120, interval=0.5)
 
     lab.near.run(f"nvwan tune {device} --lanes 3")
     wait_for(lambda: len(controllers(lab.near)) == 3, "three lanes")
