@@ -61,8 +61,7 @@ static void stack_add(struct blockdev_stack *stack, dev_t dev, int depth)
 
 	if (!dev || depth > STACK_DEPTH_MAX)
 		return;
-	stack->item = must(reallocarray(stack->item, stack->count + 1, sizeof(dev)));
-	stack->item[stack->count++] = dev;
+	*(dev_t *)array_append(&stack->item, &stack->count, sizeof(dev)) = dev;
 
 	disk = blockdev_disk(dev);
 	if (disk != dev) {

@@ -5,11 +5,8 @@
  */
 #include "bottleneck.h"
 
-/* Keep-alives alone stay far below this many bits a second. */
-#define IDLE_RATE	50000
 #define MOSTLY		0.5
 #define OFTEN		0.3
-#define SCALE_MAX	14
 /* One lost segment puts a whole round trip's worth out of order. */
 #define RESENT_SHARE	0.001
 #define DISORDER_SHARE	0.2

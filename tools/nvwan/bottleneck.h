@@ -7,6 +7,11 @@
 #include "diagnosis.h"
 #include "job_status.h"
 
+/* Keep-alives alone stay far below this many bits a second. */
+#define IDLE_RATE	50000
+/* TCP's largest window scale. */
+#define SCALE_MAX	14
+
 /* What was seen of a job in the observation. Shares run from 0 to 1. */
 struct job_evidence {
 	uint32_t id;		/* 0 if there is no job */

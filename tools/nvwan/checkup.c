@@ -13,7 +13,6 @@
 #include "nvmet.h"
 
 #define JUMBO_MTU	8000
-#define SCALE_MAX	14
 
 /* For JSON, every check that applies. For people, those that fail. */
 __printf(5, 6) static void report(struct out *list, const char *name, bool passed,
@@ -174,25 +173,23 @@ static struct egress egress_of(const struct path *path)
 	return egress_to(peer.item, local.item);
 }
 
-void checkup_path(struct out *list, const struct observation *seen, size_t index)
+void checkup_path(struct out *list, const struct path_list *paths, const struct path *path,
+		  const struct evidence *evidence)
 {
-	const struct path *path = &seen->last.paths.item[index];
 	struct egress egress = egress_of(path);
-	struct evidence evidence;
 
-	observe_path(seen, index, &evidence);
-	check_nodes(list, egress.interface, &evidence);
-	if (!evidence.is_tuned)
+	check_nodes(list, egress.interface, evidence);
+	if (!evidence->is_tuned)
 		return;
 	if (egress.mtu)
 		report(list, "mtu", egress.mtu >= JUMBO_MTU,
 		       "use an MTU of 9000, if the whole path carries it",
 		       "the MTU through %s is %u", egress.interface, egress.mtu);
-	if (evidence.is_host)
-		report(list, "multipath", !evidence.single_lane, REMEDY_MULTIPATH,
-		       "native multipath is %s", evidence.single_lane ? "off" : "on");
+	if (evidence->is_host)
+		report(list, "multipath", !evidence->single_lane, REMEDY_MULTIPATH,
+		       "native multipath is %s", evidence->single_lane ? "off" : "on");
 	if (path->connections) {
-		check_tcp(list, path, &evidence);
-		check_tcp_memory(list, &seen->last.paths);
+		check_tcp(list, path, evidence);
+		check_tcp_memory(list, paths);
 	}
 }

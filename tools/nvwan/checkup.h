@@ -4,7 +4,8 @@
 
 #include "observe.h"
 
-/* Adds a record to @list for each setting that bears on path @index. Text shows the warnings. */
-void checkup_path(struct out *list, const struct observation *seen, size_t index);
+/* Adds a record for each setting that bears on @path, one of @paths. Text shows the warnings. */
+void checkup_path(struct out *list, const struct path_list *paths, const struct path *path,
+		  const struct evidence *evidence);
 
 #endif

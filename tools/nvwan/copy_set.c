@@ -33,8 +33,7 @@ int copy_set_add(struct copy_set *set, const char *src, const char *dst, unsigne
 
 	if (set->count == NVWAN_COPY_JOB_PAIRS_MAX)
 		return error_usage(err, "a job has at most %d pairs", NVWAN_COPY_JOB_PAIRS_MAX);
-	set->plans = must(reallocarray(set->plans, set->count + 1, sizeof(*set->plans)));
-	plan = &set->plans[set->count++];
+	plan = array_append(&set->plans, &set->count, sizeof(*plan));
 	*plan = (struct copy_plan){
 		.src = { .name = xstrdup(src), .fd = -1 },
 		.dst = { .name = xstrdup(dst), .fd = -1 },

@@ -22,15 +22,17 @@ static void describe_all(struct out *out, const struct observation *seen)
 
 	for (size_t i = 0; i < seen->last.paths.count; i++) {
 		const struct path *path = &seen->last.paths.item[i];
+		struct evidence evidence;
 
 		record = out_record(paths, NULL);
 		out_str(record, "peer", path->peer);
 		out_str(record, "role", path_role_name(path->role));
 		out_str(record, "transport", path_transport_name(path->transport));
 		out_json_only(out_num(record, "id", path->id, UNIT_COUNT));
-		observe_judge_path(seen, i, &diagnosis);
+		observe_path(seen, i, &evidence);
+		bottleneck_of_path(&evidence, &diagnosis);
 		describe_diagnosis(record, "bottleneck", &diagnosis);
-		checkup_path(out_list(record, "checks"), seen, i);
+		checkup_path(out_list(record, "checks"), &seen->last.paths, path, &evidence);
 	}
 	for (size_t i = 0; i < seen->last.jobs.count; i++) {
 		if (!observe_judge_job(seen, i, &diagnosis))

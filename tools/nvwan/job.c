@@ -47,7 +47,6 @@ static struct job job_from(struct nlattr **attrs)
 		.error_step = netlink_uint(attrs[NVWAN_COPY_A_JOB_ERROR_STEP]),
 		.error_offset = netlink_uint(attrs[NVWAN_COPY_A_JOB_ERROR_OFFSET]),
 		.uid = netlink_uint(attrs[NVWAN_COPY_A_JOB_UID]),
-		.pairs = netlink_uint(attrs[NVWAN_COPY_A_JOB_PAIRS]),
 		.started = netlink_uint(attrs[NVWAN_COPY_A_JOB_STARTED]),
 		.max_rate = netlink_uint(attrs[NVWAN_COPY_A_JOB_MAX_RATE]),
 	};

@@ -27,6 +27,11 @@ uint64_t job_rate(double bytes, double usec)
 	return usec > 0 && bytes > 0 ? bytes * 8 * USEC_PER_SEC / usec : 0;
 }
 
+uint64_t job_mean_rate(const struct job *job)
+{
+	return job_rate((double)job->written - job->resumed - job->holes, job->elapsed);
+}
+
 const char *job_state_name(const struct job *job, bool waits)
 {
 	switch (job->state) {
@@ -60,9 +65,7 @@ void job_describe_counts(struct out *record, const struct job *job)
 			out_json_only(node);
 	}
 	out_num(record, "time", job->elapsed, UNIT_USEC);
-	out_num(record, "rate",
-		job_rate((double)job->written - job->resumed - job->holes, job->elapsed),
-		UNIT_RATE);
+	out_num(record, "rate", job_mean_rate(job), UNIT_RATE);
 }
 
 void job_explain_idle(const struct job *job, char waiting[JOB_WAITING_MAX])

@@ -25,7 +25,7 @@ struct job {
 	uint64_t error_offset;
 
 	/* Of the kernel's latest attempt, and not of a pair. */
-	uint32_t uid, pairs;
+	uint32_t uid;
 	uint64_t started;		/* microseconds since the epoch */
 	uint64_t max_rate;
 	uint64_t waited[JOB_WAITS];	/* microseconds */
@@ -54,6 +54,8 @@ static inline uint64_t job_work(const struct job *job)
 
 /* Bits a second. */
 uint64_t job_rate(double bytes, double usec);
+/* Likewise, over the whole job. Holes and what was resumed do not count. */
+uint64_t job_mean_rate(const struct job *job);
 
 const char *job_state_name(const struct job *job, bool waits);
 /* Adds the state. @waiting is what a running job waits for, or "". */

@@ -8,7 +8,6 @@
 #include "observe.h"
 
 #define GLANCE_USEC	(25 * USEC_PER_MSEC)
-#define BUSY_RATE	50000
 /* A wire that is busy sends a burst of segments at least once in this many bytes. */
 #define BURST_BYTES	(128 * 1024)
 
@@ -36,7 +35,7 @@ static int glance(struct observation *seen, struct error *err)
 static bool is_busy(const struct snapshot *now)
 {
 	for (size_t i = 0; i < now->paths.count; i++)
-		if (now->paths.item[i].rate >= BUSY_RATE)
+		if (now->paths.item[i].rate >= IDLE_RATE)
 			return true;
 	for (size_t i = 0; i < now->accounts.count; i++)
 		if (now->accounts.item[i].op[ACCOUNT_READ].in_flight ||
@@ -218,14 +217,6 @@ void observe_path(const struct observation *seen, size_t index, struct evidence 
 	weigh_counters(seen, path, evidence);
 	weigh_glances(seen, path, evidence);
 	weigh_jobs(seen, path, evidence);
-}
-
-void observe_judge_path(const struct observation *seen, size_t index, struct diagnosis *diagnosis)
-{
-	struct evidence evidence;
-
-	observe_path(seen, index, &evidence);
-	bottleneck_of_path(&evidence, diagnosis);
 }
 
 bool observe_judge_job(const struct observation *seen, size_t index, struct diagnosis *diagnosis)

@@ -19,7 +19,6 @@ void observation_free(struct observation *seen);
 
 /* @index is into the last snapshot's paths. */
 void observe_path(const struct observation *seen, size_t index, struct evidence *evidence);
-void observe_judge_path(const struct observation *seen, size_t index, struct diagnosis *diagnosis);
 /* @index is into its jobs. False for a job that is on a path, and so judged with it. */
 bool observe_judge_job(const struct observation *seen, size_t index, struct diagnosis *diagnosis);
 

@@ -87,8 +87,7 @@ static int profile_read(struct nlmsghdr *reply, void *context)
 	peer = attrs[NVWAN_A_PROFILE_PEER];
 	length = attrs[NVWAN_A_PROFILE_PREFIX_LEN];
 	tos = attrs[NVWAN_A_PROFILE_TOS];
-	profiles->item = must(reallocarray(profiles->item, profiles->count + 1, sizeof(*profile)));
-	profile = &profiles->item[profiles->count++];
+	profile = array_append(&profiles->item, &profiles->count, sizeof(*profile));
 	*profile = (struct profile){
 		.rate = netlink_uint(attrs[NVWAN_A_PROFILE_RATE]),
 		.max_rate = netlink_uint(attrs[NVWAN_A_PROFILE_MAX_RATE]),
@@ -106,17 +105,9 @@ static int profile_read(struct nlmsghdr *reply, void *context)
 
 int profile_list_get(struct profile_list *profiles, struct error *err)
 {
-	struct netlink nl;
-	int ret;
-
 	*profiles = (struct profile_list){};
-	ret = netlink_open(&nl, NVWAN_FAMILY_NAME, NVWAN_FAMILY_VERSION, err);
-	if (ret)
-		return ret;
-	ret = netlink_request(&nl, netlink_message(&nl, NVWAN_CMD_PROFILE_GET, NLM_F_DUMP),
-			      profile_read, profiles, "cannot list the profiles", err);
-	netlink_close(&nl);
-	return ret;
+	return netlink_dump(NVWAN_CMD_PROFILE_GET, profile_read, profiles,
+			    "cannot list the profiles", err);
 }
 
 /* Higher is more specific; 0 is no match. */

@@ -18,9 +18,11 @@ static int show_run(int argc, char **argv, struct out *out, struct error *err)
 		for (size_t i = 0; i < seen.last.paths.count; i++) {
 			struct out *record = out_record(list, NULL);
 			struct diagnosis diagnosis;
+			struct evidence evidence;
 
 			path_describe(record, &seen.last.paths.item[i]);
-			observe_judge_path(&seen, i, &diagnosis);
+			observe_path(&seen, i, &evidence);
+			bottleneck_of_path(&evidence, &diagnosis);
 			out_str(record, "bottleneck", diagnosis.name);
 		}
 		show_rails(out, err);

@@ -59,8 +59,7 @@ void transfer_entry_update(struct json_object *entry, const struct job *job, uin
 		snprintf(text, sizeof(text), "%s_bytes", count->key);
 		store_put_number(entry, text, *job_count(job, count));
 	}
-	store_put_number(entry, "rate_bps",
-			 job_rate((double)job->written - job->resumed - job->holes, job->elapsed));
+	store_put_number(entry, "rate_bps", job_mean_rate(job));
 }
 
 void transfer_entry_conclude(struct json_object *entry, const char *result, const char *error)

@@ -131,8 +131,7 @@ static int tune_disks(const struct controller *ctrl, const struct strlist *disks
 		path.long_path = sizing_is_long(path.rtt);
 	}
 	for (size_t i = 0; i < disks->count; i++) {
-		result->item = must(reallocarray(result->item, result->count + 1, sizeof(*tuned)));
-		tuned = &result->item[result->count++];
+		tuned = array_append(&result->item, &result->count, sizeof(*tuned));
 		*tuned = path;
 		str_copy(tuned->disk, disks->item[i], sizeof(tuned->disk));
 		controller_disk_device(tuned->disk, tuned->device);
