@@ -50,7 +50,7 @@ test: deps
 	@selftests/run $(ARGS)
 
 test-debug:
-	@tools/lab/install-deps bc bison flex libelf-dev zlib1g-dev
+	@tools/lab/install-deps bc bison flex libelf-dev
 	@selftests/run -k debug $(ARGS)
 
 demo: deps

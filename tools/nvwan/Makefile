@@ -6,14 +6,14 @@ O ?= $(top)/build/tool
 PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong
 
-libs := libnl-genl-3.0 libkmod json-c blkid uuid libbpf
-flags := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(top)/drivers/include \
+libs := libnl-genl-3.0 libkmod json-c blkid uuid libbpf zlib
+flags := -std=gnu11 -pthread -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(top)/drivers/include \
 	-Wall -Wextra -Wshadow -Wmissing-prototypes -Wno-unused-parameter -Werror \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(libs)))
 objects := $(patsubst %.c,$(O)/%.o,$(wildcard *.c))
 
 $(O)/nvwan: $(objects)
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(shell $(PKG_CONFIG) --libs $(libs))
+	$(CC) -pthread $(CFLAGS) $(LDFLAGS) -o $@ $^ $(shell $(PKG_CONFIG) --libs $(libs))
 
 $(O)/%.o: %.c Makefile | $(O)
 	$(CC) $(flags) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<

@@ -9,9 +9,12 @@
 #ifndef _UAPI_NVWAN_COPY_H
 #define _UAPI_NVWAN_COPY_H
 
+#include <linux/types.h>
+
 #define NVWAN_COPY_FAMILY_NAME		"nvwan_copy"
 #define NVWAN_COPY_FAMILY_VERSION	1
 #define NVWAN_COPY_MCGRP_JOBS		"jobs"
+#define NVWAN_COPY_MCGRP_BATCHES	"batches"
 
 /* Jobs that run or drain at once, and their pairs: in one job, and in all. */
 #define NVWAN_COPY_JOBS_MAX		128
@@ -22,6 +25,9 @@
 /* The range of a job's own flush interval. */
 #define NVWAN_COPY_INTERVAL_MIN		100000ULL
 #define NVWAN_COPY_INTERVAL_MAX		86400000000ULL
+/* Extents: in one batch, and in all of a job's batches that are not yet reaped. */
+#define NVWAN_COPY_BATCH_EXTENTS_MAX	1024
+#define NVWAN_COPY_JOB_EXTENTS_MAX	262144
 
 enum nvwan_copy_cmd {
 	NVWAN_COPY_CMD_UNSPEC,
@@ -32,6 +38,12 @@ enum nvwan_copy_cmd {
 	NVWAN_COPY_CMD_JOB_NTF,		/* a job began, changed its state, or flushed */
 	NVWAN_COPY_CMD_JOB_PAUSE,	/* admin: what was read is written and flushed */
 	NVWAN_COPY_CMD_JOB_RESUME,	/* admin */
+
+	/* For a job that scatters, and only on the socket that started it. */
+	NVWAN_COPY_CMD_JOB_FEED,	/* admin: takes a batch of extents */
+	NVWAN_COPY_CMD_JOB_REAP,	/* admin: returns a batch that has ended, or EAGAIN */
+	NVWAN_COPY_CMD_JOB_SEAL,	/* admin: the job ends once its batches have */
+	NVWAN_COPY_CMD_BATCH_NTF,	/* the job with this ID has a batch to reap */
 };
 
 enum nvwan_copy_state {
@@ -98,6 +110,11 @@ enum nvwan_copy_job_attr {
 	NVWAN_COPY_A_JOB_BY_CAP,	/* u64: its own, or a profile's */
 	NVWAN_COPY_A_JOB_BY_BUDGET,	/* u64 */
 
+	NVWAN_COPY_A_JOB_BATCH,		/* u64: the feeder's name for it */
+	NVWAN_COPY_A_JOB_EXTENTS,	/* array of struct nvwan_copy_extent */
+	NVWAN_COPY_A_JOB_COMPARE,	/* flag: the batch reads both sides, and writes none */
+	NVWAN_COPY_A_JOB_FAULTS,	/* array of struct nvwan_copy_fault; absent: none */
+
 	__NVWAN_COPY_A_JOB_MAX,
 	NVWAN_COPY_A_JOB_MAX = __NVWAN_COPY_A_JOB_MAX - 1
 };
@@ -115,9 +132,38 @@ enum nvwan_copy_pair_attr {
 	NVWAN_COPY_A_PAIR_SAMPLE,	/* flag: compare some of those first */
 	NVWAN_COPY_A_PAIR_VERIFY,	/* flag: compare all after the flush */
 	NVWAN_COPY_A_PAIR_SPARSE,	/* flag: do not move the source's holes as data */
+	/*
+	 * flag: the source is a block device, DST_FD is a directory on the file system
+	 * to be written, and batches say what goes where. It is the job's one pair, and
+	 * has only the two descriptors. Closing the socket seals the job.
+	 */
+	NVWAN_COPY_A_PAIR_SCATTER,
 
 	__NVWAN_COPY_A_PAIR_MAX,
 	NVWAN_COPY_A_PAIR_MAX = __NVWAN_COPY_A_PAIR_MAX - 1
+};
+
+/* It shares no read of the source with the extents before it. */
+#define NVWAN_COPY_EXTENT_APART	1U
+
+/*
+ * Bytes of the source, and their place in a regular file. Extents that rise and lie
+ * close share one read. A file that is open with O_DIRECT is written directly where
+ * that is aligned, and should have its size and space already. Nothing is flushed.
+ */
+struct nvwan_copy_extent {
+	__u64 src_offset;	/* a whole block of the source */
+	__u64 dst_offset;
+	__u64 length;		/* not 0 */
+	__u32 fd;
+	__u32 flags;
+};
+
+/* The first failure of an extent. A read that fails does so for all who share it. */
+struct nvwan_copy_fault {
+	__u32 extent;		/* index in its batch, from 0 */
+	__u16 step;		/* READ, SOURCE_END, WRITE, READ_BACK, or VERIFY: it differs */
+	__u16 error;		/* a positive errno value */
 };
 
 #endif
