@@ -18,6 +18,28 @@ definitions:
     doc: Uncollected results. One more pushes out the oldest.
   - {name: interval-min, type: const, value: 100000, doc: The least flush interval.}
   - {name: interval-max, type: const, value: 86400000000}
+  - {name: batch-extents-max, type: const, value: 1024}
+  - {name: job-extents-max, type: const, value: 262144, doc: In batches not yet reaped.}
+  - {name: extent-apart, type: const, value: 1, doc: It shares no read with those before it.}
+  - name: extent
+    type: struct
+    doc: >-
+      Bytes of the source, and their place in a regular file. Extents that rise, with
+      gaps of at most 64 KiB, share a read. A file that is open with O_DIRECT is
+      written directly where that is aligned. Nothing is allocated or flushed.
+    members:
+      - {name: src-offset, type: u64, doc: A whole block of the source.}
+      - {name: dst-offset, type: u64}
+      - {name: length, type: u64, doc: Not 0.}
+      - {name: fd, type: u32}
+      - {name: flags, type: u32}
+  - name: fault
+    type: struct
+    doc: An extent's first failure. A read that fails does so for all who share it.
+    members:
+      - {name: extent, type: u32, doc: The first in its batch is 0.}
+      - {name: step, type: u16, doc: It is verify if the ends differ.}
+      - {name: error, type: u16, doc: An errno value.}
   - name: state
     type: enum
     entries:
@@ -84,6 +106,10 @@ attribute-sets:
       - {name: by-destination, type: u64}
       - {name: by-cap, type: u64, doc: The job's own or a profile's.}
       - {name: by-budget, type: u64}
+      - {name: batch, type: u64, doc: The feeder's name for it.}
+      - {name: extents, type: binary, doc: An array of struct extent.}
+      - {name: compare, type: flag, doc: The batch reads both ends past the cache and writes none.}
+      - {name: faults, type: binary, doc: An array of struct fault. Absent if there is none.}
   - name: report
     subset-of: job
     doc: One pair's own figures. Reports come in the order of the pairs.
@@ -122,6 +148,11 @@ attribute-sets:
       - name: sparse
         type: flag
         doc: Keep or zero the holes of a source file. Moves both descriptors' positions.
+      - name: scatter
+        type: flag
+        doc: >-
+          Batches say what goes where. The pair is its job's only one, and has only
+          src-fd, a block device, and dst-fd, a directory on the file system to be written.
 
 operations:
   list:
@@ -176,7 +207,41 @@ operations:
       attribute-set: job
       flags: [admin-perm]
       do: *by-id
+    - name: job-feed
+      doc: >-
+        Gives a batch to a job that scatters. This and the next two work only on the
+        socket that started it. A fault of an extent does not fail the job.
+      attribute-set: job
+      flags: [admin-perm]
+      do:
+        request:
+          attributes: [id, batch, extents, compare]
+    - name: job-reap
+      doc: Reports a batch that has ended and releases its files, or fails with EAGAIN.
+      attribute-set: job
+      flags: [admin-perm]
+      do:
+        request:
+          attributes: [id]
+        reply:
+          attributes: [id, batch, faults]
+    - name: job-seal
+      doc: >-
+        Ends a pause, and lets the job end once its batches have. Those that are not
+        reaped by then are forgotten. Closing the socket does the same.
+      attribute-set: job
+      flags: [admin-perm]
+      do:
+        request:
+          attributes: [id]
+    - name: batch-ntf
+      doc: A job that had no batch to reap now has one.
+      attribute-set: job
+      event:
+        attributes: [id]
+      mcgrp: batches
 
 mcast-groups:
   list:
     - name: jobs
+    - name: batches

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * At the source a block is read. At the destination it is written; or, to check
- * the pair, it is read back, compared, and written only if it differs.
+ * the pair, it is read back, compared, and written only if it differs. A block of
+ * a batch goes to its extents' files, and its failures are theirs alone.
  */
 #include "block.h"
 #include "io.h"
 #include "pair.h"
+#include "scatter.h"
 
 #define CREATE_TRACE_POINTS
 #include "nvwan_copy_trace.h"
@@ -25,32 +27,55 @@ static void block_start(struct copy_block *block, enum copy_op op)
 	block_submit(block);
 }
 
+static void block_deliver(struct copy_block *block)
+{
+	const struct copy_extent *extent = block->extents;
+
+	block->file = extent->file;
+	block->pos = extent->dst + (block->offset - extent->src);
+	block->align = extent->align;
+	if (block->nr_extents > 1)
+		block_start(block, COPY_OP_SCATTER);
+	else
+		block_start(block, block->batch->compares ? COPY_OP_READ_BACK : COPY_OP_WRITE);
+}
+
 void copy_block_begin(struct copy_block *block, struct copy_side *side)
 {
 	block->side = side;
+	block->file = side->file;
+	block->pos = side->start + block->offset;
+	block->align = side->align;
 	if (!side->writes)
 		block_start(block, COPY_OP_READ);
+	else if (block->batch)
+		block_deliver(block);
 	else if (side->pair->phase == COPY_PHASE_MOVE)
 		block_start(block, COPY_OP_WRITE);
 	else
 		block_start(block, COPY_OP_READ_BACK);
 }
 
-static void block_fail(const struct copy_block *block)
+static void block_fail_at(struct copy_block *block, enum nvwan_copy_step step, int error)
 {
-	struct copy_pair *pair = block->side->pair;
-	u64 pos = block->side->start + block->offset + block->done;
-
-	if (block->op == COPY_OP_WRITE)
-		copy_pair_fail(pair, NVWAN_COPY_STEP_WRITE, pos, block->result ?: -EIO);
-	else if (block->op == COPY_OP_READ && block->result)
-		copy_pair_fail(pair, NVWAN_COPY_STEP_READ, pos, block->result);
-	else if (block->op == COPY_OP_READ)
-		copy_pair_fail(pair, NVWAN_COPY_STEP_SOURCE_END, pos, -ENODATA);
-	else if (block->result || pair->phase != COPY_PHASE_SAMPLE)
-		copy_pair_fail(pair, NVWAN_COPY_STEP_READ_BACK, pos, block->result ?: -ENODATA);
+	if (block->batch)
+		copy_scatter_fail(block, step, error);
 	else
-		copy_pair_fail(pair, NVWAN_COPY_STEP_SAMPLE, pos, -ESTALE);
+		copy_pair_fail(block->side->pair, step, block->pos + block->done, error);
+}
+
+static void block_fail(struct copy_block *block)
+{
+	if (block->op == COPY_OP_WRITE)
+		block_fail_at(block, NVWAN_COPY_STEP_WRITE, block->result ?: -EIO);
+	else if (block->op == COPY_OP_READ && block->result)
+		block_fail_at(block, NVWAN_COPY_STEP_READ, block->result);
+	else if (block->op == COPY_OP_READ)
+		block_fail_at(block, NVWAN_COPY_STEP_SOURCE_END, -ENODATA);
+	else if (block->result || block->side->pair->phase != COPY_PHASE_SAMPLE)
+		block_fail_at(block, NVWAN_COPY_STEP_READ_BACK, block->result ?: -ENODATA);
+	else
+		block_fail_at(block, NVWAN_COPY_STEP_SAMPLE, -ESTALE);
 }
 
 static void block_account(struct copy_block *block)
@@ -60,6 +85,8 @@ static void block_account(struct copy_block *block)
 	u32 moved = min_t(long, block->result, block->length - block->done);
 
 	block->done += moved;
+	if (block->batch)
+		return;
 	if (pair->phase == COPY_PHASE_MOVE)
 		copy_pair_count(pair, block->op == COPY_OP_READ ? COPY_READ : COPY_WRITTEN, moved);
 	else if (block->op == COPY_OP_WRITE)
@@ -71,6 +98,11 @@ static bool block_judge(struct copy_block *block)
 {
 	struct copy_pair *pair = block->side->pair;
 
+	if (block->batch) {
+		if (block->result)
+			copy_scatter_fail(block, NVWAN_COPY_STEP_VERIFY, -EIO);
+		return false;
+	}
 	if (pair->phase == COPY_PHASE_SAMPLE) {
 		if (block->result)
 			copy_pair_fail(pair, NVWAN_COPY_STEP_SAMPLE,
@@ -99,7 +131,7 @@ bool copy_block_continue(struct copy_block *block)
 		block_account(block);
 	else
 		block_fail(block);
-	if (pair->stopped)
+	if (pair->stopped || block->spoilt)
 		return false;
 
 	if (block->done < block->length)

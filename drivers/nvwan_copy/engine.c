@@ -12,6 +12,7 @@
 #include "block.h"
 #include "engine.h"
 #include "pair.h"
+#include "scatter.h"
 #include "wait.h"
 
 /* For local devices, and for paths that nvwan does not tune. */
@@ -166,7 +167,8 @@ static void engine_refresh(u64 now)
 	list_for_each_entry(pair, &pairs, link) {
 		side_refresh(&pair->src, now);
 		side_refresh(&pair->dst, now);
-		pair_watch(pair, now);
+		if (!pair->scatter)
+			pair_watch(pair, now);
 		pair_resize(pair);
 		all_wanted += pair->wanted;
 	}
@@ -179,6 +181,8 @@ static u32 pair_next_length(const struct copy_pair *pair)
 {
 	const struct copy_range *next = pair->todo.item;
 
+	if (pair->scatter)
+		return pair->scatter->next.length;
 	return copy_block_length(pair->block_size, pair->dst.start + next->start,
 				 next->end - next->start);
 }
@@ -195,8 +199,8 @@ static u32 side_demand(struct copy_flow *flow, u64 now)
 		block = list_first_entry_or_null(&pair->filled, struct copy_block, link);
 		return block ? block->length : 0;
 	}
-	if (!pair->todo.count || pair->job->paused || pool_failed || pair->held >= pair->share ||
-	    !copy_pool_has_room(!pair->held))
+	if (!copy_pair_has_todo(pair) || pair->job->paused || pool_failed ||
+	    pair->held >= pair->share || !copy_pool_has_room(!pair->held))
 		return 0;
 	return pair_next_length(pair);
 }
@@ -215,11 +219,17 @@ static struct copy_block *pair_take_empty(struct copy_pair *pair)
 
 	if (!block)
 		return NULL;
-	block->offset = pair->todo.item[0].start;
-	block->length = pair_next_length(pair);
+	block->batch = NULL;
+	block->spoilt = false;
+	if (pair->scatter) {
+		copy_scatter_take(pair, block);
+	} else {
+		block->offset = pair->todo.item[0].start;
+		block->length = pair_next_length(pair);
+		copy_ranges_take(&pair->todo, block->length);
+	}
 	block->parity = pair->parity;
 	pair->parity ^= 1;
-	copy_ranges_take(&pair->todo, block->length);
 	pair->held++;
 	list_add_tail(&block->order, &pair->blocks);
 	return block;
@@ -235,6 +245,8 @@ static struct copy_block *pair_take_filled(struct copy_pair *pair)
 
 static void pair_release(struct copy_pair *pair, struct copy_block *block)
 {
+	if (block->batch)
+		copy_scatter_release(pair, block);
 	pair->held--;
 	list_del(&block->order);
 	copy_pool_put(block);
@@ -304,7 +316,7 @@ static void block_advance(struct copy_block *block, u64 now)
 
 	copy_flow_complete(&side->flow, block->length);
 	pair->job->in_flight -= block->length;
-	if (side->writes)
+	if (side->writes || block->spoilt)
 		pair_release(pair, block);
 	else
 		list_add_tail(&block->link, &pair->filled);
@@ -319,6 +331,14 @@ static void pair_remove(struct copy_pair *pair)
 	copy_pair_drained(pair);
 }
 
+/* For a pair that holds no block. */
+static bool pair_is_through(struct copy_pair *pair)
+{
+	if (pair->scatter)
+		return pair->scatter->sealed && !copy_pair_has_todo(pair);
+	return pair_frontier(pair) == pair->length;
+}
+
 /* Finds a pair more to do, or lets it go once it has drained. */
 static void pair_tend(struct copy_pair *pair)
 {
@@ -328,7 +348,7 @@ static void pair_tend(struct copy_pair *pair)
 	if (!pair->held && !pair->marking && !pair->scanning) {
 		if (pair->rewinding && !pair->stopped)
 			copy_pair_rewind(pair);
-		if (pair->stopped || pair_frontier(pair) == pair->length) {
+		if (pair->stopped || pair_is_through(pair)) {
 			pair_remove(pair);
 			return;
 		}

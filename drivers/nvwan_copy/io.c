@@ -6,7 +6,7 @@
 
 #include "engine.h"
 #include "io.h"
-#include "side.h"
+#include "scatter.h"
 
 /*
  * The submitting CPU decides the hardware queue. With one work item for each
@@ -27,7 +27,7 @@ static void io_release(struct copy_block *block)
 
 static bool io_holds_off_freeze(const struct copy_block *block)
 {
-	return block->op == COPY_OP_WRITE && !copy_side_is_device(block->side);
+	return block->op == COPY_OP_WRITE && S_ISREG(file_inode(block->file)->i_mode);
 }
 
 /* Any context. */
@@ -41,17 +41,21 @@ static void io_complete(struct kiocb *iocb, long result)
 	io_release(block);
 }
 
+static void kiocb_init_buffered(struct kiocb *iocb, struct file *file, loff_t pos)
+{
+	init_sync_kiocb(iocb, file);
+	iocb->ki_pos = pos;
+	iocb->ki_flags &= ~(IOCB_DIRECT | IOCB_APPEND);
+}
+
 /* Returns how many bytes the kiocb is to move. */
 static size_t io_prepare(struct copy_block *block)
 {
-	const struct copy_side *side = block->side;
 	size_t count = block->length - block->done;
 	bool writes = block->op == COPY_OP_WRITE;
 	struct kiocb *iocb = &block->iocb;
 
-	init_sync_kiocb(iocb, side->file);
-	iocb->ki_pos = side->start + block->offset + block->done;
-	iocb->ki_flags &= ~(IOCB_DIRECT | IOCB_APPEND);
+	kiocb_init_buffered(iocb, block->file, block->pos + block->done);
 
 	/*
 	 * Requests of unequal priority are never merged. Merged ones could pass
@@ -60,44 +64,87 @@ static size_t io_prepare(struct copy_block *block)
 	 */
 	iocb->ki_ioprio = IOPRIO_PRIO_VALUE(IOPRIO_CLASS_BE, IOPRIO_NORM + block->parity);
 
-	if (!side->align || !IS_ALIGNED(iocb->ki_pos | block->done, side->align) ||
-	    (writes && count < side->align))
+	if (!block->align || !IS_ALIGNED(iocb->ki_pos | block->done, block->align) ||
+	    (writes && count < block->align))
 		return count;
 
 	iocb->ki_flags |= IOCB_DIRECT;
 	iocb->ki_complete = io_complete;
-	return writes ? round_down(count, side->align) : round_up(count, side->align);
+	return writes ? round_down(count, block->align) : round_up(count, block->align);
 }
 
 /*
  * Calls the file's methods as aio does. vfs_iocb_iter_write() takes freeze
  * protection on some kernels only, and no compile probe can tell which.
  */
-static void io_start(struct copy_block *block)
+static ssize_t io_call(const struct copy_block *block, struct kiocb *iocb, bool writes,
+		       size_t skip, size_t count)
 {
-	const struct copy_side *side = block->side;
-	struct kiocb *iocb = &block->iocb;
-	size_t skip = block->done + (block->op == COPY_OP_READ_BACK ? COPY_BLOCK_HALF : 0);
-	bool writes = block->op == COPY_OP_WRITE;
-	size_t count = io_prepare(block);
-	struct file *file = side->file;
+	struct file *file = iocb->ki_filp;
+	int err = rw_verify_area(writes ? WRITE : READ, file, &iocb->ki_pos, count);
 	struct iov_iter iter;
-	ssize_t ret;
 
+	if (err)
+		return err;
 	iov_iter_bvec(&iter, writes ? ITER_SOURCE : ITER_DEST, block->vecs, block->nr_vecs,
 		      skip + count);
 	iov_iter_advance(&iter, skip);
+	return writes ? file->f_op->write_iter(iocb, &iter) : file->f_op->read_iter(iocb, &iter);
+}
+
+static void io_start(struct copy_block *block)
+{
+	size_t skip = block->done + (block->op == COPY_OP_READ_BACK ? COPY_BLOCK_HALF : 0);
+	size_t count = io_prepare(block);
+	struct kiocb *iocb = &block->iocb;
+	ssize_t ret;
 
 	atomic_set(&block->holds, 2);
 	if (io_holds_off_freeze(block))
 		kiocb_start_write(iocb);
-	ret = rw_verify_area(writes ? WRITE : READ, file, &iocb->ki_pos, count);
-	if (!ret)
-		ret = writes ? file->f_op->write_iter(iocb, &iter) :
-			       file->f_op->read_iter(iocb, &iter);
+	ret = io_call(block, iocb, block->op == COPY_OP_WRITE, skip, count);
 	if (ret != -EIOCBQUEUED)
 		io_complete(iocb, ret);
 	io_release(block);
+}
+
+/* Moves a whole extent through the page cache, to or from @skip in the buffer. */
+static int io_extent(const struct copy_block *block, const struct copy_extent *extent, bool writes,
+		     size_t skip)
+{
+	struct kiocb iocb;
+	ssize_t moved;
+	size_t done;
+
+	for (done = 0; done < extent->length; done += moved) {
+		kiocb_init_buffered(&iocb, extent->file, extent->dst + done);
+		if (writes)
+			file_start_write(extent->file);
+		moved = io_call(block, &iocb, writes, skip + done, extent->length - done);
+		if (writes)
+			file_end_write(extent->file);
+		if (moved <= 0)
+			return moved ?: writes ? -EIO : -ENODATA;
+	}
+	return 0;
+}
+
+static void io_scatter(struct copy_block *block)
+{
+	bool writes = !block->batch->compares;
+	struct copy_extent *extent;
+
+	for (extent = block->extents; extent < block->extents + block->nr_extents; extent++) {
+		size_t skip = extent->src - block->offset;
+		int err = io_extent(block, extent, writes, writes ? skip : COPY_BLOCK_HALF + skip);
+
+		if (err)
+			copy_extent_fail(extent, writes ? NVWAN_COPY_STEP_WRITE :
+							  NVWAN_COPY_STEP_READ_BACK, err);
+		else if (!writes && copy_block_halves_differ(block, skip, skip + extent->length))
+			copy_extent_fail(extent, NVWAN_COPY_STEP_VERIFY, -EIO);
+		cond_resched();
+	}
 }
 
 static void submitter_run(struct work_struct *work)
@@ -115,7 +162,11 @@ static void submitter_run(struct work_struct *work)
 			block->result = err;
 			copy_engine_complete(block);
 		} else if (block->op == COPY_OP_COMPARE) {
-			block->result = copy_block_halves_differ(block);
+			block->result = copy_block_halves_differ(block, 0, block->length);
+			copy_engine_complete(block);
+		} else if (block->op == COPY_OP_SCATTER) {
+			io_scatter(block);
+			block->result = block->length;
 			copy_engine_complete(block);
 		} else {
 			io_start(block);

@@ -10,6 +10,7 @@
 #include "job.h"
 #include "netlink.h"
 #include "pair.h"
+#include "scatter.h"
 #include "side.h"
 
 /* Innermost: nothing else of ours is locked under it. */
@@ -34,6 +35,7 @@ static void job_close(struct copy_job *job)
 	for (i = 0; job->pairs && i < job->nr_pairs; i++) {
 		copy_side_close(&job->pairs[i].src);
 		copy_side_close(&job->pairs[i].dst);
+		copy_scatter_free(job->pairs[i].scatter);
 	}
 	put_cred(job->cred);
 }

@@ -83,6 +83,7 @@ struct copy_pair {
 	struct copy_side src, dst;
 	u64 length;
 	bool truncate, verify, sparse;
+	struct copy_scatter *scatter;	/* NULL unless batches say what goes where */
 	bool stopped;			/* failed or cancelled; read locklessly */
 	enum copy_phase phase;		/* changes only while out of the engine */
 	struct work_struct prepare, scan, mark, finish;

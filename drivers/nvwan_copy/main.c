@@ -3,6 +3,7 @@
 #include <net/genetlink.h>
 
 #include "engine.h"
+#include "feed.h"
 #include "netlink.h"
 
 static int __init nvwan_copy_init(void)
@@ -17,11 +18,16 @@ static int __init nvwan_copy_init(void)
 	err = copy_jobs_init();
 	if (err)
 		goto out_engine;
-	err = copy_netlink_init();
+	err = copy_feed_init();
 	if (err)
 		goto out_jobs;
+	err = copy_netlink_init();
+	if (err)
+		goto out_feed;
 	return 0;
 
+out_feed:
+	copy_feed_exit();
 out_jobs:
 	copy_jobs_exit();
 out_engine:
@@ -39,6 +45,7 @@ static void __exit nvwan_copy_exit(void)
 	mutex_unlock(&copy_lock);
 
 	copy_netlink_exit();
+	copy_feed_exit();
 	copy_jobs_exit();
 	copy_engine_exit();
 	copy_pool_exit();

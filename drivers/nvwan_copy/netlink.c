@@ -5,15 +5,15 @@
 #include <net/genetlink.h>
 
 #include "uapi/nvwan.h"
+#include "feed.h"
 #include "netlink.h"
+#include "scatter.h"
 #include "side.h"
 
 /* Room for every attribute of a job, each as a padded u64. */
 #define JOB_MESSAGE_SIZE (NVWAN_COPY_A_JOB_MAX * nla_total_size_64bit(sizeof(u64)))
 /* Likewise for a pair's report: a state, its counts, a time and a failure. */
 #define REPORT_SIZE nla_total_size((COPY_COUNTS + 5) * nla_total_size_64bit(sizeof(u64)))
-
-static struct genl_family family;
 
 static const struct nla_policy pair_policy[NVWAN_COPY_A_PAIR_MAX + 1] = {
 	[NVWAN_COPY_A_PAIR_SRC_FD] = { .type = NLA_U32 },
@@ -26,6 +26,7 @@ static const struct nla_policy pair_policy[NVWAN_COPY_A_PAIR_MAX + 1] = {
 	[NVWAN_COPY_A_PAIR_SAMPLE] = { .type = NLA_FLAG },
 	[NVWAN_COPY_A_PAIR_VERIFY] = { .type = NLA_FLAG },
 	[NVWAN_COPY_A_PAIR_SPARSE] = { .type = NLA_FLAG },
+	[NVWAN_COPY_A_PAIR_SCATTER] = { .type = NLA_FLAG },
 };
 
 static const struct nla_policy start_policy[] = {
@@ -39,6 +40,13 @@ static const struct nla_policy start_policy[] = {
 static const struct nla_policy id_policy[] = {
 	[NVWAN_COPY_A_JOB_ID] = NLA_POLICY_MIN(NLA_U32, 1),
 	[NVWAN_COPY_A_JOB_WITH_REPORTS] = { .type = NLA_FLAG },
+};
+
+static const struct nla_policy feed_policy[] = {
+	[NVWAN_COPY_A_JOB_ID] = NLA_POLICY_MIN(NLA_U32, 1),
+	[NVWAN_COPY_A_JOB_BATCH] = { .type = NLA_U64 },
+	[NVWAN_COPY_A_JOB_EXTENTS] = { .type = NLA_BINARY },
+	[NVWAN_COPY_A_JOB_COMPARE] = { .type = NLA_FLAG },
 };
 
 static int put_u64(struct sk_buff *skb, int type, u64 value)
@@ -106,7 +114,7 @@ static int put_job(struct sk_buff *skb, const struct copy_job *job, u32 portid, 
 {
 	bool running = job->tally.state == NVWAN_COPY_STATE_RUNNING;
 	u64 idle_us = (ktime_get_ns() - job->progress_ns) / NSEC_PER_USEC;
-	void *header = genlmsg_put(skb, portid, seq, &family, flags, cmd);
+	void *header = genlmsg_put(skb, portid, seq, &copy_family, flags, cmd);
 
 	if (!header)
 		return -EMSGSIZE;
@@ -139,7 +147,7 @@ void copy_netlink_notify(const struct copy_job *job)
 	if (put_job(skb, job, 0, 0, 0, NVWAN_COPY_CMD_JOB_NTF, false))
 		nlmsg_free(skb);
 	else
-		genlmsg_multicast_netns(&family, job->net, skb, 0, 0, GFP_NOIO);
+		genlmsg_multicast_netns(&copy_family, job->net, skb, 0, COPY_GROUP_JOBS, GFP_NOIO);
 }
 
 static u64 get_u64_or_0(const struct nlattr *attr)
@@ -147,7 +155,7 @@ static u64 get_u64_or_0(const struct nlattr *attr)
 	return attr ? nla_get_u64(attr) : 0;
 }
 
-static int parse_extent(struct copy_pair *pair, struct nlattr **tb, struct netlink_ext_ack *extack)
+static int parse_range(struct copy_pair *pair, struct nlattr **tb, struct netlink_ext_ack *extack)
 {
 	u64 resumed = get_u64_or_0(tb[NVWAN_COPY_A_PAIR_RESUME]);
 
@@ -169,16 +177,32 @@ static int parse_extent(struct copy_pair *pair, struct nlattr **tb, struct netli
 	return 0;
 }
 
-static int parse_pair(struct copy_pair *pair, const struct nlattr *nest,
-		      struct netlink_ext_ack *extack)
+static int parse_scatter(struct copy_pair *pair, struct nlattr **tb, struct genl_info *info)
 {
+	int type, others = pair->job->nr_pairs - 1;
+
+	for (type = NVWAN_COPY_A_PAIR_SRC_FD; type < NVWAN_COPY_A_PAIR_SCATTER; type++)
+		others += tb[type] && type != NVWAN_COPY_A_PAIR_SRC_FD &&
+			  type != NVWAN_COPY_A_PAIR_DST_FD;
+	if (others) {
+		GENL_SET_ERR_MSG(info, "a pair that scatters is alone, and has only descriptors");
+		return -EINVAL;
+	}
+	pair->phase = COPY_PHASE_MOVE;
+	pair->scatter = copy_scatter_new(info->snd_portid);
+	return pair->scatter ? 0 : -ENOMEM;
+}
+
+static int parse_pair(struct copy_pair *pair, const struct nlattr *nest, struct genl_info *info)
+{
+	struct netlink_ext_ack *extack = info->extack;
 	struct nlattr *tb[NVWAN_COPY_A_PAIR_MAX + 1];
 	int err = nla_parse_nested(tb, NVWAN_COPY_A_PAIR_MAX, nest, pair_policy, extack);
 
 	if (err)
 		return err;
 	if (!tb[NVWAN_COPY_A_PAIR_SRC_FD] || !tb[NVWAN_COPY_A_PAIR_DST_FD] ||
-	    !tb[NVWAN_COPY_A_PAIR_LENGTH]) {
+	    !(tb[NVWAN_COPY_A_PAIR_LENGTH] || tb[NVWAN_COPY_A_PAIR_SCATTER])) {
 		NL_SET_ERR_MSG(extack, "a pair needs a source, a destination and a length");
 		return -EINVAL;
 	}
@@ -186,7 +210,9 @@ static int parse_pair(struct copy_pair *pair, const struct nlattr *nest,
 	pair->verify = nla_get_flag(tb[NVWAN_COPY_A_PAIR_VERIFY]);
 	pair->sparse = nla_get_flag(tb[NVWAN_COPY_A_PAIR_SPARSE]);
 
-	return parse_extent(pair, tb, extack) ?:
+	err = tb[NVWAN_COPY_A_PAIR_SCATTER] ? parse_scatter(pair, tb, info) :
+					      parse_range(pair, tb, extack);
+	return err ?:
 	       copy_side_open(&pair->src, nla_get_u32(tb[NVWAN_COPY_A_PAIR_SRC_FD]),
 			      get_u64_or_0(tb[NVWAN_COPY_A_PAIR_SRC_OFFSET]), extack) ?:
 	       copy_side_open(&pair->dst, nla_get_u32(tb[NVWAN_COPY_A_PAIR_DST_FD]),
@@ -268,7 +294,7 @@ static struct copy_job *parse_job(struct genl_info *info)
 	nlmsg_for_each_attr(attr, info->nlhdr, GENL_HDRLEN, rem) {
 		if (err || nla_type(attr) != NVWAN_COPY_A_JOB_PAIR)
 			continue;
-		err = parse_pair(pair, attr, info->extack) ?: check_overlap(pair, info->extack);
+		err = parse_pair(pair, attr, info) ?: check_overlap(pair, info->extack);
 		if (err)
 			NL_SET_BAD_ATTR(info->extack, attr);
 		pair++;
@@ -377,39 +403,38 @@ static int job_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb)
 	return skb->len;
 }
 
-#define CONTROL_OP(command) {			\
-	.cmd = command,				\
-	.doit = job_by_id_doit,			\
-	.policy = id_policy,			\
-	.maxattr = ARRAY_SIZE(id_policy) - 1,	\
-	.flags = GENL_ADMIN_PERM,		\
+#define ADMIN_OP(command, function, attributes) {	\
+	.cmd = NVWAN_COPY_CMD_JOB_##command,		\
+	.doit = function,				\
+	.policy = attributes,				\
+	.maxattr = ARRAY_SIZE(attributes) - 1,		\
+	.flags = GENL_ADMIN_PERM,			\
 }
 
 static const struct genl_ops ops[] = {
 	{
-		.cmd = NVWAN_COPY_CMD_JOB_START,
-		.doit = job_start_doit,
-		.policy = start_policy,
-		.maxattr = ARRAY_SIZE(start_policy) - 1,
-		.flags = GENL_ADMIN_PERM,
-	}, {
 		.cmd = NVWAN_COPY_CMD_JOB_GET,
 		.doit = job_by_id_doit,
 		.dumpit = job_get_dumpit,
 		.policy = id_policy,
 		.maxattr = ARRAY_SIZE(id_policy) - 1,
 	},
-	CONTROL_OP(NVWAN_COPY_CMD_JOB_CANCEL),
-	CONTROL_OP(NVWAN_COPY_CMD_JOB_COLLECT),
-	CONTROL_OP(NVWAN_COPY_CMD_JOB_PAUSE),
-	CONTROL_OP(NVWAN_COPY_CMD_JOB_RESUME),
+	ADMIN_OP(START, job_start_doit, start_policy),
+	ADMIN_OP(CANCEL, job_by_id_doit, id_policy),
+	ADMIN_OP(COLLECT, job_by_id_doit, id_policy),
+	ADMIN_OP(PAUSE, job_by_id_doit, id_policy),
+	ADMIN_OP(RESUME, job_by_id_doit, id_policy),
+	ADMIN_OP(FEED, copy_feed_doit, feed_policy),
+	ADMIN_OP(REAP, copy_reap_doit, id_policy),
+	ADMIN_OP(SEAL, copy_seal_doit, id_policy),
 };
 
 static const struct genl_multicast_group groups[] = {
-	{ .name = NVWAN_COPY_MCGRP_JOBS },
+	[COPY_GROUP_JOBS] = { .name = NVWAN_COPY_MCGRP_JOBS },
+	[COPY_GROUP_BATCHES] = { .name = NVWAN_COPY_MCGRP_BATCHES },
 };
 
-static struct genl_family family __ro_after_init = {
+struct genl_family copy_family __ro_after_init = {
 	.name = NVWAN_COPY_FAMILY_NAME,
 	.version = NVWAN_COPY_FAMILY_VERSION,
 	.module = THIS_MODULE,
@@ -423,10 +448,10 @@ static struct genl_family family __ro_after_init = {
 
 int __init copy_netlink_init(void)
 {
-	return genl_register_family(&family);
+	return genl_register_family(&copy_family);
 }
 
 void copy_netlink_exit(void)
 {
-	genl_unregister_family(&family);
+	genl_unregister_family(&copy_family);
 }

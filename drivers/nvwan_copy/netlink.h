@@ -4,6 +4,10 @@
 
 #include "job.h"
 
+enum copy_group { COPY_GROUP_JOBS, COPY_GROUP_BATCHES };
+
+extern struct genl_family copy_family;
+
 int copy_netlink_init(void);
 void copy_netlink_exit(void);
 

@@ -14,10 +14,12 @@ TRACE_DEFINE_ENUM(COPY_OP_READ);
 TRACE_DEFINE_ENUM(COPY_OP_WRITE);
 TRACE_DEFINE_ENUM(COPY_OP_READ_BACK);
 TRACE_DEFINE_ENUM(COPY_OP_COMPARE);
+TRACE_DEFINE_ENUM(COPY_OP_SCATTER);
 
 #define show_copy_op(op) __print_symbolic(op,					\
 	{ COPY_OP_READ, "read" }, { COPY_OP_WRITE, "write" },			\
-	{ COPY_OP_READ_BACK, "read-back" }, { COPY_OP_COMPARE, "compare" })
+	{ COPY_OP_READ_BACK, "read-back" }, { COPY_OP_COMPARE, "compare" },	\
+	{ COPY_OP_SCATTER, "scatter" })
 
 DECLARE_EVENT_CLASS(nvwan_copy_io,
 		    TP_PROTO(const struct copy_block *block, long result),
@@ -30,8 +32,7 @@ DECLARE_EVENT_CLASS(nvwan_copy_io,
 				     __field(u32, length)),
 		    TP_fast_assign(const struct copy_pair *pair = block->side->pair;
 
-				   __entry->offset = block->side->start + block->offset +
-						     block->done;
+				   __entry->offset = block->pos + block->done;
 				   __entry->result = result;
 				   __entry->job = pair->job->id;
 				   __entry->pair = pair - pair->job->pairs;

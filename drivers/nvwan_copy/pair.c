@@ -270,7 +270,11 @@ static void pair_finish(struct work_struct *work)
 		pair_begin_move(pair);
 		break;
 	case COPY_PHASE_MOVE:
-		pair_end_move(pair);
+		/* Whoever feeds a pair also flushes its files. */
+		if (pair->scatter)
+			pair_verify_or_end(pair);
+		else
+			pair_end_move(pair);
 		break;
 	case COPY_PHASE_VERIFY:
 		pair_end_pass(pair);

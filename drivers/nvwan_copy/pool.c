@@ -120,14 +120,14 @@ static const void *block_address(const struct copy_block *block, u32 offset, u32
 	return page_address(vec->bv_page) + offset;
 }
 
-bool copy_block_halves_differ(const struct copy_block *block)
+bool copy_block_halves_differ(const struct copy_block *block, u32 offset, u32 end)
 {
-	u32 offset, length;
+	u32 length;
 
-	for (offset = 0; offset < block->length; offset += length) {
+	for (; offset < end; offset += length) {
 		const void *first, *second;
 
-		length = block->length - offset;
+		length = end - offset;
 		first = block_address(block, offset, &length);
 		second = block_address(block, COPY_BLOCK_HALF + offset, &length);
 		if (memcmp(first, second, length))

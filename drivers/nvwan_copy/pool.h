@@ -7,11 +7,14 @@
 #include <linux/fs.h>
 #include <linux/llist.h>
 
+#include "cut.h"
+
 enum copy_op {
 	COPY_OP_READ,
 	COPY_OP_WRITE,
 	COPY_OP_READ_BACK,	/* into the second half of the buffer */
 	COPY_OP_COMPARE,	/* the halves; the result is positive if they differ */
+	COPY_OP_SCATTER,	/* writes or compares each of its extents, and waits for that */
 };
 
 /* A buffer of COPY_BLOCK_MAX bytes, and the one I/O that is using it. */
@@ -24,11 +27,19 @@ struct copy_block {
 	enum copy_op op;
 	u64 offset;			/* from the start of the pair */
 	u32 length;
+	struct file *file;		/* of the I/O; this and the next two change with the side */
+	loff_t pos;			/* of the block's first byte there */
+	u32 align;			/* of direct I/O there; 0 if it has none */
 	u32 done;			/* bytes of @length moved so far */
 	u8 parity;			/* differs between neighbours */
 	long result;			/* of the latest call */
 	atomic_t holds;			/* the submitter's and the completion's */
 	struct kiocb iocb;
+
+	struct copy_batch *batch;	/* NULL unless its pair scatters */
+	struct copy_extent *extents;	/* whole ones, or one of which it may hold a part */
+	u32 nr_extents;
+	bool spoilt;			/* they have failed */
 
 	int node;
 	bool charged;
@@ -48,6 +59,6 @@ void copy_pool_trim(bool all);
 
 /* Sleeps in reclaim, so it is left to the block's submitter. */
 int copy_block_populate(struct copy_block *block);
-bool copy_block_halves_differ(const struct copy_block *block);
+bool copy_block_halves_differ(const struct copy_block *block, u32 offset, u32 end);
 
 #endif

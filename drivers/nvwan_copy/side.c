@@ -31,28 +31,35 @@ static int check_source(const struct copy_side *side, struct netlink_ext_ack *ex
 }
 
 /* The workers have no resource limits, and would meet a refusal only at the end. */
+static int check_size_limit(u64 end, struct netlink_ext_ack *extack)
+{
+	if (end > rlimit(RLIMIT_FSIZE))
+		return refuse(extack, -EFBIG, "the destination would pass the file size limit");
+	return 0;
+}
+
 static int check_file_size(const struct copy_side *side, struct netlink_ext_ack *extack)
 {
 	u64 end = side->start + side->pair->length, size = copy_side_size(side);
-	int err;
+	int err = check_size_limit(end, extack);
 
-	if (end > rlimit(RLIMIT_FSIZE))
-		return refuse(extack, -EFBIG, "the destination would pass the file size limit");
-	if (!side->pair->truncate || size == end || (size < end && side->pair->length))
-		return 0;
+	if (err || !side->pair->truncate || size == end || (size < end && side->pair->length))
+		return err;
 	err = IS_APPEND(file_inode(side->file)) ? -EPERM : file_permission(side->file, MAY_WRITE);
 	return err ? refuse(extack, err, "the destination may not be truncated") : 0;
 }
 
-static int check_destination(const struct copy_side *side, struct netlink_ext_ack *extack)
+static int check_comparable(const struct file *file, struct netlink_ext_ack *extack)
 {
-	const struct file *file = side->file;
+	if (!(file->f_mode & FMODE_READ) || !file->f_op->read_iter)
+		return refuse(extack, -EBADF, "the destination must be readable to be compared");
+	return 0;
+}
 
+static int check_writable(const struct file *file, struct netlink_ext_ack *extack)
+{
 	if (!(file->f_mode & FMODE_WRITE))
 		return refuse(extack, -EBADF, "the destination is not open for writing");
-	if ((side->pair->verify || side->pair->phase == COPY_PHASE_SAMPLE) &&
-	    !((file->f_mode & FMODE_READ) && file->f_op->read_iter))
-		return refuse(extack, -EBADF, "the destination must be readable to be compared");
 	if (file->f_flags & O_APPEND)
 		return refuse(extack, -EBADF, "the destination is open for appending");
 	if (!file->f_op->write_iter)
@@ -60,6 +67,17 @@ static int check_destination(const struct copy_side *side, struct netlink_ext_ac
 			      "the destination's file system cannot be written this way");
 	if (IS_SWAPFILE(file->f_mapping->host))
 		return refuse(extack, -ETXTBSY, "the destination is in use as swap");
+	return 0;
+}
+
+static int check_destination(const struct copy_side *side, struct netlink_ext_ack *extack)
+{
+	int err = check_writable(side->file, extack);
+
+	if (!err && (side->pair->verify || side->pair->phase == COPY_PHASE_SAMPLE))
+		err = check_comparable(side->file, extack);
+	if (err)
+		return err;
 	if (!copy_side_is_device(side))
 		return check_file_size(side, extack);
 
@@ -87,21 +105,45 @@ static u32 file_direct_align(const struct file *file)
 	return max(stat.dio_offset_align, stat.dio_mem_align);
 }
 
-static u32 side_direct_align(const struct copy_side *side)
+static u32 direct_align(const struct file *file, bool writes)
 {
-	u32 align = copy_side_is_device(side) ? bdev_logical_block_size(side->bdev) :
-						file_direct_align(side->file);
+	struct inode *inode = file->f_mapping->host;
+	u32 align = S_ISBLK(file_inode(file)->i_mode) ? bdev_logical_block_size(I_BDEV(inode)) :
+							file_direct_align(file);
 
 	/*
 	 * Ragged ends go through the page cache, which writes back whole pages
 	 * or blocks. A direct write must never share one with them.
 	 */
-	if (align && side->writes) {
-		u32 block = min(i_blocksize(side->file->f_mapping->host), COPY_BLOCK_MIN);
-
-		align = max3(align, block, (u32)PAGE_SIZE);
-	}
+	if (align && writes)
+		align = max3(align, min(i_blocksize(inode), COPY_BLOCK_MIN), (u32)PAGE_SIZE);
 	return is_power_of_2(align) && align <= COPY_BLOCK_MIN ? align : 0;
+}
+
+int copy_extent_check(struct copy_extent *extent, bool compares, struct netlink_ext_ack *extack)
+{
+	int err;
+
+	if (!S_ISREG(file_inode(extent->file)->i_mode))
+		return refuse(extack, -EINVAL, "an extent's destination is not a regular file");
+	err = compares ? check_comparable(extent->file, extack) :
+			 check_writable(extent->file, extack) ?:
+			 check_size_limit(extent->dst + extent->length, extack);
+	if (!err)
+		extent->align = direct_align(extent->file, true);
+	return err;
+}
+
+/* The directory only names the file system, whose gate the writes pass. */
+static int open_directory(struct copy_side *dst, struct netlink_ext_ack *extack)
+{
+	const struct inode *inode = file_inode(dst->file);
+	const struct copy_side *src = &dst->pair->src;
+
+	if (!copy_side_is_device(src) || !src->align || !S_ISDIR(inode->i_mode))
+		return refuse(extack, -EINVAL, "a pair scatters from a block device to a directory");
+	dst->bdev = inode->i_sb->s_bdev;
+	return copy_io_attach(dst);
 }
 
 int copy_side_open(struct copy_side *side, unsigned int fd, u64 start,
@@ -122,6 +164,8 @@ int copy_side_open(struct copy_side *side, unsigned int fd, u64 start,
 			      "the destination is not an open descriptor" :
 			      "the source is not an open descriptor");
 
+	if (side->writes && side->pair->scatter)
+		return open_directory(side, extack);
 	inode = file_inode(side->file);
 	if (S_ISBLK(inode->i_mode))
 		side->bdev = I_BDEV(side->file->f_mapping->host);
@@ -135,7 +179,7 @@ int copy_side_open(struct copy_side *side, unsigned int fd, u64 start,
 	err = side->writes ? check_destination(side, extack) : check_source(side, extack);
 	if (err)
 		return err;
-	side->align = side_direct_align(side);
+	side->align = direct_align(side->file, side->writes);
 	side->wb_err = filemap_sample_wb_err(side->file->f_mapping);
 	return copy_io_attach(side);
 }

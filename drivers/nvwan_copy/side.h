@@ -3,6 +3,7 @@
 #ifndef _NVWAN_COPY_SIDE_H
 #define _NVWAN_COPY_SIDE_H
 
+#include "cut.h"
 #include "job.h"
 
 static inline bool copy_side_is_device(const struct copy_side *side)
@@ -20,6 +21,8 @@ static inline u64 copy_side_size(const struct copy_side *side)
 int copy_side_open(struct copy_side *side, unsigned int fd, u64 start,
 		   struct netlink_ext_ack *extack);
 void copy_side_close(struct copy_side *side);
+/* Likewise in the caller's task. Checks the extent's file, and notes its alignment. */
+int copy_extent_check(struct copy_extent *extent, bool compares, struct netlink_ext_ack *extack);
 
 bool copy_sides_share_inode(const struct copy_side *a, const struct copy_side *b);
 bool copy_sides_overlap(const struct copy_side *a, const struct copy_side *b);

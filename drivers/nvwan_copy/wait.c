@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Tells what holds a pair back, and charges the time to it. */
-#include "pool.h"
+#include "scatter.h"
 #include "wait.h"
 
 static bool is_capped(const struct copy_side *side, u64 now)
@@ -18,7 +18,7 @@ static enum copy_wait wait_of(const struct copy_pair *pair, u64 now)
 		return COPY_WAIT_NONE;
 	if (!list_empty(&pair->filled))
 		return is_capped(&pair->dst, now) ? COPY_WAIT_CAP : COPY_WAIT_DESTINATION;
-	if (!pair->todo.count)
+	if (!copy_pair_has_todo(pair))
 		return pair->held ? fuller : COPY_WAIT_DESTINATION;
 	if (is_capped(&pair->src, now))
 		return COPY_WAIT_CAP;

@@ -1,0 +1,287 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/fadvise.h>
+#include <linux/file.h>
+#include <linux/notifier.h>
+#include <linux/pagemap.h>
+
+#include "feed.h"
+#include "netlink.h"
+#include "scatter.h"
+#include "side.h"
+
+/* Once its pair has finished, a job's pairs are closed without the lock. */
+static bool job_is_fed_by(const struct copy_job *job, const struct net *net, u32 portid)
+{
+	return job->tally.state == NVWAN_COPY_STATE_RUNNING && job->nr_unfinished &&
+	       job->pairs->scatter && net_eq(job->net, net) &&
+	       job->pairs->scatter->portid == portid;
+}
+
+/* Needs copy_lock. */
+static struct copy_pair *find_pair(struct genl_info *info)
+{
+	const struct nlattr *id = info->attrs[NVWAN_COPY_A_JOB_ID];
+	struct copy_job *job = id ? copy_job_find(nla_get_u32(id)) : NULL;
+
+	if (!job) {
+		GENL_SET_ERR_MSG(info, "there is no such job");
+		return ERR_PTR(-ESRCH);
+	}
+	if (job->tally.state != NVWAN_COPY_STATE_RUNNING || !job->nr_unfinished) {
+		GENL_SET_ERR_MSG(info, "the job has ended");
+		return ERR_PTR(-ECANCELED);
+	}
+	if (!job_is_fed_by(job, genl_info_net(info), info->snd_portid)) {
+		GENL_SET_ERR_MSG(info, "the job takes no batches from this socket");
+		return ERR_PTR(-EINVAL);
+	}
+	return job->pairs;
+}
+
+/* No cache may answer a comparison. A large folio goes only as a whole, so all go. */
+static int drop_cache(struct file *file)
+{
+	return filemap_write_and_wait(file->f_mapping) ?:
+	       vfs_fadvise(file, 0, 0, POSIX_FADV_DONTNEED);
+}
+
+static int batch_add(struct copy_batch *batch, const struct nvwan_copy_extent *given,
+		     struct netlink_ext_ack *extack)
+{
+	struct copy_extent *extent = &batch->extents[batch->count];
+	u64 most = MAX_LFS_FILESIZE - COPY_BLOCK_MAX;
+	int err;
+
+	if (!given->length || (given->flags & ~NVWAN_COPY_EXTENT_APART)) {
+		NL_SET_ERR_MSG(extack, "an extent is empty or has unknown flags");
+		return -EINVAL;
+	}
+	if (given->length > most - batch->bytes ||
+	    max(given->src_offset, given->dst_offset) > most - given->length) {
+		NL_SET_ERR_MSG(extack, "offset plus length is too large");
+		return -EOVERFLOW;
+	}
+	*extent = (struct copy_extent){
+		.file = fget(given->fd),
+		.src = given->src_offset,
+		.dst = given->dst_offset,
+		.length = given->length,
+		.apart = given->flags & NVWAN_COPY_EXTENT_APART,
+	};
+	if (!extent->file) {
+		NL_SET_ERR_MSG(extack, "the destination is not an open descriptor");
+		return -EBADF;
+	}
+	batch->count++;
+	batch->bytes += extent->length;
+
+	err = copy_extent_check(extent, batch->compares, extack);
+	if (!err && batch->compares && (batch->count == 1 || extent[-1].file != extent->file))
+		err = drop_cache(extent->file);
+	return err;
+}
+
+static struct copy_batch *parse_batch(struct genl_info *info)
+{
+	const struct nlattr *array = info->attrs[NVWAN_COPY_A_JOB_EXTENTS];
+	const struct nlattr *name = info->attrs[NVWAN_COPY_A_JOB_BATCH];
+	struct nvwan_copy_extent given;
+	u32 count = array ? nla_len(array) / sizeof(given) : 0;
+	struct copy_batch *batch;
+	int err = 0;
+
+	if (!name || !count || count > NVWAN_COPY_BATCH_EXTENTS_MAX ||
+	    nla_len(array) % sizeof(given)) {
+		GENL_SET_ERR_MSG(info, "a batch has a name, and from 1 to "
+				 __stringify(NVWAN_COPY_BATCH_EXTENTS_MAX) " whole extents");
+		return ERR_PTR(-EINVAL);
+	}
+	batch = kvzalloc(struct_size(batch, extents, count), GFP_KERNEL_ACCOUNT);
+	if (!batch)
+		return ERR_PTR(-ENOMEM);
+	batch->name = nla_get_u64(name);
+	batch->compares = nla_get_flag(info->attrs[NVWAN_COPY_A_JOB_COMPARE]);
+	while (!err && batch->count < count) {
+		/* An attribute is aligned to only 4 bytes. */
+		memcpy(&given, nla_data(array) + batch->count * sizeof(given), sizeof(given));
+		err = batch_add(batch, &given, info->extack);
+		cond_resched();
+	}
+	if (!err)
+		return batch;
+	copy_batch_free(batch);
+	return ERR_PTR(err);
+}
+
+static int check_fit(const struct copy_pair *pair, const struct copy_batch *batch,
+		     struct genl_info *info)
+{
+	const struct copy_extent *extent;
+
+	if (pair->scatter->sealed) {
+		GENL_SET_ERR_MSG(info, "the job is sealed");
+		return -EPIPE;
+	}
+	if (pair->scatter->nr_extents + batch->count > NVWAN_COPY_JOB_EXTENTS_MAX) {
+		GENL_SET_ERR_MSG(info, "the limit of " __stringify(NVWAN_COPY_JOB_EXTENTS_MAX)
+				 " extents that are not reaped would be passed");
+		return -EBUSY;
+	}
+	for (extent = batch->extents; extent < batch->extents + batch->count; extent++) {
+		if (!IS_ALIGNED(extent->src, pair->src.align) ||
+		    extent->src + extent->length > copy_side_size(&pair->src)) {
+			GENL_SET_ERR_MSG(info, "an extent is unaligned, or beyond the source's end");
+			return -ERANGE;
+		}
+	}
+	return 0;
+}
+
+int copy_feed_doit(struct sk_buff *skb, struct genl_info *info)
+{
+	struct copy_batch *batch = parse_batch(info);
+	struct copy_pair *pair;
+	int err;
+
+	if (IS_ERR(batch))
+		return PTR_ERR(batch);
+	mutex_lock(&copy_lock);
+	pair = find_pair(info);
+	err = PTR_ERR_OR_ZERO(pair) ?: check_fit(pair, batch, info);
+	if (!err)
+		copy_scatter_feed(pair, batch);
+	mutex_unlock(&copy_lock);
+	if (err)
+		copy_batch_free(batch);
+	return err;
+}
+
+static bool put_faults(struct sk_buff *skb, const struct copy_batch *batch)
+{
+	struct nvwan_copy_fault *fault;
+	struct nlattr *array;
+	u32 i, count = 0;
+
+	for (i = 0; i < batch->count; i++)
+		count += !!batch->extents[i].fault;
+	if (!count)
+		return false;
+	array = nla_reserve(skb, NVWAN_COPY_A_JOB_FAULTS, count * sizeof(*fault));
+	if (!array)
+		return true;
+	for (i = 0, fault = nla_data(array); i < batch->count; i++)
+		if (batch->extents[i].fault)
+			*fault++ = (struct nvwan_copy_fault){
+				.extent = i,
+				.step = copy_extent_step(&batch->extents[i]),
+				.error = copy_extent_error(&batch->extents[i]),
+			};
+	return false;
+}
+
+static int put_batch(struct sk_buff *reply, const struct copy_batch *batch, struct genl_info *info)
+{
+	void *header = genlmsg_put_reply(reply, info, &copy_family, 0, NVWAN_COPY_CMD_JOB_REAP);
+
+	if (!header ||
+	    nla_put_u32(reply, NVWAN_COPY_A_JOB_ID, nla_get_u32(info->attrs[NVWAN_COPY_A_JOB_ID])) ||
+	    nla_put_u64_64bit(reply, NVWAN_COPY_A_JOB_BATCH, batch->name, NVWAN_COPY_A_JOB_PAD) ||
+	    put_faults(reply, batch))
+		return -EMSGSIZE;
+	genlmsg_end(reply, header);
+	return 0;
+}
+
+/* A batch is taken only once there is room for its reply. Needs copy_lock. */
+static struct copy_batch *take_ended(struct genl_info *info, struct sk_buff **reply)
+{
+	struct copy_pair *pair = find_pair(info);
+	struct copy_batch *batch;
+
+	if (IS_ERR(pair))
+		return ERR_CAST(pair);
+	batch = list_first_entry_or_null(&pair->scatter->ended, struct copy_batch, link);
+	if (!batch)
+		return ERR_PTR(-EAGAIN);
+	*reply = genlmsg_new(2 * nla_total_size_64bit(sizeof(u64)) +
+			     nla_total_size(batch->count * sizeof(struct nvwan_copy_fault)),
+			     GFP_NOIO);
+	if (!*reply)
+		return ERR_PTR(-ENOMEM);
+	copy_scatter_reap(pair, batch);
+	return batch;
+}
+
+int copy_reap_doit(struct sk_buff *skb, struct genl_info *info)
+{
+	struct copy_batch *batch;
+	struct sk_buff *reply;
+	int err;
+
+	mutex_lock(&copy_lock);
+	batch = take_ended(info, &reply);
+	mutex_unlock(&copy_lock);
+	if (IS_ERR(batch))
+		return PTR_ERR(batch);
+
+	err = put_batch(reply, batch, info);
+	copy_batch_free(batch);
+	if (!err)
+		return genlmsg_reply(reply, info);
+	nlmsg_free(reply);
+	return err;
+}
+
+int copy_seal_doit(struct sk_buff *skb, struct genl_info *info)
+{
+	struct copy_pair *pair;
+
+	mutex_lock(&copy_lock);
+	pair = find_pair(info);
+	if (!IS_ERR(pair))
+		copy_scatter_seal(pair);
+	mutex_unlock(&copy_lock);
+	return PTR_ERR_OR_ZERO(pair);
+}
+
+void copy_feed_notify(const struct copy_job *job)
+{
+	struct sk_buff *skb = genlmsg_new(nla_total_size(sizeof(u32)), GFP_NOIO);
+	void *header = skb ? genlmsg_put(skb, 0, 0, &copy_family, 0, NVWAN_COPY_CMD_BATCH_NTF) : NULL;
+
+	if (!header || nla_put_u32(skb, NVWAN_COPY_A_JOB_ID, job->id)) {
+		nlmsg_free(skb);
+		return;
+	}
+	genlmsg_end(skb, header);
+	genlmsg_multicast_netns(&copy_family, job->net, skb, 0, COPY_GROUP_BATCHES, GFP_NOIO);
+}
+
+/* Without its feeder a job would hold its files, and the module, for ever. */
+static int on_socket_release(struct notifier_block *block, unsigned long event, void *data)
+{
+	const struct netlink_notify *socket = data;
+	struct copy_job *job;
+	unsigned long id;
+
+	if (event != NETLINK_URELEASE || socket->protocol != NETLINK_GENERIC)
+		return NOTIFY_DONE;
+	mutex_lock(&copy_lock);
+	for (id = 0; (job = copy_job_find_from(&id)); id++)
+		if (job_is_fed_by(job, socket->net, socket->portid))
+			copy_scatter_seal(job->pairs);
+	mutex_unlock(&copy_lock);
+	return NOTIFY_DONE;
+}
+
+static struct notifier_block release_notifier = { .notifier_call = on_socket_release };
+
+int __init copy_feed_init(void)
+{
+	return netlink_register_notifier(&release_notifier);
+}
+
+void copy_feed_exit(void)
+{
+	netlink_unregister_notifier(&release_notifier);
+}

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The netlink commands of a job that scatters. */
+#ifndef _NVWAN_COPY_FEED_H
+#define _NVWAN_COPY_FEED_H
+
+#include <net/genetlink.h>
+
+#include "job.h"
+
+int copy_feed_doit(struct sk_buff *skb, struct genl_info *info);
+int copy_reap_doit(struct sk_buff *skb, struct genl_info *info);
+int copy_seal_doit(struct sk_buff *skb, struct genl_info *info);
+
+/* Needs copy_lock. Best effort, as copy_netlink_notify() is. */
+void copy_feed_notify(const struct copy_job *job);
+
+int copy_feed_init(void);
+void copy_feed_exit(void);
+
+#endif
