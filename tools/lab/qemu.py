@@ -69,6 +69,15 @@ def accelerator(kernel: Kernel) -> tuple[str, ...]:
     return KVM if b"Unable to mount root" in console else TCG
 
 
+@functools.cache
+def _clock_argument(kernel: Kernel) -> str:
+    """An emulated TSC is the host's. Timed on a busy host, it can come out ten times off."""
+    match = re.search(r"^bogomips\s*: ([\d.]+)", Path("/proc/cpuinfo").read_text(), re.M)
+    if accelerator(kernel) == KVM or not match:
+        return ""
+    return f"tsc_early_khz={float(match[1]) * 500:.0f}"
+
+
 def escape(path: Path) -> str:
     return str(path).replace(",", ",,")
 
@@ -91,7 +100,8 @@ class Guest:
             *_base(machine.kernel, accelerator(machine.kernel)),
             "-smp", str(machine.cpus), "-m", f"{machine.memory >> 20}M",
             "-initrd", str(machine.initramfs),
-            "-append", f"{COMMAND_LINE} hostname={name} {machine.kernel_arguments}",
+            "-append", " ".join((COMMAND_LINE, _clock_argument(machine.kernel), f"hostname={name}",
+                                 machine.kernel_arguments)),
             "-chardev", f"file,id=console,append=on,path={escape(self._console)}",
             "-serial", "chardev:console",
             "-chardev", f"socket,id=agent,fd={theirs.fileno()}",
