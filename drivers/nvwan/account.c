@@ -118,26 +118,6 @@ struct nvwan_account *nvwan_account_get(const struct nvwan_account_key *key, gfp
 	return account ?: by_id[key->role];
 }
 
-void nvwan_account_count(struct nvwan_account *account, int direction, u64 bytes, bool failed,
-			 u64 latency_ns)
-{
-	struct nvwan_counts __percpu *counts = account->counts + direction;
-	u64 latency_us = DIV_ROUND_UP_ULL(latency_ns, NSEC_PER_USEC);
-	unsigned int bucket;
-
-	this_cpu_inc(counts->commands);
-	if (failed) {
-		this_cpu_inc(counts->errors);
-		return;
-	}
-	this_cpu_add(counts->bytes, bytes);
-	if (!latency_us)
-		return;
-	bucket = min(fls64((latency_us - 1) / NVWAN_LATENCY_FIRST), NVWAN_LATENCY_BUCKETS - 1);
-	this_cpu_inc(counts->latency[bucket]);
-	this_cpu_add(counts->latency_us, latency_us);
-}
-
 void nvwan_account_read(const struct nvwan_account *account, int direction,
 			struct nvwan_counts *sum)
 {

@@ -45,12 +45,30 @@ struct nvwan_account {
 struct nvwan_account *nvwan_account_get(const struct nvwan_account_key *key, gfp_t gfp);
 /* IDs run from 1 without a gap. NULL after the last. */
 struct nvwan_account *nvwan_account_by_id(u32 id);
-/* @latency_ns is 0 where it is not known. */
-void nvwan_account_count(struct nvwan_account *account, int direction, u64 bytes, bool failed,
-			 u64 latency_ns);
 /* Adds to @sum. */
 void nvwan_account_read(const struct nvwan_account *account, int direction,
 			struct nvwan_counts *sum);
+
+/* @latency_ns is 0 where it is not known. */
+static __always_inline void nvwan_account_count(struct nvwan_account *account, int direction,
+						u64 bytes, bool failed, u64 latency_ns)
+{
+	struct nvwan_counts __percpu *counts = account->counts + direction;
+	u64 latency_us = DIV_ROUND_UP_ULL(latency_ns, NSEC_PER_USEC);
+	unsigned int bucket;
+
+	this_cpu_inc(counts->commands);
+	if (failed) {
+		this_cpu_inc(counts->errors);
+		return;
+	}
+	this_cpu_add(counts->bytes, bytes);
+	if (!latency_us)
+		return;
+	bucket = min(fls64((latency_us - 1) / NVWAN_LATENCY_FIRST), NVWAN_LATENCY_BUCKETS - 1);
+	this_cpu_inc(counts->latency[bucket]);
+	this_cpu_add(counts->latency_us, latency_us);
+}
 
 /* The most accounts of each role, and the most totals of paths, besides the overflow. */
 unsigned int nvwan_accounts_limit(void);

@@ -188,8 +188,10 @@ static void note_io(struct request *rq, blk_status_t error, unsigned int bytes)
 				    error != BLK_STS_OK, latency_ns);
 		if (error || blk_rq_is_passthrough(rq))
 			continue;
-		nvwan_continuity_answered(commands->continuity, &commands->connected_ns,
-					  rq->start_time_ns);
+		if (nvwan_continuity_proves_more(commands->continuity, &commands->connected_ns,
+						 rq->start_time_ns))
+			nvwan_continuity_extend(commands->continuity, &commands->connected_ns,
+						rq->start_time_ns);
 		if (commands->counters)
 			measure(commands, rq, bytes, latency_ns);
 	}

@@ -25,24 +25,13 @@ void nvwan_continuity_connected(struct nvwan_continuity *continuity, u64 *connec
 	spin_unlock_irqrestore(&continuity->lock, flags);
 }
 
-static bool proves_more(const struct nvwan_continuity *continuity, const u64 *connected_ns,
-			u64 sent_ns)
-{
-	return READ_ONCE(*connected_ns) < READ_ONCE(continuity->since_ns) &&
-	       sent_ns > READ_ONCE(continuity->last_connect_ns);
-}
-
-/* A leg has completed a command that was sent no earlier than @sent_ns. */
-void nvwan_continuity_answered(struct nvwan_continuity *continuity, const u64 *connected_ns,
-			       u64 sent_ns)
+void nvwan_continuity_extend(struct nvwan_continuity *continuity, const u64 *connected_ns,
+			     u64 sent_ns)
 {
 	unsigned long flags;
 
-	if (!proves_more(continuity, connected_ns, sent_ns))
-		return;
-
 	spin_lock_irqsave(&continuity->lock, flags);
-	if (proves_more(continuity, connected_ns, sent_ns))
+	if (nvwan_continuity_proves_more(continuity, connected_ns, sent_ns))
 		WRITE_ONCE(continuity->since_ns, *connected_ns);
 	spin_unlock_irqrestore(&continuity->lock, flags);
 }

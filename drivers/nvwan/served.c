@@ -7,6 +7,7 @@
  * request.
  */
 #include <linux/hash.h>
+#include <linux/sizes.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
@@ -37,26 +38,64 @@ static struct scratch __percpu *scratches;
 /* Counts connects, because a new controller may have the address of an old one. */
 static atomic_t epoch;
 
-static bool peek(void *value, size_t size, const void *base, enum nvwan_field field)
+/* The kernel's own half, short of the fixed mappings at its top. A fault there is harmless. */
+static __always_inline bool is_kernel_address(const void *address)
 {
-	return base && !copy_from_kernel_nofault(value, base + layout[field], size);
+	return (unsigned long)address >= PAGE_OFFSET && (long)address < -(long)SZ_2G;
 }
 
-static const void *follow(const void *base, enum nvwan_field field)
+/*
+ * These need page faults disabled. They are inline because each command takes a dozen,
+ * and as calls of copy_from_kernel_nofault() those were most of what counting cost.
+ */
+static __always_inline bool peek_u64(u64 *value, const void *base, size_t offset)
 {
-	const void *pointer;
+	if (!is_kernel_address(base))
+		return false;
+	__get_kernel_nofault(value, base + offset, u64, fault);
+	return true;
+fault:
+	return false;
+}
 
-	return peek(&pointer, sizeof(pointer), base, field) ? pointer : NULL;
+static __always_inline bool peek_qid(u16 *qid, const void *sq)
+{
+	if (!is_kernel_address(sq))
+		return false;
+	__get_kernel_nofault(qid, sq + layout[NVWAN_SQ_QID], u16, fault);
+	return true;
+fault:
+	return false;
+}
+
+static __always_inline const void *follow(const void *base, enum nvwan_field field)
+{
+	u64 pointer;
+
+	return peek_u64(&pointer, base, layout[field]) ? (const void *)(uintptr_t)pointer : NULL;
 }
 
 static void peek_name(char name[NVMF_NQN_SIZE + 1], const void *ctrl, enum nvwan_field field)
 {
-	size_t length = peek(name, NVMF_NQN_SIZE, ctrl, field) ? strnlen(name, NVMF_NQN_SIZE) : 0;
+	size_t length = 0;
 
+	if (!copy_from_kernel_nofault(name, ctrl + layout[field], NVMF_NQN_SIZE))
+		length = strnlen(name, NVMF_NQN_SIZE);
 	memset(name + length, 0, NVMF_NQN_SIZE + 1 - length);
 }
 
-static struct nvwan_account *account_of(const void *ctrl, u32 nsid)
+/* With interrupts off. */
+static noinline struct nvwan_account *look_up(struct nvwan_account_key *key, const void *ctrl,
+					      u32 nsid)
+{
+	key->role = NVWAN_ROLE_TARGET;
+	key->nsid = nsid;
+	peek_name(key->subsysnqn, ctrl, NVWAN_CTRL_SUBSYSNQN);
+	peek_name(key->hostnqn, ctrl, NVWAN_CTRL_HOSTNQN);
+	return nvwan_account_get(key, GFP_ATOMIC);
+}
+
+static __always_inline struct nvwan_account *account_of(const void *ctrl, u32 nsid)
 {
 	struct nvwan_account *account;
 	struct scratch *scratch;
@@ -68,12 +107,8 @@ static struct nvwan_account *account_of(const void *ctrl, u32 nsid)
 	scratch = this_cpu_ptr(scratches);
 	memo = &scratch->memos[hash_long((unsigned long)ctrl + nsid, MEMO_BITS)];
 	account = memo->account;
-	if (memo->ctrl != ctrl || memo->nsid != nsid || memo->epoch != now) {
-		scratch->key.role = NVWAN_ROLE_TARGET;
-		scratch->key.nsid = nsid;
-		peek_name(scratch->key.subsysnqn, ctrl, NVWAN_CTRL_SUBSYSNQN);
-		peek_name(scratch->key.hostnqn, ctrl, NVWAN_CTRL_HOSTNQN);
-		account = nvwan_account_get(&scratch->key, GFP_ATOMIC);
+	if (unlikely(memo->ctrl != ctrl || memo->nsid != nsid || memo->epoch != now)) {
+		account = look_up(&scratch->key, ctrl, nsid);
 		/* A shortage of memory passes, so the overflow account is not remembered. */
 		if (!account->overflow)
 			*memo = (struct memo){ ctrl, account, nsid, now };
@@ -101,83 +136,102 @@ static u32 length_of(const struct nvme_common_command *cmd)
 }
 
 /* Until nvmet has found the namespace, its number is one that a host could make up at will. */
-static u32 nsid_of(const void *req, const struct nvme_common_command *cmd, bool succeeded)
+static __always_inline u32 nsid_of(const void *req, const struct nvme_common_command *cmd,
+				   bool succeeded)
 {
 	return succeeded || follow(req, NVWAN_REQ_NS) ? le32_to_cpu(cmd->nsid) : 0;
 }
 
-static bool check(bool holds)
+static noinline void refute(void)
 {
-	if (!holds && xchg(&verdict, REFUTED) != REFUTED)
+	if (xchg(&verdict, REFUTED) != REFUTED)
 		pr_warn("a request of nvmet contradicts the layout given: hosts are not counted\n");
-	return holds;
 }
 
-void nvwan_served_init(void *data, struct nvmet_req *req, struct nvme_command *cmd)
+/* This and the next return whether the layout has held. */
+static bool note_start(const void *req, const struct nvme_command *cmd)
 {
-	const void *sq, *ctrl;
+	const void *sq = follow(req, NVWAN_REQ_SQ), *ctrl;
 	int direction;
-	u16 qid = 0;
+	u16 qid;
 
-	if (READ_ONCE(verdict) == REFUTED || !check(follow(req, NVWAN_REQ_CMD) == cmd))
-		return;
+	if (follow(req, NVWAN_REQ_CMD) != cmd)
+		return false;
 	if (READ_ONCE(verdict) == UNTRIED)
 		cmpxchg(&verdict, UNTRIED, CONFIRMED);
+	if (!peek_qid(&qid, sq))
+		return false;
 
-	sq = follow(req, NVWAN_REQ_SQ);
-	if (!check(peek(&qid, sizeof(qid), sq, NVWAN_SQ_QID)))
-		return;
 	direction = direction_of(&cmd->common, qid);
 	ctrl = direction < 0 ? NULL : follow(sq, NVWAN_SQ_CTRL);
 	if (ctrl)
 		nvwan_stopwatch_start(stopwatch, req,
 				      account_of(ctrl, nsid_of(req, &cmd->common, false)),
 				      direction, length_of(&cmd->common));
-}
-
-static bool fetch(void *value, size_t size, const void *req, enum nvwan_field field)
-{
-	const void *pointer = follow(req, field);
-
-	return pointer && !copy_from_kernel_nofault(value, pointer, size);
+	return true;
 }
 
 /* A request that nvmet refuses at once completes without a start. */
-void nvwan_served_complete(void *data, struct nvmet_req *req)
+static bool note_end(const void *req)
 {
-	struct nvme_completion cqe;
-	struct nvme_command cmd;
-	const void *sq, *ctrl;
-	u64 latency_ns;
-	size_t length;
+	const void *sq = follow(req, NVWAN_REQ_SQ), *ctrl;
+	struct nvwan_account *account = NULL;
+	/* Only the first word of the one is read, and the second of the other. */
+	union {
+		struct nvme_command cmd;
+		u64 word;
+	} asked;
+	union {
+		struct nvme_completion cqe;
+		u64 words[2];
+	} answer;
+	u64 latency_ns, length;
 	int direction;
 	bool failed;
 	u16 qid;
 
-	if (READ_ONCE(verdict) != CONFIRMED)
-		return;
-	sq = follow(req, NVWAN_REQ_SQ);
-	if (!check(fetch(&cmd, offsetofend(struct nvme_common_command, nsid), req, NVWAN_REQ_CMD) &&
-		   fetch(&cqe, sizeof(cqe), req, NVWAN_REQ_CQE) &&
-		   peek(&qid, sizeof(qid), sq, NVWAN_SQ_QID) &&
-		   peek(&length, sizeof(length), req, NVWAN_REQ_TRANSFER_LEN)))
-		return;
+	if (!peek_u64(&asked.word, follow(req, NVWAN_REQ_CMD), 0) ||
+	    !peek_u64(&answer.words[1], follow(req, NVWAN_REQ_CQE), sizeof(u64)) ||
+	    !peek_qid(&qid, sq) ||
+	    !peek_u64(&length, req, layout[NVWAN_REQ_TRANSFER_LEN]))
+		return false;
 
-	if (nvme_is_fabrics(&cmd) && cmd.fabrics.fctype == nvme_fabrics_type_connect)
+	if (nvme_is_fabrics(&asked.cmd) && asked.cmd.fabrics.fctype == nvme_fabrics_type_connect)
 		atomic_inc(&epoch);
-	direction = direction_of(&cmd.common, qid);
+	direction = direction_of(&asked.cmd.common, qid);
 	if (direction < 0)
-		return;
-	latency_ns = nvwan_stopwatch_stop(stopwatch, req);
+		return true;
+	latency_ns = nvwan_stopwatch_stop(stopwatch, req, &account);
 	ctrl = follow(sq, NVWAN_SQ_CTRL);
-	if (!ctrl || !check(le16_to_cpu(cqe.sq_id) == qid &&
-			    cqe.command_id == cmd.common.command_id))
-		return;
+	if (!ctrl)
+		return true;
+	if (le16_to_cpu(answer.cqe.sq_id) != qid ||
+	    answer.cqe.command_id != asked.cmd.common.command_id)
+		return false;
 
 	/* The lowest bit is the phase tag. */
-	failed = le16_to_cpu(cqe.status) >> 1;
-	nvwan_account_count(account_of(ctrl, nsid_of(req, &cmd.common, !failed)), direction, length,
-			    failed, latency_ns);
+	failed = le16_to_cpu(answer.cqe.status) >> 1;
+	/* What never started may have found the timing of a dropped request. */
+	if (failed || !account)
+		account = account_of(ctrl, nsid_of(req, &asked.cmd.common, !failed));
+	nvwan_account_count(account, direction, length, failed, latency_ns);
+	return true;
+}
+
+void nvwan_served_init(void *data, struct nvmet_req *req, struct nvme_command *cmd)
+{
+	pagefault_disable();
+	if (READ_ONCE(verdict) != REFUTED && !note_start(req, cmd))
+		refute();
+	pagefault_enable();
+}
+
+void nvwan_served_complete(void *data, struct nvmet_req *req)
+{
+	pagefault_disable();
+	if (READ_ONCE(verdict) == CONFIRMED && !note_end(req))
+		refute();
+	pagefault_enable();
 }
 
 int nvwan_served_start(const u32 offsets[NVWAN_FIELDS])

@@ -42,7 +42,7 @@ static bool is_stale(const struct timing *timing, u64 now_ns)
 	return READ_ONCE(timing->start_ns) + STALE_NS < now_ns;
 }
 
-static bool take(struct set *set, int way, unsigned long holder)
+static __always_inline bool take(struct set *set, int way, unsigned long holder)
 {
 	return holder != FILLING && READ_ONCE(set->request[way]) == holder &&
 	       cmpxchg(&set->request[way], holder, FILLING) == holder;
@@ -87,19 +87,25 @@ void nvwan_stopwatch_start(struct nvwan_stopwatch *watch, const void *request,
 	smp_store_release(&set->request[way], (unsigned long)request);
 }
 
-u64 nvwan_stopwatch_stop(struct nvwan_stopwatch *watch, const void *request)
+u64 nvwan_stopwatch_stop(struct nvwan_stopwatch *watch, const void *request,
+			 struct nvwan_account **account)
 {
 	struct set *set = &watch->sets[hash_ptr(request, SET_BITS)];
 	unsigned long holder = (unsigned long)request;
+	struct nvwan_account *noted;
 	u64 start_ns;
 	int way;
 
 	for (way = 0; way < WAYS; way++) {
-		if (READ_ONCE(set->request[way]) != holder)
+		/* Pairs with the start. */
+		if (smp_load_acquire(&set->request[way]) != holder)
 			continue;
+		noted = READ_ONCE(set->timing[way].account);
 		start_ns = READ_ONCE(set->timing[way].start_ns);
-		if (cmpxchg(&set->request[way], holder, 0) == holder)
-			return max(ktime_get_ns() - start_ns, 1ULL);
+		if (cmpxchg(&set->request[way], holder, 0) != holder)
+			continue;
+		*account = noted;
+		return max(ktime_get_ns() - start_ns, 1ULL);
 	}
 	return 0;
 }

@@ -130,7 +130,7 @@ static int check_fit(const struct copy_pair *pair, const struct copy_batch *batc
 	for (extent = batch->extents; extent < batch->extents + batch->count; extent++) {
 		if (!IS_ALIGNED(extent->src, pair->src.align) ||
 		    extent->src + extent->length > copy_side_size(&pair->src)) {
-			GENL_SET_ERR_MSG(info, "an extent is unaligned, or beyond the source's end");
+			GENL_SET_ERR_MSG(info, "an extent is unaligned, or beyond the source");
 			return -ERANGE;
 		}
 	}
@@ -182,9 +182,9 @@ static bool put_faults(struct sk_buff *skb, const struct copy_batch *batch)
 static int put_batch(struct sk_buff *reply, const struct copy_batch *batch, struct genl_info *info)
 {
 	void *header = genlmsg_put_reply(reply, info, &copy_family, 0, NVWAN_COPY_CMD_JOB_REAP);
+	u32 id = nla_get_u32(info->attrs[NVWAN_COPY_A_JOB_ID]);
 
-	if (!header ||
-	    nla_put_u32(reply, NVWAN_COPY_A_JOB_ID, nla_get_u32(info->attrs[NVWAN_COPY_A_JOB_ID])) ||
+	if (!header || nla_put_u32(reply, NVWAN_COPY_A_JOB_ID, id) ||
 	    nla_put_u64_64bit(reply, NVWAN_COPY_A_JOB_BATCH, batch->name, NVWAN_COPY_A_JOB_PAD) ||
 	    put_faults(reply, batch))
 		return -EMSGSIZE;
@@ -247,8 +247,11 @@ int copy_seal_doit(struct sk_buff *skb, struct genl_info *info)
 void copy_feed_notify(const struct copy_job *job)
 {
 	struct sk_buff *skb = genlmsg_new(nla_total_size(sizeof(u32)), GFP_NOIO);
-	void *header = skb ? genlmsg_put(skb, 0, 0, &copy_family, 0, NVWAN_COPY_CMD_BATCH_NTF) : NULL;
+	void *header;
 
+	if (!skb)
+		return;
+	header = genlmsg_put(skb, 0, 0, &copy_family, 0, NVWAN_COPY_CMD_BATCH_NTF);
 	if (!header || nla_put_u32(skb, NVWAN_COPY_A_JOB_ID, job->id)) {
 		nlmsg_free(skb);
 		return;

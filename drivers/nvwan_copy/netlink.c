@@ -403,12 +403,12 @@ static int job_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb)
 	return skb->len;
 }
 
-#define ADMIN_OP(command, function, attributes) {	\
-	.cmd = NVWAN_COPY_CMD_JOB_##command,		\
-	.doit = function,				\
-	.policy = attributes,				\
-	.maxattr = ARRAY_SIZE(attributes) - 1,		\
-	.flags = GENL_ADMIN_PERM,			\
+#define ADMIN_OP(command, function, name) {	\
+	.cmd = NVWAN_COPY_CMD_JOB_##command,	\
+	.doit = function,			\
+	.policy = name##_policy,		\
+	.maxattr = ARRAY_SIZE(name##_policy) - 1, \
+	.flags = GENL_ADMIN_PERM,		\
 }
 
 static const struct genl_ops ops[] = {
@@ -419,14 +419,14 @@ static const struct genl_ops ops[] = {
 		.policy = id_policy,
 		.maxattr = ARRAY_SIZE(id_policy) - 1,
 	},
-	ADMIN_OP(START, job_start_doit, start_policy),
-	ADMIN_OP(CANCEL, job_by_id_doit, id_policy),
-	ADMIN_OP(COLLECT, job_by_id_doit, id_policy),
-	ADMIN_OP(PAUSE, job_by_id_doit, id_policy),
-	ADMIN_OP(RESUME, job_by_id_doit, id_policy),
-	ADMIN_OP(FEED, copy_feed_doit, feed_policy),
-	ADMIN_OP(REAP, copy_reap_doit, id_policy),
-	ADMIN_OP(SEAL, copy_seal_doit, id_policy),
+	ADMIN_OP(START, job_start_doit, start),
+	ADMIN_OP(CANCEL, job_by_id_doit, id),
+	ADMIN_OP(COLLECT, job_by_id_doit, id),
+	ADMIN_OP(PAUSE, job_by_id_doit, id),
+	ADMIN_OP(RESUME, job_by_id_doit, id),
+	ADMIN_OP(FEED, copy_feed_doit, feed),
+	ADMIN_OP(REAP, copy_reap_doit, id),
+	ADMIN_OP(SEAL, copy_seal_doit, id),
 };
 
 static const struct genl_multicast_group groups[] = {

@@ -38,7 +38,8 @@ static inline enum nvwan_copy_step copy_extent_step(const struct copy_extent *ex
 }
 
 /* Workers on several CPUs can fail parts of one extent at once. @error is negative. */
-static inline void copy_extent_fail(struct copy_extent *extent, enum nvwan_copy_step step, int error)
+static inline void copy_extent_fail(struct copy_extent *extent, enum nvwan_copy_step step,
+				    int error)
 {
 	cmpxchg(&extent->fault, 0, step << 16 | (u16)-error);
 }

@@ -141,7 +141,7 @@ static int open_directory(struct copy_side *dst, struct netlink_ext_ack *extack)
 	const struct copy_side *src = &dst->pair->src;
 
 	if (!copy_side_is_device(src) || !src->align || !S_ISDIR(inode->i_mode))
-		return refuse(extack, -EINVAL, "a pair scatters from a block device to a directory");
+		return refuse(extack, -EINVAL, "scattering is from a block device to a directory");
 	dst->bdev = inode->i_sb->s_bdev;
 	return copy_io_attach(dst);
 }
