@@ -1,8 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
 """Runs the userspace unit tests and takes over their KTAP results."""
 
+import os
 import re
 import subprocess
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,6 +13,7 @@ from lab import LabError, host, image
 from .ktap import Outcome
 
 TIMEOUT = 120
+FUZZ_RUNS = 200_000
 RESULT = re.compile(r"(not )?ok \d+ ?(?:- )?([^#]*)(?:# *(SKIP.*)|#.*)?")
 
 
@@ -40,6 +43,17 @@ def _run_program(program: Path) -> Iterator[Outcome]:
     return parse(f"unit {program.name.removesuffix('_test')}", done.stdout, done.returncode)
 
 
+def _fuzz(program: Path) -> Outcome:
+    """The program puts its sample into the corpus. What breaks it is kept beside it."""
+    with tempfile.TemporaryDirectory() as corpus:
+        done = subprocess.run(
+            [program, corpus, f"-seed={os.environ.get('NVWAN_SEED', 1)}", f"-runs={FUZZ_RUNS}",
+             "-max_len=1024", "-timeout=10", f"-artifact_prefix={program}-"],
+            capture_output=True, text=True, errors="replace")
+    passed = not done.returncode and f"Done {FUZZ_RUNS} runs" in done.stderr
+    return Outcome(f"unit {program.name}", passed, "" if passed else done.stderr[-4000:])
+
+
 def run() -> Iterator[Outcome]:
     try:
         image.make("unit")
@@ -50,3 +64,4 @@ def run() -> Iterator[Outcome]:
         yield Outcome("unit build", False, "it made no test programs")
     for program in programs:
         yield from _run_program(program)
+    yield from map(_fuzz, sorted(host.BUILD.glob("unit/*_fuzz")))

@@ -31,6 +31,11 @@ static bool require(struct parser *parser, bool holds, const char *fault)
 	return !parser->fault;
 }
 
+static size_t bytes_left(const struct parser *parser)
+{
+	return parser->end - parser->next;
+}
+
 static uint64_t get_number(struct parser *parser, uint64_t most, const char *fault)
 {
 	uint64_t number = 0;
@@ -51,7 +56,7 @@ static uint64_t get_number(struct parser *parser, uint64_t most, const char *fau
 static const char *get_text(struct parser *parser, size_t most, const char *fault)
 {
 	const uint8_t *text = parser->next;
-	const uint8_t *end = memchr(text, 0, MIN((size_t)(parser->end - text), most + 1));
+	const uint8_t *end = memchr(text, 0, MIN(bytes_left(parser), most + 1));
 
 	if (!require(parser, end, fault))
 		return "";
@@ -68,6 +73,7 @@ static bool is_component(const char *name)
 static void place_entry(struct parser *parser, struct dataset_entry *entry)
 {
 	const struct dataset_entry *entries = parser->entries, *before = entry;
+	int deepest;
 
 	if (!parser->count) {
 		require(parser, !entry->depth && !*entry->name && entry->type == DATASET_DIRECTORY,
@@ -75,10 +81,9 @@ static void place_entry(struct parser *parser, struct dataset_entry *entry)
 		return;
 	}
 	before--;
+	deepest = before->type == DATASET_DIRECTORY ? before->depth + 1 : before->depth;
 	if (!require(parser, is_component(entry->name), "a name is not a plain one") ||
-	    !require(parser, entry->depth &&
-			     entry->depth <= before->depth + (before->type == DATASET_DIRECTORY),
-		     "an entry lies in no directory"))
+	    !require(parser, entry->depth && entry->depth <= deepest, "a name is in no directory"))
 		return;
 	while (before->depth > entry->depth)
 		before = &entries[before->parent];
@@ -131,7 +136,7 @@ static void check_xattrs(struct parser *parser)
 		size_t size = get_number(parser, DATASET_XATTR_VALUE_MAX, "an xattr is too long");
 
 		if (require(parser, str_starts(name, "user."), "an xattr is not a user's") &&
-		    require(parser, size <= (size_t)(parser->end - parser->next), "it is cut short"))
+		    require(parser, size <= bytes_left(parser), "it is cut short"))
 			parser->next += size;
 	}
 }
@@ -167,8 +172,9 @@ static void get_entry(struct parser *parser, struct dataset_entry *entry)
 	entry->type = kind & DATASET_TYPE_MASK;
 	entry->sparse = kind & DATASET_IS_SPARSE;
 	require(parser, entry->type < DATASET_TYPES, unknown);
-	require(parser, !entry->sparse ||
-			(entry->type == DATASET_FILE && (kind & DATASET_HAS_EXTRAS)), unknown);
+	if (entry->sparse)
+		require(parser, kind == (DATASET_FILE | DATASET_IS_SPARSE | DATASET_HAS_EXTRAS),
+			unknown);
 	entry->depth = get_number(parser, DATASET_DEPTH_MAX, "the tree is too deep");
 	entry->name = get_text(parser, DATASET_NAME_MAX, "a name is too long");
 	place_entry(parser, entry);
@@ -183,7 +189,7 @@ static void get_entry(struct parser *parser, struct dataset_entry *entry)
 		get_extras(parser, entry);
 }
 
-static int damaged(struct error *err, const char *fault)
+static int refuse(struct error *err, const char *fault)
 {
 	return error_set(err, -EBADMSG, "the dataset's index is damaged: %s", fault);
 }
@@ -210,7 +216,7 @@ int dataset_footer_parse(const uint8_t sector[DATASET_FOOTER_SIZE], uint64_t dev
 				 "the dataset's index has version %u, and this nvwan reads up to %u",
 				 le32toh(stored.version), DATASET_VERSION);
 	if (!stored.version || le32toh(stored.crc) != dataset_footer_crc(&stored))
-		return damaged(err, "its footer's checksum is wrong");
+		return refuse(err, "its footer's checksum is wrong");
 
 	*footer = (struct dataset_footer){
 		.archive_size = le64toh(stored.archive_size),
@@ -221,8 +227,8 @@ int dataset_footer_parse(const uint8_t sector[DATASET_FOOTER_SIZE], uint64_t dev
 		.incomplete = le32toh(stored.flags) & DATASET_INCOMPLETE,
 	};
 	if (footer->entries > DATASET_ENTRIES_MAX || footer->index_size > DATASET_INDEX_MAX)
-		return damaged(err, "it claims more than 100 million entries or 16 GiB");
-	return footer_fits(footer, device_size) ? 0 : damaged(err, "its sizes do not add up");
+		return refuse(err, "it claims more than 100 million entries or 16 GiB");
+	return footer_fits(footer, device_size) ? 0 : refuse(err, "its sizes do not add up");
 }
 
 int dataset_index_parse(const struct dataset_footer *footer, const uint8_t *bytes,
@@ -236,7 +242,7 @@ int dataset_index_parse(const struct dataset_footer *footer, const uint8_t *byte
 
 	*entries = NULL;
 	if (crc32_z(0, bytes, footer->index_size) != footer->index_crc)
-		return damaged(err, "its checksum is wrong");
+		return refuse(err, "its checksum is wrong");
 	parser.entries = calloc(footer->entries, sizeof(*parser.entries));
 	if (!parser.entries)
 		return error_sys(err, -ENOMEM, "cannot hold %u entries", footer->entries);
@@ -248,7 +254,7 @@ int dataset_index_parse(const struct dataset_footer *footer, const uint8_t *byte
 		return 0;
 	}
 	free(parser.entries);
-	damaged(err, parser.fault);
+	refuse(err, parser.fault);
 	return error_set(err, err->code, "%s (entry %u)", err->message, parser.count - 1);
 }
 

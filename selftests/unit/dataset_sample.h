@@ -1,0 +1,96 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef NVWAN_DATASET_SAMPLE_H
+#define NVWAN_DATASET_SAMPLE_H
+
+/* The index code, a sample index, and what any index that is accepted must satisfy. */
+#include <assert.h>
+
+#include "dataset_parse.c"
+#include "dataset_write.c"
+#include "error.c"
+#include "util.c"
+
+#define SAMPLE_ARCHIVE 0x10000000000ULL
+
+static const struct dataset_xattr sample_xattrs[] = { { "user.a", "x\0y", 3 }, { "user.", "", 0 } };
+static const struct dataset_span sample_spans[] = { { 512, 1024 }, { 1ULL << 33, 7 } };
+static const struct dataset_entry sample[] = {
+	{ .name = "", .type = DATASET_DIRECTORY, .mode = 0755, .mtime = 1700000000 },
+	{ .name = "a", .type = DATASET_DIRECTORY, .depth = 1, .mode = 01777, .mtime = -5 },
+	{ .name = "empty", .type = DATASET_FILE, .depth = 2, .parent = 1, .uid = UINT32_MAX },
+	{ .name = "f\n\xff", .type = DATASET_FILE, .depth = 2, .parent = 1, .size = 513,
+	  .offset = 2048, .mtime = INT64_MAX, .mtime_ns = 999999999 },
+	{ .name = "b", .type = DATASET_HARDLINK, .depth = 1, .first = 3, .mtime = INT64_MIN },
+	{ .name = "c", .type = DATASET_SYMLINK, .depth = 1, .target = "../../etc" },
+	{ .name = "d", .type = DATASET_CHAR, .depth = 1, .major = 1, .minor = 3 },
+	{ .name = "e", .type = DATASET_UNREADABLE, .depth = 1, .error = 13 },
+	{ .name = "s", .type = DATASET_FILE, .depth = 1, .size = 1ULL << 34, .offset = 4096,
+	  .stamp = UINT64_MAX, .sparse = true },
+};
+
+static inline struct dataset_writer write_entries(const struct dataset_entry *entries, size_t count)
+{
+	struct dataset_writer writer = {};
+	struct error err = {};
+
+	for (size_t i = 0; i < count; i++)
+		if (dataset_writer_add(&writer, &entries[i], sample_xattrs, entries[i].sparse * 2,
+				       sample_spans, ARRAY_SIZE(sample_spans), &err))
+			abort();
+	return writer;
+}
+
+/* Signs the bytes first, as a hostile source would. */
+static inline int parse_signed(const uint8_t *bytes, size_t size, uint32_t count,
+			       struct dataset_entry **entries, struct error *err)
+{
+	struct dataset_footer footer = {
+		.archive_size = SAMPLE_ARCHIVE, .index_size = size, .entries = count,
+		.index_crc = crc32_z(0, bytes, size),
+	};
+
+	return dataset_index_parse(&footer, bytes, entries, err);
+}
+
+static inline void assert_contents_are_inside(const struct dataset_entry *file, uint64_t *end)
+{
+	struct dataset_cursor cursor = dataset_spans(file);
+	struct dataset_span span;
+
+	assert(!file->size || (file->offset >= *end && !(file->offset % DATASET_SECTOR)));
+	assert(file->size <= SAMPLE_ARCHIVE && file->offset <= SAMPLE_ARCHIVE - file->size);
+	*end = file->size ? file->offset + file->size : *end;
+	while (dataset_next_span(&cursor, &span))
+		assert(span.length && span.start < file->size &&
+		       span.length <= file->size - span.start);
+}
+
+static inline void assert_is_safe(const struct dataset_entry *entries, uint32_t count,
+				  const uint8_t *index_end)
+{
+	uint64_t end = 0;
+
+	for (uint32_t i = 1; i < count; i++) {
+		const struct dataset_entry *entry = &entries[i];
+		struct dataset_cursor cursor = dataset_xattrs(entry);
+		char *path = dataset_path(entries, i), *framed = xasprintf("/%s/", path);
+		struct dataset_xattr xattr;
+
+		assert(!strstr(framed, "//") && !strstr(framed, "/../") && !strstr(framed, "/./"));
+		assert(entry->parent < i && entries[entry->parent].type == DATASET_DIRECTORY);
+		for (uint32_t j = 1; j < i; j++)
+			assert(entries[j].parent != entry->parent ||
+			       strcmp(entries[j].name, entry->name));
+		if (entry->type == DATASET_HARDLINK)
+			assert(entry->first < i && entries[entry->first].type == DATASET_FILE);
+		if (entry->type == DATASET_FILE)
+			assert_contents_are_inside(entry, &end);
+		while (dataset_next_xattr(&cursor, &xattr))
+			assert(str_starts(xattr.name, "user.") &&
+			       (const uint8_t *)xattr.value + xattr.size <= index_end);
+		free(framed);
+		free(path);
+	}
+}
+
+#endif
