@@ -56,7 +56,9 @@ test-debug:
 demo: deps
 	@PYTHONPATH=tools /usr/bin/python3 -u -m bench.demo $(ARGS)
 
-bench: deps
+bench:
+	@tools/lab/install-deps globus-gridftp-server-progs globus-gass-copy-progs \
+		xrootd-server xrootd-client iperf3 time
 	@tools/bench/run $(ARGS)
 
 shell: deps

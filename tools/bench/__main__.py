@@ -10,12 +10,12 @@ from pathlib import Path
 
 from lab import KERNELS, Lab, LabError, Labs, host
 
-from . import accounting, lanes, results, scenarios
-from .contenders import ATTACH
+from . import accounting, datasets, lanes, results, scenarios
 from .noise import Noise
 from .results import Row
 
-SCENARIOS = scenarios.SCENARIOS + lanes.SCENARIOS + accounting.SCENARIOS
+SCENARIOS = scenarios.SCENARIOS + lanes.SCENARIOS + accounting.SCENARIOS + datasets.SCENARIOS
+CONTENDERS = sorted({name for scenario in SCENARIOS for name in scenario.contenders})
 
 
 def _parse() -> argparse.Namespace:
@@ -25,7 +25,7 @@ def _parse() -> argparse.Namespace:
     add("patterns", nargs="*", metavar="SCENARIO", default=["*"],
         help=f"wildcards allowed: {', '.join(names)}")
     add("-k", "--kernel", action="append", choices=KERNELS)
-    add("-c", "--contender", action="append", choices=ATTACH)
+    add("-c", "--contender", action="append", choices=CONTENDERS)
     add("-r", "--rounds", type=int, help="runs behind each median")
     add("-o", "--output", type=Path, default=host.BUILD / "bench.json")
     args = parser.parse_args()
@@ -78,7 +78,8 @@ def main() -> int:
     print(results.HEADING)
     with closing(Labs()) as labs:
         for series, scenario in itertools.product(args.kernel or KERNELS, chosen):
-            names = [name for name in scenario.contenders if name in (args.contender or ATTACH)]
+            names = [name for name in scenario.contenders
+                     if name in (args.contender or CONTENDERS)]
             rows.append(Row(series, scenario))
             _run(labs, rows[-1], names, args.rounds or scenario.rounds)
             print(rows[-1])

@@ -3,7 +3,7 @@
 
 import signal
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 
@@ -13,30 +13,13 @@ from lab import (NQN, GiB, Lab, LabError, Setup, controllers, namespaces, null_d
 from .contenders import NVWAN, STOCK, wait_for_lanes
 from .meter import Meter, start_dd
 from .scenarios import LINK_MBIT, WARM_UP, WINDOW, Bar, Scenario
+from .shared import SharedRun
 
 FLOW_MBIT, RAMP, RAMP_WINDOW = 125, 15, 2  # seconds
 RAIL_MBIT = 400
 STALLED_MBIT = RAIL_MBIT / 4
 CUT_LEAST, CUT_MOST, RETURN = 12, 45, 10  # seconds
 DRIVES, DRIVE_MBPS = 8, 15
-
-Measure = Callable[[Lab, str], float]
-
-
-class SharedRun:
-    """A run that gives several figures. Each is handed out once; then it runs again."""
-
-    def __init__(self, run: Callable[[Lab, str], dict[str, float]]) -> None:
-        self._run = run
-        self._unclaimed: dict[tuple[str, str], dict[str, float]] = {}
-
-    def figure(self, name: str) -> Measure:
-        def measure(lab: Lab, contender: str) -> float:
-            key = lab.kernel.series, contender
-            if name not in self._unclaimed.get(key, {}):
-                self._unclaimed[key] = self._run(lab, contender)
-            return self._unclaimed[key].pop(name)
-        return measure
 
 
 def _addresses(lab: Lab) -> str:
@@ -167,7 +150,7 @@ def drives(lab: Lab, contender: str) -> float:
 
 _RXE, _RAILS = SharedRun(rxe), SharedRun(rails)
 _scenario = partial(Scenario, rtt_ms=100, contenders=(NVWAN, STOCK))
-_over_rxe = partial(_scenario, bar=Bar(6, of_stock=True), setup=Setup(guests=2, benchmark=True))
+_over_rxe = partial(_scenario, bar=Bar(6, of=STOCK), setup=Setup(guests=2, benchmark=True))
 _over_rails = partial(_scenario, mbit=RAIL_MBIT, setup=Setup(rails=2, benchmark=True))
 
 SCENARIOS = (

@@ -9,14 +9,16 @@ from pathlib import Path
 
 from lab import kernel, qemu
 
-from .contenders import ATTACH, STOCK
+from .contenders import STOCK
 from .noise import NOTABLE
-from .scenarios import LINK_MBIT, Scenario
+from .scenarios import LINK_MBIT, Bar, Scenario
 
 FORMAT_VERSION = 1
-COLUMNS = "{:7}{:18}{:8}" + "{:>7}" * len(ATTACH) + "  {:17}{}"
-HEADING = (f"Rates are payload, over a link of {LINK_MBIT} Mbit/s on the wire, unless on rails.\n"
-           + COLUMNS.format("kernel", "scenario", "unit", *ATTACH, "bar for nvwan", "verdict"))
+HEADING = f"Rates are payload, over a link of {LINK_MBIT} Mbit/s on the wire, unless on rails."
+
+
+def _describe_bar(bar: Bar) -> dict[str, object]:
+    return asdict(bar) | {"of_stock": bar.of == STOCK}
 
 
 @dataclass
@@ -37,15 +39,16 @@ class Row:
     def verdict(self) -> str:
         if set(self.errors) - ({STOCK} if self.scenario.stock_may_fail else set()):
             return "ERROR"
-        return {True: "pass", False: "MISS", None: "-"}[self.scenario.bar.met(self.figures)]
+        met = {bar.met(self.figures) for bar in self.scenario.bars}
+        return "MISS" if False in met else "-" if None in met else "pass"
 
     def __str__(self) -> str:
         cells = {name: f"{figure:.0f}" for name, figure in self.figures.items()}
         cells |= dict.fromkeys(self.errors, "error")
         note = f" (other work took {self.noise:.1f} CPUs)" if self.noise > NOTABLE else ""
-        return COLUMNS.format(self.series, self.scenario.name, self.scenario.unit,
-                              *(cells.get(name, "-") for name in ATTACH),
-                              str(self.scenario.bar), self.verdict + note)
+        return (f"{self.series:6}{self.scenario.name:19}{self.verdict:6}"
+                + ", ".join(f"{name} {cell}" for name, cell in cells.items())
+                + f" {self.scenario.unit}; bar {', '.join(map(str, self.scenario.bars))}{note}")
 
     def describe(self) -> dict[str, object]:
         scenario, booted = self.scenario, kernel.get(self.series)
@@ -54,8 +57,8 @@ class Row:
             "scenario": scenario.name, "link_mbit": scenario.mbit, "rtt_ms": scenario.rtt_ms,
             "ping_ms": self.ping_ms, "loss_percent": scenario.loss, "unit": scenario.unit,
             "figures": self.figures, "runs": self.runs, "errors": self.errors,
-            "bar": asdict(scenario.bar), "verdict": self.verdict.lower(),
-            "other_work_cpus": self.noise,
+            "bar": _describe_bar(scenario.bar), "bars": list(map(_describe_bar, scenario.bars)),
+            "verdict": self.verdict.lower(), "other_work_cpus": self.noise,
         }
 
 

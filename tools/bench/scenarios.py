@@ -16,20 +16,20 @@ COPY_SIZE = 1280 * MiB  # outlasts the warm-up and the window at the link's rate
 
 @dataclass(frozen=True)
 class Bar:
-    """A limit on nvwan's figure: in the scenario's unit, or as a multiple of stock's figure."""
+    """A limit on nvwan's figure: in the scenario's unit, or as a multiple of another's figure."""
 
     limit: float
-    of_stock: bool = False
+    of: str = ""
     at_most: bool = False
 
     def __str__(self) -> str:
-        return f"{'<=' if self.at_most else '>='} {self.limit:g}{' x stock' * self.of_stock}"
+        return f"{'<=' if self.at_most else '>='} {self.limit:g}" + f" x {self.of}" * bool(self.of)
 
     def met(self, figures: dict[str, float]) -> bool | None:
         """None if a figure that it needs was not taken."""
-        if NVWAN not in figures or (self.of_stock and STOCK not in figures):
+        if NVWAN not in figures or (self.of and self.of not in figures):
             return None
-        limit = self.limit * (figures[STOCK] if self.of_stock else 1)
+        limit = self.limit * figures.get(self.of, 1)
         return figures[NVWAN] <= limit if self.at_most else figures[NVWAN] >= limit
 
 
@@ -46,6 +46,11 @@ class Scenario:
     setup: Setup = Setup(benchmark=True)
     contenders: tuple[str, ...] = tuple(ATTACH)
     stock_may_fail: bool = False  # which is then a result, not a fault of the run
+    more_bars: tuple[Bar, ...] = ()
+
+    @property
+    def bars(self) -> tuple[Bar, ...]:
+        return (self.bar, *self.more_bars)
 
 
 def _attach(lab: Lab, contender: str) -> str:
@@ -113,7 +118,7 @@ SCENARIOS = (
     Scenario("reset-100ms-loss", dd_after_reset, Bar(750), rtt_ms=100, loss=0.1),
     Scenario("pull-100ms", pull, Bar(920), rtt_ms=100),
     Scenario("push-100ms", push, Bar(920), rtt_ms=100),
-    Scenario("lan-dd", lan_dd, Bar(0.95, of_stock=True), rounds=11),
-    Scenario("lan-latency", lan_latency, Bar(1.05, of_stock=True, at_most=True), unit="us",
+    Scenario("lan-dd", lan_dd, Bar(0.95, of=STOCK), rounds=11),
+    Scenario("lan-latency", lan_latency, Bar(1.05, of=STOCK, at_most=True), unit="us",
              rounds=11),
 )

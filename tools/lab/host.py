@@ -13,6 +13,7 @@ from .errors import LabError
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build"
+SHARE = BUILD / "lab/share"  # /lab/share in a guest, read-only
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "nvwan"
 
 

@@ -13,8 +13,8 @@ from .kernel import Kernel
 
 GUEST = Path(__file__).parent / "guest"
 BOOT_MODULES = ("virtio_pci", "virtio_console", "9pnet_virtio", "9p", "configfs")
-DIRECTORIES = ("dev", "etc/nvme", "lab/bin", "lab/boot", "lab/modules", "lib", "mnt", "proc",
-               "root", "run/lock", "sys", "tmp", "usr", "var/lib", "var/log")
+DIRECTORIES = ("dev", "etc/nvme", "lab/bin", "lab/boot", "lab/modules", "lab/share", "lib",
+               "mnt", "proc", "root", "run/lock", "sys", "tmp", "usr", "var/lib", "var/log")
 FILES = {
     "etc/passwd": "root:x:0:0::/root:/bin/bash\nnobody:x:65534:65534::/:/bin/sh\n",
     "etc/group": "root:x:0:\ndisk:x:6:\nnogroup:x:65534:\n",

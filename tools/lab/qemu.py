@@ -95,6 +95,7 @@ class Guest:
         self.name = name
         self._console = directory / f"{name}.console"
         self._console.touch()
+        host.SHARE.mkdir(parents=True, exist_ok=True)
         ours, theirs = socket.socketpair()
         argv = [
             *_base(machine.kernel, accelerator(machine.kernel)),
@@ -109,7 +110,7 @@ class Guest:
             "-device", "virtserialport,nr=1,chardev=agent",
             "-device", "virtio-rng-pci",
             *_share("usr", Path("/usr")), *_share("modules", machine.kernel.modules / "kernel"),
-            *devices,
+            *_share("share", host.SHARE), *devices,
         ]
         if machine.preallocate:
             argv += ["-mem-prealloc"]

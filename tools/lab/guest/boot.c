@@ -65,6 +65,7 @@ int boot(void)
 	must_mount("configfs", "/sys/kernel/config", "configfs", 0, NULL);
 	must_mount("usr", "/usr", "9p", MS_RDONLY, SHARE_OPTIONS);
 	must_mount("modules", "/lab/modules", "9p", MS_RDONLY, SHARE_OPTIONS);
+	must_mount("share", "/lab/share", "9p", MS_RDONLY, SHARE_OPTIONS);
 
 	setenv("PATH", "/lab/bin:/usr/bin:/usr/sbin", 1);
 	setenv("HOME", "/root", 1);
