@@ -20,6 +20,29 @@ static inline struct gendisk *nvwan_compat_alloc_disk(void)
 #endif
 }
 
+/* Likewise, with a logical block of @size bytes. */
+static inline struct gendisk *nvwan_compat_alloc_disk_of(unsigned int size)
+{
+#ifdef NVWAN_HAVE_ALLOC_DISK_LIMITS
+	struct queue_limits limits = { .logical_block_size = size };
+
+	return blk_alloc_disk(&limits, NUMA_NO_NODE);
+#else
+	struct gendisk *disk = nvwan_compat_alloc_disk();
+
+	if (!IS_ERR(disk))
+		blk_queue_logical_block_size(disk->queue, size);
+	return disk;
+#endif
+}
+
+/* What the VFS takes to map the owners of a mount's files. */
+#ifdef NVWAN_HAVE_MNT_IDMAP
+#define nvwan_compat_idmap(mnt) mnt_idmap(mnt)
+#else
+#define nvwan_compat_idmap(mnt) mnt_user_ns(mnt)
+#endif
+
 static inline bool nvwan_compat_owned_by_bpf(const struct module *owner)
 {
 #ifdef BPF_MODULE_OWNER

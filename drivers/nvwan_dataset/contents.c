@@ -1,0 +1,196 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Reads parts of files, several at once, and checks that the files have not changed. */
+#include <linux/cred.h>
+#include <linux/file.h>
+#include <linux/log2.h>
+#include <linux/mount.h>
+
+#include "compat.h"
+#include "contents.h"
+
+#define CHECKED (STATX_INO | STATX_SIZE | STATX_MTIME | STATX_CTIME)
+
+static int check_unchanged(const struct path *path, const struct nvwan_dataset_file *expected,
+			   u32 more, struct kstat *stat)
+{
+	int err = vfs_getattr(path, stat, CHECKED | more, AT_STATX_SYNC_AS_STAT);
+
+	if (err)
+		return err == -ENOENT ? -ESTALE : err;
+	if (stat->ino != expected->inode || stat->size != expected->size ||
+	    stat->mtime.tv_sec != expected->mtime || stat->mtime.tv_nsec != expected->mtime_ns ||
+	    stat->ctime.tv_sec != expected->ctime || stat->ctime.tv_nsec != expected->ctime_ns)
+		return -ESTALE;
+	return 0;
+}
+
+/* What a direct read must be a multiple of, or 0 if this one cannot be direct. */
+static u32 read_direct_align(const struct dataset_read *read, const struct kstat *stat)
+{
+	u32 align = PAGE_SIZE;
+
+	if (stat->result_mask & STATX_DIOALIGN)
+		align = stat->dio_offset_align ? max(stat->dio_offset_align, stat->dio_mem_align) :
+						 0;
+	return is_power_of_2(align) && IS_ALIGNED(read->position, align) ? align : 0;
+}
+
+/* How much of the read can be direct. The rest goes through the page cache. */
+static size_t read_direct_count(const struct dataset_read *read, const struct kstat *stat)
+{
+	u32 align = read_direct_align(read, stat);
+	struct iov_iter to = read->to;
+
+	if (!align)
+		return 0;
+	iov_iter_truncate(&to, round_down(iov_iter_count(&to), (size_t)align));
+	return IS_ALIGNED(iov_iter_alignment(&to), align) ? iov_iter_count(&to) : 0;
+}
+
+/* Clears *@direct if the file system cannot do that. */
+static struct file *open_checked(const struct path *path, size_t *direct)
+{
+	int flags = O_RDONLY | O_LARGEFILE, err = path_permission(path, MAY_READ);
+	struct file *file;
+
+	if (err)
+		return ERR_PTR(err);
+	/* Or each file that is served would cost a write. */
+	if (inode_owner_or_capable(nvwan_compat_idmap(path->mnt), d_inode(path->dentry)))
+		flags |= O_NOATIME;
+	if (*direct) {
+		file = dentry_open(path, flags | O_DIRECT, current_cred());
+		if (file != ERR_PTR(-EINVAL))
+			return file;
+		*direct = 0;
+	}
+	return dentry_open(path, flags, current_cred());
+}
+
+static int read_open(struct dataset_read *read, const struct path *path, size_t *direct)
+{
+	bool large = read->expected.size >= NVWAN_DATASET_LARGE;
+	struct kstat stat;
+	int err;
+
+	/* Opening a FIFO would block, and a device could do anything. */
+	if (!d_is_reg(path->dentry))
+		return -ESTALE;
+	err = check_unchanged(path, &read->expected, large ? STATX_DIOALIGN : 0, &stat);
+	if (err)
+		return err;
+	*direct = large ? read_direct_count(read, &stat) : 0;
+	read->file = open_checked(path, direct);
+	err = PTR_ERR_OR_ZERO(read->file);
+	return err == -ENOENT || err == -EOPENSTALE ? -ESTALE : err;
+}
+
+/* Any context. */
+static void read_complete(struct kiocb *iocb, long result)
+{
+	struct dataset_read *read = container_of(iocb, struct dataset_read, iocb);
+
+	read->result = result;
+	complete(&read->done);
+}
+
+/*
+ * Sets the storage to work without waiting for it. A buffered attempt takes
+ * what is cached, and starts readahead for the rest. Returns whether it is
+ * worth turning to other files before finishing this one.
+ */
+static bool read_attempt(struct dataset_read *read, size_t direct)
+{
+	struct iov_iter to = read->to;
+	ssize_t ret;
+
+	read->result = 0;
+	read->queued = false;
+	if (!direct && !(read->file->f_mode & FMODE_NOWAIT))
+		return false;
+
+	init_sync_kiocb(&read->iocb, read->file);
+	read->iocb.ki_pos = read->position;
+	if (direct) {
+		iov_iter_truncate(&to, direct);
+		init_completion(&read->done);
+		read->iocb.ki_complete = read_complete;
+	} else {
+		read->iocb.ki_flags |= IOCB_NOWAIT;
+	}
+	ret = vfs_iocb_iter_read(read->file, &read->iocb, &to);
+	read->queued = ret == -EIOCBQUEUED;
+	if (!read->queued)
+		read->result = ret;
+	return ret != iov_iter_count(&read->to);
+}
+
+/* An ordinary read of all that the attempt left, for whatever reason. */
+static int read_rest(struct dataset_read *read)
+{
+	size_t done = max(read->result, 0L);
+	struct kiocb iocb;
+
+	while (done < iov_iter_count(&read->to)) {
+		struct iov_iter to = read->to;
+		ssize_t ret;
+
+		iov_iter_advance(&to, done);
+		init_sync_kiocb(&iocb, read->file);
+		iocb.ki_flags &= ~IOCB_DIRECT;
+		iocb.ki_pos = read->position + done;
+		ret = vfs_iocb_iter_read(read->file, &iocb, &to);
+		if (ret <= 0)
+			return ret ?: -EIO;
+		done += ret;
+	}
+	return 0;
+}
+
+static int read_finish(struct dataset_read *read)
+{
+	struct kstat stat;
+	int err;
+
+	if (read->queued)
+		wait_for_completion_io(&read->done);
+	err = read_rest(read);
+	/* A change explains a short read. A write sets the times before the data. */
+	err = check_unchanged(&read->file->f_path, &read->expected, 0, &stat) ?: err;
+	/* fput() would leave the closing to one other thread, with no bound on its backlog. */
+	__fput_sync(read->file);
+	return err;
+}
+
+int dataset_reads_start(struct dataset_reads *reads, const struct path *path,
+			const struct nvwan_dataset_file *expected, loff_t position,
+			const struct iov_iter *to)
+{
+	struct dataset_read *read = &reads->item[reads->count];
+	size_t direct;
+	int err;
+
+	read->expected = *expected;
+	read->position = position;
+	read->to = *to;
+	err = read_open(read, path, &direct);
+	if (err)
+		return err;
+	if (!read_attempt(read, direct))
+		return read_finish(read);
+	return ++reads->count == DATASET_READS_MAX ? dataset_reads_finish(reads) : 0;
+}
+
+int dataset_reads_finish(struct dataset_reads *reads)
+{
+	unsigned int i;
+	int first = 0;
+
+	for (i = 0; i < reads->count; i++) {
+		int err = read_finish(&reads->item[i]);
+
+		first = first ?: err;
+	}
+	reads->count = 0;
+	return first;
+}

@@ -1,0 +1,150 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The block devices. */
+#include <linux/module.h>
+#include <linux/random.h>
+
+#include "compat.h"
+#include "disk.h"
+
+struct dataset_disk {
+	struct list_head link;
+	struct gendisk *gendisk;
+	struct dataset_source *source;
+	char label[];
+};
+
+/* Guards the list and its length. Never held while waiting for reads. */
+static DEFINE_MUTEX(disks_lock);
+static LIST_HEAD(disks);
+static unsigned int nr_disks;
+
+/* nvmet refuses a disk that is marked read-only, so each write is failed instead. */
+static void disk_submit_bio(struct bio *bio)
+{
+	struct dataset_disk *disk = bio->bi_bdev->bd_disk->private_data;
+
+	if (bio_op(bio) != REQ_OP_READ)
+		bio_io_error(bio);
+	else if (!bio->bi_iter.bi_size)
+		bio_endio(bio);
+	else
+		disk->source->read(disk->source, bio);
+}
+
+static const struct block_device_operations disk_operations = {
+	.owner = THIS_MODULE,
+	.submit_bio = disk_submit_bio,
+};
+
+static ssize_t label_show(struct device *dev, struct device_attribute *attr, char *buf)
+{
+	const struct dataset_disk *disk = dev_to_disk(dev)->private_data;
+
+	return sysfs_emit(buf, "%s\n", disk->label);
+}
+static DEVICE_ATTR_RO(label);
+
+static struct attribute *disk_attrs[] = { &dev_attr_label.attr, NULL };
+static const struct attribute_group disk_group = { .name = "nvwan", .attrs = disk_attrs };
+static const struct attribute_group *disk_groups[] = { &disk_group, NULL };
+
+/* Tools learn from slaves/ what a disk rests on. The link goes with that directory. */
+static int disk_link_below(struct dataset_disk *disk)
+{
+	struct block_device *below = disk->source->below;
+
+	if (!below)
+		return 0;
+	return sysfs_create_link(disk->gendisk->slave_dir, bdev_kobj(below),
+				 kobject_name(bdev_kobj(below)));
+}
+
+static int disk_register(struct dataset_disk *disk)
+{
+	struct gendisk *gendisk = nvwan_compat_alloc_disk_of(disk->source->block_size);
+	int err;
+
+	if (IS_ERR(gendisk))
+		return PTR_ERR(gendisk);
+	disk->gendisk = gendisk;
+	gendisk->fops = &disk_operations;
+	gendisk->private_data = disk;
+	gendisk->flags |= GENHD_FL_NO_PART;
+	/* A saved nvmet configuration must not find other contents under an old name. */
+	snprintf(gendisk->disk_name, DISK_NAME_LEN, NVWAN_DATASET_PREFIX "%016llx",
+		 get_random_u64());
+	set_capacity(gendisk, disk->source->size >> SECTOR_SHIFT);
+
+	err = device_add_disk(NULL, gendisk, disk_groups);
+	if (err)
+		goto out_put;
+	err = disk_link_below(disk);
+	if (!err)
+		return 0;
+	del_gendisk(gendisk);
+out_put:
+	put_disk(gendisk);
+	return err;
+}
+
+int dataset_disk_add(struct dataset_source *source, const char *label, char name[DISK_NAME_LEN])
+{
+	size_t size = strlen(label) + 1;
+	struct dataset_disk *disk = kzalloc(struct_size(disk, label, size), GFP_KERNEL);
+	int err = -ENOMEM;
+
+	if (!disk)
+		goto out_source;
+	disk->source = source;
+	memcpy(disk->label, label, size);
+
+	mutex_lock(&disks_lock);
+	err = nr_disks < NVWAN_DATASET_DEVICES_MAX ? disk_register(disk) : -EMFILE;
+	if (!err) {
+		strscpy(name, disk->gendisk->disk_name, DISK_NAME_LEN);
+		list_add(&disk->link, &disks);
+		nr_disks++;
+	}
+	mutex_unlock(&disks_lock);
+	if (!err)
+		return 0;
+out_source:
+	source->destroy(source);
+	kfree(disk);
+	return err;
+}
+
+/* After del_gendisk() nothing enters the driver, even through an open descriptor. */
+static void disk_destroy(struct dataset_disk *disk)
+{
+	del_gendisk(disk->gendisk);
+	disk->source->destroy(disk->source);
+	put_disk(disk->gendisk);
+	kfree(disk);
+}
+
+int dataset_disk_del(const char *name)
+{
+	struct dataset_disk *disk;
+
+	mutex_lock(&disks_lock);
+	list_for_each_entry(disk, &disks, link) {
+		if (strcmp(disk->gendisk->disk_name, name))
+			continue;
+		list_del(&disk->link);
+		nr_disks--;
+		mutex_unlock(&disks_lock);
+		disk_destroy(disk);
+		return 0;
+	}
+	mutex_unlock(&disks_lock);
+	return -ENODEV;
+}
+
+void dataset_disks_exit(void)
+{
+	struct dataset_disk *disk, *next;
+
+	list_for_each_entry_safe(disk, next, &disks, link)
+		disk_destroy(disk);
+}

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _NVWAN_DATASET_DISK_H
+#define _NVWAN_DATASET_DISK_H
+
+#include <linux/blkdev.h>
+
+#include "uapi/nvwan_dataset.h"
+
+/* What a disk shows. A tree or a drive embeds it. */
+struct dataset_source {
+	/* Runs inside submit_bio(), so it must not wait for I/O. */
+	void (*read)(struct dataset_source *source, struct bio *bio);
+	/* Waits for the reads under way, and frees the source. */
+	void (*destroy)(struct dataset_source *source);
+	u64 size;
+	unsigned int block_size;
+	struct block_device *below;	/* NULL for a tree */
+};
+
+/* Takes over @source, even if it fails. */
+int dataset_disk_add(struct dataset_source *source, const char *label, char name[DISK_NAME_LEN]);
+/* Whoever still has the disk open gets errors from then on. */
+int dataset_disk_del(const char *name);
+void dataset_disks_exit(void);
+
+#endif

@@ -1,0 +1,29 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The only way from a tree's root to its files. */
+#include <linux/mount.h>
+#include <linux/namei.h>
+
+#include "compat.h"
+#include "lookup.h"
+#include "uapi/nvwan_dataset.h"
+
+int dataset_lookup(const struct path *parent, const char *name, size_t length, struct path *child)
+{
+	struct dentry *dentry;
+
+	if (length > NVWAN_DATASET_NAME_MAX)
+		return -ENAMETOOLONG;
+	if (!d_can_lookup(parent->dentry))
+		return -ESTALE;
+	/* It checks the right to search, and refuses "", ".", ".." and slashes. */
+	dentry = lookup_one_positive_unlocked(nvwan_compat_idmap(parent->mnt), name,
+					      parent->dentry, length);
+	if (IS_ERR(dentry))
+		return PTR_ERR(dentry) == -ENOENT ? -ESTALE : PTR_ERR(dentry);
+
+	child->mnt = mntget(parent->mnt);
+	child->dentry = dentry;
+	while (d_mountpoint(child->dentry) && follow_down_one(child))
+		continue;
+	return 0;
+}

@@ -1,0 +1,25 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/module.h>
+#include <net/genetlink.h>
+
+#include "disk.h"
+#include "netlink.h"
+
+static int __init nvwan_dataset_init(void)
+{
+	return dataset_netlink_init();
+}
+
+/* An open device holds the module, so those that are left are not in use. */
+static void __exit nvwan_dataset_exit(void)
+{
+	dataset_netlink_exit();
+	dataset_disks_exit();
+}
+
+module_init(nvwan_dataset_init);
+module_exit(nvwan_dataset_exit);
+
+MODULE_DESCRIPTION("Directory trees and drives as read-only devices for NVMe over Fabrics");
+MODULE_LICENSE("GPL");
+MODULE_ALIAS_GENL_FAMILY(NVWAN_DATASET_FAMILY_NAME);

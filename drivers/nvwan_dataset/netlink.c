@@ -1,0 +1,196 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The generic netlink family. */
+#include <linux/file.h>
+#include <linux/module.h>
+#include <net/genetlink.h>
+
+#include "drive.h"
+#include "netlink.h"
+#include "tree.h"
+
+static struct genl_family family;
+
+static const struct nla_policy add_policy[] = {
+	[NVWAN_DATASET_A_LABEL] = { .type = NLA_NUL_STRING, .len = NVWAN_DATASET_LABEL_MAX },
+	[NVWAN_DATASET_A_SOURCE_FD] = { .type = NLA_U32 },
+	[NVWAN_DATASET_A_MAP_FD] = { .type = NLA_U32 },
+	[NVWAN_DATASET_A_SIZE] = { .type = NLA_U64 },
+	[NVWAN_DATASET_A_MARKS] = { .type = NLA_U64 },
+	[NVWAN_DATASET_A_MARK_COUNT] = { .type = NLA_U32 },
+};
+
+static const struct nla_policy del_policy[] = {
+	[NVWAN_DATASET_A_NAME] = { .type = NLA_NUL_STRING, .len = DISK_NAME_LEN - 1 },
+};
+
+static int refuse(struct genl_info *info, int err, const char *why)
+{
+	/* GENL_SET_ERR_MSG() takes only literals. */
+	if (info->extack)
+		info->extack->_msg = why;
+	return err;
+}
+
+static unsigned int count_map_attrs(const struct genl_info *info)
+{
+	return !!info->attrs[NVWAN_DATASET_A_MAP_FD] + !!info->attrs[NVWAN_DATASET_A_SIZE] +
+	       !!info->attrs[NVWAN_DATASET_A_MARKS] + !!info->attrs[NVWAN_DATASET_A_MARK_COUNT];
+}
+
+static int check_map(const struct dataset_map *map, struct genl_info *info)
+{
+	const struct file *file = map->file;
+	u64 size = i_size_read(file_inode(file));
+
+	if (!(file->f_mode & FMODE_READ))
+		return refuse(info, -EBADF, "the map is not open for reading");
+	/* kernel_read() refuses a file that has both methods. */
+	if (!S_ISREG(file_inode(file)->i_mode) || (file->f_flags & O_DIRECT) ||
+	    !file->f_op->read_iter || file->f_op->read)
+		return refuse(info, -EINVAL, "the map is not an ordinary, buffered file");
+	if (!map->size || map->size > NVWAN_DATASET_SIZE_MAX || map->size % SECTOR_SIZE)
+		return refuse(info, -ERANGE, "the size is out of range, or not in whole sectors");
+	if (map->marks > size ||
+	    map->nr_marks > (size - map->marks) / sizeof(struct nvwan_dataset_mark))
+		return refuse(info, -ERANGE, "the marks end beyond the end of the map");
+	return 0;
+}
+
+static struct dataset_source *parse_tree(struct file *root, struct genl_info *info)
+{
+	struct dataset_map map = { .root = root };
+	struct dataset_source *source;
+	int err;
+
+	if (count_map_attrs(info) != 4)
+		return ERR_PTR(refuse(info, -EINVAL, "a directory needs a map, a size and marks"));
+	map.size = nla_get_u64(info->attrs[NVWAN_DATASET_A_SIZE]);
+	map.marks = nla_get_u64(info->attrs[NVWAN_DATASET_A_MARKS]);
+	map.nr_marks = nla_get_u32(info->attrs[NVWAN_DATASET_A_MARK_COUNT]);
+	map.file = fget(nla_get_u32(info->attrs[NVWAN_DATASET_A_MAP_FD]));
+	if (!map.file)
+		return ERR_PTR(refuse(info, -EBADF, "the map is not an open descriptor"));
+	err = check_map(&map, info);
+	source = err ? ERR_PTR(err) : dataset_tree_new(&map);
+	fput(map.file);
+	return source;
+}
+
+static struct dataset_source *parse_source(struct file *file, struct genl_info *info)
+{
+	umode_t mode = file_inode(file)->i_mode;
+
+	if (!(file->f_mode & FMODE_READ))
+		return ERR_PTR(refuse(info, -EBADF, "the source is not open for reading"));
+	if (S_ISDIR(mode))
+		return parse_tree(file, info);
+	if (!S_ISBLK(mode))
+		return ERR_PTR(refuse(info, -EINVAL,
+				      "the source is neither a directory nor a block device"));
+	if (count_map_attrs(info))
+		return ERR_PTR(refuse(info, -EINVAL, "a block device takes no map"));
+	return dataset_drive_new(file);
+}
+
+static int add_disk_for(struct genl_info *info, char name[DISK_NAME_LEN])
+{
+	const struct nlattr *label = info->attrs[NVWAN_DATASET_A_LABEL];
+	const struct nlattr *fd = info->attrs[NVWAN_DATASET_A_SOURCE_FD];
+	struct dataset_source *source;
+	struct file *file;
+	int err;
+
+	if (!fd)
+		return refuse(info, -EINVAL, "a source is needed");
+	file = fget(nla_get_u32(fd));
+	if (!file)
+		return refuse(info, -EBADF, "the source is not an open descriptor");
+	source = parse_source(file, info);
+	fput(file);
+	if (IS_ERR(source))
+		return PTR_ERR(source);
+	err = dataset_disk_add(source, label ? nla_data(label) : "", name);
+	if (err == -EMFILE)
+		refuse(info, err, "there are " __stringify(NVWAN_DATASET_DEVICES_MAX)
+		       " datasets and read-only devices already");
+	return err;
+}
+
+static int reply_with_name(struct genl_info *info, const char *name)
+{
+	struct sk_buff *reply = genlmsg_new(nla_total_size(DISK_NAME_LEN), GFP_KERNEL);
+	void *header;
+
+	if (!reply)
+		return -ENOMEM;
+	header = genlmsg_put_reply(reply, info, &family, 0, NVWAN_DATASET_CMD_ADD);
+	if (!header || nla_put_string(reply, NVWAN_DATASET_A_NAME, name)) {
+		nlmsg_free(reply);
+		return -EMSGSIZE;
+	}
+	genlmsg_end(reply, header);
+	return genlmsg_reply(reply, info);
+}
+
+/* The family's own flag asks only for CAP_NET_ADMIN, which does not cover block devices. */
+static int add_doit(struct sk_buff *skb, struct genl_info *info)
+{
+	char name[DISK_NAME_LEN];
+	int err = netlink_capable(skb, CAP_SYS_ADMIN) ? add_disk_for(info, name) : -EPERM;
+
+	if (err)
+		return err;
+	err = reply_with_name(info, name);
+	if (err)
+		dataset_disk_del(name);
+	return err;
+}
+
+static int del_doit(struct sk_buff *skb, struct genl_info *info)
+{
+	const struct nlattr *name = info->attrs[NVWAN_DATASET_A_NAME];
+
+	if (!netlink_capable(skb, CAP_SYS_ADMIN))
+		return -EPERM;
+	if (!name)
+		return refuse(info, -EINVAL, "a name is needed");
+	if (dataset_disk_del(nla_data(name)))
+		return refuse(info, -ENODEV, "there is no such device");
+	return 0;
+}
+
+static const struct genl_ops ops[] = {
+	{
+		.cmd = NVWAN_DATASET_CMD_ADD,
+		.doit = add_doit,
+		.policy = add_policy,
+		.maxattr = ARRAY_SIZE(add_policy) - 1,
+		.flags = GENL_ADMIN_PERM,
+	}, {
+		.cmd = NVWAN_DATASET_CMD_DEL,
+		.doit = del_doit,
+		.policy = del_policy,
+		.maxattr = ARRAY_SIZE(del_policy) - 1,
+		.flags = GENL_ADMIN_PERM,
+	},
+};
+
+static struct genl_family family __ro_after_init = {
+	.name = NVWAN_DATASET_FAMILY_NAME,
+	.version = NVWAN_DATASET_FAMILY_VERSION,
+	.module = THIS_MODULE,
+	.netnsok = true,
+	.parallel_ops = true,
+	.ops = ops,
+	.n_ops = ARRAY_SIZE(ops),
+};
+
+int __init dataset_netlink_init(void)
+{
+	return genl_register_family(&family);
+}
+
+void dataset_netlink_exit(void)
+{
+	genl_unregister_family(&family);
+}

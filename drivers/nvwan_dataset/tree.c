@@ -1,0 +1,168 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A directory as a source: the queue of reads, and the threads that serve it. */
+#include <linux/cred.h>
+#include <linux/file.h>
+#include <linux/sched/mm.h>
+
+#include "tree.h"
+
+/* Each serves one bio at a time, with at most DATASET_READS_MAX files open. */
+#define READERS_MAX 64
+
+struct tree_reader {
+	struct work_struct work;
+	struct dataset_tree *tree;
+	struct dataset_cursor *cursor;	/* made at its first bio */
+	struct task_struct *task;	/* while it runs */
+	bool busy;			/* queued or running */
+};
+
+struct dataset_tree {
+	struct dataset_source source;
+	struct dataset_map map;
+	const struct cred *cred;
+	struct workqueue_struct *wq;
+	struct delayed_work recheck;
+
+	spinlock_t lock;		/* for the bios, and each reader's task and busy */
+	struct bio_list bios;
+	struct tree_reader readers[READERS_MAX];
+};
+
+/*
+ * Starts a reader if a bio waits and a CPU is free. With more, cached files
+ * would be served all at once and late, instead of in order. Nothing tells
+ * when a file system puts a reader to sleep, so this is repeated every tick.
+ */
+static bool tree_start_reader(struct dataset_tree *tree)
+{
+	struct tree_reader *reader, *idle = NULL;
+	unsigned int runnable = 0;
+
+	lockdep_assert_held(&tree->lock);
+	if (bio_list_empty(&tree->bios))
+		return false;
+	queue_delayed_work(tree->wq, &tree->recheck, 1);
+
+	for (reader = tree->readers; reader < tree->readers + READERS_MAX; reader++) {
+		if (reader->busy)
+			runnable += !reader->task || task_is_running(reader->task);
+		else if (!idle)
+			idle = reader;
+	}
+	if (!idle || runnable >= num_online_cpus())
+		return false;
+	idle->busy = true;
+	queue_work(tree->wq, &idle->work);
+	return true;
+}
+
+static void tree_recheck(struct work_struct *work)
+{
+	struct dataset_tree *tree = container_of(work, struct dataset_tree, recheck.work);
+
+	spin_lock(&tree->lock);
+	while (tree_start_reader(tree))
+		continue;
+	spin_unlock(&tree->lock);
+}
+
+static void tree_read(struct dataset_source *source, struct bio *bio)
+{
+	struct dataset_tree *tree = container_of(source, struct dataset_tree, source);
+
+	spin_lock(&tree->lock);
+	bio_list_add(&tree->bios, bio);
+	tree_start_reader(tree);
+	spin_unlock(&tree->lock);
+}
+
+static struct bio *reader_next(struct tree_reader *reader)
+{
+	struct dataset_tree *tree = reader->tree;
+	struct bio *bio;
+
+	spin_lock(&tree->lock);
+	bio = bio_list_pop(&tree->bios);
+	reader->busy = bio;
+	reader->task = bio ? current : NULL;
+	spin_unlock(&tree->lock);
+	return bio;
+}
+
+/* nvmet tells the host not to retry either status. It sees EREMOTEIO and EIO. */
+static void reader_serve(struct tree_reader *reader, struct bio *bio)
+{
+	int err;
+
+	if (!reader->cursor)
+		reader->cursor = dataset_cursor_new(&reader->tree->map);
+	err = reader->cursor ? dataset_cursor_fill(reader->cursor, bio) : -ENOMEM;
+	if (err)
+		bio->bi_status = err == -ESTALE ? BLK_STS_TARGET : BLK_STS_IOERR;
+	bio_endio(bio);
+}
+
+static void reader_run(struct work_struct *work)
+{
+	struct tree_reader *reader = container_of(work, struct tree_reader, work);
+	const struct cred *own = override_creds(reader->tree->cred);
+	unsigned int flags = memalloc_noio_save();
+	struct bio *bio;
+
+	while ((bio = reader_next(reader))) {
+		reader_serve(reader, bio);
+		cond_resched();
+	}
+	memalloc_noio_restore(flags);
+	revert_creds(own);
+}
+
+static void tree_destroy(struct dataset_source *source)
+{
+	struct dataset_tree *tree = container_of(source, struct dataset_tree, source);
+	int i;
+
+	/* While a bio waits some reader is busy, so those that run finish them all. */
+	cancel_delayed_work_sync(&tree->recheck);
+	destroy_workqueue(tree->wq);
+	for (i = 0; i < READERS_MAX; i++)
+		kvfree(tree->readers[i].cursor);
+	put_cred(tree->cred);
+	fput(tree->map.file);
+	fput(tree->map.root);
+	kfree(tree);
+}
+
+struct dataset_source *dataset_tree_new(const struct dataset_map *map)
+{
+	struct dataset_tree *tree = kzalloc(sizeof(*tree), GFP_KERNEL);
+	int i;
+
+	if (!tree)
+		return ERR_PTR(-ENOMEM);
+	/* Its own, so that a file system that hangs stalls no other tree. */
+	tree->wq = alloc_workqueue("nvwan_dataset", WQ_UNBOUND, READERS_MAX + 1);
+	if (!tree->wq) {
+		kfree(tree);
+		return ERR_PTR(-ENOMEM);
+	}
+	tree->map = *map;
+	get_file(map->root);
+	get_file(map->file);
+	tree->cred = get_current_cred();
+	spin_lock_init(&tree->lock);
+	INIT_DELAYED_WORK(&tree->recheck, tree_recheck);
+	for (i = 0; i < READERS_MAX; i++) {
+		INIT_WORK(&tree->readers[i].work, reader_run);
+		tree->readers[i].tree = tree;
+	}
+	tree->source = (struct dataset_source){
+		.read = tree_read,
+		.destroy = tree_destroy,
+		.size = map->size,
+		/* No sector holds two files, so a host can retry file by file. */
+		.block_size = SECTOR_SIZE,
+	};
+	return &tree->source;
+}
