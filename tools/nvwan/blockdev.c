@@ -199,19 +199,6 @@ static bool namespace_serves(const char *nqn, const char *nsid, const struct sta
 	return served.st_dev == st->st_dev && served.st_ino == st->st_ino;
 }
 
-unsigned int blockdev_exported_as(dev_t dev, const char *nqn)
-{
-	struct strlist nsids = sysfs_list(NVMET_ROOT "/subsystems/%s/namespaces", nqn);
-	struct stat served;
-	unsigned int nsid = 0;
-
-	for (size_t i = 0; i < nsids.count && !nsid; i++)
-		if (namespace_stat(nqn, nsids.item[i], &served) && served.st_rdev == dev)
-			nsid = strtoul(nsids.item[i], NULL, 0);
-	strlist_free(&nsids);
-	return nsid;
-}
-
 bool blockdev_exported(const struct stat *st, char nqn[NAME_MAX + 1])
 {
 	struct strlist nqns = sysfs_list(NVMET_ROOT "/subsystems");

@@ -44,8 +44,6 @@ struct blockdev_use {
 int blockdev_use(const char *path, dev_t dev, struct blockdev_use *use, struct error *err);
 /* Whether it is in use at all, with @text as in "mounted on /data". */
 bool blockdev_use_text(const struct blockdev_use *use, char text[BLOCKDEV_USE_TEXT_MAX]);
-/* The NSID of this very device under @nqn, or 0. */
-unsigned int blockdev_exported_as(dev_t dev, const char *nqn);
 /* Whether nvmet serves this regular file, or a device that overlaps this one. */
 bool blockdev_exported(const struct stat *st, char nqn[NAME_MAX + 1]);
 

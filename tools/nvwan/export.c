@@ -4,11 +4,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <uuid.h>
 
-#include "export_drive.h"
 #include "export_host.h"
+#include "export_namespace.h"
 #include "export_port.h"
 #include "ledger.h"
+#include "module.h"
 #include "target.h"
 
 #define SERIAL_LENGTH 20
@@ -19,19 +21,52 @@ struct plan {
 	const struct transport *transport;
 	char subsystem[PATH_MAX];
 	bool exists;
+	struct export before;
 	struct secrets secrets;
 	union address addresses[ADDRESSES_MAX];
 	struct ledger ledger;
+
+	/* Either a directory's next generation, or drives. */
+	struct export_tree *tree;
+	char uuid[FABRIC_UUID_SIZE];
+	unsigned int nsid;
+	size_t drive_count;
 	struct export_drive drives[];
 };
 
+static bool is_directory(const char *path)
+{
+	struct stat st;
+
+	return !stat(path, &st) && S_ISDIR(st.st_mode);
+}
+
+static int check_sources(const struct export_options *options, struct error *err)
+{
+	const struct strlist *given = &options->devices;
+
+	if (!given->count)
+		return error_usage(err, "a DEVICE or a DIR to export is required");
+	if (given->count > LEDGER_NSID_MAX)
+		return error_usage(err, "at most %d devices may be given", LEDGER_NSID_MAX);
+	for (size_t i = 0; i < given->count; i++) {
+		struct stat st;
+
+		if (stat(given->item[i], &st))
+			continue;
+		if (S_ISDIR(st.st_mode) && given->count > 1)
+			return error_usage(err, "%s is a directory: add it by itself",
+					   given->item[i]);
+		if (S_ISBLK(st.st_mode) && (options->user || options->excludes.count))
+			return error_usage(err, "%s is a device: --user and --exclude are for a DIR",
+					   given->item[i]);
+	}
+	return 0;
+}
+
 static int check_options(const struct export_options *options, struct error *err)
 {
-	if (!options->devices.count)
-		return error_usage(err, "a DEVICE to export is required");
-	if (options->devices.count > LEDGER_NSID_MAX)
-		return error_usage(err, "at most %d devices may be given", LEDGER_NSID_MAX);
-	if (nqn_check_subsystem(options->nqn, err))
+	if (check_sources(options, err) || nqn_check_subsystem(options->nqn, err))
 		return err->code;
 	if (!options->addresses.count)
 		return error_usage(err, "-a ADDR is required");
@@ -45,9 +80,6 @@ static int check_options(const struct export_options *options, struct error *err
 			return err->code;
 	if (options->allow_any && options->secret_files.host)
 		return error_usage(err, "a secret belongs to a host: use --allow, not --allow-any");
-	if (options->read_only)
-		return error_set(err, -EOPNOTSUPP, "--read-only is not supported: %s",
-				 "nvmet lets every allowed host write to a device");
 	return 0;
 }
 
@@ -78,44 +110,63 @@ static int learn_namespaces(struct plan *plan, const struct export *export, stru
 static int check_existing(struct plan *plan, struct error *err)
 {
 	const struct export_options *options = plan->options;
-	struct export export;
-	int ret = refuse_foreign(options->nqn, err);
+	const struct export *export = &plan->before;
 
-	if (ret)
-		return ret;
-	export_get(options->nqn, &export);
-	if (options->allow_any ? export.hosts.count : export.allow_any)
-		ret = error_set(err, -EEXIST, "%s is already exported with %s: %s", options->nqn,
-				export.allow_any ? "--allow-any" : "--allow",
-				"delete it first to change that");
-	else
-		ret = learn_namespaces(plan, &export, err);
-	export_free(&export);
-	return ret;
+	export_free(&plan->before);
+	export_get(options->nqn, &plan->before);
+	plan->exists = sysfs_exists("%s", plan->subsystem);
+	if (!plan->exists)
+		return 0;
+	if (refuse_foreign(options->nqn, err))
+		return err->code;
+	if (options->allow_any ? export->hosts.count : export->allow_any)
+		return error_set(err, -EEXIST, "%s is already exported with %s: %s", options->nqn,
+				 export->allow_any ? "--allow-any" : "--allow",
+				 "delete it first to change that");
+	return learn_namespaces(plan, export, err);
 }
 
+static int plan_assign(struct plan *plan, const char *uuid, unsigned int *nsid, struct error *err)
+{
+	*nsid = ledger_assign(&plan->ledger, uuid);
+	if (!*nsid)
+		return error_set(err, -ENOSPC, "%s has used all %d NSIDs: take a new NQN",
+				 plan->options->nqn, LEDGER_NSID_MAX);
+	return 0;
+}
+
+/* Under the lock. With no drives, it plans a new generation. */
 static int plan_make(struct plan *plan, struct error *err)
 {
 	const struct export_options *options = plan->options;
-	int ret = secrets_read(&options->secret_files, &plan->secrets, err) ?:
-		  ledger_load(&plan->ledger, options->nqn, err);
+	int ret = ledger_load(&plan->ledger, options->nqn, err) ?: check_existing(plan, err);
+	uuid_t fresh;
 
-	snprintf(plan->subsystem, sizeof(plan->subsystem), NVMET_SUBSYSTEM, options->nqn);
-	plan->exists = sysfs_exists("%s", plan->subsystem);
-	if (!ret && plan->exists)
-		ret = check_existing(plan, err);
-	ret = ret ?: export_drives_check(options, plan->drives, err);
+	if (!ret && plan->drive_count)
+		ret = export_drives_check(options, &plan->before, plan->drives, err);
 	for (size_t i = 0; !ret && i < options->addresses.count; i++)
 		ret = export_port_resolve(plan->transport, options->addresses.item[i],
 					  options->port ?: FABRIC_PORT_DEFAULT,
 					  &plan->addresses[i], err);
-	for (size_t i = 0; !ret && i < options->devices.count; i++) {
-		plan->drives[i].nsid = ledger_assign(&plan->ledger, plan->drives[i].uuid);
-		if (!plan->drives[i].nsid)
-			ret = error_set(err, -ENOSPC, "%s has used all %d NSIDs: take a new NQN",
-					options->nqn, LEDGER_NSID_MAX);
-	}
-	return ret;
+	for (size_t i = 0; !ret && i < plan->drive_count; i++)
+		ret = plan_assign(plan, plan->drives[i].uuid, &plan->drives[i].nsid, err);
+	if (ret || plan->drive_count)
+		return ret;
+	uuid_generate_random(fresh);
+	uuid_unparse_lower(fresh, plan->uuid);
+	return plan_assign(plan, plan->uuid, &plan->nsid, err);
+}
+
+/* A walk can take hours: what can be refused is refused first, and no lock is held. */
+static int plan_walk(struct plan *plan, struct error *err)
+{
+	const struct export_options *options = plan->options;
+	struct nvmet_change change;
+
+	return module_load(NVWAN_DATASET_FAMILY_NAME, err) ?: nvmet_begin(&change, err) ?:
+	       nvmet_end(&change, plan_make(plan, err)) ?:
+	       export_tree_read(&plan->tree, options->devices.item[0], &options->excludes,
+				options->user, err);
 }
 
 /* From the first device that the NQN ever had, so that adding others keeps it. */
@@ -149,58 +200,51 @@ static void add_subsystem(struct nvmet_change *change, const struct plan *plan)
 		export_host_allow(change, options->nqn, options->hosts.item[i], &plan->secrets);
 }
 
-static void add_namespace(struct nvmet_change *change, const struct plan *plan,
-			  const struct export_drive *drive)
-{
-	char *dir = xasprintf("%s/namespaces/%u", plan->subsystem, drive->nsid);
-	char nguid[FABRIC_UUID_SIZE];
-
-	if (!change->code && !sysfs_is("1", "%s/enable", dir)) {
-		fabric_uuid("NGUID", "", drive->uuid, nguid);
-		nvmet_mkdir(change, "%s", dir);
-		nvmet_set(change, dir, "device_path", drive->path);
-		nvmet_set(change, dir, "device_uuid", drive->uuid);
-		nvmet_set(change, dir, "device_nguid", nguid);
-		nvmet_set(change, dir, "enable", "1");
-	}
-	free(dir);
-}
-
 static void plan_apply(struct nvmet_change *change, const struct plan *plan)
 {
 	const struct export_options *options = plan->options;
 
 	add_subsystem(change, plan);
-	for (size_t i = 0; i < options->devices.count; i++)
-		add_namespace(change, plan, &plan->drives[i]);
+	for (size_t i = 0; i < plan->drive_count; i++)
+		export_namespace_drive(change, options->nqn, &plan->drives[i], options->read_only);
+	if (plan->tree)
+		export_namespace_tree(change, options->nqn, plan->tree, plan->nsid, plan->uuid,
+				      &plan->before);
 	/* Last: a host that is refused while it reconnects gives up for good. */
 	for (size_t i = 0; i < options->addresses.count; i++)
 		export_port_join(change, plan->transport, &plan->addresses[i], options->tls,
 				 plan->subsystem);
+	if (plan->tree)
+		export_namespace_retire(change, options->nqn, plan->tree, &plan->before);
 
-	for (size_t i = 0; !change->code && i < options->devices.count; i++)
+	for (size_t i = 0; !change->code && i < plan->drive_count; i++)
 		if (!plan->drives[i].lasting)
 			error_warn(change->err, "%s has no serial number or UUID: %s",
 				   plan->drives[i].given,
 				   "after a reboot it will be a new namespace");
 }
 
-int export_add(const struct export_options *options, struct error *err)
+/* Whether the change was made or undone, it may have left a view unused. */
+static int end_change(struct nvmet_change *change, const char *nqn, int code)
 {
-	const struct transport *transport;
-	struct nvmet_change change;
-	struct plan *plan;
-	int ret = check_options(options, err) ?:
-		  transport_find(options->transport, &transport, err) ?:
-		  transport_check(transport, false, options->tls, err) ?:
-		  fabric_require_admin("export", err) ?:
-		  fabric_load(transport->target_module, err) ?: nvmet_begin(&change, err);
+	struct error cause = {};
 
-	if (ret)
-		return ret;
-	plan = xzalloc(sizeof(*plan) + options->devices.count * sizeof(*plan->drives));
-	plan->options = options;
-	plan->transport = transport;
+	code = nvmet_end(change, code);
+	if (views_release(nqn, &cause))
+		error_warn(change->err, "%s", cause.message);
+	error_free(&cause);
+	return code;
+}
+
+static int plan_carry_out(struct plan *plan, struct error *err)
+{
+	struct nvmet_change change;
+	int ret;
+
+	if (plan->options->before_change)
+		plan->options->before_change();
+	if (nvmet_begin(&change, err))
+		return err->code;
 	/* An NSID is on disk before a host can see it, and stays if a later step fails. */
 	ret = plan_make(plan, err) ?: ledger_save(&plan->ledger, err);
 	if (!ret) {
@@ -208,8 +252,37 @@ int export_add(const struct export_options *options, struct error *err)
 		target_count_hosts(err);
 		plan_apply(&change, plan);
 	}
+	return end_change(&change, plan->options->nqn, ret);
+}
+
+int export_add(const struct export_options *options, bool *made, struct error *err)
+{
+	const struct transport *transport;
+	struct plan *plan;
+	int ret = check_options(options, err) ?:
+		  transport_find(options->transport, &transport, err) ?:
+		  transport_check(transport, false, options->tls, err) ?:
+		  fabric_require_admin("export", err) ?: fabric_load(transport->target_module, err);
+
+	*made = false;
+	if (ret)
+		return ret;
+	plan = xzalloc(sizeof(*plan) + options->devices.count * sizeof(*plan->drives));
+	plan->options = options;
+	plan->transport = transport;
+	plan->drive_count = is_directory(options->devices.item[0]) ? 0 : options->devices.count;
+	snprintf(plan->subsystem, sizeof(plan->subsystem), NVMET_SUBSYSTEM, options->nqn);
+
+	ret = secrets_read(&options->secret_files, &plan->secrets, err) ?:
+	      (plan->drive_count ? 0 : plan_walk(plan, err)) ?: plan_carry_out(plan, err);
+	*made = !ret;
+	if (!ret && plan->tree && plan->tree->unreadable)
+		ret = error_set(err, -EIO, "%s is exported without what cannot be read: %llu in all",
+				plan->tree->given, (unsigned long long)plan->tree->unreadable);
+	export_tree_free(plan->tree);
+	export_free(&plan->before);
 	free(plan);
-	return nvmet_end(&change, ret);
+	return ret;
 }
 
 static void remove_subsystem(struct nvmet_change *change, const char *nqn)
@@ -248,5 +321,5 @@ int export_del(const char *nqn, struct error *err)
 	ret = ret ?: refuse_foreign(nqn, err);
 	if (!ret)
 		remove_subsystem(&change, nqn);
-	return nvmet_end(&change, ret);
+	return end_change(&change, nqn, ret);
 }

@@ -5,13 +5,14 @@
 #include <limits.h>
 
 #include "address.h"
+#include "export_view.h"
 #include "fabric.h"
 #include "secret.h"
 
 struct export_options {
 	const char *transport;		/* NULL: tcp */
 	const char *nqn;
-	struct strlist devices;
+	struct strlist devices;		/* or one directory */
 	struct strlist addresses;	/* or host names */
 	uint16_t port;			/* 0: 4420 */
 	struct strlist hosts;		/* the NQNs that may connect */
@@ -20,17 +21,27 @@ struct export_options {
 	bool allow_any;
 	bool read_only;
 	bool force;			/* even a device that is in use */
+	struct strlist excludes;	/* globs, for a directory */
+	const char *user;		/* whose rights a directory is read with; NULL: ours */
+	/* If set, called before the first change. Until then the process may safely be killed. */
+	void (*before_change)(void);
 };
 
-/* Makes the export, or adds what an existing one lacks. All or nothing. */
-int export_add(const struct export_options *options, struct error *err);
+/*
+ * Makes the export, or adds what an existing one lacks; a directory that it has
+ * gets a new generation. All or nothing, and *@made tells which: a directory
+ * that cannot all be read is exported without those parts, and is a failure.
+ */
+int export_add(const struct export_options *options, bool *made, struct error *err);
 int export_del(const char *nqn, struct error *err);
 
 struct export_namespace {
 	uint64_t nsid;
 	uint64_t size;		/* bytes */
-	char device[PATH_MAX];
+	char device[PATH_MAX];	/* what nvmet opened */
 	char uuid[FABRIC_UUID_SIZE + 1];
+	bool read_only;		/* the device is a view */
+	struct view view;
 };
 
 struct export_port {

@@ -11,14 +11,29 @@ enum {
 	OPTION_READ_ONLY,
 	OPTION_FORCE,
 	OPTION_TLS,
+	OPTION_EXCLUDE,
+	OPTION_USER,
 };
 
 static void describe_namespace(struct out *out, const struct export_namespace *ns)
 {
-	out_str(out, "device", ns->device);
+	const struct view *view = &ns->view;
+	bool drive_view = ns->read_only && !view->generation;
+
+	if (view->generation)
+		out_str(out, "directory", view->source);
+	out_str(out, "device", drive_view ? view->source : ns->device);
 	out_num(out, "nsid", ns->nsid, UNIT_COUNT);
 	out_num(out, "size", ns->size, UNIT_BYTES);
 	out_str(out, "uuid", ns->uuid);
+	out_bool(out, "read_only", ns->read_only);
+	if (drive_view)
+		out_str(out, "through", ns->device);
+	if (view->generation) {
+		out_num(out, "generation", view->generation, UNIT_COUNT);
+		out_num(out, "files", view->files, UNIT_COUNT);
+		out_nonzero(out, "unreadable", view->unreadable, UNIT_COUNT);
+	}
 }
 
 static void describe_port(struct out *out, const struct export_port *port)
@@ -91,6 +106,11 @@ static int take_option(int option, struct export_options *options, struct error 
 	case OPTION_TLS:
 		options->tls = true;
 		return 0;
+	case OPTION_EXCLUDE:
+		strlist_add(&options->excludes, optarg);
+		return 0;
+	case OPTION_USER:
+		return args_once("--user", &options->user, err);
 	default:
 		return option;
 	}
@@ -110,22 +130,25 @@ static int add_main(int argc, char **argv, struct out *out, struct error *err)
 		{ "dhchap-secret", required_argument, NULL, 'S' },
 		{ "dhchap-ctrl-secret", required_argument, NULL, 'C' },
 		{ "tls", no_argument, NULL, OPTION_TLS },
+		{ "exclude", required_argument, NULL, OPTION_EXCLUDE },
+		{ "user", required_argument, NULL, OPTION_USER },
 		{}
 	};
-	struct export_options options = {};
+	struct export_options options = { .before_change = finish_despite_signals };
+	bool made = false;
 	int option, ret = 0;
 
 	while (!ret && (option = args_next(argc, argv, known, err)))
 		ret = take_option(option, &options, err);
 	for (int i = optind; !ret && i < argc; i++)
 		strlist_add(&options.devices, argv[i]);
-	finish_despite_signals();
-	ret = ret ?: export_add(&options, err);
-	if (!ret)
+	ret = ret ?: export_add(&options, &made, err);
+	if (made)
 		describe_export(out_record(out_list(out, "exports"), NULL), options.nqn);
 	strlist_free(&options.devices);
 	strlist_free(&options.addresses);
 	strlist_free(&options.hosts);
+	strlist_free(&options.excludes);
 	return ret;
 }
 
@@ -159,8 +182,8 @@ static int show_main(int argc, char **argv, struct out *out, struct error *err)
 const struct command export_add_command = {
 	.name = "export",
 	.verb = "add",
-	.synopsis = "DEVICE... -n NQN -a ADDR... WHO [OPTION]...",
-	.summary = "offer block devices to other hosts, to read and write",
+	.synopsis = "DEVICE...|DIR -n NQN -a ADDR... WHO [OPTION]...",
+	.summary = "offer block devices or a directory to other hosts",
 	.options =
 	"  -n, --nqn NQN        the export's name\n"
 	"  -a, --traddr ADDR    an address to listen on; may be repeated\n"
@@ -168,6 +191,10 @@ const struct command export_add_command = {
 	"  -t, --transport NAME tcp (the default) or rdma\n"
 	"      --tls            require TLS, with the keys in the kernel's keyring\n"
 	"      --force          even a device that is mounted, held or exported\n"
+	"      --read-only      fail every write; a DIR always does\n"
+	"For a DIR, which is refreshed by adding it again:\n"
+	"      --exclude GLOB   leave out what matches; may be repeated\n"
+	"      --user USER      read the files with this user's rights\n"
 	"WHO is one of:\n"
 	"      --allow HOSTNQN  a host that may connect; may be repeated\n"
 	"      --allow-any      every host that can reach the port\n"

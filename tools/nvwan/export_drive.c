@@ -19,8 +19,8 @@ static int drive_find(struct export_drive *drive, struct error *err)
 	if (stat(drive->given, &st))
 		return error_sys(err, -errno, "cannot export %s", drive->given);
 	if (!S_ISBLK(st.st_mode))
-		return error_set(err, -ENOTBLK, "%s is %snot a block device", drive->given,
-				 S_ISDIR(st.st_mode) ? "a directory, " : "");
+		return error_set(err, -ENOTBLK, "%s is not a block device or a directory",
+				 drive->given);
 	drive->dev = st.st_rdev;
 	if (blockdev_name(drive->dev, name))
 		return error_set(err, -ENXIO, "%s names no device that exists", drive->given);
@@ -33,8 +33,22 @@ static int drive_find(struct export_drive *drive, struct error *err)
 	return 0;
 }
 
+/* The namespace that already serves this very drive, or NULL. */
+static const struct export_namespace *drive_served(const struct export *export, dev_t dev)
+{
+	for (size_t i = 0; i < export->namespace_count; i++) {
+		const struct export_namespace *ns = &export->namespaces[i];
+		struct stat st;
+
+		if (!ns->view.generation &&
+		    !stat(ns->read_only ? ns->view.source : ns->device, &st) && st.st_rdev == dev)
+			return ns;
+	}
+	return NULL;
+}
+
 static int drive_check(const struct export_options *options, const struct export_drive *drive,
-		       struct error *err)
+		       const struct export_namespace *served, struct error *err)
 {
 	unsigned int high = major(drive->dev), low = minor(drive->dev);
 	char how[BLOCKDEV_USE_TEXT_MAX];
@@ -43,16 +57,20 @@ static int drive_check(const struct export_options *options, const struct export
 
 	if (sysfs_is("0", BLOCKDEV_DIR "/size", high, low))
 		return error_set(err, -ENOMEDIUM, "%s is empty: its size is 0", drive->given);
-	if (sysfs_is("1", BLOCKDEV_DIR "/ro", high, low))
-		return error_set(err, -EROFS, "%s is read-only, and nvmet cannot export that",
+	if (!options->read_only && sysfs_is("1", BLOCKDEV_DIR "/ro", high, low))
+		return error_set(err, -EROFS, "%s is read-only: export it with --read-only",
 				 drive->given);
 	/* Asking again for what is already exported is harmless. */
-	if (options->force || blockdev_exported_as(drive->dev, options->nqn))
+	if (options->force || served)
 		return 0;
 	ret = blockdev_use(drive->path, drive->dev, &use, err);
 	if (ret)
 		return ret;
-	if (blockdev_use_text(&use, how))
+	if (options->read_only && *use.mounted_rw)
+		return error_set(err, -EBUSY, "%s is mounted for writing on %s, so %s: %s",
+				 drive->given, use.mounted_rw, "a host would see it half changed",
+				 "export a snapshot or the directory, or use --force");
+	if (!options->read_only && blockdev_use_text(&use, how))
 		return error_set(err, -EBUSY, "%s is %s, and a host could write to it: %s",
 				 drive->given, how, "--force exports it anyway");
 	return 0;
@@ -70,17 +88,43 @@ static int drive_flush(const struct export_drive *drive, struct error *err)
 	return ret;
 }
 
-static void drive_identify(const char *nqn, struct export_drive *drive)
+static void drive_identify(const char *nqn, struct export_drive *drive,
+			   const struct export_namespace *served)
 {
-	unsigned int nsid = blockdev_exported_as(drive->dev, nqn);
-
 	drive->lasting = blockdev_identity(drive->dev, drive->identity);
 	/* One that is being served keeps its UUID, even if its file was since unlinked. */
-	if (nsid && !sysfs_read(drive->uuid, sizeof(drive->uuid),
-				NVMET_ROOT "/subsystems/%s/namespaces/%u/device_uuid", nqn, nsid))
-		return;
-	/* A host ignores a namespace whose UUID it knows from another subsystem. */
-	fabric_uuid("namespace", nqn, drive->identity, drive->uuid);
+	if (served)
+		str_copy(drive->uuid, served->uuid, sizeof(drive->uuid));
+	else	/* A host ignores a namespace whose UUID it knows from another subsystem. */
+		fabric_uuid("namespace", nqn, drive->identity, drive->uuid);
+}
+
+/* An enabled namespace is left as it is, which must not pass for a change of its mode. */
+static int refuse_other_mode(const struct export_options *options, const struct export *before,
+			     const struct export_drive *drive, struct error *err)
+{
+	for (size_t i = 0; i < before->namespace_count; i++) {
+		const struct export_namespace *ns = &before->namespaces[i];
+
+		if (!strcmp(ns->uuid, drive->uuid) && ns->read_only != options->read_only)
+			return error_set(err, -EEXIST, "%s is already exported %s: %s",
+					 drive->given, ns->read_only ? "read-only" : "for writing",
+					 "delete the export first to change that");
+	}
+	return 0;
+}
+
+static int drive_prepare(const struct export_options *options, const struct export *before,
+			 struct export_drive *drive, struct error *err)
+{
+	const struct export_namespace *served;
+
+	if (drive_find(drive, err))
+		return err->code;
+	served = drive_served(before, drive->dev);
+	drive_identify(options->nqn, drive, served);
+	return refuse_other_mode(options, before, drive, err) ?:
+	       drive_check(options, drive, served, err) ?: drive_flush(drive, err);
 }
 
 static int refuse_overlap(const struct export_drive *a, const struct export_drive *b,
@@ -101,21 +145,17 @@ static int by_identity(const void *a, const void *b)
 	return strverscmp(first->identity, second->identity);
 }
 
-int export_drives_check(const struct export_options *options, struct export_drive *drives,
-			struct error *err)
+int export_drives_check(const struct export_options *options, const struct export *before,
+			struct export_drive *drives, struct error *err)
 {
 	size_t count = options->devices.count;
 
 	for (size_t i = 0; i < count; i++) {
 		struct export_drive *drive = &drives[i];
-		int ret;
 
 		drive->given = options->devices.item[i];
-		ret = drive_find(drive, err) ?: drive_check(options, drive, err) ?:
-		      drive_flush(drive, err);
-		if (ret)
-			return ret;
-		drive_identify(options->nqn, drive);
+		if (drive_prepare(options, before, drive, err))
+			return err->code;
 		for (size_t j = 0; j < i; j++)
 			if (refuse_overlap(&drives[j], drive, err))
 				return err->code;

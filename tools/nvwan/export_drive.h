@@ -19,9 +19,9 @@ struct export_drive {
 /*
  * Checks that each of the devices may be exported, and fills in all of @drives
  * but the NSIDs. They come sorted by identity, so that the order in which they
- * were given or found never decides an NSID.
+ * were given or found never decides an NSID. @before is the export as it is.
  */
-int export_drives_check(const struct export_options *options, struct export_drive *drives,
-			struct error *err);
+int export_drives_check(const struct export_options *options, const struct export *before,
+			struct export_drive *drives, struct error *err);
 
 #endif

@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Makes namespaces of drives and of directories. */
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "export_namespace.h"
+
+#define NAMESPACE NVMET_SUBSYSTEM "/namespaces/%u"
+
+static void enable(struct nvmet_change *change, const char *nqn, unsigned int nsid,
+		   const char *uuid, const char *path)
+{
+	char *dir = xasprintf(NAMESPACE, nqn, nsid);
+	char nguid[FABRIC_UUID_SIZE];
+
+	fabric_uuid("NGUID", "", uuid, nguid);
+	nvmet_mkdir(change, "%s", dir);
+	nvmet_set(change, dir, "device_path", path);
+	nvmet_set(change, dir, "device_uuid", uuid);
+	nvmet_set(change, dir, "device_nguid", nguid);
+	nvmet_set(change, dir, "enable", "1");
+	free(dir);
+}
+
+void export_namespace_drive(struct nvmet_change *change, const char *nqn,
+			    const struct export_drive *drive, bool read_only)
+{
+	char path[VIEW_PATH_SIZE] = "";
+	struct view view = {};
+
+	if (change->code || sysfs_is("1", NAMESPACE "/enable", nqn, drive->nsid))
+		return;
+	if (read_only) {
+		str_copy(view.nqn, nqn, sizeof(view.nqn));
+		str_copy(view.source, drive->path, sizeof(view.source));
+		change->code = view_add(&view, NULL, path, change->err);
+	}
+	enable(change, nqn, drive->nsid, drive->uuid, read_only ? path : drive->path);
+}
+
+static bool shows(const struct export_namespace *ns, const struct export_tree *tree)
+{
+	return ns->view.generation && !strcmp(ns->view.source, tree->path);
+}
+
+void export_namespace_tree(struct nvmet_change *change, const char *nqn,
+			   const struct export_tree *tree, unsigned int nsid, const char *uuid,
+			   const struct export *before)
+{
+	struct view view = { .generation = 1, .files = tree->files, .unreadable = tree->unreadable };
+	char path[VIEW_PATH_SIZE] = "";
+
+	for (size_t i = 0; i < before->namespace_count; i++)
+		if (shows(&before->namespaces[i], tree))
+			view.generation = MAX(view.generation,
+					      before->namespaces[i].view.generation + 1);
+	str_copy(view.nqn, nqn, sizeof(view.nqn));
+	str_copy(view.source, tree->path, sizeof(view.source));
+	change->code = change->code ?: view_add(&view, tree, path, change->err);
+	enable(change, nqn, nsid, uuid, path);
+}
+
+void export_namespace_retire(struct nvmet_change *change, const char *nqn,
+			     const struct export_tree *tree, const struct export *before)
+{
+	for (size_t i = 0; !change->code && i < before->namespace_count; i++)
+		if (shows(&before->namespaces[i], tree))
+			nvmet_remove(change, NAMESPACE, nqn,
+				     (unsigned int)before->namespaces[i].nsid);
+}

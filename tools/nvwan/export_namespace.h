@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef NVWAN_TOOL_EXPORT_NAMESPACE_H
+#define NVWAN_TOOL_EXPORT_NAMESPACE_H
+
+#include "export_drive.h"
+#include "export_tree.h"
+#include "nvmet.h"
+
+/* Does nothing if the drive's namespace is enabled. */
+void export_namespace_drive(struct nvmet_change *change, const char *nqn,
+			    const struct export_drive *drive, bool read_only);
+/* Adds the next generation of a directory. @before is the export as it was. */
+void export_namespace_tree(struct nvmet_change *change, const char *nqn,
+			   const struct export_tree *tree, unsigned int nsid, const char *uuid,
+			   const struct export *before);
+/* Removes the earlier ones, unless a step has failed. This cannot be undone. */
+void export_namespace_retire(struct nvmet_change *change, const char *nqn,
+			     const struct export_tree *tree, const struct export *before);
+
+#endif

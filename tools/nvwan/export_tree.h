@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef NVWAN_TOOL_EXPORT_TREE_H
+#define NVWAN_TOOL_EXPORT_TREE_H
+
+#include "export_map.h"
+#include "user.h"
+
+/* A directory on its way to being a namespace. */
+struct export_tree {
+	const char *given;	/* as the user wrote it */
+	char *path;		/* absolute, through no symlink */
+	int root;
+	struct user user;
+	bool has_user;
+	struct map map;
+	uint64_t files;		/* regular ones, by each of their names */
+	uint64_t unreadable;
+};
+
+/*
+ * Walks the directory and writes its map. What it leaves out is named in
+ * warnings. @user may be NULL. Free the tree in either case.
+ */
+int export_tree_read(struct export_tree **tree, const char *directory,
+		     const struct strlist *excludes, const char *user, struct error *err);
+void export_tree_free(struct export_tree *tree);
+
+#endif
