@@ -7,6 +7,7 @@ from harness import FULL_ONLY, cases, equal, fails, usual_kernels
 from harness.jobs import shown, wait_bytes, wait_state
 from lab import (NQN, MiB, Setup, controllers, digest, namespaces, ram_drive, random_file,
                  stock_connect, wait_for)
+from lab.wait import Patience
 
 SETUP = Setup(guests=2, cpus=1, memory=768 * MiB, local_nvme=96 * MiB)
 SIZE = 8 * MiB
@@ -174,7 +175,8 @@ def test_verify_finds_silent_damage(lab, transport):
 
     device = attach(lab, transport, mapped(lab.far, "drive", good))
     mapped(lab.far, "drive", corrupting("r"))
-    copy = start(lab, f"{device} out --verify", "--max-rate 8M")
+    # Slow enough that the pause comes before the second read.
+    copy = start(lab, f"{device} out --verify", f"--max-rate {8000 // Patience.factor}k")
     near.run("nvwan job pause")
     mapped(lab.far, "drive", good)
     near.run("nvwan job resume")

@@ -27,6 +27,7 @@ definitions:
       Bytes of the source, and their place in a regular file. Extents that rise, with
       gaps of at most 64 KiB, share a read. A file that is open with O_DIRECT is
       written directly where that is aligned. Nothing is allocated or flushed.
+      Reap the writes to a file before it is compared.
     members:
       - {name: src-offset, type: u64, doc: A whole block of the source.}
       - {name: dst-offset, type: u64}
@@ -235,7 +236,7 @@ operations:
         request:
           attributes: [id]
     - name: batch-ntf
-      doc: A job that had no batch to reap now has one.
+      doc: A job that had no batch to reap now has one. It can be lost, so also poll.
       attribute-set: job
       event:
         attributes: [id]

@@ -46,7 +46,7 @@ static __always_inline bool is_kernel_address(const void *address)
 
 /*
  * These need page faults disabled. They are inline because each command takes a dozen,
- * and as calls of copy_from_kernel_nofault() those were most of what counting cost.
+ * and a call of copy_from_kernel_nofault() costs far more than its one load.
  */
 static __always_inline bool peek_u64(u64 *value, const void *base, size_t offset)
 {
@@ -211,8 +211,11 @@ static bool note_end(const void *req)
 
 	/* The lowest bit is the phase tag. */
 	failed = le16_to_cpu(answer.cqe.status) >> 1;
-	/* What never started may have found the timing of a dropped request. */
-	if (failed || !account)
+	/*
+	 * What never started may have found the timing of a dropped request. Passthru
+	 * commands start with no namespace, and the overflow account has none.
+	 */
+	if (failed || !account || !account->key.nsid)
 		account = account_of(ctrl, nsid_of(req, &asked.cmd.common, !failed));
 	nvwan_account_count(account, direction, length, failed, latency_ns);
 	return true;

@@ -41,8 +41,11 @@ static struct copy_pair *find_pair(struct genl_info *info)
 /* No cache may answer a comparison. A large folio goes only as a whole, so all go. */
 static int drop_cache(struct file *file)
 {
-	return filemap_write_and_wait(file->f_mapping) ?:
-	       vfs_fadvise(file, 0, 0, POSIX_FADV_DONTNEED);
+	/* An overlay's own mapping is empty. */
+	int err = d_real_inode(file->f_path.dentry) == file_inode(file) ?
+		  filemap_write_and_wait(file->f_mapping) : vfs_fsync(file, 1);
+
+	return err ?: vfs_fadvise(file, 0, 0, POSIX_FADV_DONTNEED);
 }
 
 static int batch_add(struct copy_batch *batch, const struct nvwan_copy_extent *given,
@@ -192,43 +195,40 @@ static int put_batch(struct sk_buff *reply, const struct copy_batch *batch, stru
 	return 0;
 }
 
-/* A batch is taken only once there is room for its reply. Needs copy_lock. */
-static struct copy_batch *take_ended(struct genl_info *info, struct sk_buff **reply)
+/* The send does not block. */
+static int send_batch(const struct copy_batch *batch, struct genl_info *info)
 {
-	struct copy_pair *pair = find_pair(info);
-	struct copy_batch *batch;
+	size_t faults = batch->count * sizeof(struct nvwan_copy_fault);
+	struct sk_buff *reply = genlmsg_new(2 * nla_total_size_64bit(sizeof(u64)) +
+					    nla_total_size(faults), GFP_NOIO);
 
-	if (IS_ERR(pair))
-		return ERR_CAST(pair);
-	batch = list_first_entry_or_null(&pair->scatter->ended, struct copy_batch, link);
-	if (!batch)
-		return ERR_PTR(-EAGAIN);
-	*reply = genlmsg_new(2 * nla_total_size_64bit(sizeof(u64)) +
-			     nla_total_size(batch->count * sizeof(struct nvwan_copy_fault)),
-			     GFP_NOIO);
-	if (!*reply)
-		return ERR_PTR(-ENOMEM);
-	copy_scatter_reap(pair, batch);
-	return batch;
+	if (!reply)
+		return -ENOMEM;
+	if (put_batch(reply, batch, info)) {
+		nlmsg_free(reply);
+		return -EMSGSIZE;
+	}
+	/* A full socket gives EAGAIN, which here means that no batch has ended. */
+	return genlmsg_reply(reply, info) ? -ENOBUFS : 0;
 }
 
+/* A batch stays until its report has been delivered. */
 int copy_reap_doit(struct sk_buff *skb, struct genl_info *info)
 {
-	struct copy_batch *batch;
-	struct sk_buff *reply;
+	struct copy_batch *batch = NULL;
+	struct copy_pair *pair;
 	int err;
 
 	mutex_lock(&copy_lock);
-	batch = take_ended(info, &reply);
-	mutex_unlock(&copy_lock);
-	if (IS_ERR(batch))
-		return PTR_ERR(batch);
-
-	err = put_batch(reply, batch, info);
-	copy_batch_free(batch);
+	pair = find_pair(info);
+	if (!IS_ERR(pair))
+		batch = list_first_entry_or_null(&pair->scatter->ended, struct copy_batch, link);
+	err = batch ? send_batch(batch, info) : PTR_ERR_OR_ZERO(pair) ?: -EAGAIN;
 	if (!err)
-		return genlmsg_reply(reply, info);
-	nlmsg_free(reply);
+		copy_scatter_reap(pair, batch);
+	mutex_unlock(&copy_lock);
+	if (!err)
+		copy_batch_free(batch);
 	return err;
 }
 

@@ -123,6 +123,7 @@ static void get_details(struct parser *parser, struct dataset_entry *entry)
 		entry->minor = get_number(parser, MINOR_MAX, "a device number is too large");
 	} else if (entry->type == DATASET_UNREADABLE) {
 		entry->error = get_number(parser, ERRNO_MAX, "an error number is too large");
+		require(parser, entry->error, "an error has no number");
 	}
 }
 

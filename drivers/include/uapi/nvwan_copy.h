@@ -42,8 +42,8 @@ enum nvwan_copy_cmd {
 	/* For a job that scatters, and only on the socket that started it. */
 	NVWAN_COPY_CMD_JOB_FEED,	/* admin: takes a batch of extents */
 	NVWAN_COPY_CMD_JOB_REAP,	/* admin: returns a batch that has ended, or EAGAIN */
-	NVWAN_COPY_CMD_JOB_SEAL,	/* admin: the job ends once its batches have */
-	NVWAN_COPY_CMD_BATCH_NTF,	/* the job with this ID has a batch to reap */
+	NVWAN_COPY_CMD_JOB_SEAL,	/* admin: ends the job; reap first, or faults are lost */
+	NVWAN_COPY_CMD_BATCH_NTF,	/* that job has a batch to reap; it can be lost */
 };
 
 enum nvwan_copy_state {
@@ -150,6 +150,7 @@ enum nvwan_copy_pair_attr {
  * Bytes of the source, and their place in a regular file. Extents that rise and lie
  * close share one read. A file that is open with O_DIRECT is written directly where
  * that is aligned, and should have its size and space already. Nothing is flushed.
+ * Reap the writes to a file before it is compared.
  */
 struct nvwan_copy_extent {
 	__u64 src_offset;	/* a whole block of the source */
