@@ -5,7 +5,7 @@ import signal
 
 from copy_kernel import client, stuck_drive
 from harness import Skip, equal, fails, usual_kernels
-from harness.jobs import shown, wait_bytes, wait_state
+from harness.jobs import paced, shown, wait_bytes, wait_state
 from lab import GiB, MiB, null_drive, ram_drive, random_file, wait_for
 
 POOLS = "/sys/kernel/nvwan/memory/pools"
@@ -15,7 +15,7 @@ USUAL_KERNELS = ["6.12", "6.1"]
 def test_a_detached_job_pauses_resumes_and_is_waited_for(lab):
     near = lab.near
     random_file(near, "in", 6 * MiB)
-    job = near.out("echo $(nvwan copy in 'out\033' --detach --max-rate 10M --verify)")
+    job = near.out(f"echo $(nvwan copy in 'out\033' --detach {paced(10**7)} --verify)")
     wait_bytes(near, "copied", 1)
     assert "paused" in near.out("nvwan job pause")
     paused = wait_for(lambda: (now := shown(near))["flushed_bytes"] == now["copied_bytes"] and now)
@@ -42,7 +42,7 @@ def test_a_result_outlives_the_module_and_the_supervisor(lab):
     wait_state(near, "failed")
     near.run("dmsetup resume stuck")
     wait_for(lambda: near.run("rmmod nvwan_copy", check=False).status == 0)
-    second = near.out("nvwan copy in b --detach --max-rate 4M; pkill -KILL -x nvwan")
+    second = near.out(f"nvwan copy in b --detach {paced(4_000_000)}; pkill -KILL -x nvwan")
     assert first != second
     result = fails(near, "nvwan -j job wait", f"job {first}: the --deadline of 1 s has passed")
     equal([job["state"] for job in result.json()["jobs"]], ["failed", "done"])

@@ -5,11 +5,11 @@ import signal
 
 from copy_local import mount
 from harness import cases, equal, fails, usual_kernels
-from harness.jobs import wait_bytes
+from harness.jobs import paced, wait_bytes
 from lab import MiB, digest, ram_drive, random_file, wait_for
 
 CHECKPOINTS = "/var/lib/nvwan/checkpoints"
-SLOW = "--max-rate 8M --checkpoint-interval 200ms"
+SLOW = f"{paced(8_000_000)} --checkpoint-interval 200ms"
 USUAL_KERNELS = ["6.1", "6.12"]
 
 

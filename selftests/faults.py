@@ -4,15 +4,14 @@
 import time
 
 from harness import FULL_ONLY, cases, equal, fails, usual_kernels
-from harness.jobs import shown, wait_bytes, wait_state
+from harness.jobs import paced, shown, wait_bytes, wait_state
 from lab import (NQN, MiB, Setup, controllers, digest, namespaces, ram_drive, random_file,
                  stock_connect, wait_for)
-from lab.wait import Patience
 
 SETUP = Setup(guests=2, cpus=1, memory=768 * MiB, local_nvme=96 * MiB)
 SIZE = 8 * MiB
 RATE = 2_000_000  # bytes a second
-SLOW = f"--max-rate {8 * RATE}"
+SLOW = paced(8 * RATE)
 transports = cases("tcp", "rdma")
 
 
@@ -175,8 +174,7 @@ def test_verify_finds_silent_damage(lab, transport):
 
     device = attach(lab, transport, mapped(lab.far, "drive", good))
     mapped(lab.far, "drive", corrupting("r"))
-    # Slow enough that the pause comes before the second read.
-    copy = start(lab, f"{device} out --verify", f"--max-rate {8000 // Patience.factor}k")
+    copy = start(lab, f"{device} out --verify", paced(8_000_000))
     near.run("nvwan job pause")
     mapped(lab.far, "drive", good)
     near.run("nvwan job resume")

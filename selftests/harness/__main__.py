@@ -116,6 +116,8 @@ def main() -> int:
     args = _parse()
     if not __debug__:
         sys.exit("selftests: PYTHONOPTIMIZE would turn every assert off")
+    if DEBUG in (args.kernel or ()):
+        Patience.factor = 5
     selection = Selection(args.patterns)
     plan = list(_plan(selection, args.kernel or list(KERNELS), args.full or bool(args.kernel)))
     if selection.unused:
@@ -127,8 +129,6 @@ def main() -> int:
 
     # Threads cannot be interrupted. Dying at once takes every QEMU along.
     signal.signal(signal.SIGINT, lambda *_: os._exit(130))
-    if DEBUG in (args.kernel or ()):
-        Patience.factor = 5
     queue, report = Queue(plan), Report()
     workers = [threading.Thread(target=_work, args=(queue, report)) for _ in range(args.jobs)]
     for worker in workers:

@@ -23,5 +23,5 @@ def wait_for(condition: Callable[[], T | None], what: str = "the condition",
     while not (value := condition()):
         if time.monotonic() > deadline:
             raise Timeout(f"waited {timeout:g} s for {what}")
-        time.sleep(interval)
+        time.sleep(interval * Patience.factor)
     return value
