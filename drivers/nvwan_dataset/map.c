@@ -196,7 +196,8 @@ static int cursor_put_chunk(struct dataset_cursor *cursor, u32 number)
 			return -EIO;
 		memcpy(&record, cursor->chunk + at, sizeof(record));
 		at += sizeof(record);
-		if (mark.size - at < record.size)
+		/* A part of the map that its disk lost must not pass for zeroes. */
+		if (!record.size || mark.size - at < record.size)
 			return -EIO;
 		err = cursor_put_record(cursor, &mark.start, &record, cursor->chunk + at);
 		at += record.size;

@@ -64,17 +64,31 @@ static int read_xattr(int fd, struct walk_entry *entry, const char *name)
 	return 0;
 }
 
+/* Asking only for the size is cheapest, where files have none. Under SELinux all have one. */
+static ssize_t list_xattrs(int fd, const char *name, char names[XATTR_LIST_MAX])
+{
+	static __thread bool expected;
+	size_t room = expected ? XATTR_FIRST_TRY : 0;
+
+	for (;;) {
+		ssize_t size = fd < 0 ? llistxattr(name, names, room) : flistxattr(fd, names, room);
+
+		expected = size > 0;
+		if (size > 0 && !room)
+			room = MIN(size, XATTR_LIST_MAX);
+		else if (size < 0 && errno == ERANGE && room < XATTR_LIST_MAX)
+			room = XATTR_LIST_MAX;
+		else
+			return size;
+	}
+}
+
 static int read_xattrs(int fd, struct walk_entry *entry, bool *has_acl)
 {
 	char names[XATTR_LIST_MAX];
-	size_t room = XATTR_FIRST_TRY;
-	ssize_t size;
+	ssize_t size = list_xattrs(fd, entry->name, names);
 	int ret = 0;
 
-	while ((size = fd < 0 ? llistxattr(entry->name, names, room) :
-				flistxattr(fd, names, room)) < 0 &&
-	       errno == ERANGE && room < sizeof(names))
-		room = sizeof(names);
 	if (size < 0)
 		return errno == ENOTSUP ? 0 : errno;
 	for (const char *name = names; !ret && name < names + size; name += strlen(name) + 1) {

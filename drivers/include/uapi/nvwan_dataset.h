@@ -69,7 +69,7 @@ enum nvwan_dataset_record_type {
 struct nvwan_dataset_record {
 	__u16 type;
 	__u16 gap;		/* zeroes on the device before it */
-	__u16 size;		/* of the payload */
+	__u16 size;		/* of the payload; not 0 */
 };
 
 /* Stands for all the contents of a regular file, for as long as it is like this. */
