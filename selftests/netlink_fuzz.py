@@ -1,23 +1,25 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Seeded, malformed and out-of-range messages to both families."""
+"""Seeded, malformed and out-of-range messages to every family."""
 
 import os
 from pathlib import Path
 
 from copy_kernel import client
+from dataset_kernel import DATASET_CLIENT
 from lab import MiB, null_drive, ram_drive, random_file, stock_connect, stock_export
 
 FUZZER = (Path(__file__).parent / "guest/fuzz.py").read_text()
 USUAL_KERNELS = ["6.12", "6.1"]
 
 
-def test_both_families_refuse_or_obey(lab):
+def test_every_family_refuses_or_obeys(lab):
     near = lab.near
-    near.run("modprobe nvwan; mount -t tmpfs -o size=16M none /mnt")
+    near.run("modprobe -a nvwan nvwan_dataset; mount -t tmpfs -o size=16M none /mnt")
     # Profiles that are accepted get a live path to act on.
     stock_export(lab.far, null_drive(lab.far))
     stock_connect(near, lab.far.addr)
     random_file(near, "/mnt/in", MiB)
     drive = ram_drive(near, MiB)
-    client(lab, f"{FUZZER}\nfuzz({int(os.environ.get('NVWAN_SEED', 1))}, '{drive}')")
+    seed = int(os.environ.get("NVWAN_SEED", 1))
+    client(lab, f"{DATASET_CLIENT}\n{FUZZER}\nfuzz({seed}, '{drive}')")
     near.run(f"nvwan show; nvwan profile; nvwan copy --force {drive} out; cmp {drive} out")

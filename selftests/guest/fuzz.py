@@ -1,11 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Runs in a guest, after copy_client.py. Valid requests, bent at random."""
+"""Runs in a guest, after copy_client.py and dataset_client.py. Valid requests, bent at random."""
 # flake8: noqa: F821
 
 import collections
 import random
 
 ROUNDS = 1500
+# Fewer, because making and removing a disk is slow.
+DATASET_ROUNDS = 120
 DUMPS = (1, 2, 5, 6)
 EDGES = [0, 1, 2, 511, 4096, 2**20 - 1, 2**20, 2**31 - 1, 2**31, 2**32 - 1, 2**62, 2**63 - 1,
          2**63, 2**64 - 1]
@@ -65,6 +67,33 @@ def job_request(rng, fds, ids):
                    *some(rng, (17, number(8, 10**9)), (22, b""), (24, number(8, 10**5)))]
 
 
+def dataset_request(rng, fds, names):
+    """@fds are a directory, a map of one chunk with its mark at 0, and a drive."""
+    if rng.randrange(3) == 0:
+        return DEL, [(1, rng.choice(names[-3:]))]
+    tree = [(3, number(4, fds[0])), (4, number(4, fds[1])), (5, number(8, MiB)),
+            (6, number(8, 0)), (7, number(4, 1))]
+    return ADD, [*some(rng, (2, b"label\0")), *rng.choice((tree, tree, [(3, number(4, fds[2]))]))]
+
+
+def fuzz_map(rng, outcomes):
+    """The map may change under a live device."""
+    valid = map_of(literal(b"head") + contents_of("/mnt", "in", gap=508) + literal(b"tail"))
+    device, map_fd = add_tree("/mnt", valid, 2 * MiB)
+    for _ in range(ROUNDS // 3):
+        bent = bytearray(valid)
+        for _ in range(rng.randrange(3)):
+            size, at = rng.choice((1, 2, 8)), rng.randrange(len(bent))
+            bent[at:at + size] = number(size, rng.choice(EDGES))
+        os.pwrite(map_fd, bent, 0)
+        try:
+            read_direct(device, rng.choice((0, 512, MiB, MiB + 512)), 8192)
+            outcomes["map", "ok"] += 1
+        except OSError as error:
+            outcomes["map", errno.errorcode[error.errno]] += 1
+    assert all(outcomes["map", kind] > 5 for kind in ("ok", "EIO", "EREMOTEIO")), outcomes
+
+
 def fuzz(seed, drive):
     rng, ids, outcomes = random.Random(seed), [1], collections.Counter()
     # Only these are to be reachable through a bent descriptor.
@@ -73,12 +102,16 @@ def fuzz(seed, drive):
         os.dup2(os.open("/dev/null", os.O_RDWR), fd)
     fds = [reader("/mnt/in"), os.open(drive, os.O_RDWR),
            os.open("/mnt/out", os.O_RDWR | os.O_CREAT)]
-    families = {"nvwan": family_named(b"nvwan"), "nvwan_copy": FAMILY}
+    families = {"nvwan": family_named(b"nvwan"), "nvwan_copy": FAMILY, "nvwan_dataset": DATASET}
+    sources, names = [reader("/mnt"), map_file(map_of(literal(b"x"))), fds[1]], [b"none\0"]
+    requests = {"nvwan": lambda: profile_request(rng),
+                "nvwan_copy": lambda: job_request(rng, fds, ids),
+                "nvwan_dataset": lambda: dataset_request(rng, sources, names)}
     sock.settimeout(60)
 
-    for _ in range(ROUNDS):
-        name = rng.choice(list(families))
-        command, fields = profile_request(rng) if name == "nvwan" else job_request(rng, fds, ids)
+    for turn in range(ROUNDS + DATASET_ROUNDS):
+        name = rng.choice(("nvwan", "nvwan_copy")) if turn < ROUNDS else "nvwan_dataset"
+        command, fields = requests[name]()
         dump = (name == "nvwan" and command in DUMPS) != (rng.randrange(30) == 0)
         if rng.randrange(30) == 0:
             command = rng.randrange(256)
@@ -92,12 +125,16 @@ def fuzz(seed, drive):
         outcomes[name, "ok"] += 1
         if name == "nvwan_copy" and command == START:
             ids.append(int.from_bytes(replies[0][2], "little"))
+        if name == "nvwan_dataset" and command == ADD:
+            names.append(replies[0][1])
 
     os.dup2(report, 2)
+    fuzz_map(rng, outcomes)
     for job in jobs():
         ask(CANCEL, job["id"])
     while any("draining" in job or job["state"] == RUNNING for job in jobs()):
         time.sleep(0.05)
     for name in families:
-        assert all(outcomes[name, kind] > 5 for kind in ("ok", "EINVAL", "ERANGE")), outcomes
+        least = 1 if name == "nvwan_dataset" else 6
+        assert all(outcomes[name, kind] >= least for kind in ("ok", "EINVAL", "ERANGE")), outcomes
     assert len(ids) > 30, outcomes

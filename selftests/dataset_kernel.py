@@ -1,0 +1,107 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The nvwan_dataset family, without the tool's own checks in front of it."""
+
+import textwrap
+from pathlib import Path
+
+import copy_kernel
+from lab import MiB, ram_drive
+
+DATASET_CLIENT = (Path(__file__).parent / "guest/dataset_client.py").read_text()
+USUAL_KERNELS = ["6.1", "6.12"]
+
+
+def client(lab, script):
+    lab.near.run("modprobe nvwan_dataset")
+    copy_kernel.client(lab, DATASET_CLIENT + textwrap.dedent(script))
+
+
+def test_bad_requests_and_maps_are_refused(lab):
+    drive = ram_drive(lab.near, MiB)
+    lab.near.run("mkdir -p tree/sub; echo in >tree/sub/file; echo out >file; ln -s sub tree/link")
+    client(lab, f"""
+        root, good = reader("tree"), map_file(map_of(literal(b"x")))
+        for name, words, *values in (
+            ("EINVAL", "a source is needed"),
+            ("EBADF", "not an open descriptor", 999),
+            ("EBADF", "not open for reading", writer("{drive}")),
+            ("EINVAL", "neither a directory", reader("file")),
+            ("EINVAL", "needs a map", root, good),
+            ("EINVAL", "takes no map", reader("{drive}"), good),
+            ("EBADF", "map is not open for reading", root, writer("new"), 512, 0, 0),
+            ("EINVAL", "ordinary", root, root, 512, 0, 0),
+            ("ERANGE", "whole sectors", root, good, 513, 0, 1),
+            ("ERANGE", "out of range", root, good, 2**63, 0, 1),
+            ("ERANGE", "beyond the end", root, good, 512, 0, 2**32 - 1),
+            ("ERANGE", "beyond the end", root, good, 512, 2**64 - 1, 1),
+        ):
+            refused(name, words, add, *values)
+        refused("ENODEV", "no such device", remove, "{drive}")
+
+        def through(path, name="file"):
+            record = contents_of(f"tree/{{path}}", name, len(path), gap=3)
+            device, _ = add_tree("tree", map_of(literal(b"x") + record, path.encode()), 1024)
+            return read_direct(device, 0, 1024)
+
+        assert through("sub/") == b"x\\0\\0\\0in\\n".ljust(1024, b"\\0")
+        for path, name in (("../", "file"), ("", "../file"), ("/sub/", "file"), ("sub", "file")):
+            refused("EIO", "", through, path, name)
+        refused("EREMOTEIO", "", through, "link/")
+
+        device = add(reader("{drive}"))
+        still_open = reader(device, os.O_DIRECT)
+        assert read_direct(still_open, 0, MiB) == contents("{drive}")
+        remove(device)
+        assert not os.path.exists(device)
+        try:
+            assert not read_direct(still_open, 0, 512)
+        except OSError as error:
+            assert error.errno == errno.EIO, error
+        os.seteuid(65534)
+        refused("EPERM", "", add, root, good, 512, 0, 1)
+    """)
+
+
+def test_files_are_read_at_once_and_checked_afterwards(lab):
+    stuck = copy_kernel.stuck_drive(lab, 32 * MiB, suspend=False)
+    lab.near.run(f"mkfs.ext4 -q -b 4096 -O ^has_journal {stuck}; mount {stuck} /mnt")
+    client(lab, """
+        import threading
+
+        names = [str(number) for number in range(8)]
+        for name in names:
+            fd = writer(f"/mnt/{name}")
+            os.write(fd, name.encode() * MiB)
+            os.fsync(fd)
+            os.posix_fadvise(fd, 0, 0, os.POSIX_FADV_DONTNEED)
+        records = b"".join(contents_of("/mnt", name) for name in names)
+        device, _ = add_tree("/mnt", map_of(records), 8 * MiB)
+        results = {}
+
+        def read(name):
+            try:
+                results[name] = read_direct(device, int(name) * MiB, 65536)
+            except OSError as error:
+                results[name] = error.errno
+
+        def waiting():
+            return os.popen("cat /proc/*/stack 2>/dev/null").read().count("dataset_cursor_fill")
+
+        assert os.system("dmsetup suspend --nolockfs stuck") == 0
+        try:
+            threads = [threading.Thread(target=read, args=(name,)) for name in names]
+            for thread in threads:
+                thread.start()
+            deadline = time.monotonic() + 30
+            while waiting() < len(names):
+                assert time.monotonic() < deadline, waiting()
+            os.utime("/mnt/3", (1, 1))
+        finally:
+            os.system("dmsetup resume stuck")
+        for thread in threads:
+            thread.join()
+        assert results.pop("3") == errno.EREMOTEIO
+        assert all(data == name.encode() * 65536 for name, data in results.items())
+        # The reads were direct, so they left nothing in the page cache.
+        assert os.popen("fincore -nro PAGES /mnt/0").read() == "0\\n"
+    """)
