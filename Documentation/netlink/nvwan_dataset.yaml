@@ -1,0 +1,63 @@
+# SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note
+---
+name: nvwan_dataset
+protocol: genetlink-legacy
+version: 1
+uapi-header: uapi/nvwan_dataset.h
+doc: >-
+  Block devices that fail every write, and show the files of a tree or another
+  block device. Sizes and offsets are in bytes. Both commands also need
+  CAP_SYS_ADMIN. The header lays out the map.
+
+definitions:
+  - {name: devices-max, type: const, value: 4096}
+  - {name: label-max, type: const, value: 4000}
+  - {name: size-max, type: const, value: 6917529027641081856}
+  - {name: chunk-max, type: const, value: 16384, doc: A chunk of the map.}
+  - {name: name-max, type: const, value: 1023, doc: One component of a path.}
+  - name: large
+    type: const
+    value: 1048576
+    doc: From this size on a file is read directly, where its alignment allows.
+
+attribute-sets:
+  - name: dataset
+    name-prefix: nvwan-dataset-a-
+    attributes:
+      - name: name
+        type: string
+        checks: {max-len: 31}
+        doc: The device's, which is "nvwan-" and 16 random hexadecimal digits.
+      - name: label
+        type: string
+        checks: {max-len: label-max}
+        doc: Shown in /sys/block/NAME/nvwan/label, and not interpreted.
+      - {name: source-fd, type: u32, doc: A directory or a block device that is open for reading.}
+      - {name: map-fd, type: u32, doc: A regular file that is open for buffered reading.}
+      - {name: size, type: u64, checks: {min: 512, max: size-max}, doc: In whole sectors.}
+      - {name: marks, type: u64, doc: Where in the map they start.}
+      - {name: mark-count, type: u32}
+
+operations:
+  list:
+    - name: add
+      doc: >-
+        Makes a device, which lasts until it is removed or the module is unloaded.
+        A directory needs map-fd, size, marks and mark-count, and a block device
+        takes none of them. Files are opened with the sender's credentials. A read
+        fails with EREMOTEIO if a file is not as the map says, and with EIO for any
+        other cause, a damaged map included.
+      attribute-set: dataset
+      flags: [admin-perm]
+      do:
+        request:
+          attributes: [label, source-fd, map-fd, size, marks, mark-count]
+        reply:
+          attributes: [name]
+    - name: del
+      doc: Removes a device, even one that is open, and waits for the reads under way.
+      attribute-set: dataset
+      flags: [admin-perm]
+      do:
+        request:
+          attributes: [name]
