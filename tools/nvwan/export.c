@@ -58,7 +58,7 @@ static int check_sources(const struct export_options *options, struct error *err
 			return error_usage(err, "%s is a directory: add it by itself",
 					   given->item[i]);
 		if (S_ISBLK(st.st_mode) && (options->user || options->excludes.count))
-			return error_usage(err, "%s is a device: --user and --exclude are for a DIR",
+			return error_usage(err, "--user and --exclude are for a DIR, not %s",
 					   given->item[i]);
 	}
 	return 0;
@@ -277,7 +277,7 @@ int export_add(const struct export_options *options, bool *made, struct error *e
 	      (plan->drive_count ? 0 : plan_walk(plan, err)) ?: plan_carry_out(plan, err);
 	*made = !ret;
 	if (!ret && plan->tree && plan->tree->unreadable)
-		ret = error_set(err, -EIO, "%s is exported without what cannot be read: %llu in all",
+		ret = error_set(err, -EIO, "%s is exported in part: %llu could not be read",
 				plan->tree->given, (unsigned long long)plan->tree->unreadable);
 	export_tree_free(plan->tree);
 	export_free(&plan->before);

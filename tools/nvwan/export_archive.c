@@ -159,14 +159,20 @@ static int put_member(struct archive *archive, const struct walk_entry *found,
 		(file || entry->type == DATASET_DIRECTORY) ? found->extras : &none;
 	struct map *map = &archive->tree->map;
 	struct error *err = archive->err;
+	struct pax_member member = {
+		.entry = entry,
+		.path = &archive->path,
+		.link = link,
+		.xattrs = extras->xattrs,
+		.xattr_count = extras->xattr_count,
+		.aligned = file && entry->size >= NVWAN_DATASET_LARGE,
+	};
 	char *path;
 
 	if (entry->type >= DATASET_FIFO)
 		warn_left_out(archive, entry);
 	else
-		pax_header(map, &(struct pax_member){ entry, &archive->path, link, extras->xattrs,
-						      extras->xattr_count, file && entry->stamp },
-			   &archive->scratch);
+		pax_header(map, &member, &archive->scratch);
 	if (file && entry->size)
 		entry->offset = map->size;
 	if (dataset_writer_add(&archive->index, entry, extras->xattrs, extras->xattr_count,

@@ -39,7 +39,7 @@ static void take_status(struct walk_entry *entry, const struct stat *st)
 	entry->mode = st->st_mode;
 }
 
-/* From here on, a negative @fd means the entry's name, and a failure is a positive errno value. */
+/* From here on, a negative @fd means the entry's name. */
 static int read_xattr(int fd, struct walk_entry *entry, const char *name)
 {
 	char value[XATTR_SIZE_MAX], *copy;
@@ -53,7 +53,7 @@ static int read_xattr(int fd, struct walk_entry *entry, const char *name)
 	       errno == ERANGE && room < sizeof(value))
 		room = sizeof(value);
 	if (size < 0)
-		return errno == ENODATA ? 0 : errno;
+		return errno == ENODATA ? 0 : -errno;
 
 	extras = extras_of(entry);
 	xattr = array_append(&extras->xattrs, &extras->xattr_count, sizeof(*xattr));
@@ -90,7 +90,7 @@ static int read_xattrs(int fd, struct walk_entry *entry, bool *has_acl)
 	int ret = 0;
 
 	if (size < 0)
-		return errno == ENOTSUP ? 0 : errno;
+		return errno == ENOTSUP ? 0 : -errno;
 	for (const char *name = names; !ret && name < names + size; name += strlen(name) + 1) {
 		*has_acl |= str_starts(name, "system.");
 		if (str_starts(name, "user."))
@@ -105,9 +105,9 @@ static int read_target(struct walk_entry *entry)
 	ssize_t length = readlink(entry->name, target, sizeof(target));
 
 	if (length <= 0)
-		return length ? errno : EINVAL;
+		return length ? -errno : -EINVAL;
 	if (length > DATASET_TARGET_MAX)
-		return ENAMETOOLONG;
+		return -ENAMETOOLONG;
 	extras_of(entry)->target = must(strndup(target, length));
 	return 0;
 }
@@ -155,7 +155,7 @@ static int read_holes(struct walk_entry *entry)
 	struct walk_extras *extras;
 
 	if (fd < 0)
-		return errno == EWOULDBLOCK ? 0 : errno;
+		return errno == EWOULDBLOCK ? 0 : -errno;
 	extras = extras_of(entry);
 	extras->sparse = find_spans(fd, entry->size, extras) && is_unchanged(fd, entry) &&
 			 (!extras->span_count || extras->spans[0].length < entry->size);
@@ -165,7 +165,7 @@ static int read_holes(struct walk_entry *entry)
 
 static int read_file(struct walk_entry *entry, const struct stat *st)
 {
-	const mode_t everyone = S_IRUSR | S_IRGRP | S_IROTH;
+	const mode_t everyone = 0444;
 	bool has_acl = false;
 	int ret = read_xattrs(-1, entry, &has_acl);
 
@@ -173,9 +173,11 @@ static int read_file(struct walk_entry *entry, const struct stat *st)
 		return ret;
 	if (st->st_blocks * DEV_BSIZE + HOLE_MIN <= st->st_size)
 		return read_holes(entry);
+	/* Asking would be a third system call for every file. */
 	if ((st->st_mode & everyone) == everyone && !has_acl)
 		return 0;
-	return faccessat(AT_FDCWD, entry->name, R_OK, AT_EACCESS | AT_SYMLINK_NOFOLLOW) ? errno : 0;
+	ret = faccessat(AT_FDCWD, entry->name, R_OK, AT_EACCESS | AT_SYMLINK_NOFOLLOW);
+	return ret ? -errno : 0;
 }
 
 void inspect_entry(struct walk_entry *entry)
@@ -189,11 +191,11 @@ void inspect_entry(struct walk_entry *entry)
 	}
 	take_status(entry, &st);
 	if (S_ISREG(st.st_mode))
-		entry->error = read_file(entry, &st);
+		entry->error = -read_file(entry, &st);
 	else if (S_ISDIR(st.st_mode))
-		entry->error = read_xattrs(-1, entry, &has_acl);
+		entry->error = -read_xattrs(-1, entry, &has_acl);
 	else if (S_ISLNK(st.st_mode))
-		entry->error = read_target(entry);
+		entry->error = -read_target(entry);
 }
 
 void inspect_directory(int fd, struct walk_entry *entry)
@@ -206,7 +208,7 @@ void inspect_directory(int fd, struct walk_entry *entry)
 		return;
 	}
 	take_status(entry, &st);
-	entry->error = read_xattrs(fd, entry, &has_acl);
+	entry->error = -read_xattrs(fd, entry, &has_acl);
 }
 
 void inspect_free(struct walk_entry *entry)

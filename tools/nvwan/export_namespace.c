@@ -48,7 +48,11 @@ void export_namespace_tree(struct nvmet_change *change, const char *nqn,
 			   const struct export_tree *tree, unsigned int nsid, const char *uuid,
 			   const struct export *before)
 {
-	struct view view = { .generation = 1, .files = tree->files, .unreadable = tree->unreadable };
+	struct view view = {
+		.generation = 1,
+		.files = tree->files,
+		.unreadable = tree->unreadable,
+	};
 	char path[VIEW_PATH_SIZE] = "";
 
 	for (size_t i = 0; i < before->namespace_count; i++)

@@ -17,8 +17,8 @@ static int tree_walk(struct export_tree *tree, const struct strlist *excludes, s
 	if (tree->root < 0)
 		return error_sys(err, -errno, "cannot export %s", tree->given);
 	if (strlen(tree->path) > VIEW_SOURCE_MAX)
-		return error_set(err, -ENAMETOOLONG, "an exported directory's path is at most %d %s",
-				 VIEW_SOURCE_MAX, "bytes");
+		return error_set(err, -ENAMETOOLONG, "the path of DIR is at most %d bytes",
+				 VIEW_SOURCE_MAX);
 	return archive_write(tree, excludes, err);
 }
 

@@ -23,7 +23,7 @@
 #define NVWAN_DATASET_CHUNK_MAX		16384
 #define NVWAN_DATASET_NAME_MAX		1023
 /* From this size on a file is read directly, where its alignment allows. */
-#define NVWAN_DATASET_LARGE		(1 << 20)
+#define NVWAN_DATASET_LARGE		1048576
 
 enum nvwan_dataset_cmd {
 	NVWAN_DATASET_CMD_UNSPEC,
