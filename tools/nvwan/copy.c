@@ -8,8 +8,8 @@
 #include "copy_plan.h"
 #include "copy_remote.h"
 #include "copy_resume.h"
-#include "job.h"
 #include "outage.h"
+#include "supervisor.h"
 
 int copy_create_destinations(struct copy_set *set, struct error *err)
 {
@@ -37,12 +37,28 @@ static bool wants_samples(const struct copy_set *set, const struct copy_plan *pl
 	return copy_end_is_readable(&plan->dst);
 }
 
-int copy_submit(struct job_client *client, const struct copy_set *set, uint32_t id,
-		struct job *job, struct error *err)
+static void carry_over(struct copy_set *set)
 {
+	for (size_t i = 0; i < set->count; i++) {
+		struct copy_plan *plan = &set->plans[i];
+
+		plan->abandoned = plan->report.state == NVWAN_COPY_STATE_FAILED && !plan->lost;
+		plan->lost = false;
+		plan->earlier = plan->report;
+		plan->earlier.rewritten += plan->report.written - plan->report.flushed;
+		plan->retried = true;
+	}
+}
+
+/* Each pair starts from its checkpoint. */
+static int copy_submit(struct supervisor *sup, uint32_t id, struct error *err)
+{
+	struct copy_set *set = sup->set;
 	const struct job_options options = { id, set->max_rate, set->checkpoint_interval };
 	struct job_pair pairs[NVWAN_COPY_JOB_PAIRS_MAX];
 
+	if (sup->transfer.restarts)
+		carry_over(set);
 	for (size_t i = 0; i < set->count; i++) {
 		const struct copy_plan *plan = &set->plans[i];
 		const struct checkpoint *checkpoint = &plan->checkpoint;
@@ -65,20 +81,23 @@ int copy_submit(struct job_client *client, const struct copy_set *set, uint32_t 
 		fcntl(plan->src.fd, F_SETFL, O_DIRECT);
 		fcntl(plan->dst.fd, F_SETFL, O_DIRECT);
 	}
-	return job_start_paused(client, pairs, set->count, &options, job, err);
+	return job_start_paused(&sup->client, pairs, set->count, &options, &sup->file.job, err);
 }
 
-void copy_carry_over(struct copy_set *set)
+static int copy_release(struct supervisor *sup, struct error *err)
 {
-	for (size_t i = 0; i < set->count; i++) {
-		struct copy_plan *plan = &set->plans[i];
+	return copy_resume_save(sup->set, true, err);
+}
 
-		plan->abandoned = plan->report.state == NVWAN_COPY_STATE_FAILED && !plan->lost;
-		plan->lost = false;
-		plan->earlier = plan->report;
-		plan->earlier.rewritten += plan->report.written - plan->report.flushed;
-		plan->retried = true;
-	}
+static void copy_checkpoint(struct supervisor *sup, struct error *err)
+{
+	copy_resume_save(sup->set, false, err);
+}
+
+static bool copy_follow(struct supervisor *sup, struct error *err)
+{
+	copy_checkpoint(sup, err);
+	return false;
 }
 
 static void absorb_report(struct copy_plan *plan, const struct job *news, uint64_t delay)
@@ -96,8 +115,13 @@ static void absorb_report(struct copy_plan *plan, const struct job *news, uint64
 		report->verified = report->total;
 }
 
-void copy_absorb(struct copy_set *set, const struct job *reports, uint64_t delay, struct job *job)
+/* Adds what earlier attempts did, also to the pairs' reports. */
+static void copy_absorb(struct supervisor *sup, const struct job *reports)
 {
+	uint64_t delay = sup->attempt_at - sup->started_at;
+	struct job *job = &sup->file.job;
+	struct copy_set *set = sup->set;
+
 	job->elapsed += delay;
 	for (const struct job_count *count = job_counts; count->key; count++)
 		*job_count(job, count) = 0;
@@ -223,9 +247,11 @@ static bool is_resumable(const struct copy_set *set)
 	return true;
 }
 
-int copy_conclude(struct copy_set *set, const struct outage *outage, const struct error *stop,
-		  const struct job *job, struct error *err)
+static int copy_conclude(struct supervisor *sup, struct error *err)
 {
+	const struct error *stop = &sup->stop;
+	const struct job *job = &sup->file.job;
+	struct copy_set *set = sup->set;
 	const char *what = set->list ? "a destination" : set->plans->dst.name;
 	bool done = job->state == NVWAN_COPY_STATE_DONE;
 	size_t failed;
@@ -233,7 +259,7 @@ int copy_conclude(struct copy_set *set, const struct outage *outage, const struc
 	error_clear(err);
 	if (!done)
 		copy_resume_save(set, false, err);
-	failed = conclude_pairs(set, outage, err);
+	failed = conclude_pairs(set, sup->outage, err);
 	if (done && !failed) {
 		for (size_t i = 0; i < set->count; i++)
 			copy_resume_forget(&set->plans[i], err);
@@ -252,6 +278,15 @@ int copy_conclude(struct copy_set *set, const struct outage *outage, const struc
 		error_set(err, err->code, "%s; --resume continues the copy", err->message);
 	return err->code;
 }
+
+const struct supervisor_ops copy_ops = {
+	.submit = copy_submit,
+	.release = copy_release,
+	.absorb = copy_absorb,
+	.follow = copy_follow,
+	.suspend = copy_checkpoint,
+	.conclude = copy_conclude,
+};
 
 int copy_check_cancel(int cancel_fd, struct error *err)
 {

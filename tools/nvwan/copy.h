@@ -85,23 +85,10 @@ int copy_set_open(struct copy_set *set, bool survey_all, struct error *err);
 int copy_set_judge(const struct copy_set *set, struct error *err);
 void copy_set_free(struct copy_set *set);
 
-struct job_client;
-struct outage;
-
-/* The supervisor's steps, in order. The set is checked. */
+/* Before the job starts. The set is checked. */
 int copy_create_destinations(struct copy_set *set, struct error *err);
 /* If the job could not be started. */
 void copy_remove_created(const struct copy_set *set);
-/* Starts each pair from its checkpoint, paused. @id may be 0. */
-int copy_submit(struct job_client *client, const struct copy_set *set, uint32_t id,
-		struct job *job, struct error *err);
-/* Adds what earlier attempts did to the pairs' reports and to @job. They took @delay. */
-void copy_absorb(struct copy_set *set, const struct job *reports, uint64_t delay, struct job *job);
-/* Before another attempt. */
-void copy_carry_over(struct copy_set *set);
-/* Returns 0 if all is done. @stop has an error if the supervisor ended the job. */
-int copy_conclude(struct copy_set *set, const struct outage *outage, const struct error *stop,
-		  const struct job *job, struct error *err);
 
 /* Words the failure that the kernel reports. */
 int copy_explain(const struct job *job, const char *src, const char *dst, struct error *err);

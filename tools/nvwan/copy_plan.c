@@ -262,6 +262,18 @@ int copy_plan_open(struct copy_plan *plan, bool force, struct error *err)
 	return S_ISREG(dst->st.st_mode) ? open_destination_file(dst, err) : 0;
 }
 
+int copy_open_dataset(struct copy_end *src, struct error *err)
+{
+	if (!stat(src->path, &src->st) && !copy_end_is_device(src))
+		return error_set(err, -ENOTBLK, "source %s: it is not a dataset's block device",
+				 src->name);
+	if (end_look(src, "source", err) || end_open(src, "source", O_RDONLY, err))
+		return err->code;
+	end_place(src);
+	copy_remote_announce(src);
+	return 0;
+}
+
 int copy_plan_judge(const struct copy_plan *plan, bool force, struct error *err)
 {
 	unsigned long long needed = plan->checkpoint.dst_offset + plan->checkpoint.length;

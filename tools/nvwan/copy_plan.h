@@ -9,6 +9,9 @@ int copy_plan_look(struct copy_plan *plan, struct error *err);
 int copy_plan_open(struct copy_plan *plan, bool force, struct error *err);
 int copy_plan_judge(const struct copy_plan *plan, bool force, struct error *err);
 
+/* In place of those three, for a source that only a dataset's device can be. */
+int copy_open_dataset(struct copy_end *src, struct error *err);
+
 /* Makes the destination, if it is a file that does not exist. */
 int copy_plan_create(struct copy_plan *plan, struct error *err);
 /* Opens a closed remote end under whatever name it has now. -ENODEV if it has none. */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The progress line: bytes, recent rate and time left. */
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
@@ -50,12 +51,19 @@ void copy_progress_show(const struct job *job, const char *waiting, void *contex
 {
 	char done_text[UNITS_TEXT_MAX], total[UNITS_TEXT_MAX], speed[UNITS_TEXT_MAX];
 	struct copy_progress *progress = context;
-	bool verifying = job->verified || (progress->verifies && job->flushed == job->total);
+	/* A fetch compares as it goes. */
+	bool verifying = !job->fetches &&
+			 (job->verified || (progress->verifies && job->flushed == job->total));
 	uint64_t done = verifying ? job->verified : job->written, rate = recent_rate(progress, job);
-	char rest[32], *line, *shown;
+	char rest[32], files[64] = "", *line, *shown;
 
 	describe_rest(rest, sizeof(rest), job->total - done, rate);
-	line = xasprintf("%s%s of %s (%d%%)  %s  %s", verifying ? "verified " : "",
+	if (job->fetches && done == job->total)
+		str_copy(rest, "checking", sizeof(rest));
+	if (job->fetches)
+		snprintf(files, sizeof(files), "%" PRIu64 " of %" PRIu64 " files  ",
+			 job->files[FILES_COPIED], job->files[FILES_TOTAL]);
+	line = xasprintf("%s%s of %s (%d%%)  %s  %s", verifying ? "verified " : files,
 			 units_format(done_text, done, UNIT_BYTES),
 			 units_format(total, job->total, UNIT_BYTES),
 			 job->total ? (int)(100.0 * done / job->total) : 100,

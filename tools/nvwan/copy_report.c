@@ -79,7 +79,7 @@ static void report_pair(struct out *record, const struct copy_plan *plan)
 		out_str(record, "error", plan->failure);
 }
 
-void copy_report_job(struct out *out, const struct copy_set *set, const struct job *job)
+struct out *copy_report_job(struct out *out, const struct copy_set *set, const struct job *job)
 {
 	struct out *record = out_record(out, "job"), *pairs;
 
@@ -89,9 +89,10 @@ void copy_report_job(struct out *out, const struct copy_set *set, const struct j
 	if (!set->list) {
 		out_json_only(out_str(record, "source", set->plans->src.name));
 		out_json_only(out_str(record, "destination", set->plans->dst.name));
-		return;
+		return record;
 	}
 	pairs = out_list(record, "pairs");
 	for (size_t i = 0; i < set->count; i++)
 		report_pair(out_record(pairs, NULL), &set->plans[i]);
+	return record;
 }

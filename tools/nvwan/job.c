@@ -49,6 +49,7 @@ static struct job job_from(struct nlattr **attrs)
 		.uid = netlink_uint(attrs[NVWAN_COPY_A_JOB_UID]),
 		.started = netlink_uint(attrs[NVWAN_COPY_A_JOB_STARTED]),
 		.max_rate = netlink_uint(attrs[NVWAN_COPY_A_JOB_MAX_RATE]),
+		.in_flight = netlink_uint(attrs[NVWAN_COPY_A_JOB_IN_FLIGHT]),
 	};
 
 	for (int i = 0; i < JOB_WAITS; i++)
@@ -82,21 +83,27 @@ static int parse_job(struct nlmsghdr *reply, void *context)
 	return found == answer->count ? 0 : -EPROTO;
 }
 
-static bool put_pair(struct nl_msg *msg, const struct job_pair *pair)
+static bool put_range(struct nl_msg *msg, const struct job_pair *pair)
 {
-	struct nlattr *nest = nla_nest_start(msg, NLA_F_NESTED | NVWAN_COPY_A_JOB_PAIR);
-
-	return nest &&
-	       !nla_put_u32(msg, NVWAN_COPY_A_PAIR_SRC_FD, pair->src_fd) &&
-	       !nla_put_u64(msg, NVWAN_COPY_A_PAIR_SRC_OFFSET, pair->src_offset) &&
-	       !nla_put_u32(msg, NVWAN_COPY_A_PAIR_DST_FD, pair->dst_fd) &&
+	return !nla_put_u64(msg, NVWAN_COPY_A_PAIR_SRC_OFFSET, pair->src_offset) &&
 	       !nla_put_u64(msg, NVWAN_COPY_A_PAIR_DST_OFFSET, pair->dst_offset) &&
 	       !nla_put_u64(msg, NVWAN_COPY_A_PAIR_LENGTH, pair->length) &&
 	       !(pair->truncate && nla_put_flag(msg, NVWAN_COPY_A_PAIR_TRUNCATE)) &&
 	       !nla_put_u64(msg, NVWAN_COPY_A_PAIR_RESUME, pair->resume) &&
 	       !(pair->sample && nla_put_flag(msg, NVWAN_COPY_A_PAIR_SAMPLE)) &&
 	       !(pair->verify && nla_put_flag(msg, NVWAN_COPY_A_PAIR_VERIFY)) &&
-	       !nla_put_flag(msg, NVWAN_COPY_A_PAIR_SPARSE) &&
+	       !nla_put_flag(msg, NVWAN_COPY_A_PAIR_SPARSE);
+}
+
+static bool put_pair(struct nl_msg *msg, const struct job_pair *pair)
+{
+	struct nlattr *nest = nla_nest_start(msg, NLA_F_NESTED | NVWAN_COPY_A_JOB_PAIR);
+
+	return nest &&
+	       !nla_put_u32(msg, NVWAN_COPY_A_PAIR_SRC_FD, pair->src_fd) &&
+	       !nla_put_u32(msg, NVWAN_COPY_A_PAIR_DST_FD, pair->dst_fd) &&
+	       (pair->scatter ? !nla_put_flag(msg, NVWAN_COPY_A_PAIR_SCATTER) :
+				put_range(msg, pair)) &&
 	       !nla_nest_end(msg, nest);
 }
 

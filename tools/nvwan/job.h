@@ -12,6 +12,7 @@ struct job_pair {
 	bool truncate;		/* the destination file ends with the range */
 	bool sample;		/* compare some of the resumed bytes first */
 	bool verify;
+	bool scatter;		/* it has only the descriptors, and is fed batches */
 };
 
 /* 0 leaves each to the module. */

@@ -60,6 +60,18 @@ static void take_kernel_word(struct job_file *file, const struct job *job)
 		error_set(&file->outcome, -ECANCELED, "cancelled");
 }
 
+/* Whatever the kernel makes of the batches that it has, nobody gives the files their names. */
+static void take_orphaned_fetch(struct job_view *view)
+{
+	struct job_file *file = &view->file;
+
+	file->job.paused = view->attempt.paused;
+	if (view->in_kernel && view->attempt.state == NVWAN_COPY_STATE_RUNNING)
+		return;
+	file->job.state = NVWAN_COPY_STATE_FAILED;
+	error_set(&file->outcome, -ESRCH, "its supervisor was killed; fetch again to continue");
+}
+
 int job_control_view(struct job_control *control, uint32_t id, struct job_view *view,
 		     struct error *err)
 {
@@ -82,6 +94,9 @@ int job_control_view(struct job_control *control, uint32_t id, struct job_view *
 	if (view->supervised) {
 		if (view->in_kernel && is_running(view))
 			view->file.job.paused = job.paused;
+	} else if (view->file.job.fetches &&
+		   (is_running(view) || view->file.outcome.code == -ESRCH)) {
+		take_orphaned_fetch(view);
 	} else if (view->in_kernel) {
 		/* The ID has passed to a job that some other program started. */
 		if (!is_running(view)) {
@@ -210,6 +225,12 @@ int job_control_wait(struct job_control *control, uint32_t id, struct job_view *
 	return wait_until(control, id, UINT64_MAX, view, err);
 }
 
+int job_control_await_word(struct job_control *control, uint32_t id, struct job_view *view,
+			   struct error *err)
+{
+	return wait_until(control, id, monotonic_usec() + CANCEL_USEC, view, err);
+}
+
 /* Whoever may not do these leaves the result listed. */
 void job_control_collect(struct job_control *control, struct job_view *view)
 {
@@ -233,7 +254,8 @@ int job_control_wish(struct job_control *control, uint32_t id, enum job_wish wis
 
 	if (!ret && !is_running(view) && wish != JOB_WISH_CANCEL)
 		return error_set(err, -EALREADY, "job %u has ended%s", id,
-				 view->file.outcome.code ? ": copy --resume continues it" : "");
+				 !view->file.outcome.code ? "" : view->file.job.fetches ?
+				 ": fetch again to continue" : ": copy --resume continues it");
 	if (ret || !is_running(view))
 		return ret;
 
@@ -242,7 +264,7 @@ int job_control_wish(struct job_control *control, uint32_t id, enum job_wish wis
 		if (ret)
 			return error_sys(err, ret, "cannot reach the supervisor of job %u", id);
 		if (wish == JOB_WISH_CANCEL)
-			ret = wait_until(control, id, monotonic_usec() + CANCEL_USEC, view, err);
+			ret = job_control_await_word(control, id, view, err);
 	}
 	if (!ret && is_running(view))
 		ret = ask(control, command, &job, err);

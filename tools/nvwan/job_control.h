@@ -40,6 +40,9 @@ int job_control_view(struct job_control *control, uint32_t id, struct job_view *
 /* Returns 0 once the job has ended, however it did. */
 int job_control_wait(struct job_control *control, uint32_t id, struct job_view *view,
 		     struct error *err);
+/* The same for a job that is ending, for a few seconds at most. */
+int job_control_await_word(struct job_control *control, uint32_t id, struct job_view *view,
+			   struct error *err);
 /* After a wait: takes the job off the list. */
 void job_control_collect(struct job_control *control, struct job_view *view);
 int job_control_wish(struct job_control *control, uint32_t id, enum job_wish wish,

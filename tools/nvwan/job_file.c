@@ -127,6 +127,8 @@ int job_file_save(const struct job_file *file)
 	store_put_number(root, "elapsed_usec", job->elapsed);
 	for (const struct job_count *count = job_counts; count->key; count++)
 		store_put_number(root, count->key, *job_count(job, count));
+	for (int i = 0; job->fetches && i < JOB_FILES; i++)
+		store_put_number(root, job_files_keys[i], job->files[i]);
 	store_put_text(root, "source", file->source);
 	store_put_text(root, "destination", file->destination);
 	store_put_text(root, "label", file->label);
@@ -170,6 +172,9 @@ int job_file_load(uint32_t id, struct job_file *file)
 		file->job.elapsed = store_number(root, "elapsed_usec");
 		for (const struct job_count *count = job_counts; count->key; count++)
 			*job_count(&file->job, count) = store_number(root, count->key);
+		file->job.fetches = *store_text(root, job_files_keys[FILES_TOTAL]);
+		for (int i = 0; i < JOB_FILES; i++)
+			file->job.files[i] = store_number(root, job_files_keys[i]);
 		str_copy(file->source, store_text(root, "source"), PATH_MAX);
 		str_copy(file->destination, store_text(root, "destination"), PATH_MAX);
 		str_copy(file->label, store_text(root, "label"), sizeof(file->label));

@@ -22,6 +22,10 @@ const struct job_count job_counts[] = {
 	{}
 };
 
+const char *const job_files_keys[JOB_FILES] = {
+	"files_total", "files_copied", "files_skipped", "files_deleted", "files_failed",
+};
+
 uint64_t job_rate(double bytes, double usec)
 {
 	return usec > 0 && bytes > 0 ? bytes * 8 * USEC_PER_SEC / usec : 0;
@@ -56,6 +60,9 @@ void job_describe_state(struct out *record, const struct job *job, const char *w
 
 void job_describe_counts(struct out *record, const struct job *job)
 {
+	for (int i = 0; job->fetches && i < JOB_FILES; i++)
+		(i <= FILES_COPIED ? out_num : out_nonzero)(record, job_files_keys[i],
+							    job->files[i], UNIT_COUNT);
 	for (const struct job_count *count = job_counts; count->key; count++) {
 		uint64_t bytes = *job_count(job, count);
 		struct out *node = out_num(record, count->key, bytes, UNIT_BYTES);

@@ -11,6 +11,11 @@
 /* What holds a job back, in the order of the netlink attributes. */
 enum job_wait { JOB_BY_SOURCE, JOB_BY_DESTINATION, JOB_BY_CAP, JOB_BY_BUDGET, JOB_WAITS };
 
+/* What a fetch counts. A file is anything but a directory. */
+enum job_files { FILES_TOTAL, FILES_COPIED, FILES_SKIPPED, FILES_DELETED, FILES_FAILED, JOB_FILES };
+
+extern const char *const job_files_keys[JOB_FILES];
+
 /* A job as the module reports it, or one of its pairs. */
 struct job {
 	uint32_t id;
@@ -29,6 +34,12 @@ struct job {
 	uint64_t started;		/* microseconds since the epoch */
 	uint64_t max_rate;
 	uint64_t waited[JOB_WAITS];	/* microseconds */
+	uint64_t in_flight;		/* bytes */
+
+	/* Only its supervisor knows these. */
+	bool fetches;
+	bool tidying;			/* it works on the tree, and has no bytes to move */
+	uint64_t files[JOB_FILES];
 };
 
 /* The counts of bytes, for whoever treats them all alike. The last has no key. */

@@ -116,6 +116,22 @@ static int on_core_event(struct nlmsghdr *message, void *context)
 	return ret;
 }
 
+/* The kernel knows only batches, so the counts and the result are the supervisor's. */
+static int print_fetch(struct monitor *mon, const struct job *job, struct job_view *view)
+{
+	struct job_control control = {};
+	struct error ignored = {};
+	int ret;
+
+	view->file.job.paused = job->paused;
+	if (job->state != NVWAN_COPY_STATE_RUNNING)
+		job_control_await_word(&control, job->id, view, &ignored);
+	ret = print_job(mon, view);
+	job_control_close(&control);
+	error_free(&view->file.outcome);
+	return ret;
+}
+
 /* The state is the event's own. The names are the supervisor's, once it has written them. */
 static int on_job_event(struct nlmsghdr *message, void *context)
 {
@@ -126,6 +142,8 @@ static int on_job_event(struct nlmsghdr *message, void *context)
 	if (ret)
 		return ret;
 	job_file_load(job.id, &view.file);
+	if (view.file.job.fetches)
+		return print_fetch(context, &job, &view);
 	error_free(&view.file.outcome);
 	view.file.outcome = (struct error){};
 	view.file.job = job;

@@ -26,6 +26,7 @@ int netlink_open(struct netlink *nl, const char *name, int version, struct error
 	int on = 1, ret;
 
 	*nl = (struct netlink){ .sock = must(nl_socket_alloc()), .name = name, .version = version };
+	pthread_mutex_init(&nl->turn, NULL);
 	ret = genl_connect(nl->sock);
 	if (ret) {
 		ret = error_set(err, -EIO, "cannot open a netlink socket: %s", nl_geterror(ret));
@@ -138,12 +139,14 @@ int netlink_request(struct netlink *nl, struct nl_msg *msg, netlink_reply_fn *re
 		    void *context, const char *what, struct error *err)
 {
 	struct exchange exchange = { .reply = reply, .context = context };
-	int ret = nl_send_auto(nl->sock, msg);
-	uint32_t sequence = nlmsg_hdr(msg)->nlmsg_seq;
+	int ret;
 
-	nlmsg_free(msg);
+	pthread_mutex_lock(&nl->turn);
+	ret = nl_send_auto(nl->sock, msg);
 	while (ret >= 0 && !exchange.done)
-		ret = exchange_receive(nl, &exchange, sequence);
+		ret = exchange_receive(nl, &exchange, nlmsg_hdr(msg)->nlmsg_seq);
+	pthread_mutex_unlock(&nl->turn);
+	nlmsg_free(msg);
 	if (ret < 0)
 		return error_set(err, -EIO, "%s: netlink: %s", what, nl_geterror(ret));
 	if (!exchange.code)

@@ -5,6 +5,7 @@
 #include <arpa/inet.h>
 #include <netlink/attr.h>
 #include <netlink/msg.h>
+#include <pthread.h>
 
 #include "error.h"
 
@@ -14,6 +15,7 @@ struct netlink {
 	const char *name;
 	int family;
 	int version;
+	pthread_mutex_t turn;	/* held from a request to the end of its answer */
 };
 
 /* Gets each reply. A negative errno value fails the request. */

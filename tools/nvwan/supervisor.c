@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "copy_resume.h"
 #include "outage.h"
 #include "steer.h"
 #include "supervisor.h"
@@ -33,10 +32,11 @@ static void publish(struct supervisor *sup)
 static int ask(struct supervisor *sup, int command, struct error *err)
 {
 	struct job reports[NVWAN_COPY_JOB_PAIRS_MAX], *job = &sup->file.job;
-	int ret = job_request(&sup->client, command, job, reports, sup->set->count, err);
+	size_t count = sup->ops->feeds ? 0 : sup->set->count;
+	int ret = job_request(&sup->client, command, job, reports, count, err);
 
 	if (!ret)
-		copy_absorb(sup->set, reports, sup->attempt_at - sup->started_at, job);
+		sup->ops->absorb(sup, reports);
 	return ret;
 }
 
@@ -49,8 +49,7 @@ static int start_with_new_id(struct supervisor *sup, struct error *err)
 	for (int i = 0; ret == -EEXIST && i < ID_TRIES; i++) {
 		error_clear(err);
 		sup->claim = job_file_claim(&id);
-		ret = copy_submit(&sup->client, sup->set, sup->claim < 0 ? 0 : id, &sup->file.job,
-				  err);
+		ret = sup->ops->submit(sup, sup->claim < 0 ? 0 : id, err);
 		if (ret && sup->claim >= 0) {
 			job_file_remove(id);
 			close(sup->claim);
@@ -63,14 +62,27 @@ static int start_with_new_id(struct supervisor *sup, struct error *err)
 static int release_job(struct supervisor *sup, struct error *err)
 {
 	struct error ignored = {};
-	int ret = ask(sup, NVWAN_COPY_CMD_JOB_GET, err) ?: copy_resume_save(sup->set, true, err);
+	int ret = ask(sup, NVWAN_COPY_CMD_JOB_GET, err);
 
+	if (!ret && sup->ops->release)
+		ret = sup->ops->release(sup, err);
 	if (!ret && job_file_wish(sup->claim) != JOB_WISH_PAUSE)
 		ret = ask(sup, NVWAN_COPY_CMD_JOB_RESUME, err);
 	if (ret) {
 		ask(sup, NVWAN_COPY_CMD_JOB_CANCEL, &ignored);
 		ask(sup, NVWAN_COPY_CMD_JOB_COLLECT, &ignored);
 	}
+	return ret;
+}
+
+static int open_client(struct supervisor *sup, struct error *err)
+{
+	int ret = job_client_open(&sup->client, err);
+
+	if (!ret && sup->ops->feeds)
+		ret = netlink_join(&sup->client.events, NVWAN_COPY_MCGRP_BATCHES, err);
+	if (ret)
+		job_client_close(&sup->client);
 	return ret;
 }
 
@@ -83,7 +95,7 @@ int supervisor_start(struct supervisor *sup, struct error *err)
 	sup->attempt_at = sup->started_at;
 	str_copy(sup->file.source, set->list ?: set->plans->src.name, PATH_MAX);
 	str_copy(sup->file.destination, set->list ? "" : set->plans->dst.name, PATH_MAX);
-	ret = copy_check_cancel(sup->cancel_fd, err) ?: job_client_open(&sup->client, err);
+	ret = copy_check_cancel(sup->cancel_fd, err) ?: open_client(sup, err);
 	if (ret)
 		return ret;
 	/* Before this job's result can push an older one out of the kernel. */
@@ -129,7 +141,8 @@ static bool tick(struct supervisor *sup)
 		sup->progress(job, sup->file.waiting, sup->context);
 	if (monotonic_usec() >= sup->saved_at + TICK_USEC)
 		publish(sup);
-	stop_for(sup, watchdog_check(&sup->watchdog, job->elapsed, job_work(job), job->paused));
+	stop_for(sup, watchdog_check(&sup->watchdog, job->elapsed, job_work(job),
+				     job->paused || job->tidying));
 	if (!sup->stop.code && (job_sleep(&sup->client, sup->cancel_fd, TICK_USEC) ||
 				job_file_wish(sup->claim) == JOB_WISH_CANCEL))
 		error_set(&sup->stop, -ECANCELED, "cancelled");
@@ -164,7 +177,7 @@ static int stop_job(struct supervisor *sup, struct error *err)
 {
 	int ret = 0;
 
-	if (!*sup->file.waiting)
+	if (!*sup->file.waiting && !sup->ops->feeds)
 		ret = ask(sup, NVWAN_COPY_CMD_JOB_PAUSE, err) ?:
 		      wait_briefly(sup, has_unflushed, err);
 	return ret ?: ask(sup, NVWAN_COPY_CMD_JOB_CANCEL, err);
@@ -206,7 +219,10 @@ static int follow_attempt(struct supervisor *sup, struct error *err)
 			if (!outage_watch(sup->outage, sup->file.waiting))
 				job_explain_idle(job, sup->file.waiting);
 		}
-		copy_resume_save(sup->set, false, err);
+		if (sup->ops->follow(sup, err)) {
+			ret = ask(sup, NVWAN_COPY_CMD_JOB_CANCEL, err);
+			break;
+		}
 		transfer_follow(&sup->transfer, sup->set, &sup->file);
 		ret = tick(sup) ? stop_job(sup, err) : ask(sup, NVWAN_COPY_CMD_JOB_GET, err);
 	}
@@ -245,11 +261,9 @@ static int start_again(struct supervisor *sup, struct error *err)
 {
 	sup->attempt_at = monotonic_usec();
 	sup->transfer.restarts++;
-	copy_carry_over(sup->set);
 	/* The module may have been unloaded meanwhile. */
 	job_client_close(&sup->client);
-	return job_client_open(&sup->client, err) ?:
-	       copy_submit(&sup->client, sup->set, sup->file.job.id, &sup->file.job, err) ?:
+	return open_client(sup, err) ?: sup->ops->submit(sup, sup->file.job.id, err) ?:
 	       release_job(sup, err);
 }
 
@@ -260,14 +274,14 @@ int supervisor_run(struct supervisor *sup, struct error *err)
 
 	while (!ret && !sup->stop.code && job->state == NVWAN_COPY_STATE_FAILED &&
 	       outage_took_device(sup->outage)) {
-		copy_resume_save(sup->set, false, err);
+		sup->ops->suspend(sup, err);
 		if (!await_devices(sup, err))
 			break;
 		ret = start_again(sup, err) ?: follow_attempt(sup, err);
 	}
 	if (!ret) {
 		outage_watch(sup->outage, sup->file.waiting);
-		ret = copy_conclude(sup->set, sup->outage, &sup->stop, job, err);
+		ret = sup->ops->conclude(sup, err);
 	}
 	if (ret && ret != -ECANCELED)
 		job->state = NVWAN_COPY_STATE_FAILED;

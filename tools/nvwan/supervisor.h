@@ -10,9 +10,33 @@
 
 #define SUPERVISOR_OUTAGE_MAX (3600 * USEC_PER_SEC)
 
+struct supervisor;
+
+/* What differs between a copy and a fetch. An attempt is one job in the kernel. */
+struct supervisor_ops {
+	/* The kernel is fed batches: it has no reports on pairs, and flushes nothing. */
+	bool feeds;
+	/* Starts an attempt, paused. @id may be 0. */
+	int (*submit)(struct supervisor *sup, uint32_t id, struct error *err);
+	/* Before it may write; or NULL. */
+	int (*release)(struct supervisor *sup, struct error *err);
+	/* Turns the kernel's word on the attempt, in the job file, into one on the job. */
+	void (*absorb)(struct supervisor *sup, const struct job *reports);
+	/* At every event and tick. Returns whether the attempt is to be cancelled. */
+	bool (*follow)(struct supervisor *sup, struct error *err);
+	/* An outage has ended the attempt. Afterwards the client is not to be used. */
+	void (*suspend)(struct supervisor *sup, struct error *err);
+	/* After the last attempt. Returns 0 if all is done. */
+	int (*conclude)(struct supervisor *sup, struct error *err);
+};
+
+extern const struct supervisor_ops copy_ops;
+
 /* Runs a checked set as one job, however often the kernel has to start on it. */
 struct supervisor {
 	/* The caller's. */
+	const struct supervisor_ops *ops;
+	struct fetch *fetch;	/* for those of a fetch */
 	struct copy_set *set;
 	struct watchdog watchdog;
 	uint64_t outage_max;	/* microseconds of trying to get a lost device back */

@@ -9,6 +9,9 @@
 #include "transfer.h"
 #include "transfer_log.h"
 
+/* A fetch flushes several times a second, and its entry need not be durable as often. */
+#define FETCH_HOLD_USEC	(30 * USEC_PER_SEC)
+
 /* The reconnects of one of the job's paths, when last seen. */
 struct rail_count {
 	uint32_t totals;
@@ -138,6 +141,7 @@ static void hold(struct transfer_watch *watch, const struct job *job)
 {
 	watch->held_flushed = job->flushed;
 	watch->held_attempt = job->started;
+	watch->held_at = monotonic_usec();
 	transfer_entry_update(watch->entry, job, realtime_usec());
 	transfer_log_hold(watch->entry, job);
 }
@@ -166,6 +170,8 @@ void transfer_follow(struct transfer_watch *watch, const struct copy_set *set,
 
 	if (due)
 		look(watch, set, file);
+	if (file->job.fetches)
+		due &= watch->looked_at >= watch->held_at + FETCH_HOLD_USEC;
 	if (file->job.started != watch->held_attempt ||
 	    (due && file->job.flushed != watch->held_flushed))
 		hold(watch, &file->job);

@@ -11,7 +11,7 @@ struct transfer_watch {
 
 	struct json_object *entry;
 	uint64_t looked_at;
-	uint64_t held_flushed, held_attempt;
+	uint64_t held_flushed, held_attempt, held_at;
 	uint64_t lanes, window;		/* the most that were seen */
 	uint64_t reconnects;
 	struct rail_count *rails;

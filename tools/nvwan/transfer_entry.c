@@ -44,6 +44,8 @@ struct json_object *transfer_entry_new(const struct job *job)
 	store_put_number(entry, "uid", job->uid);
 	transfer_entry_text(entry, "user", user ? user->pw_name : "");
 	store_put_text(entry, "started", units_format_date(text, job->started));
+	if (job->fetches)
+		store_put_text(entry, "kind", "fetch");
 	store_put_number(entry, "lanes", 0);
 	store_put_number(entry, "retries", 0);
 	return entry;
@@ -59,6 +61,8 @@ void transfer_entry_update(struct json_object *entry, const struct job *job, uin
 		snprintf(text, sizeof(text), "%s_bytes", count->key);
 		store_put_number(entry, text, *job_count(job, count));
 	}
+	for (int i = 0; job->fetches && i < JOB_FILES; i++)
+		store_put_number(entry, job_files_keys[i], job->files[i]);
 	store_put_number(entry, "rate_bps", job_mean_rate(job));
 }
 
@@ -83,6 +87,7 @@ void transfer_entry_describe(struct out *out, struct json_object *entry)
 
 	describe_text(out, entry, "ended");
 	describe_text(out, entry, "result");
+	out_nonzero(out, "files", store_number(entry, job_files_keys[FILES_COPIED]), UNIT_COUNT);
 	out_num(out, "copied", store_number(entry, "copied_bytes"), UNIT_BYTES);
 	out_num(out, "time", seconds > 0 && seconds < UINT32_MAX ? seconds * USEC_PER_SEC : 0,
 		UNIT_USEC);

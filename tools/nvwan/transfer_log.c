@@ -187,7 +187,8 @@ static int sweep_held(int log, const char *path, struct json_object *held, struc
 	if (!*store_text(entry, "result")) {
 		if (this_boot && job_file_is_supervised(id))
 			return 0;
-		if (in_kernel)
+		/* The kernel's part of a fetch leaves files unflushed and unnamed. */
+		if (in_kernel && strcmp(store_text(entry, "kind"), "fetch"))
 			conclude_from_kernel(entry, &job);
 		else
 			transfer_entry_conclude(entry, "interrupted", this_boot ?
