@@ -24,6 +24,7 @@ static const struct command *const commands[] = {
 	&connect_command,
 	&disconnect_command,
 	&copy_command,
+	&fetch_command,
 	&job_show_command,
 	&job_wait_command,
 	&job_pause_command,

@@ -1,0 +1,133 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Brings a directory up to date with a dataset. An entry is known by its number in the index. */
+#ifndef NVWAN_TOOL_FETCH_H
+#define NVWAN_TOOL_FETCH_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "dataset_index.h"
+#include "supervisor.h"
+#include "user.h"
+
+#define FETCH_SHARDS_MAX	65536
+/* Failures, and warnings about files, that are named. The rest are counted. */
+#define FETCH_NAMED_MAX		1000
+#define FETCH_SYSTEMS_MAX	16
+/* Descriptors: the least that it needs, and the most that it has a use for. */
+#define FETCH_FILES_MIN		192
+#define FETCH_FILES_MAX		32768
+
+struct fetch_options {
+	struct strlist include, exclude;
+	uint32_t shard, shards;		/* from 0; at least 1 */
+	const char *user;		/* or NULL */
+	bool delete, owners, set_id, devices, verify, dry_run;
+};
+
+/* What is known of an entry. */
+enum fetch_mark {
+	MARK_EXCLUDED	= 1 << 0,
+	MARK_INCLUDED	= 1 << 1,	/* it or a directory above it matches, or all does */
+	MARK_CHOSEN	= 1 << 2,	/* included, or a directory that leads to what is */
+	MARK_MINE	= 1 << 3,	/* this shard's */
+	MARK_VISITED	= 1 << 4,	/* a directory in which this shard has work */
+	MARK_PRESENT	= 1 << 5,	/* DIR has something of that name */
+	MARK_CURRENT	= 1 << 6,	/* and it is up to date */
+	MARK_MOUNTED	= 1 << 7,	/* a directory on a mount below DIR */
+	MARK_DIRTY	= 1 << 8,	/* a directory whose attributes are to be set */
+	MARK_RESUMES	= 1 << 9,
+	MARK_WRITTEN	= 1 << 10,	/* this run gave it its name */
+	MARK_FAILED	= 1 << 11,	/* it is not delivered */
+	MARK_BLAMED	= 1 << 12,	/* it counts as a failure */
+};
+
+struct fetch_failure {
+	char *path, *reason;
+	int code;
+};
+
+/* A large file that an earlier run began. */
+struct fetch_resume {
+	uint32_t entry;
+	uint64_t flushed;
+};
+
+struct fetch_system {
+	dev_t dev;
+	int fd;
+};
+
+struct fetch {
+	struct fetch_options options;	/* the caller's; all else is zero to begin with */
+
+	struct copy_plan *plan;
+	int root;			/* DIR; -1 if a dry run found none */
+	struct user user;
+	struct dataset_footer footer;
+	void *index;
+	struct dataset_entry *entries;
+	uint32_t *ends;			/* for each entry, the first that is not below it */
+	atomic_ushort *marks;
+	uint32_t group;			/* the same for all shards of one fetch */
+	uint32_t nonce;			/* this run's alone */
+	struct fetch_flow *flow;
+	bool cut_off;			/* reads failed while the connection was down */
+	bool fed;			/* the flow works for the current attempt */
+
+	atomic_bool stopping;		/* no more work is to be begun */
+	atomic_bool changed;		/* something in DIR was */
+	atomic_bool masked;		/* a new file may not get the mode that is asked for */
+	atomic_ullong files[JOB_FILES];
+	atomic_ullong total;		/* bytes */
+
+	pthread_mutex_t lock;		/* innermost; for all below */
+	struct error fatal;		/* what ends the whole job; and all warnings */
+	struct fetch_failure *failures;
+	size_t failure_count;
+	struct strlist doomed;		/* what a dry run would delete */
+	struct fetch_resume *resumes;
+	size_t resume_count;
+	struct fetch_system systems[FETCH_SYSTEMS_MAX];
+	atomic_uint system_count;	/* those counted may be read without the lock */
+};
+
+extern const struct supervisor_ops fetch_ops;
+
+/*
+ * @plan has its source connected, and DIR as its destination. This reads the index,
+ * and makes DIR if it is missing. Close @fetch in either case, before freeing the plan.
+ */
+int fetch_open(struct fetch *fetch, struct copy_plan *plan, struct error *err);
+/* In place of a job: marks and counts what one would do. Ends once @cancel_fd can be read. */
+int fetch_dry_run(struct fetch *fetch, int cancel_fd, struct error *err);
+void fetch_close(struct fetch *fetch);
+
+/* The steps of fetch_open(). */
+int fetch_read_index(struct fetch *fetch, struct error *err);
+void fetch_select(struct fetch *fetch);
+
+/* Whether this shard has to deliver the entry, and whether it has yet to. */
+bool fetch_is_due(const struct fetch *fetch, uint32_t entry);
+bool fetch_is_wanted(const struct fetch *fetch, uint32_t entry);
+/* Once DIR has been surveyed: counts the work. */
+void fetch_tally(struct fetch *fetch);
+/* Adds an entry that has turned out not to be up to date. */
+void fetch_want_after_all(struct fetch *fetch, uint32_t entry);
+
+/* Gives the thread --user's rights to files, if there is one, and takes them back. */
+int fetch_enter(const struct fetch *fetch, struct user *before, struct error *err);
+void fetch_leave(const struct fetch *fetch, struct user *before);
+
+static inline bool fetch_has(const struct fetch *fetch, uint32_t entry, unsigned int marks)
+{
+	return (fetch->marks[entry] & marks) == marks;
+}
+
+static inline void fetch_mark(struct fetch *fetch, uint32_t entry, unsigned int marks)
+{
+	if (!fetch_has(fetch, entry, marks))
+		fetch->marks[entry] |= marks;
+}
+
+#endif

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What is done in DIR for each entry. Any failure is noted under the entry's name. */
+#ifndef NVWAN_TOOL_FETCH_FILE_H
+#define NVWAN_TOOL_FETCH_FILE_H
+
+#include "fetch_tree.h"
+
+/* A file that stays open from its creation until it has its name. */
+struct fetch_held_file {
+	uint32_t entry;
+	int fd;
+	uint64_t flushed;	/* what its name says */
+};
+
+/* Other files, and all else, are made in one piece. */
+bool file_is_held(const struct fetch *fetch, uint32_t entry);
+
+/* Makes the temporary, or a directory. Returns a regular file's descriptor, else -1. */
+int file_create(struct fetch_tree *tree, uint32_t entry);
+/* For a comparison: the temporary, or with @existing what has the name. -1 notes nothing. */
+int file_open_to_read(struct fetch_tree *tree, uint32_t entry, bool existing);
+/* Once it is flushed. */
+void file_finish(struct fetch_tree *tree, uint32_t entry);
+
+/* Continues an earlier run's temporary, or makes one. Returns whether it is open. */
+bool file_hold(struct fetch_tree *tree, struct fetch_held_file *file);
+/* Notes that all before @flushed is, for a later run. */
+void file_record(struct fetch_tree *tree, struct fetch_held_file *file, uint64_t flushed);
+/* Closes it. If it is not @complete, it stays only if a later run can continue it. */
+void file_release(struct fetch_tree *tree, struct fetch_held_file *file, bool complete);
+
+/* Once all files have their names. @other is for the first name. */
+void file_link(struct fetch_tree *tree, struct fetch_tree *other, uint32_t entry);
+/* Once nothing more is done in the directory, or below it if its mode shuts its owner out. */
+void file_finish_directory(struct fetch_tree *tree, uint32_t entry);
+
+#endif

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef NVWAN_TOOL_FETCH_NOTES_H
+#define NVWAN_TOOL_FETCH_NOTES_H
+
+#include "fetch.h"
+
+/* Any thread may call these. A reason is @what, and then what @code means unless that is 0. */
+
+#define FETCH_UNREADABLE "the source cannot read it"
+
+/* The entry is not delivered. A destination that is full or read-only ends the job. */
+void fetch_fail(struct fetch *fetch, uint32_t entry, int code, const char *what);
+/* It is delivered with a flaw, which fails the job at its end. */
+void fetch_blame(struct fetch *fetch, uint32_t entry, int code, const char *what);
+/* The same for what is no entry. */
+void fetch_blame_path(struct fetch *fetch, const char *path, int code, const char *what);
+/* These fail nothing. Entry 0 is DIR. */
+void fetch_warn(struct fetch *fetch, uint32_t entry, const char *what);
+void fetch_warn_path(struct fetch *fetch, const char *path, const char *what);
+/* Ends the job. */
+void fetch_abort(struct fetch *fetch, int code, const char *what);
+bool fetch_is_aborted(struct fetch *fetch);
+
+/* Once the threads have ended: passes on the warnings, and returns the failure if any. */
+int fetch_verdict(struct fetch *fetch, struct error *err);
+
+#endif

@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Files that are not complete yet. Each lies beside its final place, and its name is
+ * all the record there is: .nvwan1-GROUP-SHARD-NONCE-ENTRY[-IDENTITY-FLUSHED], in hex.
+ * No two runs use one name, so none can give another's file its final name.
+ */
+#include <endian.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/fsuid.h>
+#include <unistd.h>
+
+#include "fetch_temp.h"
+
+/* The digit is the form's version. */
+#define PREFIX		".nvwan1"
+#define FNV_BASIS	0xcbf29ce484222325ULL
+#define FNV_PRIME	0x100000001b3ULL
+
+enum { GROUP, SHARD, NONCE, ENTRY, IDENTITY, FLUSHED, FIELDS };
+
+static uint64_t hash(uint64_t state, const void *bytes, size_t size)
+{
+	for (const uint8_t *byte = bytes; size--; byte++)
+		state = (state ^ *byte) * FNV_PRIME;
+	return state;
+}
+
+uint64_t temp_identity(const struct dataset_entry *file)
+{
+	const uint64_t facts[] = {
+		htole64(file->stamp), htole64(file->size), htole64(file->mtime),
+		htole64(file->mtime_ns),
+	};
+
+	return hash(hash(FNV_BASIS, facts, sizeof(facts)), file->name, strlen(file->name));
+}
+
+/* Several times as fast as printf, and every file needs it twice. */
+static char *put_field(char *at, uint64_t number)
+{
+	*at++ = '-';
+	for (int shift = (63 - __builtin_clzll(number | 1)) / 4 * 4; shift >= 0; shift -= 4)
+		*at++ = "0123456789abcdef"[number >> shift & 0xf];
+	*at = '\0';
+	return at;
+}
+
+char *temp_name(const struct fetch *fetch, uint32_t entry, uint64_t flushed,
+		char name[TEMP_NAME_MAX])
+{
+	char *at = put_field(put_field(stpcpy(name, PREFIX), fetch->group), fetch->options.shard);
+
+	at = put_field(put_field(at, fetch->nonce), entry);
+	if (flushed)
+		put_field(put_field(at, temp_identity(&fetch->entries[entry])), flushed);
+	return name;
+}
+
+bool temp_parse(const char *name, struct fetch_temp *temp)
+{
+	uint64_t fields[FIELDS] = {};
+	size_t count = 0, length;
+
+	if (!str_starts(name, PREFIX))
+		return false;
+	for (name += strlen(PREFIX); *name++ == '-' && count < FIELDS; name += length) {
+		length = strspn(name, "0123456789abcdef");
+		if (!length || length > 16)
+			return false;
+		fields[count++] = strtoull(name, NULL, 16);
+	}
+	*temp = (struct fetch_temp){
+		fields[GROUP], fields[SHARD], fields[IDENTITY], fields[FLUSHED],
+	};
+	return !name[-1] && (count == IDENTITY || count == FIELDS);
+}
+
+bool temp_is_sound(const struct dataset_entry *file, const struct stat *st)
+{
+	return S_ISREG(st->st_mode) && st->st_nlink == 1 && (uint64_t)st->st_size == file->size &&
+	       st->st_uid == (uid_t)setfsuid(-1);
+}
+
+int temp_rename(struct fetch_tree *tree, uint32_t entry, const char *from, const char *to)
+{
+	struct tree_attempt attempt = tree_begin_change(tree, entry);
+
+	if (attempt.fd < 0)
+		return attempt.fd;
+	while (renameat(attempt.fd, from, attempt.fd, to))
+		if (!tree_unlock(&attempt))
+			return -errno;
+	return 0;
+}
+
+int temp_remove(struct fetch_tree *tree, uint32_t entry, uint64_t flushed)
+{
+	struct tree_attempt attempt = tree_begin_change(tree, entry);
+	char name[TEMP_NAME_MAX];
+
+	if (attempt.fd < 0)
+		return attempt.fd;
+	return tree_unlink(&attempt, temp_name(tree->fetch, entry, flushed, name), 0);
+}
+
+int temp_publish(struct fetch_tree *tree, uint32_t entry, const char *name)
+{
+	struct fetch *fetch = tree->fetch;
+	int ret = temp_rename(tree, entry, name, fetch->entries[entry].name);
+
+	if (!ret) {
+		fetch_mark(fetch, entry, MARK_WRITTEN);
+		fetch->files[FILES_COPIED]++;
+	}
+	return ret;
+}

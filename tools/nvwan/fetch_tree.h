@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A thread's way into DIR. Every name is one component, used with the descriptor of
+ * its directory and without following a link. Failures are negative errno values.
+ */
+#ifndef NVWAN_TOOL_FETCH_TREE_H
+#define NVWAN_TOOL_FETCH_TREE_H
+
+#include <fcntl.h>
+
+#include "fetch.h"
+
+#define TREE_SLOTS		12
+#define TREE_DIRECTORY_FLAGS	(O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
+/* Should a FIFO have taken the file's place, this does not wait for it. */
+#define TREE_FILE_FLAGS		(O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)
+
+/* All zeroes but for the first two to begin with. */
+struct fetch_tree {
+	struct fetch *fetch;
+	bool only_looks;		/* it makes no directory */
+	struct {
+		uint32_t entry;		/* 0 if the slot is empty */
+		int fd;
+	} slots[TREE_SLOTS];		/* by depth */
+};
+
+/* Makes the directory if it was not present. The descriptor lasts until the next call. */
+int tree_directory(struct fetch_tree *tree, uint32_t entry);
+/* The same for the directory that @entry is in. */
+int tree_parent(struct fetch_tree *tree, uint32_t entry);
+void tree_close(struct fetch_tree *tree);
+
+/* A call that changes directory @entry, which is open as @fd. */
+struct tree_attempt {
+	struct fetch *fetch;
+	uint32_t entry;
+	int fd;
+	int tries;
+};
+
+/* For the directory that @entry is in. Its descriptor is the failure, if there is one. */
+struct tree_attempt tree_begin_change(struct fetch_tree *tree, uint32_t entry);
+/* What is gone already counts as removed. */
+int tree_unlink(struct tree_attempt *attempt, const char *name, int flags);
+/*
+ * After that call failed: gives the owner of a read-only directory all rights, until
+ * its attributes are set. Returns whether to call again; if not, errno is unchanged.
+ */
+bool tree_unlock(struct tree_attempt *attempt);
+/* Opens a directory, and first gives its owner the right to if @may_unlock. Sets errno. */
+int tree_open_below(int parent, const char *name, bool may_unlock, bool *unlocked);
+
+/* Calls @visit for each name in a directory that has not been read yet. */
+int tree_list(int fd, void (*visit)(const char *name, void *context), void *context);
+/* Whether @fd is where something is mounted, or not on @above. */
+bool tree_is_mount(int fd, dev_t above);
+
+/* Notes the file system of a directory, and flushes all that were noted. */
+int tree_add_system(struct fetch *fetch, int fd, dev_t dev);
+int tree_flush(const struct fetch *fetch);
+
+#endif
