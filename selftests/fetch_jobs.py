@@ -50,6 +50,8 @@ def test_job_control_and_the_log(lab):
     fill(lab, size=6 * MiB)
     device = export(lab)["device"]
     fails(near, f"nvwan fetch {device} late --max-rate 1M --deadline 500ms", "--deadline")
+    job = near.out(f"nvwan fetch {device} late --detach --max-rate 1M")
+    fails(near, f"nvwan job cancel; nvwan job wait {job}", "cancelled: late is incomplete")
     equal(near.out("ls -A late"), "")
     job = near.out(f"nvwan fetch {device} out --detach --max-rate 16M --label run7")
     assert "paused" in near.out("nvwan job pause")

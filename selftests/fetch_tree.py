@@ -36,7 +36,7 @@ def test_the_tree_is_identical(lab, kind):
     tagged = kind == "ext4"
     near.run(f"ln -s /mnt/tree .; cd /mnt; {EVERYTHING}; cd /mnt/tree\n"
              f"setfattr -n user.a -v 0x410042 {TAGGED}" if tagged else EVERYTHING)
-    export(lab, "tree/")
+    device = export(lab, "tree/")["device"]
     job = fetch(near, f"{URL} /mnt/out", "umask 77; ulimit -n 192;")
     equal(counts(job, "total", "copied", "failed"), [284, 284, 0])
     equal((job["copied_bytes"], job["holes_bytes"] >= 6 * MiB), (job["total_bytes"], True))
@@ -46,6 +46,10 @@ def test_the_tree_is_identical(lab, kind):
     assert int(near.out("du -ck /mnt/out/sparse /mnt/out/hole").split()[-2]) < 1024
     if tagged:
         equal(near.out(f"cd /mnt/out; getfattr --only-values -n user.a {TAGGED}"), "A\0B" * 3)
+        # It has neither xattrs, nor direct I/O, nor fallocate.
+        result = near.run(f"mkdir bare; mount -t ramfs none bare; nvwan fetch {device} bare "
+                          "--include large --verify; cmp bare/large tree/large")
+        assert "keeps no xattrs" in result.stderr, result
 
 
 @in_lab(Setup(guests=2, rails=2))
