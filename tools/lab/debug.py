@@ -13,6 +13,9 @@ FRAGMENTS = (host.ROOT / "selftests/config", Path(__file__).with_name("debug.con
 # Most of the source is for hardware that no guest has. Its Kconfig files are still read.
 UNUSED = ("*/drivers/gpu/*.[ch]", "*/drivers/net/wireless/*.[ch]", "*/sound/*.[ch]", "*.dts*",
           "*/Documentation/*.rst", "*/Documentation/*.yaml")
+# The checkers' own code runs at every lock and allocation, and is not what is under test.
+CHECKERS = ("lockdep", "kmemleak", "spinlock_debug", "trace_preemptirq", "unwind_frame", "extable")
+UNCHECKED = [f"{tool}_SANITIZE_{name}.o=n" for tool in ("KASAN", "UBSAN") for name in CHECKERS]
 
 
 def _options() -> list[str]:
@@ -39,7 +42,7 @@ def _fill(package: str, entry: Path, scratch: Path) -> None:
     _configure(tree)
     print("# building the debug kernel: a quarter of an hour on two cores", file=sys.stderr)
     with host.machine(alone=False):
-        _make(tree, "vmlinux", "modules")
+        _make(tree, *UNCHECKED, "vmlinux", "modules")
     _make(tree, "modules_install", f"INSTALL_MOD_PATH={entry}", "INSTALL_MOD_STRIP=1")
     host.run("objcopy", "--strip-debug", tree / "vmlinux", entry / "vmlinux")
     release = _make(tree, "kernelrelease").strip()
@@ -51,6 +54,6 @@ def _fill(package: str, entry: Path, scratch: Path) -> None:
 
 def build(package: str, version: str) -> tuple[str, Path]:
     """The release, and a directory laid out like a Debian kernel's."""
-    key = hashlib.sha256(repr((version, _options())).encode()).hexdigest()[:12]
+    key = hashlib.sha256(repr((version, _options(), UNCHECKED)).encode()).hexdigest()[:12]
     root = cache.entry(f"debug-{key}", lambda entry, scratch: _fill(package, entry, scratch))
     return next((root / "lib/modules").iterdir()).name, root
