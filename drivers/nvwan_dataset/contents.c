@@ -125,6 +125,20 @@ static bool read_attempt(struct dataset_read *read, size_t direct)
 	return ret != iov_iter_count(&read->to);
 }
 
+/* Clearing IOCB_DIRECT would not do: overlayfs goes by how the file was opened. */
+static int read_reopen_buffered(struct dataset_read *read)
+{
+	struct file *direct = read->file;
+	struct file *file = dentry_open(&direct->f_path, direct->f_flags & ~O_DIRECT,
+					direct->f_cred);
+
+	if (IS_ERR(file))
+		return PTR_ERR(file);
+	read->file = file;
+	__fput_sync(direct);
+	return 0;
+}
+
 /* An ordinary read of all that the attempt left, for whatever reason. */
 static int read_rest(struct dataset_read *read)
 {
@@ -132,12 +146,13 @@ static int read_rest(struct dataset_read *read)
 	struct kiocb iocb;
 
 	while (done < iov_iter_count(&read->to)) {
+		ssize_t ret = read->file->f_flags & O_DIRECT ? read_reopen_buffered(read) : 0;
 		struct iov_iter to = read->to;
-		ssize_t ret;
 
+		if (ret)
+			return ret;
 		iov_iter_advance(&to, done);
 		init_sync_kiocb(&iocb, read->file);
-		iocb.ki_flags &= ~IOCB_DIRECT;
 		iocb.ki_pos = read->position + done;
 		ret = vfs_iocb_iter_read(read->file, &iocb, &to);
 		if (ret <= 0)
