@@ -115,6 +115,21 @@ def test_what_is_left_out_is_named(lab):
     flags = far.out(f"od -An -tu4 -j {dataset['size_bytes'] - 500} -N 4 {dataset['device']}")
     equal(flags, "1")
 
+    fails(far, command("tree", f"{OPEN} --exclude x"), "exported with --user")
+    fails(far, command("tree", f"{OPEN} --user nobody"), "exported with --exclude")
+    far.run("chmod 700 tree/sub")
+    fails(far, command("tree", options), "less of tree can be read")
+    equal(far.out(f"tar -tf {dataset['device']} cache"), "cache")
+    equal(add(lab, "tree", f"{OPEN} --force")["namespaces"][0]["files"], 6)
+
+
+def test_a_large_file_on_overlayfs_ends_anywhere(lab):
+    mount_ext4(lab)
+    lab.far.run(f"""cd /mnt; mkdir lower upper work /tmp/tree; lab-random {MiB + 777} 1 >lower/a
+        mount -t overlay -o lowerdir=lower,upperdir=upper,workdir=work none /tmp/tree""")
+    device = add(lab, "tree")["namespaces"][0]["device"]
+    lab.far.run(f"tar -xOf {device} a | cmp - /mnt/lower/a")
+
 
 def test_a_refresh_is_a_new_namespace_and_a_failed_one_keeps_the_old(lab):
     far, near, tree = lab.far, lab.near, "/tmp/a tree \n"

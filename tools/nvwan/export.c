@@ -150,6 +150,8 @@ static int plan_make(struct plan *plan, struct error *err)
 					  &plan->addresses[i], err);
 	for (size_t i = 0; !ret && i < plan->drive_count; i++)
 		ret = plan_assign(plan, plan->drives[i].uuid, &plan->drives[i].nsid, err);
+	if (!ret && plan->tree && !options->force)
+		ret = export_namespace_check(plan->tree, &plan->before, err);
 	if (ret || plan->drive_count)
 		return ret;
 	uuid_generate_random(fresh);

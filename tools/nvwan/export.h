@@ -20,7 +20,7 @@ struct export_options {
 	bool tls;
 	bool allow_any;
 	bool read_only;
-	bool force;			/* even a device that is in use */
+	bool force;			/* even a device in use, or a doubtful refresh */
 	struct strlist excludes;	/* globs, for a directory */
 	const char *user;		/* whose rights a directory is read with; NULL: ours */
 	/* If set, called before the first change. Until then the process may safely be killed. */

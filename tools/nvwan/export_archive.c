@@ -30,7 +30,7 @@ struct archive {
 /* A file with names yet to be seen. */
 struct linked {
 	dev_t device;
-	uint64_t inode;
+	uint64_t inode, stamp;
 	uint32_t number, unseen;
 	char path[];
 };
@@ -69,30 +69,6 @@ static void warn_left_out(struct archive *archive, const struct dataset_entry *e
 	free(path);
 }
 
-static int by_inode(const void *a, const void *b)
-{
-	const struct linked *one = a, *other = b;
-
-	if (one->inode != other->inode)
-		return one->inode < other->inode ? -1 : 1;
-	return one->device < other->device ? -1 : one->device > other->device;
-}
-
-/* Returns the file's earlier name, or else remembers this one. */
-static struct linked *find_first_name(struct archive *archive, const struct walk_entry *found)
-{
-	struct linked *file = xzalloc(sizeof(*file) + archive->path.size + 1), *first;
-
-	*file = (struct linked){ found->device, found->inode, archive->index.entries,
-				 found->links - 1 };
-	memcpy(file->path, archive->path.bytes, archive->path.size);
-	first = *(struct linked **)must(tsearch(file, &archive->linked, by_inode));
-	if (first == file)
-		return NULL;
-	free(file);
-	return first;
-}
-
 /* Never 0. Each step is one-to-one, so a change of only one of the three changes it. */
 static uint64_t stamp_of(const struct walk_entry *found)
 {
@@ -104,6 +80,33 @@ static uint64_t stamp_of(const struct walk_entry *found)
 		hash ^= hash >> 32;
 	}
 	return hash ?: 1;
+}
+
+/* An inode that has changed between two of its names may be another file by now. */
+static int by_inode(const void *a, const void *b)
+{
+	const struct linked *one = a, *other = b;
+
+	if (one->inode != other->inode)
+		return one->inode < other->inode ? -1 : 1;
+	if (one->stamp != other->stamp)
+		return one->stamp < other->stamp ? -1 : 1;
+	return one->device < other->device ? -1 : one->device > other->device;
+}
+
+/* Returns the file's earlier name, or else remembers this one. */
+static struct linked *find_first_name(struct archive *archive, const struct walk_entry *found)
+{
+	struct linked *file = xzalloc(sizeof(*file) + archive->path.size + 1), *first;
+
+	*file = (struct linked){ found->device, found->inode, stamp_of(found),
+				 archive->index.entries, found->links - 1 };
+	memcpy(file->path, archive->path.bytes, archive->path.size);
+	first = *(struct linked **)must(tsearch(file, &archive->linked, by_inode));
+	if (first == file)
+		return NULL;
+	free(file);
+	return first;
 }
 
 static void describe(const struct walk_entry *found, struct dataset_entry *entry)

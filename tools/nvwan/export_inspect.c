@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/param.h>
 #include <sys/xattr.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "export_inspect.h"
@@ -148,6 +149,18 @@ static bool is_unchanged(int fd, const struct walk_entry *entry)
 	       st.st_ctim.tv_nsec == entry->ctime_ns;
 }
 
+/* A write in the same tick as the last one leaves the times alone. */
+static void outwait_tick(const struct walk_entry *entry)
+{
+	struct timespec now, tick;
+
+	clock_gettime(CLOCK_REALTIME_COARSE, &now);
+	clock_getres(CLOCK_REALTIME_COARSE, &tick);
+	tick.tv_nsec *= 2;
+	if (entry->ctime == now.tv_sec && entry->ctime_ns >= now.tv_nsec)
+		nanosleep(&tick, NULL);
+}
+
 /* Nobody reads a hole, so nothing would notice a wrong one: in doubt there are none. */
 static int read_holes(struct walk_entry *entry)
 {
@@ -156,6 +169,7 @@ static int read_holes(struct walk_entry *entry)
 
 	if (fd < 0)
 		return errno == EWOULDBLOCK ? 0 : -errno;
+	outwait_tick(entry);
 	extras = extras_of(entry);
 	extras->sparse = find_spans(fd, entry->size, extras) && is_unchanged(fd, entry) &&
 			 (!extras->span_count || extras->spans[0].length < entry->size);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Makes namespaces of drives and of directories. */
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -44,6 +45,30 @@ static bool shows(const struct export_namespace *ns, const struct export_tree *t
 	return ns->view.generation && !strcmp(ns->view.source, tree->path);
 }
 
+static int check_successor(const struct view *old, const struct export_tree *tree,
+			   struct error *err)
+{
+	uint64_t dropped = old->narrowed & ~tree->narrowed;
+
+	if (dropped)
+		return error_set(err, -EEXIST, "%s is exported with %s: give it again, or --force",
+				 tree->given, dropped & VIEW_BY_USER ? "--user" : "--exclude");
+	if (tree->unreadable > old->unreadable)
+		return error_set(err, -EIO, "less of %s can be read than before: %s", tree->given,
+				 "the old generation stays, unless you give --force");
+	return 0;
+}
+
+int export_namespace_check(const struct export_tree *tree, const struct export *before,
+			   struct error *err)
+{
+	for (size_t i = 0; i < before->namespace_count; i++)
+		if (shows(&before->namespaces[i], tree) &&
+		    check_successor(&before->namespaces[i].view, tree, err))
+			return err->code;
+	return 0;
+}
+
 void export_namespace_tree(struct nvmet_change *change, const char *nqn,
 			   const struct export_tree *tree, unsigned int nsid, const char *uuid,
 			   const struct export *before)
@@ -52,6 +77,7 @@ void export_namespace_tree(struct nvmet_change *change, const char *nqn,
 		.generation = 1,
 		.files = tree->files,
 		.unreadable = tree->unreadable,
+		.narrowed = tree->narrowed,
 	};
 	char path[VIEW_PATH_SIZE] = "";
 

@@ -9,6 +9,9 @@
 /* Does nothing if the drive's namespace is enabled. */
 void export_namespace_drive(struct nvmet_change *change, const char *nqn,
 			    const struct export_drive *drive, bool read_only);
+/* Refuses a refresh that would show what was hidden, or lose what could be read. */
+int export_namespace_check(const struct export_tree *tree, const struct export *before,
+			   struct error *err);
 /* Adds the next generation of a directory. @before is the export as it was. */
 void export_namespace_tree(struct nvmet_change *change, const char *nqn,
 			   const struct export_tree *tree, unsigned int nsid, const char *uuid,

@@ -33,6 +33,7 @@ int export_tree_read(struct export_tree **made, const char *directory,
 	tree->given = directory;
 	tree->root = -1;
 	tree->has_user = user;
+	tree->narrowed = (user ? VIEW_BY_USER : 0) | (excludes->count ? VIEW_BY_EXCLUDE : 0);
 	if (!user)
 		return map_open(&tree->map, err) ?: tree_walk(tree, excludes, err);
 

@@ -15,6 +15,7 @@ struct export_tree {
 	struct map map;
 	uint64_t files;		/* regular ones, by each of their names */
 	uint64_t unreadable;
+	uint64_t narrowed;	/* VIEW_BY_* */
 };
 
 /*

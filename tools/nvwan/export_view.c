@@ -34,8 +34,9 @@ static int read_name(struct nlmsghdr *reply, void *path)
 static struct nl_msg *add_message(struct netlink *nl, const struct view *view, int fd)
 {
 	struct nl_msg *msg = netlink_message(nl, NVWAN_DATASET_CMD_ADD, 0);
-	char *label = xasprintf("%s %" PRIu64 " %" PRIu64 " %" PRIu64 " %s/", view->nqn,
-				view->generation, view->files, view->unreadable, view->source);
+	char *label = xasprintf("%s %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %s/",
+				view->nqn, view->generation, view->files, view->unreadable,
+				view->narrowed, view->source);
 
 	nlmsg_expand(msg, 2 * NVWAN_DATASET_LABEL_MAX + getpagesize());
 	nla_put_string(msg, NVWAN_DATASET_A_LABEL, label);
@@ -94,7 +95,9 @@ int view_add(const struct view *view, const struct export_tree *tree, char path[
 
 static bool read_label(const char *name, struct view *view)
 {
-	uint64_t *numbers[] = { &view->generation, &view->files, &view->unreadable };
+	uint64_t *numbers[] = {
+		&view->generation, &view->files, &view->unreadable, &view->narrowed
+	};
 	char label[NVWAN_DATASET_LABEL_MAX + 2], *rest = label;
 
 	*view = (struct view){};

@@ -8,12 +8,17 @@
 #define VIEW_SOURCE_MAX	3700
 #define VIEW_PATH_SIZE	40
 
+/* What keeps a part of a directory from its readers. */
+#define VIEW_BY_USER	1
+#define VIEW_BY_EXCLUDE	2
+
 /* Kept in the view's label, so that it lasts exactly as long as the view. */
 struct view {
 	char nqn[NQN_MAX + 1];
 	char source[VIEW_SOURCE_MAX + 1];	/* the directory or the drive */
 	uint64_t generation;			/* from 1; 0 for a drive */
 	uint64_t files, unreadable;
+	uint64_t narrowed;			/* VIEW_BY_* */
 };
 
 struct export_tree;

@@ -86,6 +86,9 @@ int user_enter(const struct user *user, struct user *before, struct error *err)
 {
 	int count = getgroups(0, NULL);
 
+	/* Only a change from user 0 takes away the capabilities that override permissions. */
+	if (geteuid())
+		return error_set(err, -EPERM, "--user needs root");
 	*before = (struct user){ .uid = setfsuid(-1), .gid = setfsgid(-1) };
 	before->groups = xzalloc((count + 1) * sizeof(gid_t));
 	before->group_count = getgroups(count, before->groups);
