@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "copy_plan.h"
 #include "copy_remote.h"
@@ -14,6 +15,9 @@
 #define AFTERMATH	(5 * USEC_PER_SEC)
 /* For the kernel to find the namespaces of a connection that is up. */
 #define SCAN_TIME	(20 * USEC_PER_SEC)
+/* For a lane to come back, after a reset that meets the end of a job. */
+#define RETURN_TIME	(30 * USEC_PER_SEC)
+#define RETURN_POLL	(USEC_PER_SEC / 5)
 #define UUID_IDENTITY	"wwid:uuid."
 
 struct link {
@@ -222,16 +226,34 @@ int outage_recover(struct outage *outage, char waiting[JOB_WAITING_MAX], struct 
 	return more;
 }
 
+static int link_read_uuid(struct link *link, uint32_t nsid, char uuid[FABRIC_UUID_SIZE],
+			  struct error *err)
+{
+	uint64_t deadline = monotonic_usec() + RETURN_TIME;
+
+	while (controller_namespace_uuid(link->live_lane, nsid, uuid, err)) {
+		struct controller_list ctrls = controller_list();
+
+		link_look(link, &ctrls, false);
+		free(ctrls.item);
+		if (!link->present || monotonic_usec() > deadline)
+			return err->code;
+		error_clear(err);
+		usleep(RETURN_POLL);
+	}
+	return 0;
+}
+
 int outage_check_identity(const struct outage *outage, const struct copy_end *end,
 			  struct error *err)
 {
-	const struct link *link = link_of(outage, end);
+	struct link *link = link_of(outage, end);
 	char uuid[FABRIC_UUID_SIZE];
 
 	if (!link || !link->down_at || !end->namespace ||
 	    !str_starts(end->namespace, UUID_IDENTITY))
 		return 0;
-	if (controller_namespace_uuid(link->live_lane, end->nsid, uuid, err))
+	if (link_read_uuid(link, end->nsid, uuid, err))
 		return error_set(err, err->code, "cannot confirm that %s is still the same: %s",
 				 end->name, err->message);
 	if (!strcmp(end->namespace + strlen(UUID_IDENTITY), uuid))
