@@ -247,12 +247,12 @@ static int open_destination_device(struct copy_end *dst, struct error *err)
 	       end_open(dst, "destination", O_RDWR | O_EXCL, err);
 }
 
-int copy_plan_open(struct copy_plan *plan, bool force, struct error *err)
+int copy_plan_open(struct copy_plan *plan, bool check_use, struct error *err)
 {
 	struct copy_end *src = &plan->src, *dst = &plan->dst;
 	int ret = end_open(src, "source", O_RDONLY, err) ?: check_really_empty(src, err);
 
-	if (!ret && copy_end_is_device(src) && !force)
+	if (!ret && copy_end_is_device(src) && check_use)
 		ret = check_source_use(src, err);
 	if (ret)
 		return ret;

@@ -6,7 +6,7 @@
 
 /* The checks of one pair, in this order. The first opens nothing, and none writes. */
 int copy_plan_look(struct copy_plan *plan, struct error *err);
-int copy_plan_open(struct copy_plan *plan, bool force, struct error *err);
+int copy_plan_open(struct copy_plan *plan, bool check_use, struct error *err);
 int copy_plan_judge(const struct copy_plan *plan, bool force, struct error *err);
 
 /* In place of those three, for a source that only a dataset's device can be. */

@@ -116,7 +116,7 @@ int copy_set_open(struct copy_set *set, bool survey_all, struct error *err)
 	for (plan = set->plans; plan != end; plan++) {
 		bool forced = set->force || plan->checkpoint.force;
 
-		if (copy_plan_open(plan, forced || is_checked_source(set, plan), err) ||
+		if (copy_plan_open(plan, !forced && !is_checked_source(set, plan), err) ||
 		    copy_resume_measure(set, plan, err))
 			return copy_set_blame(set, plan->line, err);
 		copy_remote_announce(&plan->src);

@@ -68,9 +68,9 @@ static char *identity_from_backing_file(dev_t dev)
  */
 static char *identity_for_this_boot(dev_t dev)
 {
-	char boot[64], name[NAME_MAX + 1];
+	char boot[BOOT_ID_SIZE], name[NAME_MAX + 1];
 
-	sysfs_read(boot, sizeof(boot), "/proc/sys/kernel/random/boot_id");
+	sysfs_boot_id(boot);
 	blockdev_name(dev, name);
 	return xasprintf("boot:%s:%s:%" PRIu64, boot, name, number_of(dev, "diskseq"));
 }

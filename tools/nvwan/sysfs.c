@@ -146,3 +146,9 @@ struct strlist sysfs_list(const char *format, ...)
 	free(entries);
 	return names;
 }
+
+const char *sysfs_boot_id(char text[BOOT_ID_SIZE])
+{
+	sysfs_read(text, BOOT_ID_SIZE, "/proc/sys/kernel/random/boot_id");
+	return text;
+}

@@ -22,4 +22,9 @@ __printf(1, 2) bool sysfs_exists(const char *format, ...);
 /* A directory's names, with numbers in order. Empty if there is no such directory. */
 __printf(1, 2) struct strlist sysfs_list(const char *format, ...);
 
+#define BOOT_ID_SIZE 40
+
+/* Returns @text. */
+const char *sysfs_boot_id(char text[BOOT_ID_SIZE]);
+
 #endif

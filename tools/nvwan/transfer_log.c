@@ -20,19 +20,12 @@
 #define HELD_DIR	STORE_LASTING "/transfers"
 /* An empty file for each result that was logged and is still in the kernel. */
 #define LOGGED_DIR	STORE_RUNTIME "/logged"
-#define BOOT_ID_SIZE	40
 #define MARK_SIZE	48
 #define LINE_LIMIT	(8 << 20)
 
 static char *held_path(struct json_object *entry)
 {
 	return xasprintf(HELD_DIR "/%s.json", store_text(entry, "uuid"));
-}
-
-static const char *this_boot_id(char text[BOOT_ID_SIZE])
-{
-	sysfs_read(text, BOOT_ID_SIZE, "/proc/sys/kernel/random/boot_id");
-	return text;
 }
 
 int transfer_log_hold(struct json_object *entry, const struct job *attempt)
@@ -42,7 +35,7 @@ int transfer_log_hold(struct json_object *entry, const struct job *attempt)
 	int ret = store_make_directory(HELD_DIR, 0700);
 
 	store_put_number(held, "version", TRANSFER_VERSION);
-	store_put_text(held, "boot_id", this_boot_id(boot));
+	store_put_text(held, "boot_id", sysfs_boot_id(boot));
 	store_put_number(held, "attempt_started_usec", attempt ? attempt->started : 0);
 	json_object_object_add(held, "entry", json_object_get(entry));
 	if (ret)
@@ -176,7 +169,7 @@ static int sweep_held(int log, const char *path, struct json_object *held, struc
 {
 	struct json_object *entry = json_object_object_get(held, "entry");
 	char boot[BOOT_ID_SIZE];
-	bool this_boot = !strcmp(store_text(held, "boot_id"), this_boot_id(boot));
+	bool this_boot = !strcmp(store_text(held, "boot_id"), sysfs_boot_id(boot));
 	uint32_t id = store_number(entry, "id");
 	struct job job;
 	bool in_kernel = this_boot && !*store_text(entry, "result") &&
@@ -240,7 +233,7 @@ static int sweep_foreign(int log, const struct job_list *jobs)
 			continue;
 		entry = transfer_entry_new(job);
 		/* The same at each sweep, in case the mark is lost. */
-		fabric_uuid("transfer", this_boot_id(boot), name, uuid);
+		fabric_uuid("transfer", sysfs_boot_id(boot), name, uuid);
 		store_put_text(entry, "uuid", uuid);
 		conclude_from_kernel(entry, job);
 		ret = is_logged(log, entry) ? 0 : append(log, entry);
