@@ -5,7 +5,7 @@ import signal
 
 from harness import equal, fails, usual_kernels
 from harness.datasets import URL, export, fetch, identical, listing
-from harness.jobs import shown, wait_bytes, wait_state
+from harness.jobs import paced, shown, wait_bytes, wait_state
 from lab import NQN, MiB, controllers, namespaces, wait_for
 
 USUAL_KERNELS = ["6.1", "6.12"]
@@ -21,8 +21,10 @@ def test_a_killed_fetch_is_not_done_and_is_continued(lab):
     device = export(lab)["device"]
 
     def interrupt(number):
-        process = near.start(f"exec nvwan fetch {device} out --max-rate 32M")
-        wait_for(lambda: near.glob("/tmp/out/.nvwan1-*-*-*-*-*-*"), "recorded progress")
+        process = near.start(f"exec nvwan fetch {device} out {paced(32_000_000)}")
+        wait_for(lambda: not process.running or near.glob("/tmp/out/.nvwan1-*-*-*-*-*-*"),
+                 "recorded progress")
+        assert process.running, process.result
         process.signal(number)
         return process.wait(check=False)
 
@@ -53,7 +55,7 @@ def test_job_control_and_the_log(lab):
     job = near.out(f"nvwan fetch {device} late --detach --max-rate 1M")
     fails(near, f"nvwan job cancel; nvwan job wait {job}", "cancelled: late is incomplete")
     equal(near.out("ls -A late"), "")
-    job = near.out(f"nvwan fetch {device} out --detach --max-rate 16M --label run7")
+    job = near.out(f"nvwan fetch {device} out --detach {paced(16_000_000)} --label run7")
     assert "paused" in near.out("nvwan job pause")
     paused = wait_for(lambda: (now := shown(near)).get("files_total") and now)
     equal((paused["state"], paused["files_total"]), ("paused", 63))
@@ -87,7 +89,7 @@ def test_a_refresh_never_mixes_generations(lab):
     near.run("cp -a tree old")
     export(lab)
     near.run(f"nvwan connect -a far -n {NQN} --lanes 1")
-    process = near.start(f"nvwan fetch {URL} out --max-rate 24M")
+    process = near.start(f"nvwan fetch {URL} out {paced(24_000_000)}")
     wait_bytes(near, "flushed", 1)
     near.run("nvwan job pause")
     fill(lab, seed=2)
@@ -108,9 +110,9 @@ def test_a_lost_device_is_found_again(lab):
     export(lab)
     lab.link.set(rtt_ms=10)
     near.run(f"nvwan connect -a far -n {NQN} --lanes 1")
-    process = near.start(f"nvwan -j fetch {URL} out --max-rate 16M")
-    wait_bytes(near, "copied", 1)
     near.write(f"/sys/class/nvme/{controllers(near)[0]}/ctrl_loss_tmo", 0)
+    process = near.start(f"nvwan -j fetch {URL} out {paced(8_000_000)}")
+    wait_bytes(near, "copied", 1)
     lab.link.cut()
     wait_state(near, "waiting", "connecting again", timeout=90)
     equal(namespaces(near), [])

@@ -152,10 +152,15 @@ bool flow_feed(struct fetch_worker *worker)
 	struct fetch_pieces *queue = flow_unfed(flow);
 	bool own[NVWAN_COPY_BATCH_EXTENTS_MAX];
 	struct fetch_batch *batch;
+	bool held = queue && TAILQ_FIRST(queue)->held;
 	struct error err = {};
 
 	if (!queue || !(flow_has_room(flow) || flow->fetch->stopping))
 		return false;
+	/* Only what has no gap before it can be resumed, so a file's pieces go in order. */
+	if (held && flow->feeding_held)
+		return false;
+	flow->feeding_held |= held;
 	batch = batch_take(flow, queue);
 	flow->talkers++;
 	flow_leave(flow);
@@ -167,6 +172,7 @@ bool flow_feed(struct fetch_worker *worker)
 			close(request->extents[i].fd);
 	flow_rejoin(flow);
 	flow->talkers--;
+	flow->feeding_held &= !held;
 
 	if (err.code)
 		flow_refused(flow, &err);

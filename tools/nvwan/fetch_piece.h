@@ -94,6 +94,7 @@ struct fetch_flow {
 	size_t unsurveyed_count;
 	unsigned int busy;		/* threads at work without the lock */
 	unsigned int talkers, finishers;	/* those that use the client; that name files */
+	bool feeding_held;
 	bool flushing, flush_failed;
 	uint64_t flushed_at;
 
