@@ -25,7 +25,7 @@ def _headers_image() -> str:
             tree.mkdir(parents=True)
             for copy in range(-(-SMALL_FILES // count)):
                 host.run("rsync", "-a", "--no-links", f"{include}/", tree / str(copy))
-            host.run("mke2fs", "-qt", "ext4", "-N", "50000", "-d", tree.parent,
+            host.run("mke2fs", "-qt", "ext4", "-b", "4096", "-N", "50000", "-d", tree.parent,
                      f"{scratch}/image", "480M")
             Path(scratch, "image").rename(image)
     return f"/lab/share/{image.name}"
