@@ -5,8 +5,8 @@ protocol: genetlink-legacy
 version: 1
 uapi-header: uapi/nvwan_dataset.h
 doc: >-
-  Block devices that fail every write, and show the files of a tree or another
-  block device. Sizes and offsets are in bytes. Both commands also need
+  Block devices that show the files of a tree, or another block device. All but
+  a relay fail every write. Sizes and offsets are in bytes. Both commands also need
   CAP_SYS_ADMIN. The header lays out the map.
 
 definitions:
@@ -37,6 +37,11 @@ attribute-sets:
       - {name: size, type: u64, checks: {min: 512, max: size-max}, doc: In whole sectors.}
       - {name: marks, type: u64, doc: Where in the map they start.}
       - {name: mark-count, type: u32}
+      - name: relay
+        type: flag
+        doc: >-
+          For a block device that is open without O_DIRECT. Reads ahead of sequential
+          readers, and passes writes and flushes on if the source is open for writing.
 
 operations:
   list:
@@ -51,7 +56,7 @@ operations:
       flags: [admin-perm]
       do:
         request:
-          attributes: [label, source-fd, map-fd, size, marks, mark-count]
+          attributes: [label, source-fd, map-fd, size, marks, mark-count, relay]
         reply:
           attributes: [name]
     - name: del

@@ -20,20 +20,28 @@ static inline struct gendisk *nvwan_compat_alloc_disk(void)
 #endif
 }
 
-/* Likewise, with a logical block of @size bytes. */
-static inline struct gendisk *nvwan_compat_alloc_disk_of(unsigned int size)
+/* Likewise, with a logical block of @size bytes. With @flushes, its driver gets them, and FUA. */
+static inline struct gendisk *nvwan_compat_alloc_disk_of(unsigned int size, bool flushes)
 {
+	struct gendisk *disk;
 #ifdef NVWAN_HAVE_ALLOC_DISK_LIMITS
 	struct queue_limits limits = { .logical_block_size = size };
 
-	return blk_alloc_disk(&limits, NUMA_NO_NODE);
+#ifdef NVWAN_HAVE_QUEUE_FEATURES
+	if (flushes)
+		limits.features = BLK_FEAT_WRITE_CACHE | BLK_FEAT_FUA;
+#endif
+	disk = blk_alloc_disk(&limits, NUMA_NO_NODE);
 #else
-	struct gendisk *disk = nvwan_compat_alloc_disk();
-
+	disk = nvwan_compat_alloc_disk();
 	if (!IS_ERR(disk))
 		blk_queue_logical_block_size(disk->queue, size);
-	return disk;
 #endif
+#ifndef NVWAN_HAVE_QUEUE_FEATURES
+	if (!IS_ERR(disk))
+		blk_queue_write_cache(disk->queue, flushes, flushes);
+#endif
+	return disk;
 }
 
 /* What the VFS takes to map the owners of a mount's files. */

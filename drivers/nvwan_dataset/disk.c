@@ -2,6 +2,7 @@
 /* The block devices. */
 #include <linux/module.h>
 #include <linux/random.h>
+#include <linux/uio.h>
 
 #include "compat.h"
 #include "disk.h"
@@ -18,12 +19,28 @@ static DEFINE_MUTEX(disks_lock);
 static LIST_HEAD(disks);
 static unsigned int nr_disks;
 
+void dataset_bio_iter(struct iov_iter *to, struct bio *bio)
+{
+	unsigned int nr_vecs = 0, done = bio->bi_iter.bi_bvec_done;
+	struct bvec_iter iter;
+	struct bio_vec vec;
+
+	/* A clone has no count of its own, and may start inside a vector. */
+	bio_for_each_bvec(vec, bio, iter)
+		nr_vecs++;
+	iov_iter_bvec(to, ITER_DEST, bio->bi_io_vec + bio->bi_iter.bi_idx, nr_vecs,
+		      (size_t)done + bio->bi_iter.bi_size);
+	iov_iter_advance(to, done);
+}
+
 /* nvmet refuses a disk that is marked read-only, so each write is failed instead. */
 static void disk_submit_bio(struct bio *bio)
 {
 	struct dataset_disk *disk = bio->bi_bdev->bd_disk->private_data;
 
-	if (bio_op(bio) != REQ_OP_READ)
+	if (bio_op(bio) == REQ_OP_WRITE && disk->source->write)
+		disk->source->write(disk->source, bio);
+	else if (bio_op(bio) != REQ_OP_READ)
 		bio_io_error(bio);
 	else if (!bio->bi_iter.bi_size)
 		bio_endio(bio);
@@ -44,7 +61,17 @@ static ssize_t label_show(struct device *dev, struct device_attribute *attr, cha
 }
 static DEVICE_ATTR_RO(label);
 
-static struct attribute *disk_attrs[] = { &dev_attr_label.attr, NULL };
+/* The name of a device that has gone may since have passed to another. */
+static ssize_t lost_show(struct device *dev, struct device_attribute *attr, char *buf)
+{
+	const struct dataset_disk *disk = dev_to_disk(dev)->private_data;
+	const struct block_device *below = disk->source->below;
+
+	return sysfs_emit(buf, "%d\n", below && !disk_live(below->bd_disk));
+}
+static DEVICE_ATTR_RO(lost);
+
+static struct attribute *disk_attrs[] = { &dev_attr_label.attr, &dev_attr_lost.attr, NULL };
 static const struct attribute_group disk_group = { .name = "nvwan", .attrs = disk_attrs };
 static const struct attribute_group *disk_groups[] = { &disk_group, NULL };
 
@@ -61,7 +88,8 @@ static int disk_link_below(struct dataset_disk *disk)
 
 static int disk_register(struct dataset_disk *disk)
 {
-	struct gendisk *gendisk = nvwan_compat_alloc_disk_of(disk->source->block_size);
+	struct gendisk *gendisk = nvwan_compat_alloc_disk_of(disk->source->block_size,
+							     disk->source->write);
 	int err;
 
 	if (IS_ERR(gendisk))

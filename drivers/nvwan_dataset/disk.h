@@ -6,11 +6,13 @@
 
 #include "uapi/nvwan_dataset.h"
 
-/* What a disk shows. A tree or a drive embeds it. */
+/* What a disk shows. A tree, a drive or a relay embeds it. */
 struct dataset_source {
 	/* Runs inside submit_bio(), so it must not wait for I/O. */
 	void (*read)(struct dataset_source *source, struct bio *bio);
-	/* Waits for the reads under way, and frees the source. */
+	/* Likewise, for writes and flushes. NULL fails them. */
+	void (*write)(struct dataset_source *source, struct bio *bio);
+	/* Waits for the I/O under way, and frees the source. */
 	void (*destroy)(struct dataset_source *source);
 	u64 size;
 	unsigned int block_size;
@@ -22,5 +24,8 @@ int dataset_disk_add(struct dataset_source *source, const char *label, char name
 /* Whoever still has the disk open gets errors from then on. */
 int dataset_disk_del(const char *name);
 void dataset_disks_exit(void);
+
+/* Points @to at the pages of a read. */
+void dataset_bio_iter(struct iov_iter *to, struct bio *bio);
 
 #endif

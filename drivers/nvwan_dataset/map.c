@@ -4,6 +4,7 @@
 #include <linux/uio.h>
 
 #include "contents.h"
+#include "disk.h"
 #include "lookup.h"
 #include "map.h"
 
@@ -207,16 +208,7 @@ static int cursor_put_chunk(struct dataset_cursor *cursor, u32 number)
 
 static void cursor_begin(struct dataset_cursor *cursor, struct bio *bio)
 {
-	unsigned int nr_vecs = 0, done = bio->bi_iter.bi_bvec_done;
-	struct bvec_iter iter;
-	struct bio_vec vec;
-
-	/* A clone has no count of its own, and may start inside a vector. */
-	bio_for_each_bvec(vec, bio, iter)
-		nr_vecs++;
-	iov_iter_bvec(&cursor->rest, ITER_DEST, bio->bi_io_vec + bio->bi_iter.bi_idx, nr_vecs,
-		      (size_t)done + bio->bi_iter.bi_size);
-	iov_iter_advance(&cursor->rest, done);
+	dataset_bio_iter(&cursor->rest, bio);
 	cursor->offset = bio->bi_iter.bi_sector << SECTOR_SHIFT;
 }
 

@@ -6,6 +6,7 @@
 
 #include "drive.h"
 #include "netlink.h"
+#include "relay.h"
 #include "tree.h"
 
 static struct genl_family family;
@@ -17,6 +18,7 @@ static const struct nla_policy add_policy[] = {
 	[NVWAN_DATASET_A_SIZE] = { .type = NLA_U64 },
 	[NVWAN_DATASET_A_MARKS] = { .type = NLA_U64 },
 	[NVWAN_DATASET_A_MARK_COUNT] = { .type = NLA_U32 },
+	[NVWAN_DATASET_A_RELAY] = { .type = NLA_FLAG },
 };
 
 static const struct nla_policy del_policy[] = {
@@ -78,10 +80,13 @@ static struct dataset_source *parse_tree(struct file *root, struct genl_info *in
 
 static struct dataset_source *parse_source(struct file *file, struct genl_info *info)
 {
+	bool relay = nla_get_flag(info->attrs[NVWAN_DATASET_A_RELAY]);
 	umode_t mode = file_inode(file)->i_mode;
 
 	if (!(file->f_mode & FMODE_READ))
 		return ERR_PTR(refuse(info, -EBADF, "the source is not open for reading"));
+	if (relay && (!S_ISBLK(mode) || (file->f_flags & O_DIRECT)))
+		return ERR_PTR(refuse(info, -EINVAL, "a relay needs a buffered block device"));
 	if (S_ISDIR(mode))
 		return parse_tree(file, info);
 	if (!S_ISBLK(mode))
@@ -89,7 +94,7 @@ static struct dataset_source *parse_source(struct file *file, struct genl_info *
 				      "the source is neither a directory nor a block device"));
 	if (count_map_attrs(info))
 		return ERR_PTR(refuse(info, -EINVAL, "a block device takes no map"));
-	return dataset_drive_new(file);
+	return relay ? dataset_relay_new(file) : dataset_drive_new(file);
 }
 
 static int add_disk_for(struct genl_info *info, char name[DISK_NAME_LEN])
@@ -112,7 +117,7 @@ static int add_disk_for(struct genl_info *info, char name[DISK_NAME_LEN])
 	err = dataset_disk_add(source, label ? nla_data(label) : "", name);
 	if (err == -EMFILE)
 		refuse(info, err, "there are " __stringify(NVWAN_DATASET_DEVICES_MAX)
-		       " datasets and read-only devices already");
+		       " datasets, relays and read-only devices already");
 	return err;
 }
 

@@ -73,7 +73,8 @@ def dataset_request(rng, fds, names):
         return DEL, [(1, rng.choice(names[-3:]))]
     tree = [(3, number(4, fds[0])), (4, number(4, fds[1])), (5, number(8, MiB)),
             (6, number(8, 0)), (7, number(4, 1))]
-    return ADD, [*some(rng, (2, b"label\0")), *rng.choice((tree, tree, [(3, number(4, fds[2]))]))]
+    drive = [(3, number(4, fds[2])), *some(rng, (8, b""))]
+    return ADD, [*some(rng, (2, b"label\0")), *rng.choice((tree, tree, drive))]
 
 
 def fuzz_map(rng, outcomes):

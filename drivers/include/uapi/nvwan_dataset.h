@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
 /*
- * The "nvwan_dataset" generic netlink family: block devices that cannot be
- * written, and show the files of a tree or another block device.
+ * The "nvwan_dataset" generic netlink family: block devices that show the files
+ * of a tree, or another block device. Only a relay can be written.
  *
  * Sizes and offsets are in bytes. Numbers here never change, and new ones are
  * only appended. See Documentation/netlink/nvwan_dataset.yaml.
@@ -42,6 +42,9 @@ enum nvwan_dataset_attr {
 	NVWAN_DATASET_A_SIZE,		/* u64: of the device, in whole sectors */
 	NVWAN_DATASET_A_MARKS,		/* u64: where in the map they start */
 	NVWAN_DATASET_A_MARK_COUNT,	/* u32 */
+
+	/* flag, for a block device: read ahead, and take writes if it is open for them */
+	NVWAN_DATASET_A_RELAY,
 
 	__NVWAN_DATASET_A_MAX,
 	NVWAN_DATASET_A_MAX = __NVWAN_DATASET_A_MAX - 1

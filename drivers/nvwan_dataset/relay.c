@@ -1,0 +1,208 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A far drive as a gateway shows it: read ahead, and written through. */
+#include <linux/file.h>
+#include <linux/interval_tree_generic.h>
+#include <linux/sched/mm.h>
+
+#include "ahead.h"
+#include "relay.h"
+
+struct dataset_relay {
+	struct dataset_source source;
+	struct file *file;
+	struct workqueue_struct *wq;
+	struct dataset_ahead ahead;
+	struct bio_set clones;
+	refcount_t users;		/* each I/O, and the disk */
+	struct completion unused;
+
+	spinlock_t lock;		/* for the writes, and each one's blockers */
+	struct rb_root_cached writes;	/* all that have not ended */
+};
+
+struct relay_io {
+	struct work_struct work;
+	struct bio *bio;
+
+	/* Of a write with data. */
+	struct rb_node node;
+	u64 first, last, subtree_last;	/* bytes */
+	unsigned int blockers;		/* earlier writes that overlap it */
+
+	struct bio clone;		/* last, for bio_alloc_clone() */
+};
+
+#define IO_FIRST(io) ((io)->first)
+#define IO_LAST(io) ((io)->last)
+INTERVAL_TREE_DEFINE(struct relay_io, node, u64, subtree_last, IO_FIRST, IO_LAST, static, writes);
+
+static struct dataset_relay *relay_of(const struct relay_io *io)
+{
+	return container_of(io->clone.bi_pool, struct dataset_relay, clones);
+}
+
+static void relay_put(struct dataset_relay *relay)
+{
+	if (refcount_dec_and_test(&relay->users))
+		complete(&relay->unused);
+}
+
+/* Any context. */
+static void io_end(struct bio *clone)
+{
+	struct relay_io *io = container_of(clone, struct relay_io, clone);
+	struct dataset_relay *relay = relay_of(io);
+	struct bio *bio = io->bio;
+
+	if (clone->bi_status)
+		bio->bi_status = clone->bi_status;
+	bio_put(clone);
+	bio_endio(bio);
+	relay_put(relay);
+}
+
+/* Readahead fails by the page and with no cause. The drive tells about these very sectors. */
+static void read_run(struct work_struct *work)
+{
+	struct relay_io *io = container_of(work, struct relay_io, work);
+	unsigned int flags = memalloc_noio_save();
+
+	if (dataset_ahead_take(&relay_of(io)->ahead, io->bio))
+		io_end(&io->clone);
+	else
+		submit_bio_noacct(&io->clone);
+	memalloc_noio_restore(flags);
+}
+
+static void write_finish(struct work_struct *work)
+{
+	struct relay_io *io = container_of(work, struct relay_io, work), *later;
+	struct dataset_relay *relay = relay_of(io);
+	struct bio_list ready = BIO_EMPTY_LIST;
+	struct bio *clone;
+
+	/* Even one that failed may have changed the drive. */
+	dataset_ahead_forget(&relay->ahead, io->first, io->last);
+
+	spin_lock(&relay->lock);
+	writes_remove(io, &relay->writes);
+	for (later = writes_iter_first(&relay->writes, io->first, io->last); later;
+	     later = writes_iter_next(later, io->first, io->last)) {
+		if (!--later->blockers)
+			bio_list_add(&ready, &later->clone);
+	}
+	spin_unlock(&relay->lock);
+
+	io_end(&io->clone);
+	while ((clone = bio_list_pop(&ready)))
+		submit_bio_noacct(clone);
+}
+
+/* Any context. */
+static void write_end(struct bio *clone)
+{
+	struct relay_io *io = container_of(clone, struct relay_io, clone);
+
+	queue_work(relay_of(io)->wq, &io->work);
+}
+
+/*
+ * A host that times out during an outage sends its write again, while the first
+ * still waits here. That one must not land after what the host writes next, so
+ * writes that overlap go one at a time, in the order in which they came.
+ */
+static void write_start(struct dataset_relay *relay, struct relay_io *io)
+{
+	struct relay_io *earlier;
+	unsigned int blockers = 0;
+
+	io->first = io->bio->bi_iter.bi_sector << SECTOR_SHIFT;
+	io->last = io->first + io->bio->bi_iter.bi_size - 1;
+	INIT_WORK(&io->work, write_finish);
+	io->clone.bi_end_io = write_end;
+	/* The host cannot see the far end reboot, and so would not send again what it lost. */
+	io->clone.bi_opf |= REQ_FUA;
+
+	spin_lock(&relay->lock);
+	for (earlier = writes_iter_first(&relay->writes, io->first, io->last); earlier;
+	     earlier = writes_iter_next(earlier, io->first, io->last))
+		blockers++;
+	io->blockers = blockers;
+	writes_insert(io, &relay->writes);
+	spin_unlock(&relay->lock);
+	if (!blockers)
+		submit_bio_noacct(&io->clone);
+}
+
+static void relay_submit(struct dataset_source *source, struct bio *bio)
+{
+	struct dataset_relay *relay = container_of(source, struct dataset_relay, source);
+	struct bio *clone = bio_alloc_clone(source->below, bio, GFP_NOIO, &relay->clones);
+	struct relay_io *io;
+
+	if (!clone) {
+		bio_io_error(bio);
+		return;
+	}
+	refcount_inc(&relay->users);
+	io = container_of(clone, struct relay_io, clone);
+	io->bio = bio;
+	clone->bi_end_io = io_end;
+	if (bio_op(bio) == REQ_OP_WRITE && bio->bi_iter.bi_size) {
+		write_start(relay, io);
+	} else if (bio_op(bio) == REQ_OP_READ && dataset_ahead_expects(&relay->ahead, bio)) {
+		INIT_WORK(&io->work, read_run);
+		queue_work(relay->wq, &io->work);
+	} else {
+		submit_bio_noacct(clone);
+	}
+}
+
+static void relay_destroy(struct dataset_source *source)
+{
+	struct dataset_relay *relay = container_of(source, struct dataset_relay, source);
+
+	relay_put(relay);
+	wait_for_completion(&relay->unused);
+	dataset_ahead_stop(&relay->ahead);
+	destroy_workqueue(relay->wq);
+	bioset_exit(&relay->clones);
+	fput(relay->file);
+	kfree(relay);
+}
+
+struct dataset_source *dataset_relay_new(struct file *file)
+{
+	struct dataset_relay *relay = kzalloc(sizeof(*relay), GFP_KERNEL);
+	struct block_device *bdev = I_BDEV(file->f_mapping->host);
+
+	if (!relay)
+		return ERR_PTR(-ENOMEM);
+	/* Its own, so that a dead path stalls no other relay. */
+	relay->wq = alloc_workqueue("nvwan_relay", WQ_UNBOUND | WQ_MEM_RECLAIM, 0);
+	if (!relay->wq)
+		goto out_relay;
+	if (bioset_init(&relay->clones, BIO_POOL_SIZE, offsetof(struct relay_io, clone), 0))
+		goto out_wq;
+	relay->file = get_file(file);
+	dataset_ahead_start(&relay->ahead, file, relay->wq);
+	refcount_set(&relay->users, 1);
+	init_completion(&relay->unused);
+	spin_lock_init(&relay->lock);
+	relay->writes = RB_ROOT_CACHED;
+	relay->source = (struct dataset_source){
+		.read = relay_submit,
+		.write = file->f_mode & FMODE_WRITE ? relay_submit : NULL,
+		.destroy = relay_destroy,
+		.size = bdev_nr_bytes(bdev),
+		.block_size = bdev_logical_block_size(bdev),
+		.below = bdev,
+	};
+	return &relay->source;
+
+out_wq:
+	destroy_workqueue(relay->wq);
+out_relay:
+	kfree(relay);
+	return ERR_PTR(-ENOMEM);
+}

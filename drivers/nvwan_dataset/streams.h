@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _NVWAN_DATASET_STREAMS_H
+#define _NVWAN_DATASET_STREAMS_H
+
+#include "plain.h"
+
+#define DATASET_STREAMS 16
+
+/* Reads that follow one another. Offsets are in bytes. */
+struct dataset_stream {
+	u64 start, next;
+	u64 ahead;		/* the end of what was fetched for it; 0 if nothing was */
+	u64 used;		/* the number of its latest read; 0 if it is free */
+};
+
+/* All zeroes is none. */
+struct dataset_streams {
+	struct dataset_stream item[DATASET_STREAMS];
+	u64 reads;
+};
+
+struct dataset_advice {
+	bool fetched;		/* the read's own data was asked for earlier */
+	u64 from, to;		/* what to fetch now; equal for nothing */
+};
+
+/* The streams that are being read share @window bytes. */
+struct dataset_advice dataset_streams_note(struct dataset_streams *streams, u64 offset, u64 length,
+					   u64 window);
+
+#endif
