@@ -3,13 +3,17 @@
 
 top := $(abspath ../..)
 O ?= $(top)/build/tool
-PKG_CONFIG ?= pkg-config
+ifneq ($(CROSS_COMPILE),)
+CC := $(CROSS_COMPILE)gcc
+endif
+PKG_CONFIG ?= $(CROSS_COMPILE)pkg-config
 CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong
 
-libs := libnl-genl-3.0 libkmod json-c blkid uuid libbpf zlib
+libs := libnl-genl-3.0 libkmod json-c blkid uuid libbpf zlib inih
+version := $(shell $(top)/tools/packaging/version)
 flags := -std=gnu11 -pthread -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(top)/drivers/include \
 	-Wall -Wextra -Wshadow -Wmissing-prototypes -Wno-unused-parameter -Werror \
-	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(libs)))
+	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(libs) libmicrohttpd))
 objects := $(patsubst %.c,$(O)/%.o,$(wildcard *.c))
 
 $(O)/nvwan: $(objects)
@@ -17,6 +21,9 @@ $(O)/nvwan: $(objects)
 
 $(O)/%.o: %.c Makefile | $(O)
 	$(CC) $(flags) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(O)/main.o: $(top)/dkms.conf
+$(O)/main.o: flags += -DNVWAN_VERSION='"$(version)"'
 
 $(O):
 	mkdir -p $@

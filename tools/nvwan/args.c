@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Option parsing that all commands share. */
+/* What all commands share, which is mostly option parsing. */
+#include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "command.h"
@@ -46,6 +48,27 @@ int args_next(int argc, char **argv, const struct option *options, struct error 
 	return value;
 }
 
+static size_t size_of(const struct option *options)
+{
+	size_t count = 0;
+
+	while (options[count].name)
+		count++;
+	return count * sizeof(*options);
+}
+
+int args_next_of(int argc, char **argv, const struct option *shared, const struct option *own,
+		 struct error *err)
+{
+	struct option *known = xzalloc(size_of(shared) + size_of(own) + sizeof(*known));
+	int option;
+
+	memcpy(mempcpy(known, shared, size_of(shared)), own, size_of(own));
+	option = args_next(argc, argv, known, err);
+	free(known);
+	return option;
+}
+
 int args_at_most(int argc, char **argv, int max, struct error *err)
 {
 	if (argc - optind > max)
@@ -68,14 +91,21 @@ int args_once(const char *name, const char **value, struct error *err)
 	return 0;
 }
 
-int args_port(uint16_t *port, struct error *err)
+int args_port(const char *name, uint16_t *port, struct error *err)
 {
 	uint64_t value = 0;
 	int ret;
 
 	if (*port)
-		return error_usage(err, "-s may be given only once");
-	ret = units_parse("-s", optarg, UNIT_COUNT, 1, UINT16_MAX, &value, err);
+		return error_usage(err, "%s may be given only once", name);
+	ret = units_parse(name, optarg, UNIT_COUNT, 1, UINT16_MAX, &value, err);
 	*port = value;
 	return ret;
+}
+
+void command_ignore_signals(void)
+{
+	signal(SIGINT, SIG_IGN);
+	signal(SIGTERM, SIG_IGN);
+	signal(SIGHUP, SIG_IGN);
 }

@@ -33,3 +33,11 @@ void background_enter(int keep)
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
 }
+
+/* Unlike SIG_IGN, the flag does not pass to a program that a child runs. */
+void background_forget_children(void)
+{
+	const struct sigaction forget = { .sa_handler = SIG_DFL, .sa_flags = SA_NOCLDWAIT };
+
+	sigaction(SIGCHLD, &forget, NULL);
+}

@@ -13,4 +13,7 @@ void background_leave_terminal(void);
  */
 void background_enter(int keep);
 
+/* Children then leave no zombie, and a wait for one tells only that it has ended. */
+void background_forget_children(void);
+
 #endif

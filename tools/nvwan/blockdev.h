@@ -60,7 +60,9 @@ int blockdev_contents(int fd, const char *path, char *what, size_t size, struct 
  * and hashed into UUIDs, so its form must never change.
  */
 bool blockdev_identity(dev_t dev, char identity[BLOCKDEV_IDENTITY_MAX]);
-/* The same for a regular file. It survives a rename where the file system has birth times. */
+/* The path of the device that has this identity, and a name with @prefix; or NULL. Free it. */
+char *blockdev_find(const char *identity, const char *prefix);
+/* An identity for a regular file. It survives a rename where the file system has birth times. */
 void file_identity(const char *path, char identity[BLOCKDEV_IDENTITY_MAX]);
 
 #endif

@@ -19,7 +19,12 @@ struct command {
 	const char *summary;
 	const char *options;	/* lines for --help, if any */
 	int (*run)(int argc, char **argv, struct out *out, struct error *err);
+	/* Judges the arguments alone, and changes nothing. Only some commands have it. */
+	int (*check)(int argc, char **argv, struct error *err);
 };
+
+/* For a change that, if interrupted, would be neither made nor undone. */
+void command_ignore_signals(void);
 
 /* The first value for options that have no letter. */
 #define ARGS_LONG_ONLY 256
@@ -30,12 +35,15 @@ struct command {
  * operands then start at argv[optind].
  */
 int args_next(int argc, char **argv, const struct option *options, struct error *err);
+/* The same for two tables. */
+int args_next_of(int argc, char **argv, const struct option *shared, const struct option *own,
+		 struct error *err);
 /* After args_next() returned 0: refuses more than @max operands. */
 int args_at_most(int argc, char **argv, int max, struct error *err);
 /* For a command with no options and at most @max operands. */
 int args_plain(int argc, char **argv, int max, struct error *err);
 /* Reads optarg as a TCP port, once. */
-int args_port(uint16_t *port, struct error *err);
+int args_port(const char *name, uint16_t *port, struct error *err);
 /* Stores optarg, and refuses an option that was already given. */
 int args_once(const char *name, const char **value, struct error *err);
 

@@ -25,5 +25,10 @@ extern const struct command stat_command;
 extern const struct command monitor_command;
 extern const struct command log_command;
 extern const struct command doctor_command;
+extern const struct command connections_command;
+extern const struct command gateway_add_command;
+extern const struct command gateway_del_command;
+extern const struct command gateway_show_command;
+extern const struct command serve_command;
 
 #endif

@@ -20,9 +20,10 @@ struct attempt {
 	struct route routes[RAILS_MAX];
 };
 
-static int check_options(const struct connect_options *options, struct error *err)
+int connect_check(const struct connect_options *options, struct error *err)
 {
 	size_t peers = options->addresses.count, sources = options->sources.count;
+	const struct transport *transport;
 
 	if (!peers)
 		return error_usage(err, "-a ADDR is required");
@@ -32,7 +33,10 @@ static int check_options(const struct connect_options *options, struct error *er
 		return error_usage(err, "give -w once, or once for each -a");
 	if (options->hostnqn && nqn_check("-q", options->hostnqn, err))
 		return err->code;
-	return nqn_check_subsystem(options->nqn, err);
+	return nqn_check_subsystem(options->nqn, err) ?:
+	       transport_find(options->transport, &transport, err) ?:
+	       transport_check(transport, options->header_digest || options->data_digest,
+			       options->tls, err);
 }
 
 static int prepare_routes(struct attempt *attempt, struct error *err)
@@ -44,8 +48,6 @@ static int prepare_routes(struct attempt *attempt, struct error *err)
 		.tls = options->tls,
 	};
 	int ret = transport_find(options->transport, &rail.transport, err) ?:
-		  transport_check(rail.transport, rail.header_digest || rail.data_digest, rail.tls,
-				  err) ?:
 		  fabric_require_admin("connect", err) ?:
 		  secrets_read(&options->secret_files, &attempt->secrets, err) ?:
 		  fabric_load(rail.transport->host_module, err) ?:
@@ -304,7 +306,7 @@ static int connect_locked(struct attempt *attempt, struct error *err)
 int connect_run(const struct connect_options *options, struct connection *conn, struct error *err)
 {
 	struct attempt attempt = { .options = options, .conn = conn };
-	int ret = check_options(options, err) ?: prepare_routes(&attempt, err);
+	int ret = connect_check(options, err) ?: prepare_routes(&attempt, err);
 
 	*conn = (struct connection){};
 	if (ret)

@@ -30,6 +30,8 @@ struct connection {
 	size_t made_count;
 };
 
+/* Judges the options alone. */
+int connect_check(const struct connect_options *options, struct error *err);
 /*
  * Returns once every device is usable and tuned, reusing the controllers that
  * exist. A background process adds the remaining lanes. On failure none that it

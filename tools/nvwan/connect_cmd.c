@@ -1,46 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* nvwan connect, nvwan disconnect */
+/* nvwan connect, disconnect and connections */
 #include "commands.h"
-#include "connect.h"
+#include "connect_args.h"
+#include "show_rails.h"
 
-enum { OPTION_FORCE = ARGS_LONG_ONLY, OPTION_LANES, OPTION_TLS };
-
-static int take_option(int option, struct connect_options *options, struct error *err)
-{
-	switch (option) {
-	case 't':
-		return args_once("-t", &options->transport, err);
-	case 's':
-		return args_port(&options->port, err);
-	case 'n':
-		return args_once("-n", &options->nqn, err);
-	case 'q':
-		return args_once("-q", &options->hostnqn, err);
-	case 'a':
-		strlist_add(&options->addresses, optarg);
-		return 0;
-	case 'w':
-		strlist_add(&options->sources, optarg);
-		return 0;
-	case 'g':
-		options->header_digest = true;
-		return 0;
-	case 'G':
-		options->data_digest = true;
-		return 0;
-	case 'S':
-		return args_once(SECRET_HOST_OPTION, &options->secret_files.host, err);
-	case 'C':
-		return args_once(SECRET_CTRL_OPTION, &options->secret_files.ctrl, err);
-	case OPTION_TLS:
-		options->tls = true;
-		return 0;
-	case OPTION_LANES:
-		return lane_count_parse(optarg, &options->lanes, err);
-	default:
-		return option;
-	}
-}
+enum { OPTION_FORCE = ARGS_LONG_ONLY };
 
 static void describe_connection(struct out *out, const char *nqn, const struct connection *conn)
 {
@@ -54,35 +18,43 @@ static void describe_connection(struct out *out, const char *nqn, const struct c
 	out_json_only(out_strlist(out, "created", &conn->created));
 }
 
-static int connect_main(int argc, char **argv, struct out *out, struct error *err)
+static int parse_connect(int argc, char **argv, struct connect_options *options, struct error *err)
 {
-	static const struct option known[] = {
-		{ "transport", required_argument, NULL, 't' },
-		{ "traddr", required_argument, NULL, 'a' },
-		{ "trsvcid", required_argument, NULL, 's' },
-		{ "nqn", required_argument, NULL, 'n' },
-		{ "hostnqn", required_argument, NULL, 'q' },
-		{ "host-traddr", required_argument, NULL, 'w' },
-		{ "hdr-digest", no_argument, NULL, 'g' },
-		{ "data-digest", no_argument, NULL, 'G' },
-		{ "dhchap-secret", required_argument, NULL, 'S' },
-		{ "dhchap-ctrl-secret", required_argument, NULL, 'C' },
-		{ "tls", no_argument, NULL, OPTION_TLS },
-		{ "lanes", required_argument, NULL, OPTION_LANES },
-		{}
-	};
-	struct connect_options options = {};
-	struct connection conn = {};
 	int option, ret = 0;
 
-	while (!ret && (option = args_next(argc, argv, known, err)))
-		ret = take_option(option, &options, err);
-	ret = ret ?: args_at_most(argc, argv, 0, err) ?: connect_run(&options, &conn, err);
+	while (!ret && (option = args_next(argc, argv, connect_known, err)))
+		ret = connect_take_option(option, options, err);
+	return ret ?: args_at_most(argc, argv, 0, err);
+}
+
+static int check_main(int argc, char **argv, struct error *err)
+{
+	struct connect_options options = {};
+	int ret = parse_connect(argc, argv, &options, err) ?: connect_check(&options, err);
+
+	connect_options_free(&options);
+	return ret;
+}
+
+static int connect_main(int argc, char **argv, struct out *out, struct error *err)
+{
+	struct connect_options options = {};
+	struct connection conn = {};
+	int ret = parse_connect(argc, argv, &options, err) ?: connect_run(&options, &conn, err);
+
 	if (!ret)
 		describe_connection(out, options.nqn, &conn);
 	connection_free(&conn);
-	strlist_free(&options.addresses);
-	strlist_free(&options.sources);
+	connect_options_free(&options);
+	return ret;
+}
+
+static int list_main(int argc, char **argv, struct out *out, struct error *err)
+{
+	int ret = args_plain(argc, argv, 0, err);
+
+	if (!ret)
+		show_rails(out, err);
 	return ret;
 }
 
@@ -129,6 +101,13 @@ const struct command connect_command = {
 	"  -S, --dhchap-secret FILE       this host's DH-HMAC-CHAP secret\n"
 	"  -C, --dhchap-ctrl-secret FILE  the one that the target must know\n",
 	.run = connect_main,
+	.check = check_main,
+};
+
+const struct command connections_command = {
+	.name = "connections",
+	.summary = "list the connections, with their devices and rails",
+	.run = list_main,
 };
 
 const struct command disconnect_command = {

@@ -8,6 +8,7 @@
 #include "copy_plan.h"
 #include "copy_remote.h"
 #include "copy_resume.h"
+#include "operand.h"
 #include "outage.h"
 #include "supervisor.h"
 
@@ -23,7 +24,7 @@ void copy_remove_created(const struct copy_set *set)
 {
 	for (size_t i = 0; i < set->count; i++)
 		if (set->plans[i].created)
-			unlink(set->plans[i].dst.path);
+			operand_unlink(set->plans[i].dst.path);
 }
 
 /* Where differences are expected, and all is to be compared, they are repaired instead. */
@@ -192,7 +193,7 @@ static int conclude_failed(struct copy_plan *plan, struct error *err)
 		error_set(err, err->code, "%s: check its file system", err->message);
 	if (plan->created && !plan->report.written && !plan->retried) {
 		copy_resume_forget(plan, err);
-		unlink(plan->dst.path);
+		operand_unlink(plan->dst.path);
 	}
 	return err->code;
 }

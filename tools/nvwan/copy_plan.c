@@ -13,6 +13,7 @@
 #include "blockdev.h"
 #include "copy_plan.h"
 #include "copy_remote.h"
+#include "operand.h"
 #include "sysfs.h"
 
 char *copy_end_directory(const struct copy_end *end)
@@ -31,7 +32,7 @@ static bool same_inode(const struct stat *a, const struct stat *b)
 /* Before any open, which could block on a FIFO or rewind a tape. */
 static int end_look(struct copy_end *end, const char *role, struct error *err)
 {
-	if (stat(end->path, &end->st))
+	if (operand_stat(end->path, &end->st))
 		return errno == ENOENT ?
 		       error_set(err, -ENOENT, "%s %s does not exist", role, end->name) :
 		       error_sys(err, -errno, "cannot open %s %s", role, end->name);
@@ -48,10 +49,11 @@ static int end_open(struct copy_end *end, const char *role, int flags, struct er
 	struct stat opened;
 	off_t size;
 
-	end->fd = open(end->path, flags | O_CLOEXEC | O_NOCTTY);
+	end->fd = operand_open(end->path, flags | O_CLOEXEC | O_NOCTTY, 0);
 	/* Only a comparison needs to read a destination, and the kernel says so. */
 	if (end->fd < 0 && errno == EACCES && flags & O_RDWR)
-		end->fd = open(end->path, (flags & ~O_RDWR) | O_WRONLY | O_CLOEXEC | O_NOCTTY);
+		end->fd = operand_open(end->path,
+				       (flags & ~O_RDWR) | O_WRONLY | O_CLOEXEC | O_NOCTTY, 0);
 	if (end->fd < 0 && errno == EBUSY)
 		return error_set(err, -EBUSY, "%s %s is in use", role, end->name);
 	if (end->fd < 0)
@@ -302,7 +304,7 @@ int copy_plan_create(struct copy_plan *plan, struct error *err)
 	struct copy_end *dst = &plan->dst;
 	int ret;
 
-	dst->fd = open(dst->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+	dst->fd = operand_open(dst->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
 	if (dst->fd < 0)
 		return error_sys(err, -errno, "cannot create %s", dst->name);
 	plan->created = true;

@@ -115,21 +115,7 @@ bool copy_end_is_gone(const struct copy_end *end)
 
 char *copy_remote_find(const char *identity)
 {
-	struct strlist names = sysfs_list("/sys/class/block");
-	char other[BLOCKDEV_IDENTITY_MAX], *path = NULL;
-
-	for (size_t i = 0; i < names.count && !path; i++) {
-		struct stat st;
-
-		path = xasprintf("/dev/%s", names.item[i]);
-		if (str_starts(names.item[i], "nvme") && !stat(path, &st) && S_ISBLK(st.st_mode) &&
-		    blockdev_identity(st.st_rdev, other) && !strcmp(other, identity))
-			break;
-		free(path);
-		path = NULL;
-	}
-	strlist_free(&names);
-	return path;
+	return blockdev_find(identity, "nvme");
 }
 
 static bool same_subsystem(const struct copy_url *a, const struct copy_url *b)

@@ -10,6 +10,7 @@
 
 #include "blockdev.h"
 #include "copy_survey.h"
+#include "operand.h"
 
 #define KIB	1024LL
 #define MIB	(1024 * KIB)
@@ -61,7 +62,7 @@ int copy_survey_start(struct copy_end *end, struct error *err)
 /* blockdev_contents() drops every cached page that is not mapped. */
 static void hold_pages(const struct copy_end *end, void *maps[ARRAY_SIZE(regions)])
 {
-	int fd = open(end->path, O_RDONLY | O_CLOEXEC);
+	int fd = operand_open(end->path, O_RDONLY | O_CLOEXEC, 0);
 
 	if (fd < 0)
 		return;

@@ -81,7 +81,7 @@ static int doctor_main(int argc, char **argv, struct out *out, struct error *err
 
 	while (!ret && (option = args_next(argc, argv, known, err)))
 		ret = option == 'a' ? args_once("-a", &address, err) :
-		      option == 's' ? args_port(&port, err) : option;
+		      option == 's' ? args_port("-s", &port, err) : option;
 	ret = ret ?: args_at_most(argc, argv, 0, err);
 	if (!ret && port && !address)
 		ret = error_usage(err, "-s needs -a");

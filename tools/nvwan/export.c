@@ -45,7 +45,7 @@ static int check_sources(const struct export_options *options, struct error *err
 {
 	const struct strlist *given = &options->devices;
 
-	if (!given->count)
+	if (!given->count && !options->relay)
 		return error_usage(err, "a DEVICE or a DIR to export is required");
 	if (given->count > LEDGER_NSID_MAX)
 		return error_usage(err, "at most %d devices may be given", LEDGER_NSID_MAX);
@@ -64,8 +64,18 @@ static int check_sources(const struct export_options *options, struct error *err
 	return 0;
 }
 
-static int check_options(const struct export_options *options, struct error *err)
+void export_options_free(struct export_options *options)
 {
+	strlist_free(&options->devices);
+	strlist_free(&options->addresses);
+	strlist_free(&options->hosts);
+	strlist_free(&options->excludes);
+}
+
+int export_check(const struct export_options *options, struct error *err)
+{
+	const struct transport *transport;
+
 	if (check_sources(options, err) || nqn_check_subsystem(options->nqn, err))
 		return err->code;
 	if (!options->addresses.count)
@@ -80,7 +90,8 @@ static int check_options(const struct export_options *options, struct error *err
 			return err->code;
 	if (options->allow_any && options->secret_files.host)
 		return error_usage(err, "a secret belongs to a host: use --allow, not --allow-any");
-	return 0;
+	return transport_find(options->transport, &transport, err) ?:
+	       transport_check(transport, false, options->tls, err);
 }
 
 static int refuse_foreign(const char *nqn, struct error *err)
@@ -208,7 +219,7 @@ static void plan_apply(struct nvmet_change *change, const struct plan *plan)
 
 	add_subsystem(change, plan);
 	for (size_t i = 0; i < plan->drive_count; i++)
-		export_namespace_drive(change, options->nqn, &plan->drives[i], options->read_only);
+		export_namespace_drive(change, options, &plan->drives[i]);
 	if (plan->tree)
 		export_namespace_tree(change, options->nqn, plan->tree, plan->nsid, plan->uuid,
 				      &plan->before);
@@ -261,9 +272,8 @@ int export_add(const struct export_options *options, bool *made, struct error *e
 {
 	const struct transport *transport;
 	struct plan *plan;
-	int ret = check_options(options, err) ?:
+	int ret = export_check(options, err) ?:
 		  transport_find(options->transport, &transport, err) ?:
-		  transport_check(transport, false, options->tls, err) ?:
 		  fabric_require_admin("export", err) ?: fabric_load(transport->target_module, err);
 
 	*made = false;
@@ -324,4 +334,22 @@ int export_del(const char *nqn, struct error *err)
 	if (!ret)
 		remove_subsystem(&change, nqn);
 	return end_change(&change, nqn, ret);
+}
+
+int export_drop_lost(const char *nqn, struct error *err)
+{
+	struct nvmet_change change;
+	struct export export;
+
+	if (!export_is_ours(nqn))
+		return 0;
+	if (nvmet_begin(&change, err))
+		return err->code;
+	export_get(nqn, &export);
+	for (size_t i = 0; i < export.namespace_count; i++)
+		if (export.namespaces[i].view.relay && export.namespaces[i].view.lost)
+			nvmet_remove(&change, NVMET_SUBSYSTEM "/namespaces/%u", nqn,
+				     (unsigned int)export.namespaces[i].nsid);
+	export_free(&export);
+	return end_change(&change, nqn, 0);
 }

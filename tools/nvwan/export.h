@@ -20,6 +20,7 @@ struct export_options {
 	bool tls;
 	bool allow_any;
 	bool read_only;
+	bool relay;			/* the devices are far ones, and this is a gateway */
 	bool force;			/* even a device in use, or a doubtful refresh */
 	struct strlist excludes;	/* globs, for a directory */
 	const char *user;		/* whose rights a directory is read with; NULL: ours */
@@ -27,6 +28,9 @@ struct export_options {
 	void (*before_change)(void);
 };
 
+void export_options_free(struct export_options *options);
+/* Judges the options alone. A relay need not have its devices yet. */
+int export_check(const struct export_options *options, struct error *err);
 /*
  * Makes the export, or adds what an existing one lacks; a directory that it has
  * gets a new generation. All or nothing, and *@made tells which: a directory
@@ -34,13 +38,16 @@ struct export_options {
  */
 int export_add(const struct export_options *options, bool *made, struct error *err);
 int export_del(const char *nqn, struct error *err);
+/* Removes the namespaces whose relay has lost its device. The export need not exist. */
+int export_drop_lost(const char *nqn, struct error *err);
 
 struct export_namespace {
 	uint64_t nsid;
 	uint64_t size;		/* bytes */
 	char device[PATH_MAX];	/* what nvmet opened */
 	char uuid[FABRIC_UUID_SIZE + 1];
-	bool read_only;		/* the device is a view */
+	bool read_only;
+	bool viewed;		/* the device is a view */
 	struct view view;
 };
 

@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* nvwan export add, del and show */
-#include <signal.h>
-
 #include "commands.h"
 #include "export.h"
+#include "export_report.h"
 
 enum {
 	OPTION_ALLOW = ARGS_LONG_ONLY,
@@ -15,73 +14,13 @@ enum {
 	OPTION_USER,
 };
 
-static void describe_namespace(struct out *out, const struct export_namespace *ns)
-{
-	const struct view *view = &ns->view;
-	bool drive_view = ns->read_only && !view->generation;
-
-	if (view->generation)
-		out_str(out, "directory", view->source);
-	out_str(out, "device", drive_view ? view->source : ns->device);
-	out_num(out, "nsid", ns->nsid, UNIT_COUNT);
-	out_num(out, "size", ns->size, UNIT_BYTES);
-	out_str(out, "uuid", ns->uuid);
-	out_bool(out, "read_only", ns->read_only);
-	if (drive_view)
-		out_str(out, "through", ns->device);
-	if (view->generation) {
-		out_num(out, "generation", view->generation, UNIT_COUNT);
-		out_num(out, "files", view->files, UNIT_COUNT);
-		out_nonzero(out, "unreadable", view->unreadable, UNIT_COUNT);
-	}
-}
-
-static void describe_port(struct out *out, const struct export_port *port)
-{
-	out_str(out, "address", port->address);
-	out_num(out, "port", port->port, UNIT_COUNT);
-	out_str(out, "transport", port->transport);
-	out_num(out, "inline", port->inline_size, UNIT_BYTES);
-	if (port->tls)
-		out_bool(out, "tls", true);
-}
-
-static void describe_export(struct out *out, const char *nqn)
-{
-	struct export export;
-	struct out *list;
-
-	export_get(nqn, &export);
-	out_str(out, "nqn", nqn);
-	out_str(out, "serial", export.serial);
-	out_bool(out, "allow_any", export.allow_any);
-	out_strlist(out, "allow", &export.hosts);
-	if (export.authenticated.count)
-		out_strlist(out, "authenticated", &export.authenticated);
-	list = out_list(out, "namespaces");
-	for (size_t i = 0; i < export.namespace_count; i++)
-		describe_namespace(out_record(list, NULL), &export.namespaces[i]);
-	list = out_list(out, "ports");
-	for (size_t i = 0; i < export.port_count; i++)
-		describe_port(out_record(list, NULL), &export.ports[i]);
-	export_free(&export);
-}
-
-/* An interrupted change would be neither made nor undone. */
-static void finish_despite_signals(void)
-{
-	signal(SIGINT, SIG_IGN);
-	signal(SIGTERM, SIG_IGN);
-	signal(SIGHUP, SIG_IGN);
-}
-
 static int take_option(int option, struct export_options *options, struct error *err)
 {
 	switch (option) {
 	case 't':
 		return args_once("-t", &options->transport, err);
 	case 's':
-		return args_port(&options->port, err);
+		return args_port("-s", &options->port, err);
 	case 'n':
 		return args_once("-n", &options->nqn, err);
 	case 'a':
@@ -116,7 +55,7 @@ static int take_option(int option, struct export_options *options, struct error 
 	}
 }
 
-static int add_main(int argc, char **argv, struct out *out, struct error *err)
+static int parse_add(int argc, char **argv, struct export_options *options, struct error *err)
 {
 	static const struct option known[] = {
 		{ "transport", required_argument, NULL, 't' },
@@ -134,21 +73,33 @@ static int add_main(int argc, char **argv, struct out *out, struct error *err)
 		{ "user", required_argument, NULL, OPTION_USER },
 		{}
 	};
-	struct export_options options = { .before_change = finish_despite_signals };
-	bool made = false;
 	int option, ret = 0;
 
 	while (!ret && (option = args_next(argc, argv, known, err)))
-		ret = take_option(option, &options, err);
+		ret = take_option(option, options, err);
 	for (int i = optind; !ret && i < argc; i++)
-		strlist_add(&options.devices, argv[i]);
-	ret = ret ?: export_add(&options, &made, err);
+		strlist_add(&options->devices, argv[i]);
+	return ret;
+}
+
+static int add_check(int argc, char **argv, struct error *err)
+{
+	struct export_options options = {};
+	int ret = parse_add(argc, argv, &options, err) ?: export_check(&options, err);
+
+	export_options_free(&options);
+	return ret;
+}
+
+static int add_main(int argc, char **argv, struct out *out, struct error *err)
+{
+	struct export_options options = { .before_change = command_ignore_signals };
+	bool made = false;
+	int ret = parse_add(argc, argv, &options, err) ?: export_add(&options, &made, err);
+
 	if (made)
-		describe_export(out_record(out_list(out, "exports"), NULL), options.nqn);
-	strlist_free(&options.devices);
-	strlist_free(&options.addresses);
-	strlist_free(&options.hosts);
-	strlist_free(&options.excludes);
+		export_report(out_record(out_list(out, "exports"), NULL), options.nqn);
+	export_options_free(&options);
 	return ret;
 }
 
@@ -160,23 +111,13 @@ static int del_main(int argc, char **argv, struct out *out, struct error *err)
 
 	while (!ret && (option = args_next(argc, argv, known, err)))
 		ret = option == 'n' ? args_once("-n", &nqn, err) : option;
-	finish_despite_signals();
+	command_ignore_signals();
 	return ret ?: args_at_most(argc, argv, 0, err) ?: export_del(nqn, err);
 }
 
 static int show_main(int argc, char **argv, struct out *out, struct error *err)
 {
-	struct strlist nqns;
-	struct out *list;
-	int ret = args_plain(argc, argv, 0, err) ?: export_names(&nqns, err);
-
-	if (ret)
-		return ret;
-	list = out_list(out, "exports");
-	for (size_t i = 0; i < nqns.count; i++)
-		describe_export(out_record(list, NULL), nqns.item[i]);
-	strlist_free(&nqns);
-	return 0;
+	return args_plain(argc, argv, 0, err) ?: export_report_all(out, "exports", false, err);
 }
 
 const struct command export_add_command = {
@@ -203,6 +144,7 @@ const struct command export_add_command = {
 	"  -S, --dhchap-secret FILE       their DH-HMAC-CHAP secret\n"
 	"  -C, --dhchap-ctrl-secret FILE  the one with which this target proves itself\n",
 	.run = add_main,
+	.check = add_check,
 };
 
 const struct command export_del_command = {

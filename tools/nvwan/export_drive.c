@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "export_drive.h"
+#include "operand.h"
 #include "sysfs.h"
 
 static int drive_find(struct export_drive *drive, struct error *err)
@@ -16,7 +17,7 @@ static int drive_find(struct export_drive *drive, struct error *err)
 	char name[NAME_MAX + 1];
 	struct stat st;
 
-	if (stat(drive->given, &st))
+	if (operand_stat(drive->given, &st))
 		return error_sys(err, -errno, "cannot export %s", drive->given);
 	if (!S_ISBLK(st.st_mode))
 		return error_set(err, -ENOTBLK, "%s is not a block device or a directory",
@@ -41,7 +42,7 @@ static const struct export_namespace *drive_served(const struct export *export, 
 		struct stat st;
 
 		if (!ns->view.generation &&
-		    !stat(ns->read_only ? ns->view.source : ns->device, &st) && st.st_rdev == dev)
+		    !stat(ns->viewed ? ns->view.source : ns->device, &st) && st.st_rdev == dev)
 			return ns;
 	}
 	return NULL;
@@ -106,6 +107,9 @@ static int refuse_other_mode(const struct export_options *options, const struct 
 	for (size_t i = 0; i < before->namespace_count; i++) {
 		const struct export_namespace *ns = &before->namespaces[i];
 
+		if (ns->view.relay != options->relay)
+			return error_set(err, -EEXIST, "%s is %sa gateway's export: take another NQN",
+					 options->nqn, ns->view.relay ? "" : "not ");
 		if (!strcmp(ns->uuid, drive->uuid) && ns->read_only != options->read_only)
 			return error_set(err, -EEXIST, "%s is already exported %s: %s",
 					 drive->given, ns->read_only ? "read-only" : "for writing",

@@ -42,7 +42,8 @@ static bool get_namespace(const char *nqn, const char *nsid, struct export_names
 		sysfs_read_u64(&ns->size, BLOCKDEV_DIR "/size", major(st.st_rdev),
 			       minor(st.st_rdev));
 	ns->size *= SYSFS_SECTOR_SIZE;
-	ns->read_only = view_get(ns->device, &ns->view);
+	ns->viewed = view_get(ns->device, &ns->view);
+	ns->read_only = ns->viewed && !ns->view.writable;
 	return sysfs_is("1", NVMET_NAMESPACE "/enable", nqn, nsid);
 }
 

@@ -24,20 +24,21 @@ static void enable(struct nvmet_change *change, const char *nqn, unsigned int ns
 	free(dir);
 }
 
-void export_namespace_drive(struct nvmet_change *change, const char *nqn,
-			    const struct export_drive *drive, bool read_only)
+void export_namespace_drive(struct nvmet_change *change, const struct export_options *options,
+			    const struct export_drive *drive)
 {
+	struct view view = { .relay = options->relay, .writable = !options->read_only };
+	bool viewed = options->relay || options->read_only;
 	char path[VIEW_PATH_SIZE] = "";
-	struct view view = {};
 
-	if (change->code || sysfs_is("1", NAMESPACE "/enable", nqn, drive->nsid))
+	if (change->code || sysfs_is("1", NAMESPACE "/enable", options->nqn, drive->nsid))
 		return;
-	if (read_only) {
-		str_copy(view.nqn, nqn, sizeof(view.nqn));
+	if (viewed) {
+		str_copy(view.nqn, options->nqn, sizeof(view.nqn));
 		str_copy(view.source, drive->path, sizeof(view.source));
 		change->code = view_add(&view, NULL, path, change->err);
 	}
-	enable(change, nqn, drive->nsid, drive->uuid, read_only ? path : drive->path);
+	enable(change, options->nqn, drive->nsid, drive->uuid, viewed ? path : drive->path);
 }
 
 static bool shows(const struct export_namespace *ns, const struct export_tree *tree)

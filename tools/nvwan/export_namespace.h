@@ -7,8 +7,8 @@
 #include "nvmet.h"
 
 /* Does nothing if the drive's namespace is enabled. */
-void export_namespace_drive(struct nvmet_change *change, const char *nqn,
-			    const struct export_drive *drive, bool read_only);
+void export_namespace_drive(struct nvmet_change *change, const struct export_options *options,
+			    const struct export_drive *drive);
 /* Refuses a refresh that would show what was hidden, or lose what could be read. */
 int export_namespace_check(const struct export_tree *tree, const struct export *before,
 			   struct error *err);

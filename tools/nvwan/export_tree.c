@@ -8,12 +8,13 @@
 
 #include "export_archive.h"
 #include "export_view.h"
+#include "operand.h"
 
 static int tree_walk(struct export_tree *tree, const struct strlist *excludes, struct error *err)
 {
 	tree->path = realpath(tree->given, NULL);
 	if (tree->path)
-		tree->root = open(tree->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+		tree->root = operand_open(tree->given, O_RDONLY | O_DIRECTORY | O_CLOEXEC, 0);
 	if (tree->root < 0)
 		return error_sys(err, -errno, "cannot export %s", tree->given);
 	if (strlen(tree->path) > VIEW_SOURCE_MAX)

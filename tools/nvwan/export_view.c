@@ -34,25 +34,30 @@ static int read_name(struct nlmsghdr *reply, void *path)
 static struct nl_msg *add_message(struct netlink *nl, const struct view *view, int fd)
 {
 	struct nl_msg *msg = netlink_message(nl, NVWAN_DATASET_CMD_ADD, 0);
-	char *label = xasprintf("%s %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %s/",
+	char *label = xasprintf("%s %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %d %d %s/",
 				view->nqn, view->generation, view->files, view->unreadable,
-				view->narrowed, view->source);
+				view->narrowed, !!view->relay, !!view->writable, view->source);
 
 	nlmsg_expand(msg, 2 * NVWAN_DATASET_LABEL_MAX + getpagesize());
 	nla_put_string(msg, NVWAN_DATASET_A_LABEL, label);
 	nla_put_u32(msg, NVWAN_DATASET_A_SOURCE_FD, fd);
+	if (view->relay)
+		nla_put_flag(msg, NVWAN_DATASET_A_RELAY);
 	free(label);
 	return msg;
 }
 
 static int add_drive(struct netlink *nl, const struct view *view, char *path, struct error *err)
 {
-	int fd = open(view->source, O_RDONLY | O_CLOEXEC), ret;
+	/* A relay would not see what a file system on the gateway itself wrote. */
+	int flags = (view->writable ? O_RDWR : O_RDONLY) | (view->relay ? O_EXCL : 0);
+	int fd = open(view->source, flags | O_CLOEXEC), ret;
 
 	if (fd < 0)
 		return error_sys(err, -errno, "cannot open %s", view->source);
 	ret = netlink_request(nl, add_message(nl, view, fd), read_name, path,
-			      "cannot make a read-only device", err);
+			      view->relay ? "cannot make a relay" : "cannot make a read-only device",
+			      err);
 	close(fd);
 	return ret;
 }
@@ -96,7 +101,8 @@ int view_add(const struct view *view, const struct export_tree *tree, char path[
 static bool read_label(const char *name, struct view *view)
 {
 	uint64_t *numbers[] = {
-		&view->generation, &view->files, &view->unreadable, &view->narrowed
+		&view->generation, &view->files, &view->unreadable, &view->narrowed, &view->relay,
+		&view->writable,
 	};
 	char label[NVWAN_DATASET_LABEL_MAX + 2], *rest = label;
 
@@ -109,6 +115,7 @@ static bool read_label(const char *name, struct view *view)
 		*numbers[i] = strtoull(strsep(&rest, " "), NULL, 10);
 	if (rest)
 		str_copy(view->source, rest, strnlen(rest, sizeof(view->source)) ?: 1);
+	view->lost = sysfs_is("1", "/sys/block/%s/nvwan/lost", name);
 	return true;
 }
 

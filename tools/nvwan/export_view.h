@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A view is a device of nvwan_dataset: it shows a directory or a drive, and fails writes. */
+/* A view is a device of nvwan_dataset: it shows a directory or a drive, or relays one. */
 #ifndef NVWAN_TOOL_EXPORT_VIEW_H
 #define NVWAN_TOOL_EXPORT_VIEW_H
 
@@ -19,6 +19,8 @@ struct view {
 	uint64_t generation;			/* from 1; 0 for a drive */
 	uint64_t files, unreadable;
 	uint64_t narrowed;			/* VIEW_BY_* */
+	uint64_t relay, writable;		/* 0 or 1. Only a relay can be written. */
+	bool lost;				/* its drive has gone; not in the label */
 };
 
 struct export_tree;

@@ -11,6 +11,7 @@
 #include "copy_remote.h"
 #include "fetch_flow.h"
 #include "fetch_notes.h"
+#include "operand.h"
 
 int fetch_enter(const struct fetch *fetch, struct user *before, struct error *err)
 {
@@ -54,13 +55,13 @@ static int open_root(struct fetch *fetch, struct error *err)
 	struct copy_end *dst = &fetch->plan->dst;
 	int flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC;
 
-	dst->fd = open(dst->path, flags);
+	dst->fd = operand_open(dst->path, flags, 0);
 	if (dst->fd < 0 && errno == ENOENT) {
 		if (fetch->options.dry_run)
 			return 0;
-		if (mkdir(dst->path, 0700) && errno != EEXIST)
+		if (operand_mkdir(dst->path, 0700) && errno != EEXIST)
 			return error_sys(err, -errno, "cannot create %s", dst->name);
-		dst->fd = open(dst->path, flags);
+		dst->fd = operand_open(dst->path, flags, 0);
 	}
 	if (dst->fd < 0 || fstat(dst->fd, &dst->st))
 		return error_sys(err, -errno, "cannot open destination %s", dst->name);

@@ -109,3 +109,24 @@ void file_identity(const char *path, char identity[BLOCKDEV_IDENTITY_MAX])
 		snprintf(identity, BLOCKDEV_IDENTITY_MAX, "file:%llu:%s", st.stx_ino, name);
 	free(real);
 }
+
+char *blockdev_find(const char *identity, const char *prefix)
+{
+	struct strlist names = sysfs_list("/sys/class/block");
+	char other[BLOCKDEV_IDENTITY_MAX], *path = NULL;
+
+	for (size_t i = 0; i < names.count && !path; i++) {
+		struct stat st;
+
+		path = xasprintf("/dev/%s", names.item[i]);
+		*other = '\0';
+		if (str_starts(names.item[i], prefix) && !stat(path, &st) && S_ISBLK(st.st_mode))
+			blockdev_identity(st.st_rdev, other);
+		if (!*other || strcmp(other, identity)) {
+			free(path);
+			path = NULL;
+		}
+	}
+	strlist_free(&names);
+	return path;
+}

@@ -11,6 +11,7 @@
 #include "background.h"
 #include "copy_progress.h"
 #include "job_launch.h"
+#include "ticket.h"
 
 #define RATE_SPAN	(60 * USEC_PER_SEC)
 #define TIME_MAX	(366ULL * 24 * 3600 * USEC_PER_SEC)
@@ -44,18 +45,10 @@ int launch_next_option(int argc, char **argv, const struct option *own, struct e
 		{ "host-traddr", required_argument, NULL, 'w' },
 		{ "hdr-digest", no_argument, NULL, 'g' },
 		{ "data-digest", no_argument, NULL, 'G' },
+		{}
 	};
-	struct option *known;
-	size_t count = 0;
-	int option;
 
-	while (own[count++].name)
-		continue;
-	known = xzalloc(sizeof(shared) + count * sizeof(*own));
-	memcpy(mempcpy(known, shared, sizeof(shared)), own, count * sizeof(*own));
-	option = args_next(argc, argv, known, err);
-	free(known);
-	return option;
+	return args_next_of(argc, argv, shared, own, err);
 }
 
 int launch_take_number(const struct launch_number *number, const char **given, struct error *err)
@@ -211,10 +204,23 @@ static void release_remotes(struct launch *launch, int ret, struct error *err)
 		_exit(0);
 }
 
+/* A shutdown ends a job by a signal. */
+static void tear_ticket(const struct launch *launch)
+{
+	const char *ticket = getenv(TICKET_VARIABLE);
+	struct error ignored = {};
+
+	if (ticket && launch->supervisor.file.job.id &&
+	    (launch->supervisor.file.job.state == NVWAN_COPY_STATE_DONE ||
+	     !copy_check_cancel(launch->cancel_fd, &ignored)) && !unlink(ticket))
+		store_sync_name(ticket);
+}
+
 int launch_end(struct launch *launch, int ret, struct error *err)
 {
 	if (launch->handed_over)
 		return 0;
+	tear_ticket(launch);
 	copy_set_free(&launch->set);
 	release_remotes(launch, ret, err);
 	supervisor_end(&launch->supervisor, err, !launch->detach);

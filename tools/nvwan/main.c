@@ -2,12 +2,9 @@
 /* Finds the command, runs it, and prints what it made. */
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 
 #include "commands.h"
-
-#ifndef NVWAN_VERSION
-#define NVWAN_VERSION "0.1.0"
-#endif
 
 #define EXIT_USAGE 2
 
@@ -23,6 +20,7 @@ static const struct command *const commands[] = {
 	&export_show_command,
 	&connect_command,
 	&disconnect_command,
+	&connections_command,
 	&copy_command,
 	&fetch_command,
 	&job_show_command,
@@ -34,6 +32,10 @@ static const struct command *const commands[] = {
 	&monitor_command,
 	&log_command,
 	&doctor_command,
+	&gateway_add_command,
+	&gateway_del_command,
+	&gateway_show_command,
+	&serve_command,
 };
 
 struct request {
@@ -156,6 +158,8 @@ int main(int argc, char **argv)
 	struct error err = {};
 	int ret, status;
 
+	/* The service runs its commands as /proc/self/exe. */
+	prctl(PR_SET_NAME, "nvwan");
 	take_global_options(&req);
 	ret = run(&req, out, &err);
 	if (!ret)

@@ -62,12 +62,17 @@ static int profile_change(const char *name, const struct profile *profile, struc
 	return ret;
 }
 
-int profile_set(const struct profile *profile, struct error *err)
+int profile_check(const struct profile *profile, struct error *err)
 {
 	if (profile->off && (profile->rate || profile->rtt || profile->window ||
 			     profile->max_rate || *profile->cc || profile->tos >= 0))
 		return error_usage(err, "--off goes with no other setting than --peer");
-	return profile_change(profile->name, profile, err);
+	return 0;
+}
+
+int profile_set(const struct profile *profile, struct error *err)
+{
+	return profile_check(profile, err) ?: profile_change(profile->name, profile, err);
 }
 
 int profile_del(const char *name, struct error *err)

@@ -25,6 +25,8 @@ struct profile_list {
 };
 
 int profile_check_name(const char *name, struct error *err);
+/* Refuses settings that do not go together. */
+int profile_check(const struct profile *profile, struct error *err);
 /* Creates it, or replaces the whole of the one with its name. */
 int profile_set(const struct profile *profile, struct error *err);
 int profile_del(const char *name, struct error *err);

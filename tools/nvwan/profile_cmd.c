@@ -64,7 +64,7 @@ static int check_operand(int argc, char **argv, struct error *err)
 	return args_at_most(argc, argv, 1, err) ?: profile_check_name(argv[optind], err);
 }
 
-static int set_main(int argc, char **argv, struct out *out, struct error *err)
+static int parse_set(int argc, char **argv, struct profile *profile, struct error *err)
 {
 	static const struct option known[] = {
 		{ "peer", required_argument, NULL, OPTION_PEER },
@@ -77,16 +77,29 @@ static int set_main(int argc, char **argv, struct out *out, struct error *err)
 		{ "off", no_argument, NULL, OPTION_OFF },
 		{}
 	};
-	struct profile profile = { .tos = -1 };
 	int option, ret = 0;
 
+	*profile = (struct profile){ .tos = -1 };
 	while (!ret && (option = args_next(argc, argv, known, err)))
-		ret = take_option(option, &profile, err);
+		ret = take_option(option, profile, err);
 	ret = ret ?: check_operand(argc, argv, err);
-	if (ret)
-		return ret;
-	str_copy(profile.name, argv[optind], sizeof(profile.name));
-	return profile_set(&profile, err);
+	if (!ret)
+		str_copy(profile->name, argv[optind], sizeof(profile->name));
+	return ret;
+}
+
+static int set_check(int argc, char **argv, struct error *err)
+{
+	struct profile profile;
+
+	return parse_set(argc, argv, &profile, err) ?: profile_check(&profile, err);
+}
+
+static int set_main(int argc, char **argv, struct out *out, struct error *err)
+{
+	struct profile profile;
+
+	return parse_set(argc, argv, &profile, err) ?: profile_set(&profile, err);
 }
 
 static int del_main(int argc, char **argv, struct out *out, struct error *err)
@@ -152,6 +165,7 @@ const struct command profile_set_command = {
 	"  --tos N        IP type of service, 0 to 255\n"
 	"  --off          keep the stock settings\n",
 	.run = set_main,
+	.check = set_check,
 };
 
 const struct command profile_del_command = {

@@ -170,6 +170,22 @@ int record_find(dev_t dev, struct record *record, struct error *err)
 	return record_load(nqn, record, err);
 }
 
+/* The lock first: its holder saves the record before letting go. */
+bool record_is_claimed(const char *nqn)
+{
+	struct flock turn = { .l_type = F_RDLCK, .l_start = LOCK_TURN, .l_len = 1 };
+	char *path = xasprintf(RECORD_DIR "/%s.lock", nqn);
+	int fd = strchr(nqn, '/') ? -1 : open(path, O_RDONLY | O_CLOEXEC);
+	bool held = fd >= 0 && !fcntl(fd, F_OFD_GETLK, &turn) && turn.l_type != F_UNLCK;
+	struct error ignored = {};
+	struct record record;
+
+	if (fd >= 0)
+		close(fd);
+	free(path);
+	return held || record_load(nqn, &record, &ignored) != -ENOENT;
+}
+
 struct strlist record_names(void)
 {
 	struct strlist files = sysfs_list(RECORD_DIR), names = {};

@@ -44,6 +44,8 @@ int record_load(const char *nqn, struct record *record, struct error *err);
 int record_load_or_start(const char *nqn, struct record *record, struct error *err);
 /* record_load() for the connection behind a block device or a partition of it. */
 int record_find(dev_t dev, struct record *record, struct error *err);
+/* Whether nvwan has made the connection, or is making it just now. */
+bool record_is_claimed(const char *nqn);
 /* The NQNs that have a record. Loading one may still give -ENOENT. */
 struct strlist record_names(void);
 

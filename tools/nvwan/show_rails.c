@@ -65,6 +65,26 @@ static void describe_recorded(struct out *list, const struct rail *rail, struct 
 	describe_rail(list, &way, rail->left, rest);
 }
 
+static void describe_devices(struct out *out, const struct unshown *lanes)
+{
+	char device[CONTROLLER_NAME_MAX], path[sizeof("/dev/") + CONTROLLER_NAME_MAX];
+	struct strlist paths = {};
+
+	for (size_t i = 0; i < lanes->count; i++) {
+		struct strlist disks = controller_disks(lanes->item[i]->name);
+
+		for (size_t j = 0; j < disks.count; j++) {
+			controller_disk_device(disks.item[j], device);
+			snprintf(path, sizeof(path), "/dev/%s", device);
+			if (!strlist_has(&paths, path))
+				strlist_add(&paths, path);
+		}
+		strlist_free(&disks);
+	}
+	out_strlist(out, "devices", &paths);
+	strlist_free(&paths);
+}
+
 static void describe_connection(struct out *out, const char *nqn, struct unshown *rest,
 				struct error *err)
 {
@@ -82,6 +102,7 @@ static void describe_connection(struct out *out, const char *nqn, struct unshown
 	out_bool(out, "auto", !ret && record->automatic);
 	if (!ret && *record->trouble)
 		out_str(out, "trouble", record->trouble);
+	describe_devices(out, rest);
 
 	rails = out_list(out, "rails");
 	for (size_t i = 0; !ret && i < record->rail_count; i++)

@@ -53,6 +53,11 @@ static void add_helm(struct steer *steer, const struct record *record)
 	steer->helms = helm;
 }
 
+static struct steer *keep_if_any(const struct steer *steer)
+{
+	return steer->helms ? memcpy(xzalloc(sizeof(*steer)), steer, sizeof(*steer)) : NULL;
+}
+
 struct steer *steer_start(const dev_t *devices, size_t count)
 {
 	struct steer steer = { .written_at = monotonic_usec() };
@@ -63,7 +68,18 @@ struct steer *steer_start(const dev_t *devices, size_t count)
 		if (!record_find(devices[i], &record, &ignored))
 			add_helm(&steer, &record);
 	error_free(&ignored);
-	return steer.helms ? memcpy(xzalloc(sizeof(steer)), &steer, sizeof(steer)) : NULL;
+	return keep_if_any(&steer);
+}
+
+struct steer *steer_start_on(const char *nqn)
+{
+	struct steer steer = { .written_at = monotonic_usec() };
+	struct error ignored = {};
+	struct record record;
+
+	if (!record_load(nqn, &record, &ignored))
+		add_helm(&steer, &record);
+	return keep_if_any(&steer);
 }
 
 static void resize(struct helm *helm, unsigned int lanes)

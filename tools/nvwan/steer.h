@@ -18,6 +18,8 @@ struct steer;
  * Returns NULL, which the other calls accept, if there is nothing to steer.
  */
 struct steer *steer_start(const dev_t *devices, size_t count);
+/* The same for one connection, whoever uses it. */
+struct steer *steer_start_on(const char *nqn);
 
 /*
  * Call it about four times a second, also when no progress is shown. @written

@@ -83,8 +83,7 @@ static int tune_for_long_path(struct tuned_disk *tuned, struct error *err)
 	return ret;
 }
 
-/* Each setting waits for the queue to drain, which stalls a job that has no use for it. */
-static bool jobs_are_running(void)
+bool tune_sees_jobs(void)
 {
 	uint64_t jobs;
 
@@ -99,7 +98,8 @@ static int tune_disk(const struct transport *transport, struct tuned_disk *tuned
 	int ret = queue_at_most(tuned, tuned->disk, "max_sectors_kb", most_kib, err) ?:
 		  queue_at_most(tuned, tuned->device, "max_sectors_kb", most_kib, err);
 
-	if (!ret && tuned->long_path && !(spare_jobs && jobs_are_running()))
+	/* Each setting waits for the queue to drain, which stalls a job that has no use for it. */
+	if (!ret && tuned->long_path && !(spare_jobs && tune_sees_jobs()))
 		ret = tune_for_long_path(tuned, err);
 	sysfs_read_u64(&tuned->command_max, QUEUE_FILE, tuned->disk, "max_sectors_kb");
 	sysfs_read_u64(&tuned->io_timeout, QUEUE_FILE, tuned->disk, "io_timeout");

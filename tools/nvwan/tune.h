@@ -32,5 +32,7 @@ int tune_controller(const struct controller *ctrl, uint64_t rtt, struct tune_res
 		    struct error *err);
 /* Adds the NQN of the connection behind @device, or of every one. Fails if there is none. */
 int tune_connections(const char *device, struct strlist *nqns, struct error *err);
+/* Whether any job is running. */
+bool tune_sees_jobs(void);
 
 #endif

@@ -1,18 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0
 /* nvwan tune */
+#include <errno.h>
 #include <stdlib.h>
 
 #include "commands.h"
+#include "hotplug.h"
 #include "lane_count.h"
 #include "target.h"
 #include "tune.h"
 
-enum { OPTION_LANES = ARGS_LONG_ONLY };
+enum { OPTION_LANES = ARGS_LONG_ONLY, OPTION_WAIT, OPTION_FOLLOW, OPTION_OURS };
 
-struct lane_request {
+struct request {
 	unsigned int lanes;
 	bool header_digest;
 	bool data_digest;
+	int mode;	/* one of the options that go with no other; or 0 */
 };
 
 static void describe_disk(struct out *out, const struct tuned_disk *tuned)
@@ -26,32 +29,42 @@ static void describe_disk(struct out *out, const struct tuned_disk *tuned)
 	out_bool(out, "changed", tuned->changed);
 }
 
-static int read_options(int argc, char **argv, struct lane_request *req, struct error *err)
+static int read_options(int argc, char **argv, struct request *req, struct error *err)
 {
 	static const struct option known[] = {
 		{ "lanes", required_argument, NULL, OPTION_LANES },
+		{ "wait", no_argument, NULL, OPTION_WAIT },
+		{ "follow", no_argument, NULL, OPTION_FOLLOW },
+		{ "is-ours", no_argument, NULL, OPTION_OURS },
 		{ "hdr-digest", no_argument, NULL, 'g' },
 		{ "data-digest", no_argument, NULL, 'G' },
 		{}
 	};
-	int option, ret = 0;
+	int option, modes = 0, ret = 0;
 
 	while (!ret && (option = args_next(argc, argv, known, err))) {
+		modes += option >= OPTION_LANES;
 		if (option == OPTION_LANES)
 			ret = lane_count_parse(optarg, &req->lanes, err);
 		else if (option == 'g')
 			req->header_digest = true;
 		else if (option == 'G')
 			req->data_digest = true;
+		else if (option > 0)
+			req->mode = option;
 		else
 			ret = option;
 	}
+	if (!ret && modes > 1)
+		ret = error_usage(err, "give one of --lanes, --wait, --follow and --is-ours");
+	if (!ret && req->mode && req->mode != OPTION_FOLLOW && optind == argc)
+		ret = error_usage(err, "a DEVICE is required");
 	if (!ret && !req->lanes && (req->header_digest || req->data_digest))
 		ret = error_usage(err, "-g and -G go only with --lanes");
-	return ret ?: args_at_most(argc, argv, 1, err);
+	return ret ?: args_at_most(argc, argv, req->mode != OPTION_FOLLOW, err);
 }
 
-static int change_lanes(const char *device, const struct lane_request *req, struct error *err)
+static int change_lanes(const char *device, const struct request *req, struct error *err)
 {
 	struct strlist nqns = {};
 	int ret = tune_connections(device, &nqns, err);
@@ -63,10 +76,21 @@ static int change_lanes(const char *device, const struct lane_request *req, stru
 	return ret;
 }
 
+static int require_ours(const char *device, struct error *err)
+{
+	struct strlist nqns = {};
+	int ret = tune_connections(device, &nqns, err);
+
+	if (!ret && !record_is_claimed(*nqns.item))
+		ret = error_set(err, -ENOENT, "%s was not connected by nvwan", device);
+	strlist_free(&nqns);
+	return ret;
+}
+
 static int tune_main(int argc, char **argv, struct out *out, struct error *err)
 {
 	struct tune_result result = {};
-	struct lane_request req = {};
+	struct request req = {};
 	struct out *list;
 	int ret = read_options(argc, argv, &req, err);
 
@@ -74,7 +98,12 @@ static int tune_main(int argc, char **argv, struct out *out, struct error *err)
 		ret = change_lanes(argv[optind], &req, err);
 	if (ret)
 		return ret;
-	ret = tune_run(argv[optind], &result, err);
+	if (req.mode == OPTION_OURS)
+		return require_ours(argv[optind], err);
+	if (req.mode == OPTION_FOLLOW)
+		return hotplug_follow(err);
+	ret = req.mode ? hotplug_tune(argv[optind], &result, err) :
+			 tune_run(argv[optind], &result, err);
 	if (optind == argc)
 		target_count_hosts(err);
 	list = out_list(out, "disks");
@@ -86,11 +115,14 @@ static int tune_main(int argc, char **argv, struct out *out, struct error *err)
 
 const struct command tune_command = {
 	.name = "tune",
-	.synopsis = "[DEVICE] [--lanes N|auto [-g] [-G]]",
+	.synopsis = "[DEVICE] [OPTION]...",
 	.summary = "set the queues of one fabrics device, or all, for their path",
 	.options =
 	"      --lanes N|auto  change the connection's number of lanes, 1 to 64\n"
 	"  -g, --hdr-digest    new lanes checksum headers\n"
-	"  -G, --data-digest   new lanes checksum data\n",
+	"  -G, --data-digest   new lanes checksum data\n"
+	"      --wait          DEVICE is a new controller: wait for its namespaces\n"
+	"      --follow        stay, tune each new connection, and scale lanes\n"
+	"      --is-ours       only tell, by the status, whether nvwan connected DEVICE\n",
 	.run = tune_main,
 };

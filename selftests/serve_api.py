@@ -1,0 +1,145 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The HTTP API: what it does, and what it refuses."""
+
+import json
+import re
+
+import yaml
+
+from harness import equal, fails
+from harness.datasets import URL, identical
+from harness.jobs import paced, wait_bytes
+from harness.service import TOKEN, Client, reload, serve, wait_log
+from lab import NQN, MiB, host, ram_drive, wait_for
+
+USUAL_KERNELS = ["6.12", "6.1"]
+FENCE = "[service]\nallow-directory = /tmp/data\n"
+
+
+def test_a_job_from_start_to_end(lab):
+    near, api = lab.near, Client(lab.near)
+    near.run(f"mkdir -p data/tree; cd data/tree; lab-random {8 * MiB} 1 | split -b 1000000")
+    service = serve(near, FENCE)
+    export = {"nqn": NQN, "directory": "/tmp/data/tree", "address": "127.0.0.1", "allow_any": True}
+    api.call("POST", "/v1/exports", export)
+    refreshed = api.call("POST", f"/v1/exports/{NQN}/refresh")["exports"][0]
+    equal(refreshed["namespaces"][0]["generation"], 2)
+    fetch = {"kind": "fetch", "source": URL.replace("far", "127.0.0.1"), "label": "-j",
+             "destination": "/tmp/data/out", "max_rate": paced(8_000_000).split()[1]}
+
+    first = api.call("POST", "/v1/jobs", fetch)["job"]["id"]
+    for verb, state in (("pause", "paused"), ("resume", "running"), ("cancel", "cancelled")):
+        equal(api.call("POST", f"/v1/jobs/{first}/{verb}")["jobs"][0]["state"], state)
+    near.run(f"nvwan job wait {first}", check=False)
+    equal(near.glob("/var/lib/nvwan/tickets/*"), [])
+
+    # As at a shutdown, the supervisor gets a signal after the service has gone.
+    second = api.call("POST", "/v1/jobs", fetch)["job"]["id"]
+    service.kill()
+    wait_bytes(near, "copied", 1)
+    fails(near, f"pkill -f -- --detac[h]; nvwan job wait {second}", "cancelled")
+    wait_log(serve(near), "fetch to /tmp/data/out: resumed")
+    job = api.ended(second + 1)
+    equal((job["state"], job["label"]), ("done", "-j"))
+    identical(lab, "data/out", "data/tree")
+    api.call("DELETE", f"/v1/exports/{NQN}")
+    equal(api.call("GET", "/v1/exports")["exports"], [])
+    api.call("DELETE", f"/v1/exports/{NQN}", status=404)
+
+
+def test_clients_reach_only_what_is_allowed(lab):
+    near, api = lab.near, Client(lab.near)
+    allowed, other = ram_drive(near, MiB), ram_drive(near, MiB, seed=2)
+    near.run(f"""mkdir data data-too; echo in >data/in; echo out >data-too/file
+        ln -s ../data-too data/link; ln -s ../data-too/new data/dangling; cp -a {other} data/node
+        nvwan export add {other} -n nqn.hand -a near --allow nqn.host""")
+    serve(near, f"{FENCE}allow-device = {allowed}\n[profile]\nname = filed")
+    for path in ("/tmp/data-too/file", "/tmp/data/../data-too/file", "/tmp/data/link/file",
+                 "/tmp/data/link/new", "/tmp/absent/new", other, "/tmp/data/node"):
+        api.refused("/v1/jobs", {"source": "/tmp/data/in", "destination": path}, 403, path)
+    api.refused("/v1/jobs", {"source": "/etc/passwd", "destination": "/tmp/data/new"}, 403, "source")
+    api.refused("/v1/jobs", {"source": "data/in", "destination": allowed}, 400, "absolute")
+    api.refused("/v1/jobs", {"source": "/tmp/data/in", "destination": "/tmp/data/dangling"}, 403,
+                "symbolic links")
+    export = {"nqn": "nqn.x", "address": "near", "allow_any": True}
+    api.refused("/v1/exports", export | {"directory": "/tmp"}, 403, "/tmp")
+    api.refused("/v1/exports", export | {"device": [allowed, other]}, 403, other)
+    api.refused("/v1/exports", export | {"device": allowed, "dhchap_secret": "/tmp/data/in"}, 403,
+                "dhchap_secret")
+    api.refused("/v1/exports", export | {"device": allowed, "nqn": "nqn.hand"}, 409, "left alone")
+    api.refused("/v1/connections", {"nqn": "nqn.x", "address": "far"}, 502, "")
+    api.call("DELETE", "/v1/exports/nqn.hand", status=404)
+    api.call("DELETE", "/v1/profiles/filed", status=409)
+    equal([kept["name"] for kept in api.settled()["kept"]], ["filed"])
+    equal(near.out("ls data-too; cat data-too/file").split(), ["file", "out"])
+
+    # What the service runs once it has checked a path, if a symlink then appears in it.
+    for command in ("copy /tmp/data/link/file /tmp/data/new", "copy /tmp/data/in /tmp/data/link/new",
+                    "export add /tmp/data/link -n nqn.x -a near --allow-any"):
+        fails(near, f"NVWAN_RESOLVED=1 nvwan {command}", "symbolic links")
+
+
+def test_bad_requests_and_tokens_are_refused(lab):
+    near, url = lab.near, "http://127.0.0.1:8420"
+    near.run(f"umask 077; echo {TOKEN} >token")
+    config = "[service]\nlisten = 127.0.0.1:8420\ntoken-file = /tmp/token"
+    service = serve(near, config)
+    equal(near.out("stat -c %a /run/nvwan/api.sock"), "600")
+    api = Client(near, f"-H 'Authorization: Bearer {TOKEN}' {url}")
+    for offered in ("", "Bearer", f"Bearer {TOKEN[:-1]}", f"Bearer {TOKEN * 2}", f"Basic {TOKEN}"):
+        Client(near, f"-H 'Authorization: {offered}' {url}").refused(
+            "/v1/profiles", {"name": "p"}, 401, "token")
+    for body, words in (("", "not JSON"), ('{"name": "p"', "not JSON"), ("[]", "not a JSON object"),
+                        ('{"name": "p"} {}', "not JSON"), ("[" * 5000, "not JSON"),
+                        (b'{"name": "\xff"}', "not JSON"), ('{"name": "p\\u0000q"}', "NUL"),
+                        ('{"name": null}', "a string"), ('{"name": "p", "off": 1}', "true or false"),
+                        ('{"name": ["p", "q"]}', "only once"), ("{}", "has no name"),
+                        ('{"name": "p", "rtt": 22}', "ambiguous")):
+        status, text = api.ask("POST", "/v1/profiles", body)
+        assert status == 400 and words in json.loads(text)["error"]["message"], (body, text)
+    large = json.dumps({"name": "p"}).ljust(65537)
+    equal(api.ask("POST", "/v1/profiles", large, "-H 'Expect: 100-continue'")[0], 413)
+    equal(api.ask("POST", "/v1/profiles", large, "-H 'Transfer-Encoding: chunked'")[0], 413)
+    equal(api.ask("GET", "/healthz", None, f"-H 'Large: {'x' * 20000}'")[0], 431)
+    api.call("PUT", "/v1/profiles", status=405)
+    api.call("GET", "/v1/nothing", status=404)
+    api.call("GET", "/v1/jobs/--help", status=400)
+    equal(api.call("GET", "/v1/profiles")["profiles"], [])
+    equal(api.ask("POST", "/v1/profiles", large[:-1])[0], 200)
+
+    idle = near.start("exec bash -c 'for n in {1..16}; do exec {fd}<>/dev/tcp/127.0.0.1/8420; done; "
+                      "echo open; sleep 600'")
+    wait_for(lambda: idle.result.stdout, "idle clients")
+    assert near.run(f"curl -sS {url}/healthz", check=False).status
+    Client(near).call("GET", "/healthz")
+    idle.kill()
+    near.run(f"echo new-{TOKEN} >token")
+    reload(near, service, config)
+    api.call("GET", "/healthz", status=401)
+
+
+def test_the_openapi_file_has_every_route_and_key(lab):
+    spec = yaml.safe_load((host.ROOT / "Documentation/openapi.yaml").read_text())
+    source = (host.ROOT / "tools/nvwan/serve_api.c").read_text()
+    equal({(method.upper(), re.sub(r"{\w+}", "*", path)) for path, item in spec["paths"].items()
+           for method in item if method != "parameters"},
+          set(re.findall(r'{ "([A-Z]+)", "(/.*?)",', source)))
+
+    def keys(schema):
+        schema = spec["components"]["schemas"][schema["$ref"].split("/")[-1]] \
+            if "$ref" in schema else schema
+        found = dict(schema.get("properties", {}))
+        for part in schema.get("allOf", ()):
+            found |= keys(part)
+        return found
+
+    # With every documented key, the first complaint is about the one that follows them.
+    api = Client(lab.near)
+    serve(lab.near, "")
+    for name, path in (("Profile", "profiles"), ("Export", "exports"), ("Copy", "jobs"),
+                       ("Connection", "connections"), ("Fetch", "jobs")):
+        body = {key: True if value.get("type") == "boolean" else value.get("enum", ["x"])[0]
+                for key, value in keys({"$ref": name}).items()}
+        api.refused(f"/v1/{path}", body | {"devices": "x"}, 400, "unknown key 'devices'")
+    for path, key in (("paths", "paths"), ("connections", "connections"), ("jobs", "jobs")):
+        equal(api.call("GET", f"/v1/{path}")[key], [])

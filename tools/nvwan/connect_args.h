@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef NVWAN_TOOL_CONNECT_ARGS_H
+#define NVWAN_TOOL_CONNECT_ARGS_H
+
+#include "command.h"
+#include "connect.h"
+
+enum {
+	CONNECT_OPTION_LANES = ARGS_LONG_ONLY,
+	CONNECT_OPTION_TLS,
+	/* A command's own begin here. */
+	CONNECT_OPTIONS_END
+};
+
+extern const struct option connect_known[];
+
+/* Also takes the error of args_next(). */
+int connect_take_option(int option, struct connect_options *options, struct error *err);
+void connect_options_free(struct connect_options *options);
+
+#endif
