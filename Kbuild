@@ -8,6 +8,8 @@ nvwan-modules := $(patsubst $(nvwan-root)/%Kbuild,%,$(wildcard $(nvwan-root)/dri
 
 obj-m += $(nvwan-modules)
 subdir-ccflags-y += -I$(nvwan-root)/drivers/include -I$(nvwan-root)/drivers/compat -I$(obj)
+nvwan-version := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"$$/\1/p' $(nvwan-root)/dkms.conf)
+subdir-ccflags-y += -DNVWAN_VERSION='"$(nvwan-version)"'
 
 quiet_cmd_probe = PROBE   $@
       cmd_probe = $(CONFIG_SHELL) $(nvwan-root)/drivers/compat/probe.sh $@ \

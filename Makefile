@@ -3,6 +3,9 @@
 KDIR ?= /lib/modules/$(shell uname -r)/build
 PREFIX ?= /usr/local
 BUILD := $(CURDIR)/build
+VERSION := $(shell tools/packaging/version)
+TOOL_DIR ?= $(BUILD)/tool$(CROSS_COMPILE:%-=-%)
+INSTALL_FILES = DESTDIR='$(DESTDIR)' PREFIX='$(PREFIX)' tools/packaging/install
 
 # Distributions override the release that kernel.release records.
 RELEASE = $(shell sed -n 's/.*UTS_RELEASE "\(.*\)"/\1/p' \
@@ -11,7 +14,8 @@ MODULE_DIR ?= $(BUILD)/$(RELEASE)
 
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all modules tool install unit deps lint test test-debug demo bench shell clean
+.PHONY: all modules tool install install-tool install-dkms uninstall deb image unit deps lint \
+	test test-debug test-arm64 demo bench shell clean
 
 all: modules tool
 
@@ -24,17 +28,42 @@ modules:
 		exit 1; }
 	@mkdir -p $(MODULE_DIR)
 	@find $(MODULE_DIR) -xtype l -delete
-	@cp -rsf $(CURDIR)/Kbuild $(CURDIR)/drivers $(MODULE_DIR)
+	@cp -rsf $(CURDIR)/Kbuild $(CURDIR)/dkms.conf $(CURDIR)/drivers $(MODULE_DIR)
 	$(MAKE) -C $(KDIR) M=$(MODULE_DIR) modules
 
 tool:
-	@mkdir -p $(BUILD)/tool
-	$(MAKE) -C tools/nvwan O=$(BUILD)/tool
+	@mkdir -p $(TOOL_DIR)
+	$(MAKE) -C tools/nvwan O=$(TOOL_DIR)
 
-install: all
+install-tool: tool
+	$(INSTALL_FILES) tool $(TOOL_DIR)/nvwan
+
+install: modules install-tool
 	install -D -m 644 -t $(DESTDIR)/lib/modules/$(RELEASE)/updates $(MODULE_DIR)/drivers/*/*.ko
-	install -D -t $(DESTDIR)$(PREFIX)/sbin $(BUILD)/tool/nvwan
 	$(if $(DESTDIR),,depmod $(RELEASE))
+
+# DKMS builds for the kernel of KDIR now, and for each new one.
+install-dkms: install-tool
+	$(if $(DESTDIR),,$(DKMS_REMOVE))
+	$(INSTALL_FILES) source
+	$(if $(DESTDIR),,dkms install nvwan/$(VERSION) $(RELEASE:%=-k %))
+
+DKMS_REMOVE = [ ! -d /var/lib/dkms/nvwan/$(VERSION) ] || dkms remove nvwan/$(VERSION) --all
+
+uninstall:
+	$(if $(DESTDIR),,$(DKMS_REMOVE))
+	$(INSTALL_FILES) remove
+	@for module in $(DESTDIR)/lib/modules/*/updates/nvwan.ko; do \
+		[ -e "$$module" ] || continue; \
+		rm -v "$$module" "$${module%.ko}"_copy.ko "$${module%.ko}"_dataset.ko; \
+		$(if $(DESTDIR),:,depmod) "$$(basename "$${module%/updates/*}")"; \
+	done
+
+deb: tool
+	tools/packaging/deb $(TOOL_DIR)/nvwan $(BUILD)/deb
+
+image: tool
+	@tools/packaging/image $(TOOL_DIR)/nvwan $(BUILD)/image/nvwan-$(VERSION).tar
 
 unit:
 	@mkdir -p $(BUILD)/unit
@@ -52,6 +81,10 @@ test: deps
 test-debug:
 	@tools/lab/install-deps bc bison flex libelf-dev
 	@selftests/run -k debug $(ARGS)
+
+test-arm64:
+	@tools/lab/install-deps gcc-aarch64-linux-gnu libc6-dev-arm64-cross
+	@selftests/run -k arm64 $(or $(ARGS),$$(cat selftests/core))
 
 demo: deps
 	@PYTHONPATH=tools /usr/bin/python3 -u -m bench.demo $(ARGS)

@@ -72,5 +72,6 @@ module_exit(nvwan_exit);
 
 MODULE_DESCRIPTION("NVMe over Fabrics windows for long paths");
 MODULE_LICENSE("GPL");
+MODULE_VERSION(NVWAN_VERSION);
 MODULE_ALIAS_GENL_FAMILY(NVWAN_FAMILY_NAME);
 MODULE_SOFTDEP("pre: tcp_bbr");

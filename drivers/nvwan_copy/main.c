@@ -56,4 +56,5 @@ module_exit(nvwan_copy_exit);
 
 MODULE_DESCRIPTION("Copy engine for NVMe over Fabrics on long, fast paths");
 MODULE_LICENSE("GPL");
+MODULE_VERSION(NVWAN_VERSION);
 MODULE_ALIAS_GENL_FAMILY(NVWAN_COPY_FAMILY_NAME);
