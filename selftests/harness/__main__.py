@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lab import KERNELS, Labs, Setup, host
-from lab.kernel import DEBUG
+from lab.kernel import ARM64, DEBUG, STAND_INS
 from lab.wait import Patience
 
 from . import guest, lint, unit
@@ -63,7 +63,7 @@ def _parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="selftests/run", description=__doc__)
     parser.add_argument("patterns", nargs="*", metavar="NAME",
                         help="lint, unit, FILE or FILE.TEST, with wildcards (default: all)")
-    parser.add_argument("-k", "--kernel", action="append", choices=[*KERNELS, DEBUG])
+    parser.add_argument("-k", "--kernel", action="append", choices=[*KERNELS, *STAND_INS])
     parser.add_argument("--full", action="store_true", help="every test on every kernel")
     parser.add_argument("-j", "--jobs", type=int, default=2, help="labs at a time (default: 2)")
     parser.add_argument("-l", "--list", action="store_true", help="only list what would run")
@@ -83,7 +83,7 @@ def _in_guest(series: str, test: guest.Test) -> Job:
 
 def _plan(selection: Selection, kernels: list[str], full: bool) -> Iterator[Job]:
     for name, check in lint.checks(kernels).items():
-        if DEBUG not in kernels and selection.wants(name):
+        if not set(STAND_INS) & set(kernels) and selection.wants(name):
             yield _plain(name, lint.run(name, check))
     if selection.wants("unit"):
         yield _plain("unit", unit.run())
@@ -116,8 +116,7 @@ def main() -> int:
     args = _parse()
     if not __debug__:
         sys.exit("selftests: PYTHONOPTIMIZE would turn every assert off")
-    if DEBUG in (args.kernel or ()):
-        Patience.factor = 5
+    Patience.factor = max({DEBUG: 5, ARM64: 2}.get(name, 1) for name in args.kernel or KERNELS)
     selection = Selection(args.patterns)
     plan = list(_plan(selection, args.kernel or list(KERNELS), args.full or bool(args.kernel)))
     if selection.unused:

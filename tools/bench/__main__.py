@@ -10,11 +10,12 @@ from pathlib import Path
 
 from lab import KERNELS, Lab, LabError, Labs, host
 
-from . import accounting, datasets, lanes, results, scenarios
+from . import accounting, datasets, gateway, lanes, results, scenarios
 from .noise import Noise
 from .results import Row
 
-SCENARIOS = scenarios.SCENARIOS + lanes.SCENARIOS + accounting.SCENARIOS + datasets.SCENARIOS
+SCENARIOS = (scenarios.SCENARIOS + lanes.SCENARIOS + accounting.SCENARIOS + datasets.SCENARIOS
+             + gateway.SCENARIOS)
 CONTENDERS = sorted({name for scenario in SCENARIOS for name in scenario.contenders})
 
 

@@ -16,13 +16,20 @@ VERSION = 1
 
 def unpack(packages: list[str], into: Path, apt_options: Sequence[str] = ()) -> None:
     print("# downloading", *packages, file=sys.stderr, flush=True)
-    into.mkdir()
+    into.mkdir(exist_ok=True)
     try:
         host.run("apt-get", *apt_options, "download", *packages, cwd=into)
     except LabError as error:
         raise LabError(f"{error}If the package lists are old, run 'apt-get update'.") from None
+    extract(list(into.glob("*.deb")), into)
+
+
+def extract(packages: list[Path], into: Path) -> None:
+    """Uses the files up."""
     with ThreadPoolExecutor() as pool:
-        list(pool.map(lambda deb: host.run("dpkg-deb", "-x", deb, into), list(into.iterdir())))
+        list(pool.map(lambda deb: host.run("dpkg-deb", "-x", deb, into), packages))
+    for package in packages:
+        package.unlink()
 
 
 def entry(name: str, fill: Callable[[Path, Path], None]) -> Path:

@@ -13,12 +13,14 @@ from pathlib import Path
 from . import cache, host
 from .errors import LabError
 
-PROGRAM = "qemu-system-x86_64"
-PACKAGES = ["qemu-system-x86", "qemu-system-data", "seabios"]
+X86, ARM64 = "qemu-system-x86_64", "qemu-system-aarch64"
+PACKAGES = {X86: ["qemu-system-x86", "qemu-system-data", "seabios"],
+            ARM64: ["qemu-system-arm", "qemu-system-data"]}
+ENTRIES = {X86: "qemu-backport", ARM64: "qemu-backport-arm64"}
 KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 
 
-def _fill(entry: Path, scratch: Path) -> None:
+def _fill(program: str, entry: Path, scratch: Path) -> None:
     """With package lists of its own, so that the machine's apt sources stay as they are."""
     mirrors = host.run("apt-get", "indextargets", "--format", "$(REPO_URI)",
                        "Codename: bookworm", "Label: Debian").split()
@@ -32,17 +34,17 @@ def _fill(entry: Path, scratch: Path) -> None:
                f"-oDir::State::Lists={apt}/lists", f"-oDir::Cache={apt}",
                "-oDir::State::status=/dev/null"]
     host.run("apt-get", *options, "update")
-    cache.unpack(PACKAGES, scratch, options)
-    host.run(scratch / "usr/bin" / PROGRAM, "--version")
+    cache.unpack(PACKAGES[program], scratch, options)
+    host.run(scratch / "usr/bin" / program, "--version")
     (scratch / "usr").rename(entry / "usr")
 
 
 @functools.cache
-def command() -> list[str]:
+def command(program: str) -> list[str]:
     try:
-        usr = cache.entry("qemu-backport", _fill) / "usr"
+        usr = cache.entry(ENTRIES[program], functools.partial(_fill, program)) / "usr"
     except LabError as error:
         print("# using the installed QEMU, for want of the backport:", *str(error).split(),
               file=sys.stderr)
-        return [PROGRAM]
-    return [f"{usr}/bin/{PROGRAM}", "-L", f"{usr}/share/qemu", "-L", f"{usr}/share/seabios"]
+        return [program]
+    return [f"{usr}/bin/{program}", "-L", f"{usr}/share/qemu", "-L", f"{usr}/share/seabios"]

@@ -8,7 +8,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from . import host
+from . import arm64, host
 from .kernel import Kernel
 
 GUEST = Path(__file__).parent / "guest"
@@ -30,29 +30,29 @@ def make(*arguments: str) -> str:
         return host.run("make", "-s", f"-j{os.cpu_count()}", *arguments)
 
 
-def _install_base(root: Path) -> None:
+def _install_base(root: Path, system: Path) -> None:
     for name in DIRECTORIES:
         (root / name).mkdir(parents=True)
     for name, text in FILES.items():
         (root / name).write_text(text)
     for name in HOST_FILES:
-        if Path("/", name).exists():
-            shutil.copy(Path("/", name), root / name)
+        if Path(system, name).exists():
+            shutil.copy(Path(system, name), root / name)
     for name in HOST_DIRECTORIES:
-        if Path("/", name).exists():
-            shutil.copytree(Path("/", name), root / name, symlinks=True)
+        if Path(system, name).exists():
+            shutil.copytree(Path(system, name), root / name, symlinks=True)
     for name in ("bin", "sbin", "lib64"):
         (root / name).symlink_to(f"usr/{name}")
     # /lib is a directory of links, so that it can hold the guest's own modules.
-    for path in Path("/usr/lib").iterdir():
+    for path in (system / "usr/lib").iterdir():
         if path.name not in ("modules", "modprobe.d"):
-            (root / "lib" / path.name).symlink_to(path)
+            (root / "lib" / path.name).symlink_to(f"/usr/lib/{path.name}")
     (root / "etc/mtab").symlink_to("/proc/mounts")
     (root / "var/run").symlink_to("/run")
 
 
-def _install_programs(root: Path) -> None:
-    cc = ("gcc", "-static", "-s", "-O2", "-Wall", "-Werror", "-o")
+def _install_programs(root: Path, prefix: str) -> None:
+    cc = (f"{prefix}gcc", "-static", "-s", "-O2", "-Wall", "-Werror", "-o")
     host.run(*cc, root / "init", GUEST / "agent.c", GUEST / "boot.c")
     host.run(*cc, root / "lab/bin/lab-random", GUEST / "random.c")
     shutil.copy(GUEST / "lab-reset", root / "lab/bin")
@@ -82,8 +82,8 @@ def _install_modules(root: Path, kernel: Kernel, modules: list[Path]) -> None:
 def _pack(image: Path, kernel: Kernel, modules: list[Path], programs: list[Path]) -> None:
     with tempfile.TemporaryDirectory(dir=image.parent) as scratch:
         root, archive = Path(scratch, "root"), Path(scratch, "archive")
-        _install_base(root)
-        _install_programs(root)
+        _install_base(root, kernel.system)
+        _install_programs(root, arm64.PREFIX if kernel.is_arm64 else "")
         _install_modules(root, kernel, modules)
         for program in programs:
             shutil.copy(program, root / "lab/bin")
@@ -100,10 +100,12 @@ def _fingerprint(paths: list[Path]) -> str:
 
 @functools.cache
 def _build(kernel: Kernel) -> Path:
-    make(f"KDIR={kernel.headers}", "KCFLAGS=-g0", "CONFIG_DEBUG_INFO_BTF_MODULES=")
+    tool = host.BUILD / ("tool-arm64" if kernel.is_arm64 else "tool")
+    make(f"KDIR={kernel.headers}", "KCFLAGS=-g0", "CONFIG_DEBUG_INFO_BTF_MODULES=",
+         f"TOOL_DIR={tool}", *(arm64.make_arguments() if kernel.is_arm64 else ()))
     directory = host.BUILD / kernel.release
     modules = sorted(directory.glob("drivers/*/*.ko"))
-    programs = [host.BUILD / "tool/nvwan"]
+    programs = [tool / "nvwan"]
 
     image = host.BUILD / "lab" / f"{kernel.release}.cpio"
     stamp = image.with_suffix(".stamp")

@@ -7,11 +7,12 @@ import re
 import shutil
 import struct
 import subprocess
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import cache, debug, host
+from . import arm64, cache, debug, host
 from .errors import LabError
 
 # Series, and the suffix of its image and headers meta packages.
@@ -20,6 +21,9 @@ NEWEST = list(KERNELS)[-1]
 SOURCE = f"linux-source-{NEWEST}"
 # Stands in for a series: the newest one, built with every checker.
 DEBUG = "debug"
+# Likewise: the newest one, for arm64.
+ARM64 = "arm64"
+STAND_INS = (DEBUG, ARM64)
 
 # Most of a kernel's modules drive hardware that no guest has, and slow depmod down.
 MODULES = (
@@ -36,6 +40,12 @@ class Kernel:
     release: str
     root: Path
     is_debug: bool = False
+    is_arm64: bool = False
+
+    @property
+    def system(self) -> Path:
+        """Where its guests' programs come from."""
+        return arm64.system() if self.is_arm64 else Path("/")
 
     @property
     def image(self) -> Path:
@@ -50,9 +60,9 @@ class Kernel:
         return self.root / "lib/modules" / self.release
 
 
-def _field(package: str, name: str) -> str:
+def _field(package: str, name: str, apt: Sequence[str] = ()) -> str:
     try:
-        record = host.run("apt-cache", "show", "--no-all-versions", package)
+        record = host.run("apt-cache", *apt, "show", "--no-all-versions", package)
     except LabError:
         record = ""
     if not (match := re.search(rf"^{name}: (.*)", record, re.M)):
@@ -61,8 +71,8 @@ def _field(package: str, name: str) -> str:
     return match[1]
 
 
-def _depends(package: str, prefix: str) -> str:
-    names = (entry.split()[0] for entry in _field(package, "Depends").split(","))
+def _depends(package: str, prefix: str, apt: Sequence[str] = ()) -> str:
+    names = (entry.split()[0] for entry in _field(package, "Depends", apt).split(","))
     return next(name for name in names if name.startswith(prefix))
 
 
@@ -94,10 +104,14 @@ def _take_modules(source: Path, target: Path) -> None:
 
 def _fill_kernel(series: str, release: str, entry: Path, scratch: Path) -> None:
     kernel = Kernel(series, release, entry)
+    apt = arm64.apt_options() if series == ARM64 else ()
     headers = f"linux-headers-{release}"
-    cache.unpack([f"linux-image-{release}", headers, _depends(headers, "linux-headers-"),
-                  _depends(headers, "linux-kbuild-")], scratch)
-    _extract_elf(scratch / "boot" / f"vmlinuz-{release}", kernel.image)
+    cache.unpack([f"linux-image-{release}", headers, _depends(headers, "linux-headers-", apt)],
+                 scratch, apt)
+    # The build's helpers run here, whatever the kernel is for.
+    cache.unpack([_depends(headers, "linux-kbuild-", apt)], scratch)
+    (shutil.copy if series == ARM64 else _extract_elf)(scratch / "boot" / f"vmlinuz-{release}",
+                                                       kernel.image)
     _take_modules(scratch / "lib/modules" / release, kernel.modules)
     host.run("depmod", "-b", entry, release)
 
@@ -112,10 +126,13 @@ def get(series: str) -> Kernel:
     """The current kernel of a series, downloaded on first use."""
     if series == DEBUG:
         return Kernel(NEWEST, *debug.build(SOURCE, _field(SOURCE, "Version")), is_debug=True)
-    image = _depends(f"linux-image-{KERNELS[series]}", "linux-image-")
+    if series == ARM64:
+        image = _depends(f"linux-image-{NEWEST}-arm64", "linux-image-", arm64.apt_options())
+    else:
+        image = _depends(f"linux-image-{KERNELS[series]}", "linux-image-")
     release = image.removeprefix("linux-image-")
-    return Kernel(series, release,
-                  cache.entry(release, functools.partial(_fill_kernel, series, release)))
+    root = cache.entry(release, functools.partial(_fill_kernel, series, release))
+    return Kernel(NEWEST if series == ARM64 else series, release, root, is_arm64=series == ARM64)
 
 
 def checkpatch() -> Path:

@@ -21,11 +21,13 @@ ANSWER_TIMEOUT = 30
 KVM = ("-accel", "kvm", "-cpu", "host")
 # Emulated AVX, five-level paging and "rep movsb" are all slower than doing without.
 TCG = ("-accel", "tcg,thread=multi", "-cpu", "max,-avx,-avx2,-la57,-erms,-fsrm")
+# The cores of a BlueField-2.
+TCG_ARM64 = ("-accel", "tcg,thread=multi", "-cpu", "cortex-a72")
 
 # Any complaint is a panic, and a panic ends QEMU, so that what waits on it fails at once.
 # QEMU keys translated code by address: without norandmaps it translates libc for every process.
 COMMAND_LINE = (
-    "console=ttyS0 loglevel=5 panic=-1 oops=panic panic_on_warn=1 softlockup_panic=1 "
+    "loglevel=5 panic=-1 oops=panic panic_on_warn=1 softlockup_panic=1 "
     "sysctl.kernel.hung_task_panic=1 mitigations=off cryptomgr.notests no_timer_check "
     "tsc=reliable norandmaps"
 )
@@ -46,9 +48,11 @@ class Machine:
 
 
 def _base(kernel: Kernel, accelerator: tuple[str, ...]) -> list[str]:
+    program, board = ((emulator.ARM64, "virt,gic-version=3") if kernel.is_arm64 else
+                      (emulator.X86, "q35,sata=off,smbus=off,smm=off"))
     # The kernel kills QEMU when the thread that started it ends, however that happens.
-    return ["setpriv", "--pdeathsig", "KILL", *emulator.command(), *accelerator,
-            "-machine", "q35,sata=off,smbus=off,smm=off",
+    return ["setpriv", "--pdeathsig", "KILL", *emulator.command(program), *accelerator,
+            "-machine", board,
             "-nodefaults", "-no-user-config", "-display", "none", "-no-reboot",
             "-kernel", str(kernel.image)]
 
@@ -56,6 +60,8 @@ def _base(kernel: Kernel, accelerator: tuple[str, ...]) -> list[str]:
 @functools.cache
 def accelerator(kernel: Kernel) -> tuple[str, ...]:
     """KVM if it boots this kernel: /dev/kvm can exist without that."""
+    if kernel.is_arm64:
+        return TCG_ARM64
     if not (os.access("/dev/kvm", os.R_OK | os.W_OK)
             and re.search(r"\b(vmx|svm)\b", Path("/proc/cpuinfo").read_text())):
         return TCG
@@ -73,7 +79,7 @@ def accelerator(kernel: Kernel) -> tuple[str, ...]:
 def _clock_argument(kernel: Kernel) -> str:
     """An emulated TSC is the host's. Timed on a busy host, it can come out ten times off."""
     match = re.search(r"^bogomips\s*: ([\d.]+)", Path("/proc/cpuinfo").read_text(), re.M)
-    if accelerator(kernel) == KVM or not match:
+    if accelerator(kernel) != TCG or not match:
         return ""
     return f"tsc_early_khz={float(match[1]) * 500:.0f}"
 
@@ -102,6 +108,7 @@ class Guest:
             "-smp", str(machine.cpus), "-m", f"{machine.memory >> 20}M",
             "-initrd", str(machine.initramfs),
             "-append", " ".join((COMMAND_LINE, _clock_argument(machine.kernel), f"hostname={name}",
+                                 "console=" + ("ttyAMA0" if machine.kernel.is_arm64 else "ttyS0"),
                                  machine.kernel_arguments)),
             "-chardev", f"file,id=console,append=on,path={escape(self._console)}",
             "-serial", "chardev:console",
@@ -109,7 +116,8 @@ class Guest:
             "-device", "virtio-serial-pci,max_ports=2",
             "-device", "virtserialport,nr=1,chardev=agent",
             "-device", "virtio-rng-pci",
-            *_share("usr", Path("/usr")), *_share("modules", machine.kernel.modules / "kernel"),
+            *_share("usr", machine.kernel.system / "usr"),
+            *_share("modules", machine.kernel.modules / "kernel"),
             *_share("share", host.SHARE), *devices,
         ]
         if machine.preallocate:

@@ -216,7 +216,7 @@ class Labs:
 
     def get(self, series: str, setup: Setup) -> Lab:
         lab = self.current
-        if not (lab and lab.running and (lab.kernel.series, lab.setup) == (series, setup)):
+        if not (lab and lab.running and (lab.kernel, lab.setup) == (kernel.get(series), setup)):
             self.close()
             self.current = lab = Lab(series, setup).__enter__()
         return lab

@@ -1,0 +1,73 @@
+# SPDX-License-Identifier: GPL-2.0
+"""A host without nvwan reads a far drive: directly, and through a gateway.
+
+Near is the host. The other guest is the gateway, and has the long path and the far
+site in a network namespace. Without a gateway it only routes.
+"""
+
+import os
+from functools import partial
+from pathlib import Path
+
+from lab import NQN, Lab, LabError, Node, Setup, null_drive, stock_connect
+from lab.link import Link
+
+from .contenders import NVWAN, STOCK
+from .meter import start_dd
+from .scenarios import LINK_MBIT, Bar, Scenario
+from .shared import SharedRun
+
+RTT_MS, WARM_UP, WINDOW = 100, 8, 10
+RAIL = 1
+
+
+def _far_site(lab: Lab) -> Link:
+    gateway = lab.far
+    site = Node("site", 3, gateway.guest, lab.history, "/run/netns/site")
+    link = Link(gateway, site, RAIL)
+    gateway.run(f"modprobe veth; ip netns add site\nip link add {link.near.interface} address "
+                f"{link.near.mac} type veth peer name {link.far.interface} address {link.far.mac} "
+                "netns site")
+    link.bring_up()
+    link.set(LINK_MBIT, RTT_MS)
+    link.verify()
+    gateway.sysctl("net.ipv4.ip_forward", 1)
+    site.run(f"ip route add default via {link.near.addr}")
+    lab.near.run(f"ip route replace {link.far.addr} via {gateway.addr}")
+    return link
+
+
+def _cpu_seconds(lab: Lab) -> float:
+    """Of the host's whole virtual machine. Its own clock ticks would miss short interrupts."""
+    fields = Path(f"/proc/{lab.near.guest.pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def through_gateway(lab: Lab, contender: str) -> dict[str, float]:
+    link = _far_site(lab)
+    addr, nqn = link.far.addr, NQN
+    link.far.node.run(f"nvwan export add {null_drive(lab.far)} -n {NQN} -a {addr} --allow-any")
+    if contender == NVWAN:
+        lab.far.run(f"nvwan gateway add -a {addr} -n {NQN} --listen {lab.far.addr} --allow-any")
+        addr, nqn = lab.far.addr, f"{NQN}:gateway"
+    meter = start_dd(lab.near, stock_connect(lab.near, addr, nqn))
+    meter.mbit(WARM_UP - 1, 1)
+    before = _cpu_seconds(lab)
+    mbit = meter.mbit(0, WINDOW)
+    spent = _cpu_seconds(lab) - before
+    if lab.near.exists("/sys/module/nvwan"):
+        raise LabError("the host has loaded nvwan")
+    meter.process.kill()
+    lab.near.run(f"nvme disconnect -n {nqn}")
+    lab.far.run(f"nvwan gateway del -n {NQN} || :; ip link del {link.near.interface}")
+    return {"rate": mbit, "cpu": spent / (mbit * WINDOW / 8000)}
+
+
+_RUN = SharedRun(through_gateway)
+_scenario = partial(Scenario, mbit=0, contenders=(STOCK, NVWAN),
+                    setup=Setup(benchmark=True, guests=2, cpus=1))
+
+SCENARIOS = (
+    _scenario("gateway-dd", _RUN.figure("rate"), Bar(10, of=STOCK)),
+    _scenario("gateway-cpu", _RUN.figure("cpu"), Bar(1, of=STOCK, at_most=True), unit="s/GB"),
+)
