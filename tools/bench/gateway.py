@@ -9,7 +9,7 @@ import os
 from functools import partial
 from pathlib import Path
 
-from lab import NQN, Lab, LabError, Node, Setup, null_drive, stock_connect
+from lab import NQN, GiB, Lab, LabError, Node, Setup, null_drive, stock_connect
 from lab.link import Link
 
 from .contenders import NVWAN, STOCK
@@ -19,6 +19,8 @@ from .shared import SharedRun
 
 RTT_MS, WARM_UP, WINDOW = 100, 8, 10
 RAIL = 1
+# A SmartNIC hands its host 64 KiB at a time by segmentation offload. The emulated NIC has none.
+SHORT_LINK_MTU = 65520
 
 
 def _far_site(lab: Lab) -> Link:
@@ -31,6 +33,8 @@ def _far_site(lab: Lab) -> Link:
     link.bring_up()
     link.set(LINK_MBIT, RTT_MS)
     link.verify()
+    for node in (lab.near, gateway):
+        node.run(f"ip link set {node.interface} mtu {SHORT_LINK_MTU}")
     gateway.sysctl("net.ipv4.ip_forward", 1)
     site.run(f"ip route add default via {link.near.addr}")
     lab.near.run(f"ip route replace {link.far.addr} via {gateway.addr}")
@@ -65,7 +69,7 @@ def through_gateway(lab: Lab, contender: str) -> dict[str, float]:
 
 _RUN = SharedRun(through_gateway)
 _scenario = partial(Scenario, mbit=0, contenders=(STOCK, NVWAN),
-                    setup=Setup(benchmark=True, guests=2, cpus=1))
+                    setup=Setup(benchmark=True, guests=2, memory=2 * GiB, max_mtu=SHORT_LINK_MTU))
 
 SCENARIOS = (
     _scenario("gateway-dd", _RUN.figure("rate"), Bar(10, of=STOCK)),

@@ -30,6 +30,7 @@ class Setup:
     cpus: int = 2
     memory: int = 4 * GiB   # of each guest; only a benchmark takes it all at once
     local_nvme: int = 0     # size of an emulated PCI drive in each guest
+    max_mtu: int = MTU      # that the NICs between two guests can be given
     benchmark: bool = False  # no slab debugging, and no other lab at the same time
     terminal: bool = False  # near's /dev/ttyS1 is this process's terminal
 
@@ -86,7 +87,7 @@ class Lab:
         for rail, wire in enumerate(wires):
             devices += ["-netdev", f"dgram,id=wan{rail},local.type=fd,local.str={wire.fileno()}",
                         "-device", f"virtio-net-pci,netdev=wan{rail},romfile=,"
-                        f"host_mtu={MTU},mac={Node.mac_of(number, rail)}"]
+                        f"host_mtu={self.setup.max_mtu},mac={Node.mac_of(number, rail)}"]
         if self.setup.local_nvme:
             disk = self._directory / f"{name}.disk"
             with disk.open("ab") as file:
