@@ -3,7 +3,7 @@
 
 from collections.abc import Callable
 
-from lab import NQN, GiB, Lab, MiB, stock_connect, stock_export, wait_for
+from lab import NQN, GiB, Lab, MiB, Node, stock_connect, stock_export, wait_for
 
 STOCK, TUNED, NVWAN = "stock", "tuned", "nvwan"
 
@@ -43,10 +43,10 @@ def nvwan_tool(lab: Lab, drive: str) -> str:
     return lab.near.out(f"nvwan connect -a {lab.far.addr} -n {NQN}")
 
 
-def wait_for_lanes(lab: Lab) -> None:
+def wait_for_lanes(lab: Lab, node: Node | None = None) -> None:
     """Until connect's background process is through, which is no steady state."""
     def complete() -> bool:
-        shown = lab.near.run("nvwan show -j").json()["connections"][0]
+        shown = (node or lab.near).run("nvwan show -j").json()["connections"][0]
         return bool(sum(rail["live"] for rail in shown["rails"]) >= shown["wanted"])
     wait_for(complete, "connect's lanes", timeout=90, interval=1)
 

@@ -12,12 +12,12 @@ from pathlib import Path
 from lab import NQN, GiB, Lab, LabError, Node, Setup, null_drive, stock_connect
 from lab.link import Link
 
-from .contenders import NVWAN, STOCK
+from .contenders import NVWAN, STOCK, wait_for_lanes
 from .meter import start_dd
 from .scenarios import LINK_MBIT, Bar, Scenario
 from .shared import SharedRun
 
-RTT_MS, WARM_UP, WINDOW = 100, 8, 10
+RTT_MS, WARM_UP, WINDOW = 100, 6, 10
 RAIL = 1
 # A SmartNIC hands its host 64 KiB at a time by segmentation offload. The emulated NIC has none.
 SHORT_LINK_MTU = 65520
@@ -53,6 +53,7 @@ def through_gateway(lab: Lab, contender: str) -> dict[str, float]:
     link.far.node.run(f"nvwan export add {null_drive(lab.far)} -n {NQN} -a {addr} --allow-any")
     if contender == NVWAN:
         lab.far.run(f"nvwan gateway add -a {addr} -n {NQN} --listen {lab.far.addr} --allow-any")
+        wait_for_lanes(lab, lab.far)
         addr, nqn = lab.far.addr, f"{NQN}:gateway"
     meter = start_dd(lab.near, stock_connect(lab.near, addr, nqn))
     meter.mbit(WARM_UP - 1, 1)
@@ -69,7 +70,8 @@ def through_gateway(lab: Lab, contender: str) -> dict[str, float]:
 
 _RUN = SharedRun(through_gateway)
 _scenario = partial(Scenario, mbit=0, contenders=(STOCK, NVWAN),
-                    setup=Setup(benchmark=True, guests=2, memory=2 * GiB, max_mtu=SHORT_LINK_MTU))
+                    setup=Setup(benchmark=True, guests=2, cpus=1, memory=2 * GiB,
+                                max_mtu=SHORT_LINK_MTU))
 
 SCENARIOS = (
     _scenario("gateway-dd", _RUN.figure("rate"), Bar(10, of=STOCK)),
