@@ -7,7 +7,7 @@ from faults import SETUP as TWO_GUESTS
 from faults_power import bytes_read, format_drive, loops
 from harness import equal, fails, in_lab
 from harness.datasets import export, fetch, identical
-from lab import NQN, MiB, controllers, digest, ram_drive, stock_connect, wait_for
+from lab import NQN, MiB, controllers, digest, namespaces, ram_drive, stock_connect, wait_for
 from lab.wait import Patience
 
 USUAL_KERNELS = ["6.1", "6.12"]
@@ -41,12 +41,15 @@ def test_it_reads_ahead_and_never_serves_what_was_overwritten(lab):
 
     # Once the host is idle, a change at the far end is seen.
     near.run(f"dd if=new of={drive} oflag=direct bs=1M seek=4 status=none")
-    wait_for(lambda: not near.run(f"{read} skip=32 count=1 | cmp -n 4096 - new", check=False).status,
-             "the readahead to be dropped", 30, 5)
+    wait_for(lambda: near.read("/sys/kernel/nvwan/memory/pools") == "0", "the readahead to go")
+    near.run(f"{read} skip=32 count=1 | cmp -n 4096 - new")
     equal(digest(near, device), digest(lab.far, drive))
+    near.run(f"blockdev --setro {namespaces(near)[0]}")
+    fails(near, f"dd if=new of={device} oflag=direct bs=4k count=1", "error")
     fails(near, f"nvwan disconnect -n {NQN}", "exported|held|in use")
     near.run(f"nvme disconnect -n {RELAYED}; nvwan gateway del -n {NQN}")
     equal((controllers(near), near.glob("/dev/nvwan-*")), ([], []))
+    equal(near.read("/sys/kernel/nvwan/memory/pools"), "0")
 
 
 def test_a_write_waits_for_the_far_end_and_overlapping_ones_keep_their_order(lab):

@@ -40,8 +40,8 @@ attribute-sets:
       - name: relay
         type: flag
         doc: >-
-          For a block device that is open without O_DIRECT. Reads ahead of sequential
-          readers, and passes writes and flushes on if the source is open for writing.
+          For a block device. Reads ahead of sequential readers, and
+          passes writes and flushes on if the source is open for writing.
 
 operations:
   list:

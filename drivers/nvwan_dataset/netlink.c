@@ -85,8 +85,8 @@ static struct dataset_source *parse_source(struct file *file, struct genl_info *
 
 	if (!(file->f_mode & FMODE_READ))
 		return ERR_PTR(refuse(info, -EBADF, "the source is not open for reading"));
-	if (relay && (!S_ISBLK(mode) || (file->f_flags & O_DIRECT)))
-		return ERR_PTR(refuse(info, -EINVAL, "a relay needs a buffered block device"));
+	if (relay && !S_ISBLK(mode))
+		return ERR_PTR(refuse(info, -EINVAL, "a relay needs a block device"));
 	if (S_ISDIR(mode))
 		return parse_tree(file, info);
 	if (!S_ISBLK(mode))

@@ -2,7 +2,6 @@
 /* A far drive as a gateway shows it: read ahead, and written through. */
 #include <linux/file.h>
 #include <linux/interval_tree_generic.h>
-#include <linux/sched/mm.h>
 
 #include "ahead.h"
 #include "relay.h"
@@ -21,10 +20,11 @@ struct dataset_relay {
 };
 
 struct relay_io {
-	struct work_struct work;
 	struct bio *bio;
+	struct dataset_taker taker;	/* of a read */
 
 	/* Of a write with data. */
+	struct work_struct work;
 	struct rb_node node;
 	u64 first, last, subtree_last;	/* bytes */
 	unsigned int blockers;		/* earlier writes that overlap it */
@@ -61,17 +61,16 @@ static void io_end(struct bio *clone)
 	relay_put(relay);
 }
 
-/* Readahead fails by the page and with no cause. The drive tells about these very sectors. */
+/* Readahead fails by the chunk. The drive tells about these very sectors. */
 static void read_run(struct work_struct *work)
 {
-	struct relay_io *io = container_of(work, struct relay_io, work);
-	unsigned int flags = memalloc_noio_save();
+	struct relay_io *io = container_of(work, struct relay_io, taker.work);
+	enum dataset_taken taken = dataset_ahead_take(&relay_of(io)->ahead, io->bio, &io->taker);
 
-	if (dataset_ahead_take(&relay_of(io)->ahead, io->bio))
+	if (taken == DATASET_FILLED)
 		io_end(&io->clone);
-	else
+	else if (taken == DATASET_MISSED)
 		submit_bio_noacct(&io->clone);
-	memalloc_noio_restore(flags);
 }
 
 static void write_finish(struct work_struct *work)
@@ -137,9 +136,13 @@ static void write_start(struct dataset_relay *relay, struct relay_io *io)
 static void relay_submit(struct dataset_source *source, struct bio *bio)
 {
 	struct dataset_relay *relay = container_of(source, struct dataset_relay, source);
-	struct bio *clone = bio_alloc_clone(source->below, bio, GFP_NOIO, &relay->clones);
+	bool writes = bio_op(bio) == REQ_OP_WRITE && bio->bi_iter.bi_size;
+	struct bio *clone = NULL;
 	struct relay_io *io;
 
+	/* The block layer only warns of a write to a device that is marked read-only. */
+	if (!writes || !bdev_read_only(source->below))
+		clone = bio_alloc_clone(source->below, bio, GFP_NOIO, &relay->clones);
 	if (!clone) {
 		bio_io_error(bio);
 		return;
@@ -148,11 +151,12 @@ static void relay_submit(struct dataset_source *source, struct bio *bio)
 	io = container_of(clone, struct relay_io, clone);
 	io->bio = bio;
 	clone->bi_end_io = io_end;
-	if (bio_op(bio) == REQ_OP_WRITE && bio->bi_iter.bi_size) {
+	if (writes) {
 		write_start(relay, io);
 	} else if (bio_op(bio) == REQ_OP_READ && dataset_ahead_expects(&relay->ahead, bio)) {
-		INIT_WORK(&io->work, read_run);
-		queue_work(relay->wq, &io->work);
+		io->taker.done = 0;
+		INIT_WORK(&io->taker.work, read_run);
+		queue_work(relay->wq, &io->taker.work);
 	} else {
 		submit_bio_noacct(clone);
 	}
@@ -185,7 +189,7 @@ struct dataset_source *dataset_relay_new(struct file *file)
 	if (bioset_init(&relay->clones, BIO_POOL_SIZE, offsetof(struct relay_io, clone), 0))
 		goto out_wq;
 	relay->file = get_file(file);
-	dataset_ahead_start(&relay->ahead, file, relay->wq);
+	dataset_ahead_start(&relay->ahead, bdev, relay->wq);
 	refcount_set(&relay->users, 1);
 	init_completion(&relay->unused);
 	spin_lock_init(&relay->lock);

@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Finds sequential readers, and decides how far to read ahead of each. Plain C.
- *
- * The page cache's own readahead follows one reader for each open file, in
- * order. A target sees all of a host's readers at once, through several queues.
+ * A target sees all of a host's readers at once, through several queues.
  */
 #include "streams.h"
 
@@ -11,7 +9,8 @@
 #define GROWTH		4
 /* How far apart a host's queues may deliver neighbours. */
 #define DISORDER_MAX	(16ULL << 20)
-#define STEP		(1ULL << 20)
+/* Less is not worth a whole chunk. */
+#define DEPTH_MIN	(256ULL << 10)
 /* A stream that has had none of so many reads leaves its share to the others. */
 #define RECENT		256
 
@@ -39,23 +38,19 @@ static u64 share_of(const struct dataset_streams *streams, const struct dataset_
 	return window / sharers;
 }
 
-static struct dataset_advice advance(struct dataset_stream *stream, u64 offset, u64 end, u64 share)
+static struct dataset_advice advance(struct dataset_stream *stream, u64 end, u64 share)
 {
-	struct dataset_advice advice = { .fetched = offset < stream->ahead };
-	u64 depth, from;
+	u64 depth = min(GROWTH * (end - min(end, stream->start)), share);
+	u64 from = max(stream->ahead, end);
 
 	/* Reading the same again is not progress. */
 	if (end <= stream->next)
-		return advice;
+		return (struct dataset_advice){};
 	stream->next = end;
-	depth = min(GROWTH * (end - stream->start), share);
-	from = max(stream->ahead, end);
-	if (end + depth > from + min(depth / 4, STEP)) {
-		advice.from = from;
-		advice.to = end + depth;
-		stream->ahead = advice.to;
-	}
-	return advice;
+	if (depth < DEPTH_MIN)
+		return (struct dataset_advice){};
+	stream->ahead = max(from, end + depth);
+	return (struct dataset_advice){ from, stream->ahead };
 }
 
 struct dataset_advice dataset_streams_note(struct dataset_streams *streams, u64 offset, u64 length,
@@ -67,8 +62,7 @@ struct dataset_advice dataset_streams_note(struct dataset_streams *streams, u64 
 	for (stream = streams->item; stream < streams->item + DATASET_STREAMS; stream++) {
 		if (continues(stream, offset)) {
 			stream->used = streams->reads;
-			return advance(stream, offset, offset + length,
-				       share_of(streams, stream, window));
+			return advance(stream, offset + length, share_of(streams, stream, window));
 		}
 		if (worth(stream) < worth(least))
 			least = stream;

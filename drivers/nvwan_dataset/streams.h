@@ -19,9 +19,9 @@ struct dataset_streams {
 	u64 reads;
 };
 
+/* What should now be fetched ends at @to, or is nothing if that is 0. It is new from @from on. */
 struct dataset_advice {
-	bool fetched;		/* the read's own data was asked for earlier */
-	u64 from, to;		/* what to fetch now; equal for nothing */
+	u64 from, to;
 };
 
 /* The streams that are being read share @window bytes. */

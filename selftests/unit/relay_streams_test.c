@@ -20,8 +20,8 @@ static void readers_share_the_window_and_no_byte_is_fetched_twice(void)
 					dataset_streams_note(&streams, i * APART + offset, READ,
 							     WINDOW);
 
-				EXPECT_EQ(advice.fetched, offset >= 2 * READ);
-				if (advice.from == advice.to)
+				EXPECT_EQ(!advice.to, !offset);
+				if (!advice.to)
 					continue;
 				EXPECT_EQ(advice.from, ahead[i] ?: i * APART + 2 * READ);
 				ahead[i] = advice.to;
@@ -29,7 +29,7 @@ static void readers_share_the_window_and_no_byte_is_fetched_twice(void)
 		}
 		for (u64 i = 0; i < readers; i++)
 			sum += ahead[i] - (i * APART + offset);
-		EXPECT(sum <= WINDOW && sum >= WINDOW - readers * STEP);
+		EXPECT(sum <= WINDOW && sum > WINDOW - readers);
 	}
 }
 
@@ -45,9 +45,9 @@ static void random_reads_fetch_nothing_and_spare_a_stream(void)
 			struct dataset_advice advice =
 				dataset_streams_note(&streams, anywhere, 4096, WINDOW);
 
-			EXPECT(!advice.fetched && advice.from == advice.to);
+			EXPECT(!advice.to);
 		}
-		EXPECT(dataset_streams_note(&streams, offset, READ, WINDOW).fetched);
+		EXPECT(dataset_streams_note(&streams, offset, READ, WINDOW).from > offset + READ);
 	}
 }
 
@@ -58,13 +58,12 @@ static void neighbours_out_of_order_are_one_stream(void)
 	for (u64 group = 0; group < 100; group++) {
 		u64 shuffle = group < 2 ? 0 : below(8);
 
-		for (u64 i = 0; i < 8; i++) {
-			u64 offset = (8 * group + (i ^ shuffle)) * READ;
-
-			EXPECT(dataset_streams_note(&streams, offset, READ, WINDOW).fetched ||
-			       !group);
-		}
+		for (u64 i = 0; i < 8; i++)
+			dataset_streams_note(&streams, (8 * group + (i ^ shuffle)) * READ, READ,
+					     WINDOW);
 	}
+	EXPECT_EQ(streams.item[0].ahead, 800 * READ + WINDOW);
+	EXPECT(!streams.item[1].used);
 }
 
 static void one_block_read_again_and_again_fetches_nothing(void)
@@ -74,7 +73,7 @@ static void one_block_read_again_and_again_fetches_nothing(void)
 	for (int i = 0; i < 100; i++) {
 		struct dataset_advice advice = dataset_streams_note(&streams, READ, 4096, WINDOW);
 
-		EXPECT(!advice.fetched && advice.from == advice.to);
+		EXPECT(!advice.to);
 	}
 }
 
