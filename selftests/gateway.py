@@ -104,7 +104,7 @@ def test_a_dataset_passes_with_the_cause_of_each_failure(lab):
     fails(near, f"{ADD} --listen 192.0.2.77", "192.0.2.77")
     fails(near, f"nvwan gateway del -n {NQN} --as {NQN}", "not a gateway")
     equal(controllers(near), [])
-    near.run(f"{ADD} --listen 127.0.0.1 --as nqn.near")
+    near.run(f"nvwan connect -a far -n {NQN} --lanes 1; {ADD} --listen 127.0.0.1 --as nqn.near")
     device = stock_connect(near, "127.0.0.1", "nqn.near")
     fetch(near, f"{device} out")
     identical(lab, "out")
@@ -113,6 +113,8 @@ def test_a_dataset_passes_with_the_cause_of_each_failure(lab):
                                                check=False)).status and run, "the change", 30, 5)
     failure, = result.json()["job"]["failures"]
     assert failure["path"].endswith("xdd") and "changed" in failure["reason"], failure
+    near.run(f"nvme disconnect -n nqn.near; nvwan gateway del -n {NQN} --as nqn.near")
+    equal(len(controllers(near)), 1)
 
 
 @in_lab(TWO_GUESTS)

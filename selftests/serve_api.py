@@ -57,7 +57,7 @@ def test_clients_reach_only_what_is_allowed(lab):
     for path in ("/tmp/data-too/file", "/tmp/data/../data-too/file", "/tmp/data/link/file",
                  "/tmp/data/link/new", "/tmp/absent/new", other, "/tmp/data/node"):
         api.refused("/v1/jobs", {"source": "/tmp/data/in", "destination": path}, 403, path)
-    api.refused("/v1/jobs", {"source": "/etc/passwd", "destination": "/tmp/data/new"}, 403, "source")
+    api.refused("/v1/jobs", {"source": "/etc/passwd", "destination": "/tmp/data/x"}, 403, "source")
     api.refused("/v1/jobs", {"source": "data/in", "destination": allowed}, 400, "absolute")
     api.refused("/v1/jobs", {"source": "/tmp/data/in", "destination": "/tmp/data/dangling"}, 403,
                 "symbolic links")
@@ -74,9 +74,28 @@ def test_clients_reach_only_what_is_allowed(lab):
     equal(near.out("ls data-too; cat data-too/file").split(), ["file", "out"])
 
     # What the service runs once it has checked a path, if a symlink then appears in it.
-    for command in ("copy /tmp/data/link/file /tmp/data/new", "copy /tmp/data/in /tmp/data/link/new",
+    for command in ("copy /tmp/data/link/file /tmp/data/x", "copy /tmp/data/in /tmp/data/link/x",
                     "export add /tmp/data/link -n nqn.x -a near --allow-any"):
         fails(near, f"NVWAN_RESOLVED=1 nvwan {command}", "symbolic links")
+
+
+def test_what_passed_into_other_hands_is_left_alone(lab):
+    near, api = lab.near, Client(lab.near)
+    drive = ram_drive(near, MiB)
+    near.run(f"mkdir data; lab-random {4 * MiB} 1 >data/in")
+    service = serve(near, FENCE)
+    api.call("POST", "/v1/exports", {"nqn": "nqn.x", "directory": "/tmp/data", "address": "near",
+                                     "allow": "nqn.client"})
+    job = api.call("POST", "/v1/jobs", {"source": "/tmp/data/in", "destination": "/tmp/data/out",
+                                        "max_rate": "1M"})["job"]["id"]
+    service.kill()
+    near.run(f"""pkill -9 -f -- --detac[h]; nvwan job cancel {job}; nvwan export del -n nqn.x
+        nvwan export add {drive} -n nqn.x -a near --allow nqn.host
+        sed -i 's/"boot_id":"/&an earlier /' /var/lib/nvwan/service/state.json""")
+    equal(near.glob("/var/lib/nvwan/tickets/*"), [])
+    wait_log(serve(near), "export nqn.x: it was not made by the service")
+    api.call("DELETE", "/v1/exports/nqn.x")
+    equal(api.call("GET", "/v1/exports")["exports"][0]["allow"], ["nqn.host"])
 
 
 def test_bad_requests_and_tokens_are_refused(lab):
@@ -92,7 +111,7 @@ def test_bad_requests_and_tokens_are_refused(lab):
     for body, words in (("", "not JSON"), ('{"name": "p"', "not JSON"), ("[]", "not a JSON object"),
                         ('{"name": "p"} {}', "not JSON"), ("[" * 5000, "not JSON"),
                         (b'{"name": "\xff"}', "not JSON"), ('{"name": "p\\u0000q"}', "NUL"),
-                        ('{"name": null}', "a string"), ('{"name": "p", "off": 1}', "true or false"),
+                        ('{"name": null}', "a string"), ('{"name": "p", "off": 1}', "true or"),
                         ('{"name": ["p", "q"]}', "only once"), ("{}", "has no name"),
                         ('{"name": "p", "rtt": 22}', "ambiguous")):
         status, text = api.ask("POST", "/v1/profiles", body)
@@ -107,8 +126,8 @@ def test_bad_requests_and_tokens_are_refused(lab):
     equal(api.call("GET", "/v1/profiles")["profiles"], [])
     equal(api.ask("POST", "/v1/profiles", large[:-1])[0], 200)
 
-    idle = near.start("exec bash -c 'for n in {1..16}; do exec {fd}<>/dev/tcp/127.0.0.1/8420; done; "
-                      "echo open; sleep 600'")
+    idle = near.start("exec bash -c 'for n in {1..16}; do exec {fd}<>/dev/tcp/127.0.0.1/8420; "
+                      "done; echo open; sleep 600'")
     wait_for(lambda: idle.result.stdout, "idle clients")
     assert near.run(f"curl -sS {url}/healthz", check=False).status
     Client(near).call("GET", "/healthz")

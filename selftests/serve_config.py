@@ -74,7 +74,7 @@ def test_an_error_gives_its_line_and_changes_nothing(lab):
             ("[service]\nlisten = near", 2, "ADDR:PORT"),
             ("[service]\nlisten = 127.0.0.1:80", 1, "needs a token-file"),
             ("[service]\ntoken-file = /tmp/short", 2, "16 to 1024"),
-            ("[service]\nlisten = near:80\ntoken-file = /tmp/token", 1, "unless it is on loopback")):
+            ("[service]\nlisten = near:80\ntoken-file = /tmp/token", 1, "on loopback")):
         configure(near, text)
         fails(near, "nvwan serve --check", f"{CONFIG}: line {line}: .*{cause}")
     configure(near, "[profile]\nname = p\n[export]\n")

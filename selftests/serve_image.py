@@ -125,5 +125,6 @@ def test_curl_alone_moves_a_drive_between_two_containers(lab):
     for api, role in ((to_near, "host"), (to_far, "target")):
         status, text = api.ask("GET", "/metrics")
         equal(status, 200)
-        assert metrics.total(metrics.checked(text), f"nvwan_{role}_bytes_total", op="read") >= 2 * size
+        samples = metrics.checked(text)
+        assert metrics.total(samples, f"nvwan_{role}_bytes_total", op="read") >= 2 * size
     near.run("rm /data/image")

@@ -33,7 +33,8 @@ def test_the_node_follows_the_file(lab):
     near.run(f"mkdir tree; nvwan profile set mine; nvwan export add {by_hand} -n nqn.hand -a near "
              "--allow nqn.host")
     tree = section("nqn.tree", "directory = /tmp/tree")
-    rest = (f"[profile]\nname = p\npeer = 203.0.113.0/24\n[connection]\nnqn = {NQN}\naddress = far\n"
+    rest = (f"[profile]\nname = p\npeer = 203.0.113.0/24\n"
+            f"[connection]\nnqn = {NQN}\naddress = far\n"
             + section("nqn.hand", f"device = {by_hand}"))
     service = serve(near, tree + section("nqn.drive", f"device = {drive}") + rest)
     fails(near, "nvwan serve", "already running")

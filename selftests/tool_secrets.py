@@ -55,6 +55,8 @@ def test_every_lane_authenticates(lab):
     equal(digest(near, device), digest(far, drive))
     equal(near.run("grep -r DHHC /run/nvwan /var/lib/nvwan", check=False).status, 1)
     fails(near, f"{CONNECT} -S wrong", "already connected without that secret")
+    fails(near, f"NVWAN_RESOLVED=1 nvwan copy -q nqn.guest nvme+tcp://far/{NQN} /tmp/out",
+          "a URL cannot use that connection")
     fails(far, export(null_drive(far), "-S wrong", "nqn.other"), f"uses {NQN} without that secret")
 
 

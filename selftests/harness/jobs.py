@@ -41,5 +41,5 @@ def wait_state(node: Node, state: str, reason: str = "", timeout: float = 40) ->
 
 def wait_bytes(node: Node, count: str, least: int) -> Any:
     """Until the job's copied or flushed bytes are that many."""
-    return _wait(node, lambda job: job[f"{count}_bytes"] >= least, f"{least} bytes {count}", 60,
-                 0.2)
+    return _wait(node, lambda job: int(job[f"{count}_bytes"]) >= least,
+                 f"{least} bytes {count}", 60, 0.2)

@@ -4,6 +4,7 @@
 import json
 import shlex
 import signal
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +12,7 @@ from lab import Node, Process, wait_for
 
 CONFIG = "/etc/nvwan/nvwan.conf"
 LOCAL = "--unix-socket /run/nvwan/api.sock http://localhost"
+ENDS = ("done", "failed", "cancelled")
 TOKEN = "0123456789abcdef0123"
 
 
@@ -71,13 +73,18 @@ class Client:
         message = self.call("POST", path, body, status)["error"]["message"]
         assert words in message, message
 
+    def _await(self, path: str, holds: Callable[[Any], object], what: str) -> Any:
+        def reached() -> Any:
+            answer = self.call("GET", path)
+            return answer if holds(answer) else None
+        return wait_for(reached, what, 90, 0.5)
+
     def settled(self) -> Any:
-        return wait_for(lambda: (now := self.call("GET", "/healthz"))["settled"] and now,
-                        "the service to settle", 60, 0.5)
+        return self._await("/healthz", lambda now: now["settled"], "the service to settle")
 
     def job(self, number: int) -> Any:
         return self.call("GET", f"/v1/jobs/{number}")["jobs"][0]
 
     def ended(self, number: int) -> Any:
-        return wait_for(lambda: (job := self.job(number))["state"] in ("done", "failed", "cancelled")
-                        and job, f"the end of job {number}", 90, 0.5)
+        return self._await(f"/v1/jobs/{number}", lambda now: now["jobs"][0]["state"] in ENDS,
+                           f"the end of job {number}")["jobs"][0]

@@ -6,7 +6,7 @@
 
 #define READ	(128ULL << 10)
 #define WINDOW	(32ULL << 20)
-#define APART	(1ULL << 36)
+#define APART	(2048 * WINDOW)
 
 static void readers_share_the_window_and_no_byte_is_fetched_twice(void)
 {

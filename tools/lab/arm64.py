@@ -42,7 +42,8 @@ def _merge_usr(root: Path) -> None:
     for link in (root / "usr/lib" / PREFIX.rstrip("-")).glob("*.so*"):
         if link.is_symlink() and (target := link.readlink()).is_absolute():
             link.unlink()
-            link.symlink_to(os.path.relpath((root / target.relative_to("/")).resolve(), link.parent))
+            inside = (root / target.relative_to("/")).resolve()
+            link.symlink_to(os.path.relpath(inside, link.parent))
 
 
 def _fill(entry: Path, scratch: Path) -> None:

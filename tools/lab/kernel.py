@@ -110,8 +110,11 @@ def _fill_kernel(series: str, release: str, entry: Path, scratch: Path) -> None:
                  scratch, apt)
     # The build's helpers run here, whatever the kernel is for.
     cache.unpack([_depends(headers, "linux-kbuild-", apt)], scratch)
-    (shutil.copy if series == ARM64 else _extract_elf)(scratch / "boot" / f"vmlinuz-{release}",
-                                                       kernel.image)
+    packed = scratch / "boot" / f"vmlinuz-{release}"
+    if series == ARM64:
+        packed.rename(kernel.image)
+    else:
+        _extract_elf(packed, kernel.image)
     _take_modules(scratch / "lib/modules" / release, kernel.modules)
     host.run("depmod", "-b", entry, release)
 

@@ -8,6 +8,7 @@
 #include "connect_route.h"
 #include "lane.h"
 #include "lanes.h"
+#include "operand.h"
 
 /* One run of connect, under the connection's lock. */
 struct attempt {
@@ -69,6 +70,8 @@ static int check_protection(const struct attempt *attempt, const struct lane_lis
 {
 	const struct secrets *given = &attempt->secrets;
 	const struct record *record = &attempt->record;
+	/* A client of the service must not borrow what somebody else's secret has opened. */
+	bool client = getenv(OPERAND_RESOLVED);
 	bool tls = attempt->options->tls;
 
 	for (size_t i = 0; i < lanes->count; i++) {
@@ -85,10 +88,11 @@ static int check_protection(const struct attempt *attempt, const struct lane_lis
 		if (lacks)
 			return error_set(err, -EEXIST, "%s is already connected without %s: %s",
 					 record->nqn, lacks, "disconnect it first");
-		if (adding && ((rail->tls && !tls) || (*has.host && !*given->host) ||
-			       (*has.ctrl && !*given->ctrl)))
+		if ((adding || client) && ((rail->tls && !tls) || (*has.host && !*given->host) ||
+					   (*has.ctrl && !*given->ctrl)))
 			return error_set(err, -EEXIST, "%s is connected with TLS or secrets: %s",
-					 record->nqn, "give the same for a new address");
+					 record->nqn, client ? "a URL cannot use that connection" :
+					 "give the same for a new address");
 	}
 	return 0;
 }

@@ -20,7 +20,7 @@ struct export_options {
 	bool tls;
 	bool allow_any;
 	bool read_only;
-	bool relay;			/* the devices are far ones, and this is a gateway */
+	unsigned int relay;		/* for a gateway: VIEW_RELAY_* */
 	bool force;			/* even a device in use, or a doubtful refresh */
 	struct strlist excludes;	/* globs, for a directory */
 	const char *user;		/* whose rights a directory is read with; NULL: ours */

@@ -136,7 +136,7 @@ const struct command export_add_command = {
 	"For a DIR, which is refreshed by adding it again:\n"
 	"      --exclude GLOB   leave out what matches; may be repeated\n"
 	"      --user USER      read the files with this user's rights\n"
-	"      --force          refresh even without one of those two, or if less is readable\n"
+	"      --force          refresh even without those two, or if less is readable\n"
 	"WHO is one of:\n"
 	"      --allow HOSTNQN  a host that may connect; may be repeated\n"
 	"      --allow-any      every host that can reach the port\n"

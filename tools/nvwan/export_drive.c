@@ -107,8 +107,8 @@ static int refuse_other_mode(const struct export_options *options, const struct 
 	for (size_t i = 0; i < before->namespace_count; i++) {
 		const struct export_namespace *ns = &before->namespaces[i];
 
-		if (ns->view.relay != options->relay)
-			return error_set(err, -EEXIST, "%s is %sa gateway's export: take another NQN",
+		if (!ns->view.relay != !options->relay)
+			return error_set(err, -EEXIST, "%s is %sa gateway's: take another NQN",
 					 options->nqn, ns->view.relay ? "" : "not ");
 		if (!strcmp(ns->uuid, drive->uuid) && ns->read_only != options->read_only)
 			return error_set(err, -EEXIST, "%s is already exported %s: %s",

@@ -36,7 +36,7 @@ static struct nl_msg *add_message(struct netlink *nl, const struct view *view, i
 	struct nl_msg *msg = netlink_message(nl, NVWAN_DATASET_CMD_ADD, 0);
 	char *label = xasprintf("%s %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %d %d %s/",
 				view->nqn, view->generation, view->files, view->unreadable,
-				view->narrowed, !!view->relay, !!view->writable, view->source);
+				view->narrowed, (int)view->relay, !!view->writable, view->source);
 
 	nlmsg_expand(msg, 2 * NVWAN_DATASET_LABEL_MAX + getpagesize());
 	nla_put_string(msg, NVWAN_DATASET_A_LABEL, label);
@@ -56,8 +56,8 @@ static int add_drive(struct netlink *nl, const struct view *view, char *path, st
 	if (fd < 0)
 		return error_sys(err, -errno, "cannot open %s", view->source);
 	ret = netlink_request(nl, add_message(nl, view, fd), read_name, path,
-			      view->relay ? "cannot make a relay" : "cannot make a read-only device",
-			      err);
+			      view->relay ? "cannot make a relay" :
+					    "cannot make a read-only device", err);
 	close(fd);
 	return ret;
 }

@@ -12,6 +12,10 @@
 #define VIEW_BY_USER	1
 #define VIEW_BY_EXCLUDE	2
 
+/* Whose connection a relay rests on. */
+#define VIEW_RELAY_OWN		1
+#define VIEW_RELAY_BORROWED	2
+
 /* Kept in the view's label, so that it lasts exactly as long as the view. */
 struct view {
 	char nqn[NQN_MAX + 1];
@@ -19,7 +23,8 @@ struct view {
 	uint64_t generation;			/* from 1; 0 for a drive */
 	uint64_t files, unreadable;
 	uint64_t narrowed;			/* VIEW_BY_* */
-	uint64_t relay, writable;		/* 0 or 1. Only a relay can be written. */
+	uint64_t relay;				/* VIEW_RELAY_*, or 0 */
+	uint64_t writable;			/* only a relay can be */
 	bool lost;				/* its drive has gone; not in the label */
 };
 

@@ -29,6 +29,20 @@ int gateway_check(const struct gateway_options *options, struct error *err)
 	return ret;
 }
 
+/* Whether it is a gateway's export, and if so whose connection it has. */
+static unsigned int relay_of(const char *name)
+{
+	unsigned int relay = export_is_ours(name) ? VIEW_RELAY_OWN : 0;
+	struct export export;
+
+	export_get(name, &export);
+	for (size_t i = 0; relay && i < export.namespace_count; i++)
+		if (export.namespaces[i].view.relay != VIEW_RELAY_OWN)
+			relay = export.namespaces[i].view.relay;
+	export_free(&export);
+	return relay;
+}
+
 int gateway_add(const struct gateway_options *options, struct error *err)
 {
 	struct export_options host = options->host;
@@ -43,6 +57,8 @@ int gateway_add(const struct gateway_options *options, struct error *err)
 	name = gateway_name(options->far.nqn, host.nqn);
 	host.nqn = name;
 	host.devices = conn.devices;
+	host.relay = conn.created.count == conn.controllers.count ? VIEW_RELAY_OWN :
+		     relay_of(name) ?: VIEW_RELAY_BORROWED;
 	ret = export_drop_lost(name, err) ?: export_add(&host, &made, err);
 	if (ret && connect_undo(&conn, &undoing))
 		error_warn(err, "%s", undoing.message);
@@ -51,30 +67,21 @@ int gateway_add(const struct gateway_options *options, struct error *err)
 	return ret;
 }
 
-static int require_gateway(const char *name, struct error *err)
-{
-	struct export export;
-	bool relays = export_is_ours(name);
-
-	export_get(name, &export);
-	for (size_t i = 0; i < export.namespace_count; i++)
-		relays &= export.namespaces[i].view.relay;
-	export_free(&export);
-	return relays ? 0 : error_set(err, -ENOENT, "%s is not a gateway's export", name);
-}
-
 /* The far end goes first: with the path dead, nvmet would wait for the I/O that is queued. */
 int gateway_del(const char *far, const char *as, struct error *err)
 {
 	struct strlist removed = {};
+	unsigned int relay;
 	char *name;
 	int ret = nqn_check_subsystem(far, err) ?: fabric_require_admin("gateway", err);
 
 	if (ret)
 		return ret;
 	name = gateway_name(far, as);
-	ret = nqn_check("--as", name, err) ?: require_gateway(name, err);
-	if (!ret && disconnect_run(far, true, &removed, err) == -ENOENT)
+	relay = nqn_check("--as", name, err) ? 0 : relay_of(name);
+	if (!relay && !err->code)
+		error_set(err, -ENOENT, "%s is not a gateway's export", name);
+	if (relay == VIEW_RELAY_OWN && disconnect_run(far, true, &removed, err) == -ENOENT)
 		error_clear(err);
 	ret = err->code ?: export_del(name, err);
 	strlist_free(&removed);

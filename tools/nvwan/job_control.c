@@ -256,6 +256,8 @@ int job_control_wish(struct job_control *control, uint32_t id, enum job_wish wis
 		return error_set(err, -EALREADY, "job %u has ended%s", id,
 				 !view->file.outcome.code ? "" : view->file.job.fetches ?
 				 ": fetch again to continue" : ": copy --resume continues it");
+	if (!ret && wish == JOB_WISH_CANCEL && !view->supervised)
+		ticket_tear(view->file.ticket);
 	if (ret || !is_running(view))
 		return ret;
 

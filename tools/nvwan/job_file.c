@@ -135,6 +135,7 @@ int job_file_save(const struct job_file *file)
 	store_put_text(root, "source_disk", file->disks[JOB_BY_SOURCE]);
 	store_put_text(root, "destination_disk", file->disks[JOB_BY_DESTINATION]);
 	store_put_text(root, "waiting", file->waiting);
+	store_put_text(root, "ticket", file->ticket);
 	store_put_flag(root, "seen", file->seen);
 	store_put_number(root, "errno", -file->outcome.code);
 	store_put_text(root, "error", file->outcome.message);
@@ -181,6 +182,7 @@ int job_file_load(uint32_t id, struct job_file *file)
 		str_copy(file->disks[0], store_text(root, "source_disk"), NAME_MAX + 1);
 		str_copy(file->disks[1], store_text(root, "destination_disk"), NAME_MAX + 1);
 		str_copy(file->waiting, store_text(root, "waiting"), JOB_WAITING_MAX);
+		str_copy(file->ticket, store_text(root, "ticket"), sizeof(file->ticket));
 		file->seen = store_number(root, "seen");
 		read_outcome(root, &file->outcome);
 	}

@@ -5,6 +5,7 @@
 #include <limits.h>
 
 #include "job_status.h"
+#include "ticket.h"
 
 #define JOB_LABEL_MAX 255
 
@@ -20,6 +21,7 @@ struct job_file {
 	/* The disks under the first pair, as in "nvme0n1"; "" if there is none. */
 	char disks[2][NAME_MAX + 1];	/* by JOB_BY_SOURCE and JOB_BY_DESTINATION */
 	char waiting[JOB_WAITING_MAX];
+	char ticket[TICKET_PATH_MAX];	/* "" unless the service started it */
 	bool seen;			/* somebody has been told how it ended */
 	struct error outcome;		/* the reader frees it */
 };

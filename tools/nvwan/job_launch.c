@@ -11,7 +11,6 @@
 #include "background.h"
 #include "copy_progress.h"
 #include "job_launch.h"
-#include "ticket.h"
 
 #define RATE_SPAN	(60 * USEC_PER_SEC)
 #define TIME_MAX	(366ULL * 24 * 3600 * USEC_PER_SEC)
@@ -27,6 +26,7 @@ void launch_init(struct launch *launch, const struct supervisor_ops *ops)
 		},
 		.cancel_fd = -1,
 	};
+	str_copy(launch->supervisor.file.ticket, getenv(TICKET_VARIABLE) ?: "", TICKET_PATH_MAX);
 }
 
 int launch_next_option(int argc, char **argv, const struct option *own, struct error *err)
@@ -207,13 +207,12 @@ static void release_remotes(struct launch *launch, int ret, struct error *err)
 /* A shutdown ends a job by a signal. */
 static void tear_ticket(const struct launch *launch)
 {
-	const char *ticket = getenv(TICKET_VARIABLE);
+	const struct job_file *file = &launch->supervisor.file;
 	struct error ignored = {};
 
-	if (ticket && launch->supervisor.file.job.id &&
-	    (launch->supervisor.file.job.state == NVWAN_COPY_STATE_DONE ||
-	     !copy_check_cancel(launch->cancel_fd, &ignored)) && !unlink(ticket))
-		store_sync_name(ticket);
+	if (file->job.id && (file->job.state == NVWAN_COPY_STATE_DONE ||
+			     !copy_check_cancel(launch->cancel_fd, &ignored)))
+		ticket_tear(file->ticket);
 }
 
 int launch_end(struct launch *launch, int ret, struct error *err)

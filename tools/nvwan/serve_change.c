@@ -59,7 +59,7 @@ static int add(struct change *change, const struct order *passed, struct error *
 	struct standing standing = {
 		.order = change->wanted,
 		.requested = change->requested,
-		.made = item->standing.made,
+		.made = item->standing.made && count_parts(&item->standing.order),
 	};
 	bool absent = !count_parts(&change->wanted);
 	struct error saving = {};
@@ -85,6 +85,9 @@ static int replace(struct change *change, const struct order *passed, struct err
 {
 	const struct standing *standing = &change->item->standing;
 
+	/* While a client's export was away, somebody else may have taken its name. */
+	if (change->requested && !standing->made && count_parts(&change->wanted))
+		return error_set(err, -EEXIST, "it was not made by the service: left alone");
 	if (!count_parts(&standing->order) || order_leads_to(&standing->order, &change->wanted))
 		return add(change, passed, err);
 	if (!standing->made)

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Reads the configuration file: its lines, its sections and their values. */
-#include <ctype.h>
 #include <errno.h>
 #include <ini.h>
 #include <stdlib.h>
@@ -128,7 +127,7 @@ static char *unquote(char *value, struct error *err)
 
 	if (*value != '"' && *value != '\'') {
 		for (char *at = value; (at = strpbrk(at, "#;")); at++)
-			if ((at == value || isblank((unsigned char)at[-1])) && strchr(BLANKS, at[1]))
+			if ((at == value || strchr(BLANKS, at[-1])) && strchr(BLANKS, at[1]))
 				*at-- = '\0';
 		return trim(value);
 	}

@@ -7,10 +7,9 @@
 #include <string.h>
 
 #include "blockdev.h"
-#include "copy_url.h"
+#include "copy_remote.h"
 #include "serve_fence.h"
 #include "serve_keep.h"
-#include "sysfs.h"
 
 struct fence {
 	struct strlist devices, directories, secrets;
@@ -59,12 +58,9 @@ static struct fence fence_get(void)
 /* Nobody can know beforehand what a connection's devices will be called. */
 static bool is_of_kept_connection(dev_t dev)
 {
-	char disk[NAME_MAX + 1], nqn[256];
+	struct controller ctrl;
 
-	return !blockdev_name(blockdev_disk(dev), disk) &&
-	       !sysfs_read(nqn, sizeof(nqn), "/sys/block/%s/device/subsysnqn", disk) &&
-	       !sysfs_is("pcie", "/sys/block/%s/device/transport", disk) &&
-	       keep_has(&connection_kind, nqn);
+	return copy_remote_controller(dev, &ctrl) && keep_has(&connection_kind, ctrl.nqn);
 }
 
 static bool allows_device(const struct strlist *patterns, dev_t dev)
@@ -112,11 +108,24 @@ static char *resolve(const char *path)
 	return found;
 }
 
+/* Its own name comes first, since two drives may claim one serial number. */
+static char *find_device(const struct setting *setting)
+{
+	char identity[BLOCKDEV_IDENTITY_MAX] = "";
+	struct stat st;
+
+	if (!lstat(setting->value, &st) && S_ISBLK(st.st_mode))
+		blockdev_identity(st.st_rdev, identity);
+	if (!strcmp(identity, setting->identity))
+		return xstrdup(setting->value);
+	return blockdev_find(setting->identity, "");
+}
+
 /* The answer tells nothing of what lies outside. */
 static int pass_path(const struct fence *fence, struct setting *setting, bool creates,
 		     struct error *err)
 {
-	char *path = setting->identity ? blockdev_find(setting->identity, "") :
+	char *path = setting->identity ? find_device(setting) :
 		     *setting->value == '/' ? resolve(setting->value) : NULL;
 	const char *name = setting->key->name;
 	char identity[BLOCKDEV_IDENTITY_MAX];
@@ -131,7 +140,7 @@ static int pass_path(const struct fence *fence, struct setting *setting, bool cr
 		allowed = path && lies_beneath(&fence->directories, path);
 
 	if (!path && setting->identity)
-		return error_set(err, -ENODEV, "the device that was %s is not here", setting->value);
+		return error_set(err, -ENODEV, "the device once at %s is gone", setting->value);
 	if (*setting->value != '/')
 		error_usage(err, "%s must be an absolute path", name);
 	else if (!allowed)

@@ -20,12 +20,12 @@
 #define SCHEME		"Bearer "
 
 static struct {
-	typeof(&MHD_start_daemon) start_daemon;
-	typeof(&MHD_lookup_connection_value) lookup_connection_value;
-	typeof(&MHD_create_response_from_buffer) create_response_from_buffer;
-	typeof(&MHD_add_response_header) add_response_header;
-	typeof(&MHD_queue_response) queue_response;
-	typeof(&MHD_destroy_response) destroy_response;
+	typeof(MHD_start_daemon) *start_daemon;
+	typeof(MHD_lookup_connection_value) *lookup_connection_value;
+	typeof(MHD_create_response_from_buffer) *create_response_from_buffer;
+	typeof(MHD_add_response_header) *add_response_header;
+	typeof(MHD_queue_response) *queue_response;
+	typeof(MHD_destroy_response) *destroy_response;
 } mhd;
 
 static pthread_mutex_t token_lock = PTHREAD_MUTEX_INITIALIZER;

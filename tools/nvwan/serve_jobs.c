@@ -53,12 +53,6 @@ static void put(struct ticket *ticket)
 	free(ticket);
 }
 
-static void tear(const struct ticket *ticket)
-{
-	if (!unlink(ticket->path))
-		store_sync_name(ticket->path);
-}
-
 static int issue(struct ticket *ticket, const struct order *order, struct error *err)
 {
 	struct json_object *root;
@@ -102,7 +96,7 @@ int jobs_start(const struct order *order, char **output, struct error *err)
 	int ret = issue(ticket, order, err) ?: run(ticket, order, ORDER_ADD, output, err);
 
 	if (ret)
-		tear(ticket);
+		ticket_tear(ticket->path);
 	put(ticket);
 	return ret;
 }
@@ -122,9 +116,12 @@ static void resume(const struct ticket *ticket, const struct order *order)
 			serve_log("%s to %s: resumed", kind, to);
 			break;
 		}
+		/* The kernel may be at work on it for hours yet, without its supervisor. */
+		if (err.code == -EBUSY)
+			deadline = monotonic_usec() + SUPERVISOR_OUTAGE_MAX;
 		if (err.usage || err.code == -ESTALE || monotonic_usec() > deadline) {
 			serve_log("%s to %s: given up: %s", kind, to, err.message);
-			tear(ticket);
+			ticket_tear(ticket->path);
 			break;
 		}
 		if (strcmp(last.message, err.message))
@@ -176,11 +173,10 @@ void jobs_tick(void)
 			continue;
 		ticket = xzalloc(sizeof(*ticket));
 		ticket->path = xasprintf(TICKET_DIR "/%s", names.item[i]);
-		if (take(ticket) && !pthread_create(&thread, NULL, redeem, ticket)) {
+		if (take(ticket) && !pthread_create(&thread, NULL, redeem, ticket))
 			pthread_detach(thread);
-		} else {
+		else
 			put(ticket);
-		}
 	}
 	strlist_free(&names);
 	pthread_mutex_unlock(&issuing);

@@ -105,7 +105,8 @@ static void note_outcome(const struct change *change, const struct error *err)
 	struct item *item = change->item;
 
 	for (size_t i = 0; change->done && i < err->warnings.count; i++)
-		serve_log("%s %s: warning: %s", item->kind->name, item->name, err->warnings.item[i]);
+		serve_log("%s %s: warning: %s", item->kind->name, item->name,
+			  err->warnings.item[i]);
 	if (err->code && strcmp(item->trouble, err->message))
 		serve_log("%s %s: %s", item->kind->name, item->name, err->message);
 	str_copy(item->trouble, err->message, sizeof(item->trouble));
@@ -233,7 +234,7 @@ static int admit(const struct order *order, bool present, struct item **item, st
 	for (const struct item *other = items; other; other = other->next)
 		count += other->requested;
 	if (count >= REQUESTED_MAX)
-		return error_set(err, -ENOSPC, "clients have made %d things already", REQUESTED_MAX);
+		return error_set(err, -ENOSPC, "clients may keep at most %d things", REQUESTED_MAX);
 	*item = find(kind, order_name(order)) ?: item_add(&items, order);
 	(*item)->requested = true;
 	return 0;

@@ -5,11 +5,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/un.h>
 
 #include "serve_config.h"
 
 #define FILE_MAX	65536
+#define SOCKET_MAX	107
 #define TOKEN_MIN	16
 #define TOKEN_MAX	1024
 
@@ -55,7 +55,7 @@ static int set_contents(const char *name, const char *path, bool secret, char **
 		ret = error_set(err, -EFBIG, "%s is larger than %d bytes", path, FILE_MAX);
 	else if (ferror(file))
 		ret = error_sys(err, -errno, "cannot read %s", path);
-	else if (secret && !fstat(fileno(file), &st) && st.st_mode & S_IROTH)
+	else if (secret && !fstat(fileno(file), &st) && st.st_mode & 0004)
 		error_warn(err, "every user can read %s", path);
 	fclose(file);
 	return ret;
@@ -89,7 +89,8 @@ static int set_listen(const char *name, const char *text, union address *listen,
 	uint64_t port;
 
 	if (!ret && (!colon || colon == host || (strchr(host, ':') != colon && colon[-1] != ']')))
-		ret = error_usage(err, "listen takes ADDR:PORT, as in 192.0.2.1:8420 or [::1]:8420");
+		ret = error_usage(err, "listen takes ADDR:PORT, as in %s",
+				  "192.0.2.1:8420 or [::1]:8420");
 	if (!ret) {
 		*colon = '\0';
 		ret = units_parse("the port", colon + 1, UNIT_COUNT, 1, UINT16_MAX, &port, err) ?:
@@ -127,8 +128,8 @@ int service_set(struct service *service, const char *name, const char *value, st
 
 	if (kind_word_is(name, "version"))
 		return check_version(value, err);
-	if (kind_word_is(name, "socket") && strlen(value) >= sizeof((struct sockaddr_un){}.sun_path))
-		return error_usage(err, "a socket's path is at most 107 bytes");
+	if (kind_word_is(name, "socket") && strlen(value) > SOCKET_MAX)
+		return error_usage(err, "a socket's path is at most %d bytes", SOCKET_MAX);
 	if (kind_word_is(name, "socket"))
 		return set_path(name, value, &service->socket, err);
 	if (kind_word_is(name, "socket_group"))

@@ -9,5 +9,9 @@
  * is a job to resume, whether or not the service saw what happened.
  */
 #define TICKET_VARIABLE "NVWAN_TICKET"
+#define TICKET_PATH_MAX 128
+
+/* Durably. Does nothing for "". */
+void ticket_tear(const char *path);
 
 #endif
