@@ -128,7 +128,5 @@ def test_what_the_host_flushed_outlives_the_gateway(lab):
     lab.near.run(f"{ADD} --listen near")
     device = stock_connect(far, lab.near.addr, RELAYED)
     far.run(f"lab-random {size} 1 >in; dd if=in of={device} bs=128k conv=fsync")
-    lab.near.guest.cut_power()
-    lab.reboot(far)
+    lab.reboot(lab.near, far)
     far.run(f"mount /dev/nvme0n1 /mnt; lab-random {size} 1 | cmp -n {size} - /mnt/drive")
-    lab.reboot(lab.near)

@@ -12,7 +12,7 @@ SETUP = Setup(guests=2, cpus=1, memory=768 * MiB, local_nvme=96 * MiB)
 def test_nvwan_only_on_the(lab, role):
     tuned, stock = (lab.near, lab.far) if role == "host" else (lab.far, lab.near)
     lab.link.set(rtt_ms=40)
-    tuned.run("modprobe nvwan")
+    tuned.run("modprobe nvwan memory_budget=256M")
     drive = ram_drive(lab.far, 4 * MiB)
     stock_export(lab.far, drive)
     device = stock_connect(lab.near, lab.far.addr)

@@ -19,6 +19,7 @@ from lab import NQN, MiB, controllers, digest, host, ram_drive, wait_for
 __all__ = ["SETUP"]
 
 USUAL_KERNELS = ["6.12"]
+CRUN = "crun --root /tmp/crun --cgroup-manager=disabled"
 # Those of container.rst.
 CAPABILITIES = [f"CAP_{name}" for name in (
     "SYS_ADMIN", "NET_ADMIN", "SYS_MODULE", "SYSLOG", "DAC_OVERRIDE", "FOWNER", "CHOWN", "SETUID",
@@ -79,11 +80,8 @@ def bundle(node):
                  "linux": {"namespaces": [{"type": "mount"}, {"type": "ipc"}]}}))
 
 
-def run(node):
-    process = node.start("crun --root /tmp/crun --cgroup-manager=disabled run --no-pivot "
-                         "--no-new-keyring -b bundle nvwan")
-    wait_log(process, "serving")
-    return process
+def run(node, name="nvwan"):
+    wait_log(node.start(f"{CRUN} run --no-pivot --no-new-keyring -b bundle {name}"), "serving")
 
 
 def test_curl_alone_moves_a_drive_between_two_containers(lab):
@@ -97,7 +95,8 @@ def test_curl_alone_moves_a_drive_between_two_containers(lab):
         apis.append(Client(far, f"--cacert {node.name}.pem -H 'Authorization: Bearer {TOKEN}' "
                            f"https://{node.name}:8420"))
     to_near, to_far = apis
-    container, _ = run(near), run(far)
+    run(near)
+    run(far)
     lab.link.set(rtt_ms=10)
     Client(far, "--cacert near.pem https://near:8420").call("GET", "/metrics", status=401)
     assert far.run("curl -sS http://near:8420/healthz", check=False).status
@@ -109,15 +108,14 @@ def test_curl_alone_moves_a_drive_between_two_containers(lab):
     equal(to_near.call("GET", "/v1/connections")["connections"][0]["devices"], [source["path"]])
     number = to_near.call("POST", "/v1/jobs", {
         "source": source["path"], "destination": "/data/image", "verify": True,
-        "max_rate": paced(24_000_000).split()[1]})["job"]["id"]
+        "max_rate": paced(16_000_000).split()[1]})["job"]["id"]
 
     wait_for(lambda: to_near.job(number)["copied_bytes"], "the copy to begin")
     lanes = controllers(near)
-    near.run("crun --root /tmp/crun --cgroup-manager=disabled kill nvwan KILL")
-    container.wait(check=False)
+    near.run(f"{CRUN} kill nvwan KILL")
     running, = near.run("nvwan -j job show").json()["jobs"]
     equal((running["state"], running["unsupervised"]), ("running", False))
-    run(near)
+    run(near, "again")
     job = to_near.ended(number)
     equal((job["state"], job["verified_bytes"], job["resumed_bytes"], controllers(near)),
           ("done", size, 0, lanes))

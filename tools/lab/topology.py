@@ -134,16 +134,19 @@ class Lab:
             self.guests[index] = self._start_guest(guest.name, NEAR + index)
             self.guests[index].wait_booted()
 
-    def reboot(self, node: Node) -> None:
-        """Cut one of two guests' power, and boot it again. Only its local drive is kept."""
-        index = self.guests.index(node.guest)
-        node.guest.cut_power()
-        self.guests[index] = self._start_guest(node.name, node.number)
-        self._wait_booted(index)
-        node.guest = self.guests[index]
-        node.run(self._guest_script(node))
-        for rail in self.rails:
-            rail.bring_up(only=node)
+    def reboot(self, *nodes: Node) -> None:
+        """Cut the power of one of two guests, or both, and boot. Only local drives are kept."""
+        for node in nodes:
+            node.guest.cut_power()
+        for node in nodes:
+            self.guests[node.number - NEAR] = self._start_guest(node.name, node.number)
+        for node in nodes:
+            self._wait_booted(node.number - NEAR)
+            node.guest = self.guests[node.number - NEAR]
+            node.run(self._guest_script(node))
+        for node in nodes:
+            for rail in self.rails:
+                rail.bring_up(only=node)
 
     def find_leaks(self) -> str:
         """What kmemleak has found since it was last asked. Needs the debug kernel."""
