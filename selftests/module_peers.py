@@ -6,6 +6,7 @@ from harness.observe import wait_path, wait_sockets
 from lab import MiB, Setup, digest, ram_drive, stock_connect, stock_export
 
 SETUP = Setup(guests=2, cpus=1, memory=768 * MiB, local_nvme=96 * MiB)
+USUAL_KERNELS = ["6.1", "6.12"]
 
 
 @cases("host", "target")

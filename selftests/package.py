@@ -3,7 +3,7 @@
 
 import shutil
 
-from harness import FULL_ONLY, Skip, cases, equal, usual_kernels
+from harness import Skip, cases, equal
 from harness.chroot import chroot
 from harness.datasets import URL, export, fetch, identical
 from lab import MiB, Setup, controllers, digest, host, namespaces, ram_drive, stock_export, wait_for
@@ -97,7 +97,6 @@ def check_installed(lab, tool):
 
 
 @cases("packages", "clone")
-@usual_kernels("6.12", FULL_ONLY)
 def test_install_use_and_remove(lab, way):
     if lab.kernel.is_debug or lab.kernel.is_arm64:
         raise Skip("DKMS builds for Debian's kernels of this machine's architecture")

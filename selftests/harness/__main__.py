@@ -51,12 +51,16 @@ class Selection:
         self._patterns = [Path(p).stem if p.endswith(".py") else p for p in patterns]
         self.unused = set(self._patterns)
 
+    @property
+    def is_all(self) -> bool:
+        return not self._patterns
+
     def wants(self, name: str) -> bool:
         """A pattern names a test, all cases of a test, or a whole file."""
         forms = (name, name.partition(":")[0], name.partition(".")[0])
         hits = {pattern for pattern in self._patterns if fnmatch.filter(forms, pattern)}
         self.unused -= hits
-        return bool(hits) or not self._patterns
+        return bool(hits) or self.is_all
 
 
 def _parse() -> argparse.Namespace:
@@ -82,6 +86,7 @@ def _in_guest(series: str, test: guest.Test) -> Job:
 
 
 def _plan(selection: Selection, kernels: list[str], full: bool) -> Iterator[Job]:
+    slow = Selection((host.ROOT / "selftests/full-only").read_text().split())
     for name, check in lint.checks(kernels).items():
         if not set(STAND_INS) & set(kernels) and selection.wants(name):
             yield _plain(name, lint.run(name, check))
@@ -93,6 +98,8 @@ def _plan(selection: Selection, kernels: list[str], full: bool) -> Iterator[Job]
         except Exception:
             yield _plain(path.stem, [Outcome(path.stem, False, traceback.format_exc())])
             continue
+        if selection.is_all and not full:
+            tests = [test for test in tests if not slow.wants(test.name)]
         yield from (_in_guest(series, test) for test in tests for series in kernels
                     if selection.wants(test.name) and (full or test.series in (None, series)))
 
