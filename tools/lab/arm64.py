@@ -64,6 +64,8 @@ def system() -> Path:
 def make_arguments() -> list[str]:
     root = system()
     found = f"{root}/usr/lib/{PREFIX.rstrip('-')}/pkgconfig:{root}/usr/share/pkgconfig"
-    return ["ARCH=arm64", f"CROSS_COMPILE={PREFIX}", f"CPPFLAGS=--sysroot={root}",
+    # The compiler's own libc is of another patch level, and its headers must not mix with these.
+    headers = f"-isystem {root}/usr/include/{PREFIX.rstrip('-')} -isystem {root}/usr/include"
+    return ["ARCH=arm64", f"CROSS_COMPILE={PREFIX}", f"CPPFLAGS=--sysroot={root} {headers}",
             f"LDFLAGS=--sysroot={root}",
             f"PKG_CONFIG=env PKG_CONFIG_SYSROOT_DIR={root} PKG_CONFIG_LIBDIR={found} pkg-config"]
