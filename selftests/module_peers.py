@@ -5,7 +5,7 @@ from harness import cases, equal
 from harness.observe import wait_path, wait_sockets
 from lab import MiB, Setup, digest, ram_drive, stock_connect, stock_export
 
-SETUP = Setup(guests=2, cpus=1, memory=768 * MiB, local_nvme=96 * MiB)
+SETUP = Setup(guests=2, rails=2)
 USUAL_KERNELS = ["6.1", "6.12"]
 
 
@@ -13,7 +13,7 @@ USUAL_KERNELS = ["6.1", "6.12"]
 def test_nvwan_only_on_the(lab, role):
     tuned, stock = (lab.near, lab.far) if role == "host" else (lab.far, lab.near)
     lab.link.set(rtt_ms=40)
-    tuned.run("modprobe nvwan memory_budget=256M")
+    tuned.run("modprobe nvwan")
     drive = ram_drive(lab.far, 4 * MiB)
     stock_export(lab.far, drive)
     device = stock_connect(lab.near, lab.far.addr)
