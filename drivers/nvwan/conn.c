@@ -167,9 +167,10 @@ bool nvwan_conns_refresh(void)
 	return !list_empty(&unconfirmed);
 }
 
+/* TCP clears its counters when the driver closes the socket, which can be at any moment. */
 static u64 count_bytes(struct nvwan_conn *conn, enum nvwan_direction direction, u64 total)
 {
-	u64 moved = total - conn->bytes[direction];
+	u64 moved = total - min(total, conn->bytes[direction]);
 
 	conn->bytes[direction] = total;
 	conn->load[direction] = conn->load[direction] * 7 / 8 + moved;
@@ -185,8 +186,8 @@ u32 nvwan_conn_sample(struct nvwan_conn *conn, struct nvwan_sample *sample)
 	const struct tcp_sock *tp = tcp_sk(conn->sk);
 	u64 sent = count_bytes(conn, NVWAN_SEND, READ_ONCE(tp->bytes_acked));
 	u64 received = count_bytes(conn, NVWAN_RECEIVE, READ_ONCE(tp->bytes_received));
-	u32 retransmits = READ_ONCE(tp->total_retrans) - conn->retransmits;
-	u32 out_of_order = READ_ONCE(tp->rcv_ooopack) - conn->out_of_order;
+	u32 retransmits = max_t(s32, READ_ONCE(tp->total_retrans) - conn->retransmits, 0);
+	u32 out_of_order = max_t(s32, READ_ONCE(tp->rcv_ooopack) - conn->out_of_order, 0);
 	u32 floor_us = data_race(tcp_min_rtt(tp));	/* one word */
 
 	conn->recent = conn->recent / 4 + sent + received;

@@ -13,7 +13,7 @@ static u64 scale(u64 value, u64 part, u64 whole)
 {
 	while (whole >> 20) {
 		part >>= 1;
-		whole = (whole + 1) >> 1;
+		whole -= whole >> 1;
 	}
 	return value * part / whole;
 }
@@ -22,7 +22,7 @@ static u64 scale(u64 value, u64 part, u64 whole)
 struct nvwan_claim nvwan_share_claim(u64 full, u64 load, u64 path_load)
 {
 	return (struct nvwan_claim){
-		.need = load ? scale(full, min(2 * load, path_load), path_load) : 0,
+		.need = load && path_load ? scale(full, min(2 * load, path_load), path_load) : 0,
 		.want = full,
 	};
 }

@@ -56,4 +56,13 @@ static void the_busy_socket_comes_first(void)
 	EXPECT_EQ(nvwan_share_grant(&idle, &total, 32 * MIB), 0);
 }
 
-KTAP_MAIN(KTAP_TEST(grants_never_pass_the_budget), KTAP_TEST(the_busy_socket_comes_first))
+static void no_load_divides_by_zero(void)
+{
+	static const u64 loads[] = { 0, 1, ~0ULL >> 1, ~0ULL - 1, ~0ULL };
+
+	for (int i = 0; i < 25; i++)
+		EXPECT(nvwan_share_claim(64 * MIB, loads[i / 5], loads[i % 5]).need <= 64 * MIB);
+}
+
+KTAP_MAIN(KTAP_TEST(grants_never_pass_the_budget), KTAP_TEST(the_busy_socket_comes_first),
+	  KTAP_TEST(no_load_divides_by_zero))
