@@ -10,7 +10,6 @@
 /* Room for the most pairs with the longest names, and as much again of comments. */
 #define LIST_SIZE_MAX	(4U << 20)
 #define BLANKS		" \t"
-#define BYTE_ORDER_MARK	"\xef\xbb\xbf"
 
 /* Characters that only look like a blank or a quote would end up in a new file's name. */
 static const char *look_alike(const char *at)

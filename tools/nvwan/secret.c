@@ -10,7 +10,6 @@
 
 #define PREFIX		"DHHC-1:"
 #define HEAD_LENGTH	(sizeof(PREFIX "00:") - 1)
-#define BYTE_ORDER_MARK	"\xef\xbb\xbf"
 #define FILE_MAX	4096
 #define BASE64		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
 #define CRC_POLYNOMIAL	0xedb88320

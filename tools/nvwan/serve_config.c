@@ -9,7 +9,6 @@
 #include "serve_config.h"
 
 #define LINE_MAX_BYTES	8192
-#define BYTE_ORDER_MARK	"\xef\xbb\xbf"
 #define BLANKS		" \t\r\n"
 
 struct reading {

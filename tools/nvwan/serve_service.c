@@ -68,7 +68,7 @@ static int set_token(const char *name, const char *path, char **token, struct er
 
 	if (set_contents(name, path, true, token, err))
 		return err->code;
-	start = *token + (str_starts(*token, "\xef\xbb\xbf") ? 3 : 0);
+	start = *token + (str_starts(*token, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0);
 	start += strspn(start, " \t\r\n");
 	while (start[length] > ' ' && start[length] <= '~')
 		length++;

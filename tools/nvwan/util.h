@@ -12,6 +12,9 @@
 #define USEC_PER_MSEC	1000ULL
 #define USEC_PER_SEC	1000000ULL
 
+/* Some editors begin a text file with it. */
+#define BYTE_ORDER_MARK	"\xef\xbb\xbf"
+
 /* These abort when memory runs out: nothing here allocates much. */
 void *must(void *allocated);
 void *xzalloc(size_t size);
