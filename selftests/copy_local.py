@@ -157,9 +157,9 @@ def test_full_file_system_harms_nothing(lab, kind):
 
 def test_io_errors_name_side_and_offset(lab):
     near = lab.near
-    good = ram_drive(near, 4 * MiB)
+    good, under = ram_drive(near, 4 * MiB), ram_drive(near, 4 * MiB, seed=None)
     near.run("dmsetup create bad; dmsetup mknodes",
-             stdin="0 4096 zero\n4096 2048 error\n6144 2048 zero\n")
+             stdin=f"0 4096 linear {under} 0\n4096 2048 error\n6144 2048 linear {under} 6144\n")
     fails(near, "nvwan copy /dev/mapper/bad out",
           f"cannot read source /dev/mapper/bad at offset {2 * MiB}: Input/output error")
     fails(near, f"nvwan copy {good} /dev/mapper/bad --force",

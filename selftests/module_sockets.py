@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Which sockets and drives the module tunes, and which it leaves alone."""
 
-from harness import cases, equal
+from harness import cases, equal, needs_speed
 from harness.observe import (STOCK_READAHEAD, paths, readahead, sockets, wait_path, wait_sockets)
 from lab import NQN, MiB, Setup, digest, ram_drive, stock_connect, stock_export, wait_for
 
@@ -32,6 +32,7 @@ def test_tunes_both_ends_on_any_port(lab, family):
     equal(digest(lab.near, device), digest(lab.far, drive))
 
 
+@needs_speed
 def test_a_lan_peer_stays_stock(lab):
     lab.near.run("modprobe nvwan")
     drive = far_drive(lab)

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """nvwan connect, disconnect and tune."""
 
-from harness import cases, equal, fails
+from harness import cases, equal, fails, needs_speed
 from lab import (MiB, Setup, controllers, digest, namespaces, null_drive, ram_drive,
                  random_file, stock_connect, stock_export, wait_for)
 
@@ -59,6 +59,7 @@ def test_long_path_to_an_nvwan_export(lab):
     equal(controllers(near), [])
 
 
+@needs_speed
 def test_a_near_stock_target_gets_stock_settings(lab):
     stock_export(lab.far, null_drive(lab.far))
 

@@ -82,7 +82,8 @@ def _plain(name: str, outcomes: Iterable[Outcome]) -> Job:
 
 
 def _in_guest(series: str, test: guest.Test) -> Job:
-    return Job(test.name, lambda labs: [guest.run(labs, series, test)], (series, test.setup))
+    return Job(test.name, lambda labs: [guest.run(labs, series, test)],
+               (series, test.setup_on(series)))
 
 
 def _plan(selection: Selection, kernels: list[str], full: bool) -> Iterator[Job]:
@@ -114,9 +115,12 @@ def _work(queue: Queue, report: Report) -> None:
             except Exception:
                 report.add(Outcome(job.name, False, traceback.format_exc()))
             done, job = job, queue.take(job)
-            if not job or job.lab != done.lab:
+            spent = labs.current and labs.current.has_stock_cycle()
+            if spent or not job or job.lab != done.lab:
                 for outcome in guest.check_leaks(labs):
                     report.add(outcome)
+            if spent:
+                labs.close()
 
 
 def main() -> int:

@@ -41,6 +41,12 @@ def in_lab(setup: Setup) -> Callable[[Test], Test]:
     return mark
 
 
+def needs_speed(test: Test) -> Test:
+    """For a test of what the guest measures: the debug kernel runs it under a slowed clock."""
+    setattr(test, "needs_speed", True)
+    return test
+
+
 def equal(got: object, expected: object) -> None:
     if got != expected:
         raise AssertionError(f"got {got!r}, expected {expected!r}")

@@ -5,14 +5,19 @@ import runpy
 import time
 import traceback
 from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
 from itertools import cycle
 from pathlib import Path
 
 from lab import Lab, Labs, Setup
+from lab.kernel import DEBUG
+from lab.wait import Patience
 
 from .checks import Skip
 from .ktap import Outcome
+
+STOCK_CYCLE_NOTE = "lockdep reported the stock cycle between nvmet and rdma_cm; see lab.rst"
 
 
 @dataclass(frozen=True)
@@ -22,6 +27,13 @@ class Test:
     arguments: tuple[object, ...] = ()
     setup: Setup = Setup()
     series: str | None = None  # the one kernel that an ordinary run uses for it
+
+    def is_slowed(self, is_debug: bool) -> bool:
+        return is_debug and hasattr(self.function, "needs_speed")
+
+    def setup_on(self, series: str) -> Setup:
+        slowed = self.is_slowed(series == DEBUG)
+        return replace(self.setup, slow_clock=True) if slowed else self.setup
 
 
 def load(path: Path) -> list[Test]:
@@ -53,7 +65,9 @@ def run_one(lab: Lab, test: Test) -> Outcome:
     lab.history.clear()
     try:
         try:
-            test.function(lab, *test.arguments)
+            with (lab.clock.slowed(Patience.factor) if test.is_slowed(lab.kernel.is_debug)
+                  else nullcontext()):
+                test.function(lab, *test.arguments)
         except Skip as reason:
             skipped = str(reason) or "no reason given"
         if lab.running:
@@ -61,13 +75,14 @@ def run_one(lab: Lab, test: Test) -> Outcome:
             lab.check()
     except Exception as error:
         return Outcome(name, False, _explain(error) + lab.report(), time.monotonic() - start)
-    return Outcome(name, True, "", time.monotonic() - start, skipped)
+    note = STOCK_CYCLE_NOTE if lab.has_stock_cycle() else ""
+    return Outcome(name, True, note, time.monotonic() - start, skipped)
 
 
 def run(labs: Labs, series: str, test: Test) -> Outcome:
     """One boot serves test after test, until one fails or closes the lab."""
     try:
-        lab = labs.get(series, test.setup)
+        lab = labs.get(series, test.setup_on(series))
     except Exception as error:
         return Outcome(f"{series} {test.name}", False, _explain(error))
     outcome = run_one(lab, test)

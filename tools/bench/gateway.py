@@ -27,9 +27,7 @@ def _far_site(lab: Lab) -> Link:
     gateway = lab.far
     site = Node("site", 3, gateway.guest, lab.history, "/run/netns/site")
     link = Link(gateway, site, RAIL)
-    gateway.run(f"modprobe veth; ip netns add site\nip link add {link.near.interface} address "
-                f"{link.near.mac} type veth peer name {link.far.interface} address {link.far.mac} "
-                "netns site")
+    gateway.run("\n".join(["modprobe veth; ip netns add site", *link.veth_commands()]))
     link.bring_up()
     link.set(LINK_MBIT, RTT_MS)
     link.verify()

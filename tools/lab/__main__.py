@@ -27,6 +27,7 @@ def _parse() -> argparse.Namespace:
     add("--rtt-ms", type=float, default=0, help="the link's round trip")
     add("--loss", type=float, default=0, metavar="PERCENT", help="packets lost each way")
     add("--flow-mbit", type=float, default=0, help="the rate of each connection")
+    add("--slowdown", type=int, metavar="FACTOR", help="real seconds in one of the guest's")
     add("--benchmark", action="store_true", help="run alone, without slab debugging")
     add("--kdir", action="store_true", help="only print where the kernel's headers are")
     args = parser.parse_args()
@@ -57,6 +58,8 @@ def _work(lab: Lab, args: argparse.Namespace) -> int:
         rail.set(args.mbit, args.rtt_ms, args.loss, args.flow_mbit)
         if args.rdma:
             rail.add_rdma()
+    if args.slowdown is not None:
+        lab.clock.set(args.slowdown)
     if args.script and args.script.suffix == ".py":
         runpy.run_path(str(args.script), {"lab": lab}, "__main__")
         return 0
@@ -68,6 +71,7 @@ def _work(lab: Lab, args: argparse.Namespace) -> int:
 def _run(args: argparse.Namespace) -> int:
     setup = Setup(guests=2 if args.rdma else args.guests, rails=args.rails, cpus=args.cpus,
                   local_nvme=args.local_nvme * MiB, benchmark=args.benchmark,
+                  slow_clock=args.slowdown is not None,
                   terminal=not (args.script or args.command))
     with Lab(args.kernel, setup) as lab:
         try:

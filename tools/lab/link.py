@@ -33,11 +33,34 @@ class End:
 
 
 class Link:
-    def __init__(self, near: Node, far: Node, rail: int = 0) -> None:
+    """On a plain link, a connection's cap comes after the delay. TCP then leaves pacing to it,
+    and finds the round trip of paced data shorter by up to a half. A layered link has the cap on
+    an interface of its own, before the path, which costs the emulator more.
+    """
+
+    def __init__(self, near: Node, far: Node, rail: int = 0, layered: bool = False) -> None:
         self.near, self.far = End.of(near, rail), End.of(far, rail)
+        self._layered = layered
+        self._wire = f"wire{rail}" if layered else self.near.interface
         self.mbit = self.rtt_ms = self.loss = self.flow_mbit = 0.0
         self._is_cut = False
         self._rdma_device = f"rxe{rail}"
+
+    def veth_commands(self) -> list[str]:
+        """What makes both ends, in near's network namespace."""
+        near, far, wire = self.near, self.far, self._wire
+        if not self._layered:
+            return [f"ip link add {wire} address {near.mac} type veth "
+                    f"peer name {wire} address {far.mac} netns {far.node.name}"]
+        lines = [f"modprobe macvlan; ip link add {wire} type veth "
+                 f"peer name {wire} netns {far.node.name}"]
+        for end, enter in ((near, ""), (far, f"ip netns exec {far.node.name}")):
+            # A NIC gives each connection to one CPU. Without that, veth reorders packets.
+            lines += [f"{enter} sh -ec 'ip link set {wire} mtu {MTU} up\n"
+                      f"ip link add {end.interface} link {wire} address {end.mac} type macvlan\n"
+                      f"printf %x $(((1 << $(nproc)) - 1)) | tee /sys/class/net/{wire}/queues/"
+                      "rx-*/rps_cpus'"]
+        return lines
 
     def bring_up(self, only: Node | None = None) -> None:
         """Configure both ends, or the one that has booted again."""
@@ -69,7 +92,7 @@ class Link:
     def _shape(self, *commands: str) -> None:
         for end in (self.near, self.far):
             end.node.run("tc -batch -", stdin="".join(
-                f"qdisc {command.format(dev=f'dev {end.interface}')}\n" for command in commands))
+                f"qdisc {command.format(dev=f'dev {self._wire}')}\n" for command in commands))
 
     def _nic(self) -> str:
         slot = f"{NIC_SLOT_US if self.mbit or self.rtt_ms else 0}us"
@@ -85,18 +108,25 @@ class Link:
 
         A rate of 0 is no limit.
         """
-        cap = []
+        cap, place = [], f"dev {self.near.interface} " + ("root" if self._layered else "parent 2:1")
         if flow_mbit:
-            cap = [f"replace {{dev}} parent 2:1 handle 3: fq limit {QUEUE_LIMIT} "
+            cap = [f"replace {place} handle 3: fq limit {QUEUE_LIMIT} "
                    f"flow_limit {QUEUE_LIMIT} maxrate {flow_mbit * 1e6:.0f}bit"]
         elif self.flow_mbit:
-            cap = ["delete {dev} parent 2:1"]
+            cap = [f"delete {place}"]
         self.mbit, self.rtt_ms, self.loss, self.flow_mbit = mbit, rtt_ms, loss, flow_mbit
         self._is_cut = False
         self._shape(self._nic(), self._netem(loss), *cap)
         # Traffic can lengthen the round trip, so only a short one proves a fault.
         if rtt_ms and not loss and (measured := self.ping(1)) < rtt_ms * 0.95:
             raise LabError(f"asked for a round trip of {rtt_ms} ms, measured {measured} ms")
+
+    def report_rate(self) -> None:
+        """Have the interfaces give the link's rate as their speed, until the lab is reset."""
+        for end in (self.near, self.far):
+            speed = f"/sys/class/net/{end.interface}/speed"
+            end.node.run(f"[ ! -e {speed} ] || {{ echo {self.mbit:.0f} >/tmp/.speed\n"
+                         f"mount --bind /tmp/.speed {speed}; }}")
 
     def cut(self) -> None:
         """Lose every packet, as a distant fault does: neither end sees its carrier drop."""

@@ -118,6 +118,10 @@ class Node:
         return self._submit(f"write {data!r:.60} to {path}", Op.WRITE, path,
                             data).wait(check=check)
 
+    def now(self) -> float:
+        """Seconds by the node's own clock."""
+        return float(self.out("exec date +%s.%N"))
+
     def exists(self, path: str) -> bool:
         return bool(self.glob(path))
 

@@ -6,10 +6,11 @@ import os
 import re
 import socket
 import subprocess
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import emulator, host
+from . import clock, emulator, host
 from .agent import Agent, Op
 from .errors import GuestFailed
 from .kernel import Kernel
@@ -28,12 +29,15 @@ TCG_ARM64 = ("-accel", "tcg,thread=multi", "-cpu", "cortex-a72")
 # QEMU keys translated code by address: without norandmaps it translates libc for every process.
 COMMAND_LINE = (
     "loglevel=5 panic=-1 oops=panic panic_on_warn=1 softlockup_panic=1 "
-    "sysctl.kernel.hung_task_panic=1 mitigations=off cryptomgr.notests no_timer_check "
-    "tsc=reliable norandmaps"
+    "sysctl.kernel.hung_task_panic=1 mitigations=off cryptomgr.notests no_timer_check norandmaps"
 )
 COMPLAINT = re.compile(r"^.*(?:\bBUG\b|WARNING:|UBSAN:|Oops|Kernel panic|Call Trace:|"
                        r"blocked for more than|detected stall|waiting for \S+ to become free).*",
                        re.M)
+# nvmet-rdma runs a command that overtakes its connection's last event under that connection's
+# lock. Lockdep takes it for the listener's, which is taken under nvmet's own.
+LOCKDEP_REPORT = re.compile(r"WARNING: possible circular locking.*?</TASK>", re.S)
+STOCK_CYCLE = ("nvmet_rdma_cm_handler", "nvmet_rdma_disable_port", "nvmet_config_sem")
 EXPECTED_TAINT = 1 << 12 | 1 << 13  # out-of-tree module, unsigned module
 
 
@@ -45,13 +49,21 @@ class Machine:
     memory: int  # bytes
     kernel_arguments: str
     preallocate: bool  # a first touch costs the host far more than a copy costs the guest
+    slow_clock: clock.SlowClock | None = None
+    profile: bool = False
+
+    @property
+    def accelerator(self) -> tuple[str, ...]:
+        """KVM has timers of its own, and no translated code to profile."""
+        fastest = accelerator(self.kernel)
+        return TCG if fastest == KVM and (self.slow_clock or self.profile) else fastest
 
 
-def _base(kernel: Kernel, accelerator: tuple[str, ...]) -> list[str]:
+def _base(kernel: Kernel, accelerator: tuple[str, ...], wrapper: Sequence[str] = ()) -> list[str]:
     program, board = ((emulator.ARM64, "virt,gic-version=3") if kernel.is_arm64 else
                       (emulator.X86, "q35,sata=off,smbus=off,smm=off"))
     # The kernel kills QEMU when the thread that started it ends, however that happens.
-    return ["setpriv", "--pdeathsig", "KILL", *emulator.command(program), *accelerator,
+    return ["setpriv", "--pdeathsig", "KILL", *wrapper, *emulator.command(program), *accelerator,
             "-machine", board,
             "-nodefaults", "-no-user-config", "-display", "none", "-no-reboot",
             "-kernel", str(kernel.image)]
@@ -75,13 +87,17 @@ def accelerator(kernel: Kernel) -> tuple[str, ...]:
     return KVM if b"Unable to mount root" in console else TCG
 
 
-@functools.cache
-def _clock_argument(kernel: Kernel) -> str:
+def _clock_arguments(machine: Machine) -> str:
     """An emulated TSC is the host's. Timed on a busy host, it can come out ten times off."""
+    source = clock.KERNEL_ARGUMENTS if machine.slow_clock else "tsc=reliable"
     match = re.search(r"^bogomips\s*: ([\d.]+)", Path("/proc/cpuinfo").read_text(), re.M)
-    if accelerator(kernel) != TCG or not match:
-        return ""
-    return f"tsc_early_khz={float(match[1]) * 500:.0f}"
+    if machine.accelerator != TCG or not match:
+        return source
+    return f"{source} tsc_early_khz={float(match[1]) * 500:.0f}"
+
+
+def _is_stock_cycle(report: str) -> bool:
+    return all(name in report for name in STOCK_CYCLE) and "[nvwan" not in report
 
 
 def escape(path: Path) -> str:
@@ -104,10 +120,11 @@ class Guest:
         host.SHARE.mkdir(parents=True, exist_ok=True)
         ours, theirs = socket.socketpair()
         argv = [
-            *_base(machine.kernel, accelerator(machine.kernel)),
+            *_base(machine.kernel, machine.accelerator,
+                   machine.slow_clock.wrapper if machine.slow_clock else ()),
             "-smp", str(machine.cpus), "-m", f"{machine.memory >> 20}M",
             "-initrd", str(machine.initramfs),
-            "-append", " ".join((COMMAND_LINE, _clock_argument(machine.kernel), f"hostname={name}",
+            "-append", " ".join((COMMAND_LINE, _clock_arguments(machine), f"hostname={name}",
                                  "console=" + ("ttyAMA0" if machine.kernel.is_arm64 else "ttyS0"),
                                  machine.kernel_arguments)),
             "-chardev", f"file,id=console,append=on,path={escape(self._console)}",
@@ -122,6 +139,8 @@ class Guest:
         ]
         if machine.preallocate:
             argv += ["-mem-prealloc"]
+        if machine.profile:
+            argv += ["-perfmap"]
         if terminal:
             argv += ["-chardev", "stdio,id=terminal,signal=off", "-serial", "chardev:terminal"]
         with theirs, self._console.open("ab") as log:
@@ -149,6 +168,7 @@ class Guest:
         except subprocess.TimeoutExpired:
             self._qemu.kill()
             self._qemu.wait()
+        Path(f"/tmp/perf-{self.pid}.map").unlink(missing_ok=True)
 
     def cut_power(self) -> None:
         self._qemu.kill()
@@ -160,8 +180,13 @@ class Guest:
     def console(self) -> str:
         return self._console.read_text(errors="replace")
 
+    def has_stock_cycle(self) -> bool:
+        """Whether lockdep has made the one report that is no failure. It is off from then on."""
+        return any(map(_is_stock_cycle, LOCKDEP_REPORT.findall(self.console())))
+
     def complaint(self) -> str | None:
-        match = COMPLAINT.search(self.console())
+        match = COMPLAINT.search(LOCKDEP_REPORT.sub(
+            lambda report: "" if _is_stock_cycle(report[0]) else report[0], self.console()))
         return match[0] if match else None
 
     def _ask(self, op: Op, argument: str, timeout: float) -> str | None:

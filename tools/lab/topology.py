@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from . import host, image, kernel
+from .clock import SlowClock
 from .drives import GiB
 from .errors import GuestFailed
 from .link import MTU, Link
@@ -33,6 +34,9 @@ class Setup:
     max_mtu: int = MTU      # that the NICs between two guests can be given
     benchmark: bool = False  # no slab debugging, and no other lab at the same time
     terminal: bool = False  # near's /dev/ttyS1 is this process's terminal
+    slow_clock: bool = False  # Lab.clock can slow the guests down
+    layered: bool = False   # see Link; for one guest
+    profile: bool = False   # see profile.py
 
 
 class Lab:
@@ -41,6 +45,7 @@ class Lab:
     near: Node
     far: Node
     rails: list[Link]
+    clock: SlowClock  # only with Setup.slow_clock
 
     def __init__(self, series: str, setup: Setup = Setup()) -> None:
         self.kernel = kernel.get(series)
@@ -94,7 +99,7 @@ class Lab:
                 file.truncate(self.setup.local_nvme)
             devices += ["-drive", f"id=disk,if=none,format=raw,cache=unsafe,file={escape(disk)}",
                         "-device", f"nvme,drive=disk,serial=lab-{name}"]
-        guest = Guest(name, self._machine, self._directory, devices,
+        guest = Guest(name, self.machine, self._directory, devices,
                       [wire.fileno() for wire in wires],
                       terminal=self.setup.terminal and number == NEAR)
         self._resources.callback(guest.stop)
@@ -108,10 +113,14 @@ class Lab:
         # ones in a packet, the stock stack trips its own check.
         if setup.guests == 1 and self.kernel.series == "6.1":
             arguments += " hardened_usercopy=off"
-        self._machine = Machine(self.kernel, image.build(self.kernel), setup.cpus, setup.memory,
-                                arguments, preallocate=setup.benchmark)
+        initramfs = image.build(self.kernel)
         enter(host.machine(alone=setup.benchmark))
         self._directory = Path(enter(tempfile.TemporaryDirectory(prefix="nvwan-lab-")))
+        if setup.slow_clock:
+            self.clock = SlowClock(self._directory)
+        self.machine = Machine(self.kernel, initramfs, setup.cpus, setup.memory, arguments,
+                               setup.benchmark, self.clock if setup.slow_clock else None,
+                               setup.profile)
         # Datagrams, whose ends stay open here, so that a guest can die in mid-packet and return.
         self._wires = [[enter(end) for end in socket.socketpair(type=socket.SOCK_DGRAM)]
                        for _ in range(setup.rails if setup.guests > 1 else 0)]
@@ -161,7 +170,8 @@ class Lab:
         self.near = Node("near", NEAR, self.guests[0], self.history)
         self.far = Node("far", FAR, self.guests[-1], self.history,
                         "/run/netns/far" if shared else "")
-        self.rails = [Link(self.near, self.far, rail) for rail in range(self.setup.rails)]
+        self.rails = [Link(self.near, self.far, rail, self.setup.layered)
+                      for rail in range(self.setup.rails)]
         for process in [node.start(self._guest_script(node)) for node in self.nodes]:
             process.wait()
         for rail in self.rails:
@@ -179,9 +189,7 @@ class Lab:
                  "cd /dev; ln -s fd/0 stdin; ln -s fd/1 stdout; ln -s fd/2 stderr"]
         if self.setup.guests == 1:
             lines += ["modprobe -a veth sch_netem loop", "ip netns add far"]
-            lines += [f"ip link add {rail.near.interface} address {rail.near.mac} type veth "
-                      f"peer name {rail.far.interface} address {rail.far.mac} netns far"
-                      for rail in self.rails]
+            lines += [line for rail in self.rails for line in rail.veth_commands()]
         else:
             lines += ["modprobe -a virtio_net sch_netem loop"]
             lines += [f"ip link set eth{number} name {rail.near.interface}"
@@ -193,6 +201,9 @@ class Lab:
     def check(self) -> None:
         for guest in self.guests:
             guest.check()
+
+    def has_stock_cycle(self) -> bool:
+        return self.running and any(guest.has_stock_cycle() for guest in self.guests)
 
     def reset(self) -> None:
         """Undo what a test did. guest/lab-reset has the details."""
