@@ -188,6 +188,7 @@ u32 nvwan_conn_sample(struct nvwan_conn *conn, struct nvwan_sample *sample)
 	u64 received = count_bytes(conn, NVWAN_RECEIVE, READ_ONCE(tp->bytes_received));
 	u32 retransmits = max_t(s32, READ_ONCE(tp->total_retrans) - conn->retransmits, 0);
 	u32 out_of_order = max_t(s32, READ_ONCE(tp->rcv_ooopack) - conn->out_of_order, 0);
+	u32 unacked = max_t(s32, READ_ONCE(tp->write_seq) - READ_ONCE(tp->snd_una), 0);
 	u32 floor_us = data_race(tcp_min_rtt(tp));	/* one word */
 
 	conn->recent = conn->recent / 4 + sent + received;
@@ -195,6 +196,7 @@ u32 nvwan_conn_sample(struct nvwan_conn *conn, struct nvwan_sample *sample)
 	conn->out_of_order += out_of_order;
 	sample->sent += sent;
 	sample->received += received;
+	sample->outside -= min_t(u64, sample->outside, unacked);
 	sample->loss |= retransmits || out_of_order;
 	if (floor_us != ~0U)
 		sample->rtt_floor_us = min_not_zero(sample->rtt_floor_us, floor_us);

@@ -74,6 +74,8 @@ static u64 span_add(struct nvwan_span *span, u64 now_us, const struct nvwan_samp
 
 	span->sent += sample->sent;
 	span->received += sample->received;
+	span->outside += sample->outside;
+	span->samples++;
 	if (elapsed_us < length_us)
 		return 0;
 
@@ -128,5 +130,6 @@ void nvwan_meter_update(struct nvwan_meter *meter, u64 now_us, const struct nvwa
 	if (bytes < ROUND_MIN_BYTES)
 		return;
 	meter->sending = done.sent > done.received;
+	meter->outside = done.outside / done.samples;
 	add_round(meter, bytes * SECOND_US / elapsed_us);
 }

@@ -10,6 +10,7 @@
 struct nvwan_sample {
 	u64 sent;		/* bytes */
 	u64 received;
+	u64 outside;		/* of the window, what TCP neither holds nor has on the wire */
 	u32 rtt_us;		/* the lowest fresh round trip; 0 if none */
 	u32 rtt_floor_us;	/* the round trip is known to be no less */
 	bool rtt_queued;	/* rtt_us may count time in our own queue */
@@ -22,6 +23,8 @@ struct nvwan_span {
 	u64 since_us;
 	u64 sent;
 	u64 received;
+	u64 outside;		/* the sum of the samples' */
+	u32 samples;
 };
 
 /* A delay that falls at once, and rises only on lasting evidence. */
@@ -41,6 +44,7 @@ struct nvwan_meter {
 	bool settled;		/* the first guess no longer counts in peak */
 	bool growing;		/* the last round was well above those before it */
 	bool sending;		/* the last round mostly sent */
+	u64 outside;		/* the mean of that round's samples */
 	u32 lossy;		/* rounds until the last loss is forgotten */
 
 	/* private */

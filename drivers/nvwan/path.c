@@ -81,7 +81,7 @@ void nvwan_paths_prune(void)
 
 static void sample_sockets(struct nvwan_path *path, u64 now_us)
 {
-	struct nvwan_sample sample = {};
+	struct nvwan_sample sample = { .outside = path->window.bytes };
 	struct nvwan_conn *conn;
 
 	list_for_each_entry(conn, &path->conns, link)
@@ -94,7 +94,7 @@ static void sample_sockets(struct nvwan_path *path, u64 now_us)
 
 static void sample_commands(struct nvwan_path *path, u64 now_us)
 {
-	struct nvwan_sample sample = {};
+	struct nvwan_sample sample = { .outside = path->window.bytes };
 	struct nvwan_leg *leg;
 
 	list_for_each_entry(leg, &path->legs, in_path)

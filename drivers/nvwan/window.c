@@ -21,20 +21,28 @@
 #define BRIDGE_US	250000U
 #define BRIDGE_MAX	(32ULL << 20)
 
-static u32 gain(const struct nvwan_window_input *in)
+/* A write above the target's inline size waits a round trip before it enters TCP. */
+static bool writes_may_wait(const struct nvwan_window_input *in, u32 rtt_us)
 {
 	const struct nvwan_meter *meter = in->meter;
-	u32 trips = 2;
 
-	if (meter->growing)
-		trips++;
+	return meter->sending && in->lanes && meter->outside > nvwan_bdp(meter->peak, rtt_us / 2);
+}
+
+/* The time that the window is to cover. */
+static u32 span_us(const struct nvwan_window_input *in, u32 rtt_us)
+{
+	u32 trip_us = rtt_us + SERVICE_US, span = 2 * trip_us;
+
+	/* No more, or the last step would take the buffers past three times the path. */
+	if (in->meter->growing)
+		span += rtt_us / 2;
 	/* Data behind a lost segment waits a round trip for it. */
-	if (meter->lossy)
-		trips++;
-	/* A write above the target's inline size waits a round trip to start. */
-	if (meter->sending && in->lanes)
-		trips++;
-	return min(trips, GAIN_MAX);
+	if (in->meter->lossy)
+		span += trip_us;
+	if (writes_may_wait(in, rtt_us))
+		span += trip_us;
+	return min(span, GAIN_MAX * trip_us);
 }
 
 static void size_from_rate(const struct nvwan_window_input *in, struct nvwan_window *window)
@@ -53,7 +61,7 @@ static void size_from_rate(const struct nvwan_window_input *in, struct nvwan_win
 		window->limit = NVWAN_LIMIT_MAX_RATE;
 	}
 
-	bytes = gain(in) * nvwan_bdp(rate, window->rtt_us + SERVICE_US);
+	bytes = nvwan_bdp(rate, span_us(in, window->rtt_us));
 	window->small = bytes < max(in->lanes * LANE_BYTES, FLOOR_BYTES);
 	window->bytes = min(max(bytes + in->lanes * LANE_BYTES, FLOOR_BYTES), NVWAN_WINDOW_MAX);
 	window->readahead = min(nvwan_bdp(rate, BRIDGE_US), BRIDGE_MAX);

@@ -3,6 +3,7 @@
 
 /* Keeps the products in copy_buffers_share() inside 64 bits. */
 #define BUFFERS_MAX	0x1000000ULL
+#define SPARE_MAX	(64ULL << 20)
 
 /* A job's weight at a gate, which its pairs split. */
 #define JOB_WEIGHT	0x10000U
@@ -170,12 +171,15 @@ u32 copy_block_length(u32 block_size, u64 dst_pos, u64 remaining)
 	return remaining < length ? remaining : length;
 }
 
-/* Both windows, and as much again to ride out a stall of the writes. */
+/*
+ * Both windows, and some more to ride out a stall of the writes. A large window
+ * needs little more: half of it is only a queue, which a stall uses up first.
+ */
 u64 copy_buffers_wanted(u64 src_window, u64 dst_window, u32 block_size)
 {
-	u64 buffers = (src_window + dst_window) / block_size + 1;
+	u64 windows = src_window + dst_window;
 
-	return buffers < BUFFERS_MAX / 2 ? 2 * buffers : BUFFERS_MAX;
+	return min((windows + min(windows, SPARE_MAX)) / block_size + 2, BUFFERS_MAX);
 }
 
 /* A pair's part of a pool of @pool buffers. It is never nothing. */

@@ -16,6 +16,7 @@ struct model {
 	bool latency_only;	/* the round trip is seen only through our own queue */
 	u64 now_us;
 	u64 achieved;
+	u64 widest;		/* window so far */
 	struct nvwan_meter meter;
 	struct nvwan_overrides overrides;
 	struct nvwan_window_input input;
@@ -47,6 +48,7 @@ static void run(struct model *m, u64 duration_us)
 
 		m->achieved = bytes * 1000000 / m->rtt_us;
 		*(m->push ? &sample.sent : &sample.received) = bytes;
+		sample.outside = (m->trips - 1) * bytes;
 		if (m->latency_only) {
 			sample.rtt_us = m->window.bytes * 1000000 / m->achieved;
 			sample.rtt_queued = true;
@@ -55,6 +57,7 @@ static void run(struct model *m, u64 duration_us)
 		m->now_us += m->rtt_us;
 		nvwan_meter_update(&m->meter, m->now_us, &sample);
 		m->window = nvwan_window_decide(&m->input);
+		m->widest = max(m->widest, m->window.bytes);
 	}
 }
 
@@ -92,6 +95,22 @@ static void grows_when_writes_take_two_round_trips(void)
 	m.trips = 2;
 	run(&m, 5000 * MS);
 	EXPECT_EQ(m.achieved, m.rate);
+}
+
+static void a_fast_path_never_gets_three_times_what_it_holds(void)
+{
+	struct model m;
+
+	for (int push = 0; push < 2; push++) {
+		for (u64 gbit = 100; gbit <= 400; gbit += 10) {
+			start(&m, gbit * GBIT, 22 * MS);
+			m.input.lanes = 16;
+			m.push = push;
+			run(&m, 2000 * MS);
+			EXPECT_EQ(m.achieved, m.rate);
+			EXPECT(m.widest < 3 * nvwan_bdp(m.rate, m.rtt_us));
+		}
+	}
 }
 
 static void follows_the_rate_down_and_up(void)
@@ -218,6 +237,7 @@ static void profiles_and_the_budget_bound_it(void)
 
 KTAP_MAIN(KTAP_TEST(fills_every_path_within_twenty_round_trips),
 	  KTAP_TEST(grows_when_writes_take_two_round_trips),
+	  KTAP_TEST(a_fast_path_never_gets_three_times_what_it_holds),
 	  KTAP_TEST(follows_the_rate_down_and_up),
 	  KTAP_TEST(follows_the_round_trip_up_and_down),
 	  KTAP_TEST(own_queue_does_not_inflate_the_window),
