@@ -6,6 +6,7 @@ import signal
 from harness import cases, equal, fails
 from lab import (MiB, controllers, digest, null_drive, ram_drive, random_file, stock_connect,
                  stock_export, wait_for)
+from lab.wait import Patience
 
 USUAL_KERNELS = ["6.1", "6.12"]
 
@@ -14,7 +15,8 @@ def connect(lab, drive):
     lab.near.run("modprobe nvwan_copy")
     lab.link.set(mbit=1000, rtt_ms=22)
     stock_export(lab.far, drive)
-    return stock_connect(lab.near, lab.far.addr)
+    # The keep-alive must outlast the start of a copy on a dead link.
+    return stock_connect(lab.near, lab.far.addr, options=f"-k {5 * Patience.factor}")
 
 
 def sectors_written(node, device):

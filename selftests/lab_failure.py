@@ -8,6 +8,7 @@ from harness import equal, raises
 from harness.guest import Test, run_one
 from harness.unit import parse
 from lab import GuestFailed
+from lab.qemu import STOCK_CYCLE
 
 USUAL_KERNELS = ["6.12"]
 
@@ -43,6 +44,17 @@ def test_taint_and_warning_fail(lab):
         lab.check()
     must_fail(lab, lambda: lab.near.write("/dev/kmsg", "<4>WARNING: staged\n"),
               "near: [")
+
+
+def test_only_the_stock_lock_cycle_is_let_pass(lab):
+    def stage(*frames):
+        lab.near.run("\n".join(f"echo '<4>{line}' >/dev/kmsg" for line in (
+            "WARNING: possible circular locking dependency detected", *frames, "</TASK>")))
+
+    stage(*STOCK_CYCLE)
+    lab.check()
+    assert lab.has_stock_cycle()
+    must_fail(lab, lambda: stage(*STOCK_CYCLE, "on_complete [nvwan]"), "circular")
 
 
 def test_crash_fails(lab):

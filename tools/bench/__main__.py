@@ -1,45 +1,69 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Measure nvwan beside the stock stack. Fails if a bar is missed."""
+"""Measure nvwan beside its peers, in the lab. Fails if a bar is missed."""
 
 import argparse
 import fnmatch
 import itertools
 import sys
-from contextlib import closing
+from contextlib import ExitStack, closing
+from dataclasses import replace
 from pathlib import Path
 
-from lab import KERNELS, Lab, LabError, Labs, host
+from lab import KERNELS, Lab, LabError, Labs, host, kernel, profile, qemu
 
-from . import accounting, datasets, gateway, lanes, results, scenarios
+from . import accounting, datasets, fast, gateway, lanes, peers, plots, results, windows
 from .noise import Noise
 from .results import Row
+from .scenario import LINK_MBIT, Scenario
 
-SCENARIOS = (scenarios.SCENARIOS + lanes.SCENARIOS + accounting.SCENARIOS + datasets.SCENARIOS
-             + gateway.SCENARIOS)
+SCENARIOS = (windows.SCENARIOS + lanes.SCENARIOS + accounting.SCENARIOS + datasets.SCENARIOS
+             + gateway.SCENARIOS + peers.SCENARIOS + fast.SCENARIOS)
 CONTENDERS = sorted({name for scenario in SCENARIOS for name in scenario.contenders})
+QUICK = ["dd-100ms", "file-22ms", "file-100ms", "size-16k", "size-4m", "cpu-drive"]
+QUICK_ROUNDS = 2
+CAPTION = f"Emulated guests, TCP, {LINK_MBIT} Mbit/s. Medians, with the lowest and highest run."
 
 
 def _parse() -> argparse.Namespace:
     names = [scenario.name for scenario in SCENARIOS]
     parser = argparse.ArgumentParser(prog="tools/bench/run", description=__doc__)
     add = parser.add_argument
-    add("patterns", nargs="*", metavar="SCENARIO", default=["*"],
-        help=f"wildcards allowed: {', '.join(names)}")
+    add("patterns", nargs="*", metavar="SCENARIO",
+        help=f"wildcards allowed (default: the full set): {', '.join(names)}")
+    add("--quick", action="store_true", help="a few scenarios, twice, on the newest kernel")
     add("-k", "--kernel", action="append", choices=KERNELS)
     add("-c", "--contender", action="append", choices=CONTENDERS)
     add("-r", "--rounds", type=int, help="runs behind each median")
-    add("-o", "--output", type=Path, default=host.BUILD / "bench.json")
+    add("-o", "--output", type=Path, default=host.BUILD / "bench.json",
+        help="the JSON file; the plots go beside it")
+    add("--emulator-mbit", type=float, default=fast.Emulator.mbit, metavar="RATE",
+        help="slow the clock until a full link is this fast in real time (default: %(default)g)")
+    add("--profile", action="store_true", help="show where near's time goes; needs perf")
     args = parser.parse_args()
     for pattern in args.patterns:
         if not fnmatch.filter(names, pattern):
             parser.error(f"no such scenario: {pattern}")
     if args.rounds is not None and args.rounds < 1:
         parser.error("--rounds must be at least 1")
+    if not args.emulator_mbit > 0:
+        parser.error("--emulator-mbit must be above 0")
+    if args.quick:
+        args.kernel = args.kernel or [kernel.NEWEST]
+        args.rounds = args.rounds or QUICK_ROUNDS
+    args.patterns = args.patterns or (QUICK if args.quick else ["*"])
     return args
 
 
-def _take(lab: Lab, row: Row, contender: str) -> None:
-    scenario = row.scenario
+def _new_row(series: str, scenario: Scenario) -> Row:
+    booted, slowed = kernel.get(series), scenario.setup.slow_clock
+    facts: dict[str, object] = {
+        "kernel": booted.release, "kvm": qemu.accelerator(booted) == qemu.KVM and not slowed,
+        "emulated": True, "slowed_clock": slowed, "link_mbit": scenario.mbit}
+    return Row(series, scenario.name, scenario.unit, scenario.bars, scenario.rtt_ms, scenario.loss,
+               facts, scenario.workload, scenario.may_fail)
+
+
+def _take(lab: Lab, scenario: Scenario, row: Row, contender: str) -> None:
     # TCP would otherwise start from what it learned under the last contender.
     for node in (lab.near, lab.far):
         node.run("ip tcp_metrics flush all")
@@ -47,45 +71,47 @@ def _take(lab: Lab, row: Row, contender: str) -> None:
         rail.set(scenario.mbit, scenario.rtt_ms, scenario.loss)
     row.ping_ms = lab.link.verify()
     noise = Noise(lab)
-    figure = scenario.measure(lab, contender)
+    with ExitStack() as stack:
+        spent = stack.enter_context(profile.profiled(lab.near)) if lab.setup.profile else None
+        figure = scenario.measure(lab, contender)
+    if spent:
+        print(f"{scenario.name}, {contender}:\n{profile.table(spent)}", file=sys.stderr)
     row.noise = max(row.noise, noise.cpus())
     lab.reset()
     lab.check()
     row.runs.setdefault(contender, []).append(figure)
 
 
-def _run(labs: Labs, row: Row, contenders: list[str], rounds: int) -> None:
+def _run(labs: Labs, series: str, scenario: Scenario, args: argparse.Namespace) -> Row:
     """A contender that fails drops out, and the rest get a fresh lab."""
-    # Each round starts with another contender, so that drift favours none.
-    turns = [contenders[(first + turn) % len(contenders)]
-             for first in range(rounds) for turn in range(len(contenders))]
-    for contender in turns:
+    row = _new_row(series, scenario)
+    names = [name for name in scenario.contenders if name in (args.contender or CONTENDERS)]
+    for contender in results.turns(names, args.rounds or scenario.rounds):
         if contender in row.errors:
             continue
-        lab = labs.get(row.series, row.scenario.setup)
+        lab = labs.get(series, replace(scenario.setup, profile=args.profile))
         try:
-            _take(lab, row, contender)
+            _take(lab, scenario, row, contender)
         except LabError as error:
             print(f"{contender}: {error}\n{lab.report()}", file=sys.stderr)
             row.errors[contender] = str(error)
             lab.close()
+    return row
 
 
 def main() -> int:
     args = _parse()
+    fast.Emulator.mbit = args.emulator_mbit
     chosen = [scenario for scenario in SCENARIOS
               if any(fnmatch.fnmatch(scenario.name, pattern) for pattern in args.patterns)]
     rows: list[Row] = []
-    print(results.HEADING)
+    print("All is emulated. Rates are payload. Medians, with the lowest and highest run.")
     with closing(Labs()) as labs:
         for series, scenario in itertools.product(args.kernel or KERNELS, chosen):
-            names = [name for name in scenario.contenders
-                     if name in (args.contender or CONTENDERS)]
-            rows.append(Row(series, scenario))
-            _run(labs, rows[-1], names, args.rounds or scenario.rounds)
+            rows.append(_run(labs, series, scenario, args))
             print(rows[-1])
             results.save(rows, args.output)
-    print(f"Every run is in {args.output}")
+    print("Every run is in", args.output, *plots.save(rows, args.output, CAPTION))
     return int(any(row.verdict in ("MISS", "ERROR") for row in rows))
 
 

@@ -7,7 +7,7 @@ from lab import Lab, LabError, Setup, null_drive
 
 from .contenders import NVWAN, stock
 from .meter import Meter
-from .scenarios import Bar, Scenario
+from .scenario import Bar, Scenario
 
 PAIRS, SETTLE, WINDOW = 25, 0.2, 1  # seconds
 
@@ -35,6 +35,6 @@ def iops_kept(lab: Lab, _: str) -> float:
 
 
 SCENARIOS = (
-    Scenario("accounting", iops_kept, Bar(97), unit="%", mbit=0, contenders=(NVWAN,),
-             setup=Setup(benchmark=True, cpus=1)),
+    Scenario("accounting", iops_kept, (Bar(97),), unit="%", mbit=0, contenders=(NVWAN,),
+             rounds=1, setup=Setup(benchmark=True, cpus=1)),
 )

@@ -3,7 +3,9 @@
 
 from collections.abc import Callable
 
-from lab import NQN, GiB, Lab, MiB, Node, stock_connect, stock_export, wait_for
+from lab import NQN, Lab, MiB, Node, stock_connect, stock_export, wait_for
+
+from .course import Course
 
 STOCK, TUNED, NVWAN = "stock", "tuned", "nvwan"
 
@@ -13,18 +15,9 @@ def stock(lab: Lab, drive: str) -> str:
     return stock_connect(lab.near, lab.far.addr)
 
 
-def tune_sysctls(lab: Lab) -> None:
-    for node in lab.nodes:
-        node.run("modprobe tcp_bbr")
-    for node in (lab.near, lab.far):
-        node.sysctl("net.ipv4.tcp_rmem", f"4096 131072 {GiB}")
-        node.sysctl("net.ipv4.tcp_wmem", f"4096 16384 {GiB}")
-        node.sysctl("net.ipv4.tcp_congestion_control", "bbr")
-
-
 def tuned(lab: Lab, drive: str) -> str:
     """What an expert does to the stock stack, global sysctls included."""
-    tune_sysctls(lab)
+    Course.of(lab).tune_sysctls()
     stock_export(lab.far, drive, inline_size=4 * MiB)
     device = stock_connect(lab.near, lab.far.addr)
     lab.near.write(f"/sys/block/{device.removeprefix('/dev/')}/queue/read_ahead_kb", 64 * 1024)

@@ -4,18 +4,22 @@
 import time
 from functools import partial
 
-from lab import NQN, GiB, Lab, LabError, MiB, Setup, Timeout, null_drive
+from lab import GiB, Lab, LabError, MiB, Setup, Timeout, null_drive
 
 from . import trees
 from .contenders import NVWAN, wait_for_lanes
-from .meter import writes_to
-from .movers import GRIDFTP, MOVERS, RSYNC, SOURCE, TARGET, Mover, nvwan
-from .scenarios import COPY_SIZE, WARM_UP, WINDOW, Bar, Scenario
-from .shared import SharedRun
+from .course import Course
+from .meter import WARM_UP, WINDOW, writes_to
+from .movers import GRIDFTP, MOVERS, NQN, NVME_PORT, RSYNC, Load, Mover, nvwan
+from .race import require_equal
+from .scenario import Bar, Scenario, SharedRun
+from .trees import SOURCE, TARGET
+from .windows import COPY_SIZE, copy_rate
 
 PATIENCE = 120  # seconds, after which a mover's time is scaled by the files that have arrived
 FEW, MANY, IN_DIRECTORY = 50_000, 500_000, 1000
 LARGE_FILE = 128 * MiB
+MANY_FILES = Load(0, trees.SMALL_FILES)
 
 
 def _timed_ms(lab: Lab, mover: Mover, patience: float = PATIENCE) -> float:
@@ -26,56 +30,58 @@ def _timed_ms(lab: Lab, mover: Mover, patience: float = PATIENCE) -> float:
     return (time.monotonic() - start) * 1000
 
 
+def _connect(lab: Lab) -> str:
+    return lab.near.out(f"nvwan connect -a {lab.far.addr} -s {NVME_PORT} -n {NQN}")
+
+
 def _connect_ms(lab: Lab) -> float:
     start = time.monotonic()
-    lab.near.run(f"nvwan connect -a {lab.far.addr} -n {NQN}")
+    _connect(lab)
     return (time.monotonic() - start) * 1000
 
 
 def small_files(lab: Lab, contender: str) -> dict[str, float]:
     trees.headers(lab)
     trees.on_ext4(lab)
-    mover = MOVERS[contender](lab)
-    try:
-        first = _timed_ms(lab, mover)
-    except Timeout:
-        lab.history[-1].kill()
-        share = max(trees.count(lab.near, TARGET), 1) / trees.count(lab.far, SOURCE)
-        return {"first": PATIENCE * 1000 / share}
-    trees.require_equal(lab)
+    course = Course.of(lab, SOURCE, TARGET)
+    with MOVERS[contender](course, MANY_FILES) as mover:
+        try:
+            first = _timed_ms(lab, mover)
+        except Timeout:
+            lab.history[-1].kill()
+            share = max(trees.count(lab.near, TARGET), 1) / trees.count(lab.far, SOURCE)
+            return {"first": PATIENCE * 1000 / share}
+        require_equal(course)
 
-    lab.far.run(f"find {SOURCE} -type f | sort | sed -n 0~100p |\n"
-                "while read -r file; do echo changed >>$file; done; sync")
-    second = _timed_ms(lab, mover)
-    trees.require_equal(lab)
-    # nvwan's bar is rsync's time and a connect, so what counts is its time without one.
-    return {"first": first, "second": second - (_connect_ms(lab) if contender == NVWAN else 0)}
+        lab.far.run(f"find {SOURCE} -type f | sort | sed -n 0~100p |\n"
+                    "while read -r file; do echo changed >>$file; done; sync")
+        second = _timed_ms(lab, mover)
+        require_equal(course)
+        # nvwan's bar is rsync's time and a connect, so what counts is its time without one.
+        return {"first": first, "second": second - (_connect_ms(lab) if contender == NVWAN else 0)}
 
 
 def large_files(lab: Lab, _: str) -> float:
     trees.in_memory(lab.far, SOURCE)
     lab.far.run(f"cd {SOURCE}; lab-random {LARGE_FILE} 1 >0\n"
                 f"for n in $(seq {COPY_SIZE // LARGE_FILE}); do cp 0 $n; done", 300)
-    drive = trees.on_ext4(lab)
-    lab.far.run(nvwan(lab).on_far)
-    device = lab.near.out(f"nvwan connect -a {lab.far.addr} -n {NQN}")
-    wait_for_lanes(lab)
-    fetch = lab.near.start(f"nvwan fetch {device} {TARGET}")
-    rate = writes_to(lab.near, drive, fetch).mbit(WARM_UP, WINDOW)
-    fetch.wait()
-    trees.require_equal(lab)
+    drive, course = trees.on_ext4(lab), Course.of(lab, SOURCE, TARGET)
+    with nvwan(course, MANY_FILES) as mover:
+        lab.far.run(mover.on_far)
+        device = _connect(lab)
+        wait_for_lanes(lab)
+        fetch = lab.near.start(f"nvwan fetch {device} {TARGET}")
+        rate = writes_to(lab.near, drive, fetch).mbit(WARM_UP, WINDOW)
+        fetch.wait()
+    require_equal(course)
     return rate
 
 
 def read_only(lab: Lab, _: str) -> float:
     source, drive = null_drive(lab.far, COPY_SIZE), null_drive(lab.near, 2 * GiB)
-    lab.far.run(f"nvwan export add {source} --read-only -n {NQN} -a {lab.far.addr} --allow-any")
-    device = lab.near.out(f"nvwan connect -a {lab.far.addr} -n {NQN}")
-    wait_for_lanes(lab)
-    copy = lab.near.start(f"nvwan copy {device} {drive} --force")
-    rate = writes_to(lab.near, drive, copy).mbit(WARM_UP, WINDOW)
-    copy.wait()
-    return rate
+    lab.far.run(f"nvwan export add {source} --read-only -n {NQN} -a {lab.far.addr} -s {NVME_PORT} "
+                "--allow-any")
+    return copy_rate(lab, _connect(lab), drive, drive)
 
 
 def _kernel_bytes(lab: Lab) -> int:
@@ -108,25 +114,26 @@ def _move_measured(lab: Lab, mover: Mover, files: int) -> tuple[float, float, fl
 def growth(lab: Lab, _: str) -> dict[str, float]:
     trees.in_memory(lab.far, SOURCE)
     trees.in_memory(lab.near, TARGET)
-    mover = nvwan(lab)
-    few, _source, _target = _move_measured(lab, mover, FEW)
-    many, source, target = _move_measured(lab, mover, MANY)
+    with nvwan(Course.of(lab, SOURCE, TARGET), MANY_FILES) as mover:
+        few, _source, _target = _move_measured(lab, mover, FEW)
+        many, source, target = _move_measured(lab, mover, MANY)
     return {"time": 100 * (many / MANY) / (few / FEW), "source": source, "target": target}
 
 
 _SMALL, _GROWTH = SharedRun(small_files), SharedRun(growth)
 _scenario = partial(Scenario, rtt_ms=100, contenders=(NVWAN,),
                     setup=Setup(benchmark=True, memory=8 * GiB))
+_per_file = partial(_scenario, bars=(Bar(300, at_most=True),), unit="B/file", rounds=1)
 
 SCENARIOS = (
-    _scenario("files-small", _SMALL.figure("first"), Bar(1 / 1.25, of=RSYNC, at_most=True),
-              more_bars=(Bar(1 / 10, of=GRIDFTP, at_most=True),), unit="ms",
-              contenders=(NVWAN, RSYNC, GRIDFTP)),
-    _scenario("files-again", _SMALL.figure("second"), Bar(1, of=RSYNC, at_most=True), unit="ms",
+    _scenario("files-small", _SMALL.figure("first"),
+              (Bar(1 / 1.25, of=RSYNC, at_most=True), Bar(1 / 10, of=GRIDFTP, at_most=True)),
+              unit="ms", contenders=(NVWAN, RSYNC, GRIDFTP)),
+    _scenario("files-again", _SMALL.figure("second"), (Bar(1, of=RSYNC, at_most=True),), unit="ms",
               contenders=(NVWAN, RSYNC)),
-    _scenario("files-large", large_files, Bar(900)),
-    _scenario("read-only", read_only, Bar(900)),
-    _scenario("growth-time", _GROWTH.figure("time"), Bar(100, at_most=True), unit="%"),
-    _scenario("growth-source", _GROWTH.figure("source"), Bar(300, at_most=True), unit="B/file"),
-    _scenario("growth-target", _GROWTH.figure("target"), Bar(300, at_most=True), unit="B/file"),
+    _scenario("files-large", large_files, (Bar(900),)),
+    _scenario("read-only", read_only, (Bar(900),)),
+    _scenario("growth-time", _GROWTH.figure("time"), (Bar(100, at_most=True),), unit="%", rounds=1),
+    _per_file("growth-source", _GROWTH.figure("source")),
+    _per_file("growth-target", _GROWTH.figure("target")),
 )

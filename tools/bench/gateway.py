@@ -14,8 +14,7 @@ from lab.link import Link
 
 from .contenders import NVWAN, STOCK, wait_for_lanes
 from .meter import start_dd
-from .scenarios import LINK_MBIT, Bar, Scenario
-from .shared import SharedRun
+from .scenario import LINK_MBIT, Bar, Scenario, SharedRun
 
 RTT_MS, WARM_UP, WINDOW = 100, 6, 10
 RAIL = 1
@@ -72,6 +71,6 @@ _scenario = partial(Scenario, mbit=0, contenders=(STOCK, NVWAN),
                                 max_mtu=SHORT_LINK_MTU))
 
 SCENARIOS = (
-    _scenario("gateway-dd", _RUN.figure("rate"), Bar(10, of=STOCK)),
-    _scenario("gateway-cpu", _RUN.figure("cpu"), Bar(1, of=STOCK, at_most=True), unit="s/GB"),
+    _scenario("gateway-dd", _RUN.figure("rate"), (Bar(10, of=STOCK),)),
+    _scenario("gateway-cpu", _RUN.figure("cpu"), (Bar(1, of=STOCK, at_most=True),), unit="s/GB"),
 )

@@ -11,9 +11,8 @@ from lab import (NQN, GiB, Lab, LabError, Setup, controllers, namespaces, null_d
                  stock_connect, stock_export, wait_for)
 
 from .contenders import NVWAN, STOCK, wait_for_lanes
-from .meter import Meter, start_dd
-from .scenarios import LINK_MBIT, WARM_UP, WINDOW, Bar, Scenario
-from .shared import SharedRun
+from .meter import WARM_UP, WINDOW, Meter, sectors, start_dd
+from .scenario import LINK_MBIT, Bar, Scenario, SharedRun
 
 FLOW_MBIT, RAMP, RAMP_WINDOW = 125, 15, 2  # seconds
 RAIL_MBIT = 400
@@ -49,11 +48,6 @@ def _connect(lab: Lab, contender: str, transport: str = "tcp", count: int = 1) -
     return namespaces(near)
 
 
-def _sectors(disks: str, field: int) -> str:
-    return (f"bytes=0; for d in {disks}; do read -r {'_ ' * (field - 1)}n _ <$d/stat; "
-            "bytes=$((bytes + n * 512)); done")
-
-
 @contextmanager
 def _pulling(lab: Lab, contender: str, sources: list[str], targets: list[str]) -> Iterator[Meter]:
     """One job. The stock stack has no copy, so there one deep reader a drive only reads."""
@@ -62,12 +56,12 @@ def _pulling(lab: Lab, contender: str, sources: list[str], targets: list[str]) -
         near.write("/tmp/list", "".join(f"{a} {b}\n" for a, b in zip(sources, targets)))
         pairs = "--list /tmp/list" if len(sources) > 1 else f"{sources[0]} {targets[0]}"
         process = near.start(f"nvwan copy {pairs} --force")
-        counter = _sectors(" ".join(targets).replace("/dev/", "/sys/block/"), 7)
+        counter = sectors(targets, writes=True)
     else:
         process = near.start("fio --thread --direct=1 --rw=read --bs=1M --ioengine=libaio "
                              f"--iodepth={48 // len(sources)} "
                              + " ".join(f"--name={name} --filename={name}" for name in sources))
-        counter = _sectors("/sys/block/nvme*c*n*", 3)
+        counter = sectors(["nvme*c*n*"], writes=False)
     meter = Meter(near, process, counter)
     yield meter
     if contender == NVWAN:
@@ -150,17 +144,17 @@ def drives(lab: Lab, contender: str) -> float:
 
 _RXE, _RAILS = SharedRun(rxe), SharedRun(rails)
 _scenario = partial(Scenario, rtt_ms=100, contenders=(NVWAN, STOCK))
-_over_rxe = partial(_scenario, bar=Bar(6, of=STOCK), setup=Setup(guests=2, benchmark=True))
+_over_rxe = partial(_scenario, bars=(Bar(6, of=STOCK),), setup=Setup(guests=2, benchmark=True))
 _over_rails = partial(_scenario, mbit=RAIL_MBIT, setup=Setup(rails=2, benchmark=True))
 
 SCENARIOS = (
     _over_rxe("rxe-dd", _RXE.figure("dd")),
     _over_rxe("rxe-copy", _RXE.figure("copy")),
-    _scenario("capped-15s", capped, Bar(850)),
-    _over_rails("rails", _RAILS.figure("both"), Bar(700)),
-    _over_rails("rails-cut", _RAILS.figure("cut"), Bar(10_000, at_most=True), unit="ms"),
-    _over_rails("rails-restored", _RAILS.figure("restored"), Bar(700)),
-    _scenario("connect-32cpu", connect_time, Bar(8000, at_most=True), rtt_ms=150, unit="ms",
-              setup=Setup(cpus=32, benchmark=True), stock_may_fail=True),
-    _scenario("drives", drives, Bar(850)),
+    _scenario("capped-15s", capped, (Bar(850),)),
+    _over_rails("rails", _RAILS.figure("both"), (Bar(700),)),
+    _over_rails("rails-cut", _RAILS.figure("cut"), (Bar(10_000, at_most=True),), unit="ms"),
+    _over_rails("rails-restored", _RAILS.figure("restored"), (Bar(700),)),
+    _scenario("connect-32cpu", connect_time, (Bar(8000, at_most=True),), rtt_ms=150, unit="ms",
+              setup=Setup(cpus=32, benchmark=True), may_fail=(STOCK,)),
+    _scenario("drives", drives, (Bar(850),)),
 )

@@ -7,6 +7,8 @@ from typing import Any
 
 from lab import LabError, Node, Process, wait_for
 
+WARM_UP, WINDOW = 4, 5  # seconds
+
 
 @dataclass(frozen=True)
 class Meter:
@@ -37,10 +39,15 @@ def start_dd(node: Node, device: str) -> Meter:
     return Meter(node, process, f"read -r _ bytes </proc/{pid}/io")
 
 
+def sectors(drives: list[str], writes: bool) -> str:
+    """A counter of what some drives have completed. Their names may have wildcards."""
+    disks = " ".join(f"/sys/block/{drive.removeprefix('/dev/')}" for drive in drives)
+    return (f"bytes=0; for d in {disks}; do read -r {'_ ' * (6 if writes else 2)}n _ <$d/stat; "
+            "bytes=$((bytes + n * 512)); done")
+
+
 def writes_to(node: Node, drive: str, process: Process) -> Meter:
-    """Counts the writes that a drive has completed."""
-    stat = f"/sys/block/{drive.removeprefix('/dev/')}/stat"
-    return Meter(node, process, f"read -r _ _ _ _ _ _ n _ <{stat}; bytes=$((n * 512))")
+    return Meter(node, process, sectors([drive], writes=True))
 
 
 def fio(node: Node, device: str, options: str, after: float, over: float) -> Any:

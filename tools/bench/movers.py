@@ -1,15 +1,35 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Programs that move far's SOURCE directory into near's TARGET, each tuned as its docs advise."""
+"""Programs that bring a course's source to its target, each tuned as its docs advise.
 
-from collections.abc import Callable
+Each is a context manager that takes away all it has set up.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 
-from lab import NQN, Lab, wait_for
+from lab import stock_export, wait_for
+from lab.stock import stock_unexport
 
-from .contenders import NVWAN, tune_sysctls
+from . import by_hand
+from .contenders import NVWAN, STOCK, TUNED
+from .course import Course
 
-RSYNC, GRIDFTP, XRDCP = "rsync", "gridftp", "xrdcp"
-SOURCE, TARGET = "/mnt/source/tree", "/mnt/target/tree"
+RSYNC, GRIDFTP, XRDCP, IPERF = "rsync", "gridftp", "xrdcp", "iperf3"
+# A name and ports that a node's own services are unlikely to have.
+NQN = "nqn.2025-01.org.example:nvwan-bench"
+NVME_PORT, RSYNC_PORT, GRIDFTP_PORT, XROOTD_PORT, IPERF_PORT = range(4429, 4434)
+STREAM_MBIT = 12_500  # a userspace program gets more streams on a faster link
+
+
+@dataclass(frozen=True)
+class Load:
+    """What a mover may know of the source."""
+
+    size: int
+    files: int
+    stand_in: str = ""  # a file on far with at least that size, for movers that take no tree
 
 
 @dataclass(frozen=True)
@@ -18,41 +38,127 @@ class Mover:
 
     on_near: str
     on_far: str = ""
+    # For one that stores nothing: a command that prints a count of the bytes it has received.
+    received: str = ""
 
 
-def _serve(lab: Lab, command: str, port: int, client: str) -> None:
-    tune_sysctls(lab)
-    lab.far.start(command)
-    wait_for(lambda: lab.far.out(f"ss -Hltn sport = {port}"), f"port {port} to open", 60)
-    # A first start reads the program from the host, which no real node has to.
-    lab.near.run(client, check=False)
+def streams(course: Course, least: int) -> int:
+    return max(math.ceil(course.mbit / STREAM_MBIT), least)
 
 
-def nvwan(lab: Lab) -> Mover:
-    for node in lab.nodes:
-        node.run("modprobe -a nvwan_copy nvwan_dataset nvme_tcp nvmet_tcp tcp_bbr; nvwan stat")
-    return Mover(f"nvwan fetch nvme+tcp://{lab.far.addr}/{NQN} {TARGET}",
-                 f"nvwan export add {SOURCE} -n {NQN} -a {lab.far.addr} --allow-any")
+@contextmanager
+def _serving(course: Course, command: str, port: int, warm_up: str) -> Iterator[None]:
+    with course.tuned_sysctls():
+        server = course.far.start(command)
+        try:
+            wait_for(lambda: course.far.out(f"ss -Hltn sport = {port}") or not server.running,
+                     f"port {port} to open", 60)
+            if not server.running:
+                server.wait()
+            # A first start reads the program from its disk.
+            course.near.run(warm_up, check=False)
+            yield
+        finally:
+            server.kill()
 
 
-def rsync(lab: Lab) -> Mover:
-    lab.far.write("/tmp/rsyncd.conf", f"reverse lookup = no\n[tree]\npath = {SOURCE}\nuid = root\n")
-    _serve(lab, "rsync --daemon --no-detach --config=/tmp/rsyncd.conf </dev/null", 873, "rsync -V")
-    return Mover(f"rsync -a --whole-file rsync://{lab.far.addr}/tree/ {TARGET}/")
+def _disconnect(course: Course) -> None:
+    course.near.run(f"nvme disconnect -n {NQN}", 300)
 
 
-def gridftp(lab: Lab) -> Mover:
-    _serve(lab, "globus-gridftp-server -p 2811 -aa -anonymous-user nobody -d error", 2811,
-           "globus-url-copy -version")
-    return Mover(f"globus-url-copy -fast -p 4 -pp -cc 8 -bs 4M -cd -r "
-                 f"ftp://{lab.far.addr}:2811{SOURCE}/ file://{TARGET}/")
+@contextmanager
+def nvwan(course: Course, _: Load) -> Iterator[Mover]:
+    transport, far = course.transport, course.far
+    for node in course.kernels:
+        node.run(f"modprobe -a nvwan_copy nvwan_dataset nvme_{transport} nvmet_{transport} tcp_bbr"
+                 "\nnvwan stat")
+    host = f"[{far.addr}]" if ":" in far.addr else far.addr
+    try:
+        yield Mover(f"nvwan fetch nvme+{transport}://{host}:{NVME_PORT}/{NQN} {course.target}",
+                    f"nvwan export add {course.source} -t {transport} -n {NQN} -a {far.addr} "
+                    f"-s {NVME_PORT} --allow {by_hand.host_nqn(course.near)}")
+    finally:
+        _disconnect(course)
+        far.run(f"nvwan export del -n {NQN}", check=False)
 
 
-def xrdcp(lab: Lab) -> Mover:
-    _serve(lab, f"xrootd -R nobody -p 1094 -l /tmp/xrootd.log {SOURCE}", 1094, "xrdcp --version")
-    return Mover("env XRD_CPPARALLELCHUNKS=16 xrdcp --silent --recursive --parallel 16 "
-                 f"root://{lab.far.addr}/{SOURCE} {TARGET}/..")
+@contextmanager
+def stock(course: Course, load: Load, tuned: bool = False) -> Iterator[Mover]:
+    """The stock stack has no copy and no trees: fio reads as many bytes, and stores none."""
+    course.near.run(f"modprobe nvme_{course.transport}; fio --version")
+    port = stock_export(course.far, load.stand_in, nqn=NQN, port=NVME_PORT,
+                        hosts=[by_hand.host_nqn(course.near)], transport=course.transport,
+                        inline_size=by_hand.INLINE_SIZE[course.transport] if tuned else None)
+    try:
+        yield Mover(by_hand.connect_script(course, NQN, NVME_PORT, tuned) + "\nexec "
+                    + by_hand.fio_command(course, "read", load.size, tuned),
+                    received=f"cd $(dirname $(grep -lxF {NQN} /sys/class/nvme-subsystem/*/"
+                    "subsysnqn)); awk '{ n += $3 * 512 } END { print n }' nvme*/nvme*c*n*/stat")
+    finally:
+        _disconnect(course)
+        stock_unexport(course.far, port, NQN)
 
 
-MOVERS: dict[str, Callable[[Lab], Mover]] = {
-    NVWAN: nvwan, RSYNC: rsync, GRIDFTP: gridftp, XRDCP: xrdcp}
+@contextmanager
+def tuned(course: Course, load: Load) -> Iterator[Mover]:
+    with course.tuned_sysctls(), stock(course, load, tuned=True) as mover:
+        yield mover
+
+
+@contextmanager
+def rsync(course: Course, _: Load) -> Iterator[Mover]:
+    config = course.far.out("mktemp")
+    course.far.write(config, f"reverse lookup = no\nhosts allow = {course.near.addr}\n"
+                             f"[tree]\npath = {course.source}\nuid = root\n")
+    try:
+        with _serving(course, f"rsync --daemon --no-detach --config={config} --port={RSYNC_PORT} "
+                      f"--address={course.far.addr} </dev/null", RSYNC_PORT, "rsync -V"):
+            yield Mover(f"rsync -a --whole-file rsync://{course.far.addr}:{RSYNC_PORT}/tree/ "
+                        f"{course.target}/")
+    finally:
+        course.far.run(f"rm {config}")
+
+
+@contextmanager
+def gridftp(course: Course, load: Load) -> Iterator[Mover]:
+    addr, concurrency = course.far.addr, min(load.files, 8)
+    with _serving(course, f"globus-gridftp-server -p {GRIDFTP_PORT} -control-interface {addr} -aa "
+                  f"-anonymous-user nobody -rp R{course.source} -bs 4194304 -d error",
+                  GRIDFTP_PORT, "globus-url-copy -version"):
+        yield Mover(f"globus-url-copy -fast -p {streams(course, 4)} -pp -cc {concurrency} -bs 4M "
+                    f"-cd -r ftp://{addr}:{GRIDFTP_PORT}{course.source}/ file://{course.target}/")
+
+
+@contextmanager
+def xrdcp(course: Course, load: Load) -> Iterator[Mover]:
+    """Without its checksum of each page, which no other mover pays for."""
+    state = course.far.out("dir=$(mktemp -d); chown nobody $dir; echo $dir")
+    course.far.write(f"{state}/config", f"all.export {course.source} r/o\nall.adminpath {state}\n"
+                                        f"all.pidpath {state}\n")
+    parallel = min(load.files, 16)
+    try:
+        with _serving(course, f"xrootd -R nobody -p {XROOTD_PORT} -c {state}/config "
+                      f"-l {state}/log", XROOTD_PORT, "xrdcp --version"):
+            yield Mover(f"env XRD_CPPARALLELCHUNKS=16 XRD_CPUSEPGWRTRD=0 xrdcp --silent "
+                        f"--recursive --parallel {parallel} "
+                        f"--streams {min(streams(course, 1), 15)} "
+                        f"root://{course.far.addr}:{XROOTD_PORT}/{course.source} {course.target}")
+    finally:
+        course.far.run(f"rm -r {state}")
+
+
+@contextmanager
+def iperf(course: Course, load: Load) -> Iterator[Mover]:
+    """The limit of the path: memory to memory."""
+    with _serving(course, f"iperf3 -s -B {course.far.addr} -p {IPERF_PORT}", IPERF_PORT,
+                  "iperf3 --version"):
+        yield Mover(f"iperf3 -c {course.far.addr} -p {IPERF_PORT} --reverse --zerocopy -l 1M -i 0 "
+                    f"-P {streams(course, 1)} -n {load.size}",
+                    received=f"ss -Htin dport = {IPERF_PORT} | grep -o 'bytes_received:[0-9]*' |\n"
+                    "awk -F : '{ n += $2 } END { print n }'")
+
+
+MOVERS: dict[str, Callable[[Course, Load], AbstractContextManager[Mover]]] = {
+    NVWAN: nvwan, STOCK: stock, TUNED: tuned, GRIDFTP: gridftp, XRDCP: xrdcp, RSYNC: rsync,
+    IPERF: iperf}
+FILE_MOVERS = (NVWAN, GRIDFTP, XRDCP, RSYNC)

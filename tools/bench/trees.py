@@ -5,10 +5,9 @@ import functools
 import tempfile
 from pathlib import Path
 
-from lab import GiB, Lab, LabError, MiB, Node, host, kernel, null_drive
+from lab import GiB, Lab, MiB, Node, host, kernel, null_drive
 
-from .movers import SOURCE, TARGET
-
+SOURCE, TARGET = "/mnt/source/tree", "/mnt/target/tree"
 SMALL_FILES = 25_000
 
 
@@ -57,9 +56,3 @@ def headers(lab: Lab) -> None:
 
 def count(node: Node, tree: str) -> int:
     return int(node.out(f"find {tree} -type f | wc -l", 300))
-
-
-def require_equal(lab: Lab) -> None:
-    """Both nodes share one kernel."""
-    if lab.near.run(f"diff -rq {SOURCE} {TARGET}", timeout=900, check=False).status:
-        raise LabError("the tree that arrived differs from its source")

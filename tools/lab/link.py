@@ -148,9 +148,9 @@ class Link:
             raise LabError(f"no round trip in: {output}")
         return float(match[1])
 
-    def verify(self) -> float:
+    def verify(self, count: int = 3) -> float:
         """Require the idle path to have its round trip, and return what was measured."""
-        measured = self.ping()
+        measured = self.ping(count)
         if not self.rtt_ms * 0.95 <= measured <= self.rtt_ms * 1.05 + 3:
             raise LabError(f"asked for a round trip of {self.rtt_ms} ms, measured {measured} ms")
         return measured

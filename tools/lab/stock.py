@@ -4,7 +4,7 @@
 import zlib
 from collections.abc import Sequence
 
-from .node import Node
+from .shell import Shell
 from .wait import wait_for
 
 NQN = "nqn.2024-01.org.example:lab"
@@ -15,7 +15,7 @@ def _load(module: str) -> str:
     return f"[ -d /sys/module/{module} ] || modprobe {module}"
 
 
-def stock_export(node: Node, *devices: str, nqn: str = NQN, addr: str | None = None,
+def stock_export(node: Shell, *devices: str, nqn: str = NQN, addr: str | None = None,
                  port: int = 4420, hosts: Sequence[str] | None = None,
                  inline_size: int | None = None, transport: str = "tcp") -> str:
     """Export devices to some hosts (None: any). Returns the port's directory.
@@ -48,32 +48,38 @@ def stock_export(node: Node, *devices: str, nqn: str = NQN, addr: str | None = N
     return directory
 
 
-def _each_subsystem(node: Node, nqn: str, script: str) -> list[str]:
+def stock_unexport(node: Shell, port_directory: str, nqn: str = NQN) -> None:
+    """Remove a subsystem, and the port that it had to itself."""
+    node.run(f"rm {port_directory}/subsystems/{nqn}; rmdir {port_directory}\n"
+             f"cd {NVMET}/subsystems/{nqn}; rm -f allowed_hosts/*; rmdir namespaces/* $PWD")
+
+
+def _each_subsystem(node: Shell, nqn: str, script: str) -> list[str]:
     """Run a script in the subsystem's sysfs directory, which may vanish meanwhile."""
     return node.out(f"""for s in /sys/class/nvme-subsystem/*; do
         cd $s && read -r n <subsysnqn && [ "$n" = '{nqn}' ] && {script} || :
         done 2>/dev/null""").splitlines()
 
 
-def controllers(node: Node, nqn: str = NQN) -> list[str]:
+def controllers(node: Shell, nqn: str = NQN) -> list[str]:
     """The names of a subsystem's controllers, such as nvme0."""
     names = _each_subsystem(node, nqn, "for c in nvme*; do [ -e $c/cntlid ] && echo $c; done")
     return sorted(names, key=lambda name: int(name.removeprefix("nvme")))
 
 
-def _devices(node: Node, nqn: str) -> dict[int, str]:
+def _devices(node: Shell, nqn: str) -> dict[int, str]:
     # Namespaces are scanned in parallel, so a device's number need not be its NSID.
     lines = _each_subsystem(node, nqn,
                             "for d in nvme*n*; do read -r i <$d/nsid && echo $i /dev/$d; done")
     return {int(nsid): device for nsid, device in map(str.split, lines)}
 
 
-def namespaces(node: Node, nqn: str = NQN) -> list[str]:
+def namespaces(node: Shell, nqn: str = NQN) -> list[str]:
     """The devices of a subsystem, such as /dev/nvme0n1, in the order of their NSIDs."""
     return [device for _, device in sorted(_devices(node, nqn).items())]
 
 
-def stock_connect(node: Node, addr: str, nqn: str = NQN, port: int = 4420,
+def stock_connect(node: Shell, addr: str, nqn: str = NQN, port: int = 4420,
                   options: str = "", nsid: int = 1, transport: str = "tcp") -> str:
     """A plain "nvme connect". Returns a namespace's device, once it can be opened."""
     node.run(f"{_load(f'nvme_{transport}')}\n"

@@ -13,8 +13,9 @@ from .clock import SlowClock
 from .drives import GiB
 from .errors import GuestFailed
 from .link import MTU, Link
-from .node import Node, Process
+from .node import Node
 from .qemu import Guest, Machine, escape
+from .shell import Process
 
 NEAR, FAR = 1, 2  # the last part of each node's addresses
 # Clearing a page is next to free on hardware, and costs the emulator as much as copying it.

@@ -1,0 +1,186 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The scenarios of 100 to 400 Gbit/s, under the slowed clock. They say nothing of CPU cost."""
+
+import math
+import signal
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import partial
+
+from lab import NQN, GiB, Lab, LabError, MiB, Setup, null_drive, stock_export
+
+from . import by_hand, movers
+from .contenders import NVWAN, TUNED, wait_for_lanes
+from .course import LONG, Course
+from .meter import sectors
+from .movers import IPERF
+from .scenario import Bar, Scenario, SharedRun
+
+FLOW_GBIT = DRIVE_GBIT = 25
+DRIVES = 8
+DRIVE_SIZE = 1024 * GiB
+# The guest stands in for two nodes that would each have hundreds of GiB.
+BUDGET, TCP_MEMORY = 8 * GiB, 8 * GiB
+SETUP = Setup(benchmark=True, memory=16 * GiB, slow_clock=True, layered=True)
+LAST_PART = 0.3  # of a run, whose mean is its rate
+SMOOTHING = 4  # round trips over which the rate is taken for the ramp
+
+
+class Emulator:
+    """What the clock is slowed to: the real rate of a full link, in Mbit/s."""
+
+    mbit = 500.0
+
+
+@dataclass(frozen=True)
+class Work:
+    command: str  # on near
+    counter: str  # shell that sets $bytes; $pid is the command's
+
+
+@dataclass(frozen=True)
+class Sample:
+    seconds: float
+    moved: int
+    buffers: int
+
+
+def _capped_drives(lab: Lab) -> list[str]:
+    return [null_drive(lab.far, DRIVE_SIZE, mbps=DRIVE_GBIT * 125_000_000 // MiB)
+            for _ in range(DRIVES)]
+
+
+def _connected(lab: Lab, drives: list[str]) -> list[str]:
+    lab.near.run(f"modprobe nvwan memory_budget={BUDGET}; modprobe nvwan_copy")
+    lab.far.run(f"nvwan export add {' '.join(drives)} -n {NQN} -a {lab.far.addr} --allow-any")
+    devices = lab.near.out(f"nvwan connect -a {lab.far.addr} -n {NQN}").split()
+    wait_for_lanes(lab)
+    return devices
+
+
+def _copy(lab: Lab, pairs: list[tuple[str, str]], written: list[str]) -> Work:
+    lab.near.write("/tmp/list", "".join(f"{source} {target}\n" for source, target in pairs))
+    ends = "--list /tmp/list" if len(pairs) > 1 else " ".join(pairs[0])
+    return Work(f"nvwan copy {ends} --force", sectors(written, writes=True))
+
+
+@contextmanager
+def _fio(lab: Lab, direction: str) -> Iterator[Work]:
+    course, drive = Course.of(lab), null_drive(lab.far, DRIVE_SIZE)
+    with course.tuned_sysctls():
+        stock_export(lab.far, drive, inline_size=by_hand.INLINE_SIZE["tcp"])
+        device = lab.near.out(f"modprobe nvme_tcp\n{by_hand.connect_script(course, NQN, 4420)}\n"
+                              "echo $device", LONG)
+        yield Work(by_hand.fio_command(course, direction, DRIVE_SIZE).replace("$device", device),
+                   sectors(["nvme*c*n*"], writes=direction == "write"))
+
+
+def pull(lab: Lab, contender: str, stack: ExitStack) -> Work:
+    if contender == IPERF:
+        mover = stack.enter_context(movers.iperf(Course.of(lab), movers.Load(DRIVE_SIZE, 1)))
+        return Work(mover.on_near, f"bytes=$({mover.received})")
+    if contender == TUNED:
+        return stack.enter_context(_fio(lab, "read"))
+    source, = _connected(lab, [null_drive(lab.far, DRIVE_SIZE)])
+    target = null_drive(lab.near, DRIVE_SIZE)
+    return _copy(lab, [(source, target)], [target])
+
+
+def push(lab: Lab, contender: str, stack: ExitStack) -> Work:
+    if contender == TUNED:
+        return stack.enter_context(_fio(lab, "write"))
+    drive = null_drive(lab.far, DRIVE_SIZE)
+    target, = _connected(lab, [drive])
+    return _copy(lab, [(null_drive(lab.near, DRIVE_SIZE), target)], [drive])
+
+
+def drives(lab: Lab, *_: object) -> Work:
+    targets = [null_drive(lab.near, DRIVE_SIZE) for _ in range(DRIVES)]
+    return _copy(lab, list(zip(_connected(lab, _capped_drives(lab)), targets)), targets)
+
+
+def dd(lab: Lab, *_: object) -> Work:
+    source, = _connected(lab, [null_drive(lab.far, DRIVE_SIZE)])
+    return Work(f"dd if={source} of=/dev/null bs=128k", "read -r _ bytes </proc/$pid/io")
+
+
+def _follow(lab: Lab, work: Work, seconds: float) -> list[Sample]:
+    """A sample every round trip. What a host sends lies in the engine's buffers, and is no copy."""
+    near, start = lab.near, lab.near.now()
+    process = near.start(f"echo $$ >/tmp/pid; exec {work.command}")
+    samples = [Sample(0, 0, 0)]
+    while samples[-1].seconds < seconds:
+        time.sleep(lab.link.rtt_ms / 1000 * lab.clock.factor)
+        if not process.running:
+            raise LabError(f"ended before it was measured: {process.result}")
+        now, moved, pools, *queues = near.out(
+            f"read -r pid </tmp/pid; {work.counter}; date +%s.%N; echo ${{bytes:-0}}\n"
+            "cat /sys/kernel/nvwan/memory/pools 2>/dev/null || echo 0\n"
+            "ss -Htn | cut -c 6- | while read -r unread _; do echo $unread; done").split()
+        samples.append(Sample(float(now) - start, int(float(moved)),
+                              int(pools) + sum(map(int, queues))))
+    process.signal(signal.SIGINT)
+    lab.clock.set(1)
+    process.wait(LONG, check=False)
+    return samples
+
+
+def _gbit(first: Sample, last: Sample) -> float:
+    return (last.moved - first.moved) * 8e-9 / (last.seconds - first.seconds)
+
+
+def _serving_cpus(lab: Lab) -> int:
+    """Those on which nvme-tcp has had a worker that did a tenth of the busiest one's work."""
+    lines = lab.near.out("ps -eo psr,cputimes,comm:40 | grep nvme_tcp_wq || :").splitlines()
+    seconds: dict[str, int] = {}
+    for cpu, spent, _ in map(str.split, lines):
+        seconds[cpu] = seconds.get(cpu, 0) + int(spent)
+    return sum(spent * 10 >= max(seconds.values()) for spent in seconds.values())
+
+
+def _run(begin: Callable[[Lab, str, ExitStack], Work], seconds: float, goal: float, lab: Lab,
+         contender: str) -> dict[str, float]:
+    link, course = lab.link, Course.of(lab)
+    link.set(link.mbit, link.rtt_ms, flow_mbit=FLOW_GBIT * 1000)
+    link.report_rate()
+    with ExitStack() as stack:
+        work = begin(lab, contender, stack)
+        lab.near.sysctl("net.ipv4.tcp_mem", " ".join([str(TCP_MEMORY // 4096)] * 3))
+        with lab.clock.slowed(math.ceil(link.mbit / Emulator.mbit)):
+            link.verify(count=1)
+            samples = _follow(lab, work, seconds)
+    rates = [(last.seconds, _gbit(first, last))
+             for first, last in zip(samples, samples[SMOOTHING:])]
+    print(f"# {contender}, Gbit/s by the guest's second:",
+          *(f"{when:.2f}:{rate:.0f}" for when, rate in rates[::2]), file=sys.stderr)
+    last_part = [sample for sample in samples if sample.seconds >= seconds * (1 - LAST_PART)]
+    return {"rate": _gbit(last_part[0], last_part[-1]),
+            "ramp": 1000 * next((when for when, rate in rates if rate >= goal), math.inf),
+            "memory": max(sample.buffers for sample in samples) / course.bdp,
+            "cpus": _serving_cpus(lab)}
+
+
+def _scenarios(name: str, begin: Callable[[Lab, str, ExitStack], Work], gbit: int, rtt_ms: int,
+               goal: int, seconds: float = 1, others: tuple[str, ...] = (),
+               more: tuple[str, ...] = ("memory",)) -> Iterator[Scenario]:
+    run = SharedRun(partial(_run, begin, seconds, goal))
+    scenario = partial(Scenario, mbit=gbit * 1000, rtt_ms=rtt_ms, setup=SETUP, rounds=1)
+    yield scenario(name, run.figure("rate"), (Bar(goal),), unit="Gbit/s",
+                   contenders=(NVWAN, *others))
+    for figure in more:
+        bars, unit = {"memory": ((Bar(3, at_most=True),), "x BDP"), "cpus": ((), "CPUs"),
+                      "ramp": ((Bar(1000, at_most=True),), "ms")}[figure]
+        yield scenario(f"{name}-{figure}", run.figure(figure), bars, unit=unit, contenders=(NVWAN,))
+
+
+SCENARIOS = (
+    *_scenarios("200g-pull", pull, 200, 22, 180, others=(TUNED, IPERF), more=("ramp", "memory")),
+    *_scenarios("200g-push", push, 200, 22, 180, others=(TUNED,), more=("ramp", "memory")),
+    *_scenarios("200g-drives", drives, 200, 22, 170, more=("memory", "cpus")),
+    *_scenarios("200g-dd", dd, 200, 22, 130, more=()),
+    *_scenarios("400g-pull", pull, 400, 22, 340, others=(TUNED,)),
+    *_scenarios("100g-100ms", pull, 100, 100, 90, seconds=3.5, others=(TUNED,)),
+)

@@ -1,0 +1,86 @@
+# SPDX-License-Identifier: GPL-2.0
+"""One whole transfer, from its first command until its data is on the drive."""
+
+import time
+from dataclasses import dataclass
+
+from lab import LabError, Shell, Timeout
+
+from .contenders import NVWAN
+from .course import LONG, Course
+from .movers import MOVERS, Load, Mover
+
+
+@dataclass(frozen=True)
+class Lap:
+    seconds: float
+    moved: int
+    cpu_seconds: float
+    finished: bool
+
+    @property
+    def mbit(self) -> float:
+        return self.moved * 8e-6 / self.seconds
+
+    @property
+    def cpu_per_gb(self) -> float:
+        return self.cpu_seconds * 1e9 / self.moved
+
+
+def _total(node: Shell, tree: str, field: str) -> int:
+    return sum(map(int, node.out(f"find {tree} -type f -printf '%{field}\\n'", LONG).split()))
+
+
+def run_timed(course: Course, mover: Mover, patience: float) -> Lap:
+    """A mover that runs out of patience is stopped, and keeps its rate so far.
+
+    Of one that has finished, the caller knows the bytes: they are left at 0.
+    """
+    cpu, start = course.cpu_seconds(), time.monotonic()
+    if mover.on_far:
+        course.far.run(mover.on_far, patience)
+    process = course.near.start(mover.on_near)
+    try:
+        process.wait(patience)
+        if not mover.received:
+            course.near.run(f"exec sync -f {course.target}", LONG)
+        return Lap(time.monotonic() - start, 0, course.cpu_seconds() - cpu, True)
+    except Timeout:
+        received = int(float(course.near.out(mover.received) or 0)) if mover.received else 0
+        seconds, cpu = time.monotonic() - start, course.cpu_seconds() - cpu
+        process.kill()
+        return Lap(seconds, received or 512 * _total(course.near, course.target, "b"), cpu, False)
+
+
+def require_equal(course: Course) -> None:
+    if course.one_kernel:
+        equal = not course.near.run(f"diff -rq {course.source} {course.target}", LONG,
+                                    check=False).status
+    else:
+        sums = "cd {}; find . -type f -print0 | xargs -0 -P 16 -n 64 md5sum | LC_ALL=C sort"
+        far, near = (course.far.start(sums.format(course.source)),
+                     course.near.start(sums.format(course.target)))
+        equal = far.wait(LONG).stdout == near.wait(LONG).stdout
+    if not equal:
+        raise LabError("the tree that arrived differs from its source")
+
+
+def race(course: Course, contender: str, load: Load, patience: float) -> Lap:
+    """From cold caches into an empty target. What nvwan brings is compared; a peer's is counted."""
+    course.near.run(f"mkdir {course.target}")
+    for node in course.kernels:
+        node.run("sync; echo 1 >/proc/sys/vm/drop_caches", LONG)
+    for node in (course.near, course.far):
+        node.run("ip tcp_metrics flush all")
+    try:
+        with MOVERS[contender](course, load) as mover:
+            lap = run_timed(course, mover, patience)
+        if not lap.finished:
+            return lap
+        if contender == NVWAN:
+            require_equal(course)
+        elif not mover.received and _total(course.near, course.target, "s") != load.size:
+            raise LabError("not every byte arrived")
+        return Lap(lap.seconds, load.size, lap.cpu_seconds, True)
+    finally:
+        course.near.run(f"rm -rf {course.target}", LONG)
