@@ -23,7 +23,7 @@ struct attempt {
 
 int connect_check(const struct connect_options *options, struct error *err)
 {
-	size_t peers = options->addresses.count, sources = options->sources.count;
+	size_t peers = options->fabric.addresses.count, sources = options->sources.count;
 	const struct transport *transport;
 
 	if (!peers)
@@ -34,10 +34,10 @@ int connect_check(const struct connect_options *options, struct error *err)
 		return error_usage(err, "give -w once, or once for each -a");
 	if (options->hostnqn && nqn_check("-q", options->hostnqn, err))
 		return err->code;
-	return nqn_check_subsystem(options->nqn, err) ?:
-	       transport_find(options->transport, &transport, err) ?:
+	return nqn_check_subsystem(options->fabric.nqn, err) ?:
+	       transport_find(options->fabric.transport, &transport, err) ?:
 	       transport_check(transport, options->header_digest || options->data_digest,
-			       options->tls, err);
+			       options->fabric.tls, err);
 }
 
 static int prepare_routes(struct attempt *attempt, struct error *err)
@@ -46,11 +46,11 @@ static int prepare_routes(struct attempt *attempt, struct error *err)
 	struct rail rail = {
 		.header_digest = options->header_digest,
 		.data_digest = options->data_digest,
-		.tls = options->tls,
+		.tls = options->fabric.tls,
 	};
-	int ret = transport_find(options->transport, &rail.transport, err) ?:
+	int ret = transport_find(options->fabric.transport, &rail.transport, err) ?:
 		  fabric_require_admin("connect", err) ?:
-		  secrets_read(&options->secret_files, &attempt->secrets, err) ?:
+		  secrets_read(&options->fabric.secret_files, &attempt->secrets, err) ?:
 		  fabric_load(rail.transport->host_module, err) ?:
 		  host_identify(options->hostnqn, &rail.host, err);
 
@@ -58,7 +58,7 @@ static int prepare_routes(struct attempt *attempt, struct error *err)
 		attempt->secrets = *options->secrets;
 	rail.host_secret = *attempt->secrets.host;
 	rail.ctrl_secret = *attempt->secrets.ctrl;
-	attempt->route_count = MAX(options->addresses.count, options->sources.count);
+	attempt->route_count = MAX(options->fabric.addresses.count, options->sources.count);
 	for (size_t i = 0; i < attempt->route_count; i++)
 		attempt->routes[i].rail = rail;
 	return ret;
@@ -72,7 +72,7 @@ static int check_protection(const struct attempt *attempt, const struct lane_lis
 	const struct record *record = &attempt->record;
 	/* A client of the service must not borrow what somebody else's secret has opened. */
 	bool client = getenv(OPERAND_RESOLVED);
-	bool tls = attempt->options->tls;
+	bool tls = attempt->options->fabric.tls;
 
 	for (size_t i = 0; i < lanes->count; i++) {
 		const struct rail *rail = &record->rails[lanes->item[i].rail];
@@ -145,7 +145,7 @@ static int plan(struct attempt *attempt, struct error *err)
 	struct record *record = &attempt->record;
 	struct lane_list lanes;
 	bool adding = false;
-	int ret = record_load_or_start(attempt->options->nqn, record, err);
+	int ret = record_load_or_start(attempt->options->fabric.nqn, record, err);
 
 	attempt->recorded = record->rail_count;
 	ret = ret ?: lane_count_adopt(record, err);
@@ -315,7 +315,7 @@ int connect_run(const struct connect_options *options, struct connection *conn, 
 	*conn = (struct connection){};
 	if (ret)
 		return ret;
-	str_copy(conn->nqn, options->nqn, sizeof(conn->nqn));
+	str_copy(conn->nqn, options->fabric.nqn, sizeof(conn->nqn));
 	conn->made = xzalloc(RAILS_MAX * sizeof(*conn->made));
 	ret = connect_locked(&attempt, err);
 	if (ret)

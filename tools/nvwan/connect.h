@@ -2,19 +2,15 @@
 #ifndef NVWAN_TOOL_CONNECT_H
 #define NVWAN_TOOL_CONNECT_H
 
+#include "fabric_options.h"
 #include "lane_count.h"
 
 struct connect_options {
-	const char *transport;		/* NULL: tcp */
-	struct strlist addresses;	/* or host names; a rail for each */
+	struct fabric_options fabric;	/* a rail for each address */
 	struct strlist sources;		/* none, one, one for each address, or many for one */
-	uint16_t port;			/* 0: 4420 */
-	const char *nqn;
 	const char *hostnqn;		/* NULL: the machine's own */
 	bool header_digest;
 	bool data_digest;
-	bool tls;
-	struct secret_files secret_files;
 	const struct secrets *secrets;	/* instead of the files; or NULL */
 	unsigned int lanes;		/* LANES_UNSAID: auto, or as it is if connected */
 };

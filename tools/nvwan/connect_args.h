@@ -2,12 +2,11 @@
 #ifndef NVWAN_TOOL_CONNECT_ARGS_H
 #define NVWAN_TOOL_CONNECT_ARGS_H
 
-#include "command.h"
 #include "connect.h"
+#include "fabric_args.h"
 
 enum {
-	CONNECT_OPTION_LANES = ARGS_LONG_ONLY,
-	CONNECT_OPTION_TLS,
+	CONNECT_OPTION_LANES = FABRIC_OPTIONS_END,
 	/* A command's own begin here. */
 	CONNECT_OPTIONS_END
 };

@@ -43,7 +43,7 @@ static int connect_main(int argc, char **argv, struct out *out, struct error *er
 	int ret = parse_connect(argc, argv, &options, err) ?: connect_run(&options, &conn, err);
 
 	if (!ret)
-		describe_connection(out, options.nqn, &conn);
+		describe_connection(out, options.fabric.nqn, &conn);
 	connection_free(&conn);
 	connect_options_free(&options);
 	return ret;

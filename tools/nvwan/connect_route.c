@@ -30,7 +30,8 @@ static bool find_controller(const struct connect_options *options, const struct 
 	for (size_t i = 0; i < ctrls.count; i++) {
 		const struct controller *ctrl = &ctrls.item[i];
 
-		if (!strcmp(ctrl->nqn, options->nqn) && !strcmp(ctrl->transport, transport->name) &&
+		if (!strcmp(ctrl->nqn, options->fabric.nqn) &&
+		    !strcmp(ctrl->transport, transport->name) &&
 		    ctrl->port == address_port(ends->peers.item) &&
 		    list_has(&ends->peers, ctrl->address) &&
 		    (!ends->sources.count || list_has(&ends->sources, ctrl->source)) &&
@@ -78,11 +79,11 @@ static int choose_peer(const struct ends *ends, struct rail *rail, struct error 
 int route_prepare(const struct connect_options *options, size_t index, struct route *route,
 		  struct error *err)
 {
-	const struct strlist *sources = &options->sources, *peers = &options->addresses;
+	const struct strlist *sources = &options->sources, *peers = &options->fabric.addresses;
 	struct controller ctrl;
 	struct ends ends = {};
 	int ret = address_resolve(peers->item[peers->count > 1 ? index : 0],
-				  options->port ?: FABRIC_PORT_DEFAULT, &ends.peers, err);
+				  options->fabric.port ?: FABRIC_PORT_DEFAULT, &ends.peers, err);
 
 	if (!ret && sources->count)
 		ret = address_resolve(sources->item[sources->count > 1 ? index : 0], 0,

@@ -15,6 +15,7 @@
 #include "controller.h"
 #include "sysfs.h"
 
+#define SECTOR_BYTES	512
 #define ADMIN_IDENTIFY		0x06
 #define ADMIN_SET_FEATURES	0x09
 #define ADMIN_KEEP_ALIVE	0x18
@@ -107,6 +108,25 @@ struct strlist controller_disks(const char *name)
 			strlist_add(&disks, entries.item[i]);
 	strlist_free(&entries);
 	return disks;
+}
+
+struct disk_traffic controller_traffic(const struct strlist *disks)
+{
+	unsigned long long reads, read_sectors, writes, write_sectors, in_flight;
+	struct disk_traffic sum = {};
+	char text[512];
+
+	for (size_t i = 0; i < disks->count; i++) {
+		sysfs_read(text, sizeof(text), "/sys/block/%s/stat", disks->item[i]);
+		if (sscanf(text, "%llu %*u %llu %*u %llu %*u %llu %*u %llu", &reads, &read_sectors,
+			   &writes, &write_sectors, &in_flight) != 5)
+			continue;
+		sum.commands += reads + writes;
+		sum.bytes += (read_sectors + write_sectors) * SECTOR_BYTES;
+		sum.bytes_written += write_sectors * SECTOR_BYTES;
+		sum.in_flight += in_flight;
+	}
+	return sum;
 }
 
 void controller_disk_device(const char *disk, char device[CONTROLLER_NAME_MAX])

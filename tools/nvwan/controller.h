@@ -38,6 +38,12 @@ void controller_secrets(const char *name, struct secrets *secrets);
 
 /* The disks that hold its request queues: hidden ones, under multipath. */
 struct strlist controller_disks(const char *name);
+struct disk_traffic {
+	uint64_t commands, bytes, bytes_written, in_flight;
+};
+
+/* The sums of what the block layer has counted for @disks. */
+struct disk_traffic controller_traffic(const struct strlist *disks);
 /* The name of the block device that is reached through @disk. */
 void controller_disk_device(const char *disk, char device[CONTROLLER_NAME_MAX]);
 

@@ -130,10 +130,10 @@ static int remote_connect(struct copy_remote *remote, struct connect_options opt
 {
 	char *host = remote->url.host;
 
-	options.transport = remote->url.transport;
-	options.addresses = (struct strlist){ &host, 1 };
-	options.port = remote->url.port;
-	options.nqn = remote->url.nqn;
+	options.fabric.transport = remote->url.transport;
+	options.fabric.addresses = (struct strlist){ &host, 1 };
+	options.fabric.port = remote->url.port;
+	options.fabric.nqn = remote->url.nqn;
 	return connect_run(&options, &remote->conn, err);
 }
 

@@ -67,7 +67,7 @@ static int check_sources(const struct export_options *options, struct error *err
 void export_options_free(struct export_options *options)
 {
 	strlist_free(&options->devices);
-	strlist_free(&options->addresses);
+	strlist_free(&options->fabric.addresses);
 	strlist_free(&options->hosts);
 	strlist_free(&options->excludes);
 }
@@ -76,11 +76,11 @@ int export_check(const struct export_options *options, struct error *err)
 {
 	const struct transport *transport;
 
-	if (check_sources(options, err) || nqn_check_subsystem(options->nqn, err))
+	if (check_sources(options, err) || nqn_check_subsystem(options->fabric.nqn, err))
 		return err->code;
-	if (!options->addresses.count)
+	if (!options->fabric.addresses.count)
 		return error_usage(err, "-a ADDR is required");
-	if (options->addresses.count > ADDRESSES_MAX)
+	if (options->fabric.addresses.count > ADDRESSES_MAX)
 		return error_usage(err, "at most %d addresses may be given", ADDRESSES_MAX);
 	if (options->allow_any == !!options->hosts.count)
 		return error_usage(err, "say who may connect: either --allow HOSTNQN or %s",
@@ -88,10 +88,10 @@ int export_check(const struct export_options *options, struct error *err)
 	for (size_t i = 0; i < options->hosts.count; i++)
 		if (nqn_check("--allow", options->hosts.item[i], err))
 			return err->code;
-	if (options->allow_any && options->secret_files.host)
+	if (options->allow_any && options->fabric.secret_files.host)
 		return error_usage(err, "a secret belongs to a host: use --allow, not --allow-any");
-	return transport_find(options->transport, &transport, err) ?:
-	       transport_check(transport, false, options->tls, err);
+	return transport_find(options->fabric.transport, &transport, err) ?:
+	       transport_check(transport, false, options->fabric.tls, err);
 }
 
 static int refuse_foreign(const char *nqn, struct error *err)
@@ -111,7 +111,7 @@ static int learn_namespaces(struct plan *plan, const struct export *export, stru
 			continue;
 		if (*plan->ledger.uuid[ns->nsid] && strcmp(plan->ledger.uuid[ns->nsid], ns->uuid))
 			return error_set(err, -EEXIST, "namespace %u of %s was changed by %s",
-					 (unsigned int)ns->nsid, plan->options->nqn,
+					 (unsigned int)ns->nsid, plan->options->fabric.nqn,
 					 "another tool: delete the export first");
 		str_copy(plan->ledger.uuid[ns->nsid], ns->uuid, FABRIC_UUID_SIZE);
 	}
@@ -124,15 +124,15 @@ static int check_existing(struct plan *plan, struct error *err)
 	const struct export *export = &plan->before;
 
 	export_free(&plan->before);
-	export_get(options->nqn, &plan->before);
+	export_get(options->fabric.nqn, &plan->before);
 	plan->exists = sysfs_exists("%s", plan->subsystem);
 	if (!plan->exists)
 		return 0;
-	if (refuse_foreign(options->nqn, err))
+	if (refuse_foreign(options->fabric.nqn, err))
 		return err->code;
 	if (options->allow_any ? export->hosts.count : export->allow_any)
-		return error_set(err, -EEXIST, "%s is already exported with %s: %s", options->nqn,
-				 export->allow_any ? "--allow-any" : "--allow",
+		return error_set(err, -EEXIST, "%s is already exported with %s: %s",
+				 options->fabric.nqn, export->allow_any ? "--allow-any" : "--allow",
 				 "delete it first to change that");
 	return learn_namespaces(plan, export, err);
 }
@@ -142,7 +142,7 @@ static int plan_assign(struct plan *plan, const char *uuid, unsigned int *nsid, 
 	*nsid = ledger_assign(&plan->ledger, uuid);
 	if (!*nsid)
 		return error_set(err, -ENOSPC, "%s has used all %d NSIDs: take a new NQN",
-				 plan->options->nqn, LEDGER_NSID_MAX);
+				 plan->options->fabric.nqn, LEDGER_NSID_MAX);
 	return 0;
 }
 
@@ -150,14 +150,14 @@ static int plan_assign(struct plan *plan, const char *uuid, unsigned int *nsid, 
 static int plan_make(struct plan *plan, struct error *err)
 {
 	const struct export_options *options = plan->options;
-	int ret = ledger_load(&plan->ledger, options->nqn, err) ?: check_existing(plan, err);
+	int ret = ledger_load(&plan->ledger, options->fabric.nqn, err) ?: check_existing(plan, err);
 	uuid_t fresh;
 
 	if (!ret && plan->drive_count)
 		ret = export_drives_check(options, &plan->before, plan->drives, err);
-	for (size_t i = 0; !ret && i < options->addresses.count; i++)
-		ret = export_port_resolve(plan->transport, options->addresses.item[i],
-					  options->port ?: FABRIC_PORT_DEFAULT,
+	for (size_t i = 0; !ret && i < options->fabric.addresses.count; i++)
+		ret = export_port_resolve(plan->transport, options->fabric.addresses.item[i],
+					  options->fabric.port ?: FABRIC_PORT_DEFAULT,
 					  &plan->addresses[i], err);
 	for (size_t i = 0; !ret && i < plan->drive_count; i++)
 		ret = plan_assign(plan, plan->drives[i].uuid, &plan->drives[i].nsid, err);
@@ -210,7 +210,8 @@ static void add_subsystem(struct nvmet_change *change, const struct plan *plan)
 	}
 	nvmet_set(change, plan->subsystem, "attr_allow_any_host", options->allow_any ? "1" : "0");
 	for (size_t i = 0; i < options->hosts.count; i++)
-		export_host_allow(change, options->nqn, options->hosts.item[i], &plan->secrets);
+		export_host_allow(change, options->fabric.nqn, options->hosts.item[i],
+				  &plan->secrets);
 }
 
 static void plan_apply(struct nvmet_change *change, const struct plan *plan)
@@ -221,14 +222,14 @@ static void plan_apply(struct nvmet_change *change, const struct plan *plan)
 	for (size_t i = 0; i < plan->drive_count; i++)
 		export_namespace_drive(change, options, &plan->drives[i]);
 	if (plan->tree)
-		export_namespace_tree(change, options->nqn, plan->tree, plan->nsid, plan->uuid,
-				      &plan->before);
+		export_namespace_tree(change, options->fabric.nqn, plan->tree, plan->nsid,
+				      plan->uuid, &plan->before);
 	/* Last: a host that is refused while it reconnects gives up for good. */
-	for (size_t i = 0; i < options->addresses.count; i++)
-		export_port_join(change, plan->transport, &plan->addresses[i], options->tls,
+	for (size_t i = 0; i < options->fabric.addresses.count; i++)
+		export_port_join(change, plan->transport, &plan->addresses[i], options->fabric.tls,
 				 plan->subsystem);
 	if (plan->tree)
-		export_namespace_retire(change, options->nqn, plan->tree, &plan->before);
+		export_namespace_retire(change, options->fabric.nqn, plan->tree, &plan->before);
 
 	for (size_t i = 0; !change->code && i < plan->drive_count; i++)
 		if (!plan->drives[i].lasting)
@@ -265,7 +266,7 @@ static int plan_carry_out(struct plan *plan, struct error *err)
 		target_count_hosts(err);
 		plan_apply(&change, plan);
 	}
-	return end_change(&change, plan->options->nqn, ret);
+	return end_change(&change, plan->options->fabric.nqn, ret);
 }
 
 int export_add(const struct export_options *options, bool *made, struct error *err)
@@ -273,7 +274,7 @@ int export_add(const struct export_options *options, bool *made, struct error *e
 	const struct transport *transport;
 	struct plan *plan;
 	int ret = export_check(options, err) ?:
-		  transport_find(options->transport, &transport, err) ?:
+		  transport_find(options->fabric.transport, &transport, err) ?:
 		  fabric_require_admin("export", err) ?: fabric_load(transport->target_module, err);
 
 	*made = false;
@@ -283,9 +284,9 @@ int export_add(const struct export_options *options, bool *made, struct error *e
 	plan->options = options;
 	plan->transport = transport;
 	plan->drive_count = is_directory(options->devices.item[0]) ? 0 : options->devices.count;
-	snprintf(plan->subsystem, sizeof(plan->subsystem), NVMET_SUBSYSTEM, options->nqn);
+	snprintf(plan->subsystem, sizeof(plan->subsystem), NVMET_SUBSYSTEM, options->fabric.nqn);
 
-	ret = secrets_read(&options->secret_files, &plan->secrets, err) ?:
+	ret = secrets_read(&options->fabric.secret_files, &plan->secrets, err) ?:
 	      (plan->drive_count ? 0 : plan_walk(plan, err)) ?: plan_carry_out(plan, err);
 	*made = !ret;
 	if (!ret && plan->tree && plan->tree->unreadable)

@@ -7,17 +7,12 @@
 #include "address.h"
 #include "export_view.h"
 #include "fabric.h"
-#include "secret.h"
+#include "fabric_options.h"
 
 struct export_options {
-	const char *transport;		/* NULL: tcp */
-	const char *nqn;
+	struct fabric_options fabric;	/* its secrets are those of each of the hosts */
 	struct strlist devices;		/* or one directory */
-	struct strlist addresses;	/* or host names */
-	uint16_t port;			/* 0: 4420 */
 	struct strlist hosts;		/* the NQNs that may connect */
-	struct secret_files secret_files;	/* for each of the hosts */
-	bool tls;
 	bool allow_any;
 	bool read_only;
 	unsigned int relay;		/* for a gateway: VIEW_RELAY_* */

@@ -3,13 +3,13 @@
 #include "commands.h"
 #include "export.h"
 #include "export_report.h"
+#include "fabric_args.h"
 
 enum {
-	OPTION_ALLOW = ARGS_LONG_ONLY,
+	OPTION_ALLOW = FABRIC_OPTIONS_END,
 	OPTION_ALLOW_ANY,
 	OPTION_READ_ONLY,
 	OPTION_FORCE,
-	OPTION_TLS,
 	OPTION_EXCLUDE,
 	OPTION_USER,
 };
@@ -17,15 +17,6 @@ enum {
 static int take_option(int option, struct export_options *options, struct error *err)
 {
 	switch (option) {
-	case 't':
-		return args_once("-t", &options->transport, err);
-	case 's':
-		return args_port("-s", &options->port, err);
-	case 'n':
-		return args_once("-n", &options->nqn, err);
-	case 'a':
-		strlist_add(&options->addresses, optarg);
-		return 0;
 	case OPTION_ALLOW:
 		strlist_add(&options->hosts, optarg);
 		return 0;
@@ -38,37 +29,24 @@ static int take_option(int option, struct export_options *options, struct error 
 	case OPTION_FORCE:
 		options->force = true;
 		return 0;
-	case 'S':
-		return args_once(SECRET_HOST_OPTION, &options->secret_files.host, err);
-	case 'C':
-		return args_once(SECRET_CTRL_OPTION, &options->secret_files.ctrl, err);
-	case OPTION_TLS:
-		options->tls = true;
-		return 0;
 	case OPTION_EXCLUDE:
 		strlist_add(&options->excludes, optarg);
 		return 0;
 	case OPTION_USER:
 		return args_once("--user", &options->user, err);
 	default:
-		return option;
+		return fabric_take_option(option, &options->fabric, err);
 	}
 }
 
 static int parse_add(int argc, char **argv, struct export_options *options, struct error *err)
 {
 	static const struct option known[] = {
-		{ "transport", required_argument, NULL, 't' },
-		{ "traddr", required_argument, NULL, 'a' },
-		{ "trsvcid", required_argument, NULL, 's' },
-		{ "nqn", required_argument, NULL, 'n' },
+		FABRIC_KNOWN,
 		{ "allow", required_argument, NULL, OPTION_ALLOW },
 		{ "allow-any", no_argument, NULL, OPTION_ALLOW_ANY },
 		{ "read-only", no_argument, NULL, OPTION_READ_ONLY },
 		{ "force", no_argument, NULL, OPTION_FORCE },
-		{ "dhchap-secret", required_argument, NULL, 'S' },
-		{ "dhchap-ctrl-secret", required_argument, NULL, 'C' },
-		{ "tls", no_argument, NULL, OPTION_TLS },
 		{ "exclude", required_argument, NULL, OPTION_EXCLUDE },
 		{ "user", required_argument, NULL, OPTION_USER },
 		{}
@@ -98,7 +76,7 @@ static int add_main(int argc, char **argv, struct out *out, struct error *err)
 	int ret = parse_add(argc, argv, &options, err) ?: export_add(&options, &made, err);
 
 	if (made)
-		export_report(out_record(out_list(out, "exports"), NULL), options.nqn);
+		export_report(out_record(out_list(out, "exports"), NULL), options.fabric.nqn);
 	export_options_free(&options);
 	return ret;
 }

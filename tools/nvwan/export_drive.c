@@ -109,7 +109,7 @@ static int refuse_other_mode(const struct export_options *options, const struct 
 
 		if (!ns->view.relay != !options->relay)
 			return error_set(err, -EEXIST, "%s is %sa gateway's: take another NQN",
-					 options->nqn, ns->view.relay ? "" : "not ");
+					 options->fabric.nqn, ns->view.relay ? "" : "not ");
 		if (!strcmp(ns->uuid, drive->uuid) && ns->read_only != options->read_only)
 			return error_set(err, -EEXIST, "%s is already exported %s: %s",
 					 drive->given, ns->read_only ? "read-only" : "for writing",
@@ -126,7 +126,7 @@ static int drive_prepare(const struct export_options *options, const struct expo
 	if (drive_find(drive, err))
 		return err->code;
 	served = drive_served(before, drive->dev);
-	drive_identify(options->nqn, drive, served);
+	drive_identify(options->fabric.nqn, drive, served);
 	return refuse_other_mode(options, before, drive, err) ?:
 	       drive_check(options, drive, served, err) ?: drive_flush(drive, err);
 }

@@ -31,14 +31,14 @@ void export_namespace_drive(struct nvmet_change *change, const struct export_opt
 	bool viewed = options->relay || options->read_only;
 	char path[VIEW_PATH_SIZE] = "";
 
-	if (change->code || sysfs_is("1", NAMESPACE "/enable", options->nqn, drive->nsid))
+	if (change->code || sysfs_is("1", NAMESPACE "/enable", options->fabric.nqn, drive->nsid))
 		return;
 	if (viewed) {
-		str_copy(view.nqn, options->nqn, sizeof(view.nqn));
+		str_copy(view.nqn, options->fabric.nqn, sizeof(view.nqn));
 		str_copy(view.source, drive->path, sizeof(view.source));
 		change->code = view_add(&view, NULL, path, change->err);
 	}
-	enable(change, options->nqn, drive->nsid, drive->uuid, viewed ? path : drive->path);
+	enable(change, options->fabric.nqn, drive->nsid, drive->uuid, viewed ? path : drive->path);
 }
 
 static bool shows(const struct export_namespace *ns, const struct export_tree *tree)

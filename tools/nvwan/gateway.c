@@ -20,10 +20,10 @@ int gateway_check(const struct gateway_options *options, struct error *err)
 
 	if (ret)
 		return ret;
-	if (!host.addresses.count)
+	if (!host.fabric.addresses.count)
 		return error_usage(err, "--listen ADDR is required");
-	name = gateway_name(options->far.nqn, host.nqn);
-	host.nqn = name;
+	name = gateway_name(options->far.fabric.nqn, host.fabric.nqn);
+	host.fabric.nqn = name;
 	ret = nqn_check("--as", name, err) ?: export_check(&host, err);
 	free(name);
 	return ret;
@@ -54,8 +54,8 @@ int gateway_add(const struct gateway_options *options, struct error *err)
 
 	if (ret)
 		return ret;
-	name = gateway_name(options->far.nqn, host.nqn);
-	host.nqn = name;
+	name = gateway_name(options->far.fabric.nqn, host.fabric.nqn);
+	host.fabric.nqn = name;
 	host.devices = conn.devices;
 	host.relay = conn.created.count == conn.controllers.count ? VIEW_RELAY_OWN :
 		     relay_of(name) ?: VIEW_RELAY_BORROWED;

@@ -23,14 +23,14 @@ static int take_option(int option, struct gateway_options *options, struct error
 
 	switch (option) {
 	case OPTION_LISTEN:
-		strlist_add(&host->addresses, optarg);
+		strlist_add(&host->fabric.addresses, optarg);
 		return 0;
 	case OPTION_LISTEN_PORT:
-		return args_port("--listen-port", &host->port, err);
+		return args_port("--listen-port", &host->fabric.port, err);
 	case OPTION_LISTEN_TRANSPORT:
-		return args_once("--listen-transport", &host->transport, err);
+		return args_once("--listen-transport", &host->fabric.transport, err);
 	case OPTION_AS:
-		return args_once("--as", &host->nqn, err);
+		return args_once("--as", &host->fabric.nqn, err);
 	case OPTION_ALLOW:
 		strlist_add(&host->hosts, optarg);
 		return 0;
@@ -86,7 +86,7 @@ static int add_main(int argc, char **argv, struct out *out, struct error *err)
 	int ret = parse_add(argc, argv, &options, err) ?: gateway_add(&options, err);
 
 	if (!ret) {
-		char *name = gateway_name(options.far.nqn, options.host.nqn);
+		char *name = gateway_name(options.far.fabric.nqn, options.host.fabric.nqn);
 
 		export_report(out_record(out_list(out, "gateways"), NULL), name);
 		free(name);

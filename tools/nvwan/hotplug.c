@@ -21,7 +21,7 @@
 struct followed {
 	char nqn[256];
 	struct steer *steer;
-	uint64_t sectors, sectors_before, busy_at;
+	uint64_t bytes, bytes_before, busy_at;
 	bool present;
 };
 
@@ -61,18 +61,6 @@ static void tune_aside(const char *name)
 	_exit(0);
 }
 
-static uint64_t sectors_moved(const struct strlist *disks)
-{
-	unsigned long long in, out, sum = 0;
-	char text[512];
-
-	for (size_t i = 0; i < disks->count; i++)
-		if (!sysfs_read(text, sizeof(text), "/sys/block/%s/stat", disks->item[i]) &&
-		    sscanf(text, "%*u %*u %llu %*u %*u %*u %llu", &in, &out) == 2)
-			sum += in + out;
-	return sum;
-}
-
 static struct followed *followed_for(struct follower *follower, const char *nqn)
 {
 	struct followed *followed;
@@ -94,7 +82,7 @@ static void look_at(struct follower *follower, const struct controller *ctrl, st
 	struct stat st;
 
 	followed->present = true;
-	followed->sectors += sectors_moved(&disks);
+	followed->bytes += controller_traffic(&disks).bytes;
 	if (disks.count && controller_is_live(ctrl->name) && !stat(path, &st)) {
 		look = xasprintf("%llu %zu", (unsigned long long)st.st_ino, disks.count);
 		if (!strlist_has(&follower->tuned, look))
@@ -111,7 +99,7 @@ static void steer_followed(struct followed *followed, bool jobs)
 {
 	uint64_t now = monotonic_usec();
 
-	if (followed->sectors != followed->sectors_before)
+	if (followed->bytes != followed->bytes_before)
 		followed->busy_at = now;
 	if (!followed->present || jobs || now > followed->busy_at + IDLE_USEC) {
 		steer_stop(followed->steer);
@@ -119,9 +107,9 @@ static void steer_followed(struct followed *followed, bool jobs)
 	} else if (!followed->steer && followed->busy_at == now) {
 		followed->steer = steer_start_on(followed->nqn);
 	}
-	steer_tick(followed->steer, followed->sectors, false);
-	followed->sectors_before = followed->sectors;
-	followed->sectors = 0;
+	steer_tick(followed->steer, followed->bytes, false);
+	followed->bytes_before = followed->bytes;
+	followed->bytes = 0;
 }
 
 static void follower_tick(struct follower *follower)

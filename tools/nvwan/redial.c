@@ -58,15 +58,15 @@ static int connect_rail(const struct redial *redial, size_t index, unsigned int 
 	char *peers = peer, *sources = source;
 	struct connection conn;
 	struct connect_options options = {
-		.transport = rail->transport->name,
-		.addresses = { &peers, 1 },
+		.fabric.transport = rail->transport->name,
+		.fabric.addresses = { &peers, 1 },
 		.sources = { &sources, rail->source.any.sa_family != AF_UNSPEC },
-		.port = address_port(&rail->peer),
-		.nqn = redial->record.nqn,
+		.fabric.port = address_port(&rail->peer),
+		.fabric.nqn = redial->record.nqn,
 		.hostnqn = rail->host.nqn,
 		.header_digest = rail->header_digest,
 		.data_digest = rail->data_digest,
-		.tls = rail->tls,
+		.fabric.tls = rail->tls,
 		.secrets = &redial->secrets[index],
 		.lanes = lanes,
 	};

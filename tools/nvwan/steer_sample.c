@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What steering sees: each lane's block statistics, and the module's paths. */
-#include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "path.h"
@@ -9,7 +7,6 @@
 #include "sysfs.h"
 
 #define SURVEY_INTERVAL	USEC_PER_SEC
-#define SECTOR_BYTES	512
 
 /* Counters start again when a disk or a path is replaced. */
 static uint64_t advance(uint64_t *last, uint64_t total)
@@ -20,35 +17,18 @@ static uint64_t advance(uint64_t *last, uint64_t total)
 	return news;
 }
 
-static void add_disk(struct view_lane *total, const char *disk)
-{
-	uint64_t reads, read_sectors, writes, write_sectors, in_flight;
-	char text[512];
-
-	sysfs_read(text, sizeof(text), "/sys/block/%s/stat", disk);
-	if (sscanf(text, "%" SCNu64 " %*u %" SCNu64 " %*u %" SCNu64 " %*u %" SCNu64 " %*u %" SCNu64,
-		   &reads, &read_sectors, &writes, &write_sectors, &in_flight) != 5)
-		return;
-	total->commands += reads + writes;
-	total->bytes += (read_sectors + write_sectors) * SECTOR_BYTES;
-	total->bytes_sent += write_sectors * SECTOR_BYTES;
-	total->in_flight += in_flight;
-}
-
 static void sample_lane(struct sampler *sampler, size_t index)
 {
-	struct view_lane total = {}, *last = &sampler->totals[index];
-	const struct strlist *disks = &sampler->disks[index];
+	struct disk_traffic total = controller_traffic(&sampler->disks[index]);
+	struct view_lane *last = &sampler->totals[index];
 
-	for (size_t i = 0; i < disks->count; i++)
-		add_disk(&total, disks->item[i]);
 	sampler->view.lanes[index] = (struct view_lane){
 		.rail = sampler->lanes.item[index].rail,
 		.live = sampler->lanes.item[index].live,
 		.in_flight = total.in_flight,
 		.commands = advance(&last->commands, total.commands),
 		.bytes = advance(&last->bytes, total.bytes),
-		.bytes_sent = advance(&last->bytes_sent, total.bytes_sent),
+		.bytes_sent = advance(&last->bytes_sent, total.bytes_written),
 	};
 }
 

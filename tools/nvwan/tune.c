@@ -186,15 +186,19 @@ static struct strlist disks_named(const struct controller *ctrl, const char *nam
 	return named;
 }
 
+/* Leaves @name as it is if there is no @device. */
+static int begin(const char *device, char name[NAME_MAX + 1], struct error *err)
+{
+	return fabric_require_admin("tune", err) ?: device ? resolve_device(device, name, err) : 0;
+}
+
 int tune_run(const char *device, struct tune_result *result, struct error *err)
 {
 	struct controller_list ctrls;
 	char name[NAME_MAX + 1] = "";
 	bool found = false;
-	int ret = fabric_require_admin("tune", err);
+	int ret = begin(device, name, err);
 
-	if (!ret && device)
-		ret = resolve_device(device, name, err);
 	if (ret)
 		return ret;
 	ctrls = controller_list();
@@ -216,10 +220,8 @@ int tune_connections(const char *device, struct strlist *nqns, struct error *err
 {
 	struct controller_list ctrls;
 	char name[NAME_MAX + 1] = "";
-	int ret = fabric_require_admin("tune", err);
+	int ret = begin(device, name, err);
 
-	if (!ret && device)
-		ret = resolve_device(device, name, err);
 	if (ret)
 		return ret;
 	ctrls = controller_list();
