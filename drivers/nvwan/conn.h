@@ -23,6 +23,7 @@ struct nvwan_tuning {
 	u32 receive_clamp;		/* below what the buffer allows, to cap the rate */
 	int tos;
 	bool paced;
+	bool batched;			/* sends whole segments even when it is slow */
 };
 
 /* One TCP connection of nvme-tcp or nvmet-tcp. Guarded by the control lock. */
@@ -49,6 +50,7 @@ struct nvwan_conn {
 	struct nvwan_tuning tuning;
 	const struct tcp_congestion_ops *stock_cc;	/* held; NULL: cannot be changed */
 	u8 stock_tos;
+	u8 stock_pacing_shift;
 	bool stock_paced;
 };
 

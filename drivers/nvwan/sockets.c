@@ -77,6 +77,7 @@ static struct nvwan_tuning path_tuning(const struct nvwan_path *path)
 		.max_pacing_rate = cap,
 		.tos = path->profile->tos,
 		.paced = wan || cap,
+		.batched = wan,
 	};
 
 	/* The peer can only be slowed through the window that we offer it. */

@@ -12,6 +12,12 @@
 #include "cc.h"
 #include "tuning.h"
 
+/*
+ * TCP builds a segment from 1 ms of its own rate, so a path's many slower
+ * connections would each send small ones. With 8 ms they are full from 64 Mbit/s.
+ */
+#define BATCHED_PACING_SHIFT	7
+
 static const struct nvwan_tuning stock = { .tos = -1 };
 
 /* The most that the kernel's own autotuning would give. */
@@ -62,6 +68,8 @@ static void set_congestion(struct nvwan_conn *conn, const struct nvwan_tuning *t
 	if (conn->stock_cc && tuning->cc != conn->tuning.cc)
 		nvwan_cc_switch(sk, cc);
 
+	sk_pacing_shift_update(sk, tuning->batched ? BATCHED_PACING_SHIFT :
+						     conn->stock_pacing_shift);
 	WRITE_ONCE(sk->sk_max_pacing_rate, tuning->max_pacing_rate ?: ~0UL);
 	WRITE_ONCE(sk->sk_pacing_rate, min(sk->sk_pacing_rate, sk->sk_max_pacing_rate));
 }
@@ -118,7 +126,7 @@ static bool is_in_force(const struct nvwan_conn *conn, const struct nvwan_tuning
 	return now->cc == tuning->cc && now->max_pacing_rate == tuning->max_pacing_rate &&
 	       !memcmp(now->buffer, tuning->buffer, sizeof(now->buffer)) &&
 	       now->receive_clamp == tuning->receive_clamp && now->tos == tuning->tos &&
-	       now->paced == tuning->paced;
+	       now->paced == tuning->paced && now->batched == tuning->batched;
 }
 
 /* A closed socket's lockdep class may be gone with its driver, so it is not locked. */
@@ -155,6 +163,7 @@ void nvwan_tuning_begin(struct nvwan_conn *conn)
 	const struct inet_connection_sock *icsk = inet_csk(sk);
 
 	conn->tuning = stock;
+	conn->stock_pacing_shift = READ_ONCE(sk->sk_pacing_shift);
 	if (!lock_if_open(sk))
 		return;
 	if (!icsk->icsk_ca_dst_locked && nvwan_cc_hold(icsk->icsk_ca_ops))
