@@ -5,9 +5,11 @@ import time
 
 from harness import FULL_ONLY, cases, equal, usual_kernels
 from lab import NQN, MiB, Setup, null_drive, slow_drive, stock_connect, stock_export
+from lab.wait import Patience
 
 SETUP = Setup(guests=2, cpus=1, memory=768 * MiB, local_nvme=96 * MiB)
 USUAL_KERNELS = ["6.1", "6.12"]
+NEEDS_SPEED = True
 LOOKS = 10
 
 
@@ -23,7 +25,7 @@ def copy(lab, source, destination, options=""):
 
 def named(node, bottleneck, warnings=()):
     """A transfer takes some seconds to settle, so the doctor may look a few times."""
-    time.sleep(1)
+    time.sleep(Patience.factor)
     for _ in range(LOOKS):
         result = node.run("nvwan -j doctor").json()
         seen, = result["paths"] or result["jobs"]
@@ -102,7 +104,7 @@ def test_the_memory_budget(lab):
     lab.near.write("/sys/module/nvwan/parameters/memory_budget", "8M")
     lab.link.set(rtt_ms=400)
     copy(lab, device, null_drive(lab.near))
-    time.sleep(3)
+    time.sleep(3 * Patience.factor)
     named(lab.near, "memory-budget")
     stop(lab)
 
@@ -115,7 +117,7 @@ def test_a_small_window_scale(lab, cause):
     stock_export(lab.far, null_drive(lab.far))
     lab.link.set(rtt_ms=200)
     copy(lab, stock_connect(lab.near, lab.far.addr), null_drive(lab.near))
-    time.sleep(2)
+    time.sleep(2 * Patience.factor)
     named(lab.near, cause, [cause])
     stop(lab)
 

@@ -20,7 +20,7 @@ __all__ = ["SETUP"]
 
 USUAL_KERNELS = ["6.12"]
 CRUN = "crun --root /tmp/crun --cgroup-manager=disabled"
-# Those of container.rst.
+# Those of service.rst.
 CAPABILITIES = [f"CAP_{name}" for name in (
     "SYS_ADMIN", "NET_ADMIN", "SYS_MODULE", "SYSLOG", "DAC_OVERRIDE", "FOWNER", "CHOWN", "SETUID",
     "SETGID")]

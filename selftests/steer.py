@@ -3,7 +3,7 @@
 
 import signal
 
-from harness import FULL_ONLY, equal, usual_kernels
+from harness import FULL_ONLY, equal, needs_speed, usual_kernels
 from lab import (NQN, GiB, MiB, Setup, controllers, null_drive, ram_drive, stock_connect,
                  stock_export, wait_for)
 
@@ -83,6 +83,7 @@ def test_lossy_rail_is_left_and_taken_back(lab):
     cancel(copy)
 
 
+@needs_speed
 def test_lanes_grow_under_a_cap_until_set_by_hand(lab):
     lab.link.set(rtt_ms=10, flow_mbit=8)
     source, target = ram_drive(lab.far, 512 * MiB), ram_drive(lab.near, 512 * MiB, seed=None)

@@ -27,12 +27,10 @@ class Test:
     arguments: tuple[object, ...] = ()
     setup: Setup = Setup()
     series: str | None = None  # the one kernel that an ordinary run uses for it
-
-    def is_slowed(self, is_debug: bool) -> bool:
-        return is_debug and hasattr(self.function, "needs_speed")
+    needs_speed: bool = False
 
     def setup_on(self, series: str) -> Setup:
-        slowed = self.is_slowed(series == DEBUG)
+        slowed = self.needs_speed and series == DEBUG
         return replace(self.setup, slow_clock=True) if slowed else self.setup
 
 
@@ -47,7 +45,9 @@ def load(path: Path) -> list[Test]:
         series = cycle(function.series) if hasattr(function, "series") else usual_in_file
         variants: list[tuple[str, tuple[object, ...]]] = [
             (f"{name}:{value}", (value,)) for value in getattr(function, "cases", ())]
-        tests += [Test(label, function, arguments, getattr(function, "setup", setup), usual)
+        needs_speed = getattr(function, "needs_speed", names.get("NEEDS_SPEED", False))
+        tests += [Test(label, function, arguments, getattr(function, "setup", setup), usual,
+                       needs_speed)
                   for (label, arguments), usual in zip(variants or [(name, ())], series)]
     return tests
 
@@ -65,7 +65,7 @@ def run_one(lab: Lab, test: Test) -> Outcome:
     lab.history.clear()
     try:
         try:
-            with (lab.clock.slowed(Patience.factor) if test.is_slowed(lab.kernel.is_debug)
+            with (lab.clock.slowed(Patience.factor) if test.needs_speed and lab.kernel.is_debug
                   else nullcontext()):
                 test.function(lab, *test.arguments)
         except Skip as reason:

@@ -40,7 +40,7 @@ def _fill(package: str, entry: Path, scratch: Path) -> None:
              "-xf", scratch / "usr/src" / f"{package}.tar.xz", cwd=scratch)
     tree = scratch / package
     _configure(tree)
-    print("# building the debug kernel: a quarter of an hour on two cores", file=sys.stderr)
+    print("# building the debug kernel: 15 to 30 minutes on two cores", file=sys.stderr)
     with host.machine(alone=False):
         _make(tree, *UNCHECKED, "vmlinux", "modules")
     _make(tree, "modules_install", f"INSTALL_MOD_PATH={entry}", "INSTALL_MOD_STRIP=1")
