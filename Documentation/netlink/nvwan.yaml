@@ -24,7 +24,7 @@ definitions:
     entries: [none, initial, measured, profile, max-rate, budget, local-scale, peer-scale]
   - name: target-state
     type: enum
-    doc: Whether the commands that nvmet serves are counted. See Documentation/accounting.rst.
+    doc: Whether nvmet's commands are counted. See Documentation/troubleshooting.rst.
     entries: [absent, untraced, waiting, counting, refuted]
   - {name: latency-first, type: const, value: 64, doc: Bucket N ends at this times 2^N.}
   - {name: latency-buckets, type: const, value: 19, doc: The last has no bound.}

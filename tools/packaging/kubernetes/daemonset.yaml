@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 # The service on each node that is labelled nvwan=dtn. Not run on a cluster:
-# container.rst says what was tested, and why each privilege is needed.
+# service.rst says what was tested, and why each privilege is needed.
 apiVersion: v1
 kind: ConfigMap
 metadata:

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 # Four nodes fetch one dataset into a file system that they share at /data. A pod
-# that is started again continues its shard. Not run on a cluster: see container.rst.
+# that is started again continues its shard. Not run on a cluster: see service.rst.
 apiVersion: batch/v1
 kind: Job
 metadata:
