@@ -15,8 +15,10 @@
 /*
  * TCP builds a segment from 1 ms of its own rate, so a path's many slower
  * connections would each send small ones. With 8 ms they are full from 64 Mbit/s.
+ * As much may wait in the qdisc, which a fast connection would overflow.
  */
 #define BATCHED_PACING_SHIFT	7
+#define BATCHED_RATE_MAX	(SZ_64K * MSEC_PER_SEC)	/* bytes a second */
 
 static const struct nvwan_tuning stock = { .tos = -1 };
 
@@ -68,8 +70,6 @@ static void set_congestion(struct nvwan_conn *conn, const struct nvwan_tuning *t
 	if (conn->stock_cc && tuning->cc != conn->tuning.cc)
 		nvwan_cc_switch(sk, cc);
 
-	sk_pacing_shift_update(sk, tuning->batched ? BATCHED_PACING_SHIFT :
-						     conn->stock_pacing_shift);
 	WRITE_ONCE(sk->sk_max_pacing_rate, tuning->max_pacing_rate ?: ~0UL);
 	WRITE_ONCE(sk->sk_pacing_rate, min(sk->sk_pacing_rate, sk->sk_max_pacing_rate));
 }
@@ -126,7 +126,7 @@ static bool is_in_force(const struct nvwan_conn *conn, const struct nvwan_tuning
 	return now->cc == tuning->cc && now->max_pacing_rate == tuning->max_pacing_rate &&
 	       !memcmp(now->buffer, tuning->buffer, sizeof(now->buffer)) &&
 	       now->receive_clamp == tuning->receive_clamp && now->tos == tuning->tos &&
-	       now->paced == tuning->paced && now->batched == tuning->batched;
+	       now->paced == tuning->paced;
 }
 
 /* A closed socket's lockdep class may be gone with its driver, so it is not locked. */
@@ -145,7 +145,10 @@ static bool lock_if_open(struct sock *sk)
 void nvwan_tuning_set(struct nvwan_conn *conn, const struct nvwan_tuning *tuning)
 {
 	struct sock *sk = conn->sk;
+	bool batched = tuning->batched && READ_ONCE(sk->sk_pacing_rate) < BATCHED_RATE_MAX;
 
+	/* This one needs no lock. */
+	sk_pacing_shift_update(sk, batched ? BATCHED_PACING_SHIFT : conn->stock_pacing_shift);
 	if (is_in_force(conn, tuning))
 		return;
 

@@ -156,7 +156,8 @@ static void pair_resize(struct copy_pair *pair)
 			       copy_block_size(dst_window, dst->nr_flows));
 	if (pair->phase != COPY_PHASE_MOVE)
 		pair->block_size = min(pair->block_size, COPY_BLOCK_HALF);
-	pair->wanted = copy_buffers_wanted(src_window, dst_window, pair->block_size);
+	pair->wanted = copy_buffers_wanted(src_window, dst_window, pair->block_size,
+					   pair->scatter || pair->tally->bytes[COPY_HOLES]);
 }
 
 static void engine_refresh(u64 now)

@@ -214,8 +214,9 @@ static void blocks_follow_the_window(void)
 
 static void buffers_are_shared_by_need(void)
 {
-	EXPECT_EQ(copy_buffers_wanted(8 * MIB, 32 * MIB, MIB), 2 * (8 + 32 + 1));
-	EXPECT_EQ(copy_buffers_wanted(GIB, 32 * MIB, MIB), 1024 + 32 + 64 + 2);
+	EXPECT_EQ(copy_buffers_wanted(8 * MIB, 32 * MIB, MIB, false), 2 * (8 + 32 + 1));
+	EXPECT_EQ(copy_buffers_wanted(GIB, 32 * MIB, MIB, false), 1024 + 32 + 64 + 2);
+	EXPECT_EQ(copy_buffers_wanted(GIB, 32 * MIB, MIB, true), 2 * (1024 + 32 + 1));
 	EXPECT_EQ(copy_buffers_share(100, 300, 1000), 100);
 	EXPECT_EQ(copy_buffers_share(100, 300, 30), 10);
 	EXPECT_EQ(copy_buffers_share(100, 6400, 0), 1);
