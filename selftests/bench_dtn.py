@@ -2,9 +2,11 @@
 """tools/bench/dtn, run on near as an operator would, with far behind ssh."""
 
 import json
+import signal
 
+from bench.movers import NQN
 from harness import cases, equal, fails
-from lab import GiB, Setup, host, wait_for
+from lab import GiB, Setup, controllers, host, wait_for
 from lab.stock import NVMET
 
 SETUP = Setup(guests=2, cpus=1, memory=2 * GiB)
@@ -27,7 +29,7 @@ def serve_ssh(lab):
 
 
 def state(lab):
-    return [(node.glob(f"{NVMET}/subsystems/* {NVMET}/ports/* /sys/class/nvme/* /mnt/* "
+    return [(node.glob(f"{NVMET}/*/* /sys/class/nvme/* /mnt/* /var/lib/nvwan/exports/* "
                        "/tmp/nvwan-bench* /tmp/tmp.*"), node.out("ss -Hltn | sort"),
              node.out("cd /proc/sys/net/ipv4; cat tcp_?mem tcp_congestion_control"))
             for node in lab.nodes]
@@ -47,4 +49,12 @@ def test_it_gives_figures_and_leaves_nothing(lab, transport):
     equal(set(rate["figures"]), {"nvwan", "tuned"} | ({"rsync"} if transport == "tcp" else set()))
     assert all(0 < figure < 100 for figure in rate["figures"].values()), rate
     assert rate["transport"] == transport and min(cpu["figures"].values()) > 0, cpu
+    equal(state(lab), before)
+
+    lab.link.set(mbit=1, rtt_ms=4)
+    script = lab.near.start(f"{DTN} -t {transport} -c tuned --scale 0.008 file")
+    wait_for(lambda: controllers(lab.near, NQN), "a connection", timeout=90, interval=0.5)
+    script.signal(signal.SIGHUP)
+    lab.link.set()
+    equal(script.wait(200, check=False).status, 130)
     equal(state(lab), before)

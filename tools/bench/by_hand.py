@@ -28,11 +28,12 @@ def connect_script(course: Course, nqn: str, port: int, tuned: bool = True) -> s
     if tuned:
         options += ",duplicate_connect,nr_io_queues=2,queue_size=1024,keep_alive_tmo=30"
     return "\n".join([
-        f"options={options}",
+        f"tries=0 options={options}",
         *["echo $options >/dev/nvme-fabrics"] * (controllers_for(course) if tuned else 1),
         f"system=$(dirname $(grep -lxF {nqn} /sys/class/nvme-subsystem/*/subsysnqn))",
         *["echo round-robin >$system/iopolicy"] * tuned,
         "until set -- $system/nvme*n*; device=/dev/${1##*/}; true 2>/dev/null <$device; do",
+        "[ $((tries += 1)) -lt 3000 ] || { echo no multipath device >&2; exit 1; }",
         "sleep 0.02; done"])
 
 

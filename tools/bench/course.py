@@ -36,14 +36,13 @@ class Course:
         return self.mbit * self.rtt_ms * 125
 
     def cpu_seconds(self) -> float:
-        """Of all CPUs of both ends. Idle time is exact, where busy time is only sampled."""
+        """A clock of both ends' CPUs. Idle time is exact, where busy time is only sampled."""
         total = 0.0
         for node in self.kernels:
-            up, *lines = node.out("exec grep -h '^[0-9]\\|^cpu[0-9]' /proc/uptime /proc/stat"
-                                  ).splitlines()
+            now, *lines = node.out("date +%s.%N; grep '^cpu[0-9]' /proc/stat").splitlines()
             for line in lines:
                 idle, waiting = map(int, line.split()[4:6])
-                total += float(up.split()[0]) - (idle + waiting) / 100
+                total += float(now) - (idle + waiting) / 100
         return total
 
     def tune_sysctls(self) -> None:

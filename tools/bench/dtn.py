@@ -5,13 +5,14 @@ import argparse
 import fnmatch
 import re
 import shlex
+import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from lab import LabError, Shell
+from lab import LabError, MiB, Shell
 
 from . import plots, results
 from .contenders import NVWAN, STOCK, TUNED
@@ -31,6 +32,7 @@ PROGRAMS = {NVWAN: ("nvwan nvme", "nvwan"), STOCK: ("fio nvme", ""), TUNED: ("fi
 GENERATOR = ("head -c {size} /dev/zero | openssl enc -aes-128-ctr -K $(openssl rand -hex 16) "
              "-iv $(openssl rand -hex 16)")
 PROFILE = "nvwan-bench"
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def _matching(pattern: str, form: str) -> Callable[[str], str]:
@@ -52,6 +54,7 @@ def _parse() -> argparse.Namespace:
     add("-a", "--address", required=True, type=_matching(r"[\d.]+", "an IPv4 address"),
         help="far's, on the path")
     add("--gbit", required=True, type=float, help="the path's rate, for tuning the peers")
+    add("--rtt-ms", type=float, help="its round trip (default: ping's)")
     add("--source-dir", required=True, type=directory, help="on far: where to make the files")
     add("--target-dir", required=True, type=directory, help="here: where to bring them")
     add("-t", "--transport", action="append", choices=("tcp", "rdma"), help="default: tcp")
@@ -64,9 +67,9 @@ def _parse() -> argparse.Namespace:
     for pattern in args.patterns:
         if not fnmatch.filter(names, pattern):
             parser.error(f"no such workload: {pattern}")
-    for name in ("gbit", "rounds", "scale", "patience"):
+    for name in ("gbit", "rtt_ms", "rounds", "scale", "patience"):
         if getattr(args, name) is not None and not getattr(args, name) > 0:
-            parser.error(f"--{name} must be above 0")
+            parser.error(f"--{name.replace('_', '-')} must be above 0")
     return args
 
 
@@ -77,9 +80,16 @@ def _check_host(node: Shell, programs: list[str], directory: str, size: int) -> 
                            "echo $p; done").split():
         raise LabError(f"{node.name} lacks {', '.join(dict.fromkeys(missing))}: "
                        "install that, or choose contenders with -c")
-    if (free := int(node.out(f"df -B1 --output=avail {directory} | tail -n 1"))) < size:
+    if (free := int(node.out(f"df -B1 --output=avail {directory}").split()[-1])) < size:
         raise LabError(f"{node.name}: {directory} has {free >> 20} MiB free and needs "
                        f"{size >> 20}: lower --scale")
+
+
+def _ping(near: Shell, far: Shell) -> float:
+    output = near.run(f"ping -nq -c 3 {far.addr}", check=False).stdout
+    if match := re.search(r"= ([\d.]+)/", output):
+        return float(match[1])
+    raise LabError(f"{far.addr} answers no ping: give --rtt-ms")
 
 
 def _scratch(stack: ExitStack, node: Shell, parent: str) -> str:
@@ -128,16 +138,17 @@ def _run(stack: ExitStack, args: argparse.Namespace) -> Iterator[Row]:
     scale = args.scale or args.gbit
     chosen = [workload.scaled(scale) for workload in WORKLOADS
               if any(fnmatch.fnmatch(workload.name, pattern) for pattern in args.patterns)]
-    large = FILE.scaled(scale) if {STOCK, TUNED} & set(args.contender) else None
-    made = list(dict.fromkeys([*chosen, *([large] if large else [])]))
+    largest = max(workload.bytes for workload in chosen)
+    stand_in = Workload("stand-in", ((1, -(-largest // MiB) * MiB),))
+    made = chosen + [stand_in] * bool({STOCK, TUNED} & set(args.contender))
     near, far = RealHost("near", ""), RealHost("far", args.address, shlex.split(args.ssh))
     for side, (node, directory, size) in enumerate((
-            (near, args.target_dir, max(workload.bytes for workload in chosen)),
+            (near, args.target_dir, largest),
             (far, args.source_dir, sum(workload.bytes for workload in made)))):
         programs = [PROGRAMS[name][side] for name in args.contender]
         _check_host(node, [*programs, "ss ip", ("ping", "openssl")[side]], directory, size)
     near.addr = near.run(f"ip -j route get {far.addr}").json()[0]["prefsrc"]
-    rtt_ms = float(near.out(f"ping -nq -c 3 {far.addr} | tail -n 1 | cut -d / -f 5") or 0)
+    rtt_ms = args.rtt_ms or _ping(near, far)
     sources = _scratch(stack, far, args.source_dir)
     course = Course(near, far, "", f"{_scratch(stack, near, args.target_dir)}/target",
                     args.gbit * 1000, rtt_ms)
@@ -148,11 +159,20 @@ def _run(stack: ExitStack, args: argparse.Namespace) -> Iterator[Row]:
         for workload in chosen:
             yield from _rows(
                 replace(course, source=f"{sources}/{workload.name}", transport=transport), workload,
-                Load(workload.bytes, workload.files, f"{sources}/{FILE.name}/*/*"), args)
+                Load(workload.bytes, workload.files, f"{sources}/{stand_in.name}/*/*"), args)
+
+
+def _interrupt(*_: object) -> None:
+    """Once only, so that nothing cuts the clean-up short."""
+    for number in STOP_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)
+    raise KeyboardInterrupt
 
 
 def main() -> int:
     args = _parse()
+    for number in STOP_SIGNALS:
+        signal.signal(number, _interrupt)
     args.contender = args.contender or list(MOVERS)
     rows: list[Row] = []
     with ExitStack() as stack:

@@ -20,7 +20,7 @@ from .movers import IPERF
 from .scenario import Bar, Scenario, SharedRun
 
 FLOW_GBIT = DRIVE_GBIT = 25
-DRIVES = 8
+DRIVES, MANY_CPUS = 8, 16
 DRIVE_SIZE = 1024 * GiB
 # The guest stands in for two nodes that would each have hundreds of GiB.
 BUDGET, TCP_MEMORY = 8 * GiB, 8 * GiB
@@ -39,6 +39,7 @@ class Emulator:
 class Work:
     command: str  # on near
     counter: str  # shell that sets $bytes; $pid is the command's
+    connects: bool = False  # its time begins with its first data
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,7 @@ def _fio(lab: Lab, direction: str) -> Iterator[Work]:
 def pull(lab: Lab, contender: str, stack: ExitStack) -> Work:
     if contender == IPERF:
         mover = stack.enter_context(movers.iperf(Course.of(lab), movers.Load(DRIVE_SIZE, 1)))
-        return Work(mover.on_near, f"bytes=$({mover.received})")
+        return Work(mover.on_near, f"bytes=$({mover.received})", connects=True)
     if contender == TUNED:
         return stack.enter_context(_fio(lab, "read"))
     source, = _connected(lab, [null_drive(lab.far, DRIVE_SIZE)])
@@ -119,7 +120,10 @@ def _follow(lab: Lab, work: Work, seconds: float) -> list[Sample]:
         now, moved, pools, *queues = near.out(
             f"read -r pid </tmp/pid; {work.counter}; date +%s.%N; echo ${{bytes:-0}}\n"
             "cat /sys/kernel/nvwan/memory/pools 2>/dev/null || echo 0\n"
-            "ss -Htn | cut -c 6- | while read -r unread _; do echo $unread; done").split()
+            "ss -Htn state established | while read -r unread _; do echo $unread; done").split()
+        if work.connects and float(moved) < MiB:
+            start = float(now)
+            continue
         samples.append(Sample(float(now) - start, int(float(moved)),
                               int(pools) + sum(map(int, queues))))
     process.signal(signal.SIGINT)
@@ -132,13 +136,18 @@ def _gbit(first: Sample, last: Sample) -> float:
     return (last.moved - first.moved) * 8e-9 / (last.seconds - first.seconds)
 
 
-def _serving_cpus(lab: Lab) -> int:
-    """Those on which nvme-tcp has had a worker that did a tenth of the busiest one's work."""
-    lines = lab.near.out("ps -eo psr,cputimes,comm:40 | grep nvme_tcp_wq || :").splitlines()
-    seconds: dict[str, int] = {}
-    for cpu, spent, _ in map(str.split, lines):
-        seconds[cpu] = seconds.get(cpu, 0) + int(spent)
-    return sum(spent * 10 >= max(seconds.values()) for spent in seconds.values())
+def serving_cpus(lab: Lab, _: str) -> float:
+    """Those that run at least a tenth as much of nvme-tcp's work as the busiest. Real clock."""
+    lab.link.report_rate()
+    lab.near.start(drives(lab).command)
+    time.sleep(10)
+    counts = list(map(int, lab.near.out("""\
+        mkdir /tmp/trace; mount -t tracefs none /tmp/trace; cd /tmp/trace
+        event=events/workqueue/workqueue_execute_start
+        echo function == 0x$(grep -w nvme_tcp_io_work /proc/kallsyms | cut -c -16) >$event/filter
+        echo >trace; echo 1 >$event/enable; sleep 5; echo 0 >$event/enable
+        sed -n 's/^entries: //p' per_cpu/*/stats""", 300).split()))
+    return sum(count * 10 > max(counts) for count in counts)
 
 
 def _run(begin: Callable[[Lab, str, ExitStack], Work], seconds: float, goal: float, lab: Lab,
@@ -159,8 +168,7 @@ def _run(begin: Callable[[Lab, str, ExitStack], Work], seconds: float, goal: flo
     last_part = [sample for sample in samples if sample.seconds >= seconds * (1 - LAST_PART)]
     return {"rate": _gbit(last_part[0], last_part[-1]),
             "ramp": 1000 * next((when for when, rate in rates if rate >= goal), math.inf),
-            "memory": max(sample.buffers for sample in samples) / course.bdp,
-            "cpus": _serving_cpus(lab)}
+            "memory": max(sample.buffers for sample in samples) / course.bdp}
 
 
 def _scenarios(name: str, begin: Callable[[Lab, str, ExitStack], Work], gbit: int, rtt_ms: int,
@@ -171,7 +179,7 @@ def _scenarios(name: str, begin: Callable[[Lab, str, ExitStack], Work], gbit: in
     yield scenario(name, run.figure("rate"), (Bar(goal),), unit="Gbit/s",
                    contenders=(NVWAN, *others))
     for figure in more:
-        bars, unit = {"memory": ((Bar(3, at_most=True),), "x BDP"), "cpus": ((), "CPUs"),
+        bars, unit = {"memory": ((Bar(3, at_most=True),), "x BDP"),
                       "ramp": ((Bar(1000, at_most=True),), "ms")}[figure]
         yield scenario(f"{name}-{figure}", run.figure(figure), bars, unit=unit, contenders=(NVWAN,))
 
@@ -179,8 +187,11 @@ def _scenarios(name: str, begin: Callable[[Lab, str, ExitStack], Work], gbit: in
 SCENARIOS = (
     *_scenarios("200g-pull", pull, 200, 22, 180, others=(TUNED, IPERF), more=("ramp", "memory")),
     *_scenarios("200g-push", push, 200, 22, 180, others=(TUNED,), more=("ramp", "memory")),
-    *_scenarios("200g-drives", drives, 200, 22, 170, more=("memory", "cpus")),
+    *_scenarios("200g-drives", drives, 200, 22, 170),
     *_scenarios("200g-dd", dd, 200, 22, 130, more=()),
     *_scenarios("400g-pull", pull, 400, 22, 340, others=(TUNED,)),
     *_scenarios("100g-100ms", pull, 100, 100, 90, seconds=3.5, others=(TUNED,)),
+    Scenario("200g-cpus", serving_cpus, (), rtt_ms=22, mbit=200_000, unit=f"of {MANY_CPUS} CPUs",
+             rounds=1, setup=Setup(benchmark=True, cpus=MANY_CPUS, memory=10 * GiB),
+             contenders=(NVWAN,)),
 )

@@ -6,11 +6,11 @@ Each is a context manager that takes away all it has set up.
 
 import math
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 
 from lab import stock_export, wait_for
-from lab.stock import stock_unexport
+from lab.stock import NVMET, stock_unexport
 
 from . import by_hand
 from .contenders import NVWAN, STOCK, TUNED
@@ -19,8 +19,9 @@ from .course import Course
 RSYNC, GRIDFTP, XRDCP, IPERF = "rsync", "gridftp", "xrdcp", "iperf3"
 # A name and ports that a node's own services are unlikely to have.
 NQN = "nqn.2025-01.org.example:nvwan-bench"
+LEDGER = f"/var/lib/nvwan/exports/{NQN}.json"
 NVME_PORT, RSYNC_PORT, GRIDFTP_PORT, XROOTD_PORT, IPERF_PORT = range(4429, 4434)
-STREAM_MBIT = 12_500  # a userspace program gets more streams on a faster link
+STREAMS_MIN, STREAM_MBIT = 4, 12_500  # a userspace program gets more streams on a faster link
 
 
 @dataclass(frozen=True)
@@ -42,8 +43,8 @@ class Mover:
     received: str = ""
 
 
-def streams(course: Course, least: int) -> int:
-    return max(math.ceil(course.mbit / STREAM_MBIT), least)
+def streams(course: Course) -> int:
+    return max(math.ceil(course.mbit / STREAM_MBIT), STREAMS_MIN)
 
 
 @contextmanager
@@ -72,31 +73,31 @@ def nvwan(course: Course, _: Load) -> Iterator[Mover]:
     for node in course.kernels:
         node.run(f"modprobe -a nvwan_copy nvwan_dataset nvme_{transport} nvmet_{transport} tcp_bbr"
                  "\nnvwan stat")
-    host = f"[{far.addr}]" if ":" in far.addr else far.addr
-    try:
-        yield Mover(f"nvwan fetch nvme+{transport}://{host}:{NVME_PORT}/{NQN} {course.target}",
+    with ExitStack() as stack:
+        # With no host left that knows its NSIDs, their record can go too.
+        stack.callback(far.run, f"nvwan export del -n {NQN} || :; rm -f {LEDGER}")
+        stack.callback(_disconnect, course)
+        yield Mover(f"nvwan fetch nvme+{transport}://{far.addr}:{NVME_PORT}/{NQN} {course.target}",
                     f"nvwan export add {course.source} -t {transport} -n {NQN} -a {far.addr} "
                     f"-s {NVME_PORT} --allow {by_hand.host_nqn(course.near)}")
-    finally:
-        _disconnect(course)
-        far.run(f"nvwan export del -n {NQN}", check=False)
 
 
 @contextmanager
 def stock(course: Course, load: Load, tuned: bool = False) -> Iterator[Mover]:
     """The stock stack has no copy and no trees: fio reads as many bytes, and stores none."""
-    course.near.run(f"modprobe nvme_{course.transport}; fio --version")
-    port = stock_export(course.far, load.stand_in, nqn=NQN, port=NVME_PORT,
-                        hosts=[by_hand.host_nqn(course.near)], transport=course.transport,
-                        inline_size=by_hand.INLINE_SIZE[course.transport] if tuned else None)
-    try:
+    transport, far, host = course.transport, course.far, by_hand.host_nqn(course.near)
+    course.near.run(f"modprobe nvme_{transport}; fio --version")
+    with ExitStack() as stack:
+        if not far.exists(f"{NVMET}/hosts/{host}"):
+            stack.callback(far.run, f"rmdir {NVMET}/hosts/{host}", check=False)
+        stack.callback(stock_unexport, far, NQN, NVME_PORT, transport)
+        stack.callback(_disconnect, course)
+        stock_export(far, load.stand_in, nqn=NQN, port=NVME_PORT, hosts=[host], transport=transport,
+                     inline_size=by_hand.INLINE_SIZE[transport] if tuned else None)
         yield Mover(by_hand.connect_script(course, NQN, NVME_PORT, tuned) + "\nexec "
                     + by_hand.fio_command(course, "read", load.size, tuned),
                     received=f"cd $(dirname $(grep -lxF {NQN} /sys/class/nvme-subsystem/*/"
                     "subsysnqn)); awk '{ n += $3 * 512 } END { print n }' nvme*/nvme*c*n*/stat")
-    finally:
-        _disconnect(course)
-        stock_unexport(course.far, port, NQN)
 
 
 @contextmanager
@@ -122,10 +123,11 @@ def rsync(course: Course, _: Load) -> Iterator[Mover]:
 @contextmanager
 def gridftp(course: Course, load: Load) -> Iterator[Mover]:
     addr, concurrency = course.far.addr, min(load.files, 8)
-    with _serving(course, f"globus-gridftp-server -p {GRIDFTP_PORT} -control-interface {addr} -aa "
+    with _serving(course, f"globus-gridftp-server -c /dev/null -p {GRIDFTP_PORT} -aa "
+                  f"-control-interface {addr} -allow-from {course.near.addr} "
                   f"-anonymous-user nobody -rp R{course.source} -bs 4194304 -d error",
                   GRIDFTP_PORT, "globus-url-copy -version"):
-        yield Mover(f"globus-url-copy -fast -p {streams(course, 4)} -pp -cc {concurrency} -bs 4M "
+        yield Mover(f"globus-url-copy -fast -p {streams(course)} -pp -cc {concurrency} -bs 4M "
                     f"-cd -r ftp://{addr}:{GRIDFTP_PORT}{course.source}/ file://{course.target}/")
 
 
@@ -134,14 +136,14 @@ def xrdcp(course: Course, load: Load) -> Iterator[Mover]:
     """Without its checksum of each page, which no other mover pays for."""
     state = course.far.out("dir=$(mktemp -d); chown nobody $dir; echo $dir")
     course.far.write(f"{state}/config", f"all.export {course.source} r/o\nall.adminpath {state}\n"
-                                        f"all.pidpath {state}\n")
+                                        f"all.pidpath {state}\nxrd.allow host {course.near.addr}\n")
     parallel = min(load.files, 16)
     try:
         with _serving(course, f"xrootd -R nobody -p {XROOTD_PORT} -c {state}/config "
                       f"-l {state}/log", XROOTD_PORT, "xrdcp --version"):
             yield Mover(f"env XRD_CPPARALLELCHUNKS=16 XRD_CPUSEPGWRTRD=0 xrdcp --silent "
                         f"--recursive --parallel {parallel} "
-                        f"--streams {min(streams(course, 1), 15)} "
+                        f"--streams {min(streams(course), 15)} "
                         f"root://{course.far.addr}:{XROOTD_PORT}/{course.source} {course.target}")
     finally:
         course.far.run(f"rm -r {state}")
@@ -153,7 +155,7 @@ def iperf(course: Course, load: Load) -> Iterator[Mover]:
     with _serving(course, f"iperf3 -s -B {course.far.addr} -p {IPERF_PORT}", IPERF_PORT,
                   "iperf3 --version"):
         yield Mover(f"iperf3 -c {course.far.addr} -p {IPERF_PORT} --reverse --zerocopy -l 1M -i 0 "
-                    f"-P {streams(course, 1)} -n {load.size}",
+                    f"-P {streams(course)} -n {load.size}",
                     received=f"ss -Htin dport = {IPERF_PORT} | grep -o 'bytes_received:[0-9]*' |\n"
                     "awk -F : '{ n += $2 } END { print n }'")
 

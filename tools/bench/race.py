@@ -31,11 +31,7 @@ def _total(node: Shell, tree: str, field: str) -> int:
     return sum(map(int, node.out(f"find {tree} -type f -printf '%{field}\\n'", LONG).split()))
 
 
-def run_timed(course: Course, mover: Mover, patience: float) -> Lap:
-    """A mover that runs out of patience is stopped, and keeps its rate so far.
-
-    Of one that has finished, the caller knows the bytes: they are left at 0.
-    """
+def _run_timed(course: Course, mover: Mover, load: Load, patience: float, may_stop: bool) -> Lap:
     cpu, start = course.cpu_seconds(), time.monotonic()
     if mover.on_far:
         course.far.run(mover.on_far, patience)
@@ -44,12 +40,17 @@ def run_timed(course: Course, mover: Mover, patience: float) -> Lap:
         process.wait(patience)
         if not mover.received:
             course.near.run(f"exec sync -f {course.target}", LONG)
-        return Lap(time.monotonic() - start, 0, course.cpu_seconds() - cpu, True)
+        return Lap(time.monotonic() - start, load.size, course.cpu_seconds() - cpu, True)
     except Timeout:
-        received = int(float(course.near.out(mover.received) or 0)) if mover.received else 0
-        seconds, cpu = time.monotonic() - start, course.cpu_seconds() - cpu
+        if not may_stop:
+            raise
+        moved = (int(float(course.near.out(mover.received) or 0)) if mover.received else
+                 512 * _total(course.near, course.target, "b"))
+        if not moved:
+            raise LabError(f"nothing arrived in {patience:g} s: {process.result}") from None
+        return Lap(time.monotonic() - start, moved, course.cpu_seconds() - cpu, False)
+    finally:
         process.kill()
-        return Lap(seconds, received or 512 * _total(course.near, course.target, "b"), cpu, False)
 
 
 def require_equal(course: Course) -> None:
@@ -66,21 +67,24 @@ def require_equal(course: Course) -> None:
 
 
 def race(course: Course, contender: str, load: Load, patience: float) -> Lap:
-    """From cold caches into an empty target. What nvwan brings is compared; a peer's is counted."""
+    """From cold caches into an empty target.
+
+    A peer that runs out of patience is stopped, and keeps its rate so far; its bytes are counted.
+    nvwan must finish, and its bytes are compared.
+    """
     course.near.run(f"mkdir {course.target}")
-    for node in course.kernels:
-        node.run("sync; echo 1 >/proc/sys/vm/drop_caches", LONG)
-    for node in (course.near, course.far):
-        node.run("ip tcp_metrics flush all")
     try:
+        for node in course.kernels:
+            node.run("sync; echo 1 >/proc/sys/vm/drop_caches", LONG)
+        for node in (course.near, course.far):
+            node.run("ip tcp_metrics flush all")
         with MOVERS[contender](course, load) as mover:
-            lap = run_timed(course, mover, patience)
-        if not lap.finished:
-            return lap
+            lap = _run_timed(course, mover, load, patience, may_stop=contender != NVWAN)
         if contender == NVWAN:
             require_equal(course)
-        elif not mover.received and _total(course.near, course.target, "s") != load.size:
+        elif (lap.finished and not mover.received
+              and _total(course.near, course.target, "s") != load.size):
             raise LabError("not every byte arrived")
-        return Lap(lap.seconds, load.size, lap.cpu_seconds, True)
+        return lap
     finally:
         course.near.run(f"rm -rf {course.target}", LONG)

@@ -6,8 +6,9 @@ import subprocess
 import threading
 from collections.abc import Sequence
 
-from lab import Process, Shell
+from lab import Process, Result, Shell
 from lab.agent import Call, Op
+from lab.shell import TIMEOUT
 
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin"
 STARTED = "nvwan-bench-pid"
@@ -18,6 +19,15 @@ class RealHost(Shell):
         """The words of reach, followed by a line of shell, run that line on the machine."""
         super().__init__(name, addr, [])
         self._reach = reach
+
+    def run(self, command: str, timeout: float | None = TIMEOUT, check: bool = True,
+            stdin: str | bytes = b"") -> Result:
+        """Nothing resets a real machine, so a command that is given up on is killed."""
+        process = self._submit(command, Op.RUN, command, stdin)
+        try:
+            return process.wait(timeout, check)
+        finally:
+            process.kill()
 
     def _popen(self, line: str) -> "subprocess.Popen[bytes]":
         # Ctrl-C is for this program, which then takes down what it has set up.

@@ -126,4 +126,6 @@ class Shell(ABC):
 
     def restore_sysctls(self) -> None:
         while self._sysctls:
-            self.write(*self._sysctls.popitem())
+            path = next(reversed(self._sysctls))
+            self.write(path, self._sysctls[path])
+            del self._sysctls[path]

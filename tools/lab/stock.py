@@ -15,6 +15,11 @@ def _load(module: str) -> str:
     return f"[ -d /sys/module/{module} ] || modprobe {module}"
 
 
+def _port_directory(transport: str, addr: str, port: int) -> str:
+    """The same address and port always get the same number, so subsystems can share one."""
+    return f"{NVMET}/ports/{1000 + zlib.crc32(f'{transport} {addr} {port}'.encode()) % 60000}"
+
+
 def stock_export(node: Shell, *devices: str, nqn: str = NQN, addr: str | None = None,
                  port: int = 4420, hosts: Sequence[str] | None = None,
                  inline_size: int | None = None, transport: str = "tcp") -> str:
@@ -24,9 +29,7 @@ def stock_export(node: Shell, *devices: str, nqn: str = NQN, addr: str | None = 
     """
     addr = addr or node.addr
     subsystem = f"{NVMET}/subsystems/{nqn}"
-    # The same address and port always get the same number, so subsystems can share one.
-    number = 1000 + zlib.crc32(f"{transport} {addr} {port}".encode()) % 60000
-    directory = f"{NVMET}/ports/{number}"
+    directory = _port_directory(transport, addr, port)
     lines = [_load(f"nvmet_{transport}"), f"mkdir -p {subsystem}"]
     if hosts is None and devices:
         lines += [f"echo 1 >{subsystem}/attr_allow_any_host"]
@@ -48,10 +51,14 @@ def stock_export(node: Shell, *devices: str, nqn: str = NQN, addr: str | None = 
     return directory
 
 
-def stock_unexport(node: Shell, port_directory: str, nqn: str = NQN) -> None:
-    """Remove a subsystem, and the port that it had to itself."""
-    node.run(f"rm {port_directory}/subsystems/{nqn}; rmdir {port_directory}\n"
-             f"cd {NVMET}/subsystems/{nqn}; rm -f allowed_hosts/*; rmdir namespaces/* $PWD")
+def stock_unexport(node: Shell, nqn: str, port: int, transport: str) -> None:
+    """Remove a subsystem and its port, as far as they were made. A shared port stays."""
+    directory = _port_directory(transport, node.addr, port)
+    node.run(f"rm -f {directory}/subsystems/{nqn}\n"
+             f"[ ! -d {directory} ] || ls {directory}/subsystems | grep -q . ||\n"
+             f"rmdir {directory}\n"
+             f"cd {NVMET}/subsystems/{nqn} || exit 0; rm -f allowed_hosts/*\n"
+             "for d in namespaces/* $PWD; do [ ! -d $d ] || rmdir $d; done")
 
 
 def _each_subsystem(node: Shell, nqn: str, script: str) -> list[str]:
