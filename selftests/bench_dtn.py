@@ -12,7 +12,7 @@ from lab.stock import NVMET
 SETUP = Setup(guests=2, cpus=1, memory=2 * GiB)
 USUAL_KERNELS = ["6.12"]
 DTN = ("/lab/share/tools/bench/dtn --ssh 'dbclient -y -y -i /tmp/key root@far' -a 192.0.2.2 "
-       "--gbit 0.1 --source-dir /tmp --target-dir /mnt -r 1")
+       "--gbit 0.1 --source-dir /tmp --target-dir /mnt -r 1 --no-plots")
 
 
 def serve_ssh(lab):

@@ -85,14 +85,13 @@ def test_changed_files_are_named_and_their_neighbours_delivered(lab):
 
 def test_a_refresh_never_mixes_generations(lab):
     near = lab.near
-    fill(lab)
+    fill(lab, size=20 * MiB)
     near.run("cp -a tree old")
     export(lab)
     near.run(f"nvwan connect -a far -n {NQN} --lanes 1")
     process = near.start(f"nvwan fetch {URL} out {paced(24_000_000)}")
-    wait_bytes(near, "flushed", 1)
-    near.run("nvwan job pause")
-    fill(lab, seed=2)
+    near.run('until set -- out/x*; [ -e "$1" ]; do sleep 0.2; done; nvwan job pause')
+    fill(lab, seed=2, size=20 * MiB)
     export(lab)
     near.run("nvwan job resume")
     result = process.wait(check=False)

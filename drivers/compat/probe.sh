@@ -11,7 +11,7 @@ shift
 
 for probe in "$(dirname "$0")"/probes/*.c; do
 	name=$(basename "$probe" .c | tr '[:lower:]' '[:upper:]')
-	if log=$("$@" -Werror=implicit-function-declaration \
+	if log=$("$@" -Wno-error -Werror=implicit-function-declaration \
 		-Werror=incompatible-pointer-types -Werror=int-conversion \
 		-Wno-missing-prototypes -Wno-missing-declarations \
 		-fsyntax-only "$probe" 2>&1); then

@@ -3,14 +3,13 @@
 
 import functools
 import hashlib
-import shutil
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from lab import LabError, host, kernel
+from lab import LabError, host, image, kernel
 
 from .ktap import Outcome
 
@@ -40,8 +39,9 @@ def _scripts() -> list[Path]:
 
 
 def _complaints(*argv: str | Path, cwd: Path = host.ROOT) -> str:
-    done = subprocess.run(argv, cwd=cwd, env=host.environment(), stdout=subprocess.PIPE,
-                          stderr=subprocess.STDOUT, text=True, errors="replace")
+    with host.machine(alone=False):
+        done = subprocess.run(argv, cwd=cwd, env=host.environment(), stdout=subprocess.PIPE,
+                              stderr=subprocess.STDOUT, text=True, errors="replace")
     return done.stdout or (f"{argv[0]}: status {done.returncode}\n" if done.returncode else "")
 
 
@@ -81,12 +81,10 @@ def spdx() -> str:
 
 
 def sparse(series: str) -> str:
-    """sparse and W=1, in a tree of their own: the compiler warns only of what it rebuilds."""
-    directory = host.BUILD / "lint" / series
-    shutil.rmtree(directory, ignore_errors=True)
-    return _complaints("make", "-s", "modules", f"KDIR={kernel.get(series).headers}",
-                       f"MODULE_DIR={directory}", "W=1", "C=1", "KCFLAGS=-g0",
-                       "CONFIG_DEBUG_INFO_BTF_MODULES=")
+    """The lab's own build has W=1 and fails on a warning, so only sparse is left to run."""
+    chosen = kernel.get(series)
+    image.build(chosen)
+    return _complaints("make", "-s", "modules", "C=2", *image.module_arguments(chosen))
 
 
 def shellcheck() -> str:
@@ -116,8 +114,7 @@ def checks(kernels: list[str]) -> dict[str, Callable[[], str]]:
 def run(name: str, check: Callable[[], str]) -> Iterator[Outcome]:
     start = time.monotonic()
     try:
-        with host.machine(alone=False):
-            complaints = check()
+        complaints = check()
     except (LabError, OSError) as error:
         complaints = str(error)
     yield Outcome(name, not complaints, complaints, time.monotonic() - start)

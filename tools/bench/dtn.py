@@ -3,6 +3,7 @@
 
 import argparse
 import fnmatch
+import importlib.util
 import re
 import shlex
 import signal
@@ -32,6 +33,7 @@ PROGRAMS = {NVWAN: ("nvwan nvme", "nvwan"), STOCK: ("fio nvme", ""), TUNED: ("fi
 GENERATOR = ("head -c {size} /dev/zero | openssl enc -aes-128-ctr -K $(openssl rand -hex 16) "
              "-iv $(openssl rand -hex 16)")
 PROFILE = "nvwan-bench"
+CAPTION = "Medians, with the lowest and highest run."
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
@@ -63,6 +65,7 @@ def _parse() -> argparse.Namespace:
     add("--scale", type=float, help="times the lab's data (default: the rate in Gbit/s)")
     add("--patience", type=float, default=120, metavar="SECONDS", help="for one transfer")
     add("-o", "--output", type=Path, default=Path("dtn.json"))
+    add("--no-plots", action="store_true", help="they need python3-matplotlib")
     args = parser.parse_args()
     for pattern in args.patterns:
         if not fnmatch.filter(names, pattern):
@@ -70,6 +73,8 @@ def _parse() -> argparse.Namespace:
     for name in ("gbit", "rtt_ms", "rounds", "scale", "patience"):
         if getattr(args, name) is not None and not getattr(args, name) > 0:
             parser.error(f"--{name.replace('_', '-')} must be above 0")
+    if not (args.no_plots or importlib.util.find_spec("matplotlib")):
+        parser.error("install python3-matplotlib, or give --no-plots")
     return args
 
 
@@ -180,11 +185,7 @@ def main() -> int:
             print(row)
             rows.append(row)
             results.save(rows, args.output)
-    try:
-        drawn = plots.save(rows, args.output, "Medians, with the lowest and highest run.")
-    except ImportError:
-        drawn = []
-        print("No plots: python3-matplotlib is not installed.", file=sys.stderr)
+    drawn = [] if args.no_plots else plots.save(rows, args.output, CAPTION)
     print("Every run is in", args.output, *drawn)
     return int(any(row.errors for row in rows))
 

@@ -98,11 +98,18 @@ def _fingerprint(paths: list[Path]) -> str:
     return hashlib.sha256(repr(state).encode()).hexdigest()
 
 
+def module_arguments(kernel: Kernel) -> list[str]:
+    """For make. The kernels that are linted allow no warning."""
+    strict = not (kernel.is_debug or kernel.is_arm64)
+    return [f"KDIR={kernel.headers}", "CONFIG_DEBUG_INFO_BTF_MODULES=",
+            *(("W=1", "KCFLAGS=-g0 -Werror") if strict else ("KCFLAGS=-g0",))]
+
+
 @functools.cache
 def _build(kernel: Kernel) -> Path:
     tool = host.BUILD / ("tool-arm64" if kernel.is_arm64 else "tool")
-    make(f"KDIR={kernel.headers}", "KCFLAGS=-g0", "CONFIG_DEBUG_INFO_BTF_MODULES=",
-         f"TOOL_DIR={tool}", *(arm64.make_arguments() if kernel.is_arm64 else ()))
+    make(*module_arguments(kernel), f"TOOL_DIR={tool}",
+         *(arm64.make_arguments() if kernel.is_arm64 else ()))
     directory = host.BUILD / kernel.release
     modules = sorted(directory.glob("drivers/*/*.ko"))
     programs = [tool / "nvwan"]
