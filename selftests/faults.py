@@ -3,7 +3,7 @@
 
 import time
 
-from harness import FULL_ONLY, cases, equal, fails, usual_kernels
+from harness import FULL_ONLY, cases, equal, fails, needs_speed, usual_kernels
 from harness.jobs import paced, shown, wait_bytes, wait_state
 from lab import (NQN, MiB, Setup, controllers, digest, namespaces, ram_drive, random_file,
                  stock_connect, wait_for)
@@ -93,6 +93,7 @@ def test_repeated_resets(lab, transport):
 
 @transports
 @usual_kernels("6.12", FULL_ONLY)
+@needs_speed
 def test_the_target_unexports(lab, transport):
     near, drive = lab.near, ram_drive(lab.far, SIZE)
     export(lab, transport, drive)
