@@ -57,13 +57,17 @@ static size_t size_of(const struct option *options)
 	return count * sizeof(*options);
 }
 
-int args_next_of(int argc, char **argv, const struct option *shared, const struct option *own,
-		 struct error *err)
+int args_next_of(int argc, char **argv, const struct option *const *tables, struct error *err)
 {
-	struct option *known = xzalloc(size_of(shared) + size_of(own) + sizeof(*known));
+	size_t size = sizeof(**tables);
+	struct option *known, *end;
 	int option;
 
-	memcpy(mempcpy(known, shared, size_of(shared)), own, size_of(own));
+	for (size_t i = 0; tables[i]; i++)
+		size += size_of(tables[i]);
+	known = xzalloc(size);
+	for (end = known; *tables; tables++)
+		end = mempcpy(end, *tables, size_of(*tables));
 	option = args_next(argc, argv, known, err);
 	free(known);
 	return option;

@@ -35,9 +35,8 @@ void command_ignore_signals(void);
  * operands then start at argv[optind].
  */
 int args_next(int argc, char **argv, const struct option *options, struct error *err);
-/* The same for two tables. */
-int args_next_of(int argc, char **argv, const struct option *shared, const struct option *own,
-		 struct error *err);
+/* The same for several tables, the last of which is NULL. */
+int args_next_of(int argc, char **argv, const struct option *const *tables, struct error *err);
 /* After args_next() returned 0: refuses more than @max operands. */
 int args_at_most(int argc, char **argv, int max, struct error *err);
 /* For a command with no options and at most @max operands. */

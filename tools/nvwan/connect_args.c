@@ -2,8 +2,7 @@
 /* The options of a connection, for each command that makes one. */
 #include "connect_args.h"
 
-const struct option connect_known[] = {
-	FABRIC_KNOWN,
+static const struct option known[] = {
 	{ "hostnqn", required_argument, NULL, 'q' },
 	{ "host-traddr", required_argument, NULL, 'w' },
 	{ "hdr-digest", no_argument, NULL, 'g' },
@@ -11,6 +10,13 @@ const struct option connect_known[] = {
 	{ "lanes", required_argument, NULL, CONNECT_OPTION_LANES },
 	{}
 };
+
+int connect_next_option(int argc, char **argv, const struct option *own, struct error *err)
+{
+	const struct option *tables[] = { fabric_known, known, own, NULL };
+
+	return args_next_of(argc, argv, tables, err);
+}
 
 int connect_take_option(int option, struct connect_options *options, struct error *err)
 {

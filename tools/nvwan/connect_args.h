@@ -11,8 +11,8 @@ enum {
 	CONNECT_OPTIONS_END
 };
 
-extern const struct option connect_known[];
-
+/* args_next() for a connection's options, and for the command's @own unless that is NULL. */
+int connect_next_option(int argc, char **argv, const struct option *own, struct error *err);
 /* Also takes the error of args_next(). */
 int connect_take_option(int option, struct connect_options *options, struct error *err);
 void connect_options_free(struct connect_options *options);

@@ -22,7 +22,7 @@ static int parse_connect(int argc, char **argv, struct connect_options *options,
 {
 	int option, ret = 0;
 
-	while (!ret && (option = args_next(argc, argv, connect_known, err)))
+	while (!ret && (option = connect_next_option(argc, argv, NULL, err)))
 		ret = connect_take_option(option, options, err);
 	return ret ?: args_at_most(argc, argv, 0, err);
 }

@@ -42,7 +42,6 @@ static int take_option(int option, struct export_options *options, struct error 
 static int parse_add(int argc, char **argv, struct export_options *options, struct error *err)
 {
 	static const struct option known[] = {
-		FABRIC_KNOWN,
 		{ "allow", required_argument, NULL, OPTION_ALLOW },
 		{ "allow-any", no_argument, NULL, OPTION_ALLOW_ANY },
 		{ "read-only", no_argument, NULL, OPTION_READ_ONLY },
@@ -51,9 +50,10 @@ static int parse_add(int argc, char **argv, struct export_options *options, stru
 		{ "user", required_argument, NULL, OPTION_USER },
 		{}
 	};
+	const struct option *tables[] = { fabric_known, known, NULL };
 	int option, ret = 0;
 
-	while (!ret && (option = args_next(argc, argv, known, err)))
+	while (!ret && (option = args_next_of(argc, argv, tables, err)))
 		ret = take_option(option, options, err);
 	for (int i = optind; !ret && i < argc; i++)
 		strlist_add(&options->devices, argv[i]);

@@ -2,6 +2,17 @@
 /* The options that an export and a connection share. */
 #include "fabric_args.h"
 
+const struct option fabric_known[] = {
+	{ "transport", required_argument, NULL, 't' },
+	{ "traddr", required_argument, NULL, 'a' },
+	{ "trsvcid", required_argument, NULL, 's' },
+	{ "nqn", required_argument, NULL, 'n' },
+	{ "dhchap-secret", required_argument, NULL, 'S' },
+	{ "dhchap-ctrl-secret", required_argument, NULL, 'C' },
+	{ "tls", no_argument, NULL, FABRIC_OPTION_TLS },
+	{}
+};
+
 int fabric_take_option(int option, struct fabric_options *options, struct error *err)
 {
 	switch (option) {

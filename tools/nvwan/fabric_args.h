@@ -11,15 +11,7 @@ enum {
 	FABRIC_OPTIONS_END
 };
 
-/* The first rows of a table of options. */
-#define FABRIC_KNOWN							\
-	{ "transport", required_argument, NULL, 't' },			\
-	{ "traddr", required_argument, NULL, 'a' },			\
-	{ "trsvcid", required_argument, NULL, 's' },			\
-	{ "nqn", required_argument, NULL, 'n' },			\
-	{ "dhchap-secret", required_argument, NULL, 'S' },		\
-	{ "dhchap-ctrl-secret", required_argument, NULL, 'C' },		\
-	{ "tls", no_argument, NULL, FABRIC_OPTION_TLS }
+extern const struct option fabric_known[];
 
 /* Also takes the error of args_next(). */
 int fabric_take_option(int option, struct fabric_options *options, struct error *err);

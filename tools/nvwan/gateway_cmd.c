@@ -60,7 +60,7 @@ static int parse_add(int argc, char **argv, struct gateway_options *options, str
 	int option, ret = 0;
 
 	options->host.relay = VIEW_RELAY_OWN;
-	while (!ret && (option = args_next_of(argc, argv, connect_known, own, err)))
+	while (!ret && (option = connect_next_option(argc, argv, own, err)))
 		ret = take_option(option, options, err);
 	return ret ?: args_at_most(argc, argv, 0, err);
 }

@@ -48,7 +48,7 @@ int launch_next_option(int argc, char **argv, const struct option *own, struct e
 		{}
 	};
 
-	return args_next_of(argc, argv, shared, own, err);
+	return args_next_of(argc, argv, (const struct option *[]){ shared, own, NULL }, err);
 }
 
 int launch_take_number(const struct launch_number *number, const char **given, struct error *err)
