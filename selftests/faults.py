@@ -216,6 +216,9 @@ def test_a_target_short_of_memory(lab, transport):
     # A buffered loop device needs memory for all that is written to it.
     drive = far.out("losetup --find --show /dev/nvme0n1")
     device = attach(lab, transport, drive)
+    if lab.kernel.is_debug:
+        # It reclaims too slowly for the usual reserve, from which the NIC's driver allocates.
+        far.sysctl("vm.min_free_kbytes", 32768)
     available = "awk '/^MemAvailable/ { print $2 }' /proc/meminfo"
     far.run(f"""sync; echo 3 >/proc/sys/vm/drop_caches; size=0
         while free=$({available}); [ $free -gt 28000 ]; do

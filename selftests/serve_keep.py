@@ -45,9 +45,11 @@ def test_the_node_follows_the_file(lab):
     api.settled()
     equal((len(namespaces(near)), sorted(profiles(near))), (1, ["mine", "p"]))
 
-    # As nvmetcli clears it.
+    # As nvmetcli clears it. A service that looked half way would only update it.
+    service.signal(signal.SIGSTOP)
     near.run(f"cd {NVMET}; rm ports/*/subsystems/nqn.drive subsystems/nqn.drive/allowed_hosts/*\n"
              "rmdir subsystems/nqn.drive/namespaces/* subsystems/nqn.drive")
+    service.signal(signal.SIGCONT)
     wait_log(service, "export nqn.drive: made", 2)
 
     reload(near, service, "[profile]\nname = other\nrate = fast")
