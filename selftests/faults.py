@@ -232,6 +232,7 @@ def test_a_target_short_of_memory(lab, transport):
 
 @transports
 @usual_kernels(FULL_ONLY, "6.1")
+@needs_speed
 def test_cancel_and_unload_with_the_link_dead(lab, transport):
     near, drive = lab.near, ram_drive(lab.far, SIZE)
     copy = start(lab, f"{attach(lab, transport, drive)} out")

@@ -5,7 +5,7 @@ import signal
 
 from faults import SETUP as TWO_GUESTS
 from faults_power import MOUNT, format_drive, loops
-from harness import equal, fails, in_lab
+from harness import equal, fails, in_lab, needs_speed
 from harness.jobs import paced, wait_bytes
 from harness.service import Client, reload, serve, wait_log
 from lab import (NQN, MiB, controllers, digest, namespaces, null_drive, ram_drive, stock_connect,
@@ -75,6 +75,7 @@ def test_the_node_follows_the_file(lab):
     service.wait()
 
 
+@needs_speed
 def test_plain_connections_are_tuned_and_lanes_scaled(lab):
     near = lab.near
     serve(near, "")
