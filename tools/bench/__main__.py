@@ -69,7 +69,8 @@ def _take(lab: Lab, scenario: Scenario, row: Row, contender: str) -> None:
         node.run("ip tcp_metrics flush all")
     for rail in lab.rails:
         rail.set(scenario.mbit, scenario.rtt_ms, scenario.loss)
-    row.ping_ms = lab.link.verify()
+    # A slowed scenario checks its round trip itself, where the emulator adds nothing to it.
+    row.ping_ms = None if scenario.setup.slow_clock else lab.link.verify()
     noise = Noise(lab)
     with ExitStack() as stack:
         spent = stack.enter_context(profile.profiled(lab.near)) if lab.setup.profile else None
