@@ -24,15 +24,15 @@ def environment() -> dict[str, str]:
     return env | {"LC_ALL": "C", "PATH": env.get("PATH", os.defpath) + ":/usr/sbin"}
 
 
-def run(*argv: str | Path, cwd: Path = ROOT, stdin: str = "") -> str:
-    """Return a command's output, or raise with all that it printed."""
+def run(*argv: str | Path, cwd: Path = ROOT, stdin: str = "", quiet: bool = False) -> str:
+    """Return a command's output, or raise with all that it printed. Quiet forbids any."""
     words = [str(word) for word in argv]
     try:
         done = subprocess.run(words, cwd=cwd, env=environment(), input=stdin,
                               capture_output=True, text=True, errors="replace")
     except FileNotFoundError:
         raise LabError(f"{words[0]} is not installed: run 'make deps'") from None
-    if done.returncode:
+    if done.returncode or (quiet and (done.stdout or done.stderr)):
         raise LabError(f"{shlex.join(words)}: status {done.returncode}\n"
                        f"{done.stdout}{done.stderr}")
     return done.stdout

@@ -24,10 +24,10 @@ HOST_FILES = ("etc/ld.so.cache", "etc/mke2fs.conf", "etc/protocols")
 HOST_DIRECTORIES = ("etc/alternatives", "etc/libibverbs.d")
 
 
-def make(*arguments: str) -> str:
+def make(*arguments: str, quiet: bool = False) -> str:
     """A compiler disturbs a benchmark as much as a lab does."""
     with host.machine(alone=False):
-        return host.run("make", "-s", f"-j{os.cpu_count()}", *arguments)
+        return host.run("make", "-s", f"-j{os.cpu_count()}", *arguments, quiet=quiet)
 
 
 def _install_base(root: Path, system: Path) -> None:
@@ -98,18 +98,21 @@ def _fingerprint(paths: list[Path]) -> str:
     return hashlib.sha256(repr(state).encode()).hexdigest()
 
 
+def _is_linted(kernel: Kernel) -> bool:
+    """Its build may print no warning: neither the compiler's, nor objtool's or modpost's."""
+    return not (kernel.is_debug or kernel.is_arm64)
+
+
 def module_arguments(kernel: Kernel) -> list[str]:
-    """For make. The kernels that are linted allow no warning."""
-    strict = not (kernel.is_debug or kernel.is_arm64)
     return [f"KDIR={kernel.headers}", "CONFIG_DEBUG_INFO_BTF_MODULES=",
-            *(("W=1", "KCFLAGS=-g0 -Werror") if strict else ("KCFLAGS=-g0",))]
+            *(("W=1", "KCFLAGS=-g0 -Werror") if _is_linted(kernel) else ("KCFLAGS=-g0",))]
 
 
 @functools.cache
 def _build(kernel: Kernel) -> Path:
     tool = host.BUILD / ("tool-arm64" if kernel.is_arm64 else "tool")
     make(*module_arguments(kernel), f"TOOL_DIR={tool}",
-         *(arm64.make_arguments() if kernel.is_arm64 else ()))
+         *(arm64.make_arguments() if kernel.is_arm64 else ()), quiet=_is_linted(kernel))
     directory = host.BUILD / kernel.release
     modules = sorted(directory.glob("drivers/*/*.ko"))
     programs = [tool / "nvwan"]
