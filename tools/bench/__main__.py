@@ -11,7 +11,7 @@ from pathlib import Path
 
 from lab import KERNELS, Lab, LabError, Labs, host, kernel, profile, qemu
 
-from . import accounting, datasets, fast, gateway, lanes, peers, plots, results, windows
+from . import accounting, datasets, fast, gateway, lanes, peers, plots, program, results, windows
 from .noise import Noise
 from .results import Row
 from .scenario import LINK_MBIT, Scenario
@@ -55,10 +55,10 @@ def _parse() -> argparse.Namespace:
 
 
 def _new_row(series: str, scenario: Scenario) -> Row:
-    booted, slowed = kernel.get(series), scenario.setup.slow_clock
+    booted, setup = kernel.get(series), scenario.setup
     facts: dict[str, object] = {
-        "kernel": booted.release, "kvm": qemu.accelerator(booted) == qemu.KVM and not slowed,
-        "emulated": True, "slowed_clock": slowed, "link_mbit": scenario.mbit}
+        "kernel": booted.release, "kvm": qemu.accelerator(booted, setup.needs_tcg) == qemu.KVM,
+        "emulated": True, "slowed_clock": setup.slow_clock, "link_mbit": scenario.mbit}
     return Row(series, scenario.name, scenario.unit, scenario.bars, scenario.rtt_ms, scenario.loss,
                facts, scenario.workload, scenario.may_fail)
 
@@ -85,12 +85,13 @@ def _take(lab: Lab, scenario: Scenario, row: Row, contender: str) -> None:
 
 def _run(labs: Labs, series: str, scenario: Scenario, args: argparse.Namespace) -> Row:
     """A contender that fails drops out, and the rest get a fresh lab."""
+    scenario = replace(scenario, setup=replace(scenario.setup, profile=args.profile))
     row = _new_row(series, scenario)
     names = [name for name in scenario.contenders if name in (args.contender or CONTENDERS)]
     for contender in results.turns(names, args.rounds or scenario.rounds):
         if contender in row.errors:
             continue
-        lab = labs.get(series, replace(scenario.setup, profile=args.profile))
+        lab = labs.get(series, scenario.setup)
         try:
             _take(lab, scenario, row, contender)
         except LabError as error:
@@ -117,9 +118,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(main())
-    except LabError as failure:
-        sys.exit(f"bench: {failure}")
-    except KeyboardInterrupt:
-        sys.exit(130)
+    program.run("bench", main)

@@ -36,6 +36,12 @@ def nvwan_tool(lab: Lab, drive: str) -> str:
     return lab.near.out(f"nvwan connect -a {lab.far.addr} -n {NQN}")
 
 
+def copy_command(node: Node, pairs: list[tuple[str, str]]) -> str:
+    """One job for all pairs."""
+    node.write("/tmp/list", "".join(f"{source} {target}\n" for source, target in pairs))
+    return f"nvwan copy {'--list /tmp/list' if len(pairs) > 1 else ' '.join(pairs[0])} --force"
+
+
 def wait_for_lanes(lab: Lab, node: Node | None = None) -> None:
     """Until connect's background process is through, which is no steady state."""
     def complete() -> bool:

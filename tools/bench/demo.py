@@ -2,13 +2,12 @@
 """Move real data over a long path, with the stock stack and then with nvwan."""
 
 import argparse
-import sys
 import time
 from collections.abc import Callable
 
-from lab import KERNELS, GiB, Lab, LabError, MiB, Setup, ram_drive
+from lab import KERNELS, GiB, Lab, MiB, Setup, ram_drive
 
-from . import contenders
+from . import contenders, program
 
 MBIT, RTT_MS = 1000, 100
 SIZE = GiB
@@ -52,9 +51,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    except LabError as failure:
-        sys.exit(f"demo: {failure}")
-    except KeyboardInterrupt:
-        sys.exit(130)
+    program.run("demo", main)

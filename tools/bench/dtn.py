@@ -15,7 +15,7 @@ from pathlib import Path
 
 from lab import LabError, MiB, Shell
 
-from . import plots, results
+from . import plots, program, results
 from .contenders import NVWAN, STOCK, TUNED
 from .course import LONG, Course
 from .movers import FILE_MOVERS, GRIDFTP, IPERF, MOVERS, RSYNC, XRDCP, Load
@@ -191,9 +191,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(main())
-    except LabError as failure:
-        sys.exit(f"dtn: {failure}")
-    except KeyboardInterrupt:
-        sys.exit(130)
+    program.run("dtn", main)

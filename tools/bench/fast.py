@@ -13,7 +13,7 @@ from functools import partial
 from lab import NQN, GiB, Lab, LabError, MiB, Setup, null_drive, stock_export
 
 from . import by_hand, movers
-from .contenders import NVWAN, TUNED, wait_for_lanes
+from .contenders import NVWAN, TUNED, copy_command, nvwan_tool, wait_for_lanes
 from .course import LONG, Course
 from .meter import sectors
 from .movers import IPERF
@@ -56,16 +56,13 @@ def _capped_drives(lab: Lab) -> list[str]:
 
 def _connected(lab: Lab, drives: list[str]) -> list[str]:
     lab.near.run(f"modprobe nvwan memory_budget={BUDGET}; modprobe nvwan_copy")
-    lab.far.run(f"nvwan export add {' '.join(drives)} -n {NQN} -a {lab.far.addr} --allow-any")
-    devices = lab.near.out(f"nvwan connect -a {lab.far.addr} -n {NQN}").split()
+    devices = nvwan_tool(lab, " ".join(drives)).split()
     wait_for_lanes(lab)
     return devices
 
 
 def _copy(lab: Lab, pairs: list[tuple[str, str]], written: list[str]) -> Work:
-    lab.near.write("/tmp/list", "".join(f"{source} {target}\n" for source, target in pairs))
-    ends = "--list /tmp/list" if len(pairs) > 1 else " ".join(pairs[0])
-    return Work(f"nvwan copy {ends} --force", sectors(written, writes=True))
+    return Work(copy_command(lab.near, pairs), sectors(written, writes=True))
 
 
 @contextmanager

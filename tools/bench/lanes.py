@@ -10,7 +10,7 @@ from functools import partial
 from lab import (NQN, GiB, Lab, LabError, Setup, controllers, namespaces, null_drive, slow_drive,
                  stock_connect, stock_export, wait_for)
 
-from .contenders import NVWAN, STOCK, wait_for_lanes
+from .contenders import NVWAN, STOCK, copy_command, wait_for_lanes
 from .meter import WARM_UP, WINDOW, Meter, sectors, start_dd
 from .scenario import LINK_MBIT, Bar, Scenario, SharedRun
 
@@ -53,9 +53,7 @@ def _pulling(lab: Lab, contender: str, sources: list[str], targets: list[str]) -
     """One job. The stock stack has no copy, so there one deep reader a drive only reads."""
     near = lab.near
     if contender == NVWAN:
-        near.write("/tmp/list", "".join(f"{a} {b}\n" for a, b in zip(sources, targets)))
-        pairs = "--list /tmp/list" if len(sources) > 1 else f"{sources[0]} {targets[0]}"
-        process = near.start(f"nvwan copy {pairs} --force")
+        process = near.start(copy_command(near, list(zip(sources, targets))))
         counter = sectors(targets, writes=True)
     else:
         process = near.start("fio --thread --direct=1 --rw=read --bs=1M --ioengine=libaio "

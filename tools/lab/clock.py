@@ -10,8 +10,7 @@ from . import host
 from .errors import LabError
 
 FACTOR_MAX = 10_000
-# The emulated TSC is the host's own, which nothing can slow. Of the timers that are left,
-# ACPI's costs the emulator least to read.
+# The emulated TSC is the host's own, which nothing can slow. ACPI's timer is QEMU's.
 KERNEL_ARGUMENTS = "tsc=unstable clocksource=acpi_pm"
 
 

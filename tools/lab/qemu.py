@@ -49,14 +49,9 @@ class Machine:
     memory: int  # bytes
     kernel_arguments: str
     preallocate: bool  # a first touch costs the host far more than a copy costs the guest
-    slow_clock: clock.SlowClock | None = None
-    profile: bool = False
-
-    @property
-    def accelerator(self) -> tuple[str, ...]:
-        """KVM has timers of its own, and no translated code to profile."""
-        fastest = accelerator(self.kernel)
-        return TCG if fastest == KVM and (self.slow_clock or self.profile) else fastest
+    accelerator: tuple[str, ...]
+    slow_clock: clock.SlowClock | None
+    profile: bool
 
 
 def _base(kernel: Kernel, accelerator: tuple[str, ...], wrapper: Sequence[str] = ()) -> list[str]:
@@ -70,12 +65,12 @@ def _base(kernel: Kernel, accelerator: tuple[str, ...], wrapper: Sequence[str] =
 
 
 @functools.cache
-def accelerator(kernel: Kernel) -> tuple[str, ...]:
+def accelerator(kernel: Kernel, needs_tcg: bool) -> tuple[str, ...]:
     """KVM if it boots this kernel: /dev/kvm can exist without that."""
     if kernel.is_arm64:
         return TCG_ARM64
-    if not (os.access("/dev/kvm", os.R_OK | os.W_OK)
-            and re.search(r"\b(vmx|svm)\b", Path("/proc/cpuinfo").read_text())):
+    if needs_tcg or not (os.access("/dev/kvm", os.R_OK | os.W_OK)
+                         and re.search(r"\b(vmx|svm)\b", Path("/proc/cpuinfo").read_text())):
         return TCG
     probe = [*_base(kernel, KVM), "-m", "512", "-serial", "stdio",
              "-append", "console=ttyS0 quiet panic=-1"]

@@ -14,7 +14,7 @@ from .drives import GiB
 from .errors import GuestFailed
 from .link import MTU, Link
 from .node import Node
-from .qemu import Guest, Machine, escape
+from .qemu import Guest, Machine, accelerator, escape
 from .shell import Process
 
 NEAR, FAR = 1, 2  # the last part of each node's addresses
@@ -38,6 +38,11 @@ class Setup:
     slow_clock: bool = False  # Lab.clock can slow the guests down
     layered: bool = False   # see Link; for one guest
     profile: bool = False   # see profile.py
+
+    @property
+    def needs_tcg(self) -> bool:
+        """KVM has timers of its own, and no translated code to profile."""
+        return self.slow_clock or self.profile
 
 
 class Lab:
@@ -100,7 +105,7 @@ class Lab:
                 file.truncate(self.setup.local_nvme)
             devices += ["-drive", f"id=disk,if=none,format=raw,cache=unsafe,file={escape(disk)}",
                         "-device", f"nvme,drive=disk,serial=lab-{name}"]
-        guest = Guest(name, self.machine, self._directory, devices,
+        guest = Guest(name, self._machine, self._directory, devices,
                       [wire.fileno() for wire in wires],
                       terminal=self.setup.terminal and number == NEAR)
         self._resources.callback(guest.stop)
@@ -119,9 +124,9 @@ class Lab:
         self._directory = Path(enter(tempfile.TemporaryDirectory(prefix="nvwan-lab-")))
         if setup.slow_clock:
             self.clock = SlowClock(self._directory)
-        self.machine = Machine(self.kernel, initramfs, setup.cpus, setup.memory, arguments,
-                               setup.benchmark, self.clock if setup.slow_clock else None,
-                               setup.profile)
+        self._machine = Machine(self.kernel, initramfs, setup.cpus, setup.memory, arguments,
+                                setup.benchmark, accelerator(self.kernel, setup.needs_tcg),
+                                self.clock if setup.slow_clock else None, setup.profile)
         # Datagrams, whose ends stay open here, so that a guest can die in mid-packet and return.
         self._wires = [[enter(end) for end in socket.socketpair(type=socket.SOCK_DGRAM)]
                        for _ in range(setup.rails if setup.guests > 1 else 0)]
