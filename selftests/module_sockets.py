@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """Which sockets and drives the module tunes, and which it leaves alone."""
 
+import re
+
 from harness import cases, equal, needs_speed
 from harness.observe import (STOCK_READAHEAD, paths, readahead, sockets, wait_path, wait_sockets)
 from lab import NQN, MiB, Setup, digest, ram_drive, stock_connect, stock_export, wait_for
@@ -30,6 +32,20 @@ def test_tunes_both_ends_on_any_port(lab, family):
     assert int(path["window"]) >= 10000000, path
     assert wait_path(lab.far, "target", mode="wan", local=addr)["netns"] != path["netns"]
     equal(digest(lab.near, device), digest(lab.far, drive))
+
+
+def test_a_new_connection_has_a_head_start(lab):
+    lab.link.set(rtt_ms=40)
+    lab.near.run("modprobe nvwan")
+    far_drive(lab)
+    stock_connect(lab.near, lab.far.addr)
+    for node in (lab.near, lab.far):
+        wait_sockets(node, is_tuned=True)
+        listing = node.out("ss -HOtni state established")
+        flights = [int(mss) * int(cwnd)
+                   for mss, cwnd in re.findall(r" mss:(\d+).* cwnd:(\d+)", listing)]
+        # An eighth of what 1 Gbit/s holds is 625 kB. Stock starts with ten segments.
+        assert len(flights) == 3 and min(flights) > 600_000, listing
 
 
 @needs_speed

@@ -21,6 +21,7 @@ struct nvwan_tuning {
 	u64 max_pacing_rate;		/* bytes a second */
 	u32 buffer[NVWAN_DIRECTIONS];
 	u32 receive_clamp;		/* below what the buffer allows, to cap the rate */
+	u32 head_start;			/* bytes of its first flight */
 	int tos;
 	bool paced;
 	bool batched;			/* sends whole segments even when it is slow */

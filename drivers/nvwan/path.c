@@ -142,6 +142,7 @@ void nvwan_path_decide(struct nvwan_path *path)
 	struct nvwan_window_input input = {
 		.meter = &path->meter,
 		.ceiling = nvwan_budget_pool_limit(),
+		.initial_rate = nvwan_defaults.initial_rate,
 		.distance_us = path->distance_us,
 		.lan_rtt_us = nvwan_defaults.lan_rtt_us,
 		.lanes = path->lanes,

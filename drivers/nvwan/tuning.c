@@ -57,6 +57,24 @@ static void set_receive_window(struct sock *sk, u32 limit)
 	tp->rcv_ssthresh = min(tp->rcv_ssthresh, clamp);
 }
 
+/*
+ * Slow start would take four round trips to get this far. The flight is paced over
+ * half of one. A connection that has left slow start knows better, and is left alone.
+ */
+static void give_head_start(struct sock *sk, u32 bytes)
+{
+	struct tcp_sock *tp = tcp_sk(sk);
+	u32 segments = min(bytes / max(tp->mss_cache, 1U), tp->snd_cwnd_clamp);
+	u32 rtt_us = tp->srtt_us >> 3;
+
+	tp->rcv_ssthresh = max(tp->rcv_ssthresh, min(bytes, tp->window_clamp));
+	if (!rtt_us || tp->total_retrans || !tcp_in_initial_slowstart(tp) ||
+	    segments <= tcp_snd_cwnd(tp))
+		return;
+	tcp_snd_cwnd_set(tp, segments);
+	WRITE_ONCE(sk->sk_pacing_rate, div_u64(2ULL * bytes * USEC_PER_SEC, rtt_us));
+}
+
 static void set_congestion(struct nvwan_conn *conn, const struct nvwan_tuning *tuning)
 {
 	struct sock *sk = conn->sk;
@@ -109,6 +127,8 @@ static void set_locked(struct nvwan_conn *conn, const struct nvwan_tuning *tunin
 	set_buffer(conn, NVWAN_RECEIVE, tuning->buffer[NVWAN_RECEIVE]);
 	if (tuning->buffer[NVWAN_RECEIVE] || conn->tuning.buffer[NVWAN_RECEIVE])
 		set_receive_window(conn->sk, tuning->receive_clamp);
+	if (tuning->head_start && !conn->tuning.head_start)
+		give_head_start(conn->sk, tuning->head_start);
 	set_congestion(conn, tuning);
 	if (tuning->tos != conn->tuning.tos)
 		set_tos(conn, tuning->tos);

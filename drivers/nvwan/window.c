@@ -20,6 +20,9 @@
  */
 #define BRIDGE_US	250000U
 #define BRIDGE_MAX	(32ULL << 20)
+/* Eight new connections together start with what the path is thought to hold. */
+#define HEAD_START_SHARE	8
+#define HEAD_START_MAX		(2ULL << 20)
 
 /* A write above the target's inline size waits a round trip before it enters TCP. */
 static bool writes_may_wait(const struct nvwan_window_input *in, u32 rtt_us)
@@ -67,6 +70,19 @@ static void size_from_rate(const struct nvwan_window_input *in, struct nvwan_win
 	window->readahead = min(nvwan_bdp(rate, BRIDGE_US), BRIDGE_MAX);
 }
 
+static u32 head_start(const struct nvwan_window_input *in, u32 rtt_us)
+{
+	const struct nvwan_overrides *overrides = in->overrides;
+	u64 rate = (overrides->rate ?: in->initial_rate) / 8;
+
+	if (in->meter->settled && !overrides->rate)
+		rate = min(rate, in->meter->peak);
+	if (overrides->max_rate)
+		rate = min(rate, overrides->max_rate / 8);
+	return min(nvwan_bdp(rate, min(rtt_us, in->distance_us)) / HEAD_START_SHARE,
+		   HEAD_START_MAX);
+}
+
 struct nvwan_window nvwan_window_decide(const struct nvwan_window_input *in)
 {
 	const struct nvwan_overrides *overrides = in->overrides;
@@ -92,5 +108,6 @@ struct nvwan_window nvwan_window_decide(const struct nvwan_window_input *in)
 		window.limit = NVWAN_LIMIT_BUDGET;
 	}
 	window.readahead = min(max(window.readahead, window.bytes), in->ceiling);
+	window.head_start = head_start(in, window.rtt_us);
 	return window;
 }

@@ -19,6 +19,7 @@ struct nvwan_window_input {
 	const struct nvwan_meter *meter;
 	const struct nvwan_overrides *overrides;
 	u64 ceiling;		/* the most that the budget allows one path */
+	u64 initial_rate;	/* bits a second that a new path is assumed to carry */
 	u32 distance_us;	/* the round trip that tells LAN from WAN */
 	u32 lan_rtt_us;
 	u32 lanes;		/* 0 on a target */
@@ -29,6 +30,7 @@ struct nvwan_window {
 	enum nvwan_limit limit;
 	u64 bytes;		/* 0 unless the mode is WAN */
 	u64 readahead;
+	u32 head_start;		/* what a new TCP connection may send in its first round trip */
 	u32 rtt_us;		/* the round trip that it was sized for */
 	bool small;		/* mostly made of its minimum */
 };

@@ -30,6 +30,7 @@ static void start(struct model *m, u64 rate, u32 rtt_us)
 		.meter = &m->meter,
 		.overrides = &m->overrides,
 		.ceiling = NVWAN_WINDOW_MAX,
+		.initial_rate = 8 * GBIT,
 		.distance_us = rtt_us,
 		.lan_rtt_us = 2 * MS,
 		.lanes = 1,
@@ -235,6 +236,27 @@ static void profiles_and_the_budget_bound_it(void)
 	EXPECT_EQ(nvwan_window_decide(&m.input).bytes, 0);
 }
 
+static void the_head_start_follows_the_assumed_rate_and_is_bounded(void)
+{
+	struct model m;
+
+	start(&m, 100 * GBIT, 80 * MS);
+	run(&m, 5000 * MS);
+	EXPECT_EQ(m.window.head_start, 1250000);
+	m.overrides.rate = 800 * GBIT;
+	EXPECT_EQ(nvwan_window_decide(&m.input).head_start, 2 * MIB);
+	m.overrides.max_rate = 10000000;
+	EXPECT_EQ(nvwan_window_decide(&m.input).head_start, 12500);
+	m.overrides.rtt_us = 160 * MS;
+	EXPECT_EQ(nvwan_window_decide(&m.input).head_start, 12500);
+
+	start(&m, GBIT / 50, 80 * MS);
+	run(&m, 20000 * MS);
+	EXPECT(m.window.head_start > 20000 && m.window.head_start < 30000);
+	start(&m, GBIT, MS);
+	EXPECT_EQ(m.window.head_start, 0);
+}
+
 KTAP_MAIN(KTAP_TEST(fills_every_path_within_twenty_round_trips),
 	  KTAP_TEST(grows_when_writes_take_two_round_trips),
 	  KTAP_TEST(a_fast_path_never_gets_three_times_what_it_holds),
@@ -243,6 +265,7 @@ KTAP_MAIN(KTAP_TEST(fills_every_path_within_twenty_round_trips),
 	  KTAP_TEST(own_queue_does_not_inflate_the_window),
 	  KTAP_TEST(a_longer_path_is_found_under_load_by_latency_alone),
 	  KTAP_TEST(a_slow_path_keeps_a_small_window_and_its_round_trip),
+	  KTAP_TEST(the_head_start_follows_the_assumed_rate_and_is_bounded),
 	  KTAP_TEST(a_pause_keeps_the_window),
 	  KTAP_TEST(loss_adds_a_round_trip_for_a_while),
 	  KTAP_TEST(a_lan_is_stock_unless_a_profile_says_otherwise),
