@@ -54,6 +54,19 @@ def test_disconnect_stops_the_background(lab):
     equal(settled(lab), [])
 
 
+def test_a_url_gets_lanes_only_for_a_job_that_outlasts_them(lab):
+    near, url = lab.near, f"nvme+tcp://far/{NQN}"
+    stock_export(lab.far, null_drive(lab.far))
+    lab.link.set(rtt_ms=60)
+    near.run(f"dmesg -C; nvwan copy {url} short --length 1M")
+    equal((settled(lab), near.out("dmesg").count("new ctrl")), ([], 1))
+
+    near.run(f"nvwan copy {url} long --length 64M --max-rate 10M --detach")
+    wait_for(lambda: len(controllers(near)) == 2, "a second lane", 60)
+    near.run("nvwan job cancel")
+    equal(settled(lab), [])
+
+
 def test_auto_starts_from_the_rate_and_the_round_trip(lab):
     stock_export(lab.far, null_drive(lab.far))
     lab.link.set(rtt_ms=10)

@@ -54,6 +54,20 @@ static void lanes_grow_with_the_path(void)
 	EXPECT_EQ(sizing_lanes(100000, 200 * GBIT, true), 32);
 }
 
+static void a_lane_pays_only_if_the_job_outlasts_its_set_up(void)
+{
+	const uint64_t mb = 1000000;
+
+	EXPECT(!sizing_lane_pays(100000, 300 * mb, 0, 0));
+	EXPECT(sizing_lane_pays(22000, 300 * mb, 0, 0));
+	EXPECT(sizing_lane_pays(100000, 1000 * mb, 0, 0));
+	/* The same 300 MB, after ten seconds at 80 Mbit/s and at 8 Gbit/s. */
+	EXPECT(sizing_lane_pays(100000, 300 * mb, 100 * mb, 10 * USEC_PER_SEC));
+	EXPECT(!sizing_lane_pays(100000, 300 * mb, 10000 * mb, 10 * USEC_PER_SEC));
+	EXPECT(sizing_lane_pays(100000, 85 * mb, 15 * mb, 3 * USEC_PER_SEC));
+	EXPECT(!sizing_lane_pays(0, 0, UINT64_MAX, UINT64_MAX));
+}
+
 static void absurd_figures_do_not_overflow(void)
 {
 	EXPECT_EQ(sizing_lanes(UINT64_MAX, UINT64_MAX, true), 32);
@@ -63,4 +77,5 @@ static void absurd_figures_do_not_overflow(void)
 KTAP_MAIN(KTAP_TEST(near_peers_are_not_long), KTAP_TEST(timers_outlast_what_they_wait_for),
 	  KTAP_TEST(a_dead_rail_is_found_within_seven_seconds),
 	  KTAP_TEST(the_first_lane_of_a_very_long_path_has_few_queues),
+	  KTAP_TEST(a_lane_pays_only_if_the_job_outlasts_its_set_up),
 	  KTAP_TEST(lanes_grow_with_the_path), KTAP_TEST(absurd_figures_do_not_overflow))

@@ -288,6 +288,16 @@ static int undo_locked(struct connection *conn, struct error *err)
 	return ret ?: record_save(&record, err);
 }
 
+/* A connection that was there before has other users. */
+static int tie_leash(const struct attempt *attempt)
+{
+	const struct connection *conn = attempt->conn;
+
+	if (!attempt->options->leash || conn->made_count < attempt->record.rail_count)
+		return -1;
+	return leash_tie(attempt->options->leash, attempt->record.rails[0].rtt);
+}
+
 static int connect_locked(struct attempt *attempt, struct error *err)
 {
 	struct connection *conn = attempt->conn;
@@ -303,7 +313,7 @@ static int connect_locked(struct attempt *attempt, struct error *err)
 	record_unlock(lock);
 	conn->lanes = attempt->record.lanes ?: conn->controllers.count;
 	if (!ret && missing)
-		lane_count_fill_later(conn->nqn, err);
+		lane_count_fill_later(conn->nqn, tie_leash(attempt), err);
 	return ret;
 }
 

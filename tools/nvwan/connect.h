@@ -4,6 +4,7 @@
 
 #include "fabric_options.h"
 #include "lane_count.h"
+#include "leash.h"
 
 struct connect_options {
 	struct fabric_options fabric;	/* a rail for each address */
@@ -13,6 +14,7 @@ struct connect_options {
 	bool data_digest;
 	const struct secrets *secrets;	/* instead of the files; or NULL */
 	unsigned int lanes;		/* LANES_UNSAID: auto, or as it is if connected */
+	struct leash *leash;		/* for the further lanes of a new connection; or NULL */
 };
 
 struct connection {

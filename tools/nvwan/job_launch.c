@@ -24,6 +24,7 @@ void launch_init(struct launch *launch, const struct supervisor_ops *ops)
 			.watchdog.span = RATE_SPAN,
 			.outage_max = SUPERVISOR_OUTAGE_MAX,
 		},
+		.connect.leash = &launch->supervisor.leash,
 		.cancel_fd = -1,
 	};
 	str_copy(launch->supervisor.file.ticket, getenv(TICKET_VARIABLE) ?: "", TICKET_PATH_MAX);
@@ -194,10 +195,12 @@ static void release_remotes(struct launch *launch, int ret, struct error *err)
 {
 	const struct job_file *file = &launch->supervisor.file;
 	bool dead = ret && launch->remotes.count && (file->job.draining || *file->waiting);
+	const struct leash *leash = &launch->supervisor.leash;
 	pid_t child = dead ? fork() : -1;
 
+	/* The child holds the leash, or a lane might be started on that link first. */
 	if (!child)
-		background_enter(-1);
+		background_enter(leash->tied ? leash->ends[1] : -1);
 	if (child <= 0)
 		copy_remotes_release(&launch->remotes, err);
 	if (!child)
@@ -222,6 +225,7 @@ int launch_end(struct launch *launch, int ret, struct error *err)
 	tear_ticket(launch);
 	copy_set_free(&launch->set);
 	release_remotes(launch, ret, err);
+	leash_drop(&launch->supervisor.leash);
 	supervisor_end(&launch->supervisor, err, !launch->detach);
 	strlist_free(&launch->connect.sources);
 	if (launch->cancel_fd >= 0)

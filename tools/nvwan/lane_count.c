@@ -12,6 +12,7 @@
 #include "escape.h"
 #include "lane_count.h"
 #include "lanes.h"
+#include "leash.h"
 #include "sysfs.h"
 #include "units.h"
 
@@ -161,7 +162,7 @@ static int add_missing(struct record *record, struct strlist *added, struct erro
 }
 
 /* Gives up the lock after each lane, so that the wish can change or the connection end. */
-static int fill(const char *nqn, struct error *err)
+static int fill(const char *nqn, int leash, struct error *err)
 {
 	struct strlist added = {};
 	struct error later = {};
@@ -169,8 +170,10 @@ static int fill(const char *nqn, struct error *err)
 	int ret;
 
 	do {
-		int lock = record_lock(nqn, true, err);
+		int lock;
 
+		leash_await(leash);
+		lock = record_lock(nqn, true, err);
 		ret = lock < 0 ? lock : record_load(nqn, &record, err);
 		if (!ret)
 			ret = add_missing(&record, &added, err);
@@ -185,11 +188,11 @@ static int fill(const char *nqn, struct error *err)
 	return ret;
 }
 
-static int fill_patiently(const char *nqn)
+static int fill_patiently(const char *nqn, int leash)
 {
 	struct error err = {};
 
-	for (int attempt = 1; fill(nqn, &err); attempt++) {
+	for (int attempt = 1; fill(nqn, leash, &err); attempt++) {
 		if (attempt == FILL_ATTEMPTS) {
 			syslog(LOG_DAEMON | LOG_WARNING, "%s", escape_text(err.message));
 			return EXIT_FAILURE;
@@ -199,15 +202,15 @@ static int fill_patiently(const char *nqn)
 	return EXIT_SUCCESS;
 }
 
-void lane_count_fill_later(const char *nqn, struct error *err)
+void lane_count_fill_later(const char *nqn, int leash, struct error *err)
 {
 	pid_t child = fork();
 	int status = 0;
 
 	if (!child) {
-		background_enter(-1);
+		background_enter(leash);
 		child = fork();
-		_exit(child ? child < 0 : fill_patiently(nqn));
+		_exit(child ? child < 0 : fill_patiently(nqn, leash < 0 ? -1 : BACKGROUND_FD));
 	}
 	while (child > 0 && waitpid(child, &status, 0) < 0 && errno == EINTR)
 		continue;
@@ -252,5 +255,5 @@ int lane_count_change(const char *nqn, unsigned int wish, bool header_digest, bo
 		return lock;
 	ret = change_locked(nqn, wish, header_digest, data_digest, err);
 	record_unlock(lock);
-	return ret ?: fill(nqn, err);
+	return ret ?: fill(nqn, -1, err);
 }

@@ -19,8 +19,11 @@ int lane_count_adopt(struct record *record, struct error *err);
 int lane_count_check(unsigned int wish, size_t rails, struct error *err);
 /* Puts the wish in the record, saves it, and drops the lanes that are too many. Needs the lock. */
 int lane_count_set(struct record *record, unsigned int wish, struct error *err);
-/* Adds the missing lanes in a process that has none of the caller's descriptors. */
-void lane_count_fill_later(const char *nqn, struct error *err);
+/*
+ * Adds the missing lanes in a process that has none of the caller's descriptors
+ * but @leash, which is from leash_tie() or -1.
+ */
+void lane_count_fill_later(const char *nqn, int leash, struct error *err);
 
 /* Sets the count of any connection, also nvme-cli's, and returns once it is reached. */
 int lane_count_change(const char *nqn, unsigned int wish, bool header_digest, bool data_digest,

@@ -32,6 +32,9 @@
 #define RDMA_LANES_FOR_RTT	12
 #define RDMA_LANE_WINDOW	(16 << 20)
 #define RDMA_LANES_MAX		32
+/* Until a lane of many queues carries data. */
+#define LANE_SET_UP_TRIPS	50
+#define CREDIT_TRIPS		30
 
 bool sizing_is_long(uint64_t rtt)
 {
@@ -96,4 +99,14 @@ unsigned int sizing_lanes(uint64_t rtt, uint64_t rate, bool rdma)
 	bytes = rate / 8 / 1000 * (MIN(rtt, RTT_CEILING) / USEC_PER_MSEC);
 	lanes = MIN(rtt / RDMA_LANE_RTT, RDMA_LANES_FOR_RTT);
 	return MIN(MAX(lanes, howmany(bytes, RDMA_LANE_WINDOW)), RDMA_LANES_MAX);
+}
+
+/* A job's first moments say little: it starts with a credit of a second at 1 Gbit/s. */
+bool sizing_lane_pays(uint64_t rtt, uint64_t left, uint64_t done, uint64_t elapsed)
+{
+	double fading = (double)CREDIT_TRIPS * rtt;
+	double credit = elapsed < fading ? 1 - elapsed / fading : 0;
+
+	return left * (elapsed + credit * USEC_PER_SEC) >
+	       (done + credit * GBIT / 8) * LANE_SET_UP_TRIPS * rtt;
 }

@@ -28,5 +28,7 @@ bool sizing_is_long(uint64_t rtt);
 struct sizing sizing_for(uint64_t rtt, const struct sizing_role *role);
 /* How many lanes a rail starts with. @rate is in bits a second, and 0 if unknown. */
 unsigned int sizing_lanes(uint64_t rtt, uint64_t rate, bool rdma);
+/* Whether a job with @left bytes to go, after @done in @elapsed, outlasts a new lane's set-up. */
+bool sizing_lane_pays(uint64_t rtt, uint64_t left, uint64_t done, uint64_t elapsed);
 
 #endif

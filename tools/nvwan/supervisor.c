@@ -203,6 +203,15 @@ static bool is_held(const struct copy_set *set, const struct job *before, const 
 	return job->paused || (set->max_rate && rate >= set->max_rate / 4 * 3);
 }
 
+/* Returns whether the job will end too soon for another lane of its own. */
+static bool adjust_leash(struct supervisor *sup)
+{
+	const struct job *job = &sup->file.job;
+	uint64_t all = job->total * (1 + sup->set->verify), done = job->written + job->verified;
+
+	return leash_adjust(&sup->leash, all > done ? all - done : 0, job_work(job), job->elapsed);
+}
+
 static int follow_attempt(struct supervisor *sup, struct error *err)
 {
 	struct steer *steer = start_steering(sup->set);
@@ -210,9 +219,12 @@ static int follow_attempt(struct supervisor *sup, struct error *err)
 	int ret = 0;
 
 	while (!ret && is_running(sup)) {
+		bool ending = adjust_leash(sup);
+
 		/* Other jobs' events wake this loop too. */
 		if (job->elapsed - steered.elapsed >= TICK_USEC / 2) {
-			steer_tick(steer, job_work(job), is_held(sup->set, &steered, job));
+			steer_tick(steer, job_work(job),
+				   ending || is_held(sup->set, &steered, job));
 			steered = *job;
 			if (!job->paused && job->idle >= STALL_USEC)
 				outage_note_stall(sup->outage);

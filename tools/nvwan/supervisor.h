@@ -5,6 +5,7 @@
 #include "copy.h"
 #include "job.h"
 #include "job_file.h"
+#include "leash.h"
 #include "transfer.h"
 #include "watchdog.h"
 
@@ -39,6 +40,7 @@ struct supervisor {
 	struct fetch *fetch;	/* for those of a fetch */
 	struct copy_set *set;
 	struct watchdog watchdog;
+	struct leash leash;
 	uint64_t outage_max;	/* microseconds of trying to get a lost device back */
 	int cancel_fd;		/* cancels the job once it can be read; or -1 */
 	/* Called a few times a second; or NULL. */
