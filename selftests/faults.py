@@ -1,8 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """The fault matrix. Each row ends in identical bytes, at once or after a named failure."""
 
-import time
-
 from harness import FULL_ONLY, cases, equal, fails, needs_speed, usual_kernels
 from harness.jobs import paced, shown, wait_bytes, wait_state
 from lab import (NQN, MiB, Setup, controllers, digest, namespaces, ram_drive, random_file,
@@ -118,6 +116,7 @@ def test_the_target_unexports(lab, transport):
 
 @transports
 @usual_kernels(FULL_ONLY)
+@needs_speed
 def test_the_rate_falls_a_hundredfold(lab, transport):
     near, drive = lab.near, ram_drive(lab.far, 8 * SIZE)
     device = attach(lab, transport, drive)
@@ -128,7 +127,7 @@ def test_the_rate_falls_a_hundredfold(lab, transport):
     lab.link.set(mbit=10, rtt_ms=10)
     near.run(f"nvwan copy {device} out --detach")
     # The window now takes 40 s to drain, and the stock timeout is 30 s.
-    time.sleep(34)
+    near.run("sleep 34")
     assert shown(near)["state"] in ("running", "waiting")
     lab.link.set(rtt_ms=10)
     near.run("nvwan job wait")
@@ -211,6 +210,7 @@ def test_a_huge_optimal_size_and_other_sectors(lab, transport):
 
 @transports
 @usual_kernels("6.1", FULL_ONLY)
+@needs_speed
 def test_a_target_short_of_memory(lab, transport):
     near, far, size = lab.near, lab.far, 48 * MiB
     # A buffered loop device needs memory for all that is written to it.

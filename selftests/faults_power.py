@@ -21,6 +21,12 @@ def format_drive(node, *names):
         f"head -c {2 * SIZE} /dev/zero >/mnt/{name}\n" for name in names) + "sync")
 
 
+def keep_cache_dirty(node):
+    """Only a flush then reaches the drive, however slow the guest is."""
+    node.run("cd /proc/sys/vm; echo 0 >dirty_writeback_centisecs; echo 80 >dirty_ratio\n"
+             "echo 70 >dirty_background_ratio")
+
+
 def loops(node, *names):
     return node.out("\n".join(f"losetup --find --show /mnt/{name}" for name in names)).split()
 
@@ -34,6 +40,7 @@ def bytes_read(node, drive):
 def test_the_target_returns_with_a_lost_cache_and_swapped_names(lab, transport):
     near, far = lab.near, lab.far
     format_drive(far, "a", "b")
+    keep_cache_dirty(far)
     a, b = loops(far, "a", "b")
     export(lab, transport, a, b)
     lab.link.set(rtt_ms=10)
@@ -43,7 +50,7 @@ def test_the_target_returns_with_a_lost_cache_and_swapped_names(lab, transport):
     for seed, drive in enumerate((a, b), 1):
         random_file(near, f"in{seed}", SIZE, seed)
         near.run(f"echo in{seed} nvme+{transport}://far/{NQN}/{nsids[drive]} >>list")
-    copy = start(lab, "--list list")
+    copy = start(lab, "--list list --checkpoint-interval 10m")
     wait_bytes(near, "copied", MiB)
 
     lab.reboot(far)
