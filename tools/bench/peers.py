@@ -7,9 +7,9 @@ from lab import GiB, Lab, MiB, Setup, null_drive
 
 from .contenders import NVWAN, TUNED, nvwan_tool, wait_for_lanes
 from .course import LONG, Course
-from .movers import FILE_MOVERS, GRIDFTP, MOVERS, RSYNC, XRDCP, Load
-from .race import Lap, race
-from .scenario import Bar, Scenario
+from .movers import FILE_MOVERS, GRIDFTP, IPERF, MOVERS, RSYNC, XRDCP, Load
+from .race import race
+from .scenario import Bar, Scenario, SharedRun
 from .workloads import FILE, SIZES, TREE, Workload
 
 ROUND_TRIPS_MS, LOSSES = (22, 100, 150), (0, 0.1)
@@ -31,18 +31,11 @@ def _prepared(lab: Lab, workload: Workload) -> str:
     return source
 
 
-def _lap(workload: Workload, lab: Lab, contender: str) -> Lap:
+def _lap(workload: Workload, lab: Lab, contender: str) -> dict[str, float]:
     stand_in = f"{_prepared(lab, FILE)}/*/*" if contender not in FILE_MOVERS else ""
     course = Course.of(lab, _prepared(lab, workload), "/mnt/target")
-    return race(course, contender, Load(workload.bytes, workload.files, stand_in), PATIENCE)
-
-
-def rate(workload: Workload, lab: Lab, contender: str) -> float:
-    return _lap(workload, lab, contender).mbit
-
-
-def file_cpu(lab: Lab, contender: str) -> float:
-    return _lap(FILE, lab, contender).cpu_per_gb
+    lap = race(course, contender, Load(workload.bytes, workload.files, stand_in), PATIENCE)
+    return {"rate": lap.mbit, "cpu": lap.cpu_per_gb}
 
 
 def drive_cpu(lab: Lab, contender: str) -> float:
@@ -57,19 +50,24 @@ def drive_cpu(lab: Lab, contender: str) -> float:
     return (course.cpu_seconds() - before) * 1e9 / DIRECT_SIZE
 
 
+def _run(workload: Workload, rtt_ms: int = 100, loss: float = 0) -> SharedRun:
+    return _runs.setdefault((workload.name, rtt_ms, loss), SharedRun(partial(_lap, workload)))
+
+
+_runs: dict[tuple[str, int, float], SharedRun] = {}
 _scenario = partial(Scenario, setup=SETUP, rtt_ms=100)
 _AHEAD_OF_ALL = (Bar(1, of=TUNED, within_spread=True),
                  *(Bar(1, of=peer) for peer in (GRIDFTP, XRDCP, RSYNC)))
 
 SCENARIOS = (
-    *(_scenario(f"{workload.name}-{rtt_ms}ms" + "-loss" * bool(loss), partial(rate, workload),
-                _AHEAD_OF_ALL, rtt_ms=rtt_ms, loss=loss, contenders=tuple(MOVERS),
-                workload=workload)
+    *(_scenario(f"{workload.name}-{rtt_ms}ms" + "-loss" * bool(loss),
+                _run(workload, rtt_ms, loss).figure("rate"), _AHEAD_OF_ALL, rtt_ms=rtt_ms,
+                loss=loss, contenders=tuple(MOVERS), workload=workload)
       for workload in (FILE, TREE) for rtt_ms in ROUND_TRIPS_MS for loss in LOSSES),
-    *(_scenario(workload.name, partial(rate, workload), (), contenders=FILE_MOVERS,
+    *(_scenario(workload.name, _run(workload).figure("rate"), (), contenders=FILE_MOVERS,
                 workload=workload) for workload in SIZES),
-    _scenario("cpu-file", file_cpu, (Bar(0.5, of=GRIDFTP, at_most=True),), unit="s/GB",
-              contenders=FILE_MOVERS),
+    _scenario("cpu-file", _run(FILE).figure("cpu"), (Bar(0.5, of=GRIDFTP, at_most=True),),
+              unit="s/GB", contenders=(*FILE_MOVERS, IPERF)),
     _scenario("cpu-drive", drive_cpu, (Bar(1, of=DIRECT, at_most=True),), unit="s/GB",
               contenders=(NVWAN, DIRECT)),
 )
