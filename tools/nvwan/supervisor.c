@@ -212,10 +212,19 @@ static bool adjust_leash(struct supervisor *sup)
 	return leash_adjust(&sup->leash, all > done ? all - done : 0, job_work(job), job->elapsed);
 }
 
+/* Idle time alone would miss a capped push, which goes on reading after its link has died. */
+static bool is_stalled(const struct job *before, const struct job *job, uint64_t *moved_at)
+{
+	if (job->paused || job_work(job) != job_work(before))
+		*moved_at = job->elapsed;
+	return job->elapsed >= *moved_at + STALL_USEC || (!job->paused && job->idle >= STALL_USEC);
+}
+
 static int follow_attempt(struct supervisor *sup, struct error *err)
 {
 	struct steer *steer = start_steering(sup->set);
 	struct job *job = &sup->file.job, steered = *job;
+	uint64_t moved_at = job->elapsed;
 	int ret = 0;
 
 	while (!ret && is_running(sup)) {
@@ -225,9 +234,9 @@ static int follow_attempt(struct supervisor *sup, struct error *err)
 		if (job->elapsed - steered.elapsed >= TICK_USEC / 2) {
 			steer_tick(steer, job_work(job),
 				   ending || is_held(sup->set, &steered, job));
-			steered = *job;
-			if (!job->paused && job->idle >= STALL_USEC)
+			if (is_stalled(&steered, job, &moved_at))
 				outage_note_stall(sup->outage);
+			steered = *job;
 			if (!outage_watch(sup->outage, sup->file.waiting))
 				job_explain_idle(job, sup->file.waiting);
 		}
