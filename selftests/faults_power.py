@@ -50,7 +50,7 @@ def test_the_target_returns_with_a_lost_cache_and_swapped_names(lab, transport):
     for seed, drive in enumerate((a, b), 1):
         random_file(near, f"in{seed}", SIZE, seed)
         near.run(f"echo in{seed} nvme+{transport}://far/{NQN}/{nsids[drive]} >>list")
-    copy = start(lab, "--list list --checkpoint-interval 10m")
+    copy = start(lab, "--list list --checkpoint-interval 1h")
     wait_bytes(near, "copied", MiB)
 
     lab.reboot(far)
