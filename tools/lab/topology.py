@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """A lab: two nodes and the rails between them, in one guest or in two."""
 
+import os
 import socket
 import sys
 import tempfile
@@ -59,6 +60,7 @@ class Lab:
         self.guests: list[Guest] = []
         self.history: list[Process] = []
         self.running = False
+        self._disks: dict[str, Path] = {}
         self._resources = ExitStack()
 
     def __enter__(self) -> "Lab":
@@ -92,6 +94,18 @@ class Lab:
         """One node for each kernel, for what is done once a kernel, such as modprobe."""
         return [self.near, self.far][:self.setup.guests]
 
+    def _new_disk(self, name: str) -> Path:
+        """A benchmark's is in memory and allocated, or the first contender would pay for that."""
+        if self.setup.benchmark:
+            memory = os.memfd_create(name)
+            self._resources.callback(os.close, memory)
+            os.posix_fallocate(memory, 0, self.setup.local_nvme)
+            return Path(f"/proc/{os.getpid()}/fd/{memory}")
+        disk = self._directory / f"{name}.disk"
+        with disk.open("wb") as file:
+            file.truncate(self.setup.local_nvme)
+        return disk
+
     def _start_guest(self, name: str, number: int) -> Guest:
         wires = [ends[number - NEAR] for ends in self._wires]
         devices = []
@@ -100,9 +114,7 @@ class Lab:
                         "-device", f"virtio-net-pci,netdev=wan{rail},romfile=,"
                         f"host_mtu={self.setup.max_mtu},mac={Node.mac_of(number, rail)}"]
         if self.setup.local_nvme:
-            disk = self._directory / f"{name}.disk"
-            with disk.open("ab") as file:
-                file.truncate(self.setup.local_nvme)
+            disk = self._disks[name]
             devices += ["-drive", f"id=disk,if=none,format=raw,cache=unsafe,file={escape(disk)}",
                         "-device", f"nvme,drive=disk,serial=lab-{name}"]
         guest = Guest(name, self._machine, self._directory, devices,
@@ -131,6 +143,8 @@ class Lab:
         self._wires = [[enter(end) for end in socket.socketpair(type=socket.SOCK_DGRAM)]
                        for _ in range(setup.rails if setup.guests > 1 else 0)]
         for name, number in (("near", NEAR), ("far", FAR))[:setup.guests]:
+            if setup.local_nvme:
+                self._disks[name] = self._new_disk(name)
             self.guests.append(self._start_guest(name, number))
         for index in range(setup.guests):
             self._wait_booted(index)
