@@ -185,7 +185,7 @@ SCENARIOS = (
     *_scenarios("200g-pull", pull, 200, 22, 180, others=(TUNED, IPERF), more=("ramp", "memory")),
     *_scenarios("200g-push", push, 200, 22, 180, others=(TUNED,), more=("ramp", "memory")),
     *_scenarios("200g-drives", drives, 200, 22, 170),
-    *_scenarios("200g-dd", dd, 200, 22, 130, more=()),
+    *_scenarios("200g-dd", dd, 200, 22, 130, seconds=2, more=()),
     *_scenarios("400g-pull", pull, 400, 22, 340, others=(TUNED,)),
     *_scenarios("100g-100ms", pull, 100, 100, 90, seconds=3.5, others=(TUNED,)),
     Scenario("200g-cpus", serving_cpus, (), rtt_ms=22, mbit=200_000, unit=f"of {MANY_CPUS} CPUs",
