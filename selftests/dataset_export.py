@@ -7,7 +7,8 @@ from pathlib import Path
 
 from harness import equal, fails
 from lab import MiB, digest, namespaces, ram_drive, stock_connect, wait_for
-from tool_export import LEDGER, NQN, NVMET, OTHER, add, command, configured, delete, names
+from tool_export import (LEDGER, NQN, NVMET, OTHER, add, command, configured, delete, names,
+                         partitioned)
 
 TREE = (Path(__file__).parent / "guest/dataset_tree.py").read_text()
 USUAL_KERNELS = ["6.12", "6.1"]
@@ -57,6 +58,17 @@ for name in os.listdir('/mnt/tree'):
         assert whole.index(open('/mnt/tree/' + name, 'rb').read(64)) % 4096 == 0, name
 assert whole[-512:].startswith(b'NVWANSET')
 """)
+
+
+def test_only_a_dataset_is_spared_the_partition_scan(lab):
+    lab.far.run("mkdir tree; echo text >tree/file")
+    add(lab, "tree")
+    add(lab, partitioned(lab), nqn=OTHER)
+    dataset, drive = (stock_connect(lab.near, lab.far.addr, nqn) for nqn in (NQN, OTHER))
+    wait_for(lambda: lab.near.exists(f"{drive}p2"), "the drive's partitions")
+    equal(lab.near.out(f"cat /sys/block/{Path(dataset).name}/ext_range"), "1")
+    equal(lab.near.out("cat /sys/class/nvme/nvme*/nvme*n1/stat | awk '$1 == 0' | wc -l"), "1")
+    equal(lab.near.out(f"tar -xOf {dataset} --wildcards '*file'"), "text")
 
 
 def test_huge_files_and_paths(lab):

@@ -243,6 +243,17 @@ static bool namespace_name(struct device *dev, char name[DISK_NAME_LEN])
 	return true;
 }
 
+/*
+ * A dataset has no partitions, and the search for them would keep it closed for three
+ * round trips. A disk that was there before the module is left as it is.
+ */
+static void spare_partition_scan(const struct nvwan_namespace *namespace, struct gendisk *disk)
+{
+	if (namespace->disk == disk && !list_empty(&namespace->legs) &&
+	    !test_bit(GD_ADDED, &disk->state) && nvwan_fabrics_is_dataset(disk))
+		disk->flags |= GENHD_FL_NO_PART;
+}
+
 static int disk_added(NVWAN_COMPAT_CLASS_ARGS)
 {
 	struct gendisk *disk = dev_to_disk(dev);
@@ -258,6 +269,7 @@ static int disk_added(NVWAN_COMPAT_CLASS_ARGS)
 		namespace_attach(namespace, disk);
 	if (queue_is_mq(disk->queue))
 		leg_add(namespace, disk);
+	spare_partition_scan(namespace, disk);
 	namespace_prune(namespace);
 	nvwan_control_apply();
 	nvwan_control_unlock();

@@ -7,6 +7,7 @@
 #include <net/ipv6.h>
 
 #include "fabrics.h"
+#include <uapi/nvwan_dataset.h>
 
 static const char *variable(const struct kobj_uevent_env *env, const char *prefix)
 {
@@ -124,4 +125,14 @@ bool nvwan_fabrics_is_live(struct gendisk *disk)
 
 	free_page((unsigned long)state);
 	return live;
+}
+
+/* @disk is a registered namespace, or its multipath head. The target's word is taken. */
+bool nvwan_fabrics_is_dataset(struct gendisk *disk)
+{
+	char *nguid = show(disk_to_dev(disk), "nguid");
+	bool dataset = str_has_prefix(nguid, NVWAN_DATASET_NGUID_PREFIX);
+
+	free_page((unsigned long)nguid);
+	return dataset;
 }

@@ -4,18 +4,20 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <uapi/nvwan_dataset.h>
 
 #include "export_namespace.h"
 
 #define NAMESPACE NVMET_SUBSYSTEM "/namespaces/%u"
 
 static void enable(struct nvmet_change *change, const char *nqn, unsigned int nsid,
-		   const char *uuid, const char *path)
+		   const char *uuid, const char *nguid_prefix, const char *path)
 {
 	char *dir = xasprintf(NAMESPACE, nqn, nsid);
 	char nguid[FABRIC_UUID_SIZE];
 
 	fabric_uuid("NGUID", "", uuid, nguid);
+	memcpy(nguid, nguid_prefix, strlen(nguid_prefix));
 	nvmet_mkdir(change, "%s", dir);
 	nvmet_set(change, dir, "device_path", path);
 	nvmet_set(change, dir, "device_uuid", uuid);
@@ -38,7 +40,8 @@ void export_namespace_drive(struct nvmet_change *change, const struct export_opt
 		str_copy(view.source, drive->path, sizeof(view.source));
 		change->code = view_add(&view, NULL, path, change->err);
 	}
-	enable(change, options->fabric.nqn, drive->nsid, drive->uuid, viewed ? path : drive->path);
+	enable(change, options->fabric.nqn, drive->nsid, drive->uuid, "",
+	       viewed ? path : drive->path);
 }
 
 static bool shows(const struct export_namespace *ns, const struct export_tree *tree)
@@ -89,7 +92,7 @@ void export_namespace_tree(struct nvmet_change *change, const char *nqn,
 	str_copy(view.nqn, nqn, sizeof(view.nqn));
 	str_copy(view.source, tree->path, sizeof(view.source));
 	change->code = change->code ?: view_add(&view, tree, path, change->err);
-	enable(change, nqn, nsid, uuid, path);
+	enable(change, nqn, nsid, uuid, NVWAN_DATASET_NGUID_PREFIX, path);
 }
 
 void export_namespace_retire(struct nvmet_change *change, const char *nqn,

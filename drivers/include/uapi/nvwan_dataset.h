@@ -16,6 +16,8 @@
 
 /* A device's name is this and 16 random hexadecimal digits. */
 #define NVWAN_DATASET_PREFIX		"nvwan-"
+/* How the NGUID of a tree's namespace starts, as sysfs shows it. It spells "nvwantar". */
+#define NVWAN_DATASET_NGUID_PREFIX	"6e767761-6e74-6172"
 #define NVWAN_DATASET_DEVICES_MAX	4096
 #define NVWAN_DATASET_LABEL_MAX		4000
 #define NVWAN_DATASET_SIZE_MAX		(3ULL << 61)
