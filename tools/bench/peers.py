@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """The scenarios of whole transfers, against every peer, and of what they cost in CPU time."""
 
-from functools import partial
+from functools import cache, partial
 
 from lab import GiB, Lab, MiB, Setup, null_drive
 
@@ -50,11 +50,12 @@ def drive_cpu(lab: Lab, contender: str) -> float:
     return (course.cpu_seconds() - before) * 1e9 / DIRECT_SIZE
 
 
-def _run(workload: Workload, rtt_ms: int = 100, loss: float = 0) -> SharedRun:
-    return _runs.setdefault((workload.name, rtt_ms, loss), SharedRun(partial(_lap, workload)))
+@cache
+def _run(workload: Workload, rtt_ms: int, loss: float) -> SharedRun:
+    """One for each workload and path, whichever scenarios take figures from it."""
+    return SharedRun(partial(_lap, workload))
 
 
-_runs: dict[tuple[str, int, float], SharedRun] = {}
 _scenario = partial(Scenario, setup=SETUP, rtt_ms=100)
 _AHEAD_OF_ALL = (Bar(1, of=TUNED, within_spread=True),
                  *(Bar(1, of=peer) for peer in (GRIDFTP, XRDCP, RSYNC)))
@@ -64,10 +65,10 @@ SCENARIOS = (
                 _run(workload, rtt_ms, loss).figure("rate"), _AHEAD_OF_ALL, rtt_ms=rtt_ms,
                 loss=loss, contenders=tuple(MOVERS), workload=workload)
       for workload in (FILE, TREE) for rtt_ms in ROUND_TRIPS_MS for loss in LOSSES),
-    *(_scenario(workload.name, _run(workload).figure("rate"), (), contenders=FILE_MOVERS,
-                workload=workload) for workload in SIZES),
-    _scenario("cpu-file", _run(FILE).figure("cpu"), (Bar(0.5, of=GRIDFTP, at_most=True),),
-              unit="s/GB", contenders=(*FILE_MOVERS, IPERF)),
+    *(_scenario(workload.name, _run(workload, 100, 0).figure("rate"), (),
+                contenders=FILE_MOVERS, workload=workload) for workload in SIZES),
+    _scenario("cpu-file", _run(FILE, 100, 0).figure("cpu"),
+              (Bar(0.5, of=GRIDFTP, at_most=True),), unit="s/GB", contenders=(*FILE_MOVERS, IPERF)),
     _scenario("cpu-drive", drive_cpu, (Bar(1, of=DIRECT, at_most=True),), unit="s/GB",
               contenders=(NVWAN, DIRECT)),
 )
