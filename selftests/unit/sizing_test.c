@@ -65,6 +65,8 @@ static void a_lane_pays_only_if_the_job_outlasts_its_set_up(void)
 	EXPECT(sizing_lane_pays(100000, 300 * mb, 100 * mb, 10 * USEC_PER_SEC));
 	EXPECT(!sizing_lane_pays(100000, 300 * mb, 10000 * mb, 10 * USEC_PER_SEC));
 	EXPECT(sizing_lane_pays(100000, 85 * mb, 15 * mb, 3 * USEC_PER_SEC));
+	/* By its mean this job needs 8 s more, but it has reached a rate that needs 5. */
+	EXPECT(!sizing_lane_pays(150000, 660 * mb, 340 * mb, 4500 * USEC_PER_MSEC));
 	EXPECT(!sizing_lane_pays(0, 0, UINT64_MAX, UINT64_MAX));
 }
 

@@ -32,8 +32,11 @@
 #define RDMA_LANES_FOR_RTT	12
 #define RDMA_LANE_WINDOW	(16 << 20)
 #define RDMA_LANES_MAX		32
-/* Until a lane of many queues carries data. */
-#define LANE_SET_UP_TRIPS	50
+/*
+ * Under load a lane takes up to 50 to carry data. The rest is a margin: the rate of
+ * a job so far includes its ramp, so the job ends sooner than that rate says.
+ */
+#define LANE_PAYS_TRIPS		75
 #define CREDIT_TRIPS		30
 
 bool sizing_is_long(uint64_t rtt)
@@ -108,5 +111,5 @@ bool sizing_lane_pays(uint64_t rtt, uint64_t left, uint64_t done, uint64_t elaps
 	double credit = elapsed < fading ? 1 - elapsed / fading : 0;
 
 	return left * (elapsed + credit * USEC_PER_SEC) >
-	       (done + credit * GBIT / 8) * LANE_SET_UP_TRIPS * rtt;
+	       (done + credit * GBIT / 8) * LANE_PAYS_TRIPS * rtt;
 }
