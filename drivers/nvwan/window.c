@@ -16,10 +16,11 @@
 #define GAIN_MAX	4U
 /*
  * A reader in order waits whenever one connection does, as BBR's does for a
- * fifth of a second. Readahead bridges that, where it takes little memory.
+ * fifth of a second, and a busy reader asks for its next part late. Readahead
+ * bridges both, where it takes little memory.
  */
-#define BRIDGE_US	250000U
-#define BRIDGE_MAX	(32ULL << 20)
+#define BRIDGE_US	500000U
+#define BRIDGE_MAX	(64ULL << 20)
 /* Eight new connections together start with what the path is thought to hold. */
 #define HEAD_START_SHARE	8
 #define HEAD_START_MAX		(2ULL << 20)
