@@ -155,7 +155,8 @@ class Lab:
         try:
             guest.wait_booted()
         except GuestFailed:
-            if "rcu" not in (guest.complaint() or ""):
+            # A stall is silent, or RCU reports it.
+            if (complaint := guest.complaint()) and "rcu" not in complaint:
                 raise
             print(f"# {guest.name} stalled while booting: starting it again", file=sys.stderr)
             guest.cut_power()
