@@ -42,7 +42,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (!size)
 		return 0;
 	try_footer(data, size);
-	if (!parse_signed(data + 1, size - 1, *data + 1, &entries, &err))
+	if (!parse_signed(2, data + 1, size - 1, *data + 1, &entries, &err))
 		assert_is_safe(entries, *data + 1, data + size);
 	free(entries);
 	return 0;

@@ -14,7 +14,7 @@ static void what_is_written_is_read(void)
 	struct dataset_span span;
 	struct error err = {};
 
-	if (!EXPECT_EQ(parse_signed(writer.bytes, writer.size, writer.entries, &read, &err), 0))
+	if (!EXPECT(!parse_signed(2, writer.bytes, writer.size, writer.entries, &read, &err)))
 		return;
 	for (size_t i = 0; i < ARRAY_SIZE(sample); i++) {
 		EXPECT_STR(read[i].name, sample[i].name);
@@ -46,7 +46,7 @@ static void version_1_opens(void)
 	struct dataset_entry *read;
 	struct error err = {};
 
-	if (!EXPECT_EQ(parse_signed(bytes, sizeof(bytes) - 1, 2, &read, &err), 0))
+	if (!EXPECT_EQ(parse_signed(1, bytes, sizeof(bytes) - 1, 2, &read, &err), 0))
 		return;
 	EXPECT(read[0].mode == 0755 && read[0].mtime == 10 && read[0].mtime_ns == 7);
 	EXPECT(read[1].mode == 0644 && read[1].uid == 5 && read[1].gid == 6 && read[1].mtime == 9);
@@ -60,7 +60,8 @@ static void expect_refused(struct dataset_entry last, const char *cause)
 	struct dataset_writer writer = write_entries(entries, ARRAY_SIZE(entries));
 	struct error err = {};
 
-	EXPECT_EQ(parse_signed(writer.bytes, writer.size, writer.entries, &read, &err), -EBADMSG);
+	EXPECT_EQ(parse_signed(2, writer.bytes, writer.size, writer.entries, &read, &err),
+		  -EBADMSG);
 	EXPECT_STR(strstr(err.message, cause) ? cause : err.message, cause);
 	free(writer.bytes);
 }
@@ -95,10 +96,10 @@ static void a_footer_tells_damage_from_a_newer_version(void)
 	dataset_writer_finish(&writer, &footer, sector);
 	EXPECT_EQ(dataset_footer_parse(sector, SAMPLE_ARCHIVE + 512, &footer, &err), -EBADMSG);
 	for (size_t i = 0; i < sizeof(sector); i++) {
-		sector[i] ^= 2;
+		sector[i] ^= 4;
 		EXPECT_EQ(dataset_footer_parse(sector, DEVICE_SIZE, &footer, &err),
 			  i < 8 ? -EMEDIUMTYPE : i < 12 ? -EPROTONOSUPPORT : -EBADMSG);
-		sector[i] ^= 2;
+		sector[i] ^= 4;
 	}
 	EXPECT_EQ(dataset_footer_parse(sector, DEVICE_SIZE, &footer, &err), 0);
 	writer.bytes[writer.size / 2] ^= 1;
@@ -114,7 +115,7 @@ static bool matches(char *glob, const char *path, bool directory)
 static void globs_match_names_or_whole_paths(void)
 {
 	EXPECT(matches("*.tmp", "a/b/c.tmp", false) && !matches("*.tmp", "c.tmp/d", false));
-	EXPECT(matches("a/*", "a/b", false) && !matches("a/*", "x/a/b", false));
+	EXPECT(matches("a/*", "a/b", false) && matches("a/*", "x/a/b", false));
 	EXPECT(matches("/a", "a", false) && matches("./a", "a", false));
 	EXPECT(!matches("/a", "b/a", true));
 	EXPECT(matches("log/", "a/log", true) && !matches("log/", "a/log", false));

@@ -5,6 +5,7 @@
 /* The index code, a sample index, and what any index that is accepted must satisfy. */
 #include <assert.h>
 
+#include "dataset_acl.c"
 #include "dataset_parse.c"
 #include "dataset_write.c"
 #include "error.c"
@@ -41,11 +42,12 @@ static inline struct dataset_writer write_entries(const struct dataset_entry *en
 }
 
 /* Signs the bytes first, as a hostile source would. */
-static inline int parse_signed(const uint8_t *bytes, size_t size, uint32_t count,
+static inline int parse_signed(uint32_t version, const uint8_t *bytes, size_t size, uint32_t count,
 			       struct dataset_entry **entries, struct error *err)
 {
 	struct dataset_footer footer = {
 		.archive_size = SAMPLE_ARCHIVE, .index_size = size, .entries = count,
+		.index_offset = SAMPLE_ARCHIVE + 2 * DATASET_SECTOR, .version = version,
 		.index_crc = crc32_z(0, bytes, size),
 	};
 

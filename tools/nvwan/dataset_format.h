@@ -11,10 +11,14 @@
 #define DATASET_MAGIC		"NVWANSET"
 #define DATASET_INCOMPLETE	1U
 
-/* An entry's first byte is its type, with these. */
+/* An entry's first number is its type, with these. */
 #define DATASET_TYPE_MASK	0x0f
 #define DATASET_HAS_EXTRAS	0x10
 #define DATASET_IS_SPARSE	0x20
+/* These came with version 2. */
+#define DATASET_IS_BUSY		0x40
+#define DATASET_HAS_CHECK	0x80
+#define DATASET_IS_MOUNT	0x100
 
 /* Numbers are little-endian. The magic and the version stay here in every version. */
 struct dataset_stored_footer {
@@ -22,7 +26,8 @@ struct dataset_stored_footer {
 	uint32_t version, flags;
 	uint64_t archive_size, index_offset, index_size;
 	uint32_t entries, index_crc;
-	uint8_t zero[DATASET_FOOTER_SIZE - 52];
+	uint64_t boot, excludes_size;	/* from version 2 on */
+	uint8_t zero[DATASET_FOOTER_SIZE - 68];
 	uint32_t crc;		/* of all before it */
 };
 

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "dataset_acl.h"
 #include "dataset_format.h"
 
 /* A type, a depth, an empty name and five numbers. */
@@ -21,7 +22,9 @@ struct parser {
 	const char *fault;
 	struct dataset_entry *entries;
 	uint32_t count;			/* of those that are complete */
-	uint64_t archive_size, contents_end;
+	const struct dataset_footer *footer;
+	uint64_t contents_end, checks_end;
+	uint64_t inode, device;		/* of the last entries that have them */
 };
 
 static bool require(struct parser *parser, bool holds, const char *fault)
@@ -51,6 +54,14 @@ static uint64_t get_number(struct parser *parser, uint64_t most, const char *fau
 			return require(parser, number <= most, fault) ? number : 0;
 	}
 	return 0;
+}
+
+/* A difference from the previous value, with its sign in the lowest bit. */
+static uint64_t get_step(struct parser *parser)
+{
+	uint64_t step = get_number(parser, UINT64_MAX, NULL);
+
+	return step >> 1 ^ -(step & 1);
 }
 
 static const char *get_text(struct parser *parser, size_t most, const char *fault)
@@ -95,7 +106,7 @@ static void place_entry(struct parser *parser, struct dataset_entry *entry)
 static void get_file(struct parser *parser, struct dataset_entry *file)
 {
 	static const char beyond[] = "a file lies beyond the archive";
-	uint64_t room = parser->archive_size - parser->contents_end, gap;
+	uint64_t room = parser->footer->archive_size - parser->contents_end, gap;
 
 	file->size = get_number(parser, room, beyond);
 	file->stamp = get_number(parser, UINT64_MAX, NULL);
@@ -109,8 +120,16 @@ static void get_file(struct parser *parser, struct dataset_entry *file)
 static void get_details(struct parser *parser, struct dataset_entry *entry)
 {
 	static const char no_file[] = "a hard link names no earlier file";
+	bool identified = parser->footer->version > 1;
 
-	if (entry->type == DATASET_FILE) {
+	if (identified && (entry->type == DATASET_FILE || entry->type == DATASET_DIRECTORY)) {
+		parser->inode += get_step(parser);
+		entry->inode = parser->inode;
+	}
+	if (identified && entry->type == DATASET_DIRECTORY) {
+		parser->device += get_step(parser);
+		entry->device = parser->device;
+	} else if (entry->type == DATASET_FILE) {
 		get_file(parser, entry);
 	} else if (entry->type == DATASET_SYMLINK) {
 		entry->target = get_text(parser, DATASET_TARGET_MAX, "a link's target is too long");
@@ -118,6 +137,7 @@ static void get_details(struct parser *parser, struct dataset_entry *entry)
 	} else if (entry->type == DATASET_HARDLINK) {
 		entry->first = get_number(parser, parser->count, no_file);
 		require(parser, parser->entries[entry->first].type == DATASET_FILE, no_file);
+		entry->mode = identified ? parser->entries[entry->first].mode : entry->mode;
 	} else if (entry->type == DATASET_CHAR || entry->type == DATASET_BLOCK) {
 		entry->major = get_number(parser, MAJOR_MAX, "a device number is too large");
 		entry->minor = get_number(parser, MINOR_MAX, "a device number is too large");
@@ -127,18 +147,39 @@ static void get_details(struct parser *parser, struct dataset_entry *entry)
 	}
 }
 
-static void check_xattrs(struct parser *parser)
+/* The stored mode is the one for readers that ignore the ACL. */
+static void check_acl(struct parser *parser, struct dataset_entry *entry,
+		      const struct dataset_xattr *acl, bool seen[2])
 {
+	bool access = !strcmp(acl->name, DATASET_ACL_ACCESS);
+	bool fits = entry->type == DATASET_DIRECTORY ||
+		    (access && (entry->type == DATASET_FILE || entry->type == DATASET_CHAR ||
+				entry->type == DATASET_BLOCK));
+
+	if (require(parser, parser->footer->version > 1 && acl_is_posix(acl->name),
+		    "an xattr is not a user's") &&
+	    require(parser, fits && !seen[access], "an ACL is misplaced") &&
+	    require(parser, acl_is_valid(acl), "an ACL is not valid") && access)
+		entry->mode = acl_full_mode(acl, entry->mode);
+	seen[access] = true;
+}
+
+static void check_xattrs(struct parser *parser, struct dataset_entry *entry)
+{
+	bool seen[2] = {};
 	uint64_t count = get_number(parser, DATASET_EXTRAS_MAX, "there are too many xattrs");
 
 	while (count-- && !parser->fault) {
 		const char *name = get_text(parser, DATASET_XATTR_NAME_MAX,
 					    "an xattr's name is too long");
 		size_t size = get_number(parser, DATASET_XATTR_VALUE_MAX, "an xattr is too long");
+		struct dataset_xattr xattr = { name, parser->next, size };
 
-		if (require(parser, str_starts(name, "user."), "an xattr is not a user's") &&
-		    require(parser, size <= bytes_left(parser), "it is cut short"))
-			parser->next += size;
+		if (!require(parser, size <= bytes_left(parser), "it is cut short"))
+			return;
+		if (!str_starts(name, "user."))
+			check_acl(parser, entry, &xattr, seen);
+		parser->next += size;
 	}
 }
 
@@ -158,34 +199,47 @@ static void check_spans(struct parser *parser, uint64_t size)
 static void get_extras(struct parser *parser, struct dataset_entry *entry)
 {
 	entry->extras = parser->next;
-	check_xattrs(parser);
+	check_xattrs(parser, entry);
 	if (entry->sparse)
 		check_spans(parser, entry->size);
 	require(parser, parser->next - entry->extras <= DATASET_EXTRAS_MAX,
 		"an entry has too many xattrs and holes");
 }
 
+static void place_check(struct parser *parser, struct dataset_entry *file)
+{
+	file->check = parser->checks_end;
+	parser->checks_end += DATASET_SECTOR;
+	require(parser, file->check && parser->checks_end <= parser->footer->index_offset,
+		"a check sector is misplaced");
+}
+
 static void get_entry(struct parser *parser, struct dataset_entry *entry)
 {
 	static const char unknown[] = "an entry is of an unknown kind";
-	uint64_t kind = get_number(parser, 2 * DATASET_IS_SPARSE - 1, unknown), step;
+	uint64_t last_flag = parser->footer->version > 1 ? DATASET_IS_MOUNT : DATASET_IS_SPARSE;
+	uint64_t kind = get_number(parser, 2 * last_flag - 1, unknown);
 
 	entry->type = kind & DATASET_TYPE_MASK;
 	entry->sparse = kind & DATASET_IS_SPARSE;
+	entry->busy = kind & DATASET_IS_BUSY;
+	entry->mount = kind & DATASET_IS_MOUNT;
 	require(parser, entry->type < DATASET_TYPES, unknown);
-	if (entry->sparse)
-		require(parser, kind == (DATASET_FILE | DATASET_IS_SPARSE | DATASET_HAS_EXTRAS),
-			unknown);
+	require(parser, !entry->sparse || kind & DATASET_HAS_EXTRAS, unknown);
+	require(parser, !entry->mount || entry->type == DATASET_DIRECTORY, unknown);
+	if (kind & (DATASET_IS_SPARSE | DATASET_IS_BUSY | DATASET_HAS_CHECK))
+		require(parser, entry->type == DATASET_FILE, unknown);
 	entry->depth = get_number(parser, DATASET_DEPTH_MAX, "the tree is too deep");
 	entry->name = get_text(parser, DATASET_NAME_MAX, "a name is too long");
 	place_entry(parser, entry);
 	entry->mode = get_number(parser, 07777, "a mode has unknown bits");
 	entry->uid = get_number(parser, UINT32_MAX, "an owner is out of range");
 	entry->gid = get_number(parser, UINT32_MAX, "a group is out of range");
-	step = get_number(parser, UINT64_MAX, NULL);
-	entry->mtime = (parser->count ? entry[-1].mtime : 0) + (step >> 1 ^ -(step & 1));
+	entry->mtime = (parser->count ? entry[-1].mtime : 0) + get_step(parser);
 	entry->mtime_ns = get_number(parser, NSEC_MAX, "a time is out of range");
 	get_details(parser, entry);
+	if (kind & DATASET_HAS_CHECK)
+		place_check(parser, entry);
 	if (kind & DATASET_HAS_EXTRAS)
 		get_extras(parser, entry);
 }
@@ -201,6 +255,7 @@ static bool footer_fits(const struct dataset_footer *footer, uint64_t device_siz
 	       !((footer->archive_size | footer->index_offset) % DATASET_SECTOR) &&
 	       footer->index_offset < device_size &&
 	       footer->index_size + DATASET_FOOTER_SIZE <= device_size - footer->index_offset &&
+	       footer->excludes_size < footer->index_size &&
 	       footer->entries && footer->entries <= footer->index_size / ENTRY_SIZE_MIN;
 }
 
@@ -220,6 +275,7 @@ int dataset_footer_parse(const uint8_t sector[DATASET_FOOTER_SIZE], uint64_t dev
 		return refuse(err, "its footer's checksum is wrong");
 
 	*footer = (struct dataset_footer){
+		.version = le32toh(stored.version),
 		.archive_size = le64toh(stored.archive_size),
 		.index_offset = le64toh(stored.index_offset),
 		.index_size = le64toh(stored.index_size),
@@ -227,6 +283,10 @@ int dataset_footer_parse(const uint8_t sector[DATASET_FOOTER_SIZE], uint64_t dev
 		.index_crc = le32toh(stored.index_crc),
 		.incomplete = le32toh(stored.flags) & DATASET_INCOMPLETE,
 	};
+	if (footer->version > 1) {
+		footer->boot = le64toh(stored.boot);
+		footer->excludes_size = le64toh(stored.excludes_size);
+	}
 	if (footer->entries > DATASET_ENTRIES_MAX || footer->index_size > DATASET_INDEX_MAX)
 		return refuse(err, "it claims more than 100 million entries or 16 GiB");
 	return footer_fits(footer, device_size) ? 0 : refuse(err, "its sizes do not add up");
@@ -237,13 +297,16 @@ int dataset_index_parse(const struct dataset_footer *footer, const uint8_t *byte
 {
 	struct parser parser = {
 		.next = bytes,
-		.end = bytes + footer->index_size,
-		.archive_size = footer->archive_size,
+		.end = bytes + footer->index_size - footer->excludes_size,
+		.footer = footer,
+		.checks_end = footer->archive_size,
 	};
 
 	*entries = NULL;
 	if (crc32_z(0, bytes, footer->index_size) != footer->index_crc)
 		return refuse(err, "its checksum is wrong");
+	if (footer->excludes_size && bytes[footer->index_size - 1])
+		return refuse(err, "its last pattern is cut short");
 	parser.entries = calloc(footer->entries, sizeof(*parser.entries));
 	if (!parser.entries)
 		return error_sys(err, -ENOMEM, "cannot hold %u entries", footer->entries);
@@ -257,6 +320,16 @@ int dataset_index_parse(const struct dataset_footer *footer, const uint8_t *byte
 	free(parser.entries);
 	refuse(err, parser.fault);
 	return error_set(err, err->code, "%s (entry %u)", err->message, parser.count - 1);
+}
+
+struct strlist dataset_excludes(const struct dataset_footer *footer, const uint8_t *bytes)
+{
+	const char *end = (const char *)bytes + footer->index_size;
+	struct strlist excludes = {};
+
+	for (const char *glob = end - footer->excludes_size; glob < end; glob += strlen(glob) + 1)
+		strlist_add(&excludes, glob);
+	return excludes;
 }
 
 /* Of bytes that have been checked. */
@@ -292,6 +365,17 @@ bool dataset_next_xattr(struct dataset_cursor *cursor, struct dataset_xattr *xat
 	xattr->value = cursor->next;
 	cursor->next += xattr->size;
 	return true;
+}
+
+uint16_t dataset_mode_without_acl(const struct dataset_entry *entry)
+{
+	struct dataset_cursor cursor = dataset_xattrs(entry);
+	struct dataset_xattr xattr;
+
+	while (dataset_next_xattr(&cursor, &xattr))
+		if (!strcmp(xattr.name, DATASET_ACL_ACCESS))
+			return acl_narrow_mode(&xattr, entry->mode);
+	return entry->mode;
 }
 
 struct dataset_cursor dataset_spans(const struct dataset_entry *file)

@@ -41,7 +41,11 @@ static uint64_t fold(uint64_t step)
 
 static void put_details(struct dataset_writer *writer, const struct dataset_entry *entry)
 {
-	if (entry->type == DATASET_FILE) {
+	if (entry->type == DATASET_FILE || entry->type == DATASET_DIRECTORY)
+		put_number(writer, fold(entry->inode - writer->inode));
+	if (entry->type == DATASET_DIRECTORY) {
+		put_number(writer, fold(entry->device - writer->device));
+	} else if (entry->type == DATASET_FILE) {
 		put_number(writer, entry->size);
 		put_number(writer, entry->stamp);
 		if (entry->size)
@@ -102,11 +106,15 @@ int dataset_writer_add(struct dataset_writer *writer, const struct dataset_entry
 		       const struct dataset_span *spans, size_t span_count, struct error *err)
 {
 	bool file = entry->type == DATASET_FILE, sparse = file && entry->sparse;
+	bool directory = entry->type == DATASET_DIRECTORY;
 	size_t start = writer->size, extras;
 	const char *limit;
 
 	put_number(writer, entry->type | (xattr_count || sparse ? DATASET_HAS_EXTRAS : 0) |
-			   (sparse ? DATASET_IS_SPARSE : 0));
+			   (sparse ? DATASET_IS_SPARSE : 0) |
+			   (file && entry->busy ? DATASET_IS_BUSY : 0) |
+			   (file && entry->check ? DATASET_HAS_CHECK : 0) |
+			   (directory && entry->mount ? DATASET_IS_MOUNT : 0));
 	put_number(writer, entry->depth);
 	put_text(writer, entry->name);
 	put_number(writer, entry->mode);
@@ -128,9 +136,22 @@ int dataset_writer_add(struct dataset_writer *writer, const struct dataset_entry
 	}
 	writer->entries++;
 	writer->mtime = entry->mtime;
+	if (file || directory)
+		writer->inode = entry->inode;
+	if (directory)
+		writer->device = entry->device;
 	if (file && entry->size)
 		writer->end = entry->offset + dataset_round_up(entry->size);
 	return 0;
+}
+
+void dataset_writer_excludes(struct dataset_writer *writer, const struct strlist *excludes)
+{
+	size_t start = writer->size;
+
+	for (size_t i = 0; i < excludes->count; i++)
+		put_text(writer, excludes->item[i]);
+	writer->excludes_size += writer->size - start;
 }
 
 void dataset_writer_finish(const struct dataset_writer *writer, struct dataset_footer *footer,
@@ -138,7 +159,9 @@ void dataset_writer_finish(const struct dataset_writer *writer, struct dataset_f
 {
 	struct dataset_stored_footer stored = { .magic = DATASET_MAGIC };
 
+	footer->version = DATASET_VERSION;
 	footer->index_size = writer->size;
+	footer->excludes_size = writer->excludes_size;
 	footer->entries = writer->entries;
 	footer->index_crc = crc32_z(0, writer->bytes, writer->size);
 
@@ -149,6 +172,8 @@ void dataset_writer_finish(const struct dataset_writer *writer, struct dataset_f
 	stored.index_size = htole64(footer->index_size);
 	stored.entries = htole32(footer->entries);
 	stored.index_crc = htole32(footer->index_crc);
+	stored.boot = htole64(footer->boot);
+	stored.excludes_size = htole64(footer->excludes_size);
 	stored.crc = htole32(dataset_footer_crc(&stored));
 	memcpy(sector, &stored, sizeof(stored));
 }

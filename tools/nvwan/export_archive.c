@@ -256,7 +256,10 @@ static int put_tree(struct archive *archive, struct walk_entry *found, struct pl
 
 static int put_index(struct archive *archive)
 {
-	struct dataset_footer footer = { .incomplete = archive->tree->unreadable };
+	struct dataset_footer footer = {
+		.boot = dataset_boot(),
+		.incomplete = archive->tree->unreadable,
+	};
 	struct map *map = &archive->tree->map;
 	uint8_t sector[DATASET_FOOTER_SIZE];
 
@@ -285,6 +288,7 @@ int archive_write(struct export_tree *tree, const struct strlist *excludes, stru
 	walk_stop(archive.walk);
 	walk_entry_free(&top);
 	tdestroy(archive.linked, free);
+	dataset_writer_excludes(&archive.index, excludes);
 	ret = ret ?: put_index(&archive);
 	free(archive.index.bytes);
 	free(archive.path.bytes);

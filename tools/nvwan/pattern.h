@@ -2,13 +2,22 @@
 #ifndef NVWAN_TOOL_PATTERN_H
 #define NVWAN_TOOL_PATTERN_H
 
-#include "util.h"
+#include "error.h"
 
 /*
- * Whether one of the globs of --include or --exclude names @path, which is relative
- * to the tree. A glob with no slash but at its end matches a name at any depth, and
- * any other matches the whole path. One that ends in a slash matches only directories.
+ * Whether one of the globs of --include or --exclude names @path, which is relative to the
+ * tree. The rules are rsync's, and a leading "./" anchors a glob as "/" does. Any text is
+ * safe as a glob, and takes polynomial time.
  */
 bool patterns_match(const struct strlist *globs, const char *path, bool directory);
+bool pattern_matches(const char *glob, const char *path, bool directory);
+/* Where the bracket expression that starts at @open ends, or NULL if it is not closed. */
+const char *pattern_bracket_end(const char *open);
+
+/*
+ * Refuses a glob that cannot be meant as it is typed, as a usage error that names @option
+ * and the cause. @directory is DIR as the user gave it, and need not exist; or NULL.
+ */
+int pattern_check(const char *option, const char *glob, const char *directory, struct error *err);
 
 #endif

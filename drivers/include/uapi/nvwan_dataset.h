@@ -87,4 +87,12 @@ struct nvwan_dataset_file {
 	__u64 path_position, path_size;
 };
 
+/* Adds a word to a hash. Each step is one-to-one, so a change of one word always shows. */
+static inline __u64 nvwan_dataset_mix(__u64 hash, __u64 word)
+{
+	hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;
+	hash = (hash ^ hash >> 32) * 0xd6e8feb86659fd93ULL;
+	return hash ^ hash >> 29;
+}
+
 #endif
