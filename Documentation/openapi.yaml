@@ -184,6 +184,7 @@ components:
             allow: *texts
             allow_any: *flag
             read_only: *flag
+            writable: *flag
             exclude: *texts
             user: *text
             force: *flag

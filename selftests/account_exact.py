@@ -69,7 +69,7 @@ def test_a_known_mix_from_two_hosts(lab, transport):
     if transport == "rdma":
         lab.link.add_rdma()
     drives = " ".join(ram_drive(far, MiB) for _ in range(2))
-    far.run(f"nvwan export add {drives} -t {transport} -n {NQN} -a far --allow-any")
+    far.run(f"nvwan export add --writable {drives} -t {transport} -n {NQN} -a far --allow-any")
     devices = {node.name: node.out(f"nvwan connect -t {transport} -n {NQN} -a far "
                                    f"-q nqn.{node.name} --lanes {lanes}").split()
                for node, lanes in ((near, 2), (far, 1))}

@@ -18,7 +18,7 @@ def accounts(lab, role):
 
 
 def write_once(lab, drive, size):
-    lab.far.run(f"nvwan export add {drive} -n {NQN} -a far --allow-any")
+    lab.far.run(f"nvwan export add --writable {drive} -n {NQN} -a far --allow-any")
     device = lab.near.out(f"nvwan connect -n {NQN} -a far --lanes 1")
     lab.near.run(f"dd if=/dev/zero of={device} bs={size} count=1 oflag=direct\n"
                  f"nvwan disconnect -n {NQN}; nvwan export del -n {NQN}")
@@ -105,7 +105,7 @@ def test_path_totals_outlast_a_connection_that_is_torn_down(lab):
 
 def test_bytes_in_flight_and_latency(lab):
     near, drive = lab.near, stuck_drive(lab, suspend=False)
-    lab.far.run(f"nvwan export add {drive} -n {NQN} -a far --allow-any")
+    lab.far.run(f"nvwan export add --writable {drive} -n {NQN} -a far --allow-any")
     device = near.out(f"nvwan connect -n {NQN} -a far --lanes 1")
 
     def reads(key):

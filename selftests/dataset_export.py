@@ -185,17 +185,19 @@ def test_a_refresh_is_a_new_namespace_and_a_failed_one_keeps_the_old(lab):
 def test_a_read_only_device(lab):
     far, near = lab.far, lab.near
     drive = ram_drive(far, 4 * MiB, block_size=4096)
-    contents, writable = digest(far, drive), names(add(lab, drive))
-    fails(far, command(drive, f"{OPEN} --read-only"), "already exported for writing")
+    contents, writable = digest(far, drive), names(add(lab, drive, f"{OPEN} --writable"))
+    fails(far, command(drive, OPEN), "already exported with --writable")
+    fails(far, command(drive, f"{OPEN} --writable --read-only"), "does not go with", 2)
+    fails(far, command("/tmp", f"{OPEN} --writable"), "is a directory", 2)
     delete(lab)
 
     far.run(f"blockdev --setro {drive}")
-    export = add(lab, drive, f"{OPEN} --read-only")
+    export = add(lab, drive, OPEN)
     far.run(f"blockdev --setrw {drive}")
     equal((names(export), export["namespaces"][0]["read_only"]), (writable, True))
     far.run(f"rm {LEDGER}")
     equal(add(lab, drive, f"{OPEN} --read-only"), export)
-    fails(far, command(drive, f"{OPEN} --force"), "already exported read-only")
+    fails(far, command(drive, f"{OPEN} --writable --force"), "already exported read-only")
     fails(far, f"nvwan copy --force {ram_drive(far, MiB)} {drive}", f"exported as {NQN}")
 
     device = stock_connect(near, far.addr)

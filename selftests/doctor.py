@@ -14,7 +14,8 @@ LOOKS = 10
 
 
 def attach(lab, drive=None, **link):
-    lab.far.run(f"nvwan export add {drive or null_drive(lab.far)} -n {NQN} -a far --allow-any")
+    lab.far.run(f"nvwan export add --writable {drive or null_drive(lab.far)} "
+                f"-n {NQN} -a far --allow-any")
     lab.link.set(**{"mbit": 60, "rtt_ms": 20, **link})
     return lab.near.out(f"nvwan connect -n {NQN} -a far --lanes 1")
 

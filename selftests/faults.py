@@ -16,7 +16,8 @@ transports = cases("tcp", "rdma")
 def export(lab, transport, *drives):
     if transport == "rdma":
         lab.link.add_rdma()
-    lab.far.run(f"nvwan export add {' '.join(drives)} -t {transport} -n {NQN} -a far --allow-any")
+    lab.far.run(f"nvwan export add --writable {' '.join(drives)} -t {transport} "
+                f"-n {NQN} -a far --allow-any")
 
 
 def connect(lab, transport, lanes=1):

@@ -15,9 +15,9 @@ RELAYED = f"{NQN}:gateway"
 ADD = f"nvwan -j gateway add -a far -n {NQN} --lanes 1 --allow-any"
 
 
-def attach(lab, drive, options=""):
+def attach(lab, drive, options="--writable"):
     """With one guest, near is the host too."""
-    lab.far.run(f"nvwan export add {drive} -n {NQN} -a far --allow-any")
+    lab.far.run(f"nvwan export add --writable {drive} -n {NQN} -a far --allow-any")
     lab.link.set(rtt_ms=20)
     lab.near.run(f"{ADD} --listen 127.0.0.1 {options}")
     return stock_connect(lab.near, "127.0.0.1", RELAYED)
@@ -81,7 +81,7 @@ def test_a_write_waits_for_the_far_end_and_overlapping_ones_keep_their_order(lab
 
 def test_a_lost_far_device_is_relayed_again(lab):
     near, drive = lab.near, ram_drive(lab.far, MiB)
-    attach(lab, drive, "--read-only")
+    attach(lab, drive, "")
 
     def namespace():
         return near.run("nvwan -j gateway").json()["gateways"][0]["namespaces"][0]
@@ -123,9 +123,9 @@ def test_what_the_host_flushed_outlives_the_gateway(lab):
     far, size = lab.far, 4 * MiB
     format_drive(far, "drive")
     drive, = loops(far, "drive")
-    far.run(f"nvwan export add {drive} -n {NQN} -a far --allow-any")
+    far.run(f"nvwan export add --writable {drive} -n {NQN} -a far --allow-any")
     lab.link.set(rtt_ms=10)
-    lab.near.run(f"{ADD} --listen near")
+    lab.near.run(f"{ADD} --listen near --writable")
     device = stock_connect(far, lab.near.addr, RELAYED)
     far.run(f"lab-random {size} 1 >in; dd if=in of={device} bs=128k conv=fsync")
     lab.reboot(lab.near, far)

@@ -55,11 +55,11 @@ def test_the_node_follows_the_file(lab):
     reload(near, service, "[profile]\nname = other\nrate = fast")
     assert "nothing changed: /etc/nvwan/nvwan.conf: line 3" in service.result.stderr
     reload(near, service, tree + "allow = nqn.second\n" + rest
-           + section("nqn.drive", f"device = {drive}", "read-only = yes"))
+           + section("nqn.drive", f"device = {drive}", "writable = yes"))
     api.settled()
     before = exports(near)
     equal(before["nqn.tree"]["allow"], ["nqn.host", "nqn.second"])
-    assert before["nqn.drive"]["namespaces"][0]["read_only"]
+    assert not before["nqn.drive"]["namespaces"][0]["read_only"]
     assert "nqn.tree: removed" not in service.result.stderr
 
     lanes = controllers(near)

@@ -13,7 +13,7 @@ USUAL_KERNELS = ["6.12"]
 
 def connect(lab, drive, rails, options=""):
     addresses = " ".join(f"-a {rail.far.addr}" for rail in rails)
-    lab.far.run(f"nvwan export add {drive} -n {NQN} {addresses} --allow-any")
+    lab.far.run(f"nvwan export add --writable {drive} -n {NQN} {addresses} --allow-any")
     return lab.near.out(f"nvwan connect -n {NQN} {addresses} {options}")
 
 

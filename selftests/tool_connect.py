@@ -36,7 +36,7 @@ def assert_tuned(settings):
 def test_long_path_to_an_nvwan_export(lab):
     near, far = lab.near, lab.far
     drives = [ram_drive(far, 8 * MiB, seed=seed) for seed in (1, 2)]
-    export, = far.run(f"nvwan -j export add {' '.join(drives)} -n {NQN} -a far "
+    export, = far.run(f"nvwan -j export add --writable {' '.join(drives)} -n {NQN} -a far "
                       f"--allow {near.hostnqn}").json()["exports"]
     lab.link.set(rtt_ms=100)
     result = near.run(f"{CONNECT} -a far --lanes 1")

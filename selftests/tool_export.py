@@ -48,7 +48,8 @@ def partitioned(lab):
 @cases("addr", "addr6")
 def test_a_stock_host_reads_it(lab, family):
     drive = small_drive(lab, seed=1)
-    export = add(lab, drive, f"-a far -a {lab.far.addr6} -s 4421 --allow {lab.near.hostnqn}")
+    export = add(lab, f"{drive} --writable",
+                 f"-a far -a {lab.far.addr6} -s 4421 --allow {lab.near.hostnqn}")
     assert lab.far.exists("/sys/module/nvwan")
     equal([(port["address"], port["port"], port["inline_bytes"]) for port in export["ports"]],
           [(lab.far.addr, 4421, 4 * MiB), (lab.far.addr6, 4421, 4 * MiB)])
@@ -137,7 +138,7 @@ def test_other_tools_exports_are_left_alone(lab):
 
     fails(far, command(ours, nqn=OTHER), "another tool")
     fails(far, f"nvwan export del -n {OTHER}", "another tool")
-    fails(far, command(theirs), f"exported as {OTHER}.*--force")
+    fails(far, command(f"{theirs} --writable"), f"exported as {OTHER}.*--force")
     equal(far.out("nvwan export show"), "")
     joined = far.run(command(ours, f"-a far --allow {lab.near.hostnqn}"))
     assert "already enabled: its inline data size stays 16 KiB" in joined.stderr, joined
@@ -187,11 +188,11 @@ def test_a_device_in_use_needs_force(lab, use):
         "swap": (part, f"mkswap -q {part}; swapon {part}", "swap"),
     }[use]
     far.run(prepare)
-    fails(far, command(device), f"{message}.*--force")
+    fails(far, command(f"{device} --writable"), f"{message}.*--force")
     equal(configured(lab), [])
     if use == "mounted":
-        add(lab, f"{disk}p2", nqn=OTHER)
-    equal(list(names(add(lab, device, "-a far --allow-any --force"))), [device])
+        add(lab, f"{disk}p2 --writable", nqn=OTHER)
+    equal(list(names(add(lab, device, "-a far --allow-any --writable --force"))), [device])
     if use == "swap":
         far.run(f"swapoff {part}")
 
@@ -215,7 +216,7 @@ def test_bad_input_changes_nothing(lab):
             (command(f"{drive} /dev/missing"), "/dev/missing: No such file", 1),
             (command("file"), "not a block device", 1),
             (command(f"{drive} /tmp"), "a directory", 2),
-            (command(frozen), "is read-only", 1),
+            (command(f"{frozen} --writable"), "is read-only", 1),
             (command("/dev/loop7"), "size is 0", 1),
             (command(f"{drive} {drive}"), "same identity", 1),
             (command(f"{disk} {disk}p2"), "overlap", 1),

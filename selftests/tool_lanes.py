@@ -24,7 +24,7 @@ def settled(lab):
 def test_lanes_follow_in_the_background_and_share_the_drives(lab):
     near, far = lab.near, lab.far
     drives = [ram_drive(far, 4 * MiB, seed=seed) for seed in (1, 2)]
-    export, = far.run(f"nvwan -j export add {' '.join(drives)} -n {NQN} -a far "
+    export, = far.run(f"nvwan -j export add --writable {' '.join(drives)} -n {NQN} -a far "
                       "--allow-any").json()["exports"]
     lab.link.set(rtt_ms=20)
     devices = near.out(f'devices=$({CONNECT} -a far --lanes 3 2>&1); echo "$devices"').split()

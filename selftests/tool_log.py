@@ -34,7 +34,8 @@ def orphan(node, label):
 
 def test_who_moved_what_and_how(lab):
     near = lab.near
-    lab.far.run(f"nvwan export add {ram_drive(lab.far, 4 * MiB)} -n {NQN} -a far --allow-any")
+    lab.far.run(f"nvwan export add --writable {ram_drive(lab.far, 4 * MiB)} "
+                f"-n {NQN} -a far --allow-any")
     device = near.out(f"nvwan connect -n {NQN} -a far --lanes 2; nvwan tune --lanes 2 >&2")
     near.run(f"nvwan copy {device} out --max-rate 8M --detach --label \"$(printf 'a\\nb\\377')\"")
     wait_bytes(near, "copied", 1)

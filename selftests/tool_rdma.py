@@ -15,8 +15,8 @@ def test_bytes_are_identical_over_lanes(lab):
     near, far = lab.near, lab.far
     lab.link.add_rdma()
     drive = ram_drive(far, 4 * MiB)
-    far.run(f"nvwan export add {drive} -n {NQN} -a far --allow-any")
-    export, = far.run(f"nvwan -j export add {drive} -n {NQN} -t rdma -a far "
+    far.run(f"nvwan export add --writable {drive} -n {NQN} -a far --allow-any")
+    export, = far.run(f"nvwan -j export add --writable {drive} -n {NQN} -t rdma -a far "
                       "--allow-any").json()["exports"]
     equal([(port["transport"], port["inline_bytes"]) for port in export["ports"]],
           [("tcp", 4 * MiB), ("rdma", 16384)])

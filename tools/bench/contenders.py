@@ -32,7 +32,7 @@ def nvwan_module(lab: Lab, drive: str) -> str:
 
 
 def nvwan_tool(lab: Lab, drive: str) -> str:
-    lab.far.run(f"nvwan export add {drive} -n {NQN} -a {lab.far.addr} --allow-any")
+    lab.far.run(f"nvwan export add --writable {drive} -n {NQN} -a {lab.far.addr} --allow-any")
     return lab.near.out(f"nvwan connect -a {lab.far.addr} -n {NQN}")
 
 

@@ -27,7 +27,7 @@ def _addresses(lab: Lab) -> str:
 
 def _export(lab: Lab, contender: str, drives: Sequence[str], transport: str = "tcp") -> None:
     if contender == NVWAN:
-        lab.far.run(f"nvwan export add {' '.join(drives)} -t {transport} -n {NQN} "
+        lab.far.run(f"nvwan export add --writable {' '.join(drives)} -t {transport} -n {NQN} "
                     f"{_addresses(lab)} --allow-any")
         return
     for rail in lab.rails:

@@ -57,6 +57,9 @@ static int check_sources(const struct export_options *options, struct error *err
 		if (S_ISDIR(st.st_mode) && given->count > 1)
 			return error_usage(err, "%s is a directory: add it by itself",
 					   given->item[i]);
+		if (S_ISDIR(st.st_mode) && options->writable)
+			return error_usage(err, "--writable is for a DEVICE: %s is a directory",
+					   given->item[i]);
 		if (S_ISBLK(st.st_mode) && (options->user || options->excludes.count))
 			return error_usage(err, "--user and --exclude are for a DIR, not %s",
 					   given->item[i]);
@@ -78,6 +81,8 @@ int export_check(const struct export_options *options, struct error *err)
 
 	if (check_sources(options, err) || nqn_check_subsystem(options->fabric.nqn, err))
 		return err->code;
+	if (options->writable && options->read_only)
+		return error_usage(err, "--writable does not go with --read-only");
 	if (!options->fabric.addresses.count)
 		return error_usage(err, "-a ADDR is required");
 	if (options->fabric.addresses.count > ADDRESSES_MAX)

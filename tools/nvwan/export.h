@@ -14,7 +14,8 @@ struct export_options {
 	struct strlist devices;		/* or one directory */
 	struct strlist hosts;		/* the NQNs that may connect */
 	bool allow_any;
-	bool read_only;
+	bool writable;
+	bool read_only;			/* the default was asked for by name */
 	unsigned int relay;		/* for a gateway: VIEW_RELAY_* */
 	bool force;			/* even a device in use, or a doubtful refresh */
 	struct strlist excludes;	/* globs, for a directory */

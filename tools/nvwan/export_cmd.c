@@ -9,6 +9,7 @@ enum {
 	OPTION_ALLOW = FABRIC_OPTIONS_END,
 	OPTION_ALLOW_ANY,
 	OPTION_READ_ONLY,
+	OPTION_WRITABLE,
 	OPTION_FORCE,
 	OPTION_EXCLUDE,
 	OPTION_USER,
@@ -22,6 +23,9 @@ static int take_option(int option, struct export_options *options, struct error 
 		return 0;
 	case OPTION_ALLOW_ANY:
 		options->allow_any = true;
+		return 0;
+	case OPTION_WRITABLE:
+		options->writable = true;
 		return 0;
 	case OPTION_READ_ONLY:
 		options->read_only = true;
@@ -45,6 +49,7 @@ static int parse_add(int argc, char **argv, struct export_options *options, stru
 		{ "allow", required_argument, NULL, OPTION_ALLOW },
 		{ "allow-any", no_argument, NULL, OPTION_ALLOW_ANY },
 		{ "read-only", no_argument, NULL, OPTION_READ_ONLY },
+		{ "writable", no_argument, NULL, OPTION_WRITABLE },
 		{ "force", no_argument, NULL, OPTION_FORCE },
 		{ "exclude", required_argument, NULL, OPTION_EXCLUDE },
 		{ "user", required_argument, NULL, OPTION_USER },
@@ -110,7 +115,8 @@ const struct command export_add_command = {
 	"  -t, --transport NAME tcp (the default) or rdma\n"
 	"      --tls            require TLS, with the keys in the kernel's keyring\n"
 	"      --force          even a device that is mounted, held or exported\n"
-	"      --read-only      fail every write; a DIR always does\n"
+	"      --writable       let hosts write to the devices\n"
+	"      --read-only      fail every write, which is the default\n"
 	"For a DIR, which is refreshed by adding it again:\n"
 	"      --exclude GLOB   leave out what matches; may be repeated\n"
 	"      --user USER      read the files with this user's rights\n"

@@ -58,8 +58,8 @@ static int drive_check(const struct export_options *options, const struct export
 
 	if (sysfs_is("0", BLOCKDEV_DIR "/size", high, low))
 		return error_set(err, -ENOMEDIUM, "%s is empty: its size is 0", drive->given);
-	if (!options->read_only && sysfs_is("1", BLOCKDEV_DIR "/ro", high, low))
-		return error_set(err, -EROFS, "%s is read-only: export it with --read-only",
+	if (options->writable && sysfs_is("1", BLOCKDEV_DIR "/ro", high, low))
+		return error_set(err, -EROFS, "%s is read-only: export it without --writable",
 				 drive->given);
 	/* Asking again for what is already exported is harmless. */
 	if (options->force || served)
@@ -67,11 +67,11 @@ static int drive_check(const struct export_options *options, const struct export
 	ret = blockdev_use(drive->path, drive->dev, &use, err);
 	if (ret)
 		return ret;
-	if (options->read_only && *use.mounted_rw)
+	if (!options->writable && *use.mounted_rw)
 		return error_set(err, -EBUSY, "%s is mounted for writing on %s, so %s: %s",
 				 drive->given, use.mounted_rw, "a host would see it half changed",
 				 "export a snapshot or the directory, or use --force");
-	if (!options->read_only && blockdev_use_text(&use, how))
+	if (options->writable && blockdev_use_text(&use, how))
 		return error_set(err, -EBUSY, "%s is %s, and a host could write to it: %s",
 				 drive->given, how, "--force exports it anyway");
 	return 0;
@@ -110,9 +110,9 @@ static int refuse_other_mode(const struct export_options *options, const struct 
 		if (!ns->view.relay != !options->relay)
 			return error_set(err, -EEXIST, "%s is %sa gateway's: take another NQN",
 					 options->fabric.nqn, ns->view.relay ? "" : "not ");
-		if (!strcmp(ns->uuid, drive->uuid) && ns->read_only != options->read_only)
+		if (!strcmp(ns->uuid, drive->uuid) && ns->read_only == options->writable)
 			return error_set(err, -EEXIST, "%s is already exported %s: %s",
-					 drive->given, ns->read_only ? "read-only" : "for writing",
+					 drive->given, ns->read_only ? "read-only" : "with --writable",
 					 "delete the export first to change that");
 	}
 	return 0;

@@ -29,8 +29,8 @@ static void enable(struct nvmet_change *change, const char *nqn, unsigned int ns
 void export_namespace_drive(struct nvmet_change *change, const struct export_options *options,
 			    const struct export_drive *drive)
 {
-	struct view view = { .relay = options->relay, .writable = !options->read_only };
-	bool viewed = options->relay || options->read_only;
+	struct view view = { .relay = options->relay, .writable = options->writable };
+	bool viewed = options->relay || !options->writable;
 	char path[VIEW_PATH_SIZE] = "";
 
 	if (change->code || sysfs_is("1", NAMESPACE "/enable", options->fabric.nqn, drive->nsid))

@@ -15,6 +15,7 @@ enum {
 	OPTION_ALLOW,
 	OPTION_ALLOW_ANY,
 	OPTION_READ_ONLY,
+	OPTION_WRITABLE,
 };
 
 static int take_option(int option, struct gateway_options *options, struct error *err)
@@ -37,6 +38,9 @@ static int take_option(int option, struct gateway_options *options, struct error
 	case OPTION_ALLOW_ANY:
 		host->allow_any = true;
 		return 0;
+	case OPTION_WRITABLE:
+		host->writable = true;
+		return 0;
 	case OPTION_READ_ONLY:
 		host->read_only = true;
 		return 0;
@@ -55,6 +59,7 @@ static int parse_add(int argc, char **argv, struct gateway_options *options, str
 		{ "allow", required_argument, NULL, OPTION_ALLOW },
 		{ "allow-any", no_argument, NULL, OPTION_ALLOW_ANY },
 		{ "read-only", no_argument, NULL, OPTION_READ_ONLY },
+		{ "writable", no_argument, NULL, OPTION_WRITABLE },
 		{}
 	};
 	int option, ret = 0;
@@ -127,7 +132,8 @@ const struct command gateway_add_command = {
 	"  --listen-port PORT       the port (4420)\n"
 	"  --listen-transport NAME  tcp (the default) or rdma\n"
 	"  --as NQN                 the name that the host connects to (NQN:gateway)\n"
-	"  --read-only              fail every write\n"
+	"  --writable               let the host write\n"
+	"  --read-only              fail every write, which is the default\n"
 	"WHO is one of:\n"
 	"  --allow HOSTNQN          a host that may connect; may be repeated\n"
 	"  --allow-any              every host that can reach the port\n",

@@ -96,7 +96,8 @@ static const struct key export_keys[] = {
 	{ "directory", NULL, KEY_PATH },
 	{ "allow", "allow", KEY_MANY | KEY_NQN | KEY_GROWS },
 	{ "allow_any", "allow-any", KEY_FLAG },
-	{ "read_only", "read-only", KEY_FLAG },
+	{ "read_only", "read-only", KEY_FLAG | KEY_ADJUSTS },
+	{ "writable", "writable", KEY_FLAG },
 	{ "exclude", "exclude", KEY_MANY },
 	{ "user", "user", 0 },
 	{ "force", "force", KEY_FLAG | KEY_ADJUSTS },
@@ -104,7 +105,7 @@ static const struct key export_keys[] = {
 };
 
 /* A gateway has these, and a connection those from CONNECTION_KEYS on. */
-#define CONNECTION_KEYS 7
+#define CONNECTION_KEYS 8
 static const struct key gateway_keys[] = {
 	{ "as", "as", KEY_NAMES | KEY_NQN },
 	{ "listen", "listen", KEY_MANY | KEY_REQUIRED | KEY_GROWS },
@@ -112,7 +113,8 @@ static const struct key gateway_keys[] = {
 	{ "listen_transport", "listen-transport", 0 },
 	{ "allow", "allow", KEY_MANY | KEY_NQN | KEY_GROWS },
 	{ "allow_any", "allow-any", KEY_FLAG },
-	{ "read_only", "read-only", KEY_FLAG },
+	{ "read_only", "read-only", KEY_FLAG | KEY_ADJUSTS },
+	{ "writable", "writable", KEY_FLAG },
 
 	[CONNECTION_KEYS] = { "lanes", "lanes", KEY_ADJUSTS },
 	{ "hostnqn", "hostnqn", KEY_NQN },
