@@ -10,6 +10,7 @@
 
 struct copy_extent {
 	struct file *file;
+	struct file *buffered;	/* the same file, without O_DIRECT */
 	u64 src, dst, length;
 	u32 align;	/* of direct I/O; 0 if it has none */
 	u32 fault;	/* the first, as scatter.h packs it; 0 if there is none */

@@ -41,7 +41,7 @@ static void io_complete(struct kiocb *iocb, long result)
 	io_release(block);
 }
 
-static void kiocb_init_buffered(struct kiocb *iocb, struct file *file, loff_t pos)
+static void kiocb_init_at(struct kiocb *iocb, struct file *file, loff_t pos)
 {
 	init_sync_kiocb(iocb, file);
 	iocb->ki_pos = pos;
@@ -53,9 +53,12 @@ static size_t io_prepare(struct copy_block *block)
 {
 	size_t count = block->length - block->done;
 	bool writes = block->op == COPY_OP_WRITE;
+	loff_t pos = block->pos + block->done;
 	struct kiocb *iocb = &block->iocb;
+	bool direct = block->align && IS_ALIGNED(pos | block->done, block->align) &&
+		      (!writes || count >= block->align);
 
-	kiocb_init_buffered(iocb, block->file, block->pos + block->done);
+	kiocb_init_at(iocb, direct ? block->file : block->buffered, pos);
 
 	/*
 	 * Requests of unequal priority are never merged. Merged ones could pass
@@ -64,8 +67,7 @@ static size_t io_prepare(struct copy_block *block)
 	 */
 	iocb->ki_ioprio = IOPRIO_PRIO_VALUE(IOPRIO_CLASS_BE, IOPRIO_NORM + block->parity);
 
-	if (!block->align || !IS_ALIGNED(iocb->ki_pos | block->done, block->align) ||
-	    (writes && count < block->align))
+	if (!direct)
 		return count;
 
 	iocb->ki_flags |= IOCB_DIRECT;
@@ -117,7 +119,7 @@ static int io_extent(const struct copy_block *block, const struct copy_extent *e
 	size_t done;
 
 	for (done = 0; done < extent->length; done += moved) {
-		kiocb_init_buffered(&iocb, extent->file, extent->dst + done);
+		kiocb_init_at(&iocb, extent->buffered, extent->dst + done);
 		if (writes)
 			file_start_write(extent->file);
 		moved = io_call(block, &iocb, writes, skip + done, extent->length - done);

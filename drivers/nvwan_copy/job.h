@@ -22,6 +22,7 @@ extern struct mutex copy_lock;
 struct copy_side {
 	struct copy_pair *pair;
 	struct file *file;
+	struct file *buffered;		/* the same file, without O_DIRECT */
 	struct block_device *bdev;	/* the file, or what it lies on; or NULL */
 	u64 start;
 	u32 align;			/* of direct I/O; 0 if it has none */

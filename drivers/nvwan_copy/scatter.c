@@ -22,8 +22,13 @@ struct copy_scatter *copy_scatter_new(u32 portid)
 
 void copy_batch_free(struct copy_batch *batch)
 {
-	while (batch->count)
-		fput(batch->extents[--batch->count].file);
+	while (batch->count) {
+		const struct copy_extent *extent = &batch->extents[--batch->count];
+
+		if (extent->buffered)
+			fput(extent->buffered);
+		fput(extent->file);
+	}
 	kvfree(batch);
 }
 

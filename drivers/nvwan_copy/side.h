@@ -21,7 +21,7 @@ static inline u64 copy_side_size(const struct copy_side *side)
 int copy_side_open(struct copy_side *side, unsigned int fd, u64 start,
 		   struct netlink_ext_ack *extack);
 void copy_side_close(struct copy_side *side);
-/* Likewise in the caller's task. Checks the extent's file, and notes its alignment. */
+/* Likewise in the caller's task. Checks the extent's file, and fills in how to reach it. */
 int copy_extent_check(struct copy_extent *extent, bool compares, struct netlink_ext_ack *extack);
 
 bool copy_sides_share_inode(const struct copy_side *a, const struct copy_side *b);
