@@ -168,9 +168,25 @@ struct copy_block *copy_pool_get(int node)
 	return block;
 }
 
+static bool block_is_shared(const struct copy_block *block)
+{
+	unsigned int i;
+
+	for (i = 0; i < block->nr_vecs; i++)
+		if (page_count(block->vecs[i].bv_page) > 1)
+			return true;
+	return false;
+}
+
 void copy_pool_put(struct copy_block *block)
 {
 	nr_busy--;
+	/*
+	 * nvme-tcp sends pages without a copy. A write that failed over can end while
+	 * its first packets are still queued, and they must not carry later bytes.
+	 */
+	if (block_is_shared(block))
+		block_free_pages(block);
 	if (nr_busy + nr_idle >= pool_size()) {
 		block_free(block);
 		return;
