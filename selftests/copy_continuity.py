@@ -21,14 +21,19 @@ def connect(lab, size=2 * HALF):
     return drive, stock_connect(lab.near, lab.far.addr, options="--reconnect-delay 1")
 
 
-def push_half(lab, drive, destination):
+def push_half(lab, drive, destination, flush=None):
     """Start a push whose second half waits for "dmsetup resume stuck"."""
     sectors, before = HALF // 512, sectors_written(lab.far, drive)
     first, second = ram_drive(lab.near, HALF, seed=2), stuck_drive(lab, HALF, suspend=False)
     lab.near.run("dmsetup create source; dmsetup mknodes; dmsetup suspend stuck",
                  stdin=f"0 {sectors} linear {first} 0\n{sectors} {sectors} linear {second} 0\n")
     process = lab.near.start(f"nvwan copy -j /dev/mapper/source {destination}")
-    wait_for(lambda: sectors_written(lab.far, drive) >= before + sectors, "the first half")
+
+    def arrived():
+        if flush:   # a buffered loop device keeps the writes in this device's cache
+            lab.near.run(f"sync {flush}")
+        return sectors_written(lab.far, drive) >= before + sectors
+    wait_for(arrived, "the first half")
     return process
 
 

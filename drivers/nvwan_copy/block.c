@@ -21,7 +21,7 @@ static void block_submit(struct copy_block *block)
 static void block_start(struct copy_block *block, enum copy_op op)
 {
 	if (op == COPY_OP_WRITE)
-		copy_trust_write(&block->side->pair->trust, ktime_get_ns());
+		copy_targets_write(&block->side->pair->targets, ktime_get_ns());
 	block->op = op;
 	block->done = 0;
 	block_submit(block);

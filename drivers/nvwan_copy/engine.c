@@ -21,8 +21,6 @@
 #define REFRESH_NS	(10 * NSEC_PER_MSEC)
 #define TICK_NS		(50 * NSEC_PER_MSEC)
 #define TRIM_NS		(2 * NSEC_PER_SEC)
-/* Older lanes have had time to answer, so a flush may as well decide now. */
-#define DOUBT_NS	(2 * NSEC_PER_SEC)
 
 /* Set in the key of a remote gate; the rest is a reach ID or a dev_t. */
 #define KEY_REMOTE	BIT_ULL(32)
@@ -121,23 +119,13 @@ static u64 pair_frontier(struct copy_pair *pair)
 	return pair->todo.count ? pair->todo.item[0].start : pair->scanned;
 }
 
-static bool pair_doubts_target(struct copy_pair *pair, u64 now)
-{
-	struct nvwan_reach reach;
-
-	return pair->dst.remote && bdev_write_cache(pair->dst.bdev) &&
-	       nvwan_disk_reach(pair->dst.bdev->bd_disk, &reach) &&
-	       !copy_trust_holds(&pair->trust, reach.unbroken_since_ns, now) &&
-	       now > reach.unbroken_since_ns + DOUBT_NS;
-}
-
 /* Has the destination flushed when that is due, at a pause, or when its target is in doubt. */
 static void pair_watch(struct copy_pair *pair, u64 now)
 {
 	bool due = now >= pair->mark_due_ns || (pair->job->paused && !pair->held);
 	u64 frontier = pair_frontier(pair);
 	/* In any phase, because asking is what keeps the trust up to date. */
-	bool doubted = pair_doubts_target(pair, now);
+	bool doubted = copy_targets_doubted(&pair->targets, now);
 
 	if (pair->phase == COPY_PHASE_MOVE && !pair->marking && !copy_pair_is_halted(pair) &&
 	    (doubted || (due && frontier > pair->tally->bytes[COPY_FLUSHED])))

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/blkdev.h>
 #include <linux/delay.h>
+#include <linux/file.h>
 #include <linux/pagemap.h>
+#include <linux/slab.h>
+#include <net/netlink.h>
 
 #include "nvwan.h"
 #include "flush.h"
@@ -17,10 +20,94 @@
 /* Rounds prove nothing while a lane connects its queues, one a round trip. */
 #define PROBE_ROUNDS_MAX 256
 
+/* Older lanes have had time to answer, so a flush may as well decide now. */
+#define DOUBT_NS	(2 * NSEC_PER_SEC)
+
 /* A target that was provably up for the whole of a time. */
 struct proof {
 	u64 since_ns, until_ns;
 };
+
+int copy_targets_add(struct copy_targets *targets, struct file *file, struct block_device *bdev)
+{
+	struct copy_target *item;
+	struct nvwan_reach reach;
+	u32 i;
+
+	/* A disk that has been removed is no longer known as remote, and fails its flush. */
+	if (!bdev || (!nvwan_disk_reach(bdev->bd_disk, &reach) && disk_live(bdev->bd_disk)))
+		return 0;
+	for (i = 0; i < targets->count; i++)
+		if (targets->item[i].bdev->bd_disk == bdev->bd_disk)
+			return 0;
+	item = krealloc_array(targets->item, targets->count + 1, sizeof(*item), GFP_KERNEL);
+	if (!item)
+		return -ENOMEM;
+	targets->item = item;
+	item += targets->count++;
+	item->file = get_file(file);
+	item->bdev = bdev;
+	copy_trust_reset(&item->trust);
+	return 0;
+}
+
+int copy_targets_parse(struct copy_targets *targets, const struct nlattr *fds,
+		       struct netlink_ext_ack *extack)
+{
+	u32 i, count = fds ? nla_len(fds) / sizeof(u32) : 0;
+	int err = 0;
+
+	for (i = 0; !err && i < count; i++) {
+		struct file *file = fget(((const u32 *)nla_data(fds))[i]);
+
+		if (file && S_ISBLK(file_inode(file)->i_mode)) {
+			err = copy_targets_add(targets, file, I_BDEV(file->f_mapping->host));
+		} else {
+			NL_SET_ERR_MSG(extack, "a namespace is not an open block device");
+			err = -EBADF;
+		}
+		if (file)
+			fput(file);
+	}
+	return err;
+}
+
+void copy_targets_free(struct copy_targets *targets)
+{
+	while (targets->count)
+		fput(targets->item[--targets->count].file);
+	kfree(targets->item);
+}
+
+void copy_targets_reset(struct copy_targets *targets)
+{
+	u32 i;
+
+	for (i = 0; i < targets->count; i++)
+		copy_trust_reset(&targets->item[i].trust);
+}
+
+void copy_targets_write(struct copy_targets *targets, u64 now_ns)
+{
+	u32 i;
+
+	for (i = 0; i < targets->count; i++)
+		copy_trust_write(&targets->item[i].trust, now_ns);
+}
+
+bool copy_targets_doubted(struct copy_targets *targets, u64 now_ns)
+{
+	struct copy_target *target;
+	struct nvwan_reach reach;
+	bool doubted = false;
+
+	for (target = targets->item; target < targets->item + targets->count; target++)
+		doubted |= bdev_write_cache(target->bdev) &&
+			   nvwan_disk_reach(target->bdev->bd_disk, &reach) &&
+			   !copy_trust_holds(&target->trust, reach.unbroken_since_ns, now_ns) &&
+			   now_ns > reach.unbroken_since_ns + DOUBT_NS;
+	return doubted;
+}
 
 /*
  * A flush that fails over has no bio to requeue, and so succeeds without having
@@ -41,12 +128,12 @@ static int flush_once(struct block_device *bdev, struct proof *proof)
 	return err;
 }
 
-static int flush_remote(struct copy_side *dst, struct proof *proof)
+static int flush_remote(struct block_device *bdev, struct proof *proof, const bool *stopped)
 {
 	unsigned int tries;
 
-	for (tries = 0; tries < FLUSH_TRIES && !READ_ONCE(dst->pair->stopped); tries++) {
-		int err = flush_once(dst->bdev, proof);
+	for (tries = 0; tries < FLUSH_TRIES && !READ_ONCE(*stopped); tries++) {
+		int err = flush_once(bdev, proof);
 
 		if (err || proof->since_ns < proof->until_ns)
 			return err;
@@ -79,35 +166,47 @@ static void probe_lanes(struct block_device *bdev)
 	put_page(page);
 }
 
-static bool proof_suffices(struct copy_side *dst, const struct proof *proof)
+static bool proof_suffices(struct copy_target *target, const struct proof *proof)
 {
 	bool holds;
 
 	mutex_lock(&copy_lock);
-	holds = copy_trust_holds(&dst->pair->trust, proof->since_ns, proof->until_ns);
+	holds = copy_trust_holds(&target->trust, proof->since_ns, proof->until_ns);
 	mutex_unlock(&copy_lock);
 	return holds;
 }
 
 /* A new lane casts doubt until an older one answers, and that one may be idle. */
-static int check_continuity(struct copy_side *dst, struct proof *proof)
+static int check_continuity(struct copy_target *target, struct proof *proof, const bool *stopped)
 {
 	unsigned int round, fruitless = 0;
 	struct nvwan_reach reach;
 
-	for (round = 0; !proof_suffices(dst, proof); round++) {
-		if (fruitless == PROBE_ROUNDS || round == PROBE_ROUNDS_MAX ||
-		    READ_ONCE(dst->pair->stopped))
+	for (round = 0; !proof_suffices(target, proof); round++) {
+		if (fruitless == PROBE_ROUNDS || round == PROBE_ROUNDS_MAX || READ_ONCE(*stopped))
 			return COPY_FLUSH_IN_DOUBT;
 		if (round)
-			probe_lanes(dst->bdev);
+			probe_lanes(target->bdev);
 		proof->until_ns = ktime_get_ns();
-		if (!nvwan_disk_reach(dst->bdev->bd_disk, &reach))
+		if (!nvwan_disk_reach(target->bdev->bd_disk, &reach))
 			return COPY_FLUSH_IN_DOUBT;
 		fruitless = reach.unbroken_since_ns > proof->since_ns ? 0 : fruitless + 1;
 		proof->since_ns = reach.unbroken_since_ns;
 	}
 	return 0;
+}
+
+int copy_targets_flush(struct copy_targets *targets, const bool *stopped)
+{
+	struct copy_target *target;
+	struct proof proof;
+	int verdict = 0;
+
+	for (target = targets->item; !verdict && target < targets->item + targets->count; target++)
+		if (bdev_write_cache(target->bdev))
+			verdict = flush_remote(target->bdev, &proof, stopped) ?:
+				  check_continuity(target, &proof, stopped);
+	return verdict;
 }
 
 /* An open file reports a failed writeback once, and pairs can share one. */
@@ -117,12 +216,12 @@ static int flush_local(struct copy_side *dst, bool whole)
 	       filemap_check_wb_err(dst->file->f_mapping, dst->wb_err);
 }
 
+/* A stack passes a flush down, but cannot tell whether it ran. So each target gets its own. */
 int copy_flush(struct copy_side *dst)
 {
-	struct proof proof;
+	struct copy_pair *pair = dst->pair;
+	bool is_target = copy_side_is_device(dst) && pair->targets.count &&
+			 pair->targets.item->bdev == dst->bdev;
 
-	if (!READ_ONCE(dst->remote) || !bdev_write_cache(dst->bdev))
-		return flush_local(dst, true);
-	return flush_local(dst, !copy_side_is_device(dst)) ?: flush_remote(dst, &proof) ?:
-	       check_continuity(dst, &proof);
+	return flush_local(dst, !is_target) ?: copy_targets_flush(&pair->targets, &pair->stopped);
 }

@@ -1,14 +1,49 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Making a destination's completed writes durable, and knowing that they are. */
+/* Flushing, and proving that no target has lost what was written before. */
 #ifndef _NVWAN_COPY_FLUSH_H
 #define _NVWAN_COPY_FLUSH_H
 
-#include "job.h"
+#include <linux/fs.h>
+#include <linux/netlink.h>
 
-/* Not an error: some writes since the pair's mark may be gone. */
-#define COPY_FLUSH_IN_DOUBT	1
+#include "trust.h"
 
-/* Returns 0, COPY_FLUSH_IN_DOUBT or an error. Waits for I/O, and takes copy_lock. */
+struct copy_side;
+
+/* The flush succeeded, but a target may have rebooted and lost earlier writes. */
+#define COPY_FLUSH_IN_DOUBT 1
+
+struct copy_target {
+	struct file *file;		/* pins the device */
+	struct block_device *bdev;
+	struct copy_trust trust;	/* under copy_lock */
+};
+
+/* The remote namespaces that writes reach. All zeroes is none. */
+struct copy_targets {
+	struct copy_target *item;
+	u32 count;
+};
+
+/* These two leave out a local device, and one that is there already. */
+int copy_targets_add(struct copy_targets *targets, struct file *file, struct block_device *bdev);
+/* In the caller's task. @fds is an array of descriptors, or NULL. */
+int copy_targets_parse(struct copy_targets *targets, const struct nlattr *fds,
+		       struct netlink_ext_ack *extack);
+void copy_targets_free(struct copy_targets *targets);
+
+/* These three need copy_lock, once the targets' job has started. */
+void copy_targets_reset(struct copy_targets *targets);
+/* Before a write is issued. */
+void copy_targets_write(struct copy_targets *targets, u64 now_ns);
+/* Whether a flush should decide now. Asking also keeps the trust up to date. */
+bool copy_targets_doubted(struct copy_targets *targets, u64 now_ns);
+
+/*
+ * These two block, and return 0, COPY_FLUSH_IN_DOUBT or an error. The first
+ * flushes only the targets, and gives up once *@stopped is set.
+ */
+int copy_targets_flush(struct copy_targets *targets, const bool *stopped);
 int copy_flush(struct copy_side *dst);
 
 #endif

@@ -90,7 +90,7 @@ static bool pass_data(struct copy_pair *pair, u64 end)
 	pair->scanned = end;
 	more = pair->todo.count < COPY_RANGES_MAX - 1 && copy_pair_may_issue(pair);
 	/* Making the hole that follows is a write. */
-	copy_trust_write(&pair->trust, ktime_get_ns());
+	copy_targets_write(&pair->targets, ktime_get_ns());
 	copy_engine_kick();
 	mutex_unlock(&copy_lock);
 	return more;

@@ -35,6 +35,7 @@ static void job_close(struct copy_job *job)
 	for (i = 0; job->pairs && i < job->nr_pairs; i++) {
 		copy_side_close(&job->pairs[i].src);
 		copy_side_close(&job->pairs[i].dst);
+		copy_targets_free(&job->pairs[i].targets);
 		copy_scatter_free(job->pairs[i].scatter);
 	}
 	put_cred(job->cred);

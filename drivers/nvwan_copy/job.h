@@ -9,9 +9,9 @@
 #include <linux/workqueue.h>
 
 #include "uapi/nvwan_copy.h"
+#include "flush.h"
 #include "gate.h"
 #include "ranges.h"
-#include "trust.h"
 
 /*
  * Guards the job table, the engine and the pool. It is never held across I/O,
@@ -89,7 +89,8 @@ struct copy_pair {
 	enum copy_phase phase;		/* changes only while out of the engine */
 	struct work_struct prepare, scan, mark, finish;
 
-	struct copy_trust trust;
+	struct copy_targets targets;	/* that the destination is, or rests on */
+	bool repeatable;		/* writing again makes up for what they lose */
 	u64 mark_offset;		/* what the flush under way covers */
 	u64 mark_due_ns;
 	bool marking;

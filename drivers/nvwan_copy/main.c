@@ -2,6 +2,7 @@
 #include <linux/module.h>
 #include <net/genetlink.h>
 
+#include "barrier.h"
 #include "engine.h"
 #include "feed.h"
 #include "netlink.h"
@@ -21,11 +22,16 @@ static int __init nvwan_copy_init(void)
 	err = copy_feed_init();
 	if (err)
 		goto out_jobs;
-	err = copy_netlink_init();
+	err = copy_barriers_init();
 	if (err)
 		goto out_feed;
+	err = copy_netlink_init();
+	if (err)
+		goto out_barriers;
 	return 0;
 
+out_barriers:
+	copy_barriers_exit();
 out_feed:
 	copy_feed_exit();
 out_jobs:
@@ -45,6 +51,7 @@ static void __exit nvwan_copy_exit(void)
 	mutex_unlock(&copy_lock);
 
 	copy_netlink_exit();
+	copy_barriers_exit();
 	copy_feed_exit();
 	copy_jobs_exit();
 	copy_engine_exit();

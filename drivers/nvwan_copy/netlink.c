@@ -5,6 +5,7 @@
 #include <net/genetlink.h>
 
 #include "uapi/nvwan.h"
+#include "barrier.h"
 #include "feed.h"
 #include "netlink.h"
 #include "scatter.h"
@@ -14,6 +15,8 @@
 #define JOB_MESSAGE_SIZE (NVWAN_COPY_A_JOB_MAX * nla_total_size_64bit(sizeof(u64)))
 /* Likewise for a pair's report: a state, its counts, a time and a failure. */
 #define REPORT_SIZE nla_total_size((COPY_COUNTS + 5) * nla_total_size_64bit(sizeof(u64)))
+
+#define NAMESPACES_POLICY { .type = NLA_BINARY, .len = NVWAN_COPY_NAMESPACES_MAX * sizeof(u32) }
 
 static const struct nla_policy pair_policy[NVWAN_COPY_A_PAIR_MAX + 1] = {
 	[NVWAN_COPY_A_PAIR_SRC_FD] = { .type = NLA_U32 },
@@ -27,6 +30,8 @@ static const struct nla_policy pair_policy[NVWAN_COPY_A_PAIR_MAX + 1] = {
 	[NVWAN_COPY_A_PAIR_VERIFY] = { .type = NLA_FLAG },
 	[NVWAN_COPY_A_PAIR_SPARSE] = { .type = NLA_FLAG },
 	[NVWAN_COPY_A_PAIR_SCATTER] = { .type = NLA_FLAG },
+	[NVWAN_COPY_A_PAIR_NAMESPACES] = NAMESPACES_POLICY,
+	[NVWAN_COPY_A_PAIR_REPEATABLE] = { .type = NLA_FLAG },
 };
 
 static const struct nla_policy start_policy[] = {
@@ -47,6 +52,11 @@ static const struct nla_policy feed_policy[] = {
 	[NVWAN_COPY_A_JOB_BATCH] = { .type = NLA_U64 },
 	[NVWAN_COPY_A_JOB_EXTENTS] = { .type = NLA_BINARY },
 	[NVWAN_COPY_A_JOB_COMPARE] = { .type = NLA_FLAG },
+};
+
+static const struct nla_policy barrier_policy[] = {
+	[NVWAN_COPY_A_JOB_NAMESPACES] = NAMESPACES_POLICY,
+	[NVWAN_COPY_A_JOB_SINCE] = { .type = NLA_U64 },
 };
 
 static int put_u64(struct sk_buff *skb, int type, u64 value)
@@ -181,9 +191,9 @@ static int parse_scatter(struct copy_pair *pair, struct nlattr **tb, struct genl
 {
 	int type, others = pair->job->nr_pairs - 1;
 
-	for (type = NVWAN_COPY_A_PAIR_SRC_FD; type < NVWAN_COPY_A_PAIR_SCATTER; type++)
+	for (type = NVWAN_COPY_A_PAIR_SRC_FD; type <= NVWAN_COPY_A_PAIR_MAX; type++)
 		others += tb[type] && type != NVWAN_COPY_A_PAIR_SRC_FD &&
-			  type != NVWAN_COPY_A_PAIR_DST_FD;
+			  type != NVWAN_COPY_A_PAIR_DST_FD && type != NVWAN_COPY_A_PAIR_SCATTER;
 	if (others) {
 		GENL_SET_ERR_MSG(info, "a pair that scatters is alone, and has only descriptors");
 		return -EINVAL;
@@ -191,6 +201,17 @@ static int parse_scatter(struct copy_pair *pair, struct nlattr **tb, struct genl
 	pair->phase = COPY_PHASE_MOVE;
 	pair->scatter = copy_scatter_new(info->snd_portid);
 	return pair->scatter ? 0 : -ENOMEM;
+}
+
+/* The destination comes first among the targets, if it is one. */
+static int parse_targets(struct copy_pair *pair, struct nlattr **tb, struct netlink_ext_ack *extack)
+{
+	const struct nlattr *beneath = tb[NVWAN_COPY_A_PAIR_NAMESPACES];
+
+	pair->repeatable = copy_side_is_device(&pair->dst) &&
+			   (!beneath || tb[NVWAN_COPY_A_PAIR_REPEATABLE]);
+	return copy_targets_add(&pair->targets, pair->dst.file, pair->dst.bdev) ?:
+	       copy_targets_parse(&pair->targets, beneath, extack);
 }
 
 static int parse_pair(struct copy_pair *pair, const struct nlattr *nest, struct genl_info *info)
@@ -216,7 +237,8 @@ static int parse_pair(struct copy_pair *pair, const struct nlattr *nest, struct 
 	       copy_side_open(&pair->src, nla_get_u32(tb[NVWAN_COPY_A_PAIR_SRC_FD]),
 			      get_u64_or_0(tb[NVWAN_COPY_A_PAIR_SRC_OFFSET]), extack) ?:
 	       copy_side_open(&pair->dst, nla_get_u32(tb[NVWAN_COPY_A_PAIR_DST_FD]),
-			      get_u64_or_0(tb[NVWAN_COPY_A_PAIR_DST_OFFSET]), extack);
+			      get_u64_or_0(tb[NVWAN_COPY_A_PAIR_DST_OFFSET]), extack) ?:
+	       parse_targets(pair, tb, extack);
 }
 
 /* Pairs run at once, so none may write what it or an earlier one touches. */
@@ -404,7 +426,7 @@ static int job_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb)
 }
 
 #define ADMIN_OP(command, function, name) {	\
-	.cmd = NVWAN_COPY_CMD_JOB_##command,	\
+	.cmd = NVWAN_COPY_CMD_##command,	\
 	.doit = function,			\
 	.policy = name##_policy,		\
 	.maxattr = ARRAY_SIZE(name##_policy) - 1, \
@@ -419,14 +441,15 @@ static const struct genl_ops ops[] = {
 		.policy = id_policy,
 		.maxattr = ARRAY_SIZE(id_policy) - 1,
 	},
-	ADMIN_OP(START, job_start_doit, start),
-	ADMIN_OP(CANCEL, job_by_id_doit, id),
-	ADMIN_OP(COLLECT, job_by_id_doit, id),
-	ADMIN_OP(PAUSE, job_by_id_doit, id),
-	ADMIN_OP(RESUME, job_by_id_doit, id),
-	ADMIN_OP(FEED, copy_feed_doit, feed),
-	ADMIN_OP(REAP, copy_reap_doit, id),
-	ADMIN_OP(SEAL, copy_seal_doit, id),
+	ADMIN_OP(JOB_START, job_start_doit, start),
+	ADMIN_OP(JOB_CANCEL, job_by_id_doit, id),
+	ADMIN_OP(JOB_COLLECT, job_by_id_doit, id),
+	ADMIN_OP(JOB_PAUSE, job_by_id_doit, id),
+	ADMIN_OP(JOB_RESUME, job_by_id_doit, id),
+	ADMIN_OP(JOB_FEED, copy_feed_doit, feed),
+	ADMIN_OP(JOB_REAP, copy_reap_doit, id),
+	ADMIN_OP(JOB_SEAL, copy_seal_doit, id),
+	ADMIN_OP(BARRIER, copy_barrier_doit, barrier),
 };
 
 static const struct genl_multicast_group groups[] = {

@@ -95,11 +95,17 @@ static void pair_settle(struct copy_pair *pair, u64 offset, int verdict)
 	if (verdict != COPY_FLUSH_IN_DOUBT)
 		return;
 
-	/* A file system may have lost writes of its own, which nothing here can repeat. */
-	if (copy_side_is_device(&pair->dst) && pair->rewinds < REWINDS_MAX)
+	if (pair->repeatable && pair->rewinds < REWINDS_MAX)
 		pair->rewinding = true;
 	else
 		pair_fail_continuity(pair, flushed);
+}
+
+/* A file system or a thin volume has writes of its own, so its target must last throughout. */
+static void pair_renew_trust(struct copy_pair *pair)
+{
+	if (pair->repeatable)
+		copy_targets_reset(&pair->targets);
 }
 
 /* Leaves all from the mark on to be moved. */
@@ -110,7 +116,7 @@ static void pair_plan_move(struct copy_pair *pair)
 	pair->todo.count = 0;
 	pair->scanned = pair->sparse ? flushed : pair->length;
 	copy_ranges_add(&pair->todo, flushed, pair->scanned);
-	copy_trust_reset(&pair->trust);
+	pair_renew_trust(pair);
 	pair_schedule_mark(pair);
 }
 
@@ -216,7 +222,7 @@ static void pair_verify_or_end(struct copy_pair *pair)
 		/* A full set of suspects takes in some bytes that were equal. */
 		copy_pair_count(pair, COPY_VERIFIED, pair->length - copy_ranges_size(&pair->todo) -
 						     pair->tally->bytes[COPY_VERIFIED]);
-		copy_trust_reset(&pair->trust);
+		pair_renew_trust(pair);
 		copy_engine_add(pair);
 	} else {
 		/* A pair that stopped has its outcome already. */
@@ -248,12 +254,12 @@ static void pair_end_move(struct copy_pair *pair)
 		pair_verify_or_end(pair);
 }
 
-/* A device's repairs need no trust: the next pass reads them back after this flush. */
+/* Repeatable repairs need no trust: the next pass reads them back after this flush. */
 static void pair_end_pass(struct copy_pair *pair)
 {
 	if (pair->suspects.count &&
 	    pair_step(&pair->dst, NVWAN_COPY_STEP_FLUSH, copy_flush) == COPY_FLUSH_IN_DOUBT &&
-	    !copy_side_is_device(&pair->dst)) {
+	    !pair->repeatable) {
 		mutex_lock(&copy_lock);
 		pair_fail_continuity(pair, pair->suspects.item[0].start);
 		mutex_unlock(&copy_lock);
@@ -291,7 +297,6 @@ void copy_pair_init(struct copy_pair *pair, struct copy_job *job)
 	pair->dst.writes = true;
 	pair->src.flow.siblings = job->nr_pairs;
 	pair->dst.flow.siblings = job->nr_pairs;
-	copy_trust_reset(&pair->trust);
 	INIT_LIST_HEAD(&pair->blocks);
 	INIT_LIST_HEAD(&pair->filled);
 	INIT_WORK(&pair->prepare, pair_prepare);
@@ -302,6 +307,8 @@ void copy_pair_init(struct copy_pair *pair, struct copy_job *job)
 
 void copy_pair_start(struct copy_pair *pair)
 {
+	if (!pair->repeatable)
+		copy_targets_write(&pair->targets, ktime_get_ns());
 	queue_work(pair->job->wq, &pair->prepare);
 }
 

@@ -28,15 +28,55 @@ int blockdev_name(dev_t dev, char name[NAME_MAX + 1])
 	return 0;
 }
 
+static dev_t parse_number(const char *text)
+{
+	unsigned int high, low;
+
+	return sscanf(text, "%u:%u", &high, &low) == 2 ? makedev(high, low) : 0;
+}
+
+dev_t blockdev_number(const char *name)
+{
+	char text[32];
+
+	sysfs_read(text, sizeof(text), "/sys/class/block/%s/dev", name);
+	return parse_number(text);
+}
+
+int blockdev_open(dev_t dev, int flags)
+{
+	char path[sizeof("/dev/") + NAME_MAX];
+	int fd = blockdev_name(dev, stpcpy(path, "/dev/"));
+	struct stat st;
+
+	if (fd)
+		return fd;
+	fd = open(path, flags | O_CLOEXEC);
+	if (fd < 0)
+		return -errno;
+	if (!fstat(fd, &st) && S_ISBLK(st.st_mode) && st.st_rdev == dev)
+		return fd;
+	close(fd);
+	return -ENXIO;
+}
+
+bool blockdev_is_stacked(dev_t dev)
+{
+	struct strlist below = sysfs_list(BLOCKDEV_DIR "/slaves", major(dev), minor(dev));
+	bool stacked = below.count;
+
+	strlist_free(&below);
+	return stacked;
+}
+
 /* The device whose directory is @dev's @dir/@name, or 0. */
 static dev_t relative(dev_t dev, const char *dir, const char *name)
 {
-	unsigned int high, low;
 	char text[32];
 
 	sysfs_read(text, sizeof(text), BLOCKDEV_DIR "/%s/%s/dev", major(dev), minor(dev),
 		   dir, name);
-	return sscanf(text, "%u:%u", &high, &low) == 2 ? makedev(high, low) : 0;
+	return parse_number(text);
 }
 
 static dev_t device_at(const char *path)
@@ -163,13 +203,9 @@ static void find_holder(dev_t dev, struct blockdev_use *use)
 
 	for (size_t i = 0; i < all.count && !*use->holder; i++) {
 		struct strlist holders = sysfs_list("/sys/class/block/%s/holders", all.item[i]);
-		unsigned int high, low;
-		char text[32];
+		dev_t held = holders.count ? blockdev_number(all.item[i]) : 0;
 
-		sysfs_read(text, sizeof(text), "/sys/class/block/%s/dev", all.item[i]);
-		if (holders.count && sscanf(text, "%u:%u", &high, &low) == 2 &&
-		    (rests_on(makedev(high, low), dev) ||
-		     makedev(high, low) == blockdev_disk(dev)))
+		if (held && (rests_on(held, dev) || held == blockdev_disk(dev)))
 			str_copy(use->holder, holders.item[0], sizeof(use->holder));
 		strlist_free(&holders);
 	}

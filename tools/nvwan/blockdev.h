@@ -14,6 +14,12 @@
 
 /* The kernel's name for it, as in "nvme0n1p2". */
 int blockdev_name(dev_t dev, char name[NAME_MAX + 1]);
+/* The reverse; 0 if there is no such device, or it is hidden. */
+dev_t blockdev_number(const char *name);
+/* Opens its node in /dev. Returns the descriptor, or a negative errno value. */
+int blockdev_open(dev_t dev, int flags);
+/* Whether it is a disk that rests on other devices. */
+bool blockdev_is_stacked(dev_t dev);
 /* The disk that holds a partition; any other device is its own. */
 dev_t blockdev_disk(dev_t dev);
 /* Whether they are the same, or one is a partition of the other or stacked on it. */

@@ -51,6 +51,12 @@ static void carry_over(struct copy_set *set)
 	}
 }
 
+static int find_backing(struct copy_end *end, struct error *err)
+{
+	backing_free(&end->backing);
+	return backing_find(end->fd, &end->backing, err);
+}
+
 /* Each pair starts from its checkpoint. */
 static int copy_submit(struct supervisor *sup, uint32_t id, struct error *err)
 {
@@ -61,9 +67,11 @@ static int copy_submit(struct supervisor *sup, uint32_t id, struct error *err)
 	if (sup->transfer.restarts)
 		carry_over(set);
 	for (size_t i = 0; i < set->count; i++) {
-		const struct copy_plan *plan = &set->plans[i];
+		struct copy_plan *plan = &set->plans[i];
 		const struct checkpoint *checkpoint = &plan->checkpoint;
 
+		if (find_backing(&plan->dst, err))
+			return copy_set_blame(set, plan->line, err);
 		pairs[i] = (struct job_pair){
 			.src_fd = plan->src.fd,
 			.dst_fd = plan->dst.fd,
@@ -74,6 +82,7 @@ static int copy_submit(struct supervisor *sup, uint32_t id, struct error *err)
 			.truncate = checkpoint->truncate,
 			.verify = checkpoint->verify && !checkpoint->verified,
 			.sample = wants_samples(set, plan),
+			.backing = &plan->dst.backing,
 		};
 		/* It keeps its place among the pairs, with nothing to do. */
 		if (plan->abandoned)
@@ -188,9 +197,9 @@ static int conclude_failed(struct copy_plan *plan, struct error *err)
 	if (end && *end->nqn && copy_end_is_gone(end))
 		error_set(err, err->code, "%s: its namespace of %s is gone", err->message,
 			  end->nqn);
-	if (plan->report.error_step == NVWAN_COPY_STEP_CONTINUITY &&
-	    !copy_end_is_device(&plan->dst))
-		error_set(err, err->code, "%s: check its file system", err->message);
+	if (plan->report.error_step == NVWAN_COPY_STEP_CONTINUITY && plan->dst.backing.stateful)
+		error_set(err, err->code, "%s: check %s", err->message,
+			  copy_end_is_device(&plan->dst) ? "what it rests on" : "its file system");
 	if (plan->created && !plan->report.written && !plan->retried) {
 		copy_resume_forget(plan, err);
 		operand_unlink(plan->dst.path);

@@ -4,6 +4,7 @@
 
 #include <sys/stat.h>
 
+#include "backing.h"
 #include "checkpoint.h"
 #include "copy_url.h"
 #include "job_status.h"
@@ -22,6 +23,7 @@ struct copy_end {
 	uint32_t nsid;
 	uint64_t diskseq;	/* tells that disk from a later one with its number */
 	char identity[BLOCKDEV_IDENTITY_MAX];	/* "" for a file that is yet to be created */
+	struct backing backing;	/* from the start of an attempt until the end is closed */
 	uint64_t size;
 	char contents[128];	/* as in "an ext4 file system"; "" if none was found */
 };

@@ -358,6 +358,7 @@ void copy_end_close(struct copy_end *end)
 {
 	if (end->fd < 0)
 		return;
+	backing_free(&end->backing);
 	copy_remote_withdraw(end);
 	close(end->fd);
 	end->fd = -1;

@@ -8,7 +8,7 @@
 #include "job.h"
 
 /* More than a pair's attributes take. */
-#define PAIR_SIZE 128
+#define PAIR_SIZE (128 + NVWAN_COPY_NAMESPACES_MAX * sizeof(int))
 
 static int open_family(struct netlink *nl, struct error *err)
 {
@@ -83,6 +83,15 @@ static int parse_job(struct nlmsghdr *reply, void *context)
 	return found == answer->count ? 0 : -EPROTO;
 }
 
+static bool put_backing(struct nl_msg *msg, const struct backing *backing)
+{
+	if (!backing || !backing->count)
+		return true;
+	return !nla_put(msg, NVWAN_COPY_A_PAIR_NAMESPACES, backing->count * sizeof(*backing->fds),
+			backing->fds) &&
+	       (backing->stateful || !nla_put_flag(msg, NVWAN_COPY_A_PAIR_REPEATABLE));
+}
+
 static bool put_range(struct nl_msg *msg, const struct job_pair *pair)
 {
 	return !nla_put_u64(msg, NVWAN_COPY_A_PAIR_SRC_OFFSET, pair->src_offset) &&
@@ -92,7 +101,7 @@ static bool put_range(struct nl_msg *msg, const struct job_pair *pair)
 	       !nla_put_u64(msg, NVWAN_COPY_A_PAIR_RESUME, pair->resume) &&
 	       !(pair->sample && nla_put_flag(msg, NVWAN_COPY_A_PAIR_SAMPLE)) &&
 	       !(pair->verify && nla_put_flag(msg, NVWAN_COPY_A_PAIR_VERIFY)) &&
-	       !nla_put_flag(msg, NVWAN_COPY_A_PAIR_SPARSE);
+	       !nla_put_flag(msg, NVWAN_COPY_A_PAIR_SPARSE) && put_backing(msg, pair->backing);
 }
 
 static bool put_pair(struct nl_msg *msg, const struct job_pair *pair)

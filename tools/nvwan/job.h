@@ -2,6 +2,7 @@
 #ifndef NVWAN_TOOL_JOB_H
 #define NVWAN_TOOL_JOB_H
 
+#include "backing.h"
 #include "job_status.h"
 #include "netlink.h"
 
@@ -13,6 +14,7 @@ struct job_pair {
 	bool sample;		/* compare some of the resumed bytes first */
 	bool verify;
 	bool scatter;		/* it has only the descriptors, and is fed batches */
+	const struct backing *backing;	/* of the destination; or NULL */
 };
 
 /* 0 leaves each to the module. */

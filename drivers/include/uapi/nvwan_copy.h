@@ -28,6 +28,8 @@
 /* Extents: in one batch, and in all of a job's batches that are not yet reaped. */
 #define NVWAN_COPY_BATCH_EXTENTS_MAX	1024
 #define NVWAN_COPY_JOB_EXTENTS_MAX	262144
+/* Remote namespaces beneath one destination, or in one barrier. */
+#define NVWAN_COPY_NAMESPACES_MAX	256
 
 enum nvwan_copy_cmd {
 	NVWAN_COPY_CMD_UNSPEC,
@@ -44,6 +46,9 @@ enum nvwan_copy_cmd {
 	NVWAN_COPY_CMD_JOB_REAP,	/* admin: returns a batch that has ended, or EAGAIN */
 	NVWAN_COPY_CMD_JOB_SEAL,	/* admin: ends the job; reap first, or faults are lost */
 	NVWAN_COPY_CMD_BATCH_NTF,	/* that job has a batch to reap; it can be lost */
+
+	/* admin: flushes NAMESPACES; ECONNRESET if one may have lost writes made after SINCE */
+	NVWAN_COPY_CMD_BARRIER,
 };
 
 enum nvwan_copy_state {
@@ -115,6 +120,9 @@ enum nvwan_copy_job_attr {
 	NVWAN_COPY_A_JOB_COMPARE,	/* flag: the batch reads both sides, and writes none */
 	NVWAN_COPY_A_JOB_FAULTS,	/* array of struct nvwan_copy_fault; absent: none */
 
+	NVWAN_COPY_A_JOB_NAMESPACES,	/* array of u32: descriptors of block devices */
+	NVWAN_COPY_A_JOB_SINCE,		/* u64: from the last barrier; absent: only get one */
+
 	__NVWAN_COPY_A_JOB_MAX,
 	NVWAN_COPY_A_JOB_MAX = __NVWAN_COPY_A_JOB_MAX - 1
 };
@@ -138,6 +146,9 @@ enum nvwan_copy_pair_attr {
 	 * has only the two descriptors. Closing the socket seals the job.
 	 */
 	NVWAN_COPY_A_PAIR_SCATTER,
+	/* array of u32: descriptors of the remote namespaces beneath the destination */
+	NVWAN_COPY_A_PAIR_NAMESPACES,
+	NVWAN_COPY_A_PAIR_REPEATABLE,	/* flag: nothing on the way there keeps state */
 
 	__NVWAN_COPY_A_PAIR_MAX,
 	NVWAN_COPY_A_PAIR_MAX = __NVWAN_COPY_A_PAIR_MAX - 1
