@@ -8,22 +8,6 @@
 #include "compat.h"
 #include "contents.h"
 
-#define CHECKED (STATX_INO | STATX_SIZE | STATX_MTIME | STATX_CTIME)
-
-static int check_unchanged(const struct path *path, const struct nvwan_dataset_file *expected,
-			   u32 more, struct kstat *stat)
-{
-	int err = vfs_getattr(path, stat, CHECKED | more, AT_STATX_SYNC_AS_STAT);
-
-	if (err)
-		return err == -ENOENT ? -ESTALE : err;
-	if (stat->ino != expected->inode || stat->size != expected->size ||
-	    stat->mtime.tv_sec != expected->mtime || stat->mtime.tv_nsec != expected->mtime_ns ||
-	    stat->ctime.tv_sec != expected->ctime || stat->ctime.tv_nsec != expected->ctime_ns)
-		return -ESTALE;
-	return 0;
-}
-
 /* What a direct read must be a multiple of, or 0 if this one cannot be direct. */
 static u32 read_direct_align(const struct dataset_read *read, const struct kstat *stat)
 {
@@ -47,7 +31,6 @@ static size_t read_direct_count(const struct dataset_read *read, const struct ks
 	return IS_ALIGNED(iov_iter_alignment(&to), align) ? iov_iter_count(&to) : 0;
 }
 
-/* Clears *@direct if the file system cannot do that. */
 static struct file *open_checked(const struct path *path, size_t *direct)
 {
 	int flags = O_RDONLY | O_LARGEFILE, err = path_permission(path, MAY_READ);
@@ -67,22 +50,26 @@ static struct file *open_checked(const struct path *path, size_t *direct)
 	return dentry_open(path, flags, current_cred());
 }
 
+struct file *dataset_open(const struct path *path, size_t *direct)
+{
+	struct file *file = open_checked(path, direct);
+
+	return file == ERR_PTR(-ENOENT) || file == ERR_PTR(-EOPENSTALE) ? ERR_PTR(-ESTALE) : file;
+}
+
 static int read_open(struct dataset_read *read, const struct path *path, size_t *direct)
 {
-	bool large = read->expected.size >= NVWAN_DATASET_LARGE;
+	bool large = read->expected.file.size >= NVWAN_DATASET_LARGE;
 	struct kstat stat;
 	int err;
 
-	/* Opening a FIFO would block, and a device could do anything. */
-	if (!d_is_reg(path->dentry))
-		return -ESTALE;
-	err = check_unchanged(path, &read->expected, large ? STATX_DIOALIGN : 0, &stat);
+	/* This comes first, because opening a FIFO would block, and a device could do anything. */
+	err = dataset_state_check_cached(path, &read->expected, large ? STATX_DIOALIGN : 0, &stat);
 	if (err)
 		return err;
 	*direct = large ? read_direct_count(read, &stat) : 0;
-	read->file = open_checked(path, direct);
-	err = PTR_ERR_OR_ZERO(read->file);
-	return err == -ENOENT || err == -EOPENSTALE ? -ESTALE : err;
+	read->file = dataset_open(path, direct);
+	return PTR_ERR_OR_ZERO(read->file);
 }
 
 /* Any context. */
@@ -164,21 +151,20 @@ static int read_rest(struct dataset_read *read)
 
 static int read_finish(struct dataset_read *read)
 {
-	struct kstat stat;
 	int err;
 
 	if (read->queued)
 		wait_for_completion_io(&read->done);
 	err = read_rest(read);
 	/* A change explains a short read. A write sets the times before the data. */
-	err = check_unchanged(&read->file->f_path, &read->expected, 0, &stat) ?: err;
+	err = dataset_state_check(&read->file->f_path, &read->expected) ?: err;
 	/* fput() would leave the closing to one other thread, with no bound on its backlog. */
 	__fput_sync(read->file);
 	return err;
 }
 
 int dataset_reads_start(struct dataset_reads *reads, const struct path *path,
-			const struct nvwan_dataset_file *expected, loff_t position,
+			const struct dataset_expected *expected, loff_t position,
 			const struct iov_iter *to)
 {
 	struct dataset_read *read = &reads->item[reads->count];

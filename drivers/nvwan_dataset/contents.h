@@ -6,13 +6,13 @@
 #include <linux/fs.h>
 #include <linux/uio.h>
 
-#include "uapi/nvwan_dataset.h"
+#include "state.h"
 
 #define DATASET_READS_MAX 16
 
 struct dataset_read {
 	struct file *file;
-	struct nvwan_dataset_file expected;
+	struct dataset_expected expected;
 	struct iov_iter to;
 	loff_t position;
 
@@ -29,13 +29,16 @@ struct dataset_reads {
 	unsigned int count;
 };
 
+/* Opens a regular file for reading. Clears *@direct if the file system cannot do that. */
+struct file *dataset_open(const struct path *path, size_t *direct);
+
 /*
  * Both give -ESTALE for a file that is not as expected, before or after it is
  * read. Starting may finish earlier reads, and report their failure. Always
  * finish before letting go of the pages.
  */
 int dataset_reads_start(struct dataset_reads *reads, const struct path *path,
-			const struct nvwan_dataset_file *expected, loff_t position,
+			const struct dataset_expected *expected, loff_t position,
 			const struct iov_iter *to);
 int dataset_reads_finish(struct dataset_reads *reads);
 

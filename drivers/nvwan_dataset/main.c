@@ -4,10 +4,18 @@
 
 #include "disk.h"
 #include "netlink.h"
+#include "watch.h"
 
 static int __init nvwan_dataset_init(void)
 {
-	return dataset_netlink_init();
+	int err = dataset_watches_init();
+
+	if (err)
+		return err;
+	err = dataset_netlink_init();
+	if (err)
+		dataset_watches_exit();
+	return err;
 }
 
 /* An open device holds the module, so those that are left are not in use. */
@@ -15,6 +23,7 @@ static void __exit nvwan_dataset_exit(void)
 {
 	dataset_netlink_exit();
 	dataset_disks_exit();
+	dataset_watches_exit();
 }
 
 module_init(nvwan_dataset_init);

@@ -5,31 +5,31 @@
 
 #include "contents.h"
 #include "disk.h"
+#include "hashed.h"
 #include "lookup.h"
 #include "map.h"
+#include "trail.h"
 
 struct dataset_cursor {
 	const struct dataset_map *map;
 	struct iov_iter rest;		/* of the bio */
 	u64 offset;			/* of that, on the device */
 
-	/* The last file's directory, kept until the bio ends. No dentry if there is none. */
-	struct path directory;
-	u64 path_position, path_size;
-
+	struct dataset_trail trail;	/* kept until the bio ends */
 	struct dataset_reads reads;
-	char path[2 * (NVWAN_DATASET_NAME_MAX + 1)];
 	char chunk[NVWAN_DATASET_CHUNK_MAX];
 };
 
-static int map_read(const struct dataset_map *map, void *to, size_t size, loff_t position)
-{
-	return kernel_read(map->file, to, size, &position) == size ? 0 : -EIO;
-}
+/* The payload of a record that names a file. */
+struct named_file {
+	struct dataset_expected expected;
+	const char *name;
+	size_t length;
+};
 
 static int map_read_mark(const struct dataset_map *map, u32 number, struct nvwan_dataset_mark *mark)
 {
-	return map_read(map, mark, sizeof(*mark), map->marks + number * sizeof(*mark));
+	return dataset_map_read(map, mark, sizeof(*mark), map->marks + number * sizeof(*mark));
 }
 
 /* Finds the last chunk that starts at or before @offset, or else the first. */
@@ -49,56 +49,6 @@ static int map_search(const struct dataset_map *map, u64 offset, u32 *number)
 			high = middle;
 	}
 	*number = low;
-	return 0;
-}
-
-static void cursor_leave_directory(struct dataset_cursor *cursor)
-{
-	if (cursor->directory.dentry)
-		path_put(&cursor->directory);
-	cursor->directory.dentry = NULL;
-}
-
-/* Goes down by the whole components in the buffer. Returns how many bytes they took. */
-static int cursor_descend(struct dataset_cursor *cursor, size_t size)
-{
-	const char *name = cursor->path, *end = name + size, *slash;
-
-	for (; (slash = memchr(name, '/', end - name)); name = slash + 1) {
-		struct path child;
-		int err = dataset_lookup(&cursor->directory, name, slash - name, &child);
-
-		if (err)
-			return err;
-		path_put(&cursor->directory);
-		cursor->directory = child;
-	}
-	return name - cursor->path ?: -EIO;
-}
-
-static int cursor_enter_directory(struct dataset_cursor *cursor, u64 position, u64 size)
-{
-	u64 done;
-	int ret;
-
-	if (cursor->directory.dentry && cursor->path_position == position &&
-	    cursor->path_size == size)
-		return 0;
-	cursor_leave_directory(cursor);
-	cursor->directory = cursor->map->root->f_path;
-	path_get(&cursor->directory);
-	cursor->path_position = position;
-	cursor->path_size = size;
-
-	for (done = 0; done < size; done += ret) {
-		size_t part = min_t(u64, size - done, sizeof(cursor->path));
-
-		ret = map_read(cursor->map, cursor->path, part, position + done) ?:
-		      cursor_descend(cursor, part);
-		if (ret < 0)
-			return ret;
-		cond_resched();
-	}
 	return 0;
 }
 
@@ -130,22 +80,31 @@ static int cursor_put_bytes(struct dataset_cursor *cursor, u64 *start, const cha
 	return !count || _copy_to_iter(bytes + skip, count, &cursor->rest) == count ? 0 : -EIO;
 }
 
-static int cursor_put_file(struct dataset_cursor *cursor, u64 *start, const char *payload,
-			   size_t size)
+static int cursor_find(struct dataset_cursor *cursor, const struct named_file *named,
+		       struct path *path)
 {
+	const struct nvwan_dataset_file *file = &named->expected.file;
+	const struct path *directory = dataset_trail_enter(&cursor->trail, cursor->map,
+							   file->path_position, file->path_size);
+
+	if (IS_ERR(directory))
+		return PTR_ERR(directory);
+	return dataset_lookup(directory, named->name, named->length, path);
+}
+
+static int cursor_put_file(struct dataset_cursor *cursor, u64 *start,
+			   const struct named_file *named)
+{
+	const struct dataset_expected *expected = &named->expected;
 	u64 skip = cursor->offset - *start;
-	struct nvwan_dataset_file file;
 	struct iov_iter part;
 	struct path path;
 	size_t count;
 	int err;
 
-	if (size < sizeof(file))
+	if (expected->file.size > cursor->map->size - *start)
 		return -EIO;
-	memcpy(&file, payload, sizeof(file));
-	if (file.size > cursor->map->size - *start)
-		return -EIO;
-	*start += file.size;
+	*start += expected->file.size;
 	count = cursor_wants(cursor, *start);
 	if (!count)
 		return 0;
@@ -155,19 +114,53 @@ static int cursor_put_file(struct dataset_cursor *cursor, u64 *start, const char
 	iov_iter_advance(&cursor->rest, count);
 	cursor->offset += count;
 
-	err = cursor_enter_directory(cursor, file.path_position, file.path_size) ?:
-	      dataset_lookup(&cursor->directory, payload + sizeof(file), size - sizeof(file),
-			     &path);
+	err = cursor_find(cursor, named, &path);
 	if (err)
 		return err;
-	err = dataset_reads_start(&cursor->reads, &path, &file, skip, &part);
+	if (expected->guard.flags & NVWAN_DATASET_HASHED)
+		err = dataset_hashed_read(&path, expected, cursor->map->file, skip, &part);
+	else
+		err = dataset_reads_start(&cursor->reads, &path, expected, skip, &part);
 	path_put(&path);
 	return err;
+}
+
+/* Whatever follows fills the rest of the sector with zeroes. */
+static int cursor_put_check(struct dataset_cursor *cursor, u64 *start,
+			    const struct named_file *named)
+{
+	u64 first = *start;
+	char changed = true;
+	struct path path;
+
+	*start += SECTOR_SIZE;
+	if (cursor_wants(cursor, first + 1) && !cursor_find(cursor, named, &path)) {
+		changed = !!dataset_state_check(&path, &named->expected);
+		path_put(&path);
+	}
+	return cursor_put_bytes(cursor, &first, &changed, 1);
+}
+
+static bool read_named(const struct nvwan_dataset_record *record, const char *payload,
+		       struct named_file *named)
+{
+	struct dataset_expected *expected = &named->expected;
+	size_t guard = record->type == NVWAN_DATASET_RECORD_FILE ? 0 : sizeof(expected->guard);
+	size_t head = guard + sizeof(expected->file);
+
+	if (record->type > NVWAN_DATASET_RECORD_CHECK || record->size < head)
+		return false;
+	*named = (struct named_file){ .name = payload + head, .length = record->size - head };
+	memcpy(&expected->guard, payload, guard);
+	memcpy(&expected->file, payload + guard, sizeof(expected->file));
+	return true;
 }
 
 static int cursor_put_record(struct dataset_cursor *cursor, u64 *start,
 			     const struct nvwan_dataset_record *record, const char *payload)
 {
+	struct named_file named;
+
 	*start += record->gap;
 	if (*start > cursor->map->size || cursor_zero(cursor, *start))
 		return -EIO;
@@ -175,9 +168,11 @@ static int cursor_put_record(struct dataset_cursor *cursor, u64 *start,
 		return 0;
 	if (record->type == NVWAN_DATASET_RECORD_BYTES)
 		return cursor_put_bytes(cursor, start, payload, record->size);
-	if (record->type == NVWAN_DATASET_RECORD_FILE)
-		return cursor_put_file(cursor, start, payload, record->size);
-	return -EIO;
+	if (!read_named(record, payload, &named))
+		return -EIO;
+	if (record->type == NVWAN_DATASET_RECORD_CHECK)
+		return cursor_put_check(cursor, start, &named);
+	return cursor_put_file(cursor, start, &named);
 }
 
 static int cursor_put_chunk(struct dataset_cursor *cursor, u32 number)
@@ -189,7 +184,7 @@ static int cursor_put_chunk(struct dataset_cursor *cursor, u32 number)
 
 	if (map_read_mark(cursor->map, number, &mark) || mark.start > cursor->map->size ||
 	    !mark.size || mark.size > sizeof(cursor->chunk) ||
-	    map_read(cursor->map, cursor->chunk, mark.size, mark.position))
+	    dataset_map_read(cursor->map, cursor->chunk, mark.size, mark.position))
 		return -EIO;
 
 	while (!err && at < mark.size && iov_iter_count(&cursor->rest)) {
@@ -223,7 +218,7 @@ int dataset_cursor_fill(struct dataset_cursor *cursor, struct bio *bio)
 		err = cursor_put_chunk(cursor, number++);
 		cond_resched();
 	}
-	cursor_leave_directory(cursor);
+	dataset_trail_leave(&cursor->trail);
 	late = dataset_reads_finish(&cursor->reads);
 	return err ?: late ?: cursor_zero(cursor, U64_MAX);
 }

@@ -17,6 +17,12 @@ struct dataset_map {
 	u32 nr_marks;
 };
 
+static inline int dataset_map_read(const struct dataset_map *map, void *to, size_t size,
+				   loff_t position)
+{
+	return kernel_read(map->file, to, size, &position) == size ? 0 : -EIO;
+}
+
 /* One thread's buffers. Free it with kvfree(). */
 struct dataset_cursor *dataset_cursor_new(const struct dataset_map *map);
 /* Writes every byte of @bio, or fails: with -ESTALE if a file changed or vanished. */

@@ -7,6 +7,7 @@
 #include "drive.h"
 #include "netlink.h"
 #include "relay.h"
+#include "state.h"
 #include "tree.h"
 
 static struct genl_family family;
@@ -23,6 +24,11 @@ static const struct nla_policy add_policy[] = {
 
 static const struct nla_policy del_policy[] = {
 	[NVWAN_DATASET_A_NAME] = { .type = NLA_NUL_STRING, .len = DISK_NAME_LEN - 1 },
+};
+
+static const struct nla_policy inspect_policy[] = {
+	[NVWAN_DATASET_A_SOURCE_FD] = { .type = NLA_U32 },
+	[NVWAN_DATASET_A_FILES] = { .type = NLA_BINARY },
 };
 
 static int refuse(struct genl_info *info, int err, const char *why)
@@ -164,6 +170,64 @@ static int del_doit(struct sk_buff *skb, struct genl_info *info)
 	return 0;
 }
 
+static int reply_with_states(struct genl_info *info, const struct path *directory,
+			     const char *name, unsigned int count)
+{
+	struct nvwan_dataset_state state;
+	size_t size = count * sizeof(state);
+	struct sk_buff *reply = genlmsg_new(nla_total_size(size), GFP_KERNEL);
+	struct nlattr *states;
+	void *header;
+	size_t at;
+
+	if (!reply)
+		return -ENOMEM;
+	header = genlmsg_put_reply(reply, info, &family, 0, NVWAN_DATASET_CMD_INSPECT);
+	states = header ? nla_reserve(reply, NVWAN_DATASET_A_STATES, size) : NULL;
+	if (!states) {
+		nlmsg_free(reply);
+		return -EMSGSIZE;
+	}
+	for (at = 0; at < size; at += sizeof(state), name += strlen(name) + 1) {
+		dataset_state_get(directory, name, &state);
+		memcpy(nla_data(states) + at, &state, sizeof(state));
+		cond_resched();
+	}
+	genlmsg_end(reply, header);
+	return genlmsg_reply(reply, info);
+}
+
+static int inspect_doit(struct sk_buff *skb, struct genl_info *info)
+{
+	const struct nlattr *fd = info->attrs[NVWAN_DATASET_A_SOURCE_FD];
+	const struct nlattr *files = info->attrs[NVWAN_DATASET_A_FILES];
+	unsigned int count = 0;
+	struct file *directory;
+	const char *names;
+	int i, err;
+
+	if (!netlink_capable(skb, CAP_SYS_ADMIN))
+		return -EPERM;
+	if (!fd || !files || !nla_len(files))
+		return refuse(info, -EINVAL, "a source and files are needed");
+	names = nla_data(files);
+	if (names[nla_len(files) - 1])
+		return refuse(info, -EINVAL, "the last name has no end");
+	for (i = 0; i < nla_len(files); i++)
+		count += !names[i];
+	if (count > NVWAN_DATASET_STATES_MAX)
+		return refuse(info, -ERANGE, "there are too many names");
+	directory = fget(nla_get_u32(fd));
+	if (!directory)
+		return refuse(info, -EBADF, "the source is not an open descriptor");
+	if (d_can_lookup(directory->f_path.dentry))
+		err = reply_with_states(info, &directory->f_path, names, count);
+	else
+		err = refuse(info, -EINVAL, "the source is not a directory");
+	fput(directory);
+	return err;
+}
+
 static const struct genl_ops ops[] = {
 	{
 		.cmd = NVWAN_DATASET_CMD_ADD,
@@ -176,6 +240,12 @@ static const struct genl_ops ops[] = {
 		.doit = del_doit,
 		.policy = del_policy,
 		.maxattr = ARRAY_SIZE(del_policy) - 1,
+		.flags = GENL_ADMIN_PERM,
+	}, {
+		.cmd = NVWAN_DATASET_CMD_INSPECT,
+		.doit = inspect_doit,
+		.policy = inspect_policy,
+		.maxattr = ARRAY_SIZE(inspect_policy) - 1,
 		.flags = GENL_ADMIN_PERM,
 	},
 };

@@ -26,11 +26,17 @@
 #define NVWAN_DATASET_NAME_MAX		1023
 /* From this size on a file is read directly, where its alignment allows. */
 #define NVWAN_DATASET_LARGE		1048576
+#define NVWAN_DATASET_DEPTH_MAX		4096
+/* The names in one request for states. */
+#define NVWAN_DATASET_STATES_MAX	256
+/* How much of a file one hash covers. */
+#define NVWAN_DATASET_PIECE		65536
 
 enum nvwan_dataset_cmd {
 	NVWAN_DATASET_CMD_UNSPEC,
 	NVWAN_DATASET_CMD_ADD,		/* admin: returns the name */
 	NVWAN_DATASET_CMD_DEL,		/* admin: by name; waits for reads under way */
+	NVWAN_DATASET_CMD_INSPECT,	/* admin: returns the states of files in a directory */
 };
 
 enum nvwan_dataset_attr {
@@ -48,8 +54,30 @@ enum nvwan_dataset_attr {
 	/* flag, for a block device: read ahead, and take writes if it is open for them */
 	NVWAN_DATASET_A_RELAY,
 
+	NVWAN_DATASET_A_FILES,		/* binary: names, each with a final zero byte */
+	NVWAN_DATASET_A_STATES,		/* binary: a nvwan_dataset_state for each */
+
 	__NVWAN_DATASET_A_MAX,
 	NVWAN_DATASET_A_MAX = __NVWAN_DATASET_A_MAX - 1
+};
+
+enum nvwan_dataset_flag {
+	/* It is open for writing on this host, or has a shared mapping that can be written. */
+	NVWAN_DATASET_BUSY	= 1,
+	/* Its times can miss a store through a mapping, so its version counts writers too. */
+	NVWAN_DATASET_WATCHED	= 2,
+	/* Its inode number and times prove nothing, so only its contents can tell a change. */
+	NVWAN_DATASET_HASHED	= 4,
+	/* Its times may come from another host's clock. */
+	NVWAN_DATASET_REMOTE	= 8,
+};
+
+/* What stat() does not tell of a regular file. */
+struct nvwan_dataset_state {
+	__u64 generation;	/* changes when its inode number is reused, or a watch begins */
+	__u64 version;		/* if it is watched; or else 0 */
+	__u32 flags;
+	__u32 error;		/* a positive errno value; ESTALE if it is gone or not regular */
 };
 
 /*
@@ -68,6 +96,12 @@ struct nvwan_dataset_mark {
 enum nvwan_dataset_record_type {
 	NVWAN_DATASET_RECORD_BYTES,	/* the payload is on the device as it is */
 	NVWAN_DATASET_RECORD_FILE,	/* the payload is a nvwan_dataset_file, then a name */
+	NVWAN_DATASET_RECORD_GUARDED,	/* the same, after a nvwan_dataset_guard */
+	/*
+	 * The payload is that of a guarded file. The record stands for one sector of zeroes,
+	 * whose first byte is 1 unless the file is known to be as it is described.
+	 */
+	NVWAN_DATASET_RECORD_CHECK,
 };
 
 /* Its payload follows it, and then the next record, with no alignment. */
@@ -87,12 +121,34 @@ struct nvwan_dataset_file {
 	__u64 path_position, path_size;
 };
 
+/* A test for changes where the inode number and the times are not enough. */
+struct nvwan_dataset_guard {
+	__u64 flags;		/* NVWAN_DATASET_WATCHED, NVWAN_DATASET_HASHED or neither */
+	/* A watched file's version, or where in the map the hashes of a file's pieces start. */
+	__u64 value;
+};
+
 /* Adds a word to a hash. Each step is one-to-one, so a change of one word always shows. */
 static inline __u64 nvwan_dataset_mix(__u64 hash, __u64 word)
 {
 	hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;
 	hash = (hash ^ hash >> 32) * 0xd6e8feb86659fd93ULL;
 	return hash ^ hash >> 29;
+}
+
+/* The hash of one piece of a file. It finds accidents, and is not cryptographic. */
+static inline __u64 nvwan_dataset_hash(const void *piece, __u32 size)
+{
+	const char *bytes = (const char *)piece;
+	__u64 hash = size, word;
+
+	for (; size >= sizeof(word); size -= sizeof(word), bytes += sizeof(word)) {
+		__builtin_memcpy(&word, bytes, sizeof(word));
+		hash = nvwan_dataset_mix(hash, word);
+	}
+	while (size--)
+		hash = nvwan_dataset_mix(hash, (__u8)*bytes++);
+	return hash;
 }
 
 #endif

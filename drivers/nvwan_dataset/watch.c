@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Notices writers on tmpfs and hugetlbfs. There a page that was first read through a shared
+ * mapping is writable at once, so a store sets no time. But a mapping needs a file that is open
+ * for writing, and fsnotify tells when that is closed.
+ */
+#include <linux/delay.h>
+#include <linux/iversion.h>
+#include <linux/magic.h>
+#include <linux/random.h>
+#include <linux/slab.h>
+
+#include "compat_fs.h"
+#include "watch.h"
+
+/* It does not hold its file system: an unmount destroys the mark. */
+struct watch {
+	struct fsnotify_mark mark;
+	struct list_head node;		/* the list has a reference to the mark */
+	const struct super_block *sb;	/* only compared */
+	u64 epoch;
+};
+
+static struct fsnotify_group *group;
+/* For the list. Taken before the group's own lock. */
+static DEFINE_MUTEX(watches_lock);
+static LIST_HEAD(watches);
+static atomic_t nr_allocated;
+
+bool dataset_needs_watch(const struct inode *inode)
+{
+	return inode->i_sb->s_magic == TMPFS_MAGIC || inode->i_sb->s_magic == HUGETLBFS_MAGIC;
+}
+
+/* This runs while the file still counts as open for writing, so the two signs leave no gap. */
+static int watch_event(struct fsnotify_group *unused, u32 mask, const void *data, int data_type,
+		       struct inode *dir, const struct qstr *name, u32 cookie,
+		       struct fsnotify_iter_info *iter_info)
+{
+	const struct path *path = fsnotify_data_path(data, data_type);
+	struct inode *inode;
+
+	if (!(mask & FS_CLOSE_WRITE) || !path || !d_is_reg(path->dentry))
+		return 0;
+	inode = d_inode(nvwan_compat_real_dentry(path->dentry));
+	if (dataset_needs_watch(inode))
+		inode_inc_iversion(inode);
+	return 0;
+}
+
+static void watch_unlist(struct fsnotify_mark *mark, struct fsnotify_group *unused)
+{
+	mutex_lock(&watches_lock);
+	list_del(&container_of(mark, struct watch, mark)->node);
+	mutex_unlock(&watches_lock);
+	fsnotify_put_mark(mark);
+}
+
+static void watch_free(struct fsnotify_mark *mark)
+{
+	kfree(container_of(mark, struct watch, mark));
+	atomic_dec(&nr_allocated);
+}
+
+static const struct fsnotify_ops watch_ops = {
+	.handle_event = watch_event,
+	.freeing_mark = watch_unlist,
+	.free_mark = watch_free,
+};
+
+static struct watch *watch_find_or_add(struct super_block *sb)
+{
+	struct watch *watch;
+	int err;
+
+	list_for_each_entry(watch, &watches, node)
+		if (watch->sb == sb)
+			return watch;
+	watch = kzalloc(sizeof(*watch), GFP_KERNEL);
+	if (!watch)
+		return ERR_PTR(-ENOMEM);
+	atomic_inc(&nr_allocated);
+	fsnotify_init_mark(&watch->mark, group);
+	watch->mark.mask = FS_CLOSE_WRITE;
+	watch->sb = sb;
+	watch->epoch = get_random_u64();
+	err = nvwan_compat_mark_sb(&watch->mark, sb);
+	if (err) {
+		fsnotify_put_mark(&watch->mark);
+		return ERR_PTR(err);
+	}
+	list_add(&watch->node, &watches);
+	return watch;
+}
+
+int dataset_watch(struct super_block *sb, u64 *epoch)
+{
+	struct watch *watch;
+
+	mutex_lock(&watches_lock);
+	watch = watch_find_or_add(sb);
+	if (!IS_ERR(watch))
+		*epoch = watch->epoch;
+	mutex_unlock(&watches_lock);
+	return PTR_ERR_OR_ZERO(watch);
+}
+
+int __init dataset_watches_init(void)
+{
+	group = fsnotify_alloc_group(&watch_ops, 0);
+	return PTR_ERR_OR_ZERO(group);
+}
+
+static struct watch *watch_get_first(void)
+{
+	struct watch *watch;
+
+	mutex_lock(&watches_lock);
+	watch = list_first_entry_or_null(&watches, struct watch, node);
+	if (watch)
+		refcount_inc(&watch->mark.refcnt);
+	mutex_unlock(&watches_lock);
+	return watch;
+}
+
+void dataset_watches_exit(void)
+{
+	struct watch *watch;
+
+	while ((watch = watch_get_first())) {
+		fsnotify_destroy_mark(&watch->mark, group);
+		fsnotify_put_mark(&watch->mark);
+		cond_resched();
+	}
+	/* An unmount or an event may still hold a mark, and will then call watch_free(). */
+	while (atomic_read(&nr_allocated)) {
+		fsnotify_wait_marks_destroyed();
+		usleep_range(1000, 2000);
+	}
+	fsnotify_wait_marks_destroyed();
+	fsnotify_put_group(group);
+}
