@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "dataset_sample.h"
 #include "ktap.h"
-#include "pattern.c"
 
 #define DEVICE_SIZE (SAMPLE_ARCHIVE + 4096)
 
@@ -23,7 +22,9 @@ static void what_is_written_is_read(void)
 		       read[i].mtime == sample[i].mtime && read[i].mtime_ns == sample[i].mtime_ns);
 		if (sample[i].type != DATASET_SYMLINK)
 			EXPECT(read[i].size == sample[i].size && read[i].stamp == sample[i].stamp &&
-			       read[i].offset == sample[i].offset);
+			       read[i].offset == sample[i].offset && read[i].check == sample[i].check);
+		EXPECT(read[i].inode == sample[i].inode && read[i].busy == sample[i].busy &&
+		       read[i].mount == sample[i].mount);
 	}
 	EXPECT_STR(read[5].target, "../../etc");
 	cursor = dataset_xattrs(&read[8]);
@@ -50,7 +51,7 @@ static void version_1_opens(void)
 		return;
 	EXPECT(read[0].mode == 0755 && read[0].mtime == 10 && read[0].mtime_ns == 7);
 	EXPECT(read[1].mode == 0644 && read[1].uid == 5 && read[1].gid == 6 && read[1].mtime == 9);
-	EXPECT(read[1].size == 9 && read[1].offset == 1536);
+	EXPECT(read[1].size == 9 && read[1].offset == 1536 && !read[1].inode && !read[0].device);
 	free(read);
 }
 
@@ -107,21 +108,75 @@ static void a_footer_tells_damage_from_a_newer_version(void)
 	free(writer.bytes);
 }
 
-static bool matches(char *glob, const char *path, bool directory)
+static int parse_with(uint32_t version, struct dataset_entry entry,
+		      const struct dataset_xattr *xattrs, size_t count, struct error *err)
 {
-	return patterns_match(&(struct strlist){ &glob, 1 }, path, directory);
+	struct dataset_writer writer = write_entries(sample, 1);
+	struct dataset_entry *read;
+	int ret;
+
+	entry.name = "x";
+	entry.depth = 1;
+	EXPECT_EQ(dataset_writer_add(&writer, &entry, xattrs, count, NULL, 0, err), 0);
+	ret = parse_signed(version, writer.bytes, writer.size, writer.entries, &read, err);
+	EXPECT(ret || (read[1].mode == 0660 && dataset_mode_without_acl(&read[1]) == 0600));
+	free(read);
+	free(writer.bytes);
+	return ret;
 }
 
-static void globs_match_names_or_whole_paths(void)
+static void an_acl_is_checked_and_gives_the_mode(void)
 {
-	EXPECT(matches("*.tmp", "a/b/c.tmp", false) && !matches("*.tmp", "c.tmp/d", false));
-	EXPECT(matches("a/*", "a/b", false) && matches("a/*", "x/a/b", false));
-	EXPECT(matches("/a", "a", false) && matches("./a", "a", false));
-	EXPECT(!matches("/a", "b/a", true));
-	EXPECT(matches("log/", "a/log", true) && !matches("log/", "a/log", false));
+	struct dataset_xattr acls[] = { sample_xattrs[2], sample_xattrs[2] };
+	struct dataset_entry file = { .type = DATASET_FILE, .mode = 0600 };
+	struct error err = {};
+
+	EXPECT_EQ(parse_with(2, file, acls, 1, &err), 0);
+	EXPECT_EQ(parse_with(2, (struct dataset_entry){ .type = DATASET_CHAR }, acls, 1, &err), 0);
+	EXPECT(parse_with(2, file, acls, 2, &err) && strstr(err.message, "ACL is misplaced"));
+	acls[1].name = DATASET_ACL_DEFAULT;
+	EXPECT_EQ(parse_with(2, (struct dataset_entry){}, acls, 2, &err), 0);
+	EXPECT(parse_with(2, file, acls, 2, &err) && strstr(err.message, "ACL is misplaced"));
+	acls[1].name = "security.capability";
+	EXPECT(parse_with(2, file, acls, 2, &err) && strstr(err.message, "not a user's"));
+	acls[0].size -= 8;
+	EXPECT(parse_with(2, file, acls, 1, &err) && strstr(err.message, "ACL is not valid"));
+}
+
+static void the_footer_has_the_boot_and_the_patterns(void)
+{
+	struct dataset_footer footer = {
+		.boot = 77, .archive_size = SAMPLE_ARCHIVE, .index_offset = SAMPLE_ARCHIVE + 512,
+	};
+	struct dataset_writer writer = write_entries(sample, ARRAY_SIZE(sample));
+	uint8_t sector[DATASET_FOOTER_SIZE];
+	struct dataset_entry *read;
+	struct strlist excludes;
+	struct error err = {};
+
+	dataset_writer_excludes(&writer, &(struct strlist){ (char *[]){ "*.o", "/a b" }, 2 });
+	dataset_writer_finish(&writer, &footer, sector);
+	footer = (struct dataset_footer){};
+	EXPECT_EQ(dataset_footer_parse(sector, DEVICE_SIZE, &footer, &err), 0);
+	EXPECT(footer.version == 2 && footer.boot == 77);
+	EXPECT_EQ(dataset_index_parse(&footer, writer.bytes, &read, &err), 0);
+	excludes = dataset_excludes(&footer, writer.bytes);
+	EXPECT(excludes.count == 2 && !strcmp(excludes.item[1], "/a b"));
+	strlist_free(&excludes);
+	free(read);
+
+	footer.index_offset = SAMPLE_ARCHIVE;
+	EXPECT(dataset_index_parse(&footer, writer.bytes, &read, &err) &&
+	       strstr(err.message, "check sector"));
+	writer.bytes[writer.size - 1] = 'x';
+	dataset_writer_finish(&writer, &footer, sector);
+	EXPECT(dataset_index_parse(&footer, writer.bytes, &read, &err) &&
+	       strstr(err.message, "last pattern"));
+	free(writer.bytes);
 }
 
 KTAP_MAIN(KTAP_TEST(what_is_written_is_read), KTAP_TEST(version_1_opens),
 	  KTAP_TEST(ways_out_of_the_tree_are_refused),
 	  KTAP_TEST(a_footer_tells_damage_from_a_newer_version),
-	  KTAP_TEST(globs_match_names_or_whole_paths))
+	  KTAP_TEST(an_acl_is_checked_and_gives_the_mode),
+	  KTAP_TEST(the_footer_has_the_boot_and_the_patterns))

@@ -13,20 +13,32 @@
 
 #define SAMPLE_ARCHIVE 0x10000000000ULL
 
-static const struct dataset_xattr sample_xattrs[] = { { "user.a", "x\0y", 3 }, { "user.", "", 0 } };
+/* user::rw-,user:7:rw-,group::---,mask::rw-,other::--- */
+static const char sample_acl[] = "\2\0\0\0\1\0\6\0\xff\xff\xff\xff\2\0\6\0\7\0\0\0"
+				 "\4\0\0\0\xff\xff\xff\xff\x10\0\6\0\xff\xff\xff\xff"
+				 "\x20\0\0\0\xff\xff\xff\xff";
+static const struct dataset_xattr sample_xattrs[] = {
+	{ "user.a", "x\0y", 3 },
+	{ "user.", "", 0 },
+	{ DATASET_ACL_ACCESS, sample_acl, sizeof(sample_acl) - 1 },
+};
+
 static const struct dataset_span sample_spans[] = { { 512, 1024 }, { 1ULL << 33, 7 } };
 static const struct dataset_entry sample[] = {
-	{ .name = "", .type = DATASET_DIRECTORY, .mode = 0755, .mtime = 1700000000 },
-	{ .name = "a", .type = DATASET_DIRECTORY, .depth = 1, .mode = 01777, .mtime = -5 },
-	{ .name = "empty", .type = DATASET_FILE, .depth = 2, .parent = 1, .uid = UINT32_MAX },
+	{ .name = "", .type = DATASET_DIRECTORY, .mode = 0755, .mtime = 1700000000,
+	  .inode = 2, .device = 0x10300, .mount = true },
+	{ .name = "a", .type = DATASET_DIRECTORY, .depth = 1, .mode = 01777, .mtime = -5,
+	  .inode = UINT64_MAX, .device = 37 },
+	{ .name = "empty", .type = DATASET_FILE, .depth = 2, .parent = 1, .uid = UINT32_MAX,
+	  .inode = 12, .stamp = 5, .check = SAMPLE_ARCHIVE },
 	{ .name = "f\n\xff", .type = DATASET_FILE, .depth = 2, .parent = 1, .size = 513,
-	  .offset = 2048, .mtime = INT64_MAX, .mtime_ns = 999999999 },
+	  .offset = 2048, .mtime = INT64_MAX, .mtime_ns = 999999999, .busy = true },
 	{ .name = "b", .type = DATASET_HARDLINK, .depth = 1, .first = 3, .mtime = INT64_MIN },
 	{ .name = "c", .type = DATASET_SYMLINK, .depth = 1, .target = "../../etc" },
 	{ .name = "d", .type = DATASET_CHAR, .depth = 1, .major = 1, .minor = 3 },
 	{ .name = "e", .type = DATASET_UNREADABLE, .depth = 1, .error = 13 },
 	{ .name = "s", .type = DATASET_FILE, .depth = 1, .size = 1ULL << 34, .offset = 4096,
-	  .stamp = UINT64_MAX, .sparse = true },
+	  .stamp = UINT64_MAX, .sparse = true, .mode = 0660, .inode = 1ULL << 63 },
 };
 
 static inline struct dataset_writer write_entries(const struct dataset_entry *entries, size_t count)
@@ -35,7 +47,7 @@ static inline struct dataset_writer write_entries(const struct dataset_entry *en
 	struct error err = {};
 
 	for (size_t i = 0; i < count; i++)
-		if (dataset_writer_add(&writer, &entries[i], sample_xattrs, entries[i].sparse * 2,
+		if (dataset_writer_add(&writer, &entries[i], sample_xattrs, entries[i].sparse * 3,
 				       sample_spans, ARRAY_SIZE(sample_spans), &err))
 			abort();
 	return writer;
@@ -61,6 +73,7 @@ static inline void assert_contents_are_inside(const struct dataset_entry *file, 
 
 	assert(!file->size || (file->offset >= *end && !(file->offset % DATASET_SECTOR)));
 	assert(file->size <= SAMPLE_ARCHIVE && file->offset <= SAMPLE_ARCHIVE - file->size);
+	assert(!file->check || file->check - SAMPLE_ARCHIVE < 2 * DATASET_SECTOR);
 	*end = file->size ? file->offset + file->size : *end;
 	while (dataset_next_span(&cursor, &span))
 		assert(span.length && span.start < file->size &&
@@ -88,8 +101,10 @@ static inline void assert_is_safe(const struct dataset_entry *entries, uint32_t 
 		if (entry->type == DATASET_FILE)
 			assert_contents_are_inside(entry, &end);
 		while (dataset_next_xattr(&cursor, &xattr))
-			assert(str_starts(xattr.name, "user.") &&
-			       (const uint8_t *)xattr.value + xattr.size <= index_end);
+			assert((const uint8_t *)xattr.value + xattr.size <= index_end &&
+			       (str_starts(xattr.name, "user.") ||
+				(acl_is_posix(xattr.name) && acl_is_valid(&xattr))));
+		assert(!(dataset_mode_without_acl(entry) & ~entry->mode));
 		free(framed);
 		free(path);
 	}

@@ -11,6 +11,7 @@
 #include "export_port.h"
 #include "ledger.h"
 #include "module.h"
+#include "pattern.h"
 #include "target.h"
 
 #define SERIAL_LENGTH 20
@@ -28,7 +29,6 @@ struct plan {
 
 	/* Either a directory's next generation, or drives. */
 	struct export_tree *tree;
-	char uuid[FABRIC_UUID_SIZE];
 	unsigned int nsid;
 	size_t drive_count;
 	struct export_drive drives[];
@@ -64,6 +64,9 @@ static int check_sources(const struct export_options *options, struct error *err
 			return error_usage(err, "--user and --exclude are for a DIR, not %s",
 					   given->item[i]);
 	}
+	for (size_t i = 0; given->count && i < options->excludes.count; i++)
+		if (pattern_check("--exclude", options->excludes.item[i], given->item[0], err))
+			return err->code;
 	return 0;
 }
 
@@ -167,12 +170,19 @@ static int plan_make(struct plan *plan, struct error *err)
 	for (size_t i = 0; !ret && i < plan->drive_count; i++)
 		ret = plan_assign(plan, plan->drives[i].uuid, &plan->drives[i].nsid, err);
 	if (!ret && plan->tree && !options->force)
-		ret = export_namespace_check(plan->tree, &plan->before, err);
+		ret = export_namespace_check(options->fabric.nqn, plan->tree, &plan->before, err);
 	if (ret || plan->drive_count)
 		return ret;
 	uuid_generate_random(fresh);
-	uuid_unparse_lower(fresh, plan->uuid);
-	return plan_assign(plan, plan->uuid, &plan->nsid, err);
+	uuid_unparse_lower(fresh, plan->tree->record.uuid);
+	return plan_assign(plan, plan->tree->record.uuid, &plan->nsid, err);
+}
+
+static int check_mounts(const struct plan *plan, struct error *err)
+{
+	if (plan->options->force)
+		return 0;
+	return export_namespace_check_mounts(plan->options->fabric.nqn, plan->tree, err);
 }
 
 /* A walk can take hours: what can be refused is refused first, and no lock is held. */
@@ -181,10 +191,12 @@ static int plan_walk(struct plan *plan, struct error *err)
 	const struct export_options *options = plan->options;
 	struct nvmet_change change;
 
-	return module_load(NVWAN_DATASET_FAMILY_NAME, err) ?: nvmet_begin(&change, err) ?:
-	       nvmet_end(&change, plan_make(plan, err)) ?:
-	       export_tree_read(&plan->tree, options->devices.item[0], &options->excludes,
-				options->user, err);
+	return module_load(NVWAN_DATASET_FAMILY_NAME, err) ?:
+	       export_tree_open(&plan->tree, options->devices.item[0], &options->excludes,
+				options->user, err) ?:
+	       check_mounts(plan, err) ?: nvmet_begin(&change, err) ?:
+	       nvmet_end(&change, plan_make(plan, err)) ?: export_tree_read(plan->tree, err) ?:
+	       check_mounts(plan, err);
 }
 
 /* From the first device that the NQN ever had, so that adding others keeps it. */
@@ -228,7 +240,7 @@ static void plan_apply(struct nvmet_change *change, const struct plan *plan)
 		export_namespace_drive(change, options, &plan->drives[i]);
 	if (plan->tree)
 		export_namespace_tree(change, options->fabric.nqn, plan->tree, plan->nsid,
-				      plan->uuid, &plan->before);
+				      &plan->before);
 	/* Last: a host that is refused while it reconnects gives up for good. */
 	for (size_t i = 0; i < options->fabric.addresses.count; i++)
 		export_port_join(change, plan->transport, &plan->addresses[i], options->fabric.tls,
@@ -329,6 +341,7 @@ static void remove_subsystem(struct nvmet_change *change, const char *nqn)
 int export_del(const char *nqn, struct error *err)
 {
 	struct nvmet_change change;
+	struct error cause = {};
 	int ret = nqn_check_subsystem(nqn, err) ?: fabric_require_admin("export", err) ?:
 		  nvmet_begin(&change, err);
 
@@ -337,8 +350,12 @@ int export_del(const char *nqn, struct error *err)
 	if (!sysfs_exists(NVMET_SUBSYSTEM, nqn))
 		ret = error_set(err, -ENOENT, "%s is not exported", nqn);
 	ret = ret ?: refuse_foreign(nqn, err);
-	if (!ret)
+	if (!ret) {
 		remove_subsystem(&change, nqn);
+		/* A record that stays makes the next export stricter, and does no other harm. */
+		if (!change.code && sources_forget(nqn, &cause))
+			error_warn(err, "%s", cause.message);
+	}
 	return end_change(&change, nqn, ret);
 }
 

@@ -9,6 +9,7 @@
 
 #include "export_archive.h"
 #include "export_pax.h"
+#include "export_settle.h"
 #include "export_walk.h"
 
 /* The index names all that is left out; warnings name this many of each kind. */
@@ -23,14 +24,16 @@ struct archive {
 	struct walk *walk;
 	struct dataset_writer index;
 	struct pax_text path, scratch;
+	struct pax_text checks;		/* a map_file and a name for each check sector */
 	void *linked;			/* tsearch()'s tree of struct linked */
 	uint64_t special;		/* FIFOs and sockets */
+	uint64_t busy, acls_lost;
 };
 
 /* A file with names yet to be seen. */
 struct linked {
 	dev_t device;
-	uint64_t inode, stamp;
+	uint64_t inode, ctime;		/* seconds above, nanoseconds below */
 	uint32_t number, unseen;
 	char path[];
 };
@@ -69,17 +72,17 @@ static void warn_left_out(struct archive *archive, const struct dataset_entry *e
 	free(path);
 }
 
-/* Never 0. Each step is one-to-one, so a change of only one of the three changes it. */
-static uint64_t stamp_of(const struct walk_entry *found)
+static void warn_busy(struct archive *archive)
 {
-	const uint64_t parts[] = { found->inode, found->ctime, found->ctime_ns };
-	uint64_t hash = 0;
+	char *path = shown_path(archive);
 
-	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
-		hash = (hash ^ parts[i]) * 0x9e3779b97f4a7c15;
-		hash ^= hash >> 32;
-	}
-	return hash ?: 1;
+	if (++archive->busy > NAMED_MAX)
+		error_warn(archive->err, "more than %d files are being written: %s", NAMED_MAX,
+			   "the rest are not named here");
+	else
+		error_warn(archive->err, "%s is being written: %s", path,
+			   "a fetch leaves it out, and tar may get a mix of old and new");
+	free(path);
 }
 
 /* An inode that has changed between two of its names may be another file by now. */
@@ -89,8 +92,8 @@ static int by_inode(const void *a, const void *b)
 
 	if (one->inode != other->inode)
 		return one->inode < other->inode ? -1 : 1;
-	if (one->stamp != other->stamp)
-		return one->stamp < other->stamp ? -1 : 1;
+	if (one->ctime != other->ctime)
+		return one->ctime < other->ctime ? -1 : 1;
 	return one->device < other->device ? -1 : one->device > other->device;
 }
 
@@ -99,7 +102,8 @@ static struct linked *find_first_name(struct archive *archive, const struct walk
 {
 	struct linked *file = xzalloc(sizeof(*file) + archive->path.size + 1), *first;
 
-	*file = (struct linked){ found->device, found->inode, stamp_of(found),
+	*file = (struct linked){ found->device, found->inode,
+				 (uint64_t)found->ctime << 32 | found->ctime_ns,
 				 archive->index.entries, found->links - 1 };
 	memcpy(file->path, archive->path.bytes, archive->path.size);
 	first = *(struct linked **)must(tsearch(file, &archive->linked, by_inode));
@@ -117,10 +121,14 @@ static void describe(const struct walk_entry *found, struct dataset_entry *entry
 	} else if (S_ISREG(found->mode)) {
 		entry->type = DATASET_FILE;
 		entry->size = found->size;
-		entry->stamp = found->size >= NVWAN_DATASET_LARGE ? stamp_of(found) : 0;
+		entry->stamp = settle_stamp(found);
+		entry->busy = found->flags & NVWAN_DATASET_BUSY;
 		entry->sparse = found->extras && found->extras->sparse;
+		entry->check = !found->size || (entry->sparse && !found->extras->span_count);
 	} else if (S_ISDIR(found->mode)) {
 		entry->type = DATASET_DIRECTORY;
+		entry->device = found->device;
+		entry->mount = found->mount;
 	} else if (S_ISLNK(found->mode)) {
 		entry->type = DATASET_SYMLINK;
 		entry->target = found->extras->target;
@@ -133,14 +141,31 @@ static void describe(const struct walk_entry *found, struct dataset_entry *entry
 	}
 }
 
-static void put_contents(struct archive *archive, const struct walk_entry *found,
+/* A busy file can be held only to its times. */
+static struct nvwan_dataset_guard guard_of(struct map *map, const struct walk_entry *found)
+{
+	const struct walk_extras *extras = found->extras;
+	struct nvwan_dataset_guard guard = {};
+
+	if (found->flags & NVWAN_DATASET_BUSY)
+		return guard;
+	guard.flags = found->flags & (NVWAN_DATASET_WATCHED | NVWAN_DATASET_HASHED);
+	guard.value = found->version;
+	if (extras && extras->hash_count)
+		guard.value = map_store(map, extras->hashes,
+					extras->hash_count * sizeof(*extras->hashes));
+	return guard;
+}
+
+static void put_contents(struct archive *archive, const struct walk_entry *found, bool check,
 			 struct place *place)
 {
 	struct map *map = &archive->tree->map;
+	struct map_file mapped;
 
 	if (place->path_position == NOT_STORED)
-		place->path_position = map_path(map, archive->path.bytes, place->path_size);
-	map_file(map, &(struct nvwan_dataset_file){
+		place->path_position = map_store(map, archive->path.bytes, place->path_size);
+	mapped = (struct map_file){ guard_of(map, found), {
 		.size = found->size,
 		.inode = found->inode,
 		.mtime = found->mtime,
@@ -149,7 +174,26 @@ static void put_contents(struct archive *archive, const struct walk_entry *found
 		.ctime_ns = found->ctime_ns,
 		.path_position = place->path_position,
 		.path_size = place->path_size,
-	}, found->name);
+	} };
+	if (found->size)
+		map_file(map, &mapped, found->name, false);
+	if (check) {
+		pax_append(&archive->checks, &mapped, sizeof(mapped));
+		pax_append(&archive->checks, found->name, strlen(found->name) + 1);
+	}
+}
+
+static void put_checks(struct archive *archive)
+{
+	struct map_file mapped;
+
+	for (size_t at = 0; at < archive->checks.size;) {
+		const char *name = archive->checks.bytes + at + sizeof(mapped);
+
+		memcpy(&mapped, archive->checks.bytes + at, sizeof(mapped));
+		map_file(&archive->tree->map, &mapped, name, true);
+		at += sizeof(mapped) + strlen(name) + 1;
+	}
 }
 
 /* @link is NULL unless the entry is a symlink or a hard link. */
@@ -158,8 +202,8 @@ static int put_member(struct archive *archive, const struct walk_entry *found,
 {
 	static const struct walk_extras none;
 	bool file = entry->type == DATASET_FILE;
-	const struct walk_extras *extras = found->extras &&
-		(file || entry->type == DATASET_DIRECTORY) ? found->extras : &none;
+	const struct walk_extras *extras = found->extras && !link && !found->error ?
+					   found->extras : &none;
 	struct map *map = &archive->tree->map;
 	struct error *err = archive->err;
 	struct pax_member member = {
@@ -176,6 +220,9 @@ static int put_member(struct archive *archive, const struct walk_entry *found,
 		warn_left_out(archive, entry);
 	else
 		pax_header(map, &member, &archive->scratch);
+	if (file && entry->busy)
+		warn_busy(archive);
+	archive->acls_lost += found->acl_lost;
 	if (file && entry->size)
 		entry->offset = map->size;
 	if (dataset_writer_add(&archive->index, entry, extras->xattrs, extras->xattr_count,
@@ -185,8 +232,8 @@ static int put_member(struct archive *archive, const struct walk_entry *found,
 		free(path);
 		return err->code;
 	}
-	if (file && entry->size)
-		put_contents(archive, found, place);
+	if (file)
+		put_contents(archive, found, entry->check, place);
 	return map_check(map, err);
 }
 
@@ -194,6 +241,7 @@ static int put_entry(struct archive *archive, const struct walk_entry *found, st
 {
 	struct dataset_entry entry = {
 		.name = found->name,
+		.inode = found->inode,
 		.mtime = found->mtime,
 		.mtime_ns = found->mtime_ns,
 		.uid = found->uid,
@@ -265,6 +313,7 @@ static int put_index(struct archive *archive)
 
 	pax_trailer(map);
 	footer.archive_size = map->size;
+	put_checks(archive);
 	footer.index_offset = roundup(map->size, PAX_ALIGN);
 	if (footer.archive_size > DATASET_ARCHIVE_MAX)
 		return error_set(archive->err, -E2BIG, "a dataset is at most 4 EiB");
@@ -276,22 +325,29 @@ static int put_index(struct archive *archive)
 	return map_finish(map, archive->err);
 }
 
-int archive_write(struct export_tree *tree, const struct strlist *excludes, struct error *err)
+int archive_write(struct export_tree *tree, const struct strlist *globs, struct error *err)
 {
 	struct archive archive = { .tree = tree, .err = err };
+	struct excludes excludes = excludes_new(globs);
 	struct walk_entry top;
-	int ret = walk_start(tree->root, excludes, &top, &archive.walk, err);
+	int ret = walk_start(tree->root, &excludes, &top, &archive.walk, err);
 
-	if (ret)
-		return ret;
-	ret = put_tree(&archive, &top, &(struct place){});
-	walk_stop(archive.walk);
-	walk_entry_free(&top);
+	if (!ret) {
+		ret = put_tree(&archive, &top, &(struct place){});
+		walk_stop(archive.walk);
+		walk_entry_free(&top);
+	}
+	if (archive.acls_lost)
+		error_warn(err, "%llu entries have an ACL that is not a POSIX one: %s",
+			   (unsigned long long)archive.acls_lost,
+			   "their modes are narrowed to grant no more than it does");
+	dataset_writer_excludes(&archive.index, globs);
+	ret = ret ?: excludes_check(&excludes, err) ?: put_index(&archive);
+	excludes_free(&excludes);
 	tdestroy(archive.linked, free);
-	dataset_writer_excludes(&archive.index, excludes);
-	ret = ret ?: put_index(&archive);
 	free(archive.index.bytes);
 	free(archive.path.bytes);
 	free(archive.scratch.bytes);
+	free(archive.checks.bytes);
 	return ret;
 }

@@ -5,6 +5,6 @@
 #include "export_tree.h"
 
 /* Fills the tree's map and its counts from its root: the archive, the index and the footer. */
-int archive_write(struct export_tree *tree, const struct strlist *excludes, struct error *err);
+int archive_write(struct export_tree *tree, const struct strlist *globs, struct error *err);
 
 #endif

@@ -4,6 +4,7 @@
 #include "export.h"
 #include "export_report.h"
 #include "fabric_args.h"
+#include "pattern.h"
 
 enum {
 	OPTION_ALLOW = FABRIC_OPTIONS_END,
@@ -35,7 +36,8 @@ static int take_option(int option, struct export_options *options, struct error 
 		return 0;
 	case OPTION_EXCLUDE:
 		strlist_add(&options->excludes, optarg);
-		return 0;
+		/* At once, so that the service can blame this line. DIR is not known yet. */
+		return pattern_check("--exclude", optarg, NULL, err);
 	case OPTION_USER:
 		return args_once("--user", &options->user, err);
 	default:
@@ -118,9 +120,9 @@ const struct command export_add_command = {
 	"      --writable       let hosts write to the devices\n"
 	"      --read-only      fail every write, which is the default\n"
 	"For a DIR, which is refreshed by adding it again:\n"
-	"      --exclude GLOB   leave out what matches; may be repeated\n"
+	"      --exclude GLOB   leave out what matches, as in rsync; may be repeated\n"
 	"      --user USER      read the files with this user's rights\n"
-	"      --force          refresh even without those two, or if less is readable\n"
+	"      --force          even if it serves more, reads less, or lacks a mount\n"
 	"WHO is one of:\n"
 	"      --allow HOSTNQN  a host that may connect; may be repeated\n"
 	"      --allow-any      every host that can reach the port\n"

@@ -6,10 +6,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/sysmacros.h>
 #include <sys/xattr.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "dataset_acl.h"
 #include "export_inspect.h"
 
 /* The kernel allocates as much as it is offered, so the first offer is small. */
@@ -25,19 +26,48 @@ static struct walk_extras *extras_of(struct walk_entry *entry)
 	return entry->extras;
 }
 
-static void take_status(struct walk_entry *entry, const struct stat *st)
+/* A file server's attributes may be cached for a minute, so this asks for fresh ones. */
+static int read_status(int at, const char *name, struct walk_entry *entry)
 {
-	entry->inode = st->st_ino;
-	entry->size = st->st_size;
-	entry->device = S_ISCHR(st->st_mode) || S_ISBLK(st->st_mode) ? st->st_rdev : st->st_dev;
-	entry->mtime = st->st_mtim.tv_sec;
-	entry->mtime_ns = st->st_mtim.tv_nsec;
-	entry->ctime = st->st_ctim.tv_sec;
-	entry->ctime_ns = st->st_ctim.tv_nsec;
-	entry->uid = st->st_uid;
-	entry->gid = st->st_gid;
-	entry->links = st->st_nlink;
-	entry->mode = st->st_mode;
+	struct statx st;
+
+	if (statx(at, name, AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW | AT_STATX_FORCE_SYNC,
+		  STATX_BASIC_STATS, &st))
+		return -errno;
+	entry->inode = st.stx_ino;
+	entry->size = st.stx_size;
+	entry->device = S_ISCHR(st.stx_mode) || S_ISBLK(st.stx_mode) ?
+			makedev(st.stx_rdev_major, st.stx_rdev_minor) :
+			makedev(st.stx_dev_major, st.stx_dev_minor);
+	entry->mtime = st.stx_mtime.tv_sec;
+	entry->mtime_ns = st.stx_mtime.tv_nsec;
+	entry->ctime = st.stx_ctime.tv_sec;
+	entry->ctime_ns = st.stx_ctime.tv_nsec;
+	entry->uid = st.stx_uid;
+	entry->gid = st.stx_gid;
+	entry->links = st.stx_nlink;
+	entry->mode = st.stx_mode;
+	entry->mount = st.stx_attributes & STATX_ATTR_MOUNT_ROOT;
+	entry->few_blocks = st.stx_blocks * DEV_BSIZE + HOLE_MIN <= st.stx_size;
+	return 0;
+}
+
+/* Narrows the mode if the xattr is an ACL, and returns whether the dataset can carry it. */
+static bool heed_acl(struct walk_entry *entry, const struct dataset_xattr *xattr)
+{
+	uint16_t mode = entry->mode;
+
+	if (str_starts(xattr->name, "user."))
+		return true;
+	if (acl_is_posix(xattr->name) && acl_is_valid(xattr)) {
+		if (strcmp(xattr->name, DATASET_ACL_ACCESS))
+			return S_ISDIR(mode);
+		entry->mode = acl_narrow_mode(xattr, mode);
+		return true;
+	}
+	entry->mode = acl_foreign_mode(xattr, mode);
+	entry->acl_lost |= entry->mode != mode;
+	return false;
 }
 
 /* From here on, a negative @fd means the entry's name. */
@@ -55,6 +85,8 @@ static int read_xattr(int fd, struct walk_entry *entry, const char *name)
 		room = sizeof(value);
 	if (size < 0)
 		return errno == ENODATA ? 0 : -errno;
+	if (!heed_acl(entry, &(struct dataset_xattr){ name, value, size }))
+		return 0;
 
 	extras = extras_of(entry);
 	xattr = array_append(&extras->xattrs, &extras->xattr_count, sizeof(*xattr));
@@ -94,7 +126,7 @@ static int read_xattrs(int fd, struct walk_entry *entry, bool *has_acl)
 		return errno == ENOTSUP ? 0 : -errno;
 	for (const char *name = names; !ret && name < names + size; name += strlen(name) + 1) {
 		*has_acl |= str_starts(name, "system.");
-		if (str_starts(name, "user."))
+		if (str_starts(name, "user.") || acl_is_posix(name) || acl_is_foreign(name))
 			ret = read_xattr(fd, entry, name);
 	}
 	return ret;
@@ -149,47 +181,70 @@ static bool is_unchanged(int fd, const struct walk_entry *entry)
 	       st.st_ctim.tv_nsec == entry->ctime_ns;
 }
 
-/* A write in the same tick as the last one leaves the times alone. */
-static void outwait_tick(const struct walk_entry *entry)
-{
-	struct timespec now, tick;
-
-	clock_gettime(CLOCK_REALTIME_COARSE, &now);
-	clock_getres(CLOCK_REALTIME_COARSE, &tick);
-	tick.tv_nsec *= 2;
-	if (entry->ctime == now.tv_sec && entry->ctime_ns >= now.tv_nsec)
-		nanosleep(&tick, NULL);
-}
-
 /* Nobody reads a hole, so nothing would notice a wrong one: in doubt there are none. */
-static int read_holes(struct walk_entry *entry)
+static void read_holes(int fd, struct walk_entry *entry)
 {
-	int fd = open(entry->name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-	struct walk_extras *extras;
+	struct walk_extras *extras = extras_of(entry);
 
-	if (fd < 0)
-		return errno == EWOULDBLOCK ? 0 : -errno;
-	outwait_tick(entry);
-	extras = extras_of(entry);
 	extras->sparse = find_spans(fd, entry->size, extras) && is_unchanged(fd, entry) &&
 			 (!extras->span_count || extras->spans[0].length < entry->size);
-	close(fd);
+}
+
+/* A file that has become shorter is being written. */
+static int read_hashes(int fd, struct walk_entry *entry)
+{
+	struct walk_extras *extras = extras_of(entry);
+	char piece[NVWAN_DATASET_PIECE];
+
+	for (uint64_t at = 0; at < entry->size; at += sizeof(piece)) {
+		size_t size = MIN(entry->size - at, sizeof(piece));
+		uint64_t *hash;
+
+		for (ssize_t done = 0, got; (size_t)done < size; done += got) {
+			got = pread(fd, piece + done, size - done, at + done);
+			if (!got)
+				entry->flags |= NVWAN_DATASET_BUSY;
+			if (got <= 0)
+				return got ? -errno : 0;
+		}
+		hash = array_append(&extras->hashes, &extras->hash_count, sizeof(*hash));
+		*hash = nvwan_dataset_hash(piece, size);
+	}
 	return 0;
 }
 
-static int read_file(struct walk_entry *entry, const struct stat *st)
+void inspect_contents(struct walk_entry *file)
+{
+	const int flags = O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
+	bool hashed = file->flags & NVWAN_DATASET_HASHED;
+	int fd;
+
+	if (file->flags & NVWAN_DATASET_BUSY || !(hashed ? file->size : file->few_blocks))
+		return;
+	fd = open(file->name, flags | O_NOATIME);
+	if (fd < 0 && errno == EPERM)
+		fd = open(file->name, flags);
+	if (fd < 0) {
+		/* A lease refuses the open for now, and the file then counts as having no holes. */
+		file->error = errno == EWOULDBLOCK && !hashed ? 0 : errno;
+		return;
+	}
+	if (hashed)
+		file->error = -read_hashes(fd, file);
+	else
+		read_holes(fd, file);
+	close(fd);
+}
+
+static int read_file(struct walk_entry *entry)
 {
 	const mode_t everyone = 0444;
 	bool has_acl = false;
 	int ret = read_xattrs(-1, entry, &has_acl);
 
-	if (ret)
-		return ret;
-	if (st->st_blocks * DEV_BSIZE + HOLE_MIN <= st->st_size)
-		return read_holes(entry);
 	/* Asking would be a third system call for every file. */
-	if ((st->st_mode & everyone) == everyone && !has_acl)
-		return 0;
+	if (ret || ((entry->mode & everyone) == everyone && !has_acl))
+		return ret;
 	ret = faccessat(AT_FDCWD, entry->name, R_OK, AT_EACCESS | AT_SYMLINK_NOFOLLOW);
 	return ret ? -errno : 0;
 }
@@ -197,32 +252,37 @@ static int read_file(struct walk_entry *entry, const struct stat *st)
 void inspect_entry(struct walk_entry *entry)
 {
 	bool has_acl = false;
-	struct stat st;
 
-	if (lstat(entry->name, &st)) {
-		entry->error = errno;
+	entry->error = -read_status(AT_FDCWD, entry->name, entry);
+	if (entry->error)
 		return;
-	}
-	take_status(entry, &st);
-	if (S_ISREG(st.st_mode))
-		entry->error = -read_file(entry, &st);
-	else if (S_ISDIR(st.st_mode))
+	if (S_ISREG(entry->mode))
+		entry->error = -read_file(entry);
+	else if (S_ISDIR(entry->mode) || S_ISCHR(entry->mode) || S_ISBLK(entry->mode))
 		entry->error = -read_xattrs(-1, entry, &has_acl);
-	else if (S_ISLNK(st.st_mode))
+	else if (S_ISLNK(entry->mode))
 		entry->error = -read_target(entry);
+}
+
+/* A name that is no longer a regular file's counts as unreadable, since it has not vanished. */
+bool inspect_again(struct walk_entry *file)
+{
+	struct walk_entry before = *file;
+
+	inspect_free(file);
+	*file = (struct walk_entry){ .name = before.name };
+	inspect_entry(file);
+	if (!file->error && !S_ISREG(file->mode))
+		file->error = ESTALE;
+	return file->inode == before.inode && file->ctime == before.ctime &&
+	       file->ctime_ns == before.ctime_ns;
 }
 
 void inspect_directory(int fd, struct walk_entry *entry)
 {
 	bool has_acl = false;
-	struct stat st;
 
-	if (fstat(fd, &st)) {
-		entry->error = errno;
-		return;
-	}
-	take_status(entry, &st);
-	entry->error = -read_xattrs(fd, entry, &has_acl);
+	entry->error = -(read_status(fd, "", entry) ?: read_xattrs(fd, entry, &has_acl));
 }
 
 void inspect_free(struct walk_entry *entry)
@@ -236,6 +296,7 @@ void inspect_free(struct walk_entry *entry)
 		free((char *)extras->xattrs[i].name);
 	free(extras->xattrs);
 	free(extras->spans);
+	free(extras->hashes);
 	free(extras->target);
 	free(extras);
 	entry->extras = NULL;

@@ -11,9 +11,10 @@
 #include <unistd.h>
 
 #include "export_list.h"
-#include "pattern.h"
 
-#define LISTING_BYTES 65536
+#define LISTING_BYTES	65536
+/* The extra system calls of starting elsewhere than at the root cost as much as this many names. */
+#define DETOUR		8
 
 struct names {
 	char *bytes;
@@ -50,19 +51,77 @@ static int open_long(int root, const char *path)
 	}
 }
 
-int list_enter(int root, const char *path)
+/* Opens the directory @levels above @from, if that is still @expected. */
+static int open_above(int from, unsigned int levels, const struct walk_directory *expected)
 {
-	int fd = open_long(root, path), ret;
+	int fd = fcntl(from, F_DUPFD_CLOEXEC, 0);
+	struct stat st;
 
-	if (fd < 0 || !fchdir(fd))
+	while (fd >= 0 && levels--) {
+		int above = openat(fd, "..", O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+		close(fd);
+		fd = above;
+	}
+	if (fd < 0 ||
+	    (!fstat(fd, &st) && st.st_ino == expected->inode && st.st_dev == expected->device))
 		return fd;
-	ret = -errno;
 	close(fd);
-	return ret;
+	return -1;
+}
+
+/* Starts from the last directory if that is nearer than the root, so that depth costs no more. */
+static int open_from(int root, const struct walk_directory *directory,
+		     const struct list_position *last)
+{
+	const struct walk_directory *ancestor = directory;
+	unsigned int depth = 0;
+	size_t shared = 0;
+	int at, fd;
+
+	for (size_t i = 0; last->path && last->path[i] && last->path[i] == directory->path[i]; i++)
+		if (last->path[i] == '/') {
+			shared = i + 1;
+			depth++;
+		}
+	if (last->depth - depth + DETOUR >= depth)
+		return open_long(root, directory->path);
+	while (ancestor->depth > depth)
+		ancestor = ancestor->parent;
+	at = open_above(last->fd, last->depth - depth, ancestor);
+	if (at < 0)
+		return open_long(root, directory->path);
+	fd = open_long(at, directory->path + shared);
+	close(at);
+	return fd;
+}
+
+int list_enter(int root, const struct walk_directory *directory, struct list_position *position)
+{
+	int fd = open_from(root, directory, position), ret;
+
+	if (fd < 0)
+		return fd;
+	if (fchdir(fd)) {
+		ret = -errno;
+		close(fd);
+		return ret;
+	}
+	list_leave(position);
+	*position = (struct list_position){ xstrdup(directory->path), directory->depth, fd };
+	return fd;
+}
+
+void list_leave(struct list_position *position)
+{
+	if (position->path)
+		close(position->fd);
+	free(position->path);
+	*position = (struct list_position){};
 }
 
 /* Where the listing gives the type, what is excluded is never touched. */
-static bool is_excluded(const struct strlist *excludes, const char *parent,
+static bool is_excluded(const struct excludes *excludes, const char *parent,
 			const struct dirent64 *found)
 {
 	bool directory = found->d_type == DT_DIR, excluded;
@@ -74,7 +133,7 @@ static bool is_excluded(const struct strlist *excludes, const char *parent,
 	if (found->d_type == DT_UNKNOWN)
 		directory = !lstat(found->d_name, &st) && S_ISDIR(st.st_mode);
 	path = xasprintf("%s%s", parent, found->d_name);
-	excluded = patterns_match(excludes, path, directory);
+	excluded = excludes_match(excludes, path, directory);
 	free(path);
 	return excluded;
 }
@@ -92,7 +151,8 @@ static void names_add(struct names *names, const char *name)
 	names->count++;
 }
 
-static int names_read(int fd, const struct strlist *excludes, const char *path, struct names *names)
+static int names_read(int fd, const struct excludes *excludes, const char *path,
+		      struct names *names)
 {
 	uint64_t listing[LISTING_BYTES / sizeof(uint64_t)];
 	const struct dirent64 *found;
@@ -114,7 +174,7 @@ static int by_text(const void *a, const void *b)
 	return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-void list_names(int fd, const struct strlist *excludes, struct walk_directory *directory)
+void list_names(int fd, const struct excludes *excludes, struct walk_directory *directory)
 {
 	struct names names = {};
 	const char **sorted, *name;

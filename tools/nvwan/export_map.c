@@ -7,6 +7,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "dataset_index.h"
 #include "export_map.h"
 #include "store.h"
 
@@ -39,7 +40,7 @@ void map_close(struct map *map)
 	free(map->marks);
 }
 
-static uint64_t store(struct map *map, const void *bytes, size_t size)
+uint64_t map_store(struct map *map, const void *bytes, size_t size)
 {
 	uint64_t position = map->position;
 
@@ -54,7 +55,7 @@ static void end_chunk(struct map *map)
 						       sizeof(*mark));
 
 	mark->start = map->chunk_start;
-	mark->position = store(map, map->chunk, map->chunk_size);
+	mark->position = map_store(map, map->chunk, map->chunk_size);
 	mark->size = map->chunk_size;
 	map->chunk_size = 0;
 }
@@ -88,23 +89,22 @@ void map_bytes(struct map *map, const void *bytes, size_t size)
 	}
 }
 
-void map_file(struct map *map, const struct nvwan_dataset_file *file, const char *name)
+void map_file(struct map *map, const struct map_file *file, const char *name, bool check)
 {
-	size_t length = strlen(name);
-	char *payload = add_record(map, NVWAN_DATASET_RECORD_FILE, sizeof(*file) + length,
-				   file->size);
+	size_t guard = check || file->guard.flags ? sizeof(file->guard) : 0, length = strlen(name);
+	uint16_t type = guard ? NVWAN_DATASET_RECORD_GUARDED : NVWAN_DATASET_RECORD_FILE;
+	char *at = add_record(map, check ? NVWAN_DATASET_RECORD_CHECK : type,
+			      guard + sizeof(file->file) + length,
+			      check ? DATASET_SECTOR : file->file.size);
 
-	memcpy(mempcpy(payload, file, sizeof(*file)), name, length);
+	at = mempcpy(at, &file->guard, guard);
+	at = mempcpy(at, &file->file, sizeof(file->file));
+	memcpy(at, name, length);
 }
 
 void map_zeroes_to(struct map *map, uint64_t offset)
 {
 	map->size = offset;
-}
-
-uint64_t map_path(struct map *map, const char *path, size_t size)
-{
-	return store(map, path, size);
 }
 
 int map_check(const struct map *map, struct error *err)
@@ -117,7 +117,7 @@ int map_check(const struct map *map, struct error *err)
 int map_finish(struct map *map, struct error *err)
 {
 	end_chunk(map);
-	map->marks_position = store(map, map->marks, map->mark_count * sizeof(*map->marks));
+	map->marks_position = map_store(map, map->marks, map->mark_count * sizeof(*map->marks));
 	fflush(map->file);
 	return map_check(map, err);
 }

@@ -49,39 +49,57 @@ static bool shows(const struct export_namespace *ns, const struct export_tree *t
 	return ns->view.generation && !strcmp(ns->view.source, tree->path);
 }
 
-static int check_successor(const struct view *old, const struct export_tree *tree,
-			   struct error *err)
+/* A generation that has no record was made by an earlier nvwan, or its record was lost. */
+static int check_successor(const struct export_namespace *old, const struct source_record *last,
+			   const struct export_tree *tree, struct error *err)
 {
-	uint64_t dropped = old->narrowed & ~tree->narrowed;
-
-	if (dropped)
-		return error_set(err, -EEXIST, "%s is exported with %s: give it again, or --force",
-				 tree->given, dropped & VIEW_BY_USER ? "--user" : "--exclude");
-	if (tree->unreadable > old->unreadable)
+	if (old->view.narrowed && strcmp(old->uuid, last->uuid))
+		return error_set(err, -EEXIST, "%s is exported with %s, and there is no record of which: %s",
+				 tree->given,
+				 old->view.narrowed & VIEW_BY_EXCLUDE ? "--exclude" : "--user",
+				 "check that you give the same, and add --force once");
+	if (tree->unreadable > old->view.unreadable)
 		return error_set(err, -EIO, "less of %s can be read than before: %s", tree->given,
 				 "the old generation stays, unless you give --force");
 	return 0;
 }
 
-int export_namespace_check(const struct export_tree *tree, const struct export *before,
-			   struct error *err)
+int export_namespace_check(const char *nqn, const struct export_tree *tree,
+			   const struct export *before, struct error *err)
 {
-	for (size_t i = 0; i < before->namespace_count; i++)
-		if (shows(&before->namespaces[i], tree) &&
-		    check_successor(&before->namespaces[i].view, tree, err))
-			return err->code;
-	return 0;
+	const struct withheld *withheld = &tree->record.withheld;
+	struct source_record last;
+	int ret = source_load(nqn, tree->path, &last, err) ?:
+		  withheld_check(&last.withheld, withheld, tree->given, err);
+
+	for (size_t i = 0; !ret && i < before->namespace_count; i++)
+		if (shows(&before->namespaces[i], tree))
+			ret = check_successor(&before->namespaces[i], &last, tree, err);
+	source_free(&last);
+	return ret;
+}
+
+int export_namespace_check_mounts(const char *nqn, const struct export_tree *tree,
+				  struct error *err)
+{
+	struct source_record last;
+	int ret = source_load(nqn, tree->path, &last, err) ?:
+		  mounts_check(tree->path, &tree->record.withheld.excludes, &last.mounts, err);
+
+	source_free(&last);
+	return ret;
 }
 
 void export_namespace_tree(struct nvmet_change *change, const char *nqn,
-			   const struct export_tree *tree, unsigned int nsid, const char *uuid,
+			   const struct export_tree *tree, unsigned int nsid,
 			   const struct export *before)
 {
 	struct view view = {
 		.generation = 1,
 		.files = tree->files,
 		.unreadable = tree->unreadable,
-		.narrowed = tree->narrowed,
+		.narrowed = (tree->has_user ? VIEW_BY_USER : 0) |
+			    (tree->record.withheld.excludes.count ? VIEW_BY_EXCLUDE : 0),
 	};
 	char path[VIEW_PATH_SIZE] = "";
 
@@ -92,12 +110,13 @@ void export_namespace_tree(struct nvmet_change *change, const char *nqn,
 	str_copy(view.nqn, nqn, sizeof(view.nqn));
 	str_copy(view.source, tree->path, sizeof(view.source));
 	change->code = change->code ?: view_add(&view, tree, path, change->err);
-	enable(change, nqn, nsid, uuid, NVWAN_DATASET_NGUID_PREFIX, path);
+	enable(change, nqn, nsid, tree->record.uuid, NVWAN_DATASET_NGUID_PREFIX, path);
 }
 
 void export_namespace_retire(struct nvmet_change *change, const char *nqn,
 			     const struct export_tree *tree, const struct export *before)
 {
+	change->code = change->code ?: source_save(nqn, tree->path, &tree->record, change->err);
 	for (size_t i = 0; !change->code && i < before->namespace_count; i++)
 		if (shows(&before->namespaces[i], tree))
 			nvmet_remove(change, NAMESPACE, nqn,

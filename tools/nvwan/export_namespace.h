@@ -10,13 +10,16 @@
 void export_namespace_drive(struct nvmet_change *change, const struct export_options *options,
 			    const struct export_drive *drive);
 /* Refuses a refresh that would show what was hidden, or lose what could be read. */
-int export_namespace_check(const struct export_tree *tree, const struct export *before,
-			   struct error *err);
+int export_namespace_check(const char *nqn, const struct export_tree *tree,
+			   const struct export *before, struct error *err);
+/* Refuses a directory that lacks a mount. A file server can make this wait, so hold no lock. */
+int export_namespace_check_mounts(const char *nqn, const struct export_tree *tree,
+				  struct error *err);
 /* Adds the next generation of a directory. @before is the export as it was. */
 void export_namespace_tree(struct nvmet_change *change, const char *nqn,
-			   const struct export_tree *tree, unsigned int nsid, const char *uuid,
+			   const struct export_tree *tree, unsigned int nsid,
 			   const struct export *before);
-/* Removes the earlier ones, unless a step has failed. This cannot be undone. */
+/* Records it and removes the earlier ones, unless a step has failed. This cannot be undone. */
 void export_namespace_retire(struct nvmet_change *change, const char *nqn,
 			     const struct export_tree *tree, const struct export *before);
 

@@ -5,6 +5,7 @@
 #include <sys/param.h>
 #include <tar.h>
 
+#include "dataset_acl.h"
 #include "export_pax.h"
 
 #define BLOCK		512
@@ -126,6 +127,15 @@ static void add_xattr(struct pax_text *text, const struct dataset_xattr *xattr)
 	free(key.bytes);
 }
 
+static void add_acl(struct pax_text *text, const struct dataset_xattr *acl)
+{
+	bool access = !strcmp(acl->name, DATASET_ACL_ACCESS);
+	char *value = acl_text(acl);
+
+	add_record(text, access ? "SCHILY.acl.access" : "SCHILY.acl.default", value, strlen(value));
+	free(value);
+}
+
 static bool is_ascii(const char *text, size_t size)
 {
 	while (size--)
@@ -163,8 +173,12 @@ static void add_records(struct pax_text *text, const struct pax_member *member,
 		add_number(text, "uid", entry->uid);
 	if (entry->gid > ID_MAX)
 		add_number(text, "gid", entry->gid);
-	for (size_t i = 0; i < member->xattr_count; i++)
-		add_xattr(text, &member->xattrs[i]);
+	for (size_t i = 0; i < member->xattr_count; i++) {
+		if (acl_is_posix(member->xattrs[i].name))
+			add_acl(text, &member->xattrs[i]);
+		else
+			add_xattr(text, &member->xattrs[i]);
+	}
 }
 
 /* Adds a comment, which readers ignore, that reaches just into the last block needed. */

@@ -4,13 +4,14 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "export_archive.h"
 #include "export_view.h"
 #include "operand.h"
 
-static int tree_walk(struct export_tree *tree, const struct strlist *excludes, struct error *err)
+static int tree_open(struct export_tree *tree, struct error *err)
 {
 	tree->path = realpath(tree->given, NULL);
 	if (tree->path)
@@ -20,31 +21,63 @@ static int tree_walk(struct export_tree *tree, const struct strlist *excludes, s
 	if (strlen(tree->path) > VIEW_SOURCE_MAX)
 		return error_set(err, -ENAMETOOLONG, "the path of DIR is at most %d bytes",
 				 VIEW_SOURCE_MAX);
-	return archive_write(tree, excludes, err);
+	return 0;
 }
 
-int export_tree_read(struct export_tree **made, const char *directory,
+/* The mounts that are recorded must be those that the walk saw. */
+static int tree_walk(struct export_tree *tree, struct error *err)
+{
+	const struct strlist *excludes = &tree->record.withheld.excludes;
+	int ret = archive_write(tree, excludes, err);
+	struct stat opened, named;
+
+	if (ret)
+		return ret;
+	tree->record.mounts = mounts_of(tree->path, excludes);
+	if (fstat(tree->root, &opened) || stat(tree->path, &named) || opened.st_dev != named.st_dev)
+		return error_set(err, -EAGAIN, "%s was moved, mounted or unmounted during the walk",
+				 tree->given);
+	return 0;
+}
+
+static int as_user(struct export_tree *tree, int (*step)(struct export_tree *, struct error *),
+		   struct error *err)
+{
+	struct user before;
+	int ret;
+
+	if (!tree->has_user)
+		return step(tree, err);
+	ret = user_enter(&tree->user, &before, err);
+	if (ret)
+		return ret;
+	ret = step(tree, err);
+	user_leave(&before);
+	return ret;
+}
+
+int export_tree_open(struct export_tree **made, const char *directory,
 		     const struct strlist *excludes, const char *user, struct error *err)
 {
 	struct export_tree *tree = xzalloc(sizeof(*tree));
-	struct user before;
-	int ret;
+	struct withheld *withheld = &tree->record.withheld;
 
 	*made = tree;
 	tree->given = directory;
 	tree->root = -1;
 	tree->has_user = user;
-	tree->narrowed = (user ? VIEW_BY_USER : 0) | (excludes->count ? VIEW_BY_EXCLUDE : 0);
-	if (!user)
-		return map_open(&tree->map, err) ?: tree_walk(tree, excludes, err);
+	if (user && user_find(user, &tree->user, err))
+		return err->code;
+	withheld->uid = tree->user.uid;
+	withheld->gid = tree->user.gid;
+	for (size_t i = 0; i < excludes->count; i++)
+		strlist_add(&withheld->excludes, excludes->item[i]);
+	return as_user(tree, tree_open, err);
+}
 
-	ret = user_find(user, &tree->user, err) ?: map_open(&tree->map, err) ?:
-	      user_enter(&tree->user, &before, err);
-	if (ret)
-		return ret;
-	ret = tree_walk(tree, excludes, err);
-	user_leave(&before);
-	return ret;
+int export_tree_read(struct export_tree *tree, struct error *err)
+{
+	return map_open(&tree->map, err) ?: as_user(tree, tree_walk, err);
 }
 
 void export_tree_free(struct export_tree *tree)
@@ -55,6 +88,7 @@ void export_tree_free(struct export_tree *tree)
 		close(tree->root);
 	map_close(&tree->map);
 	user_free(&tree->user);
+	source_free(&tree->record);
 	free(tree->path);
 	free(tree);
 }

@@ -3,6 +3,7 @@
 #define NVWAN_TOOL_EXPORT_TREE_H
 
 #include "export_map.h"
+#include "export_source.h"
 #include "user.h"
 
 /* A directory on its way to being a namespace. */
@@ -15,15 +16,14 @@ struct export_tree {
 	struct map map;
 	uint64_t files;		/* regular ones, by each of their names */
 	uint64_t unreadable;
-	uint64_t narrowed;	/* VIEW_BY_* */
+	struct source_record record;	/* its mounts are known after the walk */
 };
 
-/*
- * Walks the directory and writes its map. What it leaves out is named in
- * warnings. @user may be NULL. Free the tree in either case.
- */
-int export_tree_read(struct export_tree **tree, const char *directory,
+/* Opens the directory. @user may be NULL. Free the tree in either case. */
+int export_tree_open(struct export_tree **tree, const char *directory,
 		     const struct strlist *excludes, const char *user, struct error *err);
+/* Walks the directory and writes its map. What it leaves out is named in warnings. */
+int export_tree_read(struct export_tree *tree, struct error *err);
 void export_tree_free(struct export_tree *tree);
 
 #endif

@@ -8,18 +8,27 @@
 #include <unistd.h>
 
 #include "export_list.h"
+#include "export_settle.h"
 
 /* More threads than CPUs, because most of a cold walk is waiting. */
 #define THREADS_PER_CPU	2
 #define THREADS_MIN	4
 #define THREADS_MAX	32
 /* Entries that a thread takes at a time, so that a large directory is shared too. */
-#define BATCH		256
+#define BATCH		NVWAN_DATASET_STATES_MAX
+
+struct walker {
+	struct walk *walk;
+	pthread_t thread;
+	struct netlink nl;
+	struct list_position position;
+	int broken;		/* why this thread can do nothing: a negative errno value, or 0 */
+};
 
 struct walk {
 	int root;
-	const struct strlist *excludes;
-	pthread_t threads[THREADS_MAX];
+	const struct excludes *excludes;
+	struct walker threads[THREADS_MAX];
 	size_t thread_count;
 
 	/* For what follows, and each directory's next, taken, workers and done. */
@@ -30,12 +39,16 @@ struct walk {
 	bool stopping;
 };
 
-static struct walk_directory *directory_new(char *path, unsigned int depth)
+static struct walk_directory *directory_new(const struct walk_directory *parent,
+					    const struct walk_entry *entry)
 {
 	struct walk_directory *directory = xzalloc(sizeof(*directory));
 
-	directory->path = path;
-	directory->depth = depth;
+	directory->parent = parent;
+	directory->inode = entry->inode;
+	directory->device = entry->device;
+	directory->path = parent ? xasprintf("%s%s/", parent->path, entry->name) : xstrdup("");
+	directory->depth = parent ? parent->depth + 1 : 0;
 	return directory;
 }
 
@@ -59,12 +72,18 @@ static size_t take_batch(struct walk *walk, struct walk_directory *directory, si
 }
 
 /* The index refuses what is too deep, so there is no need to go on below that. */
-static void inspect(const struct walk_directory *parent, struct walk_entry *entry)
+static void inspect_batch(struct walker *walker, const struct walk_directory *parent,
+			  struct walk_entry *entries, size_t count)
 {
-	inspect_entry(entry);
-	if (!entry->error && S_ISDIR(entry->mode) && parent->depth < DATASET_DEPTH_MAX)
-		entry->directory = directory_new(xasprintf("%s%s/", parent->path, entry->name),
-						 parent->depth + 1);
+	for (struct walk_entry *entry = entries; entry < entries + count; entry++) {
+		inspect_entry(entry);
+		if (!entry->error && S_ISDIR(entry->mode) && parent->depth < DATASET_DEPTH_MAX)
+			entry->directory = directory_new(parent, entry);
+	}
+	settle_files(&walker->nl, walker->position.fd, entries, count);
+	for (struct walk_entry *entry = entries; entry < entries + count; entry++)
+		if (!entry->error && S_ISREG(entry->mode))
+			inspect_contents(entry);
 }
 
 /* Under the lock. The first subdirectory ends up on top. */
@@ -80,9 +99,10 @@ static void end_batch(struct walk *walk, struct walk_directory *directory, size_
 		pthread_cond_signal(&walk->awaited_done);
 }
 
-/* Under the lock, which it drops meanwhile. @broken is why this thread can do nothing. */
-static void work_on(struct walk *walk, struct walk_directory *directory, int broken)
+/* Under the lock, which it drops meanwhile. */
+static void work_on(struct walker *walker, struct walk_directory *directory)
 {
+	struct walk *walk = walker->walk;
 	bool listed = directory->listed;
 	size_t first = 0, end = 0;
 	int fd;
@@ -92,7 +112,7 @@ static void work_on(struct walk *walk, struct walk_directory *directory, int bro
 		first = take_batch(walk, directory, &end);
 	pthread_mutex_unlock(&walk->lock);
 
-	fd = broken ?: list_enter(walk->root, directory->path);
+	fd = walker->broken ?: list_enter(walk->root, directory, &walker->position);
 	if (!listed) {
 		if (fd < 0)
 			directory->error = -fd;
@@ -103,14 +123,10 @@ static void work_on(struct walk *walk, struct walk_directory *directory, int bro
 		first = take_batch(walk, directory, &end);
 		pthread_mutex_unlock(&walk->lock);
 	}
-	for (size_t i = first; i < end; i++) {
-		if (fd < 0)
-			directory->entries[i].error = -fd;
-		else
-			inspect(directory, &directory->entries[i]);
-	}
 	if (fd >= 0)
-		close(fd);
+		inspect_batch(walker, directory, directory->entries + first, end - first);
+	for (size_t i = first; fd < 0 && i < end; i++)
+		directory->entries[i].error = -fd;
 
 	pthread_mutex_lock(&walk->lock);
 	end_batch(walk, directory, first, end);
@@ -119,33 +135,54 @@ static void work_on(struct walk *walk, struct walk_directory *directory, int bro
 /* The calls for xattrs take no directory, so each thread has a working directory of its own. */
 static void *work(void *context)
 {
-	int broken = unshare(CLONE_FS) ? -errno : 0;
-	struct walk *walk = context;
+	struct walker *walker = context;
+	struct walk *walk = walker->walk;
 
+	walker->broken = unshare(CLONE_FS) ? -errno : 0;
 	pthread_mutex_lock(&walk->lock);
 	while (!walk->stopping) {
 		struct walk_directory *directory = walk->stack;
 
 		if (directory) {
 			walk->stack = directory->next;
-			work_on(walk, directory, broken);
+			work_on(walker, directory);
 		} else {
 			pthread_cond_wait(&walk->work, &walk->lock);
 		}
 	}
 	pthread_mutex_unlock(&walk->lock);
+	list_leave(&walker->position);
+	netlink_close(&walker->nl);
 	return NULL;
 }
 
-int walk_start(int root, const struct strlist *excludes, struct walk_entry *top,
+static int start_thread(struct walk *walk, struct error *err)
+{
+	struct walker *walker = &walk->threads[walk->thread_count];
+	int ret = settle_open(&walker->nl, err);
+
+	if (ret)
+		return ret;
+	walker->walk = walk;
+	ret = pthread_create(&walker->thread, NULL, work, walker);
+	if (ret) {
+		netlink_close(&walker->nl);
+		return error_sys(err, -ret, "cannot start a thread");
+	}
+	walk->thread_count++;
+	return 0;
+}
+
+int walk_start(int root, const struct excludes *excludes, struct walk_entry *top,
 	       struct walk **started, struct error *err)
 {
 	size_t wanted = THREADS_PER_CPU * MAX(sysconf(_SC_NPROCESSORS_ONLN), 1);
 	struct walk *walk = xzalloc(sizeof(*walk));
 	int ret = 0;
 
-	*top = (struct walk_entry){ .name = "", .directory = directory_new(xstrdup(""), 0) };
+	*top = (struct walk_entry){ .name = "" };
 	inspect_directory(root, top);
+	top->directory = directory_new(NULL, top);
 	*walk = (struct walk){
 		.root = root,
 		.excludes = excludes,
@@ -155,15 +192,14 @@ int walk_start(int root, const struct strlist *excludes, struct walk_entry *top,
 		.stack = top->directory,
 	};
 	wanted = MIN(MAX(wanted, THREADS_MIN), THREADS_MAX);
-	while (!ret && walk->thread_count < wanted) {
-		ret = pthread_create(&walk->threads[walk->thread_count], NULL, work, walk);
-		walk->thread_count += !ret;
-	}
+	while (!ret && walk->thread_count < wanted)
+		ret = start_thread(walk, err);
 	if (!walk->thread_count) {
 		walk_entry_free(top);
 		free(walk);
-		return error_sys(err, -ret, "cannot start a thread");
+		return ret;
 	}
+	error_clear(err);
 	*started = walk;
 	return 0;
 }
@@ -185,7 +221,7 @@ void walk_stop(struct walk *walk)
 	pthread_cond_broadcast(&walk->work);
 	pthread_mutex_unlock(&walk->lock);
 	for (size_t i = 0; i < walk->thread_count; i++)
-		pthread_join(walk->threads[i], NULL);
+		pthread_join(walk->threads[i].thread, NULL);
 	free(walk);
 }
 

@@ -2,6 +2,7 @@
 #ifndef NVWAN_TOOL_EXPORT_WALK_H
 #define NVWAN_TOOL_EXPORT_WALK_H
 
+#include "export_exclude.h"
 #include "export_inspect.h"
 
 /* A directory that threads are reading, or have read. */
@@ -13,6 +14,9 @@ struct walk_directory {
 
 	/* The rest is the walk's own. */
 	struct walk_directory *next;	/* in the stack of work */
+	const struct walk_directory *parent;
+	uint64_t inode;
+	dev_t device;
 	char *path;			/* "" for the root, or else with a final slash */
 	char *names;
 	size_t taken;			/* entries that a thread has begun to inspect */
@@ -26,7 +30,7 @@ struct walk;
  * Reads the tree under @root with several threads, which have the caller's
  * rights to files. @top is what is known of @root itself.
  */
-int walk_start(int root, const struct strlist *excludes, struct walk_entry *top,
+int walk_start(int root, const struct excludes *excludes, struct walk_entry *top,
 	       struct walk **walk, struct error *err);
 /* Directories are read in about the order of the archive. */
 void walk_wait(struct walk *walk, struct walk_directory *directory);

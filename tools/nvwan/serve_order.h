@@ -37,6 +37,10 @@ const char *order_name(const struct order *order);
 bool order_equals(const struct order *a, const struct order *b);
 /* Whether adding @next on top of @order gives the same as removing @order first. */
 bool order_leads_to(const struct order *order, const struct order *next);
+/* Whether a mount has come over the directory that @order has exported. */
+bool order_is_covered(const struct order *order);
+/* Refuses to replace @order's export by one that serves more of a directory, unless forced. */
+int order_check_successor(const struct order *order, const struct order *next, struct error *err);
 
 enum order_use { ORDER_ADD, ORDER_DEL, ORDER_RESUME };
 

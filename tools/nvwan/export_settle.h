@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef NVWAN_TOOL_EXPORT_SETTLE_H
+#define NVWAN_TOOL_EXPORT_SETTLE_H
+
+#include "export_inspect.h"
+#include "netlink.h"
+
+/* Opens a socket to nvwan_dataset for one thread's calls of settle_files(). */
+int settle_open(struct netlink *nl, struct error *err);
+/*
+ * Takes at most NVWAN_DATASET_STATES_MAX inspected entries of the directory @fd, which is the
+ * thread's working directory. Afterwards each regular file is either busy, or such that any
+ * later change will show. This may wait for the file system's clock.
+ */
+void settle_files(struct netlink *nl, int fd, struct walk_entry *entries, size_t count);
+/* The stamp of a file that has settled. */
+uint64_t settle_stamp(const struct walk_entry *file);
+
+#endif
