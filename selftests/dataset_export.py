@@ -89,6 +89,8 @@ def test_a_file_that_is_not_as_it_was_fails_alone(lab):
     far, near = lab.far, lab.near
     changes = {
         "grown": "echo more >>grown",
+        "cut": "truncate -s 1 cut",
+        "renamed": "mv renamed elsewhere",
         "rewritten": "echo REWRITTEN >rewritten; touch -d @1 rewritten",
         "replaced": "cp -p replaced new; mv new replaced",
         "gone": "rm gone",

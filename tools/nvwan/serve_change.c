@@ -18,7 +18,8 @@ bool change_is_needed(const struct change *change)
 
 	return !standing->parts || standing->requested != change->requested ||
 	       !order_equals(&standing->order, &change->wanted) ||
-	       count_parts(&standing->order) < standing->parts;
+	       count_parts(&standing->order) < standing->parts ||
+	       order_is_covered(&standing->order);
 }
 
 static int run(struct change *change, const struct order *order, enum order_use use,
@@ -93,7 +94,9 @@ static int replace(struct change *change, const struct order *passed, struct err
 	if (!standing->made)
 		return error_set(err, -EEXIST, "it was there before the service: %s",
 				 "delete it by hand to change more than its additions");
-	return remove_own(change, err) ?: add(change, passed, err);
+	/* Deleting an export forgets what it withheld, so that is judged first. */
+	return order_check_successor(&standing->order, &change->wanted, err) ?:
+	       remove_own(change, err) ?: add(change, passed, err);
 }
 
 int change_make(struct change *change, struct error *err)
