@@ -62,6 +62,38 @@ def test_bad_requests_and_maps_are_refused(lab):
     """)
 
 
+def test_states_and_guards(lab):
+    lab.near.run("mkdir tree; mount -t tmpfs none tree; cd tree; echo in >file; mkfifo fifo")
+    client(lab, """
+        root = reader("tree")
+        for name, words, *values in (
+            ("EINVAL", "files are needed", root, b""),
+            ("EINVAL", "has no end", root, b"file"),
+            ("ERANGE", "too many", root, 257 * b"f\\0"),
+            ("EBADF", "not an open descriptor", 999, b"file\\0"),
+            ("EINVAL", "not a directory", reader("tree/file"), b"file\\0"),
+        ):
+            refused(name, words, inspect, *values)
+        assert inspect(root, b"file\\0fifo\\0gone\\0..\\0../tree/file\\0") == [
+            (WATCHED, 0), *2 * [(0, errno.ESTALE)], *2 * [(0, errno.EACCES)]]
+
+        def through(*guard):
+            device, _ = add_tree("tree", map_of(guarded(contents_of("tree", "file"), *guard)), 512)
+            return read_direct(device, 0, 512)
+
+        refused("EREMOTEIO", "", through, HASHED, 0)
+        refused("EIO", "", through, HASHED, 2**63)
+        # A file server may not have heard yet of what a writer on this host has stored.
+        assert through(REMOTE).startswith(b"in")
+        os.open("tree/file", os.O_WRONLY)
+        assert inspect(root, b"file\\0") == [(WATCHED | BUSY, 0)]
+        refused("EREMOTEIO", "", through, REMOTE)
+        assert through(0).startswith(b"in")
+        os.seteuid(65534)
+        refused("EPERM", "", inspect, root, b"file\\0")
+    """)
+
+
 def test_files_are_read_at_once_and_checked_afterwards(lab):
     stuck = copy_kernel.stuck_drive(lab, 32 * MiB, suspend=False)
     lab.near.run(f"mkfs.ext4 -q -b 4096 -O ^has_journal {stuck}; mount {stuck} /mnt")

@@ -6,7 +6,7 @@ version: 1
 uapi-header: uapi/nvwan_dataset.h
 doc: >-
   Block devices that show the files of a tree, or another block device. All but
-  a relay fail every write. Sizes and offsets are in bytes. Both commands also need
+  a relay fail every write. Sizes and offsets are in bytes. All commands also need
   CAP_SYS_ADMIN. The header lays out the map.
 
 definitions:
@@ -19,6 +19,26 @@ definitions:
     type: const
     value: 1048576
     doc: From this size on a file is read directly, where its alignment allows.
+  - {name: depth-max, type: const, value: 4096, doc: The directories of a path.}
+  - {name: states-max, type: const, value: 256, doc: The names in one request for states.}
+  - {name: piece, type: const, value: 65536, doc: How much of a file one hash covers.}
+  - name: flag
+    type: flags
+    name-prefix: nvwan-dataset-
+    entries:
+      - {name: busy, doc: It is open or mapped for writing on this host.}
+      - {name: watched, doc: Its times can miss a mapped store. Its version counts writers too.}
+      - {name: hashed, doc: Only its contents can tell a change.}
+      - {name: remote, doc: A server sets its times. It hears late of a writer here.}
+  - name: state
+    type: struct
+    members:
+      - name: generation
+        type: u64
+        doc: Changes when the inode's number is reused, or a watch begins.
+      - {name: version, type: u64, doc: For a file that is watched.}
+      - {name: flags, type: u32, enum: flag}
+      - {name: error, type: u32, doc: A positive errno value; ESTALE if it is no regular file.}
 
 attribute-sets:
   - name: dataset
@@ -42,6 +62,8 @@ attribute-sets:
         doc: >-
           For a block device. Reads ahead of sequential readers, and
           passes writes and flushes on if the source is open for writing.
+      - {name: files, type: binary, doc: "Names in the source, each with a final zero byte."}
+      - {name: states, type: binary, doc: A struct state for each name.}
 
 operations:
   list:
@@ -66,3 +88,15 @@ operations:
       do:
         request:
           attributes: [name]
+    - name: inspect
+      doc: >-
+        Tells what stat() does not of the regular files in a directory, with the
+        sender's credentials. It opens none of them. A tmpfs or hugetlbfs is watched
+        for writers from then on, until it is unmounted or the module is unloaded.
+      attribute-set: dataset
+      flags: [admin-perm]
+      do:
+        request:
+          attributes: [source-fd, files]
+        reply:
+          attributes: [states]

@@ -98,6 +98,10 @@ static int state_check(const struct path *path, const struct dataset_expected *e
 
 	if (!d_is_reg(path->dentry))
 		return -ESTALE;
+	/* This comes before the times, which a server sets once the writer has flushed. */
+	inode = d_inode(nvwan_compat_real_dentry(path->dentry));
+	if (guard->flags == NVWAN_DATASET_REMOTE && has_writer(inode))
+		return -ESTALE;
 	err = vfs_getattr(path, stat, CHECKED | more, sync);
 	if (err)
 		return err == -ENOENT ? -ESTALE : err;
@@ -110,7 +114,6 @@ static int state_check(const struct path *path, const struct dataset_expected *e
 		return -ESTALE;
 	if (!(guard->flags & NVWAN_DATASET_WATCHED))
 		return 0;
-	inode = d_inode(nvwan_compat_real_dentry(path->dentry));
 	return has_writer(inode) || inode_peek_iversion(inode) != guard->value ? -ESTALE : 0;
 }
 

@@ -4,7 +4,8 @@
 
 import mmap
 
-ADD, DEL = 1, 2
+ADD, DEL, INSPECT = 1, 2, 3
+BUSY, WATCHED, HASHED, REMOTE = 1, 2, 4, 8
 DATASET = family_named(b"nvwan_dataset")
 PATH_AT, CHUNK_AT = 24, 64
 
@@ -20,6 +21,11 @@ def contents_of(directory, name, path_size=0, gap=0):
     payload = struct.pack("QQqqIIQQ", st.st_size, st.st_ino, mtime[0], ctime[0], mtime[1],
                           ctime[1], PATH_AT, path_size) + name.encode()
     return struct.pack("HHH", 1, gap, len(payload)) + payload
+
+
+def guarded(record, flags, value=0):
+    _, gap, size = struct.unpack_from("HHH", record)
+    return struct.pack("=HHHQQ", 2, gap, size + 16, flags, value) + record[6:]
 
 
 def map_of(chunk, path=b""):
@@ -47,6 +53,12 @@ def add_tree(root, data, size):
 
 def remove(device):
     exchange(DATASET, DEL, attr(1, os.path.basename(device).encode() + b"\0"))
+
+
+def inspect(directory, names):
+    """Each name's flags and error."""
+    reply, = exchange(DATASET, INSPECT, attr(3, struct.pack("I", directory)) + attr(9, names))
+    return [state[2:] for state in struct.iter_unpack("QQII", reply[10])]
 
 
 def read_direct(fd, offset, size):

@@ -28,6 +28,7 @@ struct archive {
 	void *linked;			/* tsearch()'s tree of struct linked */
 	uint64_t special;		/* FIFOs and sockets */
 	uint64_t busy, acls_lost;
+	bool unguarded;
 };
 
 /* A file with names yet to be seen. */
@@ -124,7 +125,8 @@ static void describe(const struct walk_entry *found, struct dataset_entry *entry
 		entry->stamp = settle_stamp(found);
 		entry->busy = found->flags & NVWAN_DATASET_BUSY;
 		entry->sparse = found->extras && found->extras->sparse;
-		entry->check = !found->size || (entry->sparse && !found->extras->span_count);
+		entry->check = !found->unguarded &&
+			       (!found->size || (entry->sparse && !found->extras->span_count));
 	} else if (S_ISDIR(found->mode)) {
 		entry->type = DATASET_DIRECTORY;
 		entry->device = found->device;
@@ -149,7 +151,7 @@ static struct nvwan_dataset_guard guard_of(struct map *map, const struct walk_en
 
 	if (found->flags & NVWAN_DATASET_BUSY)
 		return guard;
-	guard.flags = found->flags & (NVWAN_DATASET_WATCHED | NVWAN_DATASET_HASHED);
+	guard.flags = found->flags;
 	guard.value = found->version;
 	if (extras && extras->hash_count)
 		guard.value = map_store(map, extras->hashes,
@@ -223,6 +225,7 @@ static int put_member(struct archive *archive, const struct walk_entry *found,
 	if (file && entry->busy)
 		warn_busy(archive);
 	archive->acls_lost += found->acl_lost;
+	archive->unguarded |= found->unguarded;
 	if (file && entry->size)
 		entry->offset = map->size;
 	if (dataset_writer_add(&archive->index, entry, extras->xattrs, extras->xattr_count,
@@ -341,6 +344,9 @@ int archive_write(struct export_tree *tree, const struct strlist *globs, struct 
 		error_warn(err, "%llu entries have an ACL that is not a POSIX one: %s",
 			   (unsigned long long)archive.acls_lost,
 			   "their modes are narrowed to grant no more than it does");
+	if (archive.unguarded)
+		error_warn(err, "the loaded %s is older than this tool, and notices fewer changes: %s",
+			   NVWAN_DATASET_FAMILY_NAME, "the new one takes over at the next boot");
 	dataset_writer_excludes(&archive.index, globs);
 	ret = ret ?: excludes_check(&excludes, err) ?: put_index(&archive);
 	excludes_free(&excludes);

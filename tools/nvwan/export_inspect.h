@@ -36,6 +36,8 @@ struct walk_entry {
 	bool mount:1;
 	bool few_blocks:1;	/* so it may have holes */
 	bool acl_lost:1;	/* its mode was narrowed for an ACL that cannot be carried */
+	bool unguarded:1;	/* the loaded module checks only its inode, size and times */
+	bool unsure:1;		/* nothing would prove that it is unchanged */
 };
 
 /* Fills in an entry from its name, which is in the calling thread's working directory. */

@@ -4,9 +4,14 @@
  * moved past the ctime, and after that the file has no writer: each later writer sets a new time.
  */
 #include <errno.h>
+#include <fcntl.h>
+#include <linux/fs.h>
+#include <signal.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/param.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "export_settle.h"
 
@@ -33,16 +38,39 @@ int settle_open(struct netlink *nl, struct error *err)
 	if (ret)
 		return ret;
 	/* A module that knows the command calls this empty one invalid. */
-	if (netlink_request(nl, netlink_message(nl, NVWAN_DATASET_CMD_INSPECT, 0), NULL, NULL,
-			    "cannot look for writers", err) == -EINVAL) {
-		error_clear(err);
-		return 0;
+	ret = netlink_request(nl, netlink_message(nl, NVWAN_DATASET_CMD_INSPECT, 0), NULL, NULL,
+			      "cannot look for writers", err);
+	if (ret != -EINVAL)
+		netlink_close(nl);
+	if (ret != -EINVAL && ret != -EOPNOTSUPP)
+		return ret;
+	error_clear(err);
+	return 0;
+}
+
+/*
+ * After an upgrade the older module stays until the next boot. A file system that gives out its
+ * inodes' generations also has lasting times, and refuses a read lease while a file has a writer.
+ */
+static void ask_without_module(struct walk_entry *file)
+{
+	int fd = open(file->name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	union {
+		long room;
+		uint32_t value;
+	} generation = {};
+
+	file->unguarded = true;
+	/* A writer that comes meanwhile raises a signal, and this one is ignored. */
+	file->unsure = fd < 0 || ioctl(fd, FS_IOC_GETVERSION, &generation) ||
+		       fcntl(fd, F_SETSIG, SIGURG);
+	if (!file->unsure && fcntl(fd, F_SETLEASE, F_RDLCK)) {
+		file->flags = errno == EAGAIN ? NVWAN_DATASET_BUSY : 0;
+		file->unsure = true;
 	}
-	netlink_close(nl);
-	if (err->code != -EOPNOTSUPP)
-		return err->code;
-	return error_set(err, err->code, "the loaded %s is older than this tool: %s",
-			 NVWAN_DATASET_FAMILY_NAME, "delete its exports and unload it, or reboot");
+	file->generation = generation.value;
+	if (fd >= 0)
+		close(fd);
 }
 
 static int take_states(struct nlmsghdr *reply, void *context)
@@ -140,7 +168,10 @@ void settle_files(struct netlink *nl, int fd, struct walk_entry *entries, size_t
 		size_t young = 0;
 
 		for (size_t asked = 0; asked < left;)
-			asked += ask_states(nl, fd, files + asked, left - asked);
+			if (nl->sock)
+				asked += ask_states(nl, fd, files + asked, left - asked);
+			else
+				ask_without_module(files[asked++]);
 		for (size_t i = 0; i < left; i++) {
 			int64_t at = settles_at(files[i], now, unchanged[files[i] - entries]);
 
@@ -169,7 +200,7 @@ uint64_t settle_stamp(const struct walk_entry *file)
 	};
 	uint64_t hash = file->size;
 
-	if (file->flags & NVWAN_DATASET_BUSY)
+	if (file->flags & NVWAN_DATASET_BUSY || file->unsure)
 		return 0;
 	if (!(file->flags & NVWAN_DATASET_HASHED))
 		return nvwan_dataset_hash(identity, sizeof(identity)) ?: 1;

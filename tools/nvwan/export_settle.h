@@ -5,7 +5,7 @@
 #include "export_inspect.h"
 #include "netlink.h"
 
-/* Opens a socket to nvwan_dataset for one thread's calls of settle_files(). */
+/* Opens a socket for one thread's calls of settle_files(), unless the module is too old for it. */
 int settle_open(struct netlink *nl, struct error *err);
 /*
  * Takes at most NVWAN_DATASET_STATES_MAX inspected entries of the directory @fd, which is the

@@ -68,7 +68,7 @@ enum nvwan_dataset_flag {
 	NVWAN_DATASET_WATCHED	= 2,
 	/* Its inode number and times prove nothing, so only its contents can tell a change. */
 	NVWAN_DATASET_HASHED	= 4,
-	/* Its times may come from another host's clock. */
+	/* Its times come from a server, which has its own clock and hears late of a writer here. */
 	NVWAN_DATASET_REMOTE	= 8,
 };
 
@@ -123,7 +123,7 @@ struct nvwan_dataset_file {
 
 /* A test for changes where the inode number and the times are not enough. */
 struct nvwan_dataset_guard {
-	__u64 flags;		/* NVWAN_DATASET_WATCHED, NVWAN_DATASET_HASHED or neither */
+	__u64 flags;		/* those of its state, but not NVWAN_DATASET_BUSY */
 	/* A watched file's version, or where in the map the hashes of a file's pieces start. */
 	__u64 value;
 };

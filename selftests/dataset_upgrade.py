@@ -1,0 +1,63 @@
+# SPDX-License-Identifier: GPL-2.0
+"""An export of the first release, whose module stays loaded after the tool is upgraded."""
+
+from dataset_change import STALE, indexed, make_source
+from harness import Skip, equal, fails
+from harness.dataset_index import Index
+from lab import LabError, host, image, wait_for
+from tool_export import command, configured, delete
+
+RELEASE = "3ddc188"
+
+
+def build_release(lab):
+    """Returns its tool and the directory of its modules, as a guest sees them."""
+    top, kernel = host.SHARE / RELEASE, lab.kernel
+    if kernel.is_arm64:
+        raise Skip("the release is not cross-built")
+    with host.locked(host.BUILD / "lab/release.lock"):
+        if not top.exists():
+            try:
+                host.run("git", "archive", "-o", f"{top}.tar", f"--prefix={RELEASE}/", RELEASE)
+            except LabError:
+                raise Skip(f"this tree's history lacks commit {RELEASE}") from None
+            host.run("tar", "-C", host.SHARE, "-xf", f"{top}.tar")
+        host.run("make", "-s", "-j2", "-C", top, *image.module_arguments(kernel), "CFLAGS=-O0")
+    built = f"/lab/share/{RELEASE}/build"
+    return f"{built}/tool/nvwan", f"{built}/{kernel.release}/drivers"
+
+
+def test_it_is_refreshed_and_deleted(lab):
+    far, (tool, modules) = lab.far, build_release(lab)
+    make_source(far, "ext4")
+    far.run("cd tree; mkdir memory; mount -t tmpfs none memory; : >empty\n"
+            "for name in data open x.key memory/f; do echo one >$name; done")
+    far.run(f"insmod {modules}/nvwan/nvwan.ko; insmod {modules}/nvwan_dataset/nvwan_dataset.ko")
+    far.run(command("tree").replace("nvwan", tool, 1))
+    writer = far.start("exec 3>>tree/open; mkdir ready; exec sleep 600")
+    wait_for(lambda: far.exists("ready"), "the writer")
+
+    result = far.run(command("tree") + " -j").json()
+    dataset, = result["exports"][0]["namespaces"]
+    equal(dataset["generation"], 2)
+    assert "older than this tool" in result["warnings"][-1], result
+    old = Index(far, dataset["device"])
+    equal([path for path, stamp in old.stamps.items() if not stamp], ["memory/f", "open"])
+    equal([path for path, entry in old.entries.items() if entry.busy], ["open"])
+    equal(far.out(f"tar -xOf {old.device}").split(), 4 * ["one"])
+    far.run("echo two >tree/x.key")
+    fails(far, old.read("x.key"), STALE)
+    writer.kill()
+    delete(lab)
+
+    # It kept no record of its patterns, so the first refresh cannot be checked.
+    narrowed = command("tree --exclude '*.key'")
+    far.run(narrowed.replace("nvwan", tool, 1))
+    fails(far, narrowed, "add --force once")
+    far.run(f"{narrowed} --force; {narrowed}")
+    delete(lab)
+    far.run(narrowed.replace("nvwan", tool, 1))
+    delete(lab)
+    equal((configured(lab), far.glob("/sys/block/nvwan-*")), ([], []))
+    far.run("rmmod nvwan_dataset")
+    equal(indexed(lab).stamps["data"], old.stamps["data"])
