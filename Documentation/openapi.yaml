@@ -230,6 +230,8 @@ components:
             include: *texts
             exclude: *texts
             delete: *flag
+            max_delete: *amount
+            force: *flag
             shard: *text
             user: *text
             owners: *flag

@@ -16,7 +16,7 @@ def test_bad_sources_and_usage_are_named(lab):
     for source, message in (
             (ram_drive(near, MiB), "it is not a dataset"),
             ("/tmp", "not a dataset's block device"),
-            (device_of(near, image(PLAIN, version=2)), "has version 2"),
+            (device_of(near, image(PLAIN, version=3)), "has version 3"),
             (device_of(near, good.replace(b"file", b"fill")), "damaged: its checksum"),
             (device_of(near, image(Entry(FILE, 1, b"../x", b"x"))), "not a plain one"),
             (device_of(near, image(Entry(SYMLINK, 1, b"a", b".."), Entry(FILE, 2, b"x", b"x"))),

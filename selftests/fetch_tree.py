@@ -81,13 +81,14 @@ def test_a_second_run_is_a_sync(lab):
     options = "--delete --exclude '*.o'"
     plan = near.run(f"nvwan -j fetch {URL} out {options} --dry-run").json()
     equal(sorted((change["action"], change["path"]) for change in plan["changes"]),
-          [("delete", "empty"), ("delete", "many/ad"), ("delete", "old/a"), ("fetch", "empty"),
+          [("compare", "many/ac"), ("delete", "empty"), ("delete", "many/ad"),
+           ("delete", "nothing"), ("delete", "old/a"), ("fetch", "empty"),
            ("fetch", "fixed/sub/file"), ("fetch", "many/ab"), ("fetch", "second"),
            ("mkdir", "nothing")])
     equal(listing(near, "out"), before)
     result = fails(near, f"nvwan -j fetch {URL} out", "empty: something of another type")
     equal(counts(result.json()["job"], "copied", "failed", "deleted"), [3, 2, 0])
-    equal(counts(fetch(near, f"{URL} out {options}"), "copied", "deleted"), [1, 3])
+    equal(counts(fetch(near, f"{URL} out {options}"), "copied", "deleted"), [1, 4])
     near.run("rm out/old/keep.o out/old/mount/file; umount out/old/mount")
     fetch(near, f"{URL} out --delete")
     identical(lab, "out")

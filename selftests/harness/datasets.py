@@ -6,7 +6,7 @@ import struct
 import zlib
 from typing import Any, NamedTuple
 
-from lab import NQN, Lab, Node
+from lab import NQN, Lab, MiB, Node, ram_drive
 
 from .checks import equal
 
@@ -23,6 +23,14 @@ def export(lab: Lab, directory: str = "tree", options: str = "") -> Any:
 
 def fetch(node: Node, arguments: str, before: str = "") -> Any:
     return node.run(f"{before} nvwan -j fetch {arguments}").json()["job"]
+
+
+def new_file_system(node: Node, directory: str, kind: str, options: str = "rw") -> str:
+    """The kind may have mkfs's options. Returns the command that mounts it anew."""
+    drive = ram_drive(node, 48 * MiB, seed=None)
+    mount = f"mount -o {options} {drive} {directory}"
+    node.run(f"mkfs.{kind} {drive}; {mount}")
+    return f"umount {directory}; {mount}"
 
 
 def listing(node: Node, directory: str) -> list[str]:

@@ -7,6 +7,7 @@
 #include <stdatomic.h>
 
 #include "dataset_index.h"
+#include "replica.h"
 #include "supervisor.h"
 #include "user.h"
 
@@ -22,7 +23,8 @@ struct fetch_options {
 	struct strlist include, exclude;
 	uint32_t shard, shards;		/* from 0; at least 1 */
 	const char *user;		/* or NULL */
-	bool delete, owners, set_id, devices, verify, dry_run;
+	uint64_t max_delete;		/* UINT64_MAX for no limit */
+	bool delete, force, owners, set_id, devices, verify, dry_run;
 };
 
 /* What is known of an entry. */
@@ -40,6 +42,33 @@ enum fetch_mark {
 	MARK_WRITTEN	= 1 << 10,	/* this run gave it its name */
 	MARK_FAILED	= 1 << 11,	/* it is not delivered */
 	MARK_BLAMED	= 1 << 12,	/* it counts as a failure */
+	MARK_ALIKE	= 1 << 13,	/* DIR's file has, or had, the right size and time */
+	MARK_SUSPECT	= 1 << 14,	/* it is current only once it has been compared */
+	MARK_DIFFERS	= 1 << 15,	/* DIR's file was found to differ from the source's */
+	MARK_MENDS	= 1 << 16,	/* its mode, owner, ACLs or xattrs are to be set in place */
+	MARK_SHARED	= 1 << 17,	/* DIR's file had other names */
+	MARK_COPY	= 1 << 18,	/* a hard link at the source, and a file of its own in DIR */
+	MARK_FILLED	= 1 << 19,	/* a directory with more than directories below it */
+	MARK_DOUBTFUL	= 1 << 20,	/* a directory whose mount may be missing at the source */
+
+	/* These describe the file system that it is on. */
+	MARK_FS_FSYNC	= 1 << 21,	/* syncfs() is no barrier there */
+	MARK_FS_FOREIGN	= 1 << 22,	/* it may keep neither modes nor inode numbers */
+	MARK_FS_FAT	= 1 << 23,	/* it keeps neither, and no ctime */
+	MARK_FS		= MARK_FS_FSYNC | MARK_FS_FOREIGN | MARK_FS_FAT,
+};
+
+/* An entry's key in the record, and how it was last seen in DIR. */
+struct fetch_state {
+	uint64_t key, shape, seal;
+};
+
+/* A name in DIR that --delete is to remove. */
+struct fetch_stranger {
+	uint32_t directory;
+	uint32_t blocks;	/* the entry that cannot be made while it is there; or 0 */
+	bool is_directory;
+	char *name;
 };
 
 struct fetch_failure {
@@ -56,6 +85,14 @@ struct fetch_resume {
 struct fetch_system {
 	dev_t dev;
 	int fd;
+	unsigned int marks;
+	struct durable *durable;
+};
+
+/* A directory of the source, where that is on this host. */
+struct fetch_place {
+	uint64_t device, inode;
+	uint32_t entry;
 };
 
 struct fetch {
@@ -68,7 +105,21 @@ struct fetch {
 	void *index;
 	struct dataset_entry *entries;
 	uint32_t *ends;			/* for each entry, the first that is not below it */
-	atomic_ushort *marks;
+	atomic_uint *marks;
+	struct fetch_state *states;
+	struct replica record;
+	char *record_path, *real_path;	/* the record's, and DIR's through no symlink */
+	struct strlist withheld;	/* the export's own --exclude patterns */
+	atomic_bool *included;		/* for each --include, whether it has matched anything */
+	struct fetch_place *places;	/* sorted; none if the source is on another host */
+	size_t place_count;
+	char *source_path;		/* the exported directory, if it is found on this host */
+	int watcher;			/* inotify, for the large temporaries; or -1 */
+	int zeroes;			/* a file with what a check sector is to hold */
+	bool planned;			/* DIR has been surveyed, and nothing was refused */
+	bool over_limit;		/* of --max-delete */
+	bool pruned;			/* all that --delete is to remove has been */
+	bool widened;			/* this shard has taken on the whole tree */
 	uint32_t group;			/* the same for all shards of one fetch */
 	uint32_t nonce;			/* this run's alone */
 	struct fetch_flow *flow;
@@ -80,14 +131,20 @@ struct fetch {
 	atomic_bool masked;		/* a new file may not get the mode that is asked for */
 	atomic_ullong files[JOB_FILES];
 	atomic_ullong total;		/* bytes */
+	atomic_ullong to_delete;	/* names, as the survey has counted them */
+	pthread_mutex_t making[16];	/* by entry: one thread at a time makes a directory */
 
 	pthread_mutex_t lock;		/* innermost; for all below */
 	struct error fatal;		/* what ends the whole job; and all warnings */
 	struct fetch_failure *failures;
 	size_t failure_count;
 	struct strlist doomed;		/* what a dry run would delete */
+	struct fetch_stranger *strangers;
+	size_t stranger_count;
 	struct fetch_resume *resumes;
 	size_t resume_count;
+
+	pthread_mutex_t systems_lock;	/* for adding one */
 	struct fetch_system systems[FETCH_SYSTEMS_MAX];
 	atomic_uint system_count;	/* those counted may be read without the lock */
 };
@@ -101,11 +158,21 @@ extern const struct supervisor_ops fetch_ops;
 int fetch_open(struct fetch *fetch, struct copy_plan *plan, struct error *err);
 /* In place of a job: marks and counts what one would do. Ends once @cancel_fd can be read. */
 int fetch_dry_run(struct fetch *fetch, int cancel_fd, struct error *err);
+/* Once the threads have ended: passes on the warnings, and returns the failure if any. */
+int fetch_result(struct fetch *fetch, struct error *err);
 void fetch_close(struct fetch *fetch);
 
 /* The steps of fetch_open(). */
 int fetch_read_index(struct fetch *fetch, struct error *err);
 void fetch_select(struct fetch *fetch);
+/* Fails if an --include has matched nothing so far. */
+int fetch_check_includes(const struct fetch *fetch, struct error *err);
+/* Whether an --include matches @path, which each one that does remembers. */
+bool fetch_includes(const struct fetch *fetch, const char *path, bool directory);
+/* Makes every chosen entry this shard's, and forgets what was found in DIR. */
+void fetch_widen(struct fetch *fetch);
+/* Turns a hard link into a file of its own. */
+void fetch_unlink_entry(struct fetch *fetch, uint32_t link);
 
 /* Whether this shard has to deliver the entry, and whether it has yet to. */
 bool fetch_is_due(const struct fetch *fetch, uint32_t entry);

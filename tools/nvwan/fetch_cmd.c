@@ -6,19 +6,19 @@
 #include <sys/resource.h>
 
 #include "commands.h"
-#include "copy_report.h"
-#include "fetch_flow.h"
+#include "fetch_report.h"
 #include "job_launch.h"
+#include "pattern.h"
 
 enum {
 	OPT_DELETE = LAUNCH_OPTIONS_END, OPT_INCLUDE, OPT_EXCLUDE, OPT_SHARD, OPT_USER, OPT_OWNERS,
-	OPT_SET_ID, OPT_DEVICES,
+	OPT_SET_ID, OPT_DEVICES, OPT_MAX_DELETE, OPT_FORCE,
 };
 
 struct request {
 	struct launch launch;
 	struct fetch fetch;
-	const char *shard;
+	const char *shard, *max_delete;
 };
 
 static int parse_shard(const char *text, struct fetch_options *options, struct error *err)
@@ -44,26 +44,44 @@ static int parse_shard(const char *text, struct fetch_options *options, struct e
 static int take_option(int option, struct request *req, struct error *err)
 {
 	struct fetch_options *options = &req->fetch.options;
+	const struct launch_number max_delete = {
+		"--max-delete", UNIT_COUNT, 0, INT64_MAX, &options->max_delete,
+	};
 
 	if (option < LAUNCH_OPTIONS_END)
 		return launch_take_option(&req->launch, option, err);
 	if (option == OPT_SHARD)
 		return args_once("--shard", &req->shard, err) ?: parse_shard(optarg, options, err);
+	if (option == OPT_MAX_DELETE)
+		return launch_take_number(&max_delete, &req->max_delete, err);
 	if (option == OPT_USER)
 		return args_once("--user", &options->user, err);
 	if (option == OPT_INCLUDE || option == OPT_EXCLUDE)
 		strlist_add(option == OPT_INCLUDE ? &options->include : &options->exclude, optarg);
 	options->delete |= option == OPT_DELETE;
+	options->force |= option == OPT_FORCE;
 	options->owners |= option == OPT_OWNERS;
 	options->set_id |= option == OPT_SET_ID;
 	options->devices |= option == OPT_DEVICES;
 	return 0;
 }
 
+static int check_globs(const char *option, const struct strlist *globs, const char *directory,
+		       struct error *err)
+{
+	int ret = 0;
+
+	for (size_t i = 0; i < globs->count && !ret; i++)
+		ret = pattern_check(option, globs->item[i], directory, err);
+	return ret;
+}
+
 static int parse_request(int argc, char **argv, struct request *req, struct error *err)
 {
 	static const struct option known[] = {
 		{ "delete", no_argument, NULL, OPT_DELETE },
+		{ "max-delete", required_argument, NULL, OPT_MAX_DELETE },
+		{ "force", no_argument, NULL, OPT_FORCE },
 		{ "include", required_argument, NULL, OPT_INCLUDE },
 		{ "exclude", required_argument, NULL, OPT_EXCLUDE },
 		{ "shard", required_argument, NULL, OPT_SHARD },
@@ -85,61 +103,15 @@ static int parse_request(int argc, char **argv, struct request *req, struct erro
 	options->dry_run = req->launch.dry_run;
 	if (options->user && options->owners)
 		return error_usage(err, "--owners does not go with --user");
+	if (req->max_delete && !options->delete)
+		return error_usage(err, "--max-delete needs --delete");
 	if (argc - optind < 2)
 		return error_usage(err, "fetch needs a source and a directory");
 	if (copy_is_url(argv[optind + 1]))
 		return error_usage(err, "the destination is a directory here, not a URL");
-	return copy_set_add(&req->launch.set, argv[optind], argv[optind + 1], 0, err);
-}
-
-/* In text, failures are among the messages. */
-static void report_failures(struct out *record, const struct fetch *fetch)
-{
-	struct out *failures = out_list(record, "failures");
-
-	out_json_only(failures);
-	for (size_t i = 0; i < fetch->failure_count; i++) {
-		struct out *failure = out_record(failures, NULL);
-
-		out_str(failure, "path", fetch->failures[i].path);
-		out_str(failure, "reason", fetch->failures[i].reason);
-	}
-}
-
-static void report(struct out *out, const struct supervisor *sup)
-{
-	report_failures(copy_report_job(out, sup->set, &sup->file.job), sup->fetch);
-}
-
-static void report_change(struct out *changes, const char *action, const char *path)
-{
-	struct out *change = out_record(changes, NULL);
-
-	out_str(change, "action", action);
-	out_str(change, "path", path);
-}
-
-static void report_plan(struct out *out, struct fetch *fetch)
-{
-	struct out *changes = out_list(out, "changes"), *plan = out_record(out, "plan");
-
-	for (size_t i = 0; i < fetch->doomed.count; i++)
-		report_change(changes, "delete", fetch->doomed.item[i]);
-	for (uint32_t i = 1; i < fetch->footer.entries; i++) {
-		bool directory = fetch->entries[i].type == DATASET_DIRECTORY;
-		char *path;
-
-		if (!fetch_is_wanted(fetch, i) || (directory && fetch_has(fetch, i, MARK_PRESENT)))
-			continue;
-		path = dataset_path(fetch->entries, i);
-		report_change(changes, directory ? "mkdir" : "fetch", path);
-		free(path);
-	}
-	for (int i = 0; i < JOB_FILES; i++)
-		if (i != FILES_COPIED)
-			out_num(plan, job_files_keys[i], fetch->files[i], UNIT_COUNT);
-	out_num(plan, "total", fetch->total, UNIT_BYTES);
-	report_failures(plan, fetch);
+	return check_globs("--include", &options->include, argv[optind + 1], err) ?:
+	       check_globs("--exclude", &options->exclude, argv[optind + 1], err) ?:
+	       copy_set_add(&req->launch.set, argv[optind], argv[optind + 1], 0, err);
 }
 
 /* The soft limit is low for the sake of select(), which nothing here uses. */
@@ -160,17 +132,17 @@ static int serve_request(struct request *req, struct out *out, struct error *err
 
 	raise_file_limit();
 	ret = launch_connect(launch, err) ?: fetch_open(&req->fetch, launch->set.plans, err);
-	if (ret || !launch->dry_run)
-		return ret ?: launch_run(launch, report, out, err);
+	/* Only a job can compare. */
+	if (ret || !launch->dry_run || (launch->set.verify && req->fetch.root >= 0))
+		return ret ?: launch_run(launch, fetch_report_job, out, err);
 	ret = fetch_dry_run(&req->fetch, launch->cancel_fd, err);
-	if (fetch_flow_await(&req->fetch, 0))
-		report_plan(out, &req->fetch);
+	fetch_report_plan(out, &req->fetch);
 	return ret;
 }
 
 static int fetch_main(int argc, char **argv, struct out *out, struct error *err)
 {
-	struct request req = { .fetch.options.shards = 1 };
+	struct request req = { .fetch.options = { .shards = 1, .max_delete = UINT64_MAX } };
 	int ret;
 
 	launch_init(&req.launch, &fetch_ops);
@@ -191,9 +163,12 @@ const struct command fetch_command = {
 	"  --include GLOB    fetch only what matches; may be repeated\n"
 	"  --exclude GLOB    leave alone what matches; may be repeated\n"
 	"  --delete          remove what the source does not have\n"
+	"  --max-delete N    fail, and delete nothing, if more than N names are to go\n"
+	"  --force           go on though a mount seems missing, or modes cannot be kept\n"
 	"  --shard I/N       fetch one of N parts, counted from 0\n"
 	"  --dry-run         list what would change, and write nothing\n"
 	"  --verify          compare every file with the source, and repair what differs\n"
+	"                    (with --dry-run, only name it)\n"
 	"  --user USER       write with this user's rights\n"
 	"  --owners          keep the numeric owners and groups\n"
 	"  --set-id          keep set-user-ID and set-group-ID bits\n"

@@ -50,7 +50,7 @@ void fetch_flow_count(struct fetch *fetch, struct job *job)
 	job->written = MIN(job->written, job->total);
 	job->verified += unreaped(flow->attempt.verified, flow->reaped.verified);
 	job->idle = flow->fed_count ? MIN(job->idle, monotonic_usec() - flow->fed_since) : 0;
-	job->tidying = flow->phase != PHASE_FILES;
+	job->tidying = !flow_moves_data(flow);
 	pthread_mutex_unlock(&flow->lock);
 	job->fetches = true;
 	for (int i = 0; i < JOB_FILES; i++)

@@ -83,6 +83,8 @@ static int piece_open(struct fetch_tree *tree, struct fetch_piece *piece)
 {
 	int fd;
 
+	if (piece->checks)
+		return tree->fetch->zeroes;
 	if (piece->held)
 		return piece->length ? piece->held->file.fd : -1;
 	if (piece->compares) {
@@ -111,6 +113,7 @@ static void batch_open(struct fetch_worker *worker, struct fetch_batch *batch,
 	for (struct fetch_piece *piece = TAILQ_FIRST(&batch->pieces), *next; piece; piece = next) {
 		bool apart = piece->doubt == DOUBT_ALONE ||
 			     (piece->doubt == DOUBT_GROUP && !(request->count % GROUP_SIZE));
+		const struct dataset_entry *file = &entries[piece->entry];
 		int fd = piece_open(&worker->tree, piece);
 
 		next = TAILQ_NEXT(piece, link);
@@ -119,12 +122,12 @@ static void batch_open(struct fetch_worker *worker, struct fetch_batch *batch,
 			TAILQ_INSERT_TAIL(aside, piece, link);
 			continue;
 		}
-		request->compare = piece->compares;
-		own[request->count] = !piece->held;
+		request->compare = piece->compares || piece->checks;
+		own[request->count] = !piece->held && !piece->checks;
 		request->extents[request->count++] = (struct nvwan_copy_extent){
-			.src_offset = entries[piece->entry].offset + piece->start,
-			.dst_offset = piece->start,
-			.length = piece->length,
+			.src_offset = piece->checks ? file->check : file->offset + piece->start,
+			.dst_offset = piece->checks ? 0 : piece->start,
+			.length = piece->checks ? DATASET_SECTOR : piece->length,
 			.fd = fd,
 			.flags = apart ? NVWAN_COPY_EXTENT_APART : 0,
 		};

@@ -9,6 +9,7 @@
 
 #include "fetch_notes.h"
 #include "fetch_piece.h"
+#include "fetch_system.h"
 #include "fetch_temp.h"
 
 #define FLUSH_USEC	(250 * USEC_PER_MSEC)
@@ -41,6 +42,23 @@ void flow_refused(struct fetch_flow *flow, const struct error *err)
 		flow->refusal = *err;
 }
 
+/* How far such a file has come is noted in its name, which must not run ahead of its data. */
+static bool flush_held(struct fetch *fetch, const struct fetch_pieces *pieces)
+{
+	const struct fetch_held *last = NULL;
+	int ret = 0;
+
+	for (const struct fetch_piece *piece = TAILQ_FIRST(pieces); piece && !ret;
+	     piece = TAILQ_NEXT(piece, link)) {
+		if (piece->held && piece->held != last)
+			ret = system_flush_entry(fetch, piece->entry, piece->held->file.fd);
+		last = piece->held;
+	}
+	if (ret)
+		fetch_abort(fetch, ret, "cannot flush it");
+	return !ret;
+}
+
 /*
  * An error is reported once, and may be about any file that was written so far.
  * So after one, no later flush counts.
@@ -49,7 +67,7 @@ static bool flush_written(struct fetch_worker *worker)
 {
 	struct fetch_pieces pieces = TAILQ_HEAD_INITIALIZER(pieces);
 	struct fetch_flow *flow = worker->flow;
-	int ret;
+	bool flushed;
 
 	if (flow->flushing || TAILQ_EMPTY(&flow->unflushed) ||
 	    (flow->fed_count && monotonic_usec() < flow->flushed_at + FLUSH_USEC))
@@ -57,16 +75,28 @@ static bool flush_written(struct fetch_worker *worker)
 	TAILQ_CONCAT(&pieces, &flow->unflushed, link);
 	flow->flushing = true;
 	flow_leave(flow);
-	ret = tree_flush(flow->fetch);
-	if (ret)
-		fetch_abort(flow->fetch, ret, "cannot flush it");
+	flushed = flush_held(flow->fetch, &pieces) && systems_flush(flow->fetch);
 	flow_rejoin(flow);
 	flow->flushing = false;
 	flow->flushed_at = monotonic_usec();
-	flow->flush_failed |= ret;
+	flow->flush_failed |= !flushed;
 	for (struct fetch_piece *piece; (piece = pieces_take(&pieces));)
 		(flow->flush_failed ? piece_drop : piece_flushed)(flow, piece);
 	return true;
+}
+
+static void name_files(struct fetch_tree *tree, struct fetch_piece **pieces, size_t count)
+{
+	bool flushed_singly = false, proved;
+
+	for (size_t i = 0; i < count; i++) {
+		pieces[i]->dropped = pieces[i]->dropped || !file_settle(tree, pieces[i]->entry);
+		flushed_singly |= fetch_has(tree->fetch, pieces[i]->entry, MARK_FS_FSYNC);
+	}
+	proved = !flushed_singly || systems_prove(tree->fetch);
+	for (size_t i = 0; i < count; i++)
+		if (pieces[i]->dropped || !proved || !file_name(tree, pieces[i]->entry))
+			temp_remove(tree, pieces[i]->entry, 0);
 }
 
 static bool finish(struct fetch_worker *worker)
@@ -81,12 +111,7 @@ static bool finish(struct fetch_worker *worker)
 		return false;
 	flow->finishers++;
 	flow_leave(flow);
-	for (size_t i = 0; i < count; i++) {
-		if (pieces[i]->dropped)
-			temp_remove(&worker->tree, pieces[i]->entry, 0);
-		else
-			file_finish(&worker->tree, pieces[i]->entry);
-	}
+	name_files(&worker->tree, pieces, count);
 	flow_rejoin(flow);
 	flow->finishers--;
 	while (count)

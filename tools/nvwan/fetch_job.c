@@ -7,6 +7,7 @@
 #include "copy_remote.h"
 #include "fetch_flow.h"
 #include "fetch_notes.h"
+#include "fetch_record.h"
 #include "outage.h"
 
 /* A namespace's reads fail a few round trips before its disk goes. */
@@ -118,7 +119,9 @@ static int fetch_conclude(struct supervisor *sup, struct error *err)
 
 	fetch_flow_stop(fetch);
 	fetch_flow_count(fetch, &sup->file.job);
-	ret = fetch_verdict(fetch, err);
+	if (fetch->planned && record_update(fetch, err))
+		fetch_refuse(fetch, err->code, "%s", err->message);
+	ret = fetch_result(fetch, err);
 	if (!fetch_flow_await(fetch, 0))
 		return explain_early_end(sup, err);
 	/* A cancel may have come too late to stop anything. */

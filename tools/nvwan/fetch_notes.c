@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What went wrong in a fetch, file by file. */
 #include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -86,13 +88,27 @@ void fetch_warn(struct fetch *fetch, uint32_t entry, const char *what)
 	free(path);
 }
 
+void fetch_refuse(struct fetch *fetch, int code, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	pthread_mutex_lock(&fetch->lock);
+	if (!fetch->fatal.code) {
+		fetch->fatal.code = code;
+		vsnprintf(fetch->fatal.message, sizeof(fetch->fatal.message), format, args);
+	}
+	pthread_mutex_unlock(&fetch->lock);
+	va_end(args);
+	fetch->stopping = true;
+}
+
 void fetch_abort(struct fetch *fetch, int code, const char *what)
 {
-	pthread_mutex_lock(&fetch->lock);
-	if (!fetch->fatal.code)
-		error_sys(&fetch->fatal, code, "destination %s: %s", fetch->plan->dst.name, what);
-	pthread_mutex_unlock(&fetch->lock);
-	fetch->stopping = true;
+	struct error err = {};
+
+	error_sys(&err, code, "destination %s: %s", fetch->plan->dst.name, what);
+	fetch_refuse(fetch, code, "%s", err.message);
 }
 
 bool fetch_is_aborted(struct fetch *fetch)

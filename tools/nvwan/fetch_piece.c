@@ -79,7 +79,7 @@ bool piece_is_moot(const struct fetch_flow *flow, const struct fetch_piece *piec
 
 void piece_queue(struct fetch_flow *flow, struct fetch_piece *piece)
 {
-	TAILQ_INSERT_TAIL(&flow->unfed[piece->doubt][piece->compares], piece, link);
+	TAILQ_INSERT_TAIL(&flow->unfed[piece->doubt][piece->compares || piece->checks], piece, link);
 }
 
 void piece_written(struct fetch_flow *flow, struct fetch_piece *piece)
@@ -109,21 +109,28 @@ static void fail(struct fetch_flow *flow, struct fetch_piece *piece, int code, c
 /* A file that has its name is never written to: it is fetched anew, as a whole. */
 void piece_differs(struct fetch_flow *flow, struct fetch_piece *piece)
 {
+	struct fetch *fetch = flow->fetch;
+
 	if (piece->repairs++ == REPAIRS_MAX) {
 		fail(flow, piece, 0, "it differs from the source however often it is copied");
 		return;
 	}
-	flow->counts.repaired += piece->length;
+	if (fetch->options.verify && !fetch->options.dry_run)
+		flow->counts.repaired += piece->length;
+	if (piece->existing)
+		fetch_mark(fetch, piece->entry, MARK_DIFFERS);
+	if (piece->existing && fetch->options.verify)
+		fetch_warn(fetch, piece->entry, "its contents were found to differ from the source's");
 	if (piece->existing && piece->held) {
 		piece->held->differs = true;
 		piece_drop(flow, piece);
 		return;
 	}
 	if (piece->existing)
-		fetch_want_after_all(flow->fetch, piece->entry);
+		fetch_want_after_all(fetch, piece->entry);
 	piece->existing = false;
 	piece->compares = false;
-	piece_queue(flow, piece);
+	(fetch->options.dry_run ? piece_drop : piece_queue)(flow, piece);
 }
 
 static void read_failed(struct fetch_flow *flow, struct fetch_piece *piece, int error)
@@ -132,7 +139,7 @@ static void read_failed(struct fetch_flow *flow, struct fetch_piece *piece, int 
 		piece->doubt++;
 		piece_queue(flow, piece);
 	} else if (error == EREMOTEIO) {
-		fail(flow, piece, 0, "it changed or vanished at the source after the export");
+		fail(flow, piece, 0, FETCH_CHANGED);
 	} else {
 		piece->error = error;
 		piece->failed_at = monotonic_usec();
@@ -142,7 +149,14 @@ static void read_failed(struct fetch_flow *flow, struct fetch_piece *piece, int 
 
 static void succeeded(struct fetch_flow *flow, struct fetch_piece *piece)
 {
-	if (piece->compares) {
+	if (piece->checks) {
+		flow->reaped.verified += DATASET_SECTOR;
+		piece->checks = false;
+		piece->doubt = DOUBT_NONE;
+		(piece->existing ? retire : piece_queue)(flow, piece);
+	} else if (piece->compares) {
+		if (piece->existing && !piece->held)
+			flow->fetch->marks[piece->entry] &= ~MARK_SUSPECT;
 		flow->reaped.verified += piece->length;
 		flow->counts.verified += piece->length;
 		retire(flow, piece);
@@ -159,6 +173,8 @@ void piece_reaped(struct fetch_flow *flow, struct fetch_piece *piece,
 		succeeded(flow, piece);
 	else if (fault->step == NVWAN_COPY_STEP_READ || fault->step == NVWAN_COPY_STEP_SOURCE_END)
 		read_failed(flow, piece, fault->error);
+	else if (piece->checks)
+		fail(flow, piece, 0, FETCH_CHANGED);
 	else if (fault->step == NVWAN_COPY_STEP_VERIFY || piece->existing)
 		piece_differs(flow, piece);
 	else

@@ -29,6 +29,7 @@ struct fetch_piece {
 	uint16_t error;			/* likewise */
 	uint8_t doubt, repairs;
 	bool compares;
+	bool checks;			/* it has no data, and has yet to read its check sector */
 	bool existing;			/* of a file that seemed up to date */
 	bool made;			/* it has a temporary of its own */
 	bool written, flushed;		/* it is in that count */
@@ -58,11 +59,19 @@ STAILQ_HEAD(fetch_helds, fetch_held);
 
 enum flow_phase {
 	PHASE_SURVEY,
+	PHASE_PLAN,
 	PHASE_FILES,
+	PHASE_MENDS,
+	PHASE_UNMENDED,		/* files whose attributes could not be set in place */
 	PHASE_LINKS,
+	PHASE_UNLINKED,		/* hard links that have to be files of their own */
+	PHASE_DELIVERED,
+	PHASE_RECHECK,
+	PHASE_DECIDE,
+	PHASE_DELETE,
 	PHASE_DIRECTORIES,
 	PHASE_SHUT,		/* directories that their owner may not enter, from below */
-	PHASE_FLUSH,
+	PHASE_SHARDS,
 	PHASE_SEAL,
 	PHASE_END,
 };
@@ -90,6 +99,7 @@ struct fetch_flow {
 
 	enum flow_phase phase;
 	uint32_t cursor;		/* the phase's next entry */
+	bool again;			/* the last phase is followed by the first */
 	uint32_t *unsurveyed;
 	size_t unsurveyed_count;
 	unsigned int busy;		/* threads at work without the lock */
@@ -145,6 +155,7 @@ bool flow_scan(struct fetch_worker *worker);
 bool flow_tend(struct fetch_worker *worker);
 bool flow_advance(struct fetch_worker *worker);
 
+bool flow_moves_data(const struct fetch_flow *flow);
 bool flow_has_room(const struct fetch_flow *flow);
 uint64_t flow_batch_bytes(const struct fetch_flow *flow);
 /* The most urgent queue that has a piece to feed, or NULL. */

@@ -19,6 +19,7 @@ static void held_add(struct fetch_flow *flow, struct fetch_held *held, uint64_t 
 	piece->compares = compares;
 	piece->written = compares;
 	piece->flushed = compares;
+	piece->checks = start == end && flow->fetch->entries[piece->entry].check;
 	TAILQ_INSERT_TAIL(&held->pieces, piece, sibling);
 	piece_queue(flow, piece);
 }
@@ -67,7 +68,8 @@ static void held_open(struct fetch_worker *worker, uint32_t entry)
 		if (!held->existing)
 			fetch_want_after_all(flow->fetch, entry);
 	}
-	opened = held->existing || file_hold(&worker->tree, &held->file);
+	opened = !held->existing && !flow->fetch->options.dry_run &&
+		 file_hold(&worker->tree, &held->file);
 	flow_rejoin(flow);
 
 	if (held->existing) {
@@ -92,10 +94,12 @@ static void held_close(struct fetch_worker *worker, struct fetch_held *held)
 		file_release(&worker->tree, &held->file, held->dropped_at == UINT64_MAX);
 	flow_rejoin(flow);
 	flow->held_count--;
-	if (held->differs && !flow->fetch->stopping &&
-	    !fetch_has(flow->fetch, entry, MARK_FAILED)) {
+	if (held->existing && held->dropped_at == UINT64_MAX)
+		flow->fetch->marks[entry] &= ~MARK_SUSPECT;
+	if (held->differs) {
 		fetch_want_after_all(flow->fetch, entry);
-		held_open(worker, entry);
+		if (!flow->fetch->stopping && !fetch_has(flow->fetch, entry, MARK_FAILED))
+			held_open(worker, entry);
 	}
 	free(held);
 }
@@ -130,13 +134,17 @@ bool flow_tend(struct fetch_worker *worker)
 	return true;
 }
 
-static bool has_work(const struct fetch *fetch, uint32_t number)
+static bool has_work(const struct fetch_flow *flow, uint32_t number)
 {
+	const struct fetch *fetch = flow->fetch;
 	const struct dataset_entry *entry = &fetch->entries[number];
 
 	if (fetch_has(fetch, number, MARK_CURRENT))
-		return fetch->options.verify && entry->type == DATASET_FILE && entry->size;
-	if (entry->type == DATASET_DIRECTORY && fetch_has(fetch, number, MARK_PRESENT))
+		return flow->phase == PHASE_FILES && entry->type == DATASET_FILE &&
+		       (entry->size || entry->check) &&
+		       (fetch->options.verify || fetch_has(fetch, number, MARK_SUSPECT));
+	if (fetch->options.dry_run || fetch_has(fetch, number, MARK_WRITTEN) ||
+	    (entry->type == DATASET_DIRECTORY && fetch_has(fetch, number, MARK_PRESENT)))
 		return false;
 	return entry->type != DATASET_HARDLINK && fetch_is_wanted(fetch, number);
 }
@@ -149,6 +157,7 @@ static uint64_t queue_whole(struct fetch_flow *flow, uint32_t number)
 
 	piece->existing = fetch_has(flow->fetch, number, MARK_CURRENT);
 	piece->compares = piece->existing;
+	piece->checks = entry->type == DATASET_FILE && entry->check;
 	piece_queue(flow, piece);
 	return piece->length;
 }
@@ -166,7 +175,7 @@ bool flow_scan(struct fetch_worker *worker)
 		return false;
 	for (; flow->cursor < fetch->footer.entries && count < flow->batch_max && bytes < most;
 	     flow->cursor++) {
-		if (!has_work(fetch, flow->cursor))
+		if (!has_work(flow, flow->cursor))
 			continue;
 		if (file_is_held(fetch, flow->cursor)) {
 			if (!count && flow->held_count < flow->held_max)

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Which entries a fetch is about: the filters, and the shard. No system calls. */
+#include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
+#include "fetch_acl.h"
 #include "fetch_notes.h"
 #include "pattern.h"
 
@@ -24,7 +27,48 @@ static void mark_upwards(struct fetch *fetch, uint32_t entry, unsigned int mark)
 		fetch_mark(fetch, entry, mark);
 }
 
-static unsigned int filter(const struct fetch *fetch, uint32_t number)
+bool fetch_includes(const struct fetch *fetch, const char *path, bool directory)
+{
+	const struct strlist *globs = &fetch->options.include;
+	bool any = false;
+
+	for (size_t i = 0; i < globs->count; i++) {
+		if ((any && fetch->included[i]) || !pattern_matches(globs->item[i], path, directory))
+			continue;
+		fetch->included[i] = true;
+		any = true;
+	}
+	return any;
+}
+
+int fetch_check_includes(const struct fetch *fetch, struct error *err)
+{
+	for (size_t i = 0; i < fetch->options.include.count; i++)
+		if (!fetch->included[i])
+			return error_set(err, -ENOENT, "--include '%s' matches nothing in %s",
+					 fetch->options.include.item[i], fetch->plan->src.name);
+	return 0;
+}
+
+/* The path of the entry at hand. In pre-order, each is made from the one before. */
+struct trail {
+	char *path;
+	size_t starts[DATASET_DEPTH_MAX + 2];	/* of the name at each depth */
+};
+
+static const char *trail_to(struct trail *trail, const struct dataset_entry *entry)
+{
+	size_t start = trail->starts[entry->depth], size = strlen(entry->name) + 1;
+
+	trail->path = must(realloc(trail->path, start + size));
+	if (start)
+		trail->path[start - 1] = '/';
+	memcpy(trail->path + start, entry->name, size);
+	trail->starts[entry->depth + 1] = start + size;
+	return trail->path;
+}
+
+static unsigned int filter(const struct fetch *fetch, uint32_t number, struct trail *trail)
 {
 	const struct dataset_entry *entry = &fetch->entries[number];
 	const struct fetch_options *options = &fetch->options;
@@ -32,32 +76,44 @@ static unsigned int filter(const struct fetch *fetch, uint32_t number)
 	/* What could not be read may be a directory, with anything in it. */
 	bool unknown = entry->type == DATASET_UNREADABLE;
 	bool directory = unknown || entry->type == DATASET_DIRECTORY;
-	char *path;
+	const char *path;
+	bool included;
 
-	if (marks == MARK_EXCLUDED || (marks && !options->exclude.count))
+	if (!options->include.count && !options->exclude.count)
 		return marks;
-	path = dataset_path(fetch->entries, number);
-	if (patterns_match(&options->exclude, path, directory))
-		marks = MARK_EXCLUDED;
-	else if (unknown || patterns_match(&options->include, path, directory))
-		marks = MARK_INCLUDED;
-	free(path);
-	return marks;
+	path = trail_to(trail, entry);
+	included = fetch_includes(fetch, path, directory);
+	if (marks == MARK_EXCLUDED || patterns_match(&options->exclude, path, directory))
+		return MARK_EXCLUDED;
+	return unknown || included ? MARK_INCLUDED : marks;
+}
+
+static void become_file(struct fetch *fetch, struct dataset_entry *link)
+{
+	struct dataset_entry file = fetch->entries[link->first];
+
+	/* Other threads may be reading its name and place, which stay. */
+	file.name = link->name;
+	file.parent = link->parent;
+	file.depth = link->depth;
+	*link = file;
+}
+
+void fetch_unlink_entry(struct fetch *fetch, uint32_t link)
+{
+	become_file(fetch, &fetch->entries[link]);
+	fetch_mark(fetch, link, MARK_COPY);
 }
 
 /* If the first name of a file is left out, the first that is chosen takes its place. */
 static void resolve_link(struct fetch *fetch, uint32_t number)
 {
 	struct dataset_entry *link = &fetch->entries[number], *first = &fetch->entries[link->first];
-	struct dataset_entry file = *first;
 
 	if (first->type == DATASET_HARDLINK) {
 		link->first = first->first;
 	} else if (!fetch_has(fetch, link->first, MARK_CHOSEN)) {
-		file.name = link->name;
-		file.parent = link->parent;
-		file.depth = link->depth;
-		*link = file;
+		become_file(fetch, link);
 		first->type = DATASET_HARDLINK;
 		first->first = number;
 	}
@@ -65,15 +121,24 @@ static void resolve_link(struct fetch *fetch, uint32_t number)
 
 static void choose(struct fetch *fetch)
 {
+	struct trail trail = {};
+
 	fetch_mark(fetch, 0, MARK_CHOSEN | (fetch->options.include.count ? 0 : MARK_INCLUDED));
 	for (uint32_t i = 1; i < fetch->footer.entries; i++) {
-		fetch_mark(fetch, i, filter(fetch, i));
+		fetch_mark(fetch, i, filter(fetch, i, &trail));
+		if (fetch->entries[i].type != DATASET_DIRECTORY)
+			mark_upwards(fetch, fetch->entries[i].parent, MARK_FILLED);
+		/* Another shard may set it before this one has made its files there. */
+		if (acl_has_default(&fetch->entries[i]))
+			fetch->masked = true;
 		if (!fetch_has(fetch, i, MARK_INCLUDED))
 			continue;
 		mark_upwards(fetch, i, MARK_CHOSEN);
 		if (fetch->entries[i].type == DATASET_HARDLINK)
 			resolve_link(fetch, i);
 	}
+	fetch->masked |= acl_has_default(fetch->entries);
+	free(trail.path);
 }
 
 static uint64_t weight_of(const struct fetch *fetch, uint32_t entry)
@@ -128,9 +193,26 @@ void fetch_select(struct fetch *fetch)
 {
 	fetch->marks = xzalloc(fetch->footer.entries * sizeof(*fetch->marks));
 	fetch->ends = xzalloc(fetch->footer.entries * sizeof(*fetch->ends));
+	fetch->included = xzalloc(fetch->options.include.count * sizeof(*fetch->included));
 	find_ends(fetch);
 	choose(fetch);
 	share_out(fetch);
+}
+
+void fetch_widen(struct fetch *fetch)
+{
+	const unsigned int lasting = MARK_EXCLUDED | MARK_INCLUDED | MARK_CHOSEN | MARK_COPY |
+				     MARK_FILLED | MARK_DOUBTFUL | MARK_DIFFERS;
+
+	for (uint32_t i = 0; i < fetch->footer.entries; i++) {
+		fetch->marks[i] &= lasting;
+		take(fetch, i);
+	}
+	/* The next survey counts as skipped what this run has delivered. */
+	fetch->files[FILES_SKIPPED] = -fetch->files[FILES_COPIED];
+	fetch->widened = true;
+	fetch->pruned = false;
+	fetch->resume_count = 0;
 }
 
 bool fetch_is_due(const struct fetch *fetch, uint32_t entry)
@@ -148,6 +230,7 @@ bool fetch_is_wanted(const struct fetch *fetch, uint32_t entry)
 
 static void count_wanted(struct fetch *fetch, uint32_t entry)
 {
+	fetch->changed = true;
 	fetch->files[FILES_TOTAL]++;
 	if (fetch->entries[entry].type == DATASET_FILE)
 		fetch->total += fetch->entries[entry].size;
@@ -180,6 +263,10 @@ static void count_file(struct fetch *fetch, uint32_t number)
 
 	if (entry->type == DATASET_HARDLINK && !fetch_has(fetch, entry->first, MARK_CURRENT))
 		fetch->marks[number] &= ~MARK_CURRENT;
+	if (entry->busy && !fetch_has(fetch, number, MARK_FAILED)) {
+		fetch->marks[number] &= ~MARK_CURRENT;
+		fetch_fail(fetch, number, 0, "it was being written at the source during the export");
+	}
 	if (fetch_has(fetch, number, MARK_CURRENT)) {
 		fetch->files[FILES_SKIPPED]++;
 		return;
@@ -196,12 +283,18 @@ static void count_file(struct fetch *fetch, uint32_t number)
 void fetch_tally(struct fetch *fetch)
 {
 	for (uint32_t i = 1; i < fetch->footer.entries; i++) {
-		fetch_mark(fetch, i, fetch->marks[fetch->entries[i].parent] & MARK_FAILED);
+		bool surveyed = fetch->entries[i].type == DATASET_DIRECTORY &&
+				fetch_has(fetch, i, MARK_PRESENT);
+
+		fetch_mark(fetch, i, fetch->marks[fetch->entries[i].parent] &
+				     (MARK_FAILED | (surveyed ? 0 : MARK_FS)));
 		if (!fetch_has(fetch, i, MARK_CHOSEN | MARK_MINE))
 			continue;
 		if (!fetch_is_due(fetch, i))
 			note_left_out(fetch, i);
 		else if (fetch->entries[i].type != DATASET_DIRECTORY)
 			count_file(fetch, i);
+		else if (!surveyed)
+			fetch->changed = true;
 	}
 }

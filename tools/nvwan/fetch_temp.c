@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Files that are not complete yet. Each lies beside its final place, and its name is
- * all the record there is: .nvwan1-GROUP-SHARD-NONCE-ENTRY[-IDENTITY-FLUSHED], in hex.
+ * Files that are not complete yet. Each lies beside its final place, and its name says
+ * how far it has come: .nvwan1-GROUP-SHARD-NONCE-ENTRY[-IDENTITY-FLUSHED], in hex.
  * No two runs use one name, so none can give another's file its final name.
  */
-#include <endian.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,30 +11,19 @@
 #include <sys/fsuid.h>
 #include <unistd.h>
 
+#include "fetch_record.h"
 #include "fetch_temp.h"
 
 /* The digit is the form's version. */
-#define PREFIX		".nvwan1"
-#define FNV_BASIS	0xcbf29ce484222325ULL
-#define FNV_PRIME	0x100000001b3ULL
+#define PREFIX ".nvwan1"
 
 enum { GROUP, SHARD, NONCE, ENTRY, IDENTITY, FLUSHED, FIELDS };
 
-static uint64_t hash(uint64_t state, const void *bytes, size_t size)
-{
-	for (const uint8_t *byte = bytes; size--; byte++)
-		state = (state ^ *byte) * FNV_PRIME;
-	return state;
-}
-
 uint64_t temp_identity(const struct dataset_entry *file)
 {
-	const uint64_t facts[] = {
-		htole64(file->stamp), htole64(file->size), htole64(file->mtime),
-		htole64(file->mtime_ns),
-	};
+	const uint64_t facts[] = { file->stamp, file->size, file->mtime, file->mtime_ns };
 
-	return hash(hash(FNV_BASIS, facts, sizeof(facts)), file->name, strlen(file->name));
+	return hash_bytes(hash_numbers(facts, ARRAY_SIZE(facts)), file->name, strlen(file->name));
 }
 
 /* Several times as fast as printf, and every file needs it twice. */
@@ -106,14 +94,40 @@ int temp_remove(struct fetch_tree *tree, uint32_t entry, uint64_t flushed)
 	return tree_unlink(&attempt, temp_name(tree->fetch, entry, flushed, name), 0);
 }
 
-int temp_publish(struct fetch_tree *tree, uint32_t entry, const char *name)
+/* NFS and some others cannot rename on a condition. The last check of DIR covers their race. */
+static int rename_to_new(int directory, const char *from, const char *to)
+{
+	struct stat st;
+
+	if (!renameat2(directory, from, directory, to, RENAME_NOREPLACE))
+		return 0;
+	if (errno != EINVAL)
+		return -1;
+	if (fstatat(directory, to, &st, AT_SYMLINK_NOFOLLOW))
+		return renameat(directory, from, directory, to);
+	errno = EEXIST;
+	return -1;
+}
+
+int temp_publish(struct fetch_tree *tree, uint32_t number, const char *name)
 {
 	struct fetch *fetch = tree->fetch;
-	int ret = temp_rename(tree, entry, name, fetch->entries[entry].name);
+	const struct dataset_entry *entry = &fetch->entries[number];
+	struct tree_attempt attempt = tree_begin_change(tree, number);
+	bool replaces = fetch_has(fetch, number, MARK_PRESENT);
+	struct stat st;
 
-	if (!ret) {
-		fetch_mark(fetch, entry, MARK_WRITTEN);
-		fetch->files[FILES_COPIED]++;
-	}
-	return ret;
+	if (attempt.fd < 0)
+		return attempt.fd;
+	while (replaces ? renameat(attempt.fd, name, attempt.fd, entry->name) :
+			  rename_to_new(attempt.fd, name, entry->name))
+		if (!tree_unlock(&attempt))
+			return -errno;
+	fetch_mark(fetch, number, MARK_WRITTEN);
+	fetch->files[FILES_COPIED]++;
+	/* What is not noted here fails the last check. */
+	if (!fstatat(attempt.fd, entry->name, &st, AT_SYMLINK_NOFOLLOW) &&
+	    (entry->type != DATASET_FILE || (uint64_t)st.st_size == entry->size))
+		record_note(fetch, number, &st);
+	return 0;
 }

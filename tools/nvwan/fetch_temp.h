@@ -26,7 +26,7 @@ bool temp_is_sound(const struct dataset_entry *file, const struct stat *st);
 /* These work in the directory of @entry, and fail with a negative errno value. */
 int temp_rename(struct fetch_tree *tree, uint32_t entry, const char *from, const char *to);
 int temp_remove(struct fetch_tree *tree, uint32_t entry, uint64_t flushed);
-/* Gives it the entry's name, and counts it. */
+/* Gives it the entry's name, and counts it. -EEXIST if the survey did not find what has that. */
 int temp_publish(struct fetch_tree *tree, uint32_t entry, const char *name);
 
 #endif

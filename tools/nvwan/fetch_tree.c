@@ -2,11 +2,14 @@
 /* The directories below DIR, as descriptors. */
 #include <dirent.h>
 #include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include "fetch_attrs.h"
+#include "fetch_notes.h"
 #include "fetch_tree.h"
 
 /* Each other shard that ends may lock a directory again, just after it was unlocked. */
@@ -40,20 +43,71 @@ int tree_open_below(int parent, const char *name, bool may_unlock, bool *unlocke
 	return openat(parent, name, TREE_DIRECTORY_FLAGS);
 }
 
-/* Another thread or shard may be making it too. */
-static int make_directory(struct fetch *fetch, uint32_t number, int parent)
+struct search {
+	const char *name;
+	bool found;
+};
+
+static void compare_name(const char *name, void *context)
+{
+	struct search *search = context;
+
+	search->found |= !strcmp(name, search->name);
+}
+
+bool tree_has_name(int directory, const char *name)
+{
+	int fd = openat(directory, ".", TREE_DIRECTORY_FLAGS);
+	struct search search = { name, false };
+
+	if (fd < 0)
+		return false;
+	tree_list(fd, compare_name, &search);
+	close(fd);
+	return search.found;
+}
+
+/* Another shard may be making it too. */
+static int make_once(struct fetch *fetch, uint32_t number, int parent)
 {
 	const struct dataset_entry *entry = &fetch->entries[number];
 	struct tree_attempt attempt = { .fetch = fetch, .entry = entry->parent, .fd = parent };
-	/* Until it has its owner, its mode would open it to the wrong group. */
-	mode_t mode = fetch->options.owners ? 0 : entry->mode & (ACCESSPERMS | S_ISVTX);
+	/* Until it has its owner and its own ACL, its mode would open it to the wrong people. */
+	mode_t mode = fetch->options.owners || fetch->masked ? 0 :
+		      dataset_mode_without_acl(entry) & (ACCESSPERMS | S_ISVTX);
+	struct stat st;
 
 	fetch_mark(fetch, entry->parent, MARK_DIRTY);
-	while (mkdirat(parent, entry->name, mode | 0700) && errno != EEXIST)
-		if (!tree_unlock(&attempt))
+	while (mkdirat(parent, entry->name, mode | 0700)) {
+		if (tree_unlock(&attempt))
+			continue;
+		if (errno != EEXIST)
 			return -errno;
+		if (tree_has_name(parent, entry->name))
+			break;
+		fetch_fail(fetch, number, 0, TREE_NAME_TAKEN);
+		return -EEXIST;
+	}
+	if (fetch_has(fetch, number, MARK_FS_FOREIGN) &&
+	    !fstatat(parent, entry->name, &st, AT_SYMLINK_NOFOLLOW) &&
+	    !attrs_admit(fetch, number, &st))
+		return -EPERM;
 	fetch_mark(fetch, number, MARK_PRESENT | MARK_DIRTY);
 	return 0;
+}
+
+static int make_directory(struct fetch *fetch, uint32_t number, int parent)
+{
+	pthread_mutex_t *lock = &fetch->making[number % ARRAY_SIZE(fetch->making)];
+	int ret = 0;
+
+	pthread_mutex_lock(lock);
+	if (fetch_has(fetch, number, MARK_FAILED))
+		ret = -ENOENT;
+	else if (!fetch_has(fetch, number, MARK_PRESENT))
+		ret = make_once(fetch, number, parent);
+	pthread_mutex_unlock(lock);
+	return ret;
 }
 
 static int open_directory(const struct fetch_tree *tree, uint32_t number, int parent)
@@ -74,13 +128,18 @@ static int open_directory(const struct fetch_tree *tree, uint32_t number, int pa
 	return fd < 0 ? -errno : fd;
 }
 
+/*
+ * The slots hold ancestors at distances that double, so the way back up from any depth costs a
+ * few opens for each directory, and not a walk from DIR.
+ */
 int tree_directory(struct fetch_tree *tree, uint32_t entry)
 {
-	typeof(*tree->slots) *slot = &tree->slots[tree->fetch->entries[entry].depth % TREE_SLOTS];
+	typeof(*tree->slots) *slot;
 	int fd;
 
 	if (!entry)
 		return tree->fetch->root;
+	slot = &tree->slots[__builtin_ctz(tree->fetch->entries[entry].depth)];
 	if (slot->entry == entry)
 		return slot->fd;
 	fd = tree_parent(tree, entry);
@@ -131,6 +190,7 @@ int tree_list(int fd, void (*visit)(const char *name, void *context), void *cont
 	const struct dirent64 *item;
 	ssize_t size;
 
+	lseek(fd, 0, SEEK_SET);
 	while ((size = getdents64(fd, buffer, LIST_BYTES)) > 0) {
 		for (ssize_t at = 0; at < size; at += item->d_reclen) {
 			item = buffer + at;
@@ -143,37 +203,26 @@ int tree_list(int fd, void (*visit)(const char *name, void *context), void *cont
 	return size;
 }
 
+bool tree_is_claimed(int fd, off_t start, off_t length)
+{
+	struct flock lock = { .l_type = F_WRLCK, .l_start = start, .l_len = length };
+
+	return !fcntl(fd, F_OFD_GETLK, &lock) && lock.l_type != F_UNLCK;
+}
+
+char *tree_path(int fd)
+{
+	char *link = xasprintf("/proc/self/fd/%d", fd), path[PATH_MAX + 1] = "";
+	bool known = readlink(link, path, PATH_MAX) > 0;
+
+	free(link);
+	return xstrdup(known ? path : "");
+}
+
 bool tree_is_mount(int fd, dev_t above)
 {
 	struct statx st;
 
 	return statx(fd, "", AT_EMPTY_PATH, 0, &st) || st.stx_attributes & STATX_ATTR_MOUNT_ROOT ||
 	       makedev(st.stx_dev_major, st.stx_dev_minor) != above;
-}
-
-int tree_add_system(struct fetch *fetch, int fd, dev_t dev)
-{
-	unsigned int i = 0;
-	int ret = 0;
-
-	pthread_mutex_lock(&fetch->lock);
-	while (i < fetch->system_count && fetch->systems[i].dev != dev)
-		i++;
-	if (i == FETCH_SYSTEMS_MAX) {
-		ret = -E2BIG;
-	} else if (i == fetch->system_count) {
-		fetch->systems[i] = (struct fetch_system){ dev, fcntl(fd, F_DUPFD_CLOEXEC, 0) };
-		ret = fetch->systems[i].fd < 0 ? -errno : 0;
-		fetch->system_count += !ret;
-	}
-	pthread_mutex_unlock(&fetch->lock);
-	return ret;
-}
-
-int tree_flush(const struct fetch *fetch)
-{
-	for (unsigned int i = 0; i < fetch->system_count; i++)
-		if (syncfs(fetch->systems[i].fd))
-			return -errno;
-	return 0;
 }

@@ -10,10 +10,14 @@
 
 #include "fetch.h"
 
-#define TREE_SLOTS		12
+/* One for each number of trailing zero bits that a depth can have. */
+#define TREE_SLOTS		13
 #define TREE_DIRECTORY_FLAGS	(O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
 /* Should a FIFO have taken the file's place, this does not wait for it. */
 #define TREE_FILE_FLAGS		(O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)
+
+#define TREE_NAME_TAKEN "its name is taken: the destination treats it and another name as one, " \
+			"or something was put there meanwhile"
 
 /* All zeroes but for the first two to begin with. */
 struct fetch_tree {
@@ -22,7 +26,7 @@ struct fetch_tree {
 	struct {
 		uint32_t entry;		/* 0 if the slot is empty */
 		int fd;
-	} slots[TREE_SLOTS];		/* by depth */
+	} slots[TREE_SLOTS];
 };
 
 /* Makes the directory if it was not present. The descriptor lasts until the next call. */
@@ -51,13 +55,15 @@ bool tree_unlock(struct tree_attempt *attempt);
 /* Opens a directory, and first gives its owner the right to if @may_unlock. Sets errno. */
 int tree_open_below(int parent, const char *name, bool may_unlock, bool *unlocked);
 
-/* Calls @visit for each name in a directory that has not been read yet. */
+/* Calls @visit for each name in a directory, which no other thread may be reading. */
 int tree_list(int fd, void (*visit)(const char *name, void *context), void *context);
+/* Whether a directory lists @name. A lookup would also find one that it takes for the same. */
+bool tree_has_name(int directory, const char *name);
+/* Whether another fetch on this host has locked one of these bytes of a directory; 0 for all. */
+bool tree_is_claimed(int fd, off_t start, off_t length);
+/* The path that @fd has now, through no symlink. Free it. */
+char *tree_path(int fd);
 /* Whether @fd is where something is mounted, or not on @above. */
 bool tree_is_mount(int fd, dev_t above);
-
-/* Notes the file system of a directory, and flushes all that were noted. */
-int tree_add_system(struct fetch *fetch, int fd, dev_t dev);
-int tree_flush(const struct fetch *fetch);
 
 #endif

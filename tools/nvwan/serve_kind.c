@@ -156,6 +156,8 @@ static const struct key fetch_keys[] = {
 	{ "include", "include", KEY_MANY },
 	{ "exclude", "exclude", KEY_MANY },
 	{ "delete", "delete", KEY_FLAG },
+	{ "max_delete", "max-delete", 0 },
+	{ "force", "force", KEY_FLAG },
 	{ "shard", "shard", 0 },
 	{ "user", "user", 0 },
 	{ "owners", "owners", KEY_FLAG },

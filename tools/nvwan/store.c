@@ -83,32 +83,39 @@ int store_make_directory(const char *path, unsigned int mode)
 	return ret;
 }
 
-static int write_file(const char *path, struct json_object *root, bool durable)
-{
-	FILE *file = fopen(path, "we");
-	int ret = 0;
-
-	if (!file)
-		return -errno;
-	fprintf(file, "%s\n", json_object_to_json_string_ext(root, JSON_C_TO_STRING_PRETTY));
-	if (fflush(file) || ferror(file) || (durable && fsync(fileno(file))))
-		ret = -(errno ?: EIO);
-	fclose(file);
-	return ret;
-}
-
-int store_write(const char *path, struct json_object *root, bool durable)
+int store_replace(const char *path, void (*fill)(FILE *file, const void *context),
+		  const void *context, bool durable)
 {
 	char *temporary = xasprintf("%s.new", path);
-	int ret = write_file(temporary, root, durable);
+	FILE *file = fopen(temporary, "we");
+	int ret = file ? 0 : -errno;
 
+	if (file) {
+		fill(file, context);
+		if (fflush(file) || ferror(file) || (durable && fsync(fileno(file))))
+			ret = -(errno ?: EIO);
+		fclose(file);
+	}
 	if (!ret && rename(temporary, path))
 		ret = -errno;
 	if (ret)
 		unlink(temporary);
 	else if (durable)
 		ret = store_sync_name(path);
-	json_object_put(root);
 	free(temporary);
+	return ret;
+}
+
+static void write_line(FILE *file, const void *text)
+{
+	fprintf(file, "%s\n", (const char *)text);
+}
+
+int store_write(const char *path, struct json_object *root, bool durable)
+{
+	int ret = store_replace(path, write_line,
+				json_object_to_json_string_ext(root, JSON_C_TO_STRING_PRETTY), durable);
+
+	json_object_put(root);
 	return ret;
 }

@@ -3,6 +3,7 @@
 #define NVWAN_TOOL_STORE_H
 
 #include <json.h>
+#include <stdio.h>
 
 #include "util.h"
 
@@ -27,7 +28,10 @@ struct json_object *store_seconds(uint64_t usec);
 int store_read(const char *path, struct json_object **root);
 /* Makes a directory just below one of the two above, and that one. */
 int store_make_directory(const char *path, unsigned int mode);
-/* Replaces the file atomically, and puts @root. With @durable it is on disk at the return. */
+/* Replaces the file atomically by what @fill writes. With @durable it is on disk at the return. */
+int store_replace(const char *path, void (*fill)(FILE *file, const void *context),
+		  const void *context, bool durable);
+/* The same for JSON. It puts @root. */
 int store_write(const char *path, struct json_object *root, bool durable);
 /* Makes the creation or removal of @path durable. */
 int store_sync_name(const char *path);

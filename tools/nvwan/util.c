@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Memory, strings and the clock. */
+#include <endian.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -83,6 +84,22 @@ void *array_append(void *items_pointer, size_t *count, size_t size)
 	items = must(reallocarray(items, *count + 1, size));
 	memcpy(items_pointer, &items, sizeof(items));
 	return memset(items + (*count)++ * size, 0, size);
+}
+
+uint64_t hash_bytes(uint64_t state, const void *bytes, size_t size)
+{
+	for (const uint8_t *byte = bytes; size--; byte++)
+		state = (state ^ *byte) * 0x100000001b3ULL;
+	return state;
+}
+
+uint64_t hash_numbers(const uint64_t *numbers, size_t count)
+{
+	uint64_t state = HASH_START;
+
+	for (size_t i = 0; i < count; i++)
+		state = hash_bytes(state, &(uint64_t){ htole64(numbers[i]) }, sizeof(*numbers));
+	return state;
 }
 
 uint64_t realtime_usec(void)

@@ -38,6 +38,12 @@ void strlist_free(struct strlist *list);
 /* Makes room for one more item in an array that grows, and gives it zeroed. */
 void *array_append(void *items_pointer, size_t *count, size_t size);
 
+/* FNV-1a, whose values are stored and must not change. Begin with HASH_START. */
+#define HASH_START 0xcbf29ce484222325ULL
+uint64_t hash_bytes(uint64_t state, const void *bytes, size_t size);
+/* The same from the start, over the numbers' little-endian bytes. */
+uint64_t hash_numbers(const uint64_t *numbers, size_t count);
+
 uint64_t monotonic_usec(void);
 /* Since the epoch. */
 uint64_t realtime_usec(void);
