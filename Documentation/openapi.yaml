@@ -172,7 +172,12 @@ components:
         dhchap_ctrl_secret: *secret
     Initiator:
       type: object
-      properties: {hostnqn: *text, host_address: *texts, header_digest: *flag, data_digest: *flag}
+      properties:
+        hostnqn: *text
+        host_address: *texts
+        no_digest: {type: boolean, description: Accept TCP connections without digests.}
+        header_digest: *flag
+        data_digest: *flag
     Export:
       description: Needs device or directory, and allow or allow_any.
       allOf:

@@ -44,7 +44,7 @@ def test_files_as_people_type_them_mean_the_same(lab):
             PLAIN.replace("/tmp/run #7", '"/tmp/run #7" ; quoted').replace("address", "traddr")):
         equal(commands(lab.near, text), expected)
     equal(commands(lab.near, ""), [])
-    equal(len(commands(lab.near, (host.ROOT / "tools/packaging/nvwan.conf").read_text())), 3)
+    equal(len(commands(lab.near, (host.ROOT / "tools/packaging/nvwan.conf").read_text())), 4)
 
 
 def test_an_error_gives_its_line_and_changes_nothing(lab):

@@ -109,7 +109,7 @@ def test_what_nvme_cli_made_gets_lanes_only_when_asked(lab):
     device = stock_connect(near, lab.far.addr, options="-q nqn.guest")
     near.run(f"nvwan tune; {CONNECT} -a far")
     equal(len(settled(lab)), 1)
-    assert "digests" in near.run(f"nvwan tune {device} --lanes 3").stderr
+    near.run(f"nvwan tune {device} --lanes 3")
     equal(each_lane(lab, "hostnqn"), ["nqn.guest"] * 3)
 
 

@@ -122,6 +122,8 @@ attribute-sets:
       - {name: by-network, type: u64, doc: The time for which it held sending back.}
       - {name: by-receiver, type: u64}
       - {name: by-sender, type: u64}
+      - {name: digest-errors, type: u64, doc: PDUs that arrived damaged.}
+      - {name: peer-closes, type: u64, doc: Connections that the peer closed in order.}
   - name: target
     doc: From req-cmd on, the offset of a member of nvmet_req, nvmet_sq or nvmet_ctrl.
     attributes:
@@ -183,7 +185,7 @@ operations:
         reply:
           attributes: [id, overflow, role, transport, peer, local, sent, received, segments-sent,
                        segments-received, retransmits, out-of-order, reconnects, by-network,
-                       by-receiver, by-sender]
+                       by-receiver, by-sender, digest-errors, peer-closes]
     - name: target-get
       doc: Tell whether nvmet's commands are counted.
       attribute-set: target

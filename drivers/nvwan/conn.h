@@ -47,6 +47,7 @@ struct nvwan_conn {
 	u64 tallied[NVWAN_TOTALS];	/* what the totals have had of it */
 	u64 last[NVWAN_TOTALS];		/* written without the lock, before @closed */
 	bool closed;
+	atomic_t digest_errors;		/* that the totals have not had yet */
 
 	struct nvwan_tuning tuning;
 	const struct tcp_congestion_ops *stock_cc;	/* held; NULL: cannot be changed */

@@ -35,6 +35,19 @@ struct nvwan_namespace *nvwan_namespace_find(const struct gendisk *disk)
 	return NULL;
 }
 
+/* Likewise. */
+struct nvwan_namespace *nvwan_namespace_of_bdi(const struct backing_dev_info *bdi)
+{
+	struct nvwan_namespace *namespace;
+	unsigned int bucket;
+
+	hash_for_each_rcu(namespaces_by_disk, bucket, namespace, hashed) {
+		if (READ_ONCE(namespace->bdi) == bdi)
+			return namespace;
+	}
+	return NULL;
+}
+
 bool nvwan_disk_reach(const struct gendisk *disk, struct nvwan_reach *reach)
 {
 	struct nvwan_namespace *namespace;
@@ -100,6 +113,7 @@ static void namespace_prune(struct nvwan_namespace *namespace)
 static void namespace_attach(struct nvwan_namespace *namespace, struct gendisk *disk)
 {
 	WRITE_ONCE(namespace->disk, disk);
+	WRITE_ONCE(namespace->bdi, disk->bdi);
 	hash_add_rcu(namespaces_by_disk, &namespace->hashed, (unsigned long)disk);
 }
 

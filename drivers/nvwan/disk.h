@@ -21,6 +21,7 @@ struct nvwan_namespace {
 	struct rcu_head rcu;
 	char name[DISK_NAME_LEN];
 	struct gendisk *disk;		/* NULL until it is added, and once it is removed */
+	const struct backing_dev_info *bdi;	/* the disk's: compared, never followed */
 	struct list_head legs;
 
 	struct nvwan_reach reach;	/* its fields are read without a lock, one by one */
@@ -48,6 +49,7 @@ struct nvwan_leg {
 extern struct list_head nvwan_namespaces;
 
 struct nvwan_namespace *nvwan_namespace_find(const struct gendisk *disk);
+struct nvwan_namespace *nvwan_namespace_of_bdi(const struct backing_dev_info *bdi);
 bool nvwan_leg_is_first_of_namespace(const struct nvwan_leg *leg);
 void nvwan_disks_bind(const void *queue, struct nvwan_path *path);
 

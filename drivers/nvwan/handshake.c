@@ -86,7 +86,7 @@ static void on_state_change(void *data, const struct sock *changing, int old, in
 	if (sk->sk_protocol != IPPROTO_TCP)
 		return;
 	if (old == TCP_ESTABLISHED)
-		nvwan_wire_closing(sk);
+		nvwan_wire_closing(sk, new == TCP_CLOSE_WAIT);
 
 	switch (new) {
 	case TCP_SYN_SENT:

@@ -7,6 +7,7 @@
 #include "budget.h"
 #include "commands.h"
 #include "control.h"
+#include "damage.h"
 #include "defaults.h"
 #include "disk.h"
 #include "events.h"
@@ -29,6 +30,7 @@ static const struct {
 	{ nvwan_sysfs_init, nvwan_sysfs_exit },
 	{ nvwan_control_init, nvwan_control_exit },
 	{ nvwan_handshake_init, nvwan_handshake_exit },
+	{ nvwan_damage_init, nvwan_damage_exit },
 	{ nvwan_commands_init, nvwan_commands_exit },
 	{ nvwan_disks_init, nvwan_disks_exit },
 	{ nvwan_readahead_init, nvwan_readahead_exit },

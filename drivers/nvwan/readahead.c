@@ -2,17 +2,24 @@
 /* Gives each namespace the window of its paths, as readahead and for the copy engine. */
 #include <linux/backing-dev.h>
 #include <linux/fdtable.h>
+#include <linux/file.h>
 #include <linux/fs.h>
+#include <linux/mman.h>
+#include <linux/sched/task_stack.h>
 #include <linux/sizes.h>
+#include <asm/syscall.h>
 #include <trace/events/block.h>
+#include <trace/events/mmap.h>
 
 #include "path.h"
 #include "profile.h"
 #include "readahead.h"
 #include "tracepoint.h"
 
-/* Bounds the time spent on a reader that has very many files open. */
-#define FOLLOWED_FDS	1024
+/* Bounds the time spent on a reader that has very many files open or mapped. */
+#define FOLLOWED_FILES	1024
+/* With this much room above its last readahead, the kernel doubles a stream's next one. */
+#define MAPPED_GROWTH	4
 
 /* Paths add up, so one that has no cap lifts the cap of the whole. */
 static struct nvwan_reach sum_paths(const struct nvwan_namespace *namespace, u64 *readahead)
@@ -51,7 +58,7 @@ static void set_readahead(struct nvwan_namespace *namespace, u64 bytes)
 	if (!pages && !namespace->readahead)
 		return;
 	if (!namespace->readahead || present != namespace->readahead)
-		namespace->stock_readahead = present;
+		WRITE_ONCE(namespace->stock_readahead, present);
 
 	pages = max(pages, namespace->stock_readahead);
 	WRITE_ONCE(bdi->ra_pages, pages);
@@ -95,25 +102,63 @@ bool nvwan_readahead_apply(void)
 
 struct follow {
 	const struct backing_dev_info *bdi;
-	unsigned int pages;
+	unsigned int pages, stock_pages;
 };
 
-static int follow_file(const void *data, struct file *file, unsigned int fd)
+static bool reads_ahead_from(const struct file *file, const struct backing_dev_info *bdi)
 {
-	const struct follow *follow = data;
 	umode_t mode = file_inode(file)->i_mode;
 
-	if ((S_ISREG(mode) || S_ISBLK(mode)) && (file->f_mode & FMODE_READ) &&
-	    file->f_ra.ra_pages && inode_to_bdi(file->f_mapping->host) == follow->bdi)
-		WRITE_ONCE(file->f_ra.ra_pages, follow->pages);
-	return fd >= FOLLOWED_FDS;
+	return (S_ISREG(mode) || S_ISBLK(mode)) && (file->f_mode & FMODE_READ) &&
+	       file->f_ra.ra_pages && inode_to_bdi(file->f_mapping->host) == bdi;
+}
+
+/*
+ * A page fault reads a file's whole readahead around itself, and leaves a quarter of that
+ * as the asynchronous part. So a mapped file gets more than stock only while it streams.
+ */
+static unsigned int pages_for_mapped(const struct file_ra_state *ra, const struct follow *follow)
+{
+	u64 size = READ_ONCE(ra->size);
+
+	if (READ_ONCE(ra->async_size) == size / 4)
+		return follow->stock_pages;
+	return min_t(u64, max_t(u64, MAPPED_GROWTH * size, follow->stock_pages), follow->pages);
+}
+
+static int follow_file(const void *data, struct file *file, unsigned int number)
+{
+	const struct follow *follow = data;
+
+	if (reads_ahead_from(file, follow->bdi))
+		WRITE_ONCE(file->f_ra.ra_pages, mapping_mapped(file->f_mapping) ?
+			   pages_for_mapped(&file->f_ra, follow) : follow->pages);
+	return number >= FOLLOWED_FILES;
+}
+
+/* A file stays mapped after its descriptor is closed. */
+static void follow_mappings(struct mm_struct *mm, const struct follow *follow)
+{
+	VMA_ITERATOR(iterator, mm, 0);
+	struct vm_area_struct *vma;
+	unsigned int number = 0;
+
+	if (!mmap_read_trylock(mm))
+		return;
+	for_each_vma(iterator, vma) {
+		if (vma->vm_file)
+			follow_file(follow, vma->vm_file, 0);
+		if (++number >= FOLLOWED_FILES)
+			break;
+	}
+	mmap_read_unlock(mm);
 }
 
 /* A file copies the readahead when it is opened, before the window has grown. */
 static void follow_window(struct nvwan_namespace *namespace, const struct gendisk *disk,
 			  unsigned long pages)
 {
-	const struct follow follow = { .bdi = disk->bdi, .pages = pages };
+	const struct follow follow = { disk->bdi, pages, READ_ONCE(namespace->stock_readahead) };
 	unsigned long now = jiffies;
 
 	if (READ_ONCE(namespace->follower) == current &&
@@ -122,6 +167,8 @@ static void follow_window(struct nvwan_namespace *namespace, const struct gendis
 	WRITE_ONCE(namespace->follower, current);
 	WRITE_ONCE(namespace->followed_at, now);
 	iterate_fd(current->files, 0, follow_file, &follow);
+	if (current->mm)
+		follow_mappings(current->mm, &follow);
 }
 
 /* Runs for every bio, in the task that submits it, and cannot sleep. */
@@ -149,14 +196,57 @@ static void on_bio_queue(void *data, struct bio *bio)
 	rcu_read_unlock();
 }
 
-static struct nvwan_hook hook = NVWAN_HOOK(block_bio_queue, on_bio_queue);
+static void narrow_for_mapping(struct file *file)
+{
+	const struct inode *inode = file->f_mapping->host;
+	struct nvwan_namespace *namespace;
+
+	if (!S_ISREG(inode->i_mode) && !S_ISBLK(inode->i_mode))
+		return;
+	rcu_read_lock();
+	namespace = nvwan_namespace_of_bdi(inode_to_bdi(file->f_mapping->host));
+	if (namespace && READ_ONCE(namespace->readahead) && file->f_ra.ra_pages)
+		WRITE_ONCE(file->f_ra.ra_pages, READ_ONCE(namespace->stock_readahead));
+	rcu_read_unlock();
+}
+
+/*
+ * Runs when the kernel chooses the address of a mapping, which is the last notice before the
+ * first page fault. The tracepoint does not name the file, but the system call does.
+ */
+static void on_new_mapping(void *data, unsigned long address, struct vm_unmapped_area_info *info)
+{
+	struct pt_regs *regs = task_pt_regs(current);
+	unsigned long args[6];
+	struct file *file;
+
+	if (current->flags & PF_KTHREAD || syscall_get_nr(current, regs) != __NR_mmap)
+		return;
+	syscall_get_arguments(current, regs, args);
+	file = args[3] & MAP_ANONYMOUS ? NULL : fget(args[4]);
+	if (!file)
+		return;
+	narrow_for_mapping(file);
+	fput(file);
+}
+
+static struct nvwan_hook bio_hook = NVWAN_HOOK(block_bio_queue, on_bio_queue);
+static struct nvwan_hook mapping_hook = NVWAN_HOOK(vm_unmapped_area, on_new_mapping);
 
 int __init nvwan_readahead_init(void)
 {
-	return nvwan_hook_attach(&hook);
+	int err = nvwan_hook_attach(&bio_hook);
+
+	if (err)
+		return err;
+	err = nvwan_hook_attach(&mapping_hook);
+	if (err)
+		nvwan_hook_detach(&bio_hook);
+	return err;
 }
 
 void nvwan_readahead_exit(void)
 {
-	nvwan_hook_detach(&hook);
+	nvwan_hook_detach(&mapping_hook);
+	nvwan_hook_detach(&bio_hook);
 }

@@ -4,7 +4,7 @@
  *
  * nvmet's structures are private, so their offsets come from userspace. They are
  * only ever read, in a way that cannot fault, and are checked against each
- * request.
+ * request. The one thing that is written is a bit in the answer to a Connect.
  */
 #include <linux/hash.h>
 #include <linux/sizes.h>
@@ -15,6 +15,11 @@
 #include "stopwatch.h"
 
 #define MEMO_BITS 6
+/* Do Not Retry, as it stands in a completion's status, whose lowest bit is the phase tag. */
+#define STATUS_DNR		BIT(15)
+#define STATUS_UNKNOWN_NAME	(NVME_SC_CONNECT_INVALID_PARAM << 1 | STATUS_DNR)
+/* The result with which a refusal points to the subsystem's NQN in the Connect's data. */
+#define RESULT_SUBSYSNQN	(BIT(16) | offsetof(struct nvmf_connect_data, subsysnqn))
 
 /* Saves looking up the names of a controller for each command. */
 struct memo {
@@ -148,6 +153,27 @@ static noinline void refute(void)
 		pr_warn("a request of nvmet contradicts the layout given: hosts are not counted\n");
 }
 
+/*
+ * After a reboot a port opens with its first export, and nvmet refuses the hosts of the
+ * others for good, upon which they remove their devices. Without Do Not Retry they go on
+ * reconnecting, as they do while the port is closed. nvmet has not sent the answer yet.
+ */
+static noinline void let_host_retry(const void *cqe, const struct nvme_completion *answer,
+				    u16 command_id)
+{
+	__le16 status = answer->status & ~cpu_to_le16(STATUS_DNR);
+	u64 result;
+
+	if (le16_to_cpu(answer->status) != STATUS_UNKNOWN_NAME ||
+	    answer->command_id != command_id || !peek_u64(&result, cqe, 0) ||
+	    (u32)le64_to_cpu((__force __le64)result) != RESULT_SUBSYSNQN)
+		return;
+	__put_kernel_nofault((void *)cqe + offsetof(struct nvme_completion, status),
+			     (__force u16 *)&status, u16, fault);
+fault:
+	return;
+}
+
 /* This and the next return whether the layout has held. */
 static bool note_start(const void *req, const struct nvme_command *cmd)
 {
@@ -196,8 +222,11 @@ static bool note_end(const void *req)
 	    !peek_u64(&length, req, layout[NVWAN_REQ_TRANSFER_LEN]))
 		return false;
 
-	if (nvme_is_fabrics(&asked.cmd) && asked.cmd.fabrics.fctype == nvme_fabrics_type_connect)
+	if (nvme_is_fabrics(&asked.cmd) && asked.cmd.fabrics.fctype == nvme_fabrics_type_connect) {
 		atomic_inc(&epoch);
+		let_host_retry(follow(req, NVWAN_REQ_CQE), &answer.cqe,
+			       asked.cmd.common.command_id);
+	}
 	direction = direction_of(&asked.cmd.common, qid);
 	if (direction < 0)
 		return true;

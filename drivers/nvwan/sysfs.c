@@ -94,6 +94,7 @@ PATH_FILE(retransmits, sysfs_emit, "%llu\n", path->status.retransmits);
 TOTAL_FILE(sent, SENT);
 TOTAL_FILE(received, RECEIVED);
 TOTAL_FILE(reconnects, RECONNECTS);
+TOTAL_FILE(digest_errors, DIGEST_ERRORS);
 TOTAL_FILE(network_limited_us, BY_NETWORK);
 TOTAL_FILE(receiver_limited_us, BY_RECEIVER);
 TOTAL_FILE(sender_limited_us, BY_SENDER);
@@ -121,6 +122,7 @@ static struct attribute *path_attrs[] = {
 	&sent_attr.attr,
 	&received_attr.attr,
 	&reconnects_attr.attr,
+	&digest_errors_attr.attr,
 	&network_limited_us_attr.attr,
 	&receiver_limited_us_attr.attr,
 	&sender_limited_us_attr.attr,

@@ -5,6 +5,9 @@
 
 #include "wire.h"
 
+/* Both drivers keep the work that receives among the first members of their queue. */
+#define QUEUE_HEAD_BYTES 128
+
 static DEFINE_HASHTABLE(by_socket, 10);
 
 static u32 unsent_of(const struct tcp_sock *tp)
@@ -34,6 +37,8 @@ static void read_counters(const struct tcp_sock *tp, u64 now[NVWAN_TOTALS])
 	now[NVWAN_TOTAL_BY_NETWORK] = chrono_of(tp, TCP_CHRONO_BUSY);
 	now[NVWAN_TOTAL_BY_RECEIVER] = chrono_of(tp, TCP_CHRONO_RWND_LIMITED);
 	now[NVWAN_TOTAL_BY_SENDER] = chrono_of(tp, TCP_CHRONO_SNDBUF_LIMITED);
+	now[NVWAN_TOTAL_DIGEST_ERRORS] = 0;
+	now[NVWAN_TOTAL_PEER_CLOSES] = 0;
 }
 
 /* What came before is left out, so that a connection that is adopted makes no spike. */
@@ -49,7 +54,7 @@ void nvwan_wire_end(struct nvwan_conn *conn)
 }
 
 /* The drivers close without lingering, and TCP then clears its counters. */
-void nvwan_wire_closing(const struct sock *sk)
+void nvwan_wire_closing(const struct sock *sk, bool by_peer)
 {
 	struct nvwan_conn *conn;
 
@@ -58,8 +63,31 @@ void nvwan_wire_closing(const struct sock *sk)
 		if (conn->sk != sk || conn->closed)
 			continue;
 		read_counters(tcp_sk(sk), conn->last);
+		conn->last[NVWAN_TOTAL_PEER_CLOSES] = by_peer;
 		/* Pairs with the tally. */
 		smp_store_release(&conn->closed, true);
+	}
+	rcu_read_unlock();
+}
+
+/*
+ * Both addresses are only compared. A target's socket may not have had its queue yet when it was
+ * confirmed, so the socket is asked. TCP frees its sockets to a cache that is safe under RCU.
+ */
+void nvwan_wire_damaged(const struct work_struct *work)
+{
+	struct nvwan_conn *conn;
+	unsigned int bucket;
+
+	rcu_read_lock();
+	hash_for_each_rcu(by_socket, bucket, conn, hashed) {
+		uintptr_t queue = (uintptr_t)READ_ONCE(conn->sk->sk_user_data);
+
+		/* The memory of a closed connection's queue may serve a new one. */
+		if ((uintptr_t)work - queue < QUEUE_HEAD_BYTES && !READ_ONCE(conn->closed)) {
+			atomic_inc(&conn->digest_errors);
+			break;
+		}
 	}
 	rcu_read_unlock();
 }
@@ -75,9 +103,10 @@ void nvwan_wire_tally(struct nvwan_conn *conn, u64 news[NVWAN_TOTALS])
 	/* Pairs with the closing. */
 	if (smp_load_acquire(&conn->closed))
 		memcpy(now, conn->last, sizeof(now));
+	news[NVWAN_TOTAL_DIGEST_ERRORS] += atomic_xchg(&conn->digest_errors, 0);
 	for (i = 0; i < NVWAN_TOTALS; i++) {
 		s64 change = now[i] - conn->tallied[i];
-		bool is_time = i >= NVWAN_TOTAL_BY_NETWORK;
+		bool is_time = i >= NVWAN_TOTAL_BY_NETWORK && i <= NVWAN_TOTAL_BY_SENDER;
 
 		/* All but the bytes wrap at 32 bits. One that fell has met a race. */
 		if (i > NVWAN_TOTAL_RECEIVED)

@@ -14,7 +14,9 @@ struct nvwan_wire {
 };
 
 /* For any socket that is leaving the established state, and is locked. */
-void nvwan_wire_closing(const struct sock *sk);
+void nvwan_wire_closing(const struct sock *sk, bool by_peer);
+/* Counts a digest error for the connection whose driver runs @work. Safe in any context. */
+void nvwan_wire_damaged(const struct work_struct *work);
 
 /* These need the control lock. A connection is freed by RCU after its end. */
 void nvwan_wire_begin(struct nvwan_conn *conn);

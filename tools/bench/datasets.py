@@ -12,7 +12,7 @@ from .course import Course
 from .meter import WARM_UP, WINDOW, writes_to
 from .movers import GRIDFTP, MOVERS, NQN, NVME_PORT, RSYNC, Load, Mover, nvwan
 from .race import require_equal
-from .scenario import Bar, Scenario, SharedRun
+from .scenario import SLOWDOWN, Bar, Scenario, SharedRun
 from .trees import SOURCE, TARGET
 from .windows import COPY_SIZE, copy_rate
 
@@ -23,11 +23,11 @@ MANY_FILES = Load(0, trees.SMALL_FILES)
 
 
 def _timed_ms(lab: Lab, mover: Mover, patience: float = PATIENCE) -> float:
-    start = time.monotonic()
+    start = lab.near.now()
     if mover.on_far:
         lab.far.run(mover.on_far, patience)
     lab.near.start(mover.on_near).wait(patience)
-    return (time.monotonic() - start) * 1000
+    return (lab.near.now() - start) * 1000
 
 
 def _connect(lab: Lab) -> str:
@@ -35,9 +35,19 @@ def _connect(lab: Lab) -> str:
 
 
 def _connect_ms(lab: Lab) -> float:
-    start = time.monotonic()
+    start = lab.near.now()
     _connect(lab)
-    return (time.monotonic() - start) * 1000
+    return (lab.near.now() - start) * 1000
+
+
+def _change_some(lab: Lab) -> None:
+    lab.far.run(f"find {SOURCE} -type f | sort | sed -n 0~100p |\n"
+                "while read -r file; do echo changed >>$file; done; sync")
+
+
+def _again_ms(lab: Lab, mover: Mover, contender: str, patience: float = PATIENCE) -> float:
+    """nvwan's bar is rsync's time and a connect, so what counts is its time without one."""
+    return _timed_ms(lab, mover, patience) - (_connect_ms(lab) if contender == NVWAN else 0)
 
 
 def small_files(lab: Lab, contender: str) -> dict[str, float]:
@@ -53,12 +63,24 @@ def small_files(lab: Lab, contender: str) -> dict[str, float]:
             return {"first": PATIENCE * 1000 / share}
         require_equal(course)
 
-        lab.far.run(f"find {SOURCE} -type f | sort | sed -n 0~100p |\n"
-                    "while read -r file; do echo changed >>$file; done; sync")
-        second = _timed_ms(lab, mover)
+        _change_some(lab)
+        second = _again_ms(lab, mover, contender)
         require_equal(course)
-        # nvwan's bar is rsync's time and a connect, so what counts is its time without one.
-        return {"first": first, "second": second - (_connect_ms(lab) if contender == NVWAN else 0)}
+        return {"first": first, "second": second}
+
+
+def again_slowed(lab: Lab, contender: str) -> float:
+    trees.headers(lab)
+    trees.on_ext4(lab)
+    course = Course.of(lab, SOURCE, TARGET)
+    with MOVERS[contender](course, MANY_FILES) as mover:
+        _timed_ms(lab, mover, SLOWDOWN * PATIENCE)
+        _change_some(lab)
+        with lab.clock.slowed(SLOWDOWN):
+            lab.link.verify()
+            second = _again_ms(lab, mover, contender, SLOWDOWN * PATIENCE)
+        require_equal(course)
+        return second
 
 
 def large_files(lab: Lab, _: str) -> float:
@@ -131,6 +153,9 @@ SCENARIOS = (
               unit="ms", contenders=(NVWAN, RSYNC, GRIDFTP)),
     _scenario("files-again", _SMALL.figure("second"), (Bar(1, of=RSYNC, at_most=True),), unit="ms",
               contenders=(NVWAN, RSYNC)),
+    _scenario("files-again-slowed", again_slowed, (Bar(1, of=RSYNC, at_most=True),), unit="ms",
+              contenders=(NVWAN, RSYNC),
+              setup=Setup(benchmark=True, memory=8 * GiB, slow_clock=True)),
     _scenario("files-large", large_files, (Bar(900),)),
     _scenario("read-only", read_only, (Bar(900),)),
     _scenario("growth-time", _GROWTH.figure("time"), (Bar(100, at_most=True),), unit="%", rounds=1),

@@ -11,6 +11,8 @@ from .contenders import ATTACH, NVWAN
 from .workloads import Workload
 
 LINK_MBIT = 1000
+# An emulated CRC is slow. With the clock slowed this much, the CPUs have room at the link's rate.
+SLOWDOWN = 5
 
 Measure = Callable[[Lab, str], float]  # of a clean lab and a contender's name
 

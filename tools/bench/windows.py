@@ -1,11 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0
 """The scenarios of windows: one reader, a reset, a copy, and a path with no delay."""
 
-from lab import GiB, Lab, MiB, controllers, null_drive
+from functools import partial
+
+from lab import GiB, Lab, LabError, MiB, Setup, controllers, null_drive
 
 from .contenders import ATTACH, NVWAN, STOCK, nvwan_tool, wait_for_lanes
 from .meter import WARM_UP, WINDOW, fio, start_dd, writes_to
-from .scenario import Bar, Scenario
+from .scenario import SLOWDOWN, Bar, Scenario
 
 RECOVERY = 10  # seconds
 COPY_SIZE = 1280 * MiB  # outlasts the warm-up and the window at the link's rate
@@ -57,6 +59,23 @@ def push(lab: Lab, contender: str) -> float:
     return copy_rate(lab, null_drive(lab.near, COPY_SIZE), nvwan_tool(lab, drive), drive)
 
 
+def slowed_copy(pulls: bool, lab: Lab, _: str) -> float:
+    """The rate is by the guest's clock, and the waits for it by the real one."""
+    local, remote = null_drive(lab.near, 4 * GiB), null_drive(lab.far, 4 * GiB)
+    device = nvwan_tool(lab, remote)
+    wait_for_lanes(lab)
+    if lab.near.run("nvwan -j connections").json()["connections"][0]["digests"] != "on":
+        raise LabError("the connection has no digests")
+    source, target, written = (device, local, local) if pulls else (local, device, remote)
+    with lab.clock.slowed(SLOWDOWN):
+        lab.link.verify()
+        copy = lab.near.start(f"nvwan copy {source} {target} --force")
+        rate = writes_to(lab.near, written, copy).mbit(SLOWDOWN * WARM_UP, SLOWDOWN * WINDOW)
+    lab.near.run("nvwan job cancel")
+    copy.wait(check=False)
+    return rate
+
+
 def lan_dd(lab: Lab, contender: str) -> float:
     return start_dd(lab.near, _attach(lab, contender)).mbit(0.5, 1.5)
 
@@ -66,6 +85,9 @@ def lan_latency(lab: Lab, contender: str) -> float:
     return float(job["read"]["clat_ns"]["percentile"]["50.000000"]) / 1000
 
 
+_slowed = partial(Scenario, bars=(Bar(920),), rtt_ms=100, contenders=(NVWAN,),
+                  setup=Setup(benchmark=True, slow_clock=True))
+
 SCENARIOS = (
     Scenario("dd-22ms", dd, (Bar(850),), rtt_ms=22),
     Scenario("dd-100ms", dd, (Bar(850),), rtt_ms=100),
@@ -73,8 +95,11 @@ SCENARIOS = (
     Scenario("reset-22ms", dd_after_reset, (Bar(850),), rtt_ms=22),
     Scenario("reset-100ms", dd_after_reset, (Bar(850),), rtt_ms=100),
     Scenario("reset-100ms-loss", dd_after_reset, (Bar(750),), rtt_ms=100, loss=0.1),
-    Scenario("pull-100ms", pull, (Bar(920),), rtt_ms=100),
-    Scenario("push-100ms", push, (Bar(920),), rtt_ms=100),
+    # With digests the emulator is the limit of these two, so the bars are on the next two.
+    Scenario("pull-100ms", pull, (), rtt_ms=100),
+    Scenario("push-100ms", push, (), rtt_ms=100),
+    _slowed("pull-100ms-slowed", partial(slowed_copy, True)),
+    _slowed("push-100ms-slowed", partial(slowed_copy, False)),
     Scenario("lan-dd", lan_dd, (Bar(0.95, of=STOCK),), rounds=11),
     Scenario("lan-latency", lan_latency, (Bar(1.05, of=STOCK, at_most=True),), unit="us",
              rounds=11),

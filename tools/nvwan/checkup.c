@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Settings that hold a long path back, whether or not they do so at present. */
+/* Settings that hold a path back or put its data at risk, whether or not they do so at present. */
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,6 +10,7 @@
 
 #include "blockdev.h"
 #include "checkup.h"
+#include "digest.h"
 #include "egress.h"
 #include "nvmet.h"
 
@@ -68,6 +70,28 @@ static void check_tcp(struct out *list, const struct path *path, const struct ev
 	       "the peer's window scale is %u", path->peer_scale);
 	if (evidence->segments)
 		report(list, "loss", !lossy, REMEDY_LOSS, "%s", text);
+}
+
+static void check_damage(struct out *list, const struct totals *totals)
+{
+	uint64_t count = totals->value[TOTAL_DIGEST_ERRORS];
+
+	report(list, "damage", !count,
+	       "look for a faulty NIC, switch or middlebox: TCP's checksum did not notice",
+	       "%" PRIu64 " PDU%s arrived damaged", count, count == 1 ? "" : "s");
+}
+
+static void check_digests(struct out *list, const struct path *path)
+{
+	char nqn[NQN_MAX + 2];
+	const char *weak = NULL;
+
+	for (size_t i = 0; i < path->devices.count && !weak; i++)
+		if (!sysfs_read(nqn, sizeof(nqn), "/sys/block/%s/device/subsysnqn",
+				path->devices.item[i]) && digest_is_missing(nqn))
+			weak = path->devices.item[i];
+	report(list, "digests", !weak, "run 'nvwan connect' for it, without --no-digest",
+	       "%s has %s", weak ?: "every device", weak ? "no digests" : "digests or TLS");
 }
 
 /* The node of the nearest device above a sysfs directory that has one; or -1. */
@@ -173,11 +197,15 @@ static struct egress egress_of(const struct path *path)
 	return egress_to(peer.item, local.item);
 }
 
-void checkup_path(struct out *list, const struct path_list *paths, const struct path *path,
+void checkup_path(struct out *list, const struct snapshot *now, const struct path *path,
 		  const struct evidence *evidence)
 {
 	struct egress egress = egress_of(path);
 
+	if (evidence->is_tcp)
+		check_damage(list, totals_find(&now->totals, path->totals));
+	if (evidence->is_tcp && evidence->is_host)
+		check_digests(list, path);
 	check_nodes(list, egress.interface, evidence);
 	if (!evidence->is_tuned)
 		return;
@@ -190,6 +218,6 @@ void checkup_path(struct out *list, const struct path_list *paths, const struct 
 		       "native multipath is %s", evidence->single_lane ? "off" : "on");
 	if (path->connections) {
 		check_tcp(list, path, evidence);
-		check_tcp_memory(list, paths);
+		check_tcp_memory(list, &now->paths);
 	}
 }

@@ -4,8 +4,8 @@
 
 #include "observe.h"
 
-/* Adds a record for each setting that bears on @path, one of @paths. Text shows the warnings. */
-void checkup_path(struct out *list, const struct path_list *paths, const struct path *path,
+/* Adds a record for each setting that bears on @path, one of @now's. Text shows the warnings. */
+void checkup_path(struct out *list, const struct snapshot *now, const struct path *path,
 		  const struct evidence *evidence);
 
 #endif

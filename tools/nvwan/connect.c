@@ -9,6 +9,7 @@
 #include "lane.h"
 #include "lanes.h"
 #include "operand.h"
+#include "same_target.h"
 
 /* One run of connect, under the connection's lock. */
 struct attempt {
@@ -36,18 +37,14 @@ int connect_check(const struct connect_options *options, struct error *err)
 		return err->code;
 	return nqn_check_subsystem(options->fabric.nqn, err) ?:
 	       transport_find(options->fabric.transport, &transport, err) ?:
-	       transport_check(transport, options->header_digest || options->data_digest,
-			       options->fabric.tls, err);
+	       digest_check_options(&options->digests, err) ?:
+	       transport_check(transport, options->digests.asked, options->fabric.tls, err);
 }
 
 static int prepare_routes(struct attempt *attempt, struct error *err)
 {
 	const struct connect_options *options = attempt->options;
-	struct rail rail = {
-		.header_digest = options->header_digest,
-		.data_digest = options->data_digest,
-		.tls = options->fabric.tls,
-	};
+	struct rail rail = { .tls = options->fabric.tls };
 	int ret = transport_find(options->fabric.transport, &rail.transport, err) ?:
 		  fabric_require_admin("connect", err) ?:
 		  secrets_read(&options->fabric.secret_files, &attempt->secrets, err) ?:
@@ -106,37 +103,46 @@ static size_t find_rail(const struct record *record, const struct rail *rail)
 	return i;
 }
 
-static void reuse_rail(struct attempt *attempt, const struct route *route, size_t index,
-		       struct error *err)
-{
-	const struct connect_options *options = attempt->options;
-	struct rail *rail = &attempt->record.rails[index];
-
-	if ((options->header_digest && !rail->header_digest) ||
-	    (options->data_digest && !rail->data_digest))
-		error_warn(err, "%s was already connected, and keeps the digests it had",
-			   route->controller);
-	/* Of nvme-cli's controllers the kernel does not tell, so take the user's word. */
-	if (index >= attempt->recorded) {
-		rail->header_digest |= options->header_digest;
-		rail->data_digest |= options->data_digest;
-	}
-}
-
 static int enter_route(struct attempt *attempt, const struct route *route, struct error *err)
 {
 	struct record *record = &attempt->record;
 	size_t index = find_rail(record, &route->rail);
+	struct rail *rail = &record->rails[index];
 
 	if (index == RAILS_MAX)
 		return error_set(err, -ENOSPC, "a connection has at most %d rails", RAILS_MAX);
 	if (index < record->rail_count && *route->controller) {
-		reuse_rail(attempt, route, index, err);
+		rail->temporary &= attempt->options->temporary;
 		return 0;
 	}
-	record->rails[index] = route->rail;
+	*rail = route->rail;
+	rail->temporary = attempt->options->temporary;
 	record->rail_count += index == record->rail_count;
 	return 0;
+}
+
+/* Any lane may carry any byte, so --no-digest does not weaken a connection that has digests. */
+static bool goes_without_digests(const struct attempt *attempt)
+{
+	for (size_t i = 0; i < attempt->record.rail_count; i++)
+		if (attempt->record.rails[i].digests)
+			return false;
+	return attempt->options->digests.declined;
+}
+
+static int plan_digests(struct attempt *attempt, struct error *err)
+{
+	struct record *record = &attempt->record;
+	const struct digest_options *digests = &attempt->options->digests;
+	bool without = goes_without_digests(attempt);
+
+	for (size_t i = 0; i < record->rail_count; i++) {
+		struct rail *rail = &record->rails[i];
+
+		rail->digests = !without && rail_needs_digests(rail);
+		rail->no_digest |= without && rail_needs_digests(rail) && !digests->once;
+	}
+	return digests->declined ? 0 : digest_check_replaceable(record->nqn, err);
 }
 
 /* Every address must answer before any is connected. */
@@ -157,7 +163,8 @@ static int plan(struct attempt *attempt, struct error *err)
 	ret = ret ?: check_protection(attempt, &lanes, adding, err);
 	for (size_t i = 0; !ret && i < attempt->route_count; i++)
 		ret = enter_route(attempt, &attempt->routes[i], err);
-	return ret ?: lane_count_check(attempt->options->lanes, record->rail_count, err);
+	return ret ?: lane_count_check(attempt->options->lanes, record->rail_count, err) ?:
+	       plan_digests(attempt, err) ?: same_target_check_rails(record, err);
 }
 
 /* Returns 0 also for an address that was given twice, and leaves its controller "". */
@@ -198,15 +205,19 @@ static int open_routes(struct attempt *attempt, struct error *err)
 	for (size_t i = 0; !ret && i < attempt->route_count; i++)
 		if (!*attempt->routes[i].controller)
 			ret = open_route(attempt, &attempt->routes[i], err);
+	ret = ret ?: same_target_confirm(record, err);
 	for (size_t i = 0; !ret && i < attempt->route_count; i++) {
 		const struct route *route = &attempt->routes[i];
 		uint64_t rtt = record->rails[find_rail(record, &route->rail)].rtt;
 
-		if (*route->controller)
-			ret = lane_wait(route->controller, rtt, &conn->devices, err) ?:
-			      lane_tune(route->controller, rtt, false, err);
+		if (!*route->controller)
+			continue;
+		if (attempt->options->temporary && !strlist_has(&conn->created, route->controller))
+			ret = lane_catch_up(route->controller, rtt, err);
+		ret = ret ?: lane_wait(route->controller, rtt, &conn->devices, err) ?:
+		      lane_tune(route->controller, rtt, false, err);
 	}
-	return ret;
+	return ret || attempt->options->digests.declined ? ret : digest_enforce(record, err);
 }
 
 /* Lanes from when there was one rail would be slow to notice that it died. */
@@ -263,7 +274,7 @@ static void forget_rails(const struct connection *conn, struct record *record)
 
 static int undo_locked(struct connection *conn, struct error *err)
 {
-	struct controller_list ctrls = controller_list();
+	struct controller_list ctrls = controller_list_of(conn->nqn);
 	struct strlist doomed = {};
 	struct error ignored = {};
 	struct lane_list lanes;
@@ -272,8 +283,7 @@ static int undo_locked(struct connection *conn, struct error *err)
 
 	for (size_t i = 0; i < ctrls.count; i++)
 		for (size_t rail = 0; rail < conn->made_count; rail++)
-			if (!strcmp(ctrls.item[i].nqn, conn->nqn) &&
-			    rail_carries(&conn->made[rail], &ctrls.item[i]))
+			if (rail_carries(&conn->made[rail], &ctrls.item[i]))
 				strlist_add(&doomed, ctrls.item[i].name);
 	free(ctrls.item);
 	ret = controller_delete_all(&doomed, err);
@@ -345,6 +355,79 @@ int connect_undo(struct connection *conn, struct error *err)
 			record_unlock(lock);
 	}
 	connection_free(conn);
+	return ret;
+}
+
+static int protect_locked(const char *nqn, bool digests, struct error *err)
+{
+	struct record record;
+	bool recorded;
+	int ret = record_load_or_start(nqn, &record, err);
+
+	recorded = record.rail_count;
+	ret = ret ?: lane_count_adopt(&record, err) ?: same_target_check_rails(&record, err) ?:
+	      same_target_confirm(&record, err);
+	if (!ret && digests)
+		ret = digest_enforce(&record, err);
+	return ret || !recorded ? ret : record_save(&record, err);
+}
+
+int connect_protect(const char *nqn, bool digests, struct error *err)
+{
+	struct error ignored = {};
+	struct record record;
+	int lock, ret;
+
+	digests = digests && digest_is_in_doubt(nqn);
+	/* nvme-cli takes names that nvwan refuses, and those can have no record. */
+	if (nqn_check_syntax("the connection's name", nqn, &ignored))
+		return digests ? error_set(err, -EINVAL, "%s; --no-digest uses it as it is",
+					   ignored.message) : 0;
+	if (record_load_or_start(nqn, &record, &ignored))
+		record.rail_count = 0;
+	digests &= !digest_was_declined(&record);
+	if (digests && digest_check_replaceable(nqn, err))
+		return err->code;
+	/* Only an administrator can ask the targets who they are. */
+	if (!digests && (lane_count_adopt(&record, &ignored) || !same_target_is_in_doubt(&record) ||
+			 fabric_require_admin("that", &ignored)))
+		return 0;
+	lock = record_lock(nqn, true, err);
+	if (lock < 0)
+		return lock;
+	ret = protect_locked(nqn, digests, err);
+	record_unlock(lock);
+	return ret;
+}
+
+static int release_locked(const char *nqn, struct error *err)
+{
+	struct connection conn = {};
+	struct error ignored = {};
+	struct record record;
+	int ret = 0;
+
+	if (record_load(nqn, &record, &ignored))
+		return 0;
+	str_copy(conn.nqn, nqn, sizeof(conn.nqn));
+	conn.made = xzalloc(RAILS_MAX * sizeof(*conn.made));
+	for (size_t i = 0; i < record.rail_count; i++)
+		if (record.rails[i].temporary)
+			conn.made[conn.made_count++] = record.rails[i];
+	if (conn.made_count)
+		ret = disconnect_check_unused(nqn, err) ?: undo_locked(&conn, err);
+	connection_free(&conn);
+	return ret;
+}
+
+int connect_release(const char *nqn, struct error *err)
+{
+	int lock = record_lock(nqn, true, err), ret;
+
+	if (lock < 0)
+		return lock;
+	ret = record_has_users(lock) ? 0 : release_locked(nqn, err);
+	record_unlock(lock);
 	return ret;
 }
 

@@ -2,6 +2,7 @@
 #ifndef NVWAN_TOOL_CONNECT_H
 #define NVWAN_TOOL_CONNECT_H
 
+#include "digest.h"
 #include "fabric_options.h"
 #include "lane_count.h"
 #include "leash.h"
@@ -10,8 +11,8 @@ struct connect_options {
 	struct fabric_options fabric;	/* a rail for each address */
 	struct strlist sources;		/* none, one, one for each address, or many for one */
 	const char *hostnqn;		/* NULL: the machine's own */
-	bool header_digest;
-	bool data_digest;
+	struct digest_options digests;
+	bool temporary;			/* connect_release() may end the new rails */
 	const struct secrets *secrets;	/* instead of the files; or NULL */
 	unsigned int lanes;		/* LANES_UNSAID: auto, or as it is if connected */
 	struct leash *leash;		/* for the further lanes of a new connection; or NULL */
@@ -40,6 +41,16 @@ int connect_run(const struct connect_options *options, struct connection *conn, 
 int connect_undo(struct connection *conn, struct error *err);
 void connection_free(struct connection *conn);
 
+/*
+ * For a connection that a job reaches by its device. Refuses one that leads to several targets.
+ * With @digests it gives it digests, unless whoever connected it declined them.
+ */
+int connect_protect(const char *nqn, bool digests, struct error *err);
+/* Removes the temporary rails of @nqn, unless a job or another user still needs them. */
+int connect_release(const char *nqn, struct error *err);
+
+/* Refuses if a device of @nqn is mounted, held or exported, or a copy has announced it. */
+int disconnect_check_unused(const char *nqn, struct error *err);
 /* Removes every controller of @nqn, naming them in @removed. Needs @force if a device is in use. */
 int disconnect_run(const char *nqn, bool force, struct strlist *removed, struct error *err);
 

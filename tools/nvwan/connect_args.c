@@ -7,6 +7,7 @@ static const struct option known[] = {
 	{ "host-traddr", required_argument, NULL, 'w' },
 	{ "hdr-digest", no_argument, NULL, 'g' },
 	{ "data-digest", no_argument, NULL, 'G' },
+	{ "no-digest", no_argument, NULL, CONNECT_OPTION_NO_DIGEST },
 	{ "lanes", required_argument, NULL, CONNECT_OPTION_LANES },
 	{}
 };
@@ -27,10 +28,11 @@ int connect_take_option(int option, struct connect_options *options, struct erro
 		strlist_add(&options->sources, optarg);
 		return 0;
 	case 'g':
-		options->header_digest = true;
-		return 0;
 	case 'G':
-		options->data_digest = true;
+		options->digests.asked = true;
+		return 0;
+	case CONNECT_OPTION_NO_DIGEST:
+		options->digests.declined = true;
 		return 0;
 	case CONNECT_OPTION_LANES:
 		return lane_count_parse(optarg, &options->lanes, err);

@@ -7,6 +7,7 @@
 
 enum {
 	CONNECT_OPTION_LANES = FABRIC_OPTIONS_END,
+	CONNECT_OPTION_NO_DIGEST,
 	/* A command's own begin here. */
 	CONNECT_OPTIONS_END
 };

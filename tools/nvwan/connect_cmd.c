@@ -95,8 +95,8 @@ const struct command connect_command = {
 	"      --lanes N|auto      how many controllers, 1 to 64 (auto)\n"
 	"  -q, --hostnqn NQN       this host's name (/etc/nvme/hostnqn)\n"
 	"  -w, --host-traddr ADDR  the source address: one, or one for each -a\n"
-	"  -g, --hdr-digest        checksum headers\n"
-	"  -G, --data-digest       checksum data\n"
+	"      --no-digest         do not checksum headers and data on TCP\n"
+	"  -g, -G                  do checksum them (the default)\n"
 	"      --tls               encrypt, with the key in the kernel's keyring\n"
 	"  -S, --dhchap-secret FILE       this host's DH-HMAC-CHAP secret\n"
 	"  -C, --dhchap-ctrl-secret FILE  the one that the target must know\n",

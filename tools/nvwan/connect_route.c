@@ -24,14 +24,13 @@ static bool list_has(const struct address_list *list, const char *text)
 static bool find_controller(const struct connect_options *options, const struct ends *ends,
 			    const struct transport *transport, struct controller *found)
 {
-	struct controller_list ctrls = controller_list();
+	struct controller_list ctrls = controller_list_of(options->fabric.nqn);
 
 	*found->name = '\0';
 	for (size_t i = 0; i < ctrls.count; i++) {
 		const struct controller *ctrl = &ctrls.item[i];
 
-		if (!strcmp(ctrl->nqn, options->fabric.nqn) &&
-		    !strcmp(ctrl->transport, transport->name) &&
+		if (!strcmp(ctrl->transport, transport->name) &&
 		    ctrl->port == address_port(ends->peers.item) &&
 		    list_has(&ends->peers, ctrl->address) &&
 		    (!ends->sources.count || list_has(&ends->sources, ctrl->source)) &&

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 #include <uuid.h>
@@ -20,10 +21,12 @@
 #define ADMIN_SET_FEATURES	0x09
 #define ADMIN_KEEP_ALIVE	0x18
 #define FEATURE_KEEP_ALIVE	0x0f
+#define IDENTIFY_CONTROLLER	0x01
 #define IDENTIFY_ACTIVE_NSIDS	0x02
 #define IDENTIFY_DESCRIPTORS	0x03
 #define DESCRIPTOR_HEADER	4
 #define DESCRIPTOR_UUID		0x03
+#define SERIAL_OFFSET		4
 #define NSIDS_PER_PAGE		1024
 #define PINGS			3
 
@@ -37,6 +40,8 @@ static void read_address(char *fields, struct controller *ctrl)
 			str_copy(ctrl->address, value + 1, sizeof(ctrl->address));
 		else if (str_starts(field, "host_traddr="))
 			str_copy(ctrl->source, value + 1, sizeof(ctrl->source));
+		else if (str_starts(field, "host_iface="))
+			str_copy(ctrl->interface, value + 1, sizeof(ctrl->interface));
 		else if (str_starts(field, "trsvcid="))
 			ctrl->port = strtoul(value + 1, NULL, 10);
 	}
@@ -72,6 +77,74 @@ struct controller_list controller_list(void)
 		list.count += controller_get(names.item[i], &list.item[list.count]);
 	strlist_free(&names);
 	return list;
+}
+
+/* A job asks several times a second, so the last answer is tried before every subsystem is. */
+static const char *find_subsystem(const char *nqn)
+{
+	static __thread char last[CONTROLLER_NAME_MAX];
+	bool found = *last && sysfs_is(nqn, SUBSYSTEM_DIR "/subsysnqn", last);
+	struct strlist names = {};
+
+	if (!found)
+		names = sysfs_list(SUBSYSTEM_DIR, "");
+	for (size_t i = 0; i < names.count && !found; i++) {
+		found = sysfs_is(nqn, SUBSYSTEM_DIR "/subsysnqn", names.item[i]);
+		if (found)
+			str_copy(last, names.item[i], sizeof(last));
+	}
+	strlist_free(&names);
+	return found ? last : NULL;
+}
+
+struct controller_list controller_list_of(const char *nqn)
+{
+	const char *subsystem = find_subsystem(nqn);
+	struct controller_list list = {};
+	struct strlist names = {};
+
+	if (subsystem)
+		names = sysfs_list(SUBSYSTEM_DIR, subsystem);
+	list.item = xzalloc(names.count * sizeof(*list.item));
+	for (size_t i = 0; i < names.count; i++)
+		list.count += str_starts(names.item[i], "nvme") &&
+			      controller_get(names.item[i], &list.item[list.count]) &&
+			      !strcmp(list.item[list.count].nqn, nqn);
+	strlist_free(&names);
+	return list;
+}
+
+/* Frees @path. sysfs gives each new directory a new inode number. */
+static uint64_t inode_of(char *path)
+{
+	struct stat st;
+	int ret = stat(path, &st);
+
+	free(path);
+	return ret ? 0 : st.st_ino;
+}
+
+uint64_t controller_subsystem_id(const char *nqn)
+{
+	const char *subsystem = find_subsystem(nqn);
+
+	return subsystem ? inode_of(xasprintf(SUBSYSTEM_DIR, subsystem)) : 0;
+}
+
+uint64_t controller_id(const char *name)
+{
+	return inode_of(xasprintf(CONTROLLER_DIR, name));
+}
+
+/* Some kernels give every TCP controller the first file, and leave it empty without TLS. */
+bool controller_has_tls(const char *name)
+{
+	char key[16];
+
+	sysfs_read(key, sizeof(key), CONTROLLER_DIR "/tls_key", name);
+	return *key || sysfs_exists(CONTROLLER_DIR "/tls_configured_key", name) ||
+	       sysfs_exists(CONTROLLER_DIR "/tls_keyring", name) ||
+	       (!controller_is_live(name) && sysfs_exists(CONTROLLER_DIR "/tls_key", name));
 }
 
 bool controller_has_multipath(void)
@@ -204,6 +277,21 @@ int controller_namespace_uuid(const char *name, uint32_t nsid, char text[FABRIC_
 	     at += DESCRIPTOR_HEADER + page[at + 1])
 		if (page[at] == DESCRIPTOR_UUID)
 			uuid_unparse_lower(page + at + DESCRIPTOR_HEADER, text);
+	return ret;
+}
+
+int controller_serial(const char *name, char serial[CONTROLLER_SERIAL_SIZE], struct error *err)
+{
+	char page[4096] = "";
+	struct nvme_admin_cmd identify = {
+		.opcode = ADMIN_IDENTIFY,
+		.addr = (uintptr_t)page,
+		.data_len = sizeof(page),
+		.cdw10 = IDENTIFY_CONTROLLER,
+	};
+	int ret = admin_command(name, &identify, err);
+
+	str_copy(serial, page + SERIAL_OFFSET, CONTROLLER_SERIAL_SIZE);
 	return ret;
 }
 

@@ -9,6 +9,7 @@
 #define CONTROLLER_DIR "/sys/class/nvme/%s"
 #define SUBSYSTEM_DIR "/sys/class/nvme-subsystem/%s"
 #define CONTROLLER_NAME_MAX 48
+#define CONTROLLER_SERIAL_SIZE 21
 
 /* One of this host's NVMe over Fabrics controllers. */
 struct controller {
@@ -19,6 +20,7 @@ struct controller {
 	char hostid[FABRIC_UUID_SIZE + 1];
 	char address[ADDRESS_TEXT_MAX];
 	char source[ADDRESS_TEXT_MAX];	/* "" unless one was asked for */
+	char interface[IF_NAMESIZE];	/* likewise */
 	unsigned int port;
 };
 
@@ -31,6 +33,13 @@ struct controller_list {
 bool controller_get(const char *name, struct controller *ctrl);
 /* Every one that controller_get() accepts. Free the list's item. */
 struct controller_list controller_list(void);
+/* Those of one NQN, at a cost that does not grow with the number of other connections. */
+struct controller_list controller_list_of(const char *nqn);
+/* A number that no other subsystem has had since the boot, or 0 if @nqn is not connected. */
+uint64_t controller_subsystem_id(const char *nqn);
+/* Likewise for a controller, whose name is soon used again. */
+uint64_t controller_id(const char *name);
+bool controller_has_tls(const char *name);
 bool controller_is_live(const char *name);
 /* Whether the driver, which is loaded, joins controllers under one device. */
 bool controller_has_multipath(void);
@@ -52,6 +61,8 @@ int controller_namespaces(const char *name, uint32_t **nsids, size_t *count, str
 /* Asks the target what the namespace is now. @text is "" if it has no UUID. */
 int controller_namespace_uuid(const char *name, uint32_t nsid, char text[FABRIC_UUID_SIZE],
 			      struct error *err);
+/* Asks the target for its serial number. sysfs has only that of the NQN's first controller. */
+int controller_serial(const char *name, char serial[CONTROLLER_SERIAL_SIZE], struct error *err);
 /* The round trip of an admin command, in microseconds. */
 int controller_ping(const char *name, uint64_t *rtt, struct error *err);
 /* Whether host and target both took it. */

@@ -20,15 +20,22 @@ struct copy_remote {
 	struct connection conn;
 };
 
+struct copy_use {
+	char *nqn;
+	int fd;		/* from record_join(), until the set leaves */
+	bool joined;	/* false for a caller who may not connect */
+};
+
 bool copy_remote_controller(dev_t dev, struct controller *ctrl)
 {
-	char name[NAME_MAX + 1], device[CONTROLLER_NAME_MAX];
+	char name[NAME_MAX + 1], device[CONTROLLER_NAME_MAX], nqn[sizeof(ctrl->nqn)];
 	struct controller_list ctrls;
 	bool found = false;
 
-	if (blockdev_name(blockdev_disk(dev), name) || !str_starts(name, "nvme"))
+	if (blockdev_name(blockdev_disk(dev), name) || !str_starts(name, "nvme") ||
+	    sysfs_read(nqn, sizeof(nqn), "/sys/block/%s/device/subsysnqn", name))
 		return false;
-	ctrls = controller_list();
+	ctrls = controller_list_of(nqn);
 	for (size_t i = 0; i < ctrls.count && !found; i++) {
 		struct strlist disks = controller_disks(ctrls.item[i].name);
 
@@ -72,6 +79,16 @@ void copy_remote_withdraw(const struct copy_end *end)
 {
 	if (copy_end_is_device(end))
 		lock_byte(end->fd, F_OFD_SETLK, F_UNLCK);
+}
+
+bool copy_remote_is_announced(const char *device)
+{
+	int fd = open(device, O_RDONLY | O_CLOEXEC);
+	bool announced = fd >= 0 && lock_byte(fd, F_OFD_GETLK, F_WRLCK) != F_UNLCK;
+
+	if (fd >= 0)
+		close(fd);
+	return announced;
 }
 
 /* A file system without locks lets it pass. */
@@ -125,6 +142,21 @@ static bool same_subsystem(const struct copy_url *a, const struct copy_url *b)
 	       !strcmp(a->nqn, b->nqn);
 }
 
+/* Returns whether the set had not used that NQN before. */
+static bool use_connection(struct copy_remotes *remotes, const char *nqn)
+{
+	struct copy_use *use;
+
+	for (size_t i = 0; i < remotes->use_count; i++)
+		if (!strcmp(remotes->uses[i].nqn, nqn))
+			return false;
+	use = array_append(&remotes->uses, &remotes->use_count, sizeof(*use));
+	use->nqn = xstrdup(nqn);
+	use->fd = record_join(nqn);
+	use->joined = use->fd >= 0;
+	return true;
+}
+
 static int remote_connect(struct copy_remote *remote, struct connect_options options,
 			  struct error *err)
 {
@@ -134,6 +166,7 @@ static int remote_connect(struct copy_remote *remote, struct connect_options opt
 	options.fabric.addresses = (struct strlist){ &host, 1 };
 	options.fabric.port = remote->url.port;
 	options.fabric.nqn = remote->url.nqn;
+	options.temporary = true;
 	return connect_run(&options, &remote->conn, err);
 }
 
@@ -179,6 +212,7 @@ static int end_connect(struct copy_remotes *remotes, struct copy_end *end,
 
 		remote->url = *end->url;
 		remotes->count++;
+		use_connection(remotes, remote->url.nqn);
 		ret = remote_connect(remote, *options, err);
 		if (ret)
 			return ret;
@@ -200,50 +234,60 @@ int copy_remotes_connect(struct copy_remotes *remotes, struct copy_set *set,
 	return 0;
 }
 
-/* A bare claim does not count: it may be this copy's own, while its job drains. */
-static bool device_found_other_use(const char *path, char text[BLOCKDEV_USE_TEXT_MAX])
+static int end_join(struct copy_remotes *remotes, const struct copy_end *end, bool digests,
+		    struct error *err)
 {
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
-	struct error ignored = {};
-	struct blockdev_use use;
-	struct stat st;
+	struct blockdev_stack stack = blockdev_stack(copy_end_device(end));
+	struct controller ctrl;
+	int ret = 0;
 
-	if (fd < 0)
-		return false;
-	*text = '\0';
-	if (lock_byte(fd, F_OFD_GETLK, F_WRLCK) != F_UNLCK) {
-		str_copy(text, "in use by another copy", BLOCKDEV_USE_TEXT_MAX);
-	} else if (!fstat(fd, &st) && !blockdev_use(path, st.st_rdev, &use, &ignored)) {
-		use.claimed = false;
-		blockdev_use_text(&use, text);
-	}
-	close(fd);
-	return *text;
+	for (size_t i = 0; !ret && i < stack.count; i++)
+		if (copy_remote_controller(stack.item[i], &ctrl) &&
+		    use_connection(remotes, ctrl.nqn))
+			ret = connect_protect(ctrl.nqn, digests, err);
+	free(stack.item);
+	return ret;
 }
 
-static void remote_release(struct copy_remote *remote, struct error *err)
+int copy_remotes_join(struct copy_remotes *remotes, const struct copy_set *set, bool digests,
+		      struct error *err)
 {
-	struct connection *conn = &remote->conn;
-	char use[BLOCKDEV_USE_TEXT_MAX];
-	struct error failure = {};
+	for (size_t i = 0; i < set->count; i++) {
+		const struct copy_plan *plan = &set->plans[i];
 
-	for (size_t i = 0; conn->created.count && i < conn->devices.count; i++) {
-		if (device_found_other_use(conn->devices.item[i], use)) {
-			error_warn(err, "%s stays connected: %s is %s", remote->url.nqn,
-				   conn->devices.item[i], use);
-			connection_free(conn);
-			return;
-		}
+		if (end_join(remotes, &plan->src, digests, err) ||
+		    end_join(remotes, &plan->dst, digests, err))
+			return copy_set_blame(set, plan->line, err);
 	}
-	if (connect_undo(conn, &failure))
-		error_warn(err, "%s stays connected: %s", remote->url.nqn, failure.message);
-	error_free(&failure);
+	return 0;
+}
+
+void copy_remotes_leave(struct copy_remotes *remotes)
+{
+	for (size_t i = remotes->use_count; i--;) {
+		struct copy_use *use = &remotes->uses[i];
+
+		if (use->fd >= 0)
+			close(use->fd);
+		use->fd = -1;
+	}
 }
 
 void copy_remotes_release(struct copy_remotes *remotes, struct error *err)
 {
-	while (remotes->count)
-		remote_release(&remotes->item[--remotes->count], err);
+	copy_remotes_leave(remotes);
+	for (size_t i = remotes->use_count; i--;) {
+		struct copy_use *use = &remotes->uses[i];
+		struct error failure = {};
+
+		if (use->joined && connect_release(use->nqn, &failure))
+			error_warn(err, "%s stays connected: %s", use->nqn, failure.message);
+		error_free(&failure);
+		free(use->nqn);
+	}
+	for (size_t i = 0; i < remotes->count; i++)
+		connection_free(&remotes->item[i].conn);
+	free(remotes->uses);
 	free(remotes->item);
-	remotes->item = NULL;
+	*remotes = (struct copy_remotes){};
 }

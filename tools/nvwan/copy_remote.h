@@ -6,10 +6,12 @@
 #include "controller.h"
 #include "copy.h"
 
-/* The connections behind a set's URLs. All zeroes is none. */
+/* The connections that a set uses. All zeroes is none. */
 struct copy_remotes {
-	struct copy_remote *item;
+	struct copy_remote *item;	/* those of its URLs */
 	size_t count;
+	struct copy_use *uses;		/* one for each NQN, however the set reaches it */
+	size_t use_count;
 };
 
 /*
@@ -19,12 +21,18 @@ struct copy_remotes {
  */
 int copy_remotes_connect(struct copy_remotes *remotes, struct copy_set *set,
 			 const struct connect_options *options, int cancel_fd, struct error *err);
-/* Disconnects what was connected for the set. What must stay gets a warning. */
+/* Joins the connections under the open set's other ends, and gives them digests if @digests. */
+int copy_remotes_join(struct copy_remotes *remotes, const struct copy_set *set, bool digests,
+		      struct error *err);
+/* Stops being a user of them. copy_remotes_release() does so too. */
+void copy_remotes_leave(struct copy_remotes *remotes);
+/* Ends the connections of URLs whose last user the set was. What must stay gets a warning. */
 void copy_remotes_release(struct copy_remotes *remotes, struct error *err);
 
 /* While an open end is announced, other copies leave its connection alone. */
 void copy_remote_announce(const struct copy_end *end);
 void copy_remote_withdraw(const struct copy_end *end);
+bool copy_remote_is_announced(const char *device);
 
 /* Keeps other copies from a destination file, until the job has drained. */
 int copy_claim_file(const struct copy_end *end, struct error *err);

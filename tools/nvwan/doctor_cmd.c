@@ -32,7 +32,7 @@ static void describe_all(struct out *out, const struct observation *seen)
 		observe_path(seen, i, &evidence);
 		bottleneck_of_path(&evidence, &diagnosis);
 		describe_diagnosis(record, "bottleneck", &diagnosis);
-		checkup_path(out_list(record, "checks"), &seen->last.paths, path, &evidence);
+		checkup_path(out_list(record, "checks"), &seen->last, path, &evidence);
 	}
 	for (size_t i = 0; i < seen->last.jobs.count; i++) {
 		if (!observe_judge_job(seen, i, &diagnosis))

@@ -36,6 +36,36 @@ static bool steers(uint32_t point)
 	       (point >= 0x2028 && point <= 0x202e) || (point >= 0x2066 && point <= 0x2069);
 }
 
+/* Unicode's controls, white space and default ignorable code points, and two more blanks. */
+static bool is_invisible(uint32_t point)
+{
+	static const uint32_t ranges[][2] = {
+		{ 0x0000, 0x0020 }, { 0x007f, 0x00a0 }, { 0x00ad, 0x00ad }, { 0x034f, 0x034f },
+		{ 0x061c, 0x061c }, { 0x115f, 0x1160 }, { 0x1680, 0x1680 }, { 0x17b4, 0x17b5 },
+		{ 0x180b, 0x180f }, { 0x2000, 0x200f }, { 0x2028, 0x202f }, { 0x205f, 0x206f },
+		{ 0x2800, 0x2800 }, { 0x3000, 0x3000 }, { 0x3164, 0x3164 }, { 0xfe00, 0xfe0f },
+		{ 0xfeff, 0xfeff }, { 0xffa0, 0xffa0 }, { 0xfff0, 0xfffc }, { 0x1bca0, 0x1bca3 },
+		{ 0x1d173, 0x1d17a }, { 0xe0000, 0xe0fff },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(ranges); i++)
+		if (point >= ranges[i][0] && point <= ranges[i][1])
+			return true;
+	return false;
+}
+
+const char *escape_find_invisible(const char *raw, uint32_t *point)
+{
+	while (*raw) {
+		int length = utf8_decode(raw, point);
+
+		if (length && is_invisible(*point))
+			return raw;
+		raw += length ?: 1;
+	}
+	return NULL;
+}
+
 static char *escape(const char *raw, bool terminal)
 {
 	char *text = xzalloc(4 * strlen(raw) + 1), *end = text;

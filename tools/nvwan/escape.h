@@ -2,6 +2,8 @@
 #ifndef NVWAN_TOOL_ESCAPE_H
 #define NVWAN_TOOL_ESCAPE_H
 
+#include <stdint.h>
+
 /*
  * Both return an allocated copy in valid UTF-8, with each byte that is not
  * UTF-8 as \xNN. escape_text() does the same to the characters that steer a
@@ -17,6 +19,9 @@ char *escape_invalid(const char *raw);
 char *escape_label(const char *raw);
 /* One word of ASCII with no '=', by percent-encoding. */
 char *escape_word(const char *raw);
+
+/* The first character in @raw that shows as nothing or as a blank, and its *@point; or NULL. */
+const char *escape_find_invisible(const char *raw, uint32_t *point);
 
 /* Rewrites the steering characters that JSON allows raw as \uNNNN. */
 char *escape_json(const char *json);

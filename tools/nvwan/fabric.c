@@ -9,10 +9,9 @@
 #include <unistd.h>
 #include <uuid.h>
 
+#include "escape.h"
 #include "fabric.h"
 #include "module.h"
-
-#define NQN_DISCOVERY "nqn.2014-08.org.nvmexpress.discovery"
 
 static const struct transport transports[] = {
 	{
@@ -51,7 +50,7 @@ int transport_check(const struct transport *transport, bool digests, bool tls, s
 	return 0;
 }
 
-int nqn_check(const char *what, const char *nqn, struct error *err)
+int nqn_check_syntax(const char *what, const char *nqn, struct error *err)
 {
 	if (!*nqn || strlen(nqn) > NQN_MAX)
 		return error_usage(err, "%s: an NQN is 1 to %d bytes long", what, NQN_MAX);
@@ -60,6 +59,18 @@ int nqn_check(const char *what, const char *nqn, struct error *err)
 			return error_usage(err, "%s: '%s' is not a valid NQN: %s", what, nqn,
 					   "no comma, slash, space, control or leading dot");
 	return 0;
+}
+
+int nqn_check(const char *what, const char *nqn, struct error *err)
+{
+	uint32_t point;
+	const char *at = escape_find_invisible(nqn, &point);
+
+	if (at && strlen(nqn) <= NQN_MAX)
+		return error_usage(err, "%s: '%s' is not a valid NQN: %s U+%04X after '%.*s'", what,
+				   nqn, "it has the invisible character", point, (int)(at - nqn),
+				   nqn);
+	return nqn_check_syntax(what, nqn, err);
 }
 
 int nqn_check_subsystem(const char *nqn, struct error *err)

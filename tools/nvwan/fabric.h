@@ -9,6 +9,7 @@
 #define FABRIC_PORT_DEFAULT	4420
 /* The longest that Linux's host takes. */
 #define NQN_MAX			222
+#define NQN_DISCOVERY		"nqn.2014-08.org.nvmexpress.discovery"
 #define FABRIC_UUID_SIZE	37
 
 struct transport {
@@ -27,6 +28,8 @@ int transport_find(const char *name, const struct transport **transport, struct 
 int transport_check(const struct transport *transport, bool digests, bool tls, struct error *err);
 
 /* Refuses what cannot be one configfs name and one connect option. @what is the option. */
+int nqn_check_syntax(const char *what, const char *nqn, struct error *err);
+/* Also refuses a character that cannot be seen, with which two NQNs would look the same. */
 int nqn_check(const char *what, const char *nqn, struct error *err);
 /* Also refuses a missing NQN and the discovery service's. */
 int nqn_check_subsystem(const char *nqn, struct error *err);

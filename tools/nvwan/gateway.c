@@ -73,12 +73,13 @@ int gateway_del(const char *far, const char *as, struct error *err)
 	struct strlist removed = {};
 	unsigned int relay;
 	char *name;
-	int ret = nqn_check_subsystem(far, err) ?: fabric_require_admin("gateway", err);
+	int ret = far ? nqn_check_syntax("-n", far, err) : nqn_check_subsystem(far, err);
 
+	ret = ret ?: fabric_require_admin("gateway", err);
 	if (ret)
 		return ret;
 	name = gateway_name(far, as);
-	relay = nqn_check("--as", name, err) ? 0 : relay_of(name);
+	relay = nqn_check_syntax("--as", name, err) ? 0 : relay_of(name);
 	if (!relay && !err->code)
 		error_set(err, -ENOENT, "%s is not a gateway's export", name);
 	if (relay == VIEW_RELAY_OWN && disconnect_run(far, true, &removed, err) == -ENOENT)

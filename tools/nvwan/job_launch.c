@@ -25,7 +25,9 @@ void launch_init(struct launch *launch, const struct supervisor_ops *ops)
 			.outage_max = SUPERVISOR_OUTAGE_MAX,
 		},
 		.connect.leash = &launch->supervisor.leash,
+		.connect.digests.once = true,
 		.cancel_fd = -1,
+		.asked_at = realtime_usec(),
 	};
 	str_copy(launch->supervisor.file.ticket, getenv(TICKET_VARIABLE) ?: "", TICKET_PATH_MAX);
 }
@@ -37,6 +39,7 @@ int launch_next_option(int argc, char **argv, const struct option *own, struct e
 		{ "verify", no_argument, NULL, LAUNCH_VERIFY },
 		{ "detach", no_argument, NULL, LAUNCH_DETACH },
 		{ "label", required_argument, NULL, LAUNCH_LABEL },
+		{ "no-digest", no_argument, NULL, LAUNCH_NO_DIGEST },
 		{ "max-rate", required_argument, NULL, LAUNCH_MAX_RATE },
 		{ "min-rate", required_argument, NULL, LAUNCH_MIN_RATE },
 		{ "min-rate-time", required_argument, NULL, LAUNCH_RATE_SPAN },
@@ -79,8 +82,8 @@ static int take_connect_option(int option, struct connect_options *options, stru
 		return args_once("-q", &options->hostnqn, err);
 	if (option == 'w')
 		strlist_add(&options->sources, optarg);
-	options->header_digest |= option == 'g';
-	options->data_digest |= option == 'G';
+	options->digests.asked |= option == 'g' || option == 'G';
+	options->digests.declined |= option == LAUNCH_NO_DIGEST;
 	return option < 0 ? option : 0;
 }
 
@@ -107,7 +110,7 @@ int launch_check_options(struct launch *launch, struct error *err)
 		return error_usage(err, "--min-rate-time needs --min-rate");
 	if (launch->set.max_rate && sup->watchdog.min_rate >= launch->set.max_rate)
 		return error_usage(err, "--min-rate must be below --max-rate");
-	return 0;
+	return digest_check_options(&launch->connect.digests, err);
 }
 
 /* They stay blocked until the exit, so that a late one cannot lose the result. */
@@ -130,6 +133,7 @@ int launch_connect(struct launch *launch, struct error *err)
 	struct copy_set *set = &launch->set;
 	bool any = false;
 
+	transfer_prepare(&launch->supervisor.transfer);
 	for (size_t i = 0; i < set->count; i++)
 		any |= set->plans[i].src.url || set->plans[i].dst.url;
 	/* Ignoring a digest or a secret would be a silent downgrade. */
@@ -138,6 +142,12 @@ int launch_connect(struct launch *launch, struct error *err)
 	return catch_signals(launch, err) ?:
 	       copy_remotes_connect(&launch->remotes, set, &launch->connect, launch->cancel_fd,
 				    err);
+}
+
+int launch_protect(struct launch *launch, struct error *err)
+{
+	return copy_remotes_join(&launch->remotes, &launch->set, !launch->connect.digests.declined,
+				 err);
 }
 
 /* In text only the ID, for a script to keep. */
@@ -172,7 +182,7 @@ int launch_run(struct launch *launch, launch_report_fn *report, struct out *out,
 	int ret = catch_signals(launch, err);
 
 	sup->cancel_fd = launch->cancel_fd;
-	ret = ret ?: supervisor_start(sup, err);
+	ret = ret ?: launch_protect(launch, err) ?: supervisor_start(sup, err);
 	if (ret)
 		return ret;
 	if (launch->detach)
@@ -194,10 +204,12 @@ int launch_run(struct launch *launch, launch_report_fn *report, struct out *out,
 static void release_remotes(struct launch *launch, int ret, struct error *err)
 {
 	const struct job_file *file = &launch->supervisor.file;
-	bool dead = ret && launch->remotes.count && (file->job.draining || *file->waiting);
+	bool dead = ret && launch->remotes.use_count && (file->job.draining || *file->waiting);
 	const struct leash *leash = &launch->supervisor.leash;
-	pid_t child = dead ? fork() : -1;
+	pid_t child;
 
+	copy_remotes_leave(&launch->remotes);
+	child = dead ? fork() : -1;
 	/* The child holds the leash, or a lane might be started on that link first. */
 	if (!child)
 		background_enter(leash->tied ? leash->ends[1] : -1);
@@ -218,11 +230,26 @@ static void tear_ticket(const struct launch *launch)
 		ticket_tear(file->ticket);
 }
 
+static void conclude_unstarted(struct launch *launch, struct error *err)
+{
+	const struct supervisor *sup = &launch->supervisor;
+
+	if (err->usage || !launch->set.count)
+		return;
+	transfer_explain_unstarted(&sup->transfer, err);
+	if (!launch->dry_run)
+		transfer_log_unstarted(&launch->set, &sup->file, sup->ops->feeds, launch->asked_at,
+				       err);
+}
+
 int launch_end(struct launch *launch, int ret, struct error *err)
 {
 	if (launch->handed_over)
 		return 0;
 	tear_ticket(launch);
+	if (ret && !launch->supervisor.file.job.id)
+		conclude_unstarted(launch, err);
+	transfer_free(&launch->supervisor.transfer);
 	copy_set_free(&launch->set);
 	release_remotes(launch, ret, err);
 	leash_drop(&launch->supervisor.leash);

@@ -8,6 +8,7 @@
 
 enum {
 	LAUNCH_DRY_RUN = ARGS_LONG_ONLY, LAUNCH_VERIFY, LAUNCH_DETACH, LAUNCH_LABEL,
+	LAUNCH_NO_DIGEST,
 	/* These take a number. */
 	LAUNCH_MAX_RATE, LAUNCH_MIN_RATE, LAUNCH_RATE_SPAN, LAUNCH_DEADLINE, LAUNCH_OUTAGE,
 	/* A command's own begin here. */
@@ -17,6 +18,7 @@ enum {
 #define LAUNCH_HELP \
 	"  --detach          print the job's ID and return; see 'nvwan job'\n" \
 	"  --label TEXT      a project or run, for 'nvwan log' and the metrics\n" \
+	"  --no-digest       accept TCP connections that do not checksum the data\n" \
 	"  --max-rate R      cap the job's rate\n" \
 	"  --min-rate R      fail below this rate, taken over --min-rate-time T (1min)\n" \
 	"  --deadline T      fail if not done by then\n" \
@@ -32,6 +34,7 @@ struct launch {
 	bool dry_run, detach;
 	bool handed_over;	/* to a detached process, which alone cleans up */
 	bool for_urls;		/* an option was given that only URLs use */
+	uint64_t asked_at;	/* microseconds since the epoch */
 	int cancel_fd;		/* -1 while signals still end the tool */
 };
 
@@ -54,6 +57,8 @@ int launch_next_option(int argc, char **argv, const struct option *own, struct e
 int launch_take_option(struct launch *launch, int option, struct error *err);
 int launch_check_options(struct launch *launch, struct error *err);
 int launch_connect(struct launch *launch, struct error *err);
+/* The set is open. Gives digests to the connections under it; launch_run() does so too. */
+int launch_protect(struct launch *launch, struct error *err);
 /* The set is open. With --detach it returns in two processes. */
 int launch_run(struct launch *launch, launch_report_fn *report, struct out *out, struct error *err);
 int launch_end(struct launch *launch, int ret, struct error *err);

@@ -10,10 +10,13 @@
 #include "lane.h"
 #include "profile.h"
 #include "refusal.h"
+#include "store.h"
 #include "sysfs.h"
 #include "tune.h"
 
 #define FABRICS_DEVICE	"/dev/nvme-fabrics"
+/* A file for each lane that has digests. It has the name of the controller, and holds its ID. */
+#define DIGESTS_DIR	STORE_RUNTIME "/digests"
 #define POLL_INTERVAL	(20 * USEC_PER_MSEC)
 /* Longer than the stock delay between attempts to reconnect. */
 #define PATIENCE	(20 * USEC_PER_SEC)
@@ -55,12 +58,36 @@ static void put_sizing(FILE *file, const struct lane *lane)
 			sizing.keep_alive, sizing.reconnect_delay, sizing.loss_timeout);
 }
 
+static void put_likeness(FILE *file, const struct controller *ctrl)
+{
+	/* sysfs counts the admin queue among the queues, and the depth from zero. */
+	static const struct {
+		const char *file, *option;
+		int difference;
+	} settings[] = {
+		{ "queue_count", "nr_io_queues", -1 },
+		{ "sqsize", "queue_size", 1 },
+		{ "kato", "keep_alive_tmo", 0 },
+		{ "reconnect_delay", "reconnect_delay", 0 },
+		{ "ctrl_loss_tmo", "ctrl_loss_tmo", 0 },
+		{ "fast_io_fail_tmo", "fast_io_fail_tmo", 0 },
+	};
+	uint64_t value;
+
+	for (size_t i = 0; i < ARRAY_SIZE(settings); i++)
+		if (!sysfs_read_u64(&value, CONTROLLER_DIR "/%s", ctrl->name, settings[i].file))
+			fprintf(file, ",%s=%d", settings[i].option,
+				(int)value + settings[i].difference);
+	if (sysfs_is("off", CONTROLLER_DIR "/ctrl_loss_tmo", ctrl->name))
+		fputs(",ctrl_loss_tmo=-1", file);
+	if (*ctrl->interface)
+		fprintf(file, ",host_iface=%s", ctrl->interface);
+}
+
 static void put_protection(FILE *file, const struct lane *lane)
 {
-	if (lane->rail->header_digest)
-		fputs(",hdr_digest", file);
-	if (lane->rail->data_digest)
-		fputs(",data_digest", file);
+	if (lane->rail->digests)
+		fputs(",hdr_digest,data_digest", file);
 	if (lane->rail->tls)
 		fputs(",tls", file);
 	if (*lane->secrets.host)
@@ -86,7 +113,10 @@ static char *lane_options(const struct lane *lane)
 		fprintf(file, ",host_traddr=%s", address_text(&rail->source, text));
 	if (tos >= 0)
 		fprintf(file, ",tos=%d", tos);
-	put_sizing(file, lane);
+	if (lane->like)
+		put_likeness(file, lane->like);
+	else
+		put_sizing(file, lane);
 	put_protection(file, lane);
 	fclose(file);
 	return must(options);
@@ -118,6 +148,35 @@ static int read_name(int fd, char name[CONTROLLER_NAME_MAX], struct error *err)
 	return 0;
 }
 
+static int note_digests(const char *name, struct error *err)
+{
+	char *path = xasprintf(DIGESTS_DIR "/%s", name);
+	int ret = store_make_directory(DIGESTS_DIR, 0755);
+
+	if (!ret) {
+		struct json_object *note = must(json_object_new_object());
+
+		store_put_number(note, "controller", controller_id(name));
+		ret = store_write(path, note, false);
+	}
+	if (ret)
+		error_sys(err, ret, "cannot write %s", path);
+	free(path);
+	return ret;
+}
+
+bool lane_has_digests(const char *name)
+{
+	char *path = xasprintf(DIGESTS_DIR "/%s", name);
+	struct json_object *note = NULL;
+	bool has;
+
+	has = !store_read(path, &note) && store_number(note, "controller") == controller_id(name);
+	json_object_put(note);
+	free(path);
+	return has;
+}
+
 static int open_once(const struct lane *lane, char name[CONTROLLER_NAME_MAX], struct error *err)
 {
 	struct error ignored = {};
@@ -135,8 +194,11 @@ static int open_once(const struct lane *lane, char name[CONTROLLER_NAME_MAX], st
 		ret = refusal_explain(log, lane, -errno, err);
 	else
 		ret = read_name(fd, name, err);
-	if (!ret && *lane->secrets.host) {
-		ret = refusal_check_authenticated(log, lane, name, err);
+	if (!ret) {
+		if (lane->rail->digests)
+			ret = note_digests(name, err);
+		if (!ret && *lane->secrets.host)
+			ret = refusal_check_authenticated(log, lane, name, err);
 		if (ret)
 			controller_delete(name, &ignored);
 	}
@@ -175,19 +237,27 @@ bool lane_hasten(const char *name, const struct rail *rail)
 	return controller_is_live(name) && controller_set_keep_alive(name, sizing.keep_alive);
 }
 
-/* The path of the namespace's block device once that opens, else NULL. */
-static char *usable_device(const char *name, uint32_t nsid)
+/* Gives "" if the controller has no disk for that namespace. */
+static void find_device(const char *name, uint32_t nsid, char device[CONTROLLER_NAME_MAX])
 {
 	struct strlist disks = controller_disks(name);
-	char device[CONTROLLER_NAME_MAX] = "", *path;
 	uint64_t found;
-	int fd;
 
+	*device = '\0';
 	for (size_t i = 0; i < disks.count && !*device; i++)
 		if (!sysfs_read_u64(&found, CONTROLLER_DIR "/%s/nsid", name, disks.item[i]) &&
 		    found == nsid)
 			controller_disk_device(disks.item[i], device);
 	strlist_free(&disks);
+}
+
+/* The path of the namespace's block device once that opens, else NULL. */
+static char *usable_device(const char *name, uint32_t nsid)
+{
+	char device[CONTROLLER_NAME_MAX], *path;
+	int fd;
+
+	find_device(name, nsid, device);
 	if (!*device || !sysfs_exists("/sys/block/%s/queue/max_sectors_kb", device))
 		return NULL;
 
@@ -232,19 +302,66 @@ static int wait_for_device(const char *name, uint32_t nsid, uint64_t patience,
 	return 0;
 }
 
-int lane_wait(const char *name, uint64_t rtt, struct strlist *devices, struct error *err)
+static bool is_current(const char *name, uint32_t nsid, const char *uuid)
 {
-	uint64_t patience = PATIENCE + 50 * rtt, deadline = monotonic_usec() + patience;
-	uint32_t *nsids = NULL;
-	size_t count = 0;
+	char device[CONTROLLER_NAME_MAX];
+
+	find_device(name, nsid, device);
+	return *device && (!*uuid || sysfs_is(uuid, "/sys/block/%s/uuid", device));
+}
+
+/* One scan removes a namespace that has a new identity, and only the next adds it again. */
+static int catch_up_with(const char *name, uint32_t nsid, uint64_t rtt, struct error *err)
+{
+	uint64_t deadline = monotonic_usec() + PATIENCE + 50 * rtt, scan_at = 0;
+	char uuid[FABRIC_UUID_SIZE];
+	int ret = controller_namespace_uuid(name, nsid, uuid, err);
+
+	while (!ret && !is_current(name, nsid, uuid)) {
+		if (monotonic_usec() >= scan_at) {
+			sysfs_write("1", CONTROLLER_DIR "/rescan_controller", name);
+			scan_at = monotonic_usec() + USEC_PER_SEC + 10 * rtt;
+		}
+		ret = pause_until(name, deadline, err);
+		if (ret == -ETIMEDOUT)
+			error_set(err, ret, "%s has not taken up the target's namespace %u: %s",
+				  name, nsid, "the kernel's log says why");
+	}
+	return ret;
+}
+
+static int list_namespaces(const char *name, uint64_t rtt, uint32_t **nsids, size_t *count,
+			   struct error *err)
+{
+	uint64_t deadline = monotonic_usec() + PATIENCE + 50 * rtt;
 	int ret = 0;
 
 	while (!ret && !controller_is_live(name))
 		ret = pause_until(name, deadline, err);
 	if (ret == -ETIMEDOUT)
 		error_set(err, ret, "controller %s has lost its target and is reconnecting", name);
-	if (!ret)
-		ret = controller_namespaces(name, &nsids, &count, err);
+	return ret ?: controller_namespaces(name, nsids, count, err);
+}
+
+int lane_catch_up(const char *name, uint64_t rtt, struct error *err)
+{
+	uint32_t *nsids = NULL;
+	size_t count = 0;
+	int ret = list_namespaces(name, rtt, &nsids, &count, err);
+
+	for (size_t i = 0; !ret && i < count; i++)
+		ret = catch_up_with(name, nsids[i], rtt, err);
+	free(nsids);
+	return ret;
+}
+
+int lane_wait(const char *name, uint64_t rtt, struct strlist *devices, struct error *err)
+{
+	uint64_t patience = PATIENCE + 50 * rtt;
+	uint32_t *nsids = NULL;
+	size_t count = 0;
+	int ret = list_namespaces(name, rtt, &nsids, &count, err);
+
 	if (!ret && !count)
 		ret = error_set(err, -ENODEV, "the target has no namespaces under that NQN");
 	for (size_t i = 0; !ret && i < count; i++)

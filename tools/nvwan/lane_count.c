@@ -13,6 +13,7 @@
 #include "lane_count.h"
 #include "lanes.h"
 #include "leash.h"
+#include "same_target.h"
 #include "sysfs.h"
 #include "units.h"
 
@@ -53,14 +54,13 @@ static int adopt_controller(struct record *record, const struct controller *ctrl
 
 int lane_count_adopt(struct record *record, struct error *err)
 {
-	struct controller_list ctrls = controller_list();
+	struct controller_list ctrls = controller_list_of(record->nqn);
 	const struct transport *transport;
 	struct error ignored = {};
 	int ret = 0;
 
 	for (size_t i = 0; !ret && i < ctrls.count; i++)
-		if (!strcmp(ctrls.item[i].nqn, record->nqn) &&
-		    !transport_find(ctrls.item[i].transport, &transport, &ignored))
+		if (!transport_find(ctrls.item[i].transport, &transport, &ignored))
 			ret = adopt_controller(record, &ctrls.item[i], err);
 	free(ctrls.item);
 	return ret;
@@ -218,42 +218,47 @@ void lane_count_fill_later(const char *nqn, int leash, struct error *err)
 		error_warn(err, "cannot fork to add lanes: 'nvwan tune --lanes' adds them");
 }
 
-static int change_locked(const char *nqn, unsigned int wish, bool header_digest, bool data_digest,
+/* Without an option, a connection that was made with --no-digest stays without. */
+static int change_digests(struct record *record, const struct digest_options *digests,
+			  struct error *err)
+{
+	for (size_t i = 0; i < record->rail_count; i++) {
+		struct rail *rail = &record->rails[i];
+
+		if (transport_check(rail->transport, digests->asked, false, err))
+			return err->code;
+		rail->no_digest |= digests->declined && !rail->digests && rail_needs_digests(rail);
+	}
+	if (digests->declined || (!digests->asked && digest_was_declined(record)))
+		return 0;
+	return digest_check_replaceable(record->nqn, err) ?: digest_enforce(record, err);
+}
+
+static int change_locked(const char *nqn, unsigned int wish, const struct digest_options *digests,
 			 struct error *err)
 {
 	struct record record;
-	size_t known;
 	int ret = record_load_or_start(nqn, &record, err);
 
-	known = record.rail_count;
 	ret = ret ?: lane_count_adopt(&record, err);
 	if (!ret && !record.rail_count)
 		ret = error_set(err, -ENOENT, "%s is not connected over TCP or RDMA", nqn);
-	for (size_t i = 0; !ret && i < record.rail_count; i++) {
-		struct rail *rail = &record.rails[i];
-
-		rail->header_digest |= header_digest;
-		rail->data_digest |= data_digest;
-		ret = transport_check(rail->transport, header_digest || data_digest, false, err);
-		if (i >= known && !rail->transport->rdma && !header_digest && !data_digest)
-			error_warn(err, "the kernel does not tell whether %s has digests: %s", nqn,
-				   "new lanes get them only with -g and -G");
-	}
 	return ret ?: lane_count_check(wish, record.rail_count, err) ?:
-	       lane_count_set(&record, wish, err);
+	       same_target_check_rails(&record, err) ?: same_target_confirm(&record, err) ?:
+	       change_digests(&record, digests, err) ?: lane_count_set(&record, wish, err);
 }
 
-int lane_count_change(const char *nqn, unsigned int wish, bool header_digest, bool data_digest,
+int lane_count_change(const char *nqn, unsigned int wish, const struct digest_options *digests,
 		      struct error *err)
 {
 	int lock, ret;
 
-	if (nqn_check("the connection's name", nqn, err))
+	if (nqn_check_syntax("the connection's name", nqn, err))
 		return error_set(err, -EINVAL, "%s", err->message);
 	lock = record_lock(nqn, true, err);
 	if (lock < 0)
 		return lock;
-	ret = change_locked(nqn, wish, header_digest, data_digest, err);
+	ret = change_locked(nqn, wish, digests, err);
 	record_unlock(lock);
 	return ret ?: fill(nqn, -1, err);
 }

@@ -4,7 +4,7 @@
 
 #include <limits.h>
 
-#include "record.h"
+#include "digest.h"
 
 /* How many lanes a connection is to have. A wish is a number, or one of these. */
 #define LANES_UNSAID	0
@@ -26,7 +26,7 @@ int lane_count_set(struct record *record, unsigned int wish, struct error *err);
 void lane_count_fill_later(const char *nqn, int leash, struct error *err);
 
 /* Sets the count of any connection, also nvme-cli's, and returns once it is reached. */
-int lane_count_change(const char *nqn, unsigned int wish, bool header_digest, bool data_digest,
+int lane_count_change(const char *nqn, unsigned int wish, const struct digest_options *digests,
 		      struct error *err);
 
 #endif

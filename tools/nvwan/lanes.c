@@ -10,7 +10,7 @@
 
 void lanes_list(const struct record *record, struct lane_list *lanes)
 {
-	struct controller_list ctrls = controller_list();
+	struct controller_list ctrls = controller_list_of(record->nqn);
 
 	lanes->count = 0;
 	for (size_t i = 0; i < ctrls.count && lanes->count < LANES_MAX; i++) {
@@ -20,7 +20,7 @@ void lanes_list(const struct record *record, struct lane_list *lanes)
 
 		while (rail < record->rail_count && !rail_carries(&record->rails[rail], ctrl))
 			rail++;
-		if (rail == record->rail_count || strcmp(ctrl->nqn, record->nqn))
+		if (rail == record->rail_count)
 			continue;
 		*lane = (struct lane_state){ .rail = rail, .live = controller_is_live(ctrl->name) };
 		str_copy(lane->name, ctrl->name, sizeof(lane->name));

@@ -27,6 +27,11 @@ bool rail_equals(const struct rail *a, const struct rail *b)
 	       !memcmp(&a->source, &b->source, sizeof(a->source));
 }
 
+bool rail_needs_digests(const struct rail *rail)
+{
+	return !rail->transport->rdma && !rail->tls;
+}
+
 int rail_of_controller(const struct controller *ctrl, struct rail *rail, struct error *err)
 {
 	struct address_list peer, source = {};
@@ -34,7 +39,7 @@ int rail_of_controller(const struct controller *ctrl, struct rail *rail, struct 
 
 	controller_secrets(ctrl->name, &secrets);
 	*rail = (struct rail){
-		.tls = sysfs_exists(CONTROLLER_DIR "/tls_key", ctrl->name),
+		.tls = controller_has_tls(ctrl->name),
 		.host_secret = *secrets.host,
 		.ctrl_secret = *secrets.ctrl,
 	};

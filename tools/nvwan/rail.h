@@ -14,8 +14,10 @@ struct rail {
 	union address peer;	/* with the port */
 	union address source;	/* AF_UNSPEC to let the route choose */
 	uint64_t rtt;		/* microseconds, when it was connected */
-	bool header_digest;
-	bool data_digest;
+	bool digests;		/* its new lanes get header and data digests */
+	bool no_digest;		/* its user asked for none */
+	bool temporary;		/* it was made for URLs, and ends with their last job */
+	bool confirmed;		/* it leads to the same target as the other confirmed rails */
 	bool tls;
 	bool host_secret;	/* whether it has one */
 	bool ctrl_secret;
@@ -26,6 +28,8 @@ struct rail {
 bool rail_carries(const struct rail *rail, const struct controller *ctrl);
 /* Whether they carry the same controllers. */
 bool rail_equals(const struct rail *a, const struct rail *b);
+/* Whether it is TCP without TLS, which has only TCP's weak checksum unless it has digests. */
+bool rail_needs_digests(const struct rail *rail);
 /* All that sysfs tells, which is neither the round trip nor the digests. */
 int rail_of_controller(const struct controller *ctrl, struct rail *rail, struct error *err);
 /* For --lanes auto: from its profile, or else its interface's speed, and its round trip. */

@@ -17,7 +17,7 @@
 #define RECORD_FILE	RECORD_DIR "/%s" RECORD_SUFFIX
 
 /* Bytes of the lock file. Without the queue, a holder that locks again would starve the rest. */
-enum { LOCK_QUEUE, LOCK_TURN };
+enum { LOCK_QUEUE, LOCK_TURN, LOCK_USERS };
 
 static int lock_byte(int fd, off_t byte, short type, bool wait)
 {
@@ -26,7 +26,7 @@ static int lock_byte(int fd, off_t byte, short type, bool wait)
 	return fcntl(fd, wait ? F_OFD_SETLKW : F_OFD_SETLK, &range) ? -errno : 0;
 }
 
-int record_lock(const char *nqn, bool wait, struct error *err)
+static int open_lock(const char *nqn, struct error *err)
 {
 	char path[PATH_MAX];
 	int fd, ret = store_make_directory(RECORD_DIR, 0755);
@@ -35,8 +35,15 @@ int record_lock(const char *nqn, bool wait, struct error *err)
 		return error_sys(err, ret, "cannot make " RECORD_DIR);
 	snprintf(path, sizeof(path), RECORD_DIR "/%s.lock", nqn);
 	fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+	return fd < 0 ? error_sys(err, -errno, "cannot open %s", path) : fd;
+}
+
+int record_lock(const char *nqn, bool wait, struct error *err)
+{
+	int fd = open_lock(nqn, err), ret;
+
 	if (fd < 0)
-		return error_sys(err, -errno, "cannot open %s", path);
+		return fd;
 	ret = lock_byte(fd, LOCK_QUEUE, F_WRLCK, wait) ?: lock_byte(fd, LOCK_TURN, F_WRLCK, wait) ?:
 	      lock_byte(fd, LOCK_QUEUE, F_UNLCK, false);
 	if (!ret)
@@ -52,20 +59,21 @@ void record_unlock(int lock)
 	close(lock);
 }
 
-/* Tells this connection from a later one to the same NQN, made behind nvwan's back. */
-static uint64_t subsystem_id(const char *nqn)
+int record_join(const char *nqn)
 {
-	struct strlist names = sysfs_list(SUBSYSTEM_DIR, "");
-	struct stat st = {};
-	char path[PATH_MAX];
+	struct error ignored = {};
+	int fd = strchr(nqn, '/') ? -EINVAL : open_lock(nqn, &ignored);
 
-	for (size_t i = 0; i < names.count && !st.st_ino; i++) {
-		snprintf(path, sizeof(path), SUBSYSTEM_DIR, names.item[i]);
-		if (sysfs_is(nqn, "%s/subsysnqn", path) && stat(path, &st))
-			st.st_ino = 0;
-	}
-	strlist_free(&names);
-	return st.st_ino;
+	if (fd >= 0)
+		lock_byte(fd, LOCK_USERS, F_RDLCK, true);
+	return fd;
+}
+
+bool record_has_users(int lock)
+{
+	struct flock users = { .l_type = F_WRLCK, .l_start = LOCK_USERS, .l_len = 1 };
+
+	return !fcntl(lock, F_OFD_GETLK, &users) && users.l_type != F_UNLCK;
 }
 
 static bool get_address(struct json_object *object, const char *key, uint16_t port,
@@ -85,8 +93,11 @@ static bool read_rail(struct json_object *object, struct rail *rail)
 	struct error ignored = {};
 
 	rail->rtt = store_number(object, "rtt_usec");
-	rail->header_digest = store_number(object, "header_digest");
-	rail->data_digest = store_number(object, "data_digest");
+	rail->digests = store_number(object, "header_digest") &&
+			store_number(object, "data_digest");
+	rail->no_digest = store_number(object, "no_digest");
+	rail->temporary = store_number(object, "temporary");
+	rail->confirmed = store_number(object, "confirmed");
 	rail->tls = store_number(object, "tls");
 	rail->host_secret = store_number(object, "host_secret");
 	rail->ctrl_secret = store_number(object, "ctrl_secret");
@@ -137,8 +148,9 @@ int record_load(const char *nqn, struct record *record, struct error *err)
 	if (ret)
 		return error_sys(err, ret, "cannot read %s", path);
 	ret = read_record(root, path, record, err);
+	/* nvme-cli may have made a later connection to the same NQN. */
 	current = !json_object_object_get(root, "subsystem") ||
-		  store_number(root, "subsystem") == subsystem_id(nqn);
+		  store_number(root, "subsystem") == controller_subsystem_id(nqn);
 	json_object_put(root);
 	if (ret)
 		return ret;
@@ -214,8 +226,11 @@ static struct json_object *rail_json(const struct rail *rail)
 	store_put_text(object, "hostnqn", rail->host.nqn);
 	store_put_text(object, "hostid", rail->host.id);
 	store_put_number(object, "rtt_usec", rail->rtt);
-	store_put_flag(object, "header_digest", rail->header_digest);
-	store_put_flag(object, "data_digest", rail->data_digest);
+	store_put_flag(object, "header_digest", rail->digests);
+	store_put_flag(object, "data_digest", rail->digests);
+	store_put_flag(object, "no_digest", rail->no_digest);
+	store_put_flag(object, "temporary", rail->temporary);
+	store_put_flag(object, "confirmed", rail->confirmed);
 	store_put_flag(object, "tls", rail->tls);
 	store_put_flag(object, "host_secret", rail->host_secret);
 	store_put_flag(object, "ctrl_secret", rail->ctrl_secret);
@@ -229,7 +244,7 @@ static struct json_object *record_json(const struct record *record)
 	struct json_object *rails = must(json_object_new_array());
 
 	store_put_number(root, "version", RECORD_VERSION);
-	store_put_number(root, "subsystem", subsystem_id(record->nqn));
+	store_put_number(root, "subsystem", controller_subsystem_id(record->nqn));
 	store_put_flag(root, "auto", record->automatic);
 	store_put_number(root, "lanes", record->lanes);
 	store_put_text(root, "trouble", record->trouble);

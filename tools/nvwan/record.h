@@ -38,6 +38,11 @@ struct record {
 int record_lock(const char *nqn, bool wait, struct error *err);
 void record_unlock(int lock);
 
+/* Counts the caller as a user of the connection until it closes the descriptor, if it gets one. */
+int record_join(const char *nqn);
+/* @lock is from record_lock(). */
+bool record_has_users(int lock);
+
 /* -ENOENT if nvwan did not connect @nqn, or if none of its lanes is left. */
 int record_load(const char *nqn, struct record *record, struct error *err);
 /* Gives a record without rails in that case. */

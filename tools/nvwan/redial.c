@@ -10,6 +10,8 @@
 
 #include "background.h"
 #include "connect.h"
+#include "lane.h"
+#include "probe.h"
 #include "redial.h"
 
 #define PAUSE (2 * USEC_PER_SEC)
@@ -33,19 +35,18 @@ static void take_controller(struct redial *redial, const struct controller *ctrl
 
 bool redial_prepare(struct redial *redial, const char *nqn)
 {
-	struct controller_list ctrls = controller_list();
+	struct controller_list ctrls = controller_list_of(nqn);
 	struct error ignored = {};
 	bool recorded;
 
-	*redial = (struct redial){};
+	*redial = (struct redial){ .no_digest = digest_is_missing(nqn) };
 	recorded = !record_load(nqn, &redial->record, &ignored);
 	if (!recorded) {
 		redial->record = (struct record){};
 		str_copy(redial->record.nqn, nqn, sizeof(redial->record.nqn));
 	}
 	for (size_t i = 0; i < ctrls.count; i++)
-		if (!strcmp(ctrls.item[i].nqn, nqn))
-			take_controller(redial, &ctrls.item[i]);
+		take_controller(redial, &ctrls.item[i]);
 	free(ctrls.item);
 	return recorded;
 }
@@ -64,8 +65,9 @@ static int connect_rail(const struct redial *redial, size_t index, unsigned int 
 		.fabric.port = address_port(&rail->peer),
 		.fabric.nqn = redial->record.nqn,
 		.hostnqn = rail->host.nqn,
-		.header_digest = rail->header_digest,
-		.data_digest = rail->data_digest,
+		.digests.declined = redial->no_digest,
+		.digests.once = !rail->no_digest,
+		.temporary = rail->temporary,
 		.fabric.tls = rail->tls,
 		.secrets = &redial->secrets[index],
 		.lanes = lanes,
@@ -94,6 +96,40 @@ static int connect_rails(const struct redial *redial, struct error *err)
 		up += !connect_rail(redial, i, record->automatic ? LANES_AUTO : lanes, err);
 	}
 	return up ? 0 : err->code;
+}
+
+static bool rail_denies(const struct redial *redial, size_t index)
+{
+	const struct rail *rail = &redial->record.rails[index];
+	struct lane lane = { redial->record.nqn, rail, redial->secrets[index], .sized = true };
+	bool routed = rail->source.any.sa_family == AF_UNSPEC;
+	char name[CONTROLLER_NAME_MAX];
+	struct error ignored = {};
+	struct rail checked = *rail;
+	uint64_t rtt;
+	int ret;
+
+	if (rail->transport->rdma)
+		return false;
+	ret = probe_tcp(&rail->peer, routed ? NULL : &rail->source, &rtt, &ignored);
+	if (ret)
+		return ret == -ECONNREFUSED;
+	/* If the export is there after all, this lane may carry data for a moment. */
+	checked.digests |= !redial->no_digest && rail_needs_digests(rail);
+	lane.rail = &checked;
+	ret = lane_open(&lane, name, &ignored);
+	if (!ret)
+		controller_delete(name, &ignored);
+	error_free(&ignored);
+	return ret == -ENOENT;
+}
+
+bool redial_is_denied(const struct redial *redial)
+{
+	for (size_t i = 0; i < redial->record.rail_count; i++)
+		if (!rail_denies(redial, i))
+			return false;
+	return redial->record.rail_count;
 }
 
 static void begin(struct redial *redial)

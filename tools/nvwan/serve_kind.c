@@ -121,6 +121,7 @@ static const struct key gateway_keys[] = {
 	{ "host_address", "host-traddr", KEY_MANY },
 	{ "header_digest", "hdr-digest", KEY_FLAG },
 	{ "data_digest", "data-digest", KEY_FLAG },
+	{ "no_digest", "no-digest", KEY_FLAG },
 	{}
 };
 
@@ -138,6 +139,7 @@ static const struct key job_keys[] = {
 	{ "host_address", "host-traddr", KEY_MANY },
 	{ "header_digest", "hdr-digest", KEY_FLAG },
 	{ "data_digest", "data-digest", KEY_FLAG },
+	{ "no_digest", "no-digest", KEY_FLAG },
 	{}
 };
 

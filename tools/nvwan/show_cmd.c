@@ -16,11 +16,15 @@ static int show_run(int argc, char **argv, struct out *out, struct error *err)
 		struct out *list = out_list(out, "paths");
 
 		for (size_t i = 0; i < seen.last.paths.count; i++) {
+			const struct path *path = &seen.last.paths.item[i];
+			const struct totals *totals = totals_find(&seen.last.totals, path->totals);
 			struct out *record = out_record(list, NULL);
 			struct diagnosis diagnosis;
 			struct evidence evidence;
 
-			path_describe(record, &seen.last.paths.item[i]);
+			path_describe(record, path);
+			out_nonzero(record, "digest_errors", totals->value[TOTAL_DIGEST_ERRORS],
+				    UNIT_COUNT);
 			observe_path(&seen, i, &evidence);
 			bottleneck_of_path(&evidence, &diagnosis);
 			out_str(record, "bottleneck", diagnosis.name);

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "record.h"
+#include "digest.h"
 #include "show_rails.h"
 
 /* The controllers of one NQN that no rail has been shown for yet. */
@@ -102,6 +102,7 @@ static void describe_connection(struct out *out, const char *nqn, struct unshown
 	out_bool(out, "auto", !ret && record->automatic);
 	if (!ret && *record->trouble)
 		out_str(out, "trouble", record->trouble);
+	out_str(out, "digests", digest_state(nqn));
 	describe_devices(out, rest);
 
 	rails = out_list(out, "rails");

@@ -143,6 +143,7 @@ static bool tick(struct supervisor *sup)
 		publish(sup);
 	stop_for(sup, watchdog_check(&sup->watchdog, job->elapsed, job_work(job),
 				     job->paused || job->tidying));
+	outage_judge(sup->outage, job, &sup->stop);
 	if (!sup->stop.code && (job_sleep(&sup->client, sup->cancel_fd, TICK_USEC) ||
 				job_file_wish(sup->claim) == JOB_WISH_CANCEL))
 		error_set(&sup->stop, -ECANCELED, "cancelled");

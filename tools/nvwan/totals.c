@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Reads and describes the module's counters of paths. */
+#include <stdlib.h>
+
 #include "totals.h"
 
 int totals_read(struct nlmsghdr *message, void *context)
@@ -43,6 +45,39 @@ const struct totals *totals_find(const struct totals_list *list, uint32_t id)
 	return &none;
 }
 
+static bool has_peer(const struct record *record, const char *peer)
+{
+	for (size_t i = 0; i < record->rail_count; i++)
+		if (address_is(&record->rails[i].peer, peer))
+			return true;
+	return false;
+}
+
+struct totals totals_sum_of_host(const struct totals_list *list, const struct record *record)
+{
+	struct totals sum = {};
+
+	for (const struct totals *at = list->item; at < list->item + list->count; at++) {
+		if (at->role != NVWAN_ROLE_HOST || (record && !has_peer(record, at->peer)))
+			continue;
+		for (int i = 0; i < TOTALS; i++)
+			sum.value[i] += at->value[i];
+	}
+	return sum;
+}
+
+struct totals totals_of_host(const struct record *record)
+{
+	struct error ignored = {};
+	struct totals_list list;
+	struct totals sum;
+
+	totals_list_get(&list, &ignored);
+	sum = totals_sum_of_host(&list, record);
+	free(list.item);
+	return sum;
+}
+
 const struct path *totals_path(const struct totals *totals, const struct path_list *paths)
 {
 	for (size_t i = 0; !totals->overflow && i < paths->count; i++)
@@ -68,6 +103,8 @@ void totals_describe(struct out *out, const struct totals *totals, const struct 
 		{ "network_limited", UNIT_USEC, false },
 		{ "receiver_limited", UNIT_USEC, false },
 		{ "sender_limited", UNIT_USEC, false },
+		{ "digest_errors", UNIT_COUNT, false },
+		{ "peer_closes", UNIT_COUNT, true },
 	};
 
 	if (!totals->overflow) {

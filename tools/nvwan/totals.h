@@ -3,8 +3,9 @@
 #define NVWAN_TOOL_TOTALS_H
 
 #include "path.h"
+#include "record.h"
 
-/* In the order of the netlink attributes. The last three are microseconds. */
+/* In the order of the netlink attributes. Those with BY are microseconds. */
 enum total {
 	TOTAL_SENT,
 	TOTAL_RECEIVED,
@@ -16,6 +17,8 @@ enum total {
 	TOTAL_BY_NETWORK,
 	TOTAL_BY_RECEIVER,
 	TOTAL_BY_SENDER,
+	TOTAL_DIGEST_ERRORS,
+	TOTAL_PEER_CLOSES,
 	TOTALS
 };
 
@@ -40,6 +43,10 @@ int totals_list_get(struct totals_list *list, struct error *err);
 int totals_read(struct nlmsghdr *message, void *list);
 /* All zeroes if there are none with that ID. */
 const struct totals *totals_find(const struct totals_list *list, uint32_t id);
+/* The sums over this host's paths to the rails of @record, or over all if that is NULL. */
+struct totals totals_sum_of_host(const struct totals_list *list, const struct record *record);
+/* Likewise, from the module. */
+struct totals totals_of_host(const struct record *record);
 /* The first of @paths that adds to @totals, or NULL. */
 const struct path *totals_path(const struct totals *totals, const struct path_list *paths);
 

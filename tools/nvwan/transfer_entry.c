@@ -88,12 +88,15 @@ void transfer_entry_describe(struct out *out, struct json_object *entry)
 	describe_text(out, entry, "ended");
 	describe_text(out, entry, "result");
 	out_nonzero(out, "files", store_number(entry, job_files_keys[FILES_COPIED]), UNIT_COUNT);
+	out_nonzero(out, "deleted", store_number(entry, job_files_keys[FILES_DELETED]), UNIT_COUNT);
 	out_num(out, "copied", store_number(entry, "copied_bytes"), UNIT_BYTES);
 	out_num(out, "time", seconds > 0 && seconds < UINT32_MAX ? seconds * USEC_PER_SEC : 0,
 		UNIT_USEC);
 	out_num(out, "rate", store_number(entry, "rate_bps"), UNIT_RATE);
 	out_nonzero(out, "lanes", store_number(entry, "lanes"), UNIT_COUNT);
 	out_nonzero(out, "retries", store_number(entry, "retries"), UNIT_COUNT);
+	out_nonzero(out, "digest_errors", store_number(entry, "digest_errors"), UNIT_COUNT);
+	out_nonzero(out, "lanes_dropped", store_number(entry, "lanes_dropped"), UNIT_COUNT);
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
 		describe_text(out, entry, names[i]);
 }

@@ -9,12 +9,11 @@
 #include "target.h"
 #include "tune.h"
 
-enum { OPTION_LANES = ARGS_LONG_ONLY, OPTION_WAIT, OPTION_FOLLOW, OPTION_OURS };
+enum { OPTION_NO_DIGEST = ARGS_LONG_ONLY, OPTION_LANES, OPTION_WAIT, OPTION_FOLLOW, OPTION_OURS };
 
 struct request {
 	unsigned int lanes;
-	bool header_digest;
-	bool data_digest;
+	struct digest_options digests;
 	int mode;	/* one of the options that go with no other; or 0 */
 };
 
@@ -36,6 +35,7 @@ static int read_options(int argc, char **argv, struct request *req, struct error
 		{ "wait", no_argument, NULL, OPTION_WAIT },
 		{ "follow", no_argument, NULL, OPTION_FOLLOW },
 		{ "is-ours", no_argument, NULL, OPTION_OURS },
+		{ "no-digest", no_argument, NULL, OPTION_NO_DIGEST },
 		{ "hdr-digest", no_argument, NULL, 'g' },
 		{ "data-digest", no_argument, NULL, 'G' },
 		{}
@@ -46,10 +46,10 @@ static int read_options(int argc, char **argv, struct request *req, struct error
 		modes += option >= OPTION_LANES;
 		if (option == OPTION_LANES)
 			ret = lane_count_parse(optarg, &req->lanes, err);
-		else if (option == 'g')
-			req->header_digest = true;
-		else if (option == 'G')
-			req->data_digest = true;
+		else if (option == 'g' || option == 'G')
+			req->digests.asked = true;
+		else if (option == OPTION_NO_DIGEST)
+			req->digests.declined = true;
 		else if (option > 0)
 			req->mode = option;
 		else
@@ -59,9 +59,10 @@ static int read_options(int argc, char **argv, struct request *req, struct error
 		ret = error_usage(err, "give one of --lanes, --wait, --follow and --is-ours");
 	if (!ret && req->mode && req->mode != OPTION_FOLLOW && optind == argc)
 		ret = error_usage(err, "a DEVICE is required");
-	if (!ret && !req->lanes && (req->header_digest || req->data_digest))
-		ret = error_usage(err, "-g and -G go only with --lanes");
-	return ret ?: args_at_most(argc, argv, req->mode != OPTION_FOLLOW, err);
+	if (!ret && !req->lanes && (req->digests.asked || req->digests.declined))
+		ret = error_usage(err, "-g, -G and --no-digest go only with --lanes");
+	return ret ?: digest_check_options(&req->digests, err) ?:
+	       args_at_most(argc, argv, req->mode != OPTION_FOLLOW, err);
 }
 
 static int change_lanes(const char *device, const struct request *req, struct error *err)
@@ -70,8 +71,7 @@ static int change_lanes(const char *device, const struct request *req, struct er
 	int ret = tune_connections(device, &nqns, err);
 
 	for (size_t i = 0; !ret && i < nqns.count; i++)
-		ret = lane_count_change(nqns.item[i], req->lanes, req->header_digest,
-					req->data_digest, err);
+		ret = lane_count_change(nqns.item[i], req->lanes, &req->digests, err);
 	strlist_free(&nqns);
 	return ret;
 }
@@ -119,8 +119,8 @@ const struct command tune_command = {
 	.summary = "set the queues of one fabrics device, or all, for their path",
 	.options =
 	"      --lanes N|auto  change the connection's number of lanes, 1 to 64\n"
-	"  -g, --hdr-digest    new lanes checksum headers\n"
-	"  -G, --data-digest   new lanes checksum data\n"
+	"      --no-digest     with --lanes, leave a connection without digests as it is\n"
+	"  -g, -G              with --lanes, give it digests even if they were declined\n"
 	"      --wait          DEVICE is a new controller: wait for its namespaces\n"
 	"      --follow        stay, tune each new connection, and scale lanes\n"
 	"      --is-ours       only tell, by the status, whether nvwan connected DEVICE\n",

@@ -195,6 +195,8 @@ enum nvwan_totals_attr {
 	NVWAN_A_TOTALS_BY_NETWORK,	/* u64 */
 	NVWAN_A_TOTALS_BY_RECEIVER,	/* u64: the peer's window */
 	NVWAN_A_TOTALS_BY_SENDER,	/* u64: its own buffer */
+	NVWAN_A_TOTALS_DIGEST_ERRORS,	/* u64: PDUs that arrived damaged */
+	NVWAN_A_TOTALS_PEER_CLOSES,	/* u64: connections that the peer closed in order */
 
 	__NVWAN_A_TOTALS_MAX,
 	NVWAN_A_TOTALS_MAX = __NVWAN_A_TOTALS_MAX - 1
