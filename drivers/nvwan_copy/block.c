@@ -117,6 +117,10 @@ static bool block_judge(struct copy_block *block)
 	}
 	/* The damage may be in this very read of the source, so the next pass looks again. */
 	copy_ranges_add(&pair->suspects, block->offset, block->offset + block->length);
+	if (pair->compares) {
+		copy_pair_count(pair, COPY_DIFFERING, block->length);
+		return false;
+	}
 	block_start(block, COPY_OP_WRITE);
 	return true;
 }

@@ -14,6 +14,7 @@
 #include "pair.h"
 #include "scatter.h"
 #include "wait.h"
+#include "watch.h"
 
 /* For local devices, and for paths that nvwan does not tune. */
 #define DEFAULT_WINDOW	SZ_32M
@@ -156,8 +157,10 @@ static void engine_refresh(u64 now)
 	list_for_each_entry(pair, &pairs, link) {
 		side_refresh(&pair->src, now);
 		side_refresh(&pair->dst, now);
-		if (!pair->scatter)
+		if (!pair->scatter) {
+			copy_watch_note(pair);
 			pair_watch(pair, now);
+		}
 		pair_resize(pair);
 		all_wanted += pair->wanted;
 	}

@@ -12,6 +12,7 @@
 #include "pair.h"
 #include "scatter.h"
 #include "side.h"
+#include "watch.h"
 
 /* Innermost: nothing else of ours is locked under it. */
 DEFINE_MUTEX(copy_lock);
@@ -65,7 +66,10 @@ static void job_retire(struct work_struct *work)
 {
 	struct copy_job *job = container_of(work, struct copy_job, retire);
 	struct net *net = job->net;
+	u32 i;
 
+	for (i = 0; i < job->nr_pairs; i++)
+		copy_watch_finish(&job->pairs[i]);
 	job_close(job);
 
 	mutex_lock(&copy_lock);
@@ -96,7 +100,8 @@ struct copy_job *copy_job_new(u32 nr_pairs, struct net *net)
 	if (!job)
 		return NULL;
 	job->nr_pairs = nr_pairs;
-	job->cred = get_current_cred();
+	/* A copy of its own, by which its changes to a file are told from others'. */
+	job->cred = prepare_creds();
 	job->uid = current_euid();
 	job->net = get_net(net);
 	INIT_WORK(&job->retire, job_retire);
@@ -105,7 +110,7 @@ struct copy_job *copy_job_new(u32 nr_pairs, struct net *net)
 	/* A pair can block in a read, a write, a hole and a flush at once. */
 	job->wq = alloc_workqueue("nvwan_copy_io", WQ_CPU_INTENSIVE,
 				  min_t(u32, 4 * nr_pairs, WQ_MAX_ACTIVE));
-	if (!job->pairs || !job->wq) {
+	if (!job->cred || !job->pairs || !job->wq) {
 		copy_job_discard(job);
 		return NULL;
 	}

@@ -24,6 +24,7 @@ struct copy_side {
 	struct file *file;
 	struct file *buffered;		/* the same file, without O_DIRECT */
 	struct block_device *bdev;	/* the file, or what it lies on; or NULL */
+	struct copy_watch *watch;	/* NULL if the pair scatters */
 	u64 start;
 	u32 align;			/* of direct I/O; 0 if it has none */
 	errseq_t wb_err;		/* when it was opened */
@@ -51,6 +52,7 @@ enum copy_count {
 	COPY_HOLES,
 	COPY_VERIFIED,
 	COPY_REPAIRED,
+	COPY_DIFFERING,
 	COPY_COUNTS
 };
 
@@ -58,6 +60,7 @@ enum copy_count {
 struct copy_tally {
 	enum nvwan_copy_state state;
 	u64 bytes[COPY_COUNTS];
+	u32 doubts;			/* enum nvwan_copy_doubt */
 	u64 end_ns;
 	struct copy_failure failure;	/* the first */
 };
@@ -83,7 +86,9 @@ struct copy_pair {
 	struct copy_tally *tally;
 	struct copy_side src, dst;
 	u64 length;
-	bool truncate, verify, sparse;
+	u64 verify_length;		/* its first bytes that are compared after the flush */
+	bool truncate, sparse;
+	bool compares;			/* and writes nothing */
 	struct copy_scatter *scatter;	/* NULL unless batches say what goes where */
 	bool stopped;			/* failed or cancelled; read locklessly */
 	enum copy_phase phase;		/* changes only while out of the engine */
@@ -102,7 +107,7 @@ struct copy_pair {
 	u64 holes_end;			/* of the last hole that was counted */
 	bool scanning;
 	u8 passes;			/* of verification */
-	struct copy_ranges suspects;	/* repaired in this pass */
+	struct copy_ranges suspects;	/* found to differ in this pass */
 
 	/* The engine's, while it moves the pair's blocks. */
 	struct list_head link;

@@ -6,6 +6,7 @@
 #include "engine.h"
 #include "feed.h"
 #include "netlink.h"
+#include "watch.h"
 
 static int __init nvwan_copy_init(void)
 {
@@ -16,9 +17,12 @@ static int __init nvwan_copy_init(void)
 	err = copy_engine_init();
 	if (err)
 		goto out_pool;
-	err = copy_jobs_init();
+	err = copy_watches_init();
 	if (err)
 		goto out_engine;
+	err = copy_jobs_init();
+	if (err)
+		goto out_watches;
 	err = copy_feed_init();
 	if (err)
 		goto out_jobs;
@@ -36,6 +40,8 @@ out_feed:
 	copy_feed_exit();
 out_jobs:
 	copy_jobs_exit();
+out_watches:
+	copy_watches_exit();
 out_engine:
 	copy_engine_exit();
 out_pool:
@@ -54,6 +60,7 @@ static void __exit nvwan_copy_exit(void)
 	copy_barriers_exit();
 	copy_feed_exit();
 	copy_jobs_exit();
+	copy_watches_exit();
 	copy_engine_exit();
 	copy_pool_exit();
 }

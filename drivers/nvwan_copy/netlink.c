@@ -13,8 +13,8 @@
 
 /* Room for every attribute of a job, each as a padded u64. */
 #define JOB_MESSAGE_SIZE (NVWAN_COPY_A_JOB_MAX * nla_total_size_64bit(sizeof(u64)))
-/* Likewise for a pair's report: a state, its counts, a time and a failure. */
-#define REPORT_SIZE nla_total_size((COPY_COUNTS + 5) * nla_total_size_64bit(sizeof(u64)))
+/* Likewise for a pair's report: a state, its counts, doubts, a time and a failure. */
+#define REPORT_SIZE nla_total_size((COPY_COUNTS + 6) * nla_total_size_64bit(sizeof(u64)))
 
 #define NAMESPACES_POLICY { .type = NLA_BINARY, .len = NVWAN_COPY_NAMESPACES_MAX * sizeof(u32) }
 
@@ -32,6 +32,8 @@ static const struct nla_policy pair_policy[NVWAN_COPY_A_PAIR_MAX + 1] = {
 	[NVWAN_COPY_A_PAIR_SCATTER] = { .type = NLA_FLAG },
 	[NVWAN_COPY_A_PAIR_NAMESPACES] = NAMESPACES_POLICY,
 	[NVWAN_COPY_A_PAIR_REPEATABLE] = { .type = NLA_FLAG },
+	[NVWAN_COPY_A_PAIR_COMPARE] = { .type = NLA_FLAG },
+	[NVWAN_COPY_A_PAIR_VERIFY_LENGTH] = { .type = NLA_U64 },
 };
 
 static const struct nla_policy start_policy[] = {
@@ -40,6 +42,7 @@ static const struct nla_policy start_policy[] = {
 	[NVWAN_COPY_A_JOB_MAX_RATE] = { .type = NLA_U64 },
 	[NVWAN_COPY_A_JOB_PAUSED] = { .type = NLA_FLAG },
 	[NVWAN_COPY_A_JOB_FLUSH_INTERVAL] = { .type = NLA_U64 },
+	[NVWAN_COPY_A_JOB_DOUBTS] = NLA_POLICY_MASK(NLA_U32, NVWAN_COPY_DOUBT_CALLER),
 };
 
 static const struct nla_policy id_policy[] = {
@@ -83,6 +86,7 @@ static bool put_tally(struct sk_buff *skb, const struct copy_tally *tally, u64 s
 		[COPY_HOLES] = NVWAN_COPY_A_JOB_HOLES,
 		[COPY_VERIFIED] = NVWAN_COPY_A_JOB_VERIFIED,
 		[COPY_REPAIRED] = NVWAN_COPY_A_JOB_REPAIRED,
+		[COPY_DIFFERING] = NVWAN_COPY_A_JOB_DIFFERING,
 	};
 	u64 end_ns = tally->state == NVWAN_COPY_STATE_RUNNING ? ktime_get_ns() : tally->end_ns;
 	int i;
@@ -91,6 +95,7 @@ static bool put_tally(struct sk_buff *skb, const struct copy_tally *tally, u64 s
 		if (put_u64(skb, types[i], tally->bytes[i]))
 			return true;
 	return nla_put_u32(skb, NVWAN_COPY_A_JOB_STATE, tally->state) ||
+	       nla_put_u32(skb, NVWAN_COPY_A_JOB_DOUBTS, tally->doubts) ||
 	       put_u64(skb, NVWAN_COPY_A_JOB_ELAPSED, (end_ns - start_ns) / NSEC_PER_USEC) ||
 	       (tally->failure.error && put_failure(skb, &tally->failure));
 }
@@ -178,12 +183,24 @@ static int parse_range(struct copy_pair *pair, struct nlattr **tb, struct netlin
 		NL_SET_ERR_MSG(extack, "a pair cannot resume beyond its end");
 		return -ERANGE;
 	}
+	if (pair->compares && (resumed || pair->truncate)) {
+		NL_SET_ERR_MSG(extack, "a pair that only compares neither resumes nor truncates");
+		return -EINVAL;
+	}
+	pair->verify_length = tb[NVWAN_COPY_A_PAIR_VERIFY] ? pair->length :
+			      get_u64_or_0(tb[NVWAN_COPY_A_PAIR_VERIFY_LENGTH]);
+	if (pair->verify_length > pair->length) {
+		NL_SET_ERR_MSG(extack, "a pair cannot be verified beyond its end");
+		return -ERANGE;
+	}
 	copy_pair_count(pair, COPY_TOTAL, pair->length);
 	copy_pair_count(pair, COPY_RESUMED, resumed);
 	copy_pair_count(pair, COPY_READ, resumed);
 	copy_pair_count(pair, COPY_WRITTEN, resumed);
 	copy_pair_count(pair, COPY_FLUSHED, resumed);
 	pair->phase = resumed && tb[NVWAN_COPY_A_PAIR_SAMPLE] ? COPY_PHASE_SAMPLE : COPY_PHASE_MOVE;
+	if (pair->compares)
+		pair->phase = COPY_PHASE_VERIFY;
 	return 0;
 }
 
@@ -228,8 +245,8 @@ static int parse_pair(struct copy_pair *pair, const struct nlattr *nest, struct 
 		return -EINVAL;
 	}
 	pair->truncate = nla_get_flag(tb[NVWAN_COPY_A_PAIR_TRUNCATE]);
-	pair->verify = nla_get_flag(tb[NVWAN_COPY_A_PAIR_VERIFY]);
 	pair->sparse = nla_get_flag(tb[NVWAN_COPY_A_PAIR_SPARSE]);
+	pair->compares = nla_get_flag(tb[NVWAN_COPY_A_PAIR_COMPARE]);
 
 	err = tb[NVWAN_COPY_A_PAIR_SCATTER] ? parse_scatter(pair, tb, info) :
 					      parse_range(pair, tb, extack);
@@ -286,6 +303,8 @@ static int parse_options(struct copy_job *job, struct genl_info *info)
 		return -ERANGE;
 	}
 	job->id = id ? nla_get_u32(id) : 0;
+	if (info->attrs[NVWAN_COPY_A_JOB_DOUBTS])
+		job->tally.doubts = nla_get_u32(info->attrs[NVWAN_COPY_A_JOB_DOUBTS]);
 	job->max_rate = get_u64_or_0(rate);
 	job->flush_interval_ns = get_u64_or_0(interval) * NSEC_PER_USEC;
 	job->paused = nla_get_flag(info->attrs[NVWAN_COPY_A_JOB_PAUSED]);

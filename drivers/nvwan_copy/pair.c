@@ -198,7 +198,10 @@ static void pair_prepare(struct work_struct *work)
 	}
 
 	mutex_lock(&copy_lock);
-	copy_ranges_sample(&pair->todo, pair->tally->bytes[COPY_RESUMED]);
+	if (pair->compares)
+		copy_ranges_add(&pair->todo, 0, pair->length);
+	else
+		copy_ranges_sample(&pair->todo, pair->tally->bytes[COPY_RESUMED]);
 	pair->scanned = pair->length;
 	copy_engine_add(pair);
 	mutex_unlock(&copy_lock);
@@ -220,8 +223,9 @@ static void pair_verify_or_end(struct copy_pair *pair)
 		pair->todo = pair->suspects;
 		pair->suspects.count = 0;
 		/* A full set of suspects takes in some bytes that were equal. */
-		copy_pair_count(pair, COPY_VERIFIED, pair->length - copy_ranges_size(&pair->todo) -
-						     pair->tally->bytes[COPY_VERIFIED]);
+		copy_pair_count(pair, COPY_VERIFIED,
+				pair->verify_length - copy_ranges_size(&pair->todo) -
+				pair->tally->bytes[COPY_VERIFIED]);
 		pair_renew_trust(pair);
 		copy_engine_add(pair);
 	} else {
@@ -246,8 +250,8 @@ static void pair_end_move(struct copy_pair *pair)
 	if (again) {
 		copy_pair_rewind(pair);
 		copy_engine_add(pair);
-	} else if (pair->verify) {
-		copy_ranges_add(&pair->suspects, 0, pair->length);
+	} else {
+		copy_ranges_add(&pair->suspects, 0, pair->verify_length);
 	}
 	mutex_unlock(&copy_lock);
 	if (!again)
@@ -267,6 +271,17 @@ static void pair_end_pass(struct copy_pair *pair)
 	pair_verify_or_end(pair);
 }
 
+static void pair_end_comparison(struct copy_pair *pair)
+{
+	mutex_lock(&copy_lock);
+	if (pair->suspects.count)
+		copy_pair_fail(pair, NVWAN_COPY_STEP_COMPARE,
+			       pair->dst.start + pair->suspects.item[0].start, -EIO);
+	pair->suspects.count = 0;
+	mutex_unlock(&copy_lock);
+	pair_verify_or_end(pair);
+}
+
 static void pair_finish(struct work_struct *work)
 {
 	struct copy_pair *pair = container_of(work, struct copy_pair, finish);
@@ -283,7 +298,10 @@ static void pair_finish(struct work_struct *work)
 			pair_end_move(pair);
 		break;
 	case COPY_PHASE_VERIFY:
-		pair_end_pass(pair);
+		if (pair->compares)
+			pair_end_comparison(pair);
+		else
+			pair_end_pass(pair);
 		break;
 	}
 }

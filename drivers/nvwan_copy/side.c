@@ -8,6 +8,7 @@
 
 #include "io.h"
 #include "side.h"
+#include "watch.h"
 
 static int refuse(struct netlink_ext_ack *extack, int err, const char *why)
 {
@@ -72,9 +73,12 @@ static int check_writable(const struct file *file, struct netlink_ext_ack *extac
 
 static int check_destination(const struct copy_side *side, struct netlink_ext_ack *extack)
 {
-	int err = check_writable(side->file, extack);
+	int err;
 
-	if (!err && (side->pair->verify || side->pair->phase == COPY_PHASE_SAMPLE))
+	if (side->pair->compares)
+		return check_comparable(side->file, extack);
+	err = check_writable(side->file, extack);
+	if (!err && (side->pair->verify_length || side->pair->phase == COPY_PHASE_SAMPLE))
 		err = check_comparable(side->file, extack);
 	if (err)
 		return err;
@@ -199,12 +203,13 @@ int copy_side_open(struct copy_side *side, unsigned int fd, u64 start,
 	side->align = direct_align(side->file, side->writes);
 	side->buffered = open_buffered(side->file);
 	side->wb_err = filemap_sample_wb_err(side->file->f_mapping);
-	return copy_io_attach(side);
+	return copy_watch_start(side) ?: copy_io_attach(side);
 }
 
 void copy_side_close(struct copy_side *side)
 {
 	copy_io_detach(side);
+	copy_watch_stop(side);
 	/* A worker's fput() is delayed, and would keep the mount busy after the job's end. */
 	if (side->buffered && (current->flags & PF_KTHREAD))
 		__fput_sync(side->buffered);

@@ -29,7 +29,7 @@ int copy_step_drop_cache(struct copy_side *side)
 	if (err)
 		return err;
 	/* Of the ways open to a module, only this one drains the per-CPU LRU batches. */
-	if (!side->writes || !device)
+	if (!side->writes || !device || side->pair->compares)
 		return vfs_fadvise(side->file, first, round_up(last + 1, PAGE_SIZE) - first,
 				   POSIX_FADV_DONTNEED);
 	invalidate_inode_pages2_range(mapping, first >> PAGE_SHIFT, last >> PAGE_SHIFT);

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The block devices. */
 #include <linux/module.h>
+#include <linux/part_stat.h>
 #include <linux/random.h>
 #include <linux/uio.h>
 
 #include "compat.h"
+#include "compat_block.h"
 #include "disk.h"
 
 struct dataset_disk {
@@ -33,19 +35,38 @@ void dataset_bio_iter(struct iov_iter *to, struct bio *bio)
 	iov_iter_advance(to, done);
 }
 
+/* A reader trusts a count of no writes only from a device that counts its reads. */
+static void disk_read(struct dataset_source *source, struct bio *bio)
+{
+	if (!source->below) {
+		part_stat_lock();
+		part_stat_inc(bio->bi_bdev, ios[STAT_READ]);
+		part_stat_add(bio->bi_bdev, sectors[STAT_READ], bio_sectors(bio));
+		part_stat_unlock();
+	}
+	source->read(source, bio);
+}
+
+static bool takes_as_write(const struct dataset_source *source, enum req_op op)
+{
+	if (op == REQ_OP_WRITE_ZEROES || op == REQ_OP_DISCARD)
+		return source->clears;
+	return op == REQ_OP_WRITE && source->write;
+}
+
 /* nvmet refuses a disk that is marked read-only, so each write is failed instead. */
 static void disk_submit_bio(struct bio *bio)
 {
 	struct dataset_disk *disk = bio->bi_bdev->bd_disk->private_data;
 
-	if (bio_op(bio) == REQ_OP_WRITE && disk->source->write)
+	if (takes_as_write(disk->source, bio_op(bio)))
 		disk->source->write(disk->source, bio);
 	else if (bio_op(bio) != REQ_OP_READ)
 		bio_io_error(bio);
 	else if (!bio->bi_iter.bi_size)
 		bio_endio(bio);
 	else
-		disk->source->read(disk->source, bio);
+		disk_read(disk->source, bio);
 }
 
 static const struct block_device_operations disk_operations = {
@@ -103,7 +124,8 @@ static int disk_register(struct dataset_disk *disk)
 		 get_random_u64());
 	set_capacity(gendisk, disk->source->size >> SECTOR_SHIFT);
 
-	err = device_add_disk(NULL, gendisk, disk_groups);
+	err = disk->source->clears ? nvwan_compat_inherit_limits(gendisk, disk->source->below) : 0;
+	err = err ?: device_add_disk(NULL, gendisk, disk_groups);
 	if (err)
 		goto out_put;
 	err = disk_link_below(disk);

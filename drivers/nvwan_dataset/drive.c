@@ -1,16 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Another block device as a source: reads pass through, into the reader's own pages. */
+/* Another block device as a source: bios pass through, with the caller's own pages. */
 #include <linux/file.h>
 
 #include "drive.h"
-
-struct dataset_drive {
-	struct dataset_source source;
-	struct file *file;
-	struct bio_set clones;
-	refcount_t users;		/* each clone, and the disk */
-	struct completion unused;
-};
 
 static void drive_put(struct dataset_drive *drive)
 {
@@ -18,10 +10,9 @@ static void drive_put(struct dataset_drive *drive)
 		complete(&drive->unused);
 }
 
-/* Any context. */
-static void drive_end_io(struct bio *clone)
+void dataset_drive_end(struct bio *clone)
 {
-	struct dataset_drive *drive = container_of(clone->bi_pool, struct dataset_drive, clones);
+	struct dataset_drive *drive = dataset_drive_of(clone);
 	struct bio *bio = clone->bi_private;
 
 	if (clone->bi_status)
@@ -31,50 +22,49 @@ static void drive_end_io(struct bio *clone)
 	drive_put(drive);
 }
 
-static void drive_read(struct dataset_source *source, struct bio *bio)
+struct bio *dataset_drive_clone(struct dataset_drive *drive, struct bio *bio)
 {
-	struct dataset_drive *drive = container_of(source, struct dataset_drive, source);
-	struct bio *clone = bio_alloc_clone(source->below, bio, GFP_NOIO, &drive->clones);
+	struct bio *clone = bio_alloc_clone(drive->source.below, bio, GFP_NOIO, &drive->clones);
 
 	if (!clone) {
 		bio_io_error(bio);
-		return;
+		return NULL;
 	}
 	refcount_inc(&drive->users);
 	clone->bi_private = bio;
-	clone->bi_end_io = drive_end_io;
-	submit_bio_noacct(clone);
+	clone->bi_end_io = dataset_drive_end;
+	return clone;
 }
 
-static void drive_destroy(struct dataset_source *source)
+int dataset_drive_init(struct dataset_drive *drive, struct file *file, unsigned int front_pad)
 {
-	struct dataset_drive *drive = container_of(source, struct dataset_drive, source);
-
-	drive_put(drive);
-	wait_for_completion(&drive->unused);
-	bioset_exit(&drive->clones);
-	fput(drive->file);
-	kfree(drive);
-}
-
-struct dataset_source *dataset_drive_new(struct file *file)
-{
-	struct dataset_drive *drive = kzalloc(sizeof(*drive), GFP_KERNEL);
 	struct block_device *bdev = I_BDEV(file->f_mapping->host);
 
-	if (!drive || bioset_init(&drive->clones, BIO_POOL_SIZE, 0, 0)) {
-		kfree(drive);
-		return ERR_PTR(-ENOMEM);
+	drive->wq = alloc_workqueue("nvwan_drive", WQ_UNBOUND | WQ_MEM_RECLAIM, 0);
+	if (!drive->wq)
+		return -ENOMEM;
+	if (bioset_init(&drive->clones, BIO_POOL_SIZE, front_pad, 0)) {
+		destroy_workqueue(drive->wq);
+		return -ENOMEM;
 	}
 	drive->file = get_file(file);
 	refcount_set(&drive->users, 1);
 	init_completion(&drive->unused);
-	drive->source = (struct dataset_source){
-		.read = drive_read,
-		.destroy = drive_destroy,
-		.size = bdev_nr_bytes(bdev),
-		.block_size = bdev_logical_block_size(bdev),
-		.below = bdev,
-	};
-	return &drive->source;
+	drive->source.size = bdev_nr_bytes(bdev);
+	drive->source.block_size = bdev_logical_block_size(bdev);
+	drive->source.below = bdev;
+	return 0;
+}
+
+void dataset_drive_drain(struct dataset_drive *drive)
+{
+	drive_put(drive);
+	wait_for_completion(&drive->unused);
+}
+
+void dataset_drive_exit(struct dataset_drive *drive)
+{
+	destroy_workqueue(drive->wq);
+	bioset_exit(&drive->clones);
+	fput(drive->file);
 }

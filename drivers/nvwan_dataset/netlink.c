@@ -4,11 +4,11 @@
 #include <linux/module.h>
 #include <net/genetlink.h>
 
-#include "drive.h"
 #include "netlink.h"
 #include "relay.h"
 #include "state.h"
 #include "tree.h"
+#include "view.h"
 
 static struct genl_family family;
 
@@ -100,7 +100,7 @@ static struct dataset_source *parse_source(struct file *file, struct genl_info *
 				      "the source is neither a directory nor a block device"));
 	if (count_map_attrs(info))
 		return ERR_PTR(refuse(info, -EINVAL, "a block device takes no map"));
-	return relay ? dataset_relay_new(file) : dataset_drive_new(file);
+	return relay ? dataset_relay_new(file) : dataset_view_new(file);
 }
 
 static int add_disk_for(struct genl_info *info, char name[DISK_NAME_LEN])

@@ -1,19 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A far drive as a gateway shows it: read ahead, and written through. */
-#include <linux/file.h>
 #include <linux/interval_tree_generic.h>
 
 #include "ahead.h"
+#include "drive.h"
 #include "relay.h"
 
 struct dataset_relay {
-	struct dataset_source source;
-	struct file *file;
-	struct workqueue_struct *wq;
+	struct dataset_drive drive;
 	struct dataset_ahead ahead;
-	struct bio_set clones;
-	refcount_t users;		/* each I/O, and the disk */
-	struct completion unused;
 
 	spinlock_t lock;		/* for the writes, and each one's blockers */
 	struct rb_root_cached writes;	/* all that have not ended */
@@ -38,27 +33,7 @@ INTERVAL_TREE_DEFINE(struct relay_io, node, u64, subtree_last, IO_FIRST, IO_LAST
 
 static struct dataset_relay *relay_of(const struct relay_io *io)
 {
-	return container_of(io->clone.bi_pool, struct dataset_relay, clones);
-}
-
-static void relay_put(struct dataset_relay *relay)
-{
-	if (refcount_dec_and_test(&relay->users))
-		complete(&relay->unused);
-}
-
-/* Any context. */
-static void io_end(struct bio *clone)
-{
-	struct relay_io *io = container_of(clone, struct relay_io, clone);
-	struct dataset_relay *relay = relay_of(io);
-	struct bio *bio = io->bio;
-
-	if (clone->bi_status)
-		bio->bi_status = clone->bi_status;
-	bio_put(clone);
-	bio_endio(bio);
-	relay_put(relay);
+	return container_of(dataset_drive_of(&io->clone), struct dataset_relay, drive);
 }
 
 /* Readahead fails by the chunk. The drive tells about these very sectors. */
@@ -68,7 +43,7 @@ static void read_run(struct work_struct *work)
 	enum dataset_taken taken = dataset_ahead_take(&relay_of(io)->ahead, io->bio, &io->taker);
 
 	if (taken == DATASET_FILLED)
-		io_end(&io->clone);
+		dataset_drive_end(&io->clone);
 	else if (taken == DATASET_MISSED)
 		submit_bio_noacct(&io->clone);
 }
@@ -92,7 +67,7 @@ static void write_finish(struct work_struct *work)
 	}
 	spin_unlock(&relay->lock);
 
-	io_end(&io->clone);
+	dataset_drive_end(&io->clone);
 	while ((clone = bio_list_pop(&ready)))
 		submit_bio_noacct(clone);
 }
@@ -102,7 +77,7 @@ static void write_end(struct bio *clone)
 {
 	struct relay_io *io = container_of(clone, struct relay_io, clone);
 
-	queue_work(relay_of(io)->wq, &io->work);
+	queue_work(relay_of(io)->drive.wq, &io->work);
 }
 
 /*
@@ -135,28 +110,27 @@ static void write_start(struct dataset_relay *relay, struct relay_io *io)
 
 static void relay_submit(struct dataset_source *source, struct bio *bio)
 {
-	struct dataset_relay *relay = container_of(source, struct dataset_relay, source);
+	struct dataset_relay *relay = container_of(source, struct dataset_relay, drive.source);
 	bool writes = bio_op(bio) == REQ_OP_WRITE && bio->bi_iter.bi_size;
-	struct bio *clone = NULL;
 	struct relay_io *io;
+	struct bio *clone;
 
 	/* The block layer only warns of a write to a device that is marked read-only. */
-	if (!writes || !bdev_read_only(source->below))
-		clone = bio_alloc_clone(source->below, bio, GFP_NOIO, &relay->clones);
-	if (!clone) {
+	if (writes && bdev_read_only(source->below)) {
 		bio_io_error(bio);
 		return;
 	}
-	refcount_inc(&relay->users);
+	clone = dataset_drive_clone(&relay->drive, bio);
+	if (!clone)
+		return;
 	io = container_of(clone, struct relay_io, clone);
 	io->bio = bio;
-	clone->bi_end_io = io_end;
 	if (writes) {
 		write_start(relay, io);
 	} else if (bio_op(bio) == REQ_OP_READ && dataset_ahead_expects(&relay->ahead, bio)) {
 		io->taker.done = 0;
 		INIT_WORK(&io->taker.work, read_run);
-		queue_work(relay->wq, &io->taker.work);
+		queue_work(relay->drive.wq, &io->taker.work);
 	} else {
 		submit_bio_noacct(clone);
 	}
@@ -164,49 +138,29 @@ static void relay_submit(struct dataset_source *source, struct bio *bio)
 
 static void relay_destroy(struct dataset_source *source)
 {
-	struct dataset_relay *relay = container_of(source, struct dataset_relay, source);
+	struct dataset_relay *relay = container_of(source, struct dataset_relay, drive.source);
 
-	relay_put(relay);
-	wait_for_completion(&relay->unused);
+	dataset_drive_drain(&relay->drive);
 	dataset_ahead_stop(&relay->ahead);
-	destroy_workqueue(relay->wq);
-	bioset_exit(&relay->clones);
-	fput(relay->file);
+	dataset_drive_exit(&relay->drive);
 	kfree(relay);
 }
 
 struct dataset_source *dataset_relay_new(struct file *file)
 {
 	struct dataset_relay *relay = kzalloc(sizeof(*relay), GFP_KERNEL);
-	struct block_device *bdev = I_BDEV(file->f_mapping->host);
+	struct dataset_source *source;
 
-	if (!relay)
+	if (!relay || dataset_drive_init(&relay->drive, file, offsetof(struct relay_io, clone))) {
+		kfree(relay);
 		return ERR_PTR(-ENOMEM);
-	/* Its own, so that a dead path stalls no other relay. */
-	relay->wq = alloc_workqueue("nvwan_relay", WQ_UNBOUND | WQ_MEM_RECLAIM, 0);
-	if (!relay->wq)
-		goto out_relay;
-	if (bioset_init(&relay->clones, BIO_POOL_SIZE, offsetof(struct relay_io, clone), 0))
-		goto out_wq;
-	relay->file = get_file(file);
-	dataset_ahead_start(&relay->ahead, bdev, relay->wq);
-	refcount_set(&relay->users, 1);
-	init_completion(&relay->unused);
+	}
+	source = &relay->drive.source;
+	source->read = relay_submit;
+	source->write = file->f_mode & FMODE_WRITE ? relay_submit : NULL;
+	source->destroy = relay_destroy;
+	dataset_ahead_start(&relay->ahead, source->below, relay->drive.wq);
 	spin_lock_init(&relay->lock);
 	relay->writes = RB_ROOT_CACHED;
-	relay->source = (struct dataset_source){
-		.read = relay_submit,
-		.write = file->f_mode & FMODE_WRITE ? relay_submit : NULL,
-		.destroy = relay_destroy,
-		.size = bdev_nr_bytes(bdev),
-		.block_size = bdev_logical_block_size(bdev),
-		.below = bdev,
-	};
-	return &relay->source;
-
-out_wq:
-	destroy_workqueue(relay->wq);
-out_relay:
-	kfree(relay);
-	return ERR_PTR(-ENOMEM);
+	return source;
 }

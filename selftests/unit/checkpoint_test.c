@@ -47,6 +47,11 @@ static void make_any(struct checkpoint *checkpoint)
 	checkpoint->dst_offset = below(1ULL << below(63));
 	checkpoint->length = below(INT64_MAX);
 	checkpoint->flushed = below(checkpoint->length + 1);
+	checkpoint->unconfirmed = below(checkpoint->length + 1);
+	checkpoint->source_stamp = below(UINT64_MAX);
+	checkpoint->source_read = below(UINT64_MAX);
+	checkpoint->destination_stamp = below(UINT64_MAX);
+	checkpoint->next_due = below(UINT64_MAX);
 	checkpoint->truncate = below(2);
 	checkpoint->force = below(2);
 	checkpoint->verify = below(2);
@@ -90,7 +95,7 @@ static void version_1_opens_and_a_newer_one_is_told_apart(void)
 	EXPECT_EQ(decode(text, &checkpoint), 0);
 	EXPECT_STR(checkpoint.destination, "file:12:34.000000056");
 	EXPECT(checkpoint.flushed == 1024 && checkpoint.dst_offset == 2 && checkpoint.verify);
-	EXPECT_EQ(decode("{\"version\":2}", &checkpoint), -EPROTO);
+	EXPECT_EQ(decode("{\"version\":3}", &checkpoint), -EPROTO);
 	EXPECT_EQ(decode("[1]", &checkpoint), -EBADMSG);
 	EXPECT_EQ(decode("", &checkpoint), -EBADMSG);
 }

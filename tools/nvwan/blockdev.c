@@ -125,6 +125,28 @@ struct blockdev_stack blockdev_stack(dev_t dev)
 	return stack;
 }
 
+static void add_relatives(struct blockdev_stack *found, dev_t dev, const char *dir)
+{
+	struct strlist names = sysfs_list(BLOCKDEV_DIR "/%s", major(dev), minor(dev), dir);
+
+	for (size_t i = 0; i < names.count; i++) {
+		dev_t other = blockdev_number(names.item[i]);
+
+		if (other)
+			*(dev_t *)array_append(&found->item, &found->count, sizeof(dev)) = other;
+	}
+	strlist_free(&names);
+}
+
+struct blockdev_stack blockdev_above(dev_t dev)
+{
+	struct blockdev_stack above = {};
+
+	add_relatives(&above, dev, ".");
+	add_relatives(&above, dev, "holders");
+	return above;
+}
+
 static bool holds_up(const struct blockdev_stack *lower, const struct blockdev_stack *upper)
 {
 	for (size_t i = 0; lower->count && i < upper->count; i++)
@@ -180,6 +202,16 @@ static int find_mounts(dev_t dev, struct blockdev_use *use, struct error *err)
 	}
 	endmntent(table);
 	return 0;
+}
+
+bool blockdev_mounted_rw(dev_t dev, char mount[PATH_MAX])
+{
+	struct blockdev_use use = {};
+	struct error ignored = {};
+
+	find_mounts(dev, &use, &ignored);
+	str_copy(mount, use.mounted_rw, PATH_MAX);
+	return *mount;
 }
 
 static void find_swap(dev_t dev, struct blockdev_use *use)

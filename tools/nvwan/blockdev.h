@@ -32,6 +32,8 @@ struct blockdev_stack {
 };
 
 struct blockdev_stack blockdev_stack(dev_t dev);
+/* Its partitions, and the devices that are stacked directly on it. Free the item. */
+struct blockdev_stack blockdev_above(dev_t dev);
 /* As blockdev_overlap(), without reading sysfs again. */
 bool blockdev_stacks_overlap(const struct blockdev_stack *a, const struct blockdev_stack *b);
 
@@ -48,6 +50,8 @@ struct blockdev_use {
 
 /* Call it before claiming @path yourself. */
 int blockdev_use(const char *path, dev_t dev, struct blockdev_use *use, struct error *err);
+/* Whether a file system that can write is mounted from it, or from one that overlaps it. */
+bool blockdev_mounted_rw(dev_t dev, char mount[PATH_MAX]);
 /* Whether it is in use at all, with @text as in "mounted on /data". */
 bool blockdev_use_text(const struct blockdev_use *use, char text[BLOCKDEV_USE_TEXT_MAX]);
 /* Whether nvmet serves this regular file, or a device that overlaps this one. */
@@ -62,8 +66,8 @@ int blockdev_contents(int fd, const char *path, char *what, size_t size, struct 
 /*
  * Text that names this device's contents and no other's, whatever the device
  * is called. Returns whether it also holds after a reboot: a device with
- * nothing to know it by is named for as long as it exists. The text is stored
- * and hashed into UUIDs, so its form must never change.
+ * nothing to know it by, or with a twin on this host, is named for as long as it
+ * exists. The text is stored and hashed into UUIDs, so its form must never change.
  */
 bool blockdev_identity(dev_t dev, char identity[BLOCKDEV_IDENTITY_MAX]);
 /* The path of the device that has this identity, and a name with @prefix; or NULL. Free it. */

@@ -18,6 +18,11 @@ struct checkpoint {
 	uint64_t source_modified;	/* nanoseconds; 0 for a device */
 	uint64_t src_offset, dst_offset, length;
 	uint64_t flushed;		/* the first bytes of @length */
+	uint64_t unconfirmed;		/* its first bytes that must still be compared */
+	/* What the source's stamp was, and the least that it must have counted as read. */
+	uint64_t source_stamp, source_read;
+	uint64_t destination_stamp;	/* as the copy left it; 0 if that is not known */
+	uint64_t next_due;		/* seconds since the epoch: a later checkpoint comes by then */
 	bool truncate;
 	bool force;
 	/* A repair can undo flushed bytes, so once asked for, verification must finish. */

@@ -7,13 +7,13 @@
 
 #include "checkpoint.h"
 
-#define CHECKPOINT_VERSION 1
+#define CHECKPOINT_VERSION 2
 
-static struct json_object *encode_fields(const struct checkpoint *checkpoint)
+static struct json_object *encode_fields(const struct checkpoint *checkpoint, int version)
 {
 	struct json_object *root = must(json_object_new_object());
 
-	store_put_number(root, "version", CHECKPOINT_VERSION);
+	store_put_number(root, "version", version);
 	store_put_text(root, "source", checkpoint->source);
 	store_put_number(root, "source_size", checkpoint->source_size);
 	store_put_number(root, "source_modified_ns", checkpoint->source_modified);
@@ -27,6 +27,13 @@ static struct json_object *encode_fields(const struct checkpoint *checkpoint)
 	store_put_flag(root, "verify", checkpoint->verify);
 	store_put_flag(root, "verified", checkpoint->verified);
 	store_put_flag(root, "damaged", checkpoint->damaged);
+	if (version == 1)
+		return root;
+	store_put_number(root, "unconfirmed", checkpoint->unconfirmed);
+	store_put_number(root, "source_stamp", checkpoint->source_stamp);
+	store_put_number(root, "source_read", checkpoint->source_read);
+	store_put_number(root, "destination_stamp", checkpoint->destination_stamp);
+	store_put_number(root, "next_due", checkpoint->next_due);
 	return root;
 }
 
@@ -45,14 +52,19 @@ static void sum_fields(struct json_object *fields, char text[UUID_STR_LEN])
 	uuid_unparse_lower(sum, text);
 }
 
-struct json_object *checkpoint_encode(const struct checkpoint *checkpoint)
+static struct json_object *encode_as(const struct checkpoint *checkpoint, int version)
 {
-	struct json_object *root = encode_fields(checkpoint);
+	struct json_object *root = encode_fields(checkpoint, version);
 	char sum[UUID_STR_LEN];
 
 	sum_fields(root, sum);
 	store_put_text(root, "checksum", sum);
 	return root;
+}
+
+struct json_object *checkpoint_encode(const struct checkpoint *checkpoint)
+{
+	return encode_as(checkpoint, CHECKPOINT_VERSION);
 }
 
 int checkpoint_decode(struct json_object *root, struct checkpoint *checkpoint)
@@ -69,6 +81,11 @@ int checkpoint_decode(struct json_object *root, struct checkpoint *checkpoint)
 		.dst_offset = store_number(root, "dst_offset"),
 		.length = store_number(root, "length"),
 		.flushed = store_number(root, "flushed"),
+		.unconfirmed = store_number(root, "unconfirmed"),
+		.source_stamp = store_number(root, "source_stamp"),
+		.source_read = store_number(root, "source_read"),
+		.destination_stamp = store_number(root, "destination_stamp"),
+		.next_due = store_number(root, "next_due"),
 		.truncate = store_number(root, "truncate"),
 		.force = store_number(root, "force"),
 		.verify = store_number(root, "verify"),
@@ -78,7 +95,7 @@ int checkpoint_decode(struct json_object *root, struct checkpoint *checkpoint)
 	str_copy(checkpoint->source, store_text(root, "source"), BLOCKDEV_IDENTITY_MAX);
 	str_copy(checkpoint->destination, store_text(root, "destination"), BLOCKDEV_IDENTITY_MAX);
 
-	again = checkpoint_encode(checkpoint);
+	again = encode_as(checkpoint, store_number(root, "version") == 1 ? 1 : CHECKPOINT_VERSION);
 	intact = json_object_equal(root, again) && checkpoint->flushed <= checkpoint->length;
 	json_object_put(again);
 	return intact ? 0 : -EBADMSG;

@@ -8,6 +8,7 @@
 #include "checkpoint.h"
 #include "copy_url.h"
 #include "job_status.h"
+#include "stamp.h"
 
 struct copy_end {
 	char *name;		/* as the user gave it */
@@ -24,6 +25,7 @@ struct copy_end {
 	uint64_t diskseq;	/* tells that disk from a later one with its number */
 	char identity[BLOCKDEV_IDENTITY_MAX];	/* "" for a file that is yet to be created */
 	struct backing backing;	/* from the start of an attempt until the end is closed */
+	struct stamp stamp;	/* from which on it must hold still */
 	uint64_t size;
 	char contents[128];	/* as in "an ext4 file system"; "" if none was found */
 };
@@ -36,12 +38,21 @@ struct copy_plan {
 	struct checkpoint checkpoint;	/* its range, options and progress, saved or not */
 	bool resumes;		/* that came from a file */
 	bool saved;		/* and there is one now */
+	bool stale;		/* the file lacks something other than progress */
 	bool lost;		/* it failed because an outage took its device */
 	bool abandoned;		/* it failed otherwise, so later attempts leave it out */
-	bool retried;		/* the kernel was given it again after an outage */
+	bool retried;		/* the kernel was given it again */
 	struct job earlier;	/* its report then */
 	struct job report;
-	char *failure;		/* why it failed; or NULL */
+	struct error failure;	/* why it failed */
+
+	bool compares;		/* it only compares its ends */
+	bool live;		/* its source is in use, and --force has accepted that */
+	bool verifying;		/* this attempt compares all of it */
+	bool settled;		/* it is done, and its ends held still */
+	unsigned int comparisons;	/* attempts that were made because they may not have */
+	uint32_t doubts;	/* the kernel's, since the stamps */
+	uint64_t flushed_at_stamp, sent_at_stamp;
 };
 
 /* The part of a pair that the user asked for. */
@@ -59,6 +70,9 @@ struct copy_set {
 	uint64_t checkpoint_interval;	/* microseconds; 0 for the module's */
 	struct copy_range range;
 	bool force, verify, resume;
+	bool compares;		/* and writes nothing */
+	unsigned int lanes, lanes_lost;	/* of the destinations' connections */
+	uint64_t lanes_counted_at;
 };
 
 static inline bool copy_end_is_device(const struct copy_end *end)
@@ -84,7 +98,7 @@ int copy_set_blame(const struct copy_set *set, unsigned int line, struct error *
  * contents of the destinations that need that, or with @survey_all of every end.
  */
 int copy_set_open(struct copy_set *set, bool survey_all, struct error *err);
-int copy_set_judge(const struct copy_set *set, struct error *err);
+int copy_set_judge(struct copy_set *set, struct error *err);
 void copy_set_free(struct copy_set *set);
 
 /* Before the job starts. The set is checked. */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* nvwan copy */
 #include "commands.h"
+#include "copy_guard.h"
 #include "copy_list.h"
 #include "copy_report.h"
 #include "job_launch.h"
@@ -58,6 +59,9 @@ static int check_options(struct request *req, struct error *err)
 	range->has_length = was_given(req, OPT_LENGTH);
 	if (req->list && (range->has_src_offset || range->has_dst_offset || range->has_length))
 		return error_usage(err, "a range is for one pair, not for --list");
+	req->launch.set.compares = req->launch.dry_run && req->launch.set.verify;
+	if (req->launch.set.compares && req->launch.set.resume)
+		return error_usage(err, "--verify --dry-run compares all, and takes no --resume");
 	return launch_check_options(&req->launch, err);
 }
 
@@ -100,8 +104,10 @@ static int serve_request(struct launch *launch, struct out *out, struct error *e
 		return ret;
 	if (launch->dry_run)
 		copy_report_plans(out, &launch->set);
-	ret = copy_set_judge(&launch->set, err);
-	return ret || launch->dry_run ? ret : launch_run(launch, report, out, err);
+	ret = copy_guard_begin(&launch->set, err) ?: copy_set_judge(&launch->set, err);
+	if (ret || (launch->dry_run && !launch->set.compares))
+		return ret;
+	return launch_run(launch, report, out, err);
 }
 
 static int copy_main(int argc, char **argv, struct out *out, struct error *err)
@@ -124,7 +130,8 @@ const struct command copy_command = {
 	"  --dry-run         check, show both sides, and write nothing\n"
 	"  --force           overwrite a file system or partition table, and read a\n"
 	"                    device that is mounted for writing\n"
-	"  --verify          then read both again, and repair what differs\n"
+	"  --verify          then read both again, and repair what differs; with\n"
+	"                    --dry-run, only compare them\n"
 	"  --resume          continue from the destination's checkpoint\n"
 	LAUNCH_HELP
 	"  --src-offset N, --dst-offset N, --length N    copy only these bytes\n"

@@ -94,7 +94,7 @@ static bool may_create(const char *path)
 	       (!stat(dir, &st) && !stat("/dev", &dev) && st.st_dev != dev.st_dev);
 }
 
-static int destination_look(struct copy_end *dst, struct error *err)
+static int destination_look(struct copy_end *dst, bool writes, struct error *err)
 {
 	int ret = end_look(dst, "destination", err);
 	struct stat st;
@@ -104,7 +104,7 @@ static int destination_look(struct copy_end *dst, struct error *err)
 		return ret;
 	error_clear(err);
 	directory = copy_end_directory(dst);
-	if (stat(directory, &st) || eaccess(directory, W_OK | X_OK)) {
+	if (stat(directory, &st) || (writes && eaccess(directory, W_OK | X_OK))) {
 		error_sys(err, -errno, "cannot create %s", dst->name);
 	} else {
 		dst->st = (struct stat){ .st_dev = st.st_dev };
@@ -179,7 +179,7 @@ bool copy_ends_overlap(const struct copy_end *a, const struct copy_end *b)
 int copy_plan_look(struct copy_plan *plan, struct error *err)
 {
 	struct copy_end *src = &plan->src, *dst = &plan->dst;
-	int ret = end_look(src, "source", err) ?: destination_look(dst, err);
+	int ret = end_look(src, "source", err) ?: destination_look(dst, !plan->compares, err);
 
 	if (ret)
 		return ret;
@@ -189,18 +189,6 @@ int copy_plan_look(struct copy_plan *plan, struct error *err)
 		return error_set(err, -EINVAL, "source %s and destination %s overlap", src->name,
 				 dst->name);
 	return 0;
-}
-
-static int check_source_use(const struct copy_end *src, struct error *err)
-{
-	struct blockdev_use use;
-	int ret = blockdev_use(src->path, src->st.st_rdev, &use, err);
-
-	if (!ret && *use.mounted_rw)
-		return error_set(err, -EBUSY,
-				 "source %s is mounted for writing on %s: unmount it, or use --force",
-				 src->name, use.mounted_rw);
-	return ret;
 }
 
 static int refuse_exported(const char *path, const char *nqn, struct error *err)
@@ -238,8 +226,12 @@ static int open_destination_file(struct copy_end *dst, struct error *err)
 
 	if (blockdev_exported(&dst->st, nqn))
 		return refuse_exported(dst->name, nqn, err);
-	return (dev ? check_device_unused(dst->name, loop, dev, err) : 0) ?:
-	       end_open(dst, "destination", O_RDWR, err) ?: copy_claim_file(dst, err);
+	if ((dev && check_device_unused(dst->name, loop, dev, err)) ||
+	    end_open(dst, "destination", O_RDWR, err))
+		return err->code;
+	/* An overlay has only now made the file that will be written. */
+	file_identity(dst->path, dst->identity);
+	return copy_claim_file(dst, err);
 }
 
 /* O_EXCL keeps mounts and other copies away for as long as the job has the file. */
@@ -249,19 +241,22 @@ static int open_destination_device(struct copy_end *dst, struct error *err)
 	       end_open(dst, "destination", O_RDWR | O_EXCL, err);
 }
 
-int copy_plan_open(struct copy_plan *plan, bool check_use, struct error *err)
+static int open_destination(struct copy_plan *plan, struct error *err)
 {
-	struct copy_end *src = &plan->src, *dst = &plan->dst;
-	int ret = end_open(src, "source", O_RDONLY, err) ?: check_really_empty(src, err);
+	struct copy_end *dst = &plan->dst;
 
-	if (!ret && copy_end_is_device(src) && check_use)
-		ret = check_source_use(src, err);
-	if (ret)
-		return ret;
+	if (!dst->st.st_mode)
+		return 0;
+	if (plan->compares)
+		return end_open(dst, "destination", O_RDONLY, err);
+	return copy_end_is_device(dst) ? open_destination_device(dst, err) :
+					 open_destination_file(dst, err);
+}
 
-	if (copy_end_is_device(dst))
-		return open_destination_device(dst, err);
-	return S_ISREG(dst->st.st_mode) ? open_destination_file(dst, err) : 0;
+int copy_plan_open(struct copy_plan *plan, struct error *err)
+{
+	return end_open(&plan->src, "source", O_RDONLY, err) ?:
+	       check_really_empty(&plan->src, err) ?: open_destination(plan, err);
 }
 
 int copy_open_dataset(struct copy_end *src, struct error *err)
@@ -276,6 +271,22 @@ int copy_open_dataset(struct copy_end *src, struct error *err)
 	return 0;
 }
 
+void copy_plan_compare_sizes(struct copy_plan *plan)
+{
+	unsigned long long needed = plan->checkpoint.dst_offset + plan->checkpoint.length;
+	unsigned long long size = plan->dst.size;
+	struct error why = {};
+
+	if (plan->dst.fd < 0)
+		error_set(&why, -ENOENT, "destination %s differs from source %s: it does not exist",
+			  plan->dst.name, plan->src.name);
+	else if (size < needed || (size > needed && plan->checkpoint.truncate))
+		error_set(&why, -EIO, "destination %s differs from source %s: %llu bytes for %llu",
+			  plan->dst.name, plan->src.name, size, needed);
+	if (why.code)
+		copy_plan_fail(plan, &why);
+}
+
 int copy_plan_judge(const struct copy_plan *plan, bool force, struct error *err)
 {
 	unsigned long long needed = plan->checkpoint.dst_offset + plan->checkpoint.length;
@@ -287,6 +298,9 @@ int copy_plan_judge(const struct copy_plan *plan, bool force, struct error *err)
 		return 0;
 	if (!ioctl(dst->fd, BLKROGET, &read_only) && read_only)
 		return error_set(err, -EROFS, "destination %s is read-only", dst->name);
+	if (dst->stamp.read_only)
+		return error_set(err, -EROFS, "destination %s is exported read-only: %s", dst->name,
+				 "its host must export it with --writable");
 	if (size < needed)
 		return error_set(err, -ENOSPC, "destination %s is too small: %llu bytes for %llu",
 				 dst->name, size, needed);
@@ -328,7 +342,7 @@ int copy_plan_reopen(struct copy_plan *plan, struct copy_end *end, struct error 
 	if (end == &plan->src)
 		ret = end_look(end, "source", err) ?: end_open(end, "source", O_RDONLY, err);
 	else
-		ret = end_look(end, "destination", err) ?: open_destination_device(end, err);
+		ret = end_look(end, "destination", err) ?: open_destination(plan, err);
 	/* Its node may be late, and udev may have it open for a moment. */
 	if (ret == -ENOENT || ret == -ENXIO || ret == -EBUSY)
 		return -ENODEV;
@@ -339,15 +353,23 @@ int copy_plan_reopen(struct copy_plan *plan, struct copy_end *end, struct error 
 	return 0;
 }
 
+void copy_plan_fail(struct copy_plan *plan, const struct error *why)
+{
+	error_set(&plan->failure, why->code, "%s", why->message);
+	plan->report.state = NVWAN_COPY_STATE_FAILED;
+	plan->abandoned = true;
+}
+
 const struct copy_end *copy_plan_failed_end(const struct copy_plan *plan)
 {
-	if (plan->report.state != NVWAN_COPY_STATE_FAILED)
+	if (plan->report.state != NVWAN_COPY_STATE_FAILED || !plan->report.error)
 		return NULL;
 	switch (plan->report.error_step) {
 	case NVWAN_COPY_STEP_READ:
 	case NVWAN_COPY_STEP_SOURCE_END:
 		return &plan->src;
 	case NVWAN_COPY_STEP_VERIFY:
+	case NVWAN_COPY_STEP_COMPARE:
 		return NULL;
 	default:
 		return &plan->dst;

@@ -6,8 +6,10 @@
 
 /* The checks of one pair, in this order. The first opens nothing, and none writes. */
 int copy_plan_look(struct copy_plan *plan, struct error *err);
-int copy_plan_open(struct copy_plan *plan, bool check_use, struct error *err);
+int copy_plan_open(struct copy_plan *plan, struct error *err);
 int copy_plan_judge(const struct copy_plan *plan, bool force, struct error *err);
+/* In place of the last, for a pair that only compares: fails it if the sizes differ. */
+void copy_plan_compare_sizes(struct copy_plan *plan);
 
 /* In place of those three, for a source that only a dataset's device can be. */
 int copy_open_dataset(struct copy_end *src, struct error *err);
@@ -16,6 +18,8 @@ int copy_open_dataset(struct copy_end *src, struct error *err);
 int copy_plan_create(struct copy_plan *plan, struct error *err);
 /* Opens a closed remote end under whatever name it has now. -ENODEV if it has none. */
 int copy_plan_reopen(struct copy_plan *plan, struct copy_end *end, struct error *err);
+/* Leaves the pair out of later attempts. */
+void copy_plan_fail(struct copy_plan *plan, const struct error *why);
 /* The end whose I/O failed, or NULL. */
 const struct copy_end *copy_plan_failed_end(const struct copy_plan *plan);
 

@@ -75,8 +75,8 @@ static void report_pair(struct out *record, const struct copy_plan *plan)
 	out_str(record, "source", plan->src.name);
 	out_str(record, "destination", plan->dst.name);
 	job_describe_counts(record, &plan->report);
-	if (plan->failure)
-		out_str(record, "error", plan->failure);
+	if (plan->failure.code)
+		out_str(record, "error", plan->failure.message);
 }
 
 struct out *copy_report_job(struct out *out, const struct copy_set *set, const struct job *job)

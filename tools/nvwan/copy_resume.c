@@ -2,10 +2,13 @@
 /* Ties each pair to its checkpoint. */
 #include <errno.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "copy_resume.h"
 
 #define NSEC_PER_SEC 1000000000ULL
+/* Beyond the interval, for the module's own and for a slow flush. */
+#define DUE_MARGIN_SEC 60
 
 static uint64_t modified_at(const struct stat *st)
 {
@@ -119,19 +122,25 @@ int copy_resume_save(struct copy_set *set, bool all, struct error *err)
 {
 	int ret = 0;
 
-	for (size_t i = 0; !ret && i < set->count; i++) {
+	for (size_t i = 0; !ret && !set->compares && i < set->count; i++) {
 		struct copy_plan *plan = &set->plans[i];
 		struct checkpoint *checkpoint = &plan->checkpoint;
 		bool verified = checkpoint->verified ||
-				(checkpoint->verify && plan->report.state == NVWAN_COPY_STATE_DONE);
+				(checkpoint->verify && plan->settled);
 		bool damaged = checkpoint->damaged || plan->report.repaired;
 
-		if (!all && plan->report.flushed <= checkpoint->flushed &&
+		if (!all && !plan->stale && plan->report.flushed <= checkpoint->flushed &&
 		    verified == checkpoint->verified && damaged == checkpoint->damaged)
 			continue;
 		checkpoint->damaged = damaged;
-		checkpoint->flushed = plan->report.flushed;
+		checkpoint->flushed = MAX(checkpoint->flushed, plan->report.flushed);
 		checkpoint->verified = verified;
+		checkpoint->source_stamp = plan->src.stamp.changes;
+		checkpoint->source_read = plan->src.stamp.read + checkpoint->flushed -
+					  plan->flushed_at_stamp;
+		checkpoint->next_due = (realtime_usec() + set->checkpoint_interval) / USEC_PER_SEC +
+				       DUE_MARGIN_SEC;
+		plan->stale = false;
 		ret = save_plan(plan, all, err);
 	}
 	return ret;

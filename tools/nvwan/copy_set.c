@@ -38,6 +38,7 @@ int copy_set_add(struct copy_set *set, const char *src, const char *dst, unsigne
 		.src = { .name = xstrdup(src), .fd = -1 },
 		.dst = { .name = xstrdup(dst), .fd = -1 },
 		.line = line,
+		.compares = set->compares,
 	};
 	return end_init(&plan->src, err) ?: end_init(&plan->dst, err);
 }
@@ -95,15 +96,6 @@ static int survey(struct copy_set *set, bool all, struct error *err)
 	return 0;
 }
 
-/* Whether an earlier pair has found that nobody writes to this pair's source. */
-static bool is_checked_source(const struct copy_set *set, const struct copy_plan *plan)
-{
-	for (const struct copy_plan *other = set->plans; other != plan; other++)
-		if (!other->checkpoint.force && other->src.st.st_rdev == plan->src.st.st_rdev)
-			return true;
-	return false;
-}
-
 int copy_set_open(struct copy_set *set, bool survey_all, struct error *err)
 {
 	struct copy_plan *plan, *end = set->plans + set->count;
@@ -114,10 +106,7 @@ int copy_set_open(struct copy_set *set, bool survey_all, struct error *err)
 		    (set->resume && copy_resume_load(set, plan, err)))
 			return copy_set_blame(set, plan->line, err);
 	for (plan = set->plans; plan != end; plan++) {
-		bool forced = set->force || plan->checkpoint.force;
-
-		if (copy_plan_open(plan, !forced && !is_checked_source(set, plan), err) ||
-		    copy_resume_measure(set, plan, err))
+		if (copy_plan_open(plan, err) || copy_resume_measure(set, plan, err))
 			return copy_set_blame(set, plan->line, err);
 		copy_remote_announce(&plan->src);
 		copy_remote_announce(&plan->dst);
@@ -165,11 +154,15 @@ static int check_room(const struct copy_set *set, const struct copy_plan *plan, 
 			 dst->name, needed, room);
 }
 
-int copy_set_judge(const struct copy_set *set, struct error *err)
+int copy_set_judge(struct copy_set *set, struct error *err)
 {
 	for (size_t i = 0; i < set->count; i++) {
-		const struct copy_plan *plan = &set->plans[i];
+		struct copy_plan *plan = &set->plans[i];
 
+		if (plan->compares) {
+			copy_plan_compare_sizes(plan);
+			continue;
+		}
 		/* A file system that compresses may hold more than it has room for. */
 		if (copy_plan_judge(plan, set->force, err) ||
 		    (!set->force && !plan->checkpoint.force && check_room(set, plan, err)))
@@ -194,7 +187,7 @@ void copy_set_free(struct copy_set *set)
 	for (size_t i = 0; i < set->count; i++) {
 		end_free(&set->plans[i].dst);
 		end_free(&set->plans[i].src);
-		free(set->plans[i].failure);
+		error_free(&set->plans[i].failure);
 	}
 	free(set->plans);
 	*set = (struct copy_set){};

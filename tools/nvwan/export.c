@@ -250,7 +250,7 @@ static void plan_apply(struct nvmet_change *change, const struct plan *plan)
 
 	for (size_t i = 0; !change->code && i < plan->drive_count; i++)
 		if (!plan->drives[i].lasting)
-			error_warn(change->err, "%s has no serial number or UUID: %s",
+			error_warn(change->err, "%s has no serial number or UUID of its own: %s",
 				   plan->drives[i].given,
 				   "after a reboot it will be a new namespace");
 }

@@ -16,6 +16,7 @@ static int drive_find(struct export_drive *drive, struct error *err)
 {
 	char name[NAME_MAX + 1];
 	struct stat st;
+	dev_t disk;
 
 	if (operand_stat(drive->given, &st))
 		return error_sys(err, -errno, "cannot export %s", drive->given);
@@ -25,6 +26,10 @@ static int drive_find(struct export_drive *drive, struct error *err)
 	drive->dev = st.st_rdev;
 	if (blockdev_name(drive->dev, name))
 		return error_set(err, -ENXIO, "%s names no device that exists", drive->given);
+
+	disk = blockdev_disk(drive->dev);
+	drive->zoned = sysfs_is("host-managed", BLOCKDEV_DIR "/queue/zoned", major(disk),
+				minor(disk));
 
 	/* nvmet keeps the path, and others read it to learn what is exported. */
 	snprintf(drive->path, sizeof(drive->path), "/dev/%s", name);

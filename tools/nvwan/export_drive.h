@@ -12,6 +12,7 @@ struct export_drive {
 	dev_t dev;
 	char identity[BLOCKDEV_IDENTITY_MAX];
 	bool lasting;		/* the identity outlives a reboot */
+	bool zoned;		/* which no view can pass on to a writer */
 	char uuid[FABRIC_UUID_SIZE];
 	unsigned int nsid;
 };

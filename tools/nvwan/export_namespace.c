@@ -30,7 +30,7 @@ void export_namespace_drive(struct nvmet_change *change, const struct export_opt
 			    const struct export_drive *drive)
 {
 	struct view view = { .relay = options->relay, .writable = options->writable };
-	bool viewed = options->relay || !options->writable;
+	bool viewed = options->relay || !options->writable || !drive->zoned;
 	char path[VIEW_PATH_SIZE] = "";
 
 	if (change->code || sysfs_is("1", NAMESPACE "/enable", options->fabric.nqn, drive->nsid))

@@ -24,7 +24,7 @@ struct view {
 	uint64_t files, unreadable;
 	uint64_t narrowed;			/* VIEW_BY_* */
 	uint64_t relay;				/* VIEW_RELAY_*, or 0 */
-	uint64_t writable;			/* only a relay can be */
+	uint64_t writable;			/* a tree never is */
 	bool lost;				/* its drive has gone; not in the label */
 };
 

@@ -2,10 +2,12 @@
 /* Names a block device or a file by what it is, and not by what it is called. */
 #include <fcntl.h>
 #include <inttypes.h>
+#include <linux/magic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/sysmacros.h>
+#include <sys/vfs.h>
 
 #include "blockdev.h"
 #include "fabric.h"
@@ -45,7 +47,7 @@ static char *identity_from_label(dev_t dev)
 }
 
 /* The birth time tells a file from a later one that got its inode number. */
-static char *identity_from_backing_file(dev_t dev)
+static char *identity_from_backing_file(dev_t dev, dev_t *file_system)
 {
 	char path[PATH_MAX];
 	struct statx st;
@@ -55,6 +57,7 @@ static char *identity_from_backing_file(dev_t dev)
 	    statx(AT_FDCWD, path, 0, STATX_TYPE | STATX_INO | STATX_BTIME, &st) ||
 	    !S_ISREG(st.stx_mode))
 		return NULL;
+	*file_system = makedev(st.stx_dev_major, st.stx_dev_minor);
 	if (!(st.stx_mask & STATX_BTIME))
 		return xasprintf("loop:%s:%llu+%" PRIu64, path, st.stx_ino,
 				 number_of(dev, "loop/offset"));
@@ -75,11 +78,47 @@ static char *identity_for_this_boot(dev_t dev)
 	return xasprintf("boot:%s:%s:%" PRIu64, boot, name, number_of(dev, "diskseq"));
 }
 
+/* @place tells apart two disks that say the same of themselves. */
+static char *claimed_identity(dev_t disk, dev_t *place)
+{
+	*place = disk;
+	return identity_from_label(disk) ?: identity_from_backing_file(disk, place);
+}
+
+/* A remote namespace has a disk for each controller if there is no native multipath. */
+static bool is_remote_path(dev_t disk)
+{
+	char transport[16];
+
+	return !sysfs_read(transport, sizeof(transport), BLOCKDEV_DIR "/device/transport",
+			   major(disk), minor(disk)) && strcmp(transport, "pcie");
+}
+
+/* Cheap enclosures share a serial number, and a clone has its original's UUID or inodes. */
+static bool has_twin(const char *text, dev_t place)
+{
+	struct strlist names = sysfs_list("/sys/block");
+	bool found = false;
+
+	for (size_t i = 0; i < names.count && !found; i++) {
+		dev_t disk = blockdev_number(names.item[i]), other_place = place;
+		char *other = disk ? claimed_identity(disk, &other_place) : NULL;
+
+		found = other && other_place != place && !strcmp(other, text) &&
+			!is_remote_path(disk);
+		free(other);
+	}
+	strlist_free(&names);
+	return found;
+}
+
 bool blockdev_identity(dev_t dev, char identity[BLOCKDEV_IDENTITY_MAX])
 {
-	dev_t disk = blockdev_disk(dev);
-	char *text = identity_from_label(disk) ?: identity_from_backing_file(disk);
-	bool lasting = text && strlen(text) < BLOCKDEV_IDENTITY_MAX / 2;
+	dev_t disk = blockdev_disk(dev), place;
+	char *text = claimed_identity(disk, &place);
+	/* The NVMe driver itself refuses a second namespace with one UUID. */
+	bool lasting = text && strlen(text) < BLOCKDEV_IDENTITY_MAX / 2 &&
+		       (str_starts(text, "wwid:uuid.") || !has_twin(text, place));
 
 	if (!lasting) {
 		free(text);
@@ -95,6 +134,15 @@ bool blockdev_identity(dev_t dev, char identity[BLOCKDEV_IDENTITY_MAX])
 	return lasting;
 }
 
+/* These number a file anew each time that it enters the cache. */
+static bool lacks_inodes(const char *path)
+{
+	struct statfs fs;
+
+	return !statfs(path, &fs) &&
+	       (fs.f_type == MSDOS_SUPER_MAGIC || fs.f_type == EXFAT_SUPER_MAGIC);
+}
+
 void file_identity(const char *path, char identity[BLOCKDEV_IDENTITY_MAX])
 {
 	char *real = realpath(path, NULL), name[FABRIC_UUID_SIZE];
@@ -102,7 +150,9 @@ void file_identity(const char *path, char identity[BLOCKDEV_IDENTITY_MAX])
 
 	statx(AT_FDCWD, path, 0, STATX_INO | STATX_BTIME, &st);
 	fabric_uuid("file", "", real ?: path, name);
-	if (st.stx_mask & STATX_BTIME)
+	if (lacks_inodes(path))
+		snprintf(identity, BLOCKDEV_IDENTITY_MAX, "file:%s", name);
+	else if (st.stx_mask & STATX_BTIME)
 		snprintf(identity, BLOCKDEV_IDENTITY_MAX, "file:%llu:%lld.%09u", st.stx_ino,
 			 st.stx_btime.tv_sec, st.stx_btime.tv_nsec);
 	else

@@ -8,7 +8,7 @@
 #include "job.h"
 
 /* More than a pair's attributes take. */
-#define PAIR_SIZE (128 + NVWAN_COPY_NAMESPACES_MAX * sizeof(int))
+#define PAIR_SIZE (160 + NVWAN_COPY_NAMESPACES_MAX * sizeof(int))
 
 static int open_family(struct netlink *nl, struct error *err)
 {
@@ -40,6 +40,7 @@ static struct job job_from(struct nlattr **attrs)
 		.state = netlink_uint(attrs[NVWAN_COPY_A_JOB_STATE]),
 		.draining = attrs[NVWAN_COPY_A_JOB_DRAINING],
 		.paused = attrs[NVWAN_COPY_A_JOB_PAUSED],
+		.doubts = netlink_uint(attrs[NVWAN_COPY_A_JOB_DOUBTS]),
 		.idle = netlink_uint(attrs[NVWAN_COPY_A_JOB_IDLE]),
 		.elapsed = netlink_uint(attrs[NVWAN_COPY_A_JOB_ELAPSED]),
 		.error = -(int)netlink_uint(attrs[NVWAN_COPY_A_JOB_ERROR]),
@@ -100,7 +101,8 @@ static bool put_range(struct nl_msg *msg, const struct job_pair *pair)
 	       !(pair->truncate && nla_put_flag(msg, NVWAN_COPY_A_PAIR_TRUNCATE)) &&
 	       !nla_put_u64(msg, NVWAN_COPY_A_PAIR_RESUME, pair->resume) &&
 	       !(pair->sample && nla_put_flag(msg, NVWAN_COPY_A_PAIR_SAMPLE)) &&
-	       !(pair->verify && nla_put_flag(msg, NVWAN_COPY_A_PAIR_VERIFY)) &&
+	       !nla_put_u64(msg, NVWAN_COPY_A_PAIR_VERIFY_LENGTH, pair->verify) &&
+	       !(pair->compare && nla_put_flag(msg, NVWAN_COPY_A_PAIR_COMPARE)) &&
 	       !nla_put_flag(msg, NVWAN_COPY_A_PAIR_SPARSE) && put_backing(msg, pair->backing);
 }
 
@@ -131,6 +133,8 @@ int job_start_paused(struct job_client *client, const struct job_pair *pairs, si
 		nla_put_u64(msg, NVWAN_COPY_A_JOB_MAX_RATE, options->max_rate);
 	if (options->flush_interval)
 		nla_put_u64(msg, NVWAN_COPY_A_JOB_FLUSH_INTERVAL, options->flush_interval);
+	if (options->needs_review)
+		nla_put_u32(msg, NVWAN_COPY_A_JOB_DOUBTS, NVWAN_COPY_DOUBT_CALLER);
 	for (size_t i = 0; i < count; i++) {
 		if (!put_pair(msg, &pairs[i])) {
 			nlmsg_free(msg);

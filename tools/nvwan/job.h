@@ -10,9 +10,10 @@ struct job_pair {
 	int src_fd, dst_fd;
 	uint64_t src_offset, dst_offset, length;
 	uint64_t resume;	/* its first bytes that are already durable */
+	uint64_t verify;	/* its first bytes that are compared and repaired at the end */
 	bool truncate;		/* the destination file ends with the range */
 	bool sample;		/* compare some of the resumed bytes first */
-	bool verify;
+	bool compare;		/* compare all, and write nothing */
 	bool scatter;		/* it has only the descriptors, and is fed batches */
 	const struct backing *backing;	/* of the destination; or NULL */
 };
@@ -22,6 +23,7 @@ struct job_options {
 	uint32_t id;
 	uint64_t max_rate;
 	uint64_t flush_interval;
+	bool needs_review;	/* the kernel's word alone is not to count as success */
 };
 
 struct job_list {

@@ -43,6 +43,16 @@ static bool is_running(const struct job_view *view)
 	return view->file.job.state == NVWAN_COPY_STATE_RUNNING;
 }
 
+/* Only a supervisor can settle doubts. Returns whether that has failed the job. */
+static bool fail_if_doubted(struct job *job)
+{
+	if (job->state != NVWAN_COPY_STATE_DONE || !job->doubts)
+		return false;
+	job->state = NVWAN_COPY_STATE_FAILED;
+	job->error = -EOWNERDEAD;
+	return true;
+}
+
 /* For a job that has no supervisor to explain it. */
 static void take_kernel_word(struct job_file *file, const struct job *job)
 {
@@ -53,9 +63,11 @@ static void take_kernel_word(struct job_file *file, const struct job *job)
 	if (job->state == NVWAN_COPY_STATE_FAILED)
 		copy_explain(job, named ? file->source : "of a pair",
 			     named ? file->destination : "of a pair", &file->outcome);
-	if (job->state == NVWAN_COPY_STATE_DONE && *file->source)
-		error_warn(&file->outcome, "job %u lost its supervisor: %s", job->id,
-			   "nobody checked that its source and its peers stayed the same");
+	if (fail_if_doubted(&file->job))
+		error_set(&file->outcome, file->job.error, "its supervisor was killed, and %s; %s",
+			  job->doubts == NVWAN_COPY_DOUBT_CALLER ?
+			  "nobody checked that its ends held still" : "an end did not hold still",
+			  "--resume finishes the copy");
 	if (job->state == NVWAN_COPY_STATE_CANCELLED)
 		error_set(&file->outcome, -ECANCELED, "cancelled");
 }
@@ -132,7 +144,10 @@ int job_control_kernel(struct job_control *control, struct job_list *jobs, struc
 	int ret = reach_kernel(control, err);
 
 	*jobs = (struct job_list){};
-	return ret == -ESRCH ? 0 : ret ?: job_list(&control->client, jobs, err);
+	ret = ret == -ESRCH ? 0 : ret ?: job_list(&control->client, jobs, err);
+	for (size_t i = 0; i < jobs->count; i++)
+		fail_if_doubted(&jobs->item[i]);
+	return ret;
 }
 
 int job_control_list(struct job_control *control, uint32_t **ids, struct error *err)

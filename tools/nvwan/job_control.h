@@ -25,7 +25,7 @@ struct job_control {
 
 void job_control_close(struct job_control *control);
 
-/* The jobs in the kernel; none if the module is not loaded. Free the item in either case. */
+/* The jobs in the kernel, each as it stands without a supervisor. Free the item in either case. */
 int job_control_kernel(struct job_control *control, struct job_list *jobs, struct error *err);
 /* Those that run. Free @views in either case. */
 int job_control_running(struct job_control *control, struct job_views *views, struct error *err);

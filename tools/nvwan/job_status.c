@@ -19,6 +19,7 @@ const struct job_count job_counts[] = {
 	COUNT("rewritten", REWRITTEN, rewritten, UNLESS_ZERO),
 	COUNT("verified", VERIFIED, verified, ALWAYS),
 	COUNT("repaired", REPAIRED, repaired, UNLESS_ZERO),
+	COUNT("differing", DIFFERING, differing, UNLESS_ZERO),
 	{}
 };
 

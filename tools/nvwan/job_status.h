@@ -22,7 +22,8 @@ struct job {
 	enum nvwan_copy_state state;
 	bool draining, paused;
 	uint64_t total, written;	/* bytes */
-	uint64_t flushed, rewritten, resumed, holes, verified, repaired;
+	uint64_t flushed, rewritten, resumed, holes, verified, repaired, differing;
+	uint32_t doubts;		/* enum nvwan_copy_doubt */
 	uint64_t elapsed, idle;		/* microseconds */
 	int error;			/* the first failure: a negative errno value, or 0 */
 	uint32_t error_pair;
@@ -60,7 +61,8 @@ static inline uint64_t *job_count(const struct job *job, const struct job_count 
 /* All that it has moved or compared. Unlike the bytes written, this does not fall back. */
 static inline uint64_t job_work(const struct job *job)
 {
-	return job->written + job->rewritten - job->resumed + job->verified + job->repaired;
+	return job->written + job->rewritten - job->resumed + job->verified + job->repaired +
+	       job->differing;
 }
 
 /* Bits a second. */

@@ -282,11 +282,28 @@ static bool await_devices(struct supervisor *sup, struct error *err)
 static int start_again(struct supervisor *sup, struct error *err)
 {
 	sup->attempt_at = monotonic_usec();
-	sup->transfer.restarts++;
 	/* The module may have been unloaded meanwhile. */
 	job_client_close(&sup->client);
 	return open_client(sup, err) ?: sup->ops->submit(sup, sup->file.job.id, err) ?:
 	       release_job(sup, err);
+}
+
+static bool prepare_next_attempt(struct supervisor *sup, struct error *err)
+{
+	struct job *job = &sup->file.job;
+
+	if (!sup->stop.code && job->state == NVWAN_COPY_STATE_FAILED &&
+	    outage_took_device(sup->outage)) {
+		sup->ops->suspend(sup, err);
+		if (!await_devices(sup, err))
+			return false;
+		sup->transfer.restarts++;
+		return true;
+	}
+	if (!sup->ops->review || job->state == NVWAN_COPY_STATE_CANCELLED)
+		return false;
+	outage_watch(sup->outage, sup->file.waiting);
+	return sup->ops->review(sup, err) && !sup->stop.code;
 }
 
 int supervisor_run(struct supervisor *sup, struct error *err)
@@ -294,13 +311,8 @@ int supervisor_run(struct supervisor *sup, struct error *err)
 	struct job *job = &sup->file.job;
 	int ret = follow_attempt(sup, err);
 
-	while (!ret && !sup->stop.code && job->state == NVWAN_COPY_STATE_FAILED &&
-	       outage_took_device(sup->outage)) {
-		sup->ops->suspend(sup, err);
-		if (!await_devices(sup, err))
-			break;
+	while (!ret && prepare_next_attempt(sup, err))
 		ret = start_again(sup, err) ?: follow_attempt(sup, err);
-	}
 	if (!ret) {
 		outage_watch(sup->outage, sup->file.waiting);
 		ret = sup->ops->conclude(sup, err);

@@ -27,6 +27,8 @@ struct supervisor_ops {
 	bool (*follow)(struct supervisor *sup, struct error *err);
 	/* An outage has ended the attempt. Afterwards the client is not to be used. */
 	void (*suspend)(struct supervisor *sup, struct error *err);
+	/* An attempt has run to its end. Returns whether another is needed; or NULL. */
+	bool (*review)(struct supervisor *sup, struct error *err);
 	/* After the last attempt. Returns 0 if all is done. */
 	int (*conclude)(struct supervisor *sup, struct error *err);
 };

@@ -71,6 +71,21 @@ enum nvwan_copy_step {
 	NVWAN_COPY_STEP_READ_BACK,
 	NVWAN_COPY_STEP_VERIFY,		/* it still differs after every repair */
 	NVWAN_COPY_STEP_SAMPLE,		/* the resumed part differs */
+	NVWAN_COPY_STEP_COMPARE,	/* a pair that only compares found a difference */
+};
+
+/* Why the ends may differ, although all was copied. None of these fails a pair. */
+enum nvwan_copy_doubt {
+	/* Somebody else changed it, or closed it after having it open for writing. */
+	NVWAN_COPY_DOUBT_SRC_WRITTEN	= 1 << 0,
+	NVWAN_COPY_DOUBT_DST_WRITTEN	= 1 << 1,
+	/* Somebody else had the file open or mapped for writing. */
+	NVWAN_COPY_DOUBT_SRC_OPEN	= 1 << 2,
+	NVWAN_COPY_DOUBT_DST_OPEN	= 1 << 3,
+	/* An end was renamed or removed. */
+	NVWAN_COPY_DOUBT_MOVED		= 1 << 4,
+	/* Given at the start, by a caller that has checks of its own to make at the end. */
+	NVWAN_COPY_DOUBT_CALLER		= 1 << 5,
 };
 
 enum nvwan_copy_job_attr {
@@ -122,6 +137,8 @@ enum nvwan_copy_job_attr {
 
 	NVWAN_COPY_A_JOB_NAMESPACES,	/* array of u32: descriptors of block devices */
 	NVWAN_COPY_A_JOB_SINCE,		/* u64: from the last barrier; absent: only get one */
+	NVWAN_COPY_A_JOB_DOUBTS,	/* u32: enum nvwan_copy_doubt; final once it has drained */
+	NVWAN_COPY_A_JOB_DIFFERING,	/* u64: in chunks that differ, and were left so */
 
 	__NVWAN_COPY_A_JOB_MAX,
 	NVWAN_COPY_A_JOB_MAX = __NVWAN_COPY_A_JOB_MAX - 1
@@ -149,6 +166,8 @@ enum nvwan_copy_pair_attr {
 	/* array of u32: descriptors of the remote namespaces beneath the destination */
 	NVWAN_COPY_A_PAIR_NAMESPACES,
 	NVWAN_COPY_A_PAIR_REPEATABLE,	/* flag: nothing on the way there keeps state */
+	NVWAN_COPY_A_PAIR_COMPARE,	/* flag: compare the ends, and write nothing */
+	NVWAN_COPY_A_PAIR_VERIFY_LENGTH,	/* u64: verify only this many first bytes */
 
 	__NVWAN_COPY_A_PAIR_MAX,
 	NVWAN_COPY_A_PAIR_MAX = __NVWAN_COPY_A_PAIR_MAX - 1

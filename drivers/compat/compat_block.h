@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What differs between kernels for a disk that stands in front of a drive. */
+#ifndef _NVWAN_COMPAT_BLOCK_H
+#define _NVWAN_COMPAT_BLOCK_H
+
+#include <linux/blkdev.h>
+
+#include "nvwan_probes.h"
+
+/* False for any other claim, and for btrfs, which does not say. Sleeps. */
+static inline bool nvwan_compat_mounted_read_only(struct block_device *bdev)
+{
+	const struct super_block *sb;
+	bool read_only;
+
+#ifdef NVWAN_HAVE_HOLDER_OPS
+	mutex_lock(&bdev->bd_holder_lock);
+	sb = bdev->bd_holder_ops == &fs_holder_ops ? bdev->bd_holder : NULL;
+	read_only = sb && sb_rdonly(sb);
+	mutex_unlock(&bdev->bd_holder_lock);
+#else
+	/* A superblock is freed a grace period after this pointer is cleared. */
+	rcu_read_lock();
+	sb = READ_ONCE(bdev->bd_super);
+	read_only = sb && sb_rdonly(sb);
+	rcu_read_unlock();
+#endif
+	return read_only;
+}
+
+/* For a disk that is not added yet: it zeroes, discards and aligns as @below does. */
+static inline int nvwan_compat_inherit_limits(struct gendisk *disk, struct block_device *below)
+{
+#ifdef NVWAN_HAVE_ALLOC_DISK_LIMITS
+	struct queue_limits copy = queue_limits_start_update(disk->queue), *limits = &copy;
+#else
+	struct queue_limits *limits = &disk->queue->limits;
+#endif
+
+	limits->physical_block_size = bdev_physical_block_size(below);
+	limits->io_min = limits->physical_block_size;
+	limits->max_write_zeroes_sectors = bdev_write_zeroes_sectors(below);
+	limits->max_hw_discard_sectors = bdev_max_discard_sectors(below);
+	limits->max_discard_sectors = limits->max_hw_discard_sectors;
+	limits->discard_granularity = bdev_discard_granularity(below);
+#ifdef NVWAN_HAVE_ALLOC_DISK_LIMITS
+	return queue_limits_commit_update(disk->queue, limits);
+#else
+	return 0;
+#endif
+}
+
+#endif

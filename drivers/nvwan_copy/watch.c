@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Notices what others do to a pair's ends while the job runs.
+ *
+ * A store through a mapping raises no event. But a mapping keeps its file open, so
+ * such a writer is seen to have it open, or to close it.
+ */
+#include <linux/cred.h>
+#include <linux/delay.h>
+#include <linux/fsnotify_backend.h>
+#include <linux/slab.h>
+
+#include "side.h"
+#include "watch.h"
+
+struct copy_watch {
+	struct fsnotify_mark mark;
+	const struct cred *own;		/* the job's alone; compared, never followed */
+	struct timespec64 ctime;	/* of a source file, at the start */
+	bool written, moved;
+};
+
+static struct fsnotify_group *group;
+static atomic_t nr_allocated;
+
+static int on_event(struct fsnotify_mark *mark, u32 mask, struct inode *inode, struct inode *dir,
+		    const struct qstr *name, u32 cookie)
+{
+	struct copy_watch *watch = container_of(mark, struct copy_watch, mark);
+
+	if (mask & FS_MOVE_SELF)
+		WRITE_ONCE(watch->moved, true);
+	else if (current_cred() != watch->own)
+		WRITE_ONCE(watch->written, true);
+	return 0;
+}
+
+static void free_mark(struct fsnotify_mark *mark)
+{
+	kfree(container_of(mark, struct copy_watch, mark));
+	atomic_dec(&nr_allocated);
+}
+
+static const struct fsnotify_ops watch_ops = {
+	.handle_inode_event = on_event,
+	.free_mark = free_mark,
+};
+
+/* A file that is shared over the network can be written without any event here. */
+static struct timespec64 source_ctime(const struct copy_side *side)
+{
+	struct kstat stat;
+
+	if (side->writes || copy_side_is_device(side) ||
+	    vfs_getattr(&side->file->f_path, &stat, STATX_CTIME, AT_STATX_FORCE_SYNC))
+		return (struct timespec64){};
+	return stat.ctime;
+}
+
+int copy_watch_start(struct copy_side *side)
+{
+	struct copy_watch *watch;
+	int err;
+
+	if (side->pair->scatter)
+		return 0;
+	watch = kzalloc(sizeof(*watch), GFP_KERNEL);
+	if (!watch)
+		return -ENOMEM;
+	atomic_inc(&nr_allocated);
+	watch->own = side->pair->job->cred;
+	watch->ctime = source_ctime(side);
+	fsnotify_init_mark(&watch->mark, group);
+	watch->mark.mask = FS_MODIFY | FS_CLOSE_WRITE | FS_MOVE_SELF;
+	err = fsnotify_add_inode_mark(&watch->mark, file_inode(side->file), 0);
+	if (err)
+		fsnotify_put_mark(&watch->mark);
+	else
+		side->watch = watch;
+	return err;
+}
+
+void copy_watch_stop(struct copy_side *side)
+{
+	if (!side->watch)
+		return;
+	fsnotify_destroy_mark(&side->watch->mark, group);
+	fsnotify_put_mark(&side->watch->mark);
+}
+
+static bool has_other_writer(const struct copy_side *side)
+{
+	const struct inode *inode = d_real_inode(side->file->f_path.dentry);
+	int own = side->file->f_mode & FMODE_WRITE ? 1 + (side->buffered != side->file) : 0;
+
+	return atomic_read(&inode->i_writecount) > own;
+}
+
+static u32 side_doubts(const struct copy_side *side, u32 written, u32 open)
+{
+	u32 doubts = 0;
+
+	if (!copy_side_is_device(side) && has_other_writer(side))
+		doubts |= open;
+	if (READ_ONCE(side->watch->written))
+		doubts |= written;
+	if (READ_ONCE(side->watch->moved) || d_unlinked(side->file->f_path.dentry))
+		doubts |= NVWAN_COPY_DOUBT_MOVED;
+	return doubts;
+}
+
+void copy_watch_note(struct copy_pair *pair)
+{
+	pair->tally->doubts |= side_doubts(&pair->src, NVWAN_COPY_DOUBT_SRC_WRITTEN,
+					   NVWAN_COPY_DOUBT_SRC_OPEN) |
+			       side_doubts(&pair->dst, NVWAN_COPY_DOUBT_DST_WRITTEN,
+					   NVWAN_COPY_DOUBT_DST_OPEN);
+	pair->job->tally.doubts |= pair->tally->doubts;
+}
+
+void copy_watch_finish(struct copy_pair *pair)
+{
+	struct copy_watch *watch = pair->src.watch;
+
+	if (!watch)
+		return;
+	if (!pair->stopped) {
+		const struct cred *own = override_creds(pair->job->cred);
+		struct timespec64 ctime = source_ctime(&pair->src);
+
+		revert_creds(own);
+		if (!timespec64_equal(&ctime, &watch->ctime))
+			WRITE_ONCE(watch->written, true);
+	}
+	mutex_lock(&copy_lock);
+	copy_watch_note(pair);
+	mutex_unlock(&copy_lock);
+}
+
+int __init copy_watches_init(void)
+{
+	/* Several pairs may read one source. */
+	group = fsnotify_alloc_group(&watch_ops, FSNOTIFY_GROUP_DUPS);
+	return PTR_ERR_OR_ZERO(group);
+}
+
+void copy_watches_exit(void)
+{
+	/* Whoever removes a file may still hold its mark, and will then call free_mark(). */
+	while (atomic_read(&nr_allocated)) {
+		fsnotify_wait_marks_destroyed();
+		usleep_range(1000, 2000);
+	}
+	fsnotify_wait_marks_destroyed();
+	fsnotify_put_group(group);
+}

@@ -1,0 +1,221 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A local drive as an export shows it.
+ *
+ * nvmet reads past the page cache, so a view writes that out first. And nvmet fills a
+ * namespace's SMART log from its device's statistics, so a view shows there what a
+ * host needs to tell whether the drive held still.
+ */
+#include <linux/pagemap.h>
+#include <linux/part_stat.h>
+#include <linux/random.h>
+
+#include "uapi/nvwan_smart.h"
+#include "compat_block.h"
+#include "drive.h"
+#include "view.h"
+
+/* Readings of a busy disk's statistics, to find one during which nothing completed. */
+#define READING_TRIES	16
+
+struct view_counts {
+	unsigned long reads, sectors_read, writes, sectors_written;
+};
+
+struct dataset_view {
+	struct dataset_drive drive;
+	atomic_long_t passed;		/* sectors that were changed through it */
+	/* The drive's own counts start again at a reboot, and could then repeat. */
+	u64 first_count;
+
+	struct mutex lock;		/* for the rest; outside the drive's open_mutex */
+	struct view_counts shown;
+	unsigned long bypassed;		/* sectors that were changed past it, at least */
+	u64 epoch;
+};
+
+struct view_read {
+	struct work_struct work;
+	struct bio clone;		/* last, for bio_alloc_clone() */
+};
+
+static bool parts_overlap(struct block_device *a, struct block_device *b)
+{
+	return a == b || !bdev_is_partition(a) || !bdev_is_partition(b);
+}
+
+static unsigned long sectors_changed(struct block_device *bdev)
+{
+	return part_stat_read(bdev, sectors[STAT_WRITE]) +
+	       part_stat_read(bdev, sectors[STAT_DISCARD]);
+}
+
+/* A disk counts its partitions' writes, but a partition not those made through the disk. */
+static unsigned long sectors_changed_in(struct block_device *bdev)
+{
+	struct block_device *whole = bdev_whole(bdev), *part;
+	unsigned long all = sectors_changed(whole), others, before, index;
+	unsigned int tries = 0;
+
+	if (bdev == whole)
+		return all;
+	do {
+		before = all;
+		others = 0;
+		xa_for_each_start(&bdev->bd_disk->part_tbl, index, part, 1)
+			others += part == bdev ? 0 : sectors_changed(part);
+		all = sectors_changed(whole);
+	} while (all != before && ++tries < READING_TRIES);
+	return all - others;
+}
+
+static bool is_claimed_to_write(struct block_device *bdev)
+{
+	return READ_ONCE(bdev->bd_holder) && !nvwan_compat_mounted_read_only(bdev);
+}
+
+/* A claim on any partition also marks the whole disk, which then has none of its own. */
+static bool is_in_use(struct block_device *bdev)
+{
+	struct block_device *part;
+	bool divided = false;
+	unsigned long index;
+
+	xa_for_each_start(&bdev->bd_disk->part_tbl, index, part, 1) {
+		if (parts_overlap(part, bdev) && is_claimed_to_write(part))
+			return true;
+		divided |= !!READ_ONCE(part->bd_holder);
+	}
+	return !divided && is_claimed_to_write(bdev_whole(bdev));
+}
+
+/* The disk and each partition have a page cache of their own. */
+static void write_back(struct block_device *bdev)
+{
+	struct block_device *part;
+	unsigned long index;
+
+	xa_for_each(&bdev->bd_disk->part_tbl, index, part)
+		if (parts_overlap(part, bdev))
+			sync_blockdev(part);
+}
+
+static u64 encode_writes(struct dataset_view *view, unsigned long sectors, bool in_use)
+{
+	unsigned long bypassed = sectors - atomic_long_read(&view->passed);
+
+	/* Writes that are still in flight can only make it too small. */
+	if ((long)(bypassed - view->bypassed) > 0) {
+		view->epoch += NVWAN_SMART_SECTORS + 1;
+		view->bypassed = bypassed;
+	}
+	return NVWAN_SMART_VALID | (in_use ? NVWAN_SMART_IN_USE : 0) |
+	       (view->drive.source.write ? 0 : NVWAN_SMART_READ_ONLY) |
+	       (view->epoch & NVWAN_SMART_EPOCH) |
+	       ((view->first_count + sectors) & NVWAN_SMART_SECTORS);
+}
+
+static void view_refresh(struct dataset_view *view, struct block_device *self)
+{
+	struct block_device *bdev = view->drive.source.below;
+	struct view_counts now, *shown = &view->shown;
+
+	mutex_lock(&view->lock);
+	/* Partitions come and go under this lock. */
+	mutex_lock(&bdev->bd_disk->open_mutex);
+	write_back(bdev);
+	now.reads = part_stat_read(bdev, ios[STAT_READ]);
+	now.sectors_read = part_stat_read(bdev, sectors[STAT_READ]);
+	now.sectors_written = sectors_changed_in(bdev);
+	now.writes = encode_writes(view, now.sectors_written, is_in_use(bdev));
+	mutex_unlock(&bdev->bd_disk->open_mutex);
+
+	part_stat_lock();
+	part_stat_add(self, ios[STAT_READ], now.reads - shown->reads);
+	part_stat_add(self, sectors[STAT_READ], now.sectors_read - shown->sectors_read);
+	part_stat_add(self, ios[STAT_WRITE], now.writes - shown->writes);
+	part_stat_add(self, sectors[STAT_WRITE], now.sectors_written - shown->sectors_written);
+	part_stat_unlock();
+	*shown = now;
+	mutex_unlock(&view->lock);
+}
+
+static void view_read_later(struct work_struct *work)
+{
+	struct bio *clone = &container_of(work, struct view_read, work)->clone;
+	struct dataset_drive *drive = dataset_drive_of(clone);
+	const struct bio *bio = clone->bi_private;
+	loff_t start = bio->bi_iter.bi_sector << SECTOR_SHIFT;
+
+	if (start)
+		sync_blockdev_range(clone->bi_bdev, start, start + bio->bi_iter.bi_size - 1);
+	else
+		view_refresh(container_of(drive, struct dataset_view, drive), bio->bi_bdev);
+	submit_bio_noacct(clone);
+}
+
+/* A read goes straight on, unless it is of the first sector or the drive's cache is dirty. */
+static void view_read(struct dataset_source *source, struct bio *bio)
+{
+	struct dataset_drive *drive = container_of(source, struct dataset_drive, source);
+	struct address_space *cache = drive->file->f_mapping;
+	struct bio *clone = dataset_drive_clone(drive, bio);
+	struct view_read *read;
+
+	if (!clone)
+		return;
+	if (bio->bi_iter.bi_sector && !mapping_tagged(cache, PAGECACHE_TAG_DIRTY) &&
+	    !mapping_tagged(cache, PAGECACHE_TAG_WRITEBACK)) {
+		submit_bio_noacct(clone);
+		return;
+	}
+	read = container_of(clone, struct view_read, clone);
+	INIT_WORK(&read->work, view_read_later);
+	queue_work(drive->wq, &read->work);
+}
+
+static void view_write(struct dataset_source *source, struct bio *bio)
+{
+	struct dataset_view *view = container_of(source, struct dataset_view, drive.source);
+	struct bio *clone;
+
+	/* The block layer only warns of a write to a device that is marked read-only. */
+	if (bio_sectors(bio) && bdev_read_only(source->below)) {
+		bio_io_error(bio);
+		return;
+	}
+	clone = dataset_drive_clone(&view->drive, bio);
+	if (!clone)
+		return;
+	atomic_long_add(bio_sectors(bio), &view->passed);
+	submit_bio_noacct(clone);
+}
+
+static void view_destroy(struct dataset_source *source)
+{
+	struct dataset_view *view = container_of(source, struct dataset_view, drive.source);
+
+	dataset_drive_drain(&view->drive);
+	dataset_drive_exit(&view->drive);
+	kfree(view);
+}
+
+struct dataset_source *dataset_view_new(struct file *file)
+{
+	struct dataset_view *view = kzalloc(sizeof(*view), GFP_KERNEL);
+	struct dataset_source *source;
+
+	if (!view || dataset_drive_init(&view->drive, file, offsetof(struct view_read, clone))) {
+		kfree(view);
+		return ERR_PTR(-ENOMEM);
+	}
+	mutex_init(&view->lock);
+	view->first_count = get_random_u64();
+	view->epoch = get_random_u64();
+	source = &view->drive.source;
+	source->read = view_read;
+	source->clears = file->f_mode & FMODE_WRITE;
+	source->write = source->clears ? view_write : NULL;
+	source->destroy = view_destroy;
+	return source;
+}
