@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""A second fetch misses no change and sends nothing unchanged, and no fetch misses a disturbance."""
+"""A second fetch misses no change and sends nothing unchanged; none misses a disturbance."""
 
 from harness import cases, equal, fails
 from harness.datasets import URL, export, fetch, identical, listing, new_file_system

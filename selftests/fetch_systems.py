@@ -125,7 +125,8 @@ def test_each_file_is_flushed_where_syncfs_is_no_barrier(lab):
 
     assert (first("fsync", "/out/sub/.nvwan1") < first("rename", '"small"') <
             last("fsync", "/out/sub>")), calls
-    assert last("fsync", "/out/.nvwan1") < first("rename", '"large"') < last("fsync", "/out>"), calls
+    assert (last("fsync", "/out/.nvwan1") < first("rename", '"large"') <
+            last("fsync", "/out>")), calls
     first("fsync", "</mnt>")
 
 

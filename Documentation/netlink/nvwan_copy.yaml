@@ -18,6 +18,7 @@ definitions:
     doc: Uncollected results. One more pushes out the oldest.
   - {name: interval-min, type: const, value: 100000, doc: The least flush interval.}
   - {name: interval-max, type: const, value: 86400000000}
+  - {name: namespaces-max, type: const, value: 256, doc: Beneath one destination.}
   - {name: batch-extents-max, type: const, value: 1024}
   - {name: job-extents-max, type: const, value: 262144, doc: In batches not yet reaped.}
   - {name: extent-apart, type: const, value: 1, doc: It shares no read with those before it.}
@@ -64,6 +65,17 @@ definitions:
       - {name: read-back}
       - {name: verify, doc: The ends still differ after every repair.}
       - {name: sample, doc: The ends differ in the resumed part. Nothing was written.}
+      - {name: compare, doc: A pair that only compares found a difference.}
+  - name: doubt
+    type: flags
+    doc: Why the ends may differ although all was copied. None of these fails a pair.
+    entries:
+      - {name: src-written, doc: "Somebody else changed it, or closed it after writing."}
+      - {name: dst-written}
+      - {name: src-open, doc: Somebody else had the file open or mapped for writing.}
+      - {name: dst-open}
+      - {name: moved, doc: An end was renamed or removed.}
+      - {name: caller, doc: Given at the start by a caller that has checks of its own to make.}
 
 attribute-sets:
   - name: job
@@ -111,6 +123,10 @@ attribute-sets:
       - {name: extents, type: binary, doc: An array of struct extent.}
       - {name: compare, type: flag, doc: The batch reads both ends past the cache and writes none.}
       - {name: faults, type: binary, doc: An array of struct fault. Absent if there is none.}
+      - {name: namespaces, type: binary, sub-type: u32, doc: Descriptors of block devices.}
+      - {name: since, type: u64, doc: From the last barrier.}
+      - {name: doubts, type: u32, enum: doubt, doc: Final once the job has drained.}
+      - {name: differing, type: u64, doc: In chunks that differ and were left so.}
   - name: report
     subset-of: job
     doc: One pair's own figures. Reports come in the order of the pairs.
@@ -130,6 +146,8 @@ attribute-sets:
       - {name: holes}
       - {name: verified}
       - {name: repaired}
+      - {name: doubts}
+      - {name: differing}
   - name: pair
     attributes:
       - {name: pad, type: pad}
@@ -154,6 +172,15 @@ attribute-sets:
         doc: >-
           Batches say what goes where. The pair is its job's only one, and has only
           src-fd, a block device, and dst-fd, a directory on the file system to be written.
+      - name: namespaces
+        type: binary
+        sub-type: u32
+        doc: Descriptors of the remote namespaces beneath the destination. Each is flushed too.
+      - name: repeatable
+        type: flag
+        doc: Nothing on the way to those keeps state, so lost writes can be sent again.
+      - {name: compare, type: flag, doc: Compare the ends and write nothing.}
+      - {name: verify-length, type: u64, doc: Verify only this many first bytes.}
 
 operations:
   list:
@@ -166,12 +193,13 @@ operations:
       flags: [admin-perm]
       do:
         request:
-          attributes: [id, pair, max-rate, paused, flush-interval]
+          attributes: [id, pair, max-rate, paused, flush-interval, doubts]
         reply: &job
           attributes: [id, state, draining, uid, pairs, total, read, written, in-flight,
                        elapsed, error, error-pair, error-step, error-offset, max-rate,
                        flushed, rewritten, report, paused, idle, resumed, holes, verified,
-                       repaired, started, by-source, by-destination, by-cap, by-budget]
+                       repaired, started, by-source, by-destination, by-cap, by-budget,
+                       doubts, differing]
     - name: job-get
       doc: Reports jobs that run, drain or wait to be collected.
       attribute-set: job
@@ -241,6 +269,17 @@ operations:
       event:
         attributes: [id]
       mcgrp: batches
+    - name: barrier
+      doc: >-
+        Flushes remote namespaces, and fails if a target may have lost writes since the
+        barrier that returned since. Without since it only returns one.
+      attribute-set: job
+      flags: [admin-perm]
+      do:
+        request:
+          attributes: [namespaces, since]
+        reply:
+          attributes: [since]
 
 mcast-groups:
   list:
