@@ -16,7 +16,9 @@ from .ktap import Outcome
 PYTHON_PACKAGES = ("tools/lab", "tools/bench", "selftests/harness")
 SOURCE_TREES = (".ci", "Documentation", "drivers", "selftests", "tools")
 # Userspace has none of the kernel's attribute macros, and needs libc's PRIu64 and the like.
-KERNEL_ONLY_ADVICE = ("PREFER_DEFINED_ATTRIBUTE_MACRO", "CAMELCASE", "PREFER_KERNEL_TYPES")
+# FUSE answers ENOSYS for what a file system lacks.
+KERNEL_ONLY_ADVICE = ("PREFER_DEFINED_ATTRIBUTE_MACRO", "CAMELCASE", "PREFER_KERNEL_TYPES",
+                      "ENOSYS")
 
 
 def _files() -> list[Path]:

@@ -105,12 +105,12 @@ static uint16_t nfs4_mode(const char *bytes, size_t size)
 	return acl_foreign_mode(&(struct dataset_xattr){ "system.nfs4_acl", bytes, size }, 02775);
 }
 
-#define NFS4_MODE(entries) nfs4_mode("\0\0\0\0" entries, sizeof("\0\0\0\0" entries) - 1)
+#define NFS4_MODE(...)	nfs4_mode("\0\0\0\0" __VA_ARGS__, sizeof("\0\0\0\0" __VA_ARGS__) - 1)
 #define ALLOW(mask)	"\0\0\0\0\0\0\0\0\0\0\0" mask
 #define DENY(mask)	"\0\0\0\1\0\0\0\0\0\0\0" mask
 #define INHERITED(mask)	"\0\0\0\1\0\0\0\x09\0\0\0" mask
 #define GROUP		"\0\0\0\6GROUP@\0\0"
-#define EVERYONE	"\0\0\0\x09" "EVERYONE@\0\0\0"
+#define EVERYONE	"\0\0\0\011EVERYONE@\0\0\0"
 #define BOB		"\0\0\0\3bob\0"
 
 static void an_nfs4_acl_narrows_the_mode(void)

@@ -34,7 +34,8 @@ static void try_footer(const uint8_t *data, size_t size)
 	if (!dataset_footer_parse((uint8_t *)&stored, SAMPLE_ARCHIVE, &footer, &err))
 		assert(footer.index_offset < SAMPLE_ARCHIVE && footer.entries &&
 		       footer.index_size < SAMPLE_ARCHIVE - footer.index_offset &&
-		       footer.entries < footer.index_size && footer.excludes_size < footer.index_size);
+		       footer.entries < footer.index_size &&
+		       footer.excludes_size < footer.index_size);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -45,7 +46,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (!size)
 		return 0;
 	try_footer(data, size);
-	assert(!(acl_foreign_mode(&(struct dataset_xattr){ NFS4_XATTR, data, size }, 0750) & ~0750));
+	assert(!(acl_foreign_mode(&(struct dataset_xattr){ NFS4_XATTR, data, size }, 0750) &
+		 ~0750));
 	for (uint32_t version = 1; version <= DATASET_VERSION; version++) {
 		if (!parse_signed(version, data + 1, size - 1, *data + 1, &entries, &err))
 			assert_is_safe(entries, *data + 1, data + size);

@@ -22,7 +22,8 @@ static void what_is_written_is_read(void)
 		       read[i].mtime == sample[i].mtime && read[i].mtime_ns == sample[i].mtime_ns);
 		if (sample[i].type != DATASET_SYMLINK)
 			EXPECT(read[i].size == sample[i].size && read[i].stamp == sample[i].stamp &&
-			       read[i].offset == sample[i].offset && read[i].check == sample[i].check);
+			       read[i].offset == sample[i].offset &&
+			       read[i].check == sample[i].check);
 		EXPECT(read[i].inode == sample[i].inode && read[i].busy == sample[i].busy &&
 		       read[i].mount == sample[i].mount);
 	}

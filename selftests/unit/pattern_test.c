@@ -17,7 +17,7 @@ static const char *const tree[] = {
 	"*", "a b", "-", "7",
 };
 
-static char top[] = "/tmp/pattern-test.XXXXXX";
+static char top[PATH_MAX] = "/tmp/pattern-test.XXXXXX";
 
 static bool is_directory(const char *entry)
 {
@@ -61,7 +61,8 @@ static void globs_mean_what_they_mean_in_rsync(void)
 	static const char *const globs[] = {
 		"**/*.h5", "a/**", "a/***", "/a/***", "a/**/b", "**/a/b", "/**/b", "a/b", "/a/b",
 		"b/", "**/", "***", "*/", "/*", "/*/*", "a**b", "**b", "b/***/", "[[]a]", "\\**",
-		"[[:digit:]]", "[!a-z]", "[^a]?", "[a-]", "[]a]", "a[ ]b", "a b", "?", "a?b", "**/***",
+		"[[:digit:]]", "[!a-z]", "[^a]?", "[a-]", "[]a]", "a[ ]b", "a b", "?", "a?b",
+		"**/***",
 	};
 	static const char *const parts[] = { "a", "b", "/", "/", "*", "**", "***", "?", "[ab]" };
 	struct error err = {};
@@ -107,13 +108,16 @@ static void a_hostile_glob_ends(void)
 static void what_cannot_be_meant_is_refused(void)
 {
 	static const char *const refused[][2] = {
-		{ "/no/tree/a/private", "own path, but patterns are relative to DIR: write '/a/private'" },
+		{ "/no/tree/a/private",
+		  "own path, but patterns are relative to DIR: write '/a/private'" },
 		{ "tree/a/private", "own name" }, { "./tree/a", "own name" }, { "/tree/a", "own" },
 		{ "no/tree/*", "own name" }, { "*.key #secrets", "comment" },
-		{ "*.key, *.pem", "several" }, { "*.key *.pem", "several" }, { "*.a,*.b", "several" },
+		{ "*.key, *.pem", "several" }, { "*.key *.pem", "several" },
+		{ "*.a,*.b", "several" },
 		{ "*.a;*.b", "several" }, { "*.a|*.b", "several" }, { "cache/ tmp/", "several" },
 		{ ".git .svn", "several" }, { "*.key private", "several" }, { "*.{a,b}", "braces" },
-		{ "“*.key”", "typographic quote, U+201C" }, { "*.key\xc2\xa0", "no-break space" },
+		{ "“*.key”", "typographic quote, U+201C" },
+		{ "*.key\xc2\xa0", "no-break space" },
 		{ "\xef\xbb\xbf*.key", "U+FEFF" }, { "a\xe2\x80\x8b", "U+200B" },
 		{ "a–b", "dash" }, { "*.key\r", "U+000D" }, { "a\nb", "control" },
 		{ "*.key ", "space" }, { " a", "space" }, { "'*.key'", "quotes" },

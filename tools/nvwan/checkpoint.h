@@ -22,7 +22,7 @@ struct checkpoint {
 	/* What the source's stamp was, and the least that it must have counted as read. */
 	uint64_t source_stamp, source_read;
 	uint64_t destination_stamp;	/* as the copy left it; 0 if that is not known */
-	uint64_t next_due;		/* seconds since the epoch: a later checkpoint comes by then */
+	uint64_t next_due;		/* Unix time by which a later checkpoint comes */
 	bool truncate;
 	bool force;
 	/* A repair can undo flushed bytes, so once asked for, verification must finish. */

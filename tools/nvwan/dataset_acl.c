@@ -88,7 +88,7 @@ uint16_t acl_narrow_mode(const struct dataset_xattr *acl, uint16_t mode)
 	bool names = acl_common(acl, ACL_NAMED, ~0U) != ~0U;
 	unsigned int others = acl_common(acl, ACL_OTHER | (names ? ACL_NAMED | ACL_MASK : 0), 0);
 
-	return (acl_full_mode(acl, mode) & ~(S_IRWXG | S_IRWXO)) | group << 3 | others;
+	return (acl_full_mode(acl, mode) & ~0077) | group << 3 | others;
 }
 
 char *acl_text(const struct dataset_xattr *acl)
@@ -170,7 +170,7 @@ static unsigned int nfs4_rights(const struct dataset_xattr *acl, bool group)
 /* An ACL in a form that is not known here leaves only the owner's rights. */
 uint16_t acl_foreign_mode(const struct dataset_xattr *acl, uint16_t mode)
 {
-	uint16_t kept = ~(S_IRWXG | S_IRWXO);
+	uint16_t kept = ~0077;
 
 	if (!strcmp(acl->name, NFS4_XATTR))
 		kept |= nfs4_rights(acl, true) << 3 | nfs4_rights(acl, false);

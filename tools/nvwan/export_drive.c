@@ -117,7 +117,8 @@ static int refuse_other_mode(const struct export_options *options, const struct 
 					 options->fabric.nqn, ns->view.relay ? "" : "not ");
 		if (!strcmp(ns->uuid, drive->uuid) && ns->read_only == options->writable)
 			return error_set(err, -EEXIST, "%s is already exported %s: %s",
-					 drive->given, ns->read_only ? "read-only" : "with --writable",
+					 drive->given,
+					 ns->read_only ? "read-only" : "with --writable",
 					 "delete the export first to change that");
 	}
 	return 0;

@@ -135,7 +135,8 @@ static int check_remembered(const char *directory, const struct strlist *exclude
 		    !concerns(path, directory, excludes) ||
 		    (type && !strcmp(type, before->types.item[i])))
 			continue;
-		return error_set(err, -ENOMEDIUM, "%s is not mounted as it was (%s) when %s was last exported: %s",
+		return error_set(err, -ENOMEDIUM,
+				 "%s is not mounted as it was (%s) when %s was last exported: %s",
 				 path, before->types.item[i], directory,
 				 "mount it, or give --force if that is meant");
 	}
@@ -154,8 +155,9 @@ static int check_listed(const char *directory, const struct mounts *listed,
 		free(real);
 		if (!elsewhere && !type_on(now, path) &&
 		    strlen(path) >= holder_length(now, directory))
-			return error_set(err, -ENOMEDIUM, "%s is in %s but is not mounted: %s", path,
-					 _PATH_MNTTAB, "mount it, or give --force if that is meant");
+			return error_set(err, -ENOMEDIUM, "%s is in %s but is not mounted: %s",
+					 path, _PATH_MNTTAB,
+					 "mount it, or give --force if that is meant");
 	}
 	return 0;
 }

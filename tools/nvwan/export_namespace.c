@@ -54,7 +54,8 @@ static int check_successor(const struct export_namespace *old, const struct sour
 			   const struct export_tree *tree, struct error *err)
 {
 	if (old->view.narrowed && strcmp(old->uuid, last->uuid))
-		return error_set(err, -EEXIST, "%s is exported with %s, and there is no record of which: %s",
+		return error_set(err, -EEXIST,
+				 "%s is exported with %s, and there is no record of which: %s",
 				 tree->given,
 				 old->view.narrowed & VIEW_BY_EXCLUDE ? "--exclude" : "--user",
 				 "check that you give the same, and add --force once");

@@ -68,7 +68,7 @@ static void decode(struct json_object *stored, struct source_record *record)
 	record->withheld.uid = store_number(withheld, "uid");
 	record->withheld.gid = store_number(withheld, "gid");
 	for (size_t i = 0; json_object_is_type(excludes, json_type_array) &&
-			   i < json_object_array_length(excludes); i++)
+	     i < json_object_array_length(excludes); i++)
 		strlist_add(&record->withheld.excludes,
 			    json_object_get_string(json_object_array_get_idx(excludes, i)) ?: "");
 	if (!json_object_is_type(mounts, json_type_object))

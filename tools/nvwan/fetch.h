@@ -47,7 +47,7 @@ enum fetch_mark {
 	MARK_DIFFERS	= 1 << 15,	/* DIR's file was found to differ from the source's */
 	MARK_MENDS	= 1 << 16,	/* its mode, owner, ACLs or xattrs are to be set in place */
 	MARK_SHARED	= 1 << 17,	/* DIR's file had other names */
-	MARK_COPY	= 1 << 18,	/* a hard link at the source, and a file of its own in DIR */
+	MARK_COPY	= 1 << 18,	/* a hard link at the source, but a copy in DIR */
 	MARK_FILLED	= 1 << 19,	/* a directory with more than directories below it */
 	MARK_DOUBTFUL	= 1 << 20,	/* a directory whose mount may be missing at the source */
 

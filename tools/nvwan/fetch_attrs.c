@@ -14,7 +14,9 @@
 
 #define NSEC_PER_SEC	1000000000
 /* The rights of everybody but the owner. */
-#define PUBLIC_BITS	(S_IRWXG | S_IRWXO)
+#define PUBLIC_BITS	0077
+#define GROUP_BITS	0070
+#define OWNER_WRITE	0200
 
 mode_t attrs_type(const struct dataset_entry *entry)
 {
@@ -149,7 +151,7 @@ void attrs_narrow(struct fetch *fetch, uint32_t directory, int fd)
 		return;
 	/* The group's bits are the mask, which covers all whom an ACL names. */
 	if (acl == ACL_OTHER_ONE || !owner_matches(fetch, directory, &st))
-		excess |= S_IRWXG;
+		excess |= GROUP_BITS;
 	if (!(st.st_mode & excess))
 		return;
 	if (!fetch_has(fetch, directory, MARK_FS_FAT))
@@ -204,7 +206,7 @@ int attrs_set(struct fetch *fetch, uint32_t number, int fd, const struct stat *s
 		return 0;
 	/* An xattr takes the right to write, and a new group or ACL must not meet the old mode. */
 	if (st && (xattrs || acl == ACL_OTHER_ONE || !owner_matches(fetch, number, st)) &&
-	    fchmod(fd, (st->st_mode & ALLPERMS & ~S_IRWXG) | S_IWUSR) &&
+	    fchmod(fd, (st->st_mode & ALLPERMS & ~GROUP_BITS) | OWNER_WRITE) &&
 	    !is_not_kept(fetch, number))
 		return -errno;
 	if (xattrs)

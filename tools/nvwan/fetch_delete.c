@@ -84,7 +84,8 @@ static bool is_spared(struct removal *removal, int fd, const struct stat *st, de
 	if (tree_is_mount(fd, above))
 		fetch_warn_path(fetch, removal->path, "it is a mount point, and is not deleted");
 	else if (tree_is_claimed(fd, 0, 0))
-		fetch_warn_path(fetch, removal->path, "another fetch uses it, so it is not deleted");
+		fetch_warn_path(fetch, removal->path,
+				"another fetch uses it, so it is not deleted");
 	else
 		return overlap_refuses(fetch, st);
 	return true;

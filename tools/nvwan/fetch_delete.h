@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Walks a stranger, with all below it that the filters cover. Both return whether all of it goes. */
+/* Walks a stranger and all below it that the filters cover. Both return whether it all goes. */
 #ifndef NVWAN_TOOL_FETCH_DELETE_H
 #define NVWAN_TOOL_FETCH_DELETE_H
 

@@ -24,7 +24,8 @@ static bool has_same_index(const struct fetch *fetch, const char *device)
 	bool same = fd >= 0 && (uint64_t)lseek(fd, 0, SEEK_END) == size &&
 		    pread(fd, sector, DATASET_FOOTER_SIZE, size - DATASET_FOOTER_SIZE) > 0 &&
 		    !dataset_footer_parse(sector, size, &footer, &ignored) &&
-		    footer.index_crc == fetch->footer.index_crc && footer.boot == fetch->footer.boot;
+		    footer.index_crc == fetch->footer.index_crc &&
+		    footer.boot == fetch->footer.boot;
 
 	if (fd >= 0)
 		close(fd);

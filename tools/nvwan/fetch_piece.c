@@ -79,7 +79,8 @@ bool piece_is_moot(const struct fetch_flow *flow, const struct fetch_piece *piec
 
 void piece_queue(struct fetch_flow *flow, struct fetch_piece *piece)
 {
-	TAILQ_INSERT_TAIL(&flow->unfed[piece->doubt][piece->compares || piece->checks], piece, link);
+	TAILQ_INSERT_TAIL(&flow->unfed[piece->doubt][piece->compares || piece->checks], piece,
+			  link);
 }
 
 void piece_written(struct fetch_flow *flow, struct fetch_piece *piece)

@@ -122,7 +122,8 @@ bool record_same_directory(const struct fetch *fetch, uint32_t directory)
 
 /* Each of the next three returns false if the stored item, or the lack of one, is to stay. */
 
-static bool describe_directory(const struct fetch *fetch, uint32_t number, struct replica_item *item)
+static bool describe_directory(const struct fetch *fetch, uint32_t number,
+			       struct replica_item *item)
 {
 	bool settled = fetch->options.force ||
 		       (fetch->pruned && fetch_has(fetch, number, MARK_MINE));

@@ -33,7 +33,8 @@ bool fetch_includes(const struct fetch *fetch, const char *path, bool directory)
 	bool any = false;
 
 	for (size_t i = 0; i < globs->count; i++) {
-		if ((any && fetch->included[i]) || !pattern_matches(globs->item[i], path, directory))
+		if ((any && fetch->included[i]) ||
+		    !pattern_matches(globs->item[i], path, directory))
 			continue;
 		fetch->included[i] = true;
 		any = true;
@@ -265,7 +266,8 @@ static void count_file(struct fetch *fetch, uint32_t number)
 		fetch->marks[number] &= ~MARK_CURRENT;
 	if (entry->busy && !fetch_has(fetch, number, MARK_FAILED)) {
 		fetch->marks[number] &= ~MARK_CURRENT;
-		fetch_fail(fetch, number, 0, "it was being written at the source during the export");
+		fetch_fail(fetch, number, 0,
+			   "it was being written at the source during the export");
 	}
 	if (fetch_has(fetch, number, MARK_CURRENT)) {
 		fetch->files[FILES_SKIPPED]++;

@@ -113,8 +113,9 @@ static int leave_note(struct fetch *fetch)
 static bool clear_notes(struct fetch *fetch)
 {
 	struct tree_attempt attempt = { fetch, 0, fetch->root, 0 };
+	struct census census = { .fetch = fetch };
 
-	if (!visit_notes(&(struct census){ .fetch = fetch }, withdraw_any))
+	if (!visit_notes(&census, withdraw_any))
 		return false;
 	tree_unlink(&attempt, SHARDS_NAME, AT_REMOVEDIR);
 	return true;

@@ -93,9 +93,12 @@ static bool text_matches(const struct glob *glob, const char *text)
 			at += count;
 			star = (typeof(star)){ at, text };
 			stars = count > 1 ? star : stars;
-		} else if (!*text) {
+			continue;
+		}
+		if (!*text)
 			return at == glob->end;
-		} else if ((next = element_match(glob, at, *text))) {
+		next = element_match(glob, at, *text);
+		if (next) {
 			at = next;
 			text++;
 		} else if (star.at != stars.at && *star.text != '/') {

@@ -8,6 +8,8 @@
 #include "pattern.h"
 
 #define IN_BRACKETS "; if a name has that character, put it in brackets"
+#define SEPARATOR_IN_BRACKETS "; if a name has the space or comma, put that in brackets"
+#define ANY_CHARACTER "; if a name begins so, write ? for that character"
 
 /* Characters that word processors and web pages put in place of plain ones, or add unseen. */
 static const struct {
@@ -127,13 +129,13 @@ static const char *syntax_fault(const char *bare)
 	if (strchr("\"'`", *bare) && bare[length - 1] == *bare)
 		return "still has its quotes" IN_BRACKETS;
 	if (str_starts(bare, "- ") || str_starts(bare, "+ ") || *bare == '!')
-		return "begins like a filter rule, and only the pattern is wanted; if a name begins so, write ? for that character";
+		return "begins like a filter rule, and only the pattern is wanted" ANY_CHARACTER;
 	if (strstr(bare, " #") || strstr(bare, " ;") || strstr(bare, " //"))
 		return "seems to end in a comment" IN_BRACKETS;
 	if (brace && strchr(brace, ',') && strchr(strchr(brace, ','), '}'))
 		return "has a list in braces: give each pattern by itself" IN_BRACKETS;
 	if (is_list(bare))
-		return "seems to be several patterns: give each by itself; if a name has the space or comma, put that in brackets";
+		return "seems to be several patterns: give each by itself" SEPARATOR_IN_BRACKETS;
 	if (str_starts(bare, "~/"))
 		return "begins with ~, but patterns are relative to DIR" IN_BRACKETS;
 	if (strstr(path, "//") || has_component(path, ".") || has_component(path, ".."))
@@ -179,8 +181,8 @@ static char *prefix_fault(const char *glob, const char *directory)
 	free(typed);
 	if (!rest)
 		return NULL;
-	return xasprintf("begins with DIR's own %s, but patterns are relative to DIR: write '%s'; %s",
-			 *glob == '/' ? "path" : "name", rest,
+	return xasprintf("begins with DIR's own %s, %s: write '%s'; %s",
+			 *glob == '/' ? "path" : "name", "but patterns are relative to DIR", rest,
 			 "if that name is below DIR too, put one of its letters in brackets");
 }
 
@@ -190,7 +192,8 @@ static char *find_fault(const char *glob, const char *directory)
 	char *bare, *fault;
 
 	if (strchr(glob, '\\') && !strpbrk(glob, "*?["))
-		return xstrdup("has a backslash, which escapes only in a pattern with a wildcard: leave it out, or write [\\\\] if a name has one");
+		return xasprintf("has a backslash, which escapes only beside a wildcard: %s",
+				 "leave it out, or write [\\\\] if a name has one");
 	bare = unescaped_part(glob);
 	if (!bare)
 		return xstrdup("has a [ that is not closed, or ends in a backslash" IN_BRACKETS);

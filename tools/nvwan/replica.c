@@ -93,7 +93,8 @@ void replica_free(struct replica *replica)
 static struct replica_item little_endian(const struct replica_item *item)
 {
 	return (struct replica_item){
-		htole64(item->key), htole64(item->source), htole64(item->shape), htole64(item->seal),
+		htole64(item->key), htole64(item->source),
+		htole64(item->shape), htole64(item->seal),
 	};
 }
 

@@ -113,8 +113,8 @@ static void write_line(FILE *file, const void *text)
 
 int store_write(const char *path, struct json_object *root, bool durable)
 {
-	int ret = store_replace(path, write_line,
-				json_object_to_json_string_ext(root, JSON_C_TO_STRING_PRETTY), durable);
+	const char *text = json_object_to_json_string_ext(root, JSON_C_TO_STRING_PRETTY);
+	int ret = store_replace(path, write_line, text, durable);
 
 	json_object_put(root);
 	return ret;

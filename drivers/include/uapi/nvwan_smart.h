@@ -9,14 +9,16 @@
 #ifndef _UAPI_NVWAN_SMART_H
 #define _UAPI_NVWAN_SMART_H
 
+#include <linux/const.h>
+
 /* The sectors that have changed, exactly. It starts at a random number, and wraps. */
 #define NVWAN_SMART_SECTORS	((1ULL << 40) - 1)
 /* Starts at a random number, and moves when the drive was written past the export. */
 #define NVWAN_SMART_EPOCH	(((1ULL << 20) - 1) << 40)
-#define NVWAN_SMART_READ_ONLY	(1ULL << 60)
+#define NVWAN_SMART_READ_ONLY	_BITULL(60)
 /* At its own host the drive is mounted for writing, or otherwise claimed. */
-#define NVWAN_SMART_IN_USE	(1ULL << 61)
+#define NVWAN_SMART_IN_USE	_BITULL(61)
 /* Always set. No real count of commands comes so far. */
-#define NVWAN_SMART_VALID	(1ULL << 62)
+#define NVWAN_SMART_VALID	_BITULL(62)
 
 #endif
