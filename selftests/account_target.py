@@ -80,7 +80,7 @@ def test_what_finds_no_room_goes_to_the_overflow(lab):
     near = lab.near
     near.run("modprobe nvwan max_accounts=1")
     drives = " ".join(null_drive(lab.far) for _ in range(3))
-    lab.far.run(f"nvwan export add {drives} -n {NQN} -a far --allow-any")
+    lab.far.run(f"nvwan export add {drives} -n {NQN} -a far --allow-any --writable")
     near.run(f"for device in $(nvwan connect -n {NQN} -a far --lanes 1); do\n"
              "dd if=/dev/zero of=$device bs=4k count=1 oflag=direct; done")
     for role in ("host", "target"):
