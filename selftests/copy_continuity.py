@@ -65,7 +65,7 @@ def test_changing_lanes_repeats_nothing(lab):
     process = push_half(lab, drive, remote)
     for port in (4421, 4422):
         stock_export(lab.far, port=port)
-        near.run(f"nvme connect -t tcp -a {lab.far.addr} -s {port} -n {NQN}")
+        near.run(f"nvme connect -t tcp -a {lab.far.addr} -s {port} -n {NQN} -g -G")
     wait_for(lambda: len(near.glob("/sys/block/nvme*c*n*")) == 3, "three lanes")
     near.write(f"/sys/class/nvme/{controllers(near)[1]}/delete_controller", 1)
     equal(finish(lab, process, drive), 0)
