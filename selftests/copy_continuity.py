@@ -18,7 +18,7 @@ def connect(lab, size=2 * HALF):
     lab.link.set(mbit=1000, rtt_ms=10)
     drive = ram_drive(lab.far, size, seed=None)
     stock_export(lab.far, drive)
-    return drive, stock_connect(lab.near, lab.far.addr, options="--reconnect-delay 1")
+    return drive, stock_connect(lab.near, lab.far.addr, options="--reconnect-delay 1 -g -G")
 
 
 def push_half(lab, drive, destination, flush=None):
@@ -77,7 +77,7 @@ def test_idle_lane_is_asked_before_a_rewrite(lab):
     lab.near.run("for s in /sys/class/nvme-subsystem/*; do echo round-robin >$s/iopolicy; done")
     process = push_half(lab, drive, remote)
     stock_export(lab.far, port=4421)
-    stock_connect(lab.near, lab.far.addr, port=4421)
+    stock_connect(lab.near, lab.far.addr, port=4421, options="-g -G")
     # No write is under way, so only the engine's own flush or reads can end the doubt.
     flushes = "cat /sys/block/nvme*c*n*/stat | awk '{ flushes += $16 } END { print flushes }'"
     wait_for(lambda: int(lab.near.out(flushes)), "a flush")

@@ -85,7 +85,7 @@ def test_dry_run_shows_both_sides(lab):
 def test_signatures_take_few_reads(lab):
     near, far = lab.near, lab.far
     stock_export(far, ram_drive(far, 64 * MiB, seed=None))
-    remote = stock_connect(near, far.addr)
+    remote = stock_connect(near, far.addr, options="-g -G")
     stat, = near.glob("/sys/block/nvme*c*n*/stat")
     before = int(near.read(stat).split()[0])
     near.run(f": >empty; nvwan copy empty {remote}")

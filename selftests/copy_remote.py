@@ -16,7 +16,7 @@ def connect(lab, drive):
     lab.link.set(mbit=1000, rtt_ms=22)
     stock_export(lab.far, drive)
     # The keep-alive must outlast the start of a copy on a dead link.
-    return stock_connect(lab.near, lab.far.addr, options=f"-k {5 * Patience.factor}")
+    return stock_connect(lab.near, lab.far.addr, options=f"-g -G -k {5 * Patience.factor}")
 
 
 def sectors_written(node, device):

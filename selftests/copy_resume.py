@@ -72,7 +72,7 @@ def test_what_is_not_the_same_is_refused(lab):
             ("touch in", "in out", "in has changed"),
             (f"sed -i 's/\"flushed\":/&1/' {CHECKPOINTS}/*", "in out", "is damaged"),
             (f"truncate -s 99 {CHECKPOINTS}/*", "in out", "is damaged"),
-            (f"sed -i 's/\"version\":1/&0/' {CHECKPOINTS}/*", "in out", "newer nvwan")):
+            (f"sed -i 's/\"version\":2/&0/' {CHECKPOINTS}/*", "in out", "newer nvwan")):
         fails(near, f"{restore}; {change}; nvwan copy {arguments} --resume", message)
     equal(digest(near, "out"), before)
 

@@ -5,9 +5,11 @@ from harness import cases, equal, fails
 from harness.jobs import paced, shown, wait_bytes
 from lab import NQN, MiB, digest, ram_drive, random_file, stock_connect, stock_export, wait_for
 
-SIZE = 3 * MiB
-# No sample of a resume covers this sector, and a paused job has passed it.
+SIZE = 8 * MiB
+# A paused job has passed this sector.
 SPOT = 200
+# Once this much is copied, the samples of a resume leave that sector out.
+SPARSELY_SAMPLED = 2200 * 1024
 
 
 def export(lab, drive, options=""):
@@ -20,13 +22,23 @@ def scribble(path, direct=True):
     return f"head -c 512 /dev/urandom | dd of={path} seek={SPOT} conv=notrunc {flag} status=none"
 
 
-def paused(node, arguments):
+def paused(node, arguments, after=1):
     """A job that has flushed its first part, and has more to do."""
-    node.run(f"nvwan copy {arguments} --detach {paced(8_000_000)}")
-    wait_bytes(node, "copied", 1)
+    node.run(f"nvwan copy {arguments} --detach {paced(16_000_000)}")
+    wait_bytes(node, "flushed", after)
     node.run("nvwan job pause")
-    job = wait_for(lambda: (now := shown(node))["flushed_bytes"] == now["copied_bytes"] and now)
+
+    def settled():
+        # A hole counts as copied before the flushed part has reached it.
+        now = shown(node)
+        return now["copied_bytes"] - now["flushed_bytes"] in (0, now["holes_bytes"]) and now
+    job = wait_for(settled, "a flush")
     assert job["copied_bytes"] < SIZE, job
+
+
+def cancelled(node, arguments):
+    paused(node, arguments, SPARSELY_SAMPLED)
+    node.run("nvwan job cancel; nvwan job wait || :")
 
 
 def finish(node):
@@ -134,8 +146,8 @@ def test_a_destination_that_is_written_is_repaired(lab, way):
     assert finish(near)["repaired_bytes"]
 
     def resumed(change):
-        paused(near, f"in {target}")
-        near.run(f"nvwan job cancel; nvwan job wait || :; {change}")
+        cancelled(near, f"in {target}")
+        near.run(change)
         return copied(near, f"in {target} --resume")
     equal(resumed(":")["verified_bytes"], 0)
     job = resumed(scribble(real, direct=False))
@@ -147,8 +159,8 @@ def test_a_source_drive_that_is_written_before_a_resume_is_compared(lab):
     near, drive = lab.near, ram_drive(lab.far, SIZE)
     source = export(lab, drive)
     for change in (":", scribble(drive)):
-        paused(near, f"{source} out")
-        near.run(f"nvwan job cancel; nvwan job wait || :; {change}")
+        cancelled(near, f"{source} out")
+        near.run(change)
         equal(bool(copied(near, f"{source} out --resume")["verified_bytes"]), change != ":")
         near.run(f"cmp {drive} out")
 
@@ -165,7 +177,7 @@ def test_a_job_without_its_supervisor_does_not_pass_a_change(lab, kind):
     near = lab.near
     random_file(near, "in", SIZE)
     source = "in" if kind == "file" else near.out("losetup -f --show in")
-    paused(near, f"{source} out")
+    paused(near, f"{source} out", SPARSELY_SAMPLED)
     fails(near, f"pkill -KILL -x nvwan; {scribble('in', direct=False)}; nvwan job resume\n"
           "nvwan job wait", "its supervisor was killed")
     assert '"failed"' in near.out("tail -n 1 /var/log/nvwan/transfers.jsonl")
@@ -219,6 +231,6 @@ def test_fat_works_at_either_end(lab, kind):
     near.run(f"""mkfs.{kind} {drive} >/dev/null; mount {drive} /mnt; fallocate -p -o 1M -l 1M in
         nvwan copy in /mnt/a --verify; {remount}; cmp in /mnt/a
         nvwan copy /mnt/a back --verify; cmp in back""")
-    paused(near, "/mnt/a /mnt/b")
-    near.run(f"""nvwan job cancel; nvwan job wait || :; {scribble('/mnt/b', direct=False)}
+    cancelled(near, "/mnt/a /mnt/b")
+    near.run(f"""{scribble('/mnt/b', direct=False)}
         {remount}; nvwan copy /mnt/a /mnt/b --resume; {remount}; cmp in /mnt/b""")

@@ -5,7 +5,7 @@ import textwrap
 from pathlib import Path
 
 import copy_kernel
-from lab import MiB, ram_drive
+from lab import MiB, ram_drive, wait_for
 
 DATASET_CLIENT = (Path(__file__).parent / "guest/dataset_client.py").read_text()
 USUAL_KERNELS = ["6.1", "6.12"]
@@ -50,6 +50,7 @@ def test_bad_requests_and_maps_are_refused(lab):
 
         device = add(reader("{drive}"))
         still_open = reader(device, os.O_DIRECT)
+        refused("ELOOP", "itself a view", add, still_open)
         assert read_direct(still_open, 0, MiB) == contents("{drive}")
         remove(device)
         assert not os.path.exists(device)
@@ -137,3 +138,40 @@ def test_files_are_read_at_once_and_checked_afterwards(lab):
         # The reads were direct, so they left nothing in the page cache.
         assert os.popen("fincore -nro PAGES /mnt/0").read() == "0\\n"
     """)
+
+
+def waits_in(node, function):
+    return function in node.out("cat /proc/*/stack 2>/dev/null || :")
+
+
+def test_a_stalled_lookup_holds_up_no_other_netlink_family(lab):
+    near, stuck = lab.near, copy_kernel.stuck_drive(lab, suspend=False)
+    near.run(f"""mkfs.ext4 -q -O ^has_journal {stuck}; mount {stuck} /mnt; echo in >/mnt/file
+        umount /mnt; mount -r {stuck} /mnt; dmsetup suspend --nolockfs stuck""")
+    client(lab, """
+        import threading
+
+        states = []
+        thread = threading.Thread(target=lambda: states.extend(inspect(reader("/mnt"), b"file\\0")))
+        thread.start()
+        try:
+            deadline = time.monotonic() + 30
+            while "dataset_state_get" not in os.popen("cat /proc/*/stack 2>/dev/null").read():
+                assert time.monotonic() < deadline
+            assert os.system("timeout 20 modprobe -r nvwan_copy") == 0
+        finally:
+            os.system("dmsetup resume stuck")
+        thread.join()
+        assert states == [(0, 0)], states
+    """)
+
+
+def test_writing_out_a_drive_holds_up_no_open(lab):
+    near, stuck = lab.near, copy_kernel.stuck_drive(lab, suspend=False)
+    near.run(f"nvwan export add {stuck} -n nqn.stuck -a near --allow-any; dmsetup suspend stuck\n"
+             f"head -c 4096 /dev/zero >{stuck}")
+    reader = near.start("dd if=$(echo /dev/nvwan-*) of=/dev/null count=1 iflag=direct")
+    wait_for(lambda: waits_in(near, "view_read_later"), "the write-back")
+    near.run(f": <{stuck}", timeout=10)
+    near.run("dmsetup resume stuck")
+    reader.wait()

@@ -54,3 +54,13 @@ def test_fifty_rounds_under_traffic_and_reconnects(lab):
     assert min(len(reads), len(resets), len(connects)) >= 2, (reads, resets, connects)
     equal({line.split()[0] for line in reads}, {expected})
     wait_for(lambda: lab.near.read("/sys/module/tcp_bbr/refcnt") == "0", "BBR to be let go")
+
+
+@usual_kernels("6.1")
+def test_the_kernel_may_log_from_an_nmi(lab):
+    """The module watches the log for digest errors."""
+    lab.near.run("modprobe nvwan; taskset -c 0 sh -c 'echo l >/proc/sysrq-trigger'")
+    log = lab.near.out("dmesg")
+    assert "NMI backtrace for cpu 1" in log and "WARNING:" not in log, log
+    # The backtraces that were asked for would count as a complaint.
+    lab.close()

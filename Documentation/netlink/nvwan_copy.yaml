@@ -272,7 +272,8 @@ operations:
     - name: barrier
       doc: >-
         Flushes remote namespaces, and fails if a target may have lost writes since the
-        barrier that returned since. Without since it only returns one.
+        barrier that returned since. Without since it only returns one. At most
+        512 wait at once, and one more gets EBUSY.
       attribute-set: job
       flags: [admin-perm]
       do:

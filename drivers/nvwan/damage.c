@@ -4,32 +4,57 @@
  *
  * nvme-tcp and nvmet-tcp keep no such count, and tell only the kernel's log. They
  * write that line from the work that serves the connection, which identifies it.
+ *
+ * The log's own tracepoint will not do: on Linux 6.1, any probe on it makes the
+ * kernel warn when a line is written from an NMI.
  */
+#include <linux/kprobes.h>
 #include <linux/string.h>
 #include <linux/workqueue.h>
-#include <trace/events/printk.h>
 
 #include "damage.h"
-#include "tracepoint.h"
 #include "wire.h"
 
-/* Runs for every line of the kernel's log, in any context, and must not print. */
-static void on_log_line(void *data, const char *text, size_t length)
+/* Runs in any context, and must not print. */
+static void note_format(struct pt_regs *regs, unsigned int argument)
 {
+	const char *format = (const char *)regs_get_kernel_argument(regs, argument);
 	const struct work_struct *work = in_task() ? current_work() : NULL;
 
-	if (work && strnstr(text, " digest error: recv ", length))
+	if (work && strstr(format, " digest error: recv "))
 		nvwan_wire_damaged(work);
 }
 
-static struct nvwan_hook hook = NVWAN_HOOK(console, on_log_line);
+static int on_target_line(struct kprobe *probe, struct pt_regs *regs)
+{
+	note_format(regs, 0);
+	return 0;
+}
 
+static int on_host_line(struct kprobe *probe, struct pt_regs *regs)
+{
+	note_format(regs, 1);
+	return 0;
+}
+
+static struct kprobe target_probe = { .symbol_name = "_printk", .pre_handler = on_target_line };
+static struct kprobe host_probe = { .symbol_name = "_dev_err", .pre_handler = on_host_line };
+static struct kprobe *probes[] = { &target_probe, &host_probe };
+static bool attached;
+
+/* The drivers repair damage whether or not it is counted. */
 int __init nvwan_damage_init(void)
 {
-	return nvwan_hook_attach(&hook);
+	int err = register_kprobes(probes, ARRAY_SIZE(probes));
+
+	attached = !err;
+	if (err)
+		pr_warn("cannot attach kprobes (%d): digest errors are not counted\n", err);
+	return 0;
 }
 
 void nvwan_damage_exit(void)
 {
-	nvwan_hook_detach(&hook);
+	if (attached)
+		unregister_kprobes(probes, ARRAY_SIZE(probes));
 }

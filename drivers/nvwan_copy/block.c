@@ -29,10 +29,10 @@ static void block_start(struct copy_block *block, enum copy_op op)
 
 static void block_deliver(struct copy_block *block)
 {
-	const struct copy_extent *extent = block->extents;
+	struct copy_extent *extent = block->extents;
 
 	block->file = extent->file;
-	block->buffered = extent->buffered;
+	block->buffered = &extent->buffered;
 	block->pos = extent->dst + (block->offset - extent->src);
 	block->align = extent->align;
 	if (block->nr_extents > 1)
@@ -45,7 +45,7 @@ void copy_block_begin(struct copy_block *block, struct copy_side *side)
 {
 	block->side = side;
 	block->file = side->file;
-	block->buffered = side->buffered;
+	block->buffered = &side->buffered;
 	block->pos = side->start + block->offset;
 	block->align = side->align;
 	if (!side->writes)

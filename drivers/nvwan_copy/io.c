@@ -4,6 +4,7 @@
 #include <linux/percpu.h>
 #include <linux/uio.h>
 
+#include "buffered.h"
 #include "engine.h"
 #include "io.h"
 #include "scatter.h"
@@ -58,7 +59,8 @@ static size_t io_prepare(struct copy_block *block)
 	bool direct = block->align && IS_ALIGNED(pos | block->done, block->align) &&
 		      (!writes || count >= block->align);
 
-	kiocb_init_at(iocb, direct ? block->file : block->buffered, pos);
+	kiocb_init_at(iocb, direct ? block->file : copy_buffered_get(block->file, block->buffered),
+		      pos);
 
 	/*
 	 * Requests of unequal priority are never merged. Merged ones could pass
@@ -111,15 +113,16 @@ static void io_start(struct copy_block *block)
 }
 
 /* Moves a whole extent through the page cache, to or from @skip in the buffer. */
-static int io_extent(const struct copy_block *block, const struct copy_extent *extent, bool writes,
+static int io_extent(const struct copy_block *block, struct copy_extent *extent, bool writes,
 		     size_t skip)
 {
+	struct file *file = copy_buffered_get(extent->file, &extent->buffered);
 	struct kiocb iocb;
 	ssize_t moved;
 	size_t done;
 
 	for (done = 0; done < extent->length; done += moved) {
-		kiocb_init_at(&iocb, extent->buffered, extent->dst + done);
+		kiocb_init_at(&iocb, file, extent->dst + done);
 		if (writes)
 			file_start_write(extent->file);
 		moved = io_call(block, &iocb, writes, skip + done, extent->length - done);

@@ -191,6 +191,8 @@ static void pair_prepare(struct work_struct *work)
 {
 	struct copy_pair *pair = container_of(work, struct copy_pair, prepare);
 
+	pair_step(&pair->src, NVWAN_COPY_STEP_READ, copy_side_prepare);
+	pair_step(&pair->dst, NVWAN_COPY_STEP_WRITE, copy_side_prepare);
 	pair_drop_caches(pair);
 	if (pair->phase == COPY_PHASE_MOVE) {
 		pair_begin_move(pair);

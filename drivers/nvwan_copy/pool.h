@@ -28,7 +28,7 @@ struct copy_block {
 	u64 offset;			/* from the start of the pair */
 	u32 length;
 	struct file *file;		/* of the I/O; this and the next three go with the side */
-	struct file *buffered;		/* the same file, for what cannot be direct */
+	struct file **buffered;		/* for copy_buffered_get(), where it cannot be direct */
 	loff_t pos;			/* of the block's first byte there */
 	u32 align;			/* of direct I/O there; 0 if it has none */
 	u32 done;			/* bytes of @length moved so far */

@@ -3,6 +3,7 @@
 #include <linux/file.h>
 #include <linux/slab.h>
 
+#include "buffered.h"
 #include "engine.h"
 #include "feed.h"
 #include "scatter.h"
@@ -25,8 +26,7 @@ void copy_batch_free(struct copy_batch *batch)
 	while (batch->count) {
 		const struct copy_extent *extent = &batch->extents[--batch->count];
 
-		if (extent->buffered)
-			fput(extent->buffered);
+		copy_buffered_put(extent->buffered);
 		fput(extent->file);
 	}
 	kvfree(batch);

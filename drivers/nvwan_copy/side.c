@@ -6,6 +6,7 @@
 #include <linux/sched/signal.h>
 #include <linux/stat.h>
 
+#include "buffered.h"
 #include "io.h"
 #include "side.h"
 #include "watch.h"
@@ -124,21 +125,6 @@ static u32 direct_align(const struct file *file, bool writes)
 	return is_power_of_2(align) && align <= COPY_BLOCK_MIN ? align : 0;
 }
 
-/*
- * Overlayfs and ZFS go by how a file was opened, whatever the kiocb says, so
- * buffered I/O needs a second open file. NFS may refuse that to a file whose mode
- * no longer allows it. It goes by the kiocb, so the first one serves there.
- */
-static struct file *open_buffered(struct file *file)
-{
-	struct file *buffered;
-
-	if (!S_ISREG(file_inode(file)->i_mode) || !(file->f_flags & O_DIRECT))
-		return get_file(file);
-	buffered = dentry_open(&file->f_path, file->f_flags & ~O_DIRECT, file->f_cred);
-	return IS_ERR(buffered) ? get_file(file) : buffered;
-}
-
 int copy_extent_check(struct copy_extent *extent, bool compares, struct netlink_ext_ack *extack)
 {
 	int err;
@@ -151,7 +137,6 @@ int copy_extent_check(struct copy_extent *extent, bool compares, struct netlink_
 	if (err)
 		return err;
 	extent->align = direct_align(extent->file, true);
-	extent->buffered = open_buffered(extent->file);
 	return 0;
 }
 
@@ -201,20 +186,22 @@ int copy_side_open(struct copy_side *side, unsigned int fd, u64 start,
 	if (err)
 		return err;
 	side->align = direct_align(side->file, side->writes);
-	side->buffered = open_buffered(side->file);
 	side->wb_err = filemap_sample_wb_err(side->file->f_mapping);
 	return copy_watch_start(side) ?: copy_io_attach(side);
+}
+
+int copy_side_prepare(struct copy_side *side)
+{
+	copy_buffered_get(side->file, &side->buffered);
+	copy_watch_prepare(side);
+	return 0;
 }
 
 void copy_side_close(struct copy_side *side)
 {
 	copy_io_detach(side);
 	copy_watch_stop(side);
-	/* A worker's fput() is delayed, and would keep the mount busy after the job's end. */
-	if (side->buffered && (current->flags & PF_KTHREAD))
-		__fput_sync(side->buffered);
-	else if (side->buffered)
-		fput(side->buffered);
+	copy_buffered_put(side->buffered);
 	if (side->file)
 		fput(side->file);
 }

@@ -20,6 +20,8 @@ static inline u64 copy_side_size(const struct copy_side *side)
 /* In the caller's task. Even after a failure the side must be closed. */
 int copy_side_open(struct copy_side *side, unsigned int fd, u64 start,
 		   struct netlink_ext_ack *extack);
+/* The rest of the opening, which may wait for a file server. In a worker, before any I/O. */
+int copy_side_prepare(struct copy_side *side);
 void copy_side_close(struct copy_side *side);
 /* Likewise in the caller's task. Checks the extent's file, and fills in how to reach it. */
 int copy_extent_check(struct copy_extent *extent, bool compares, struct netlink_ext_ack *extack);

@@ -10,6 +10,7 @@
 #include <linux/fsnotify_backend.h>
 #include <linux/slab.h>
 
+#include "buffered.h"
 #include "side.h"
 #include "watch.h"
 
@@ -69,7 +70,6 @@ int copy_watch_start(struct copy_side *side)
 		return -ENOMEM;
 	atomic_inc(&nr_allocated);
 	watch->own = side->pair->job->cred;
-	watch->ctime = source_ctime(side);
 	fsnotify_init_mark(&watch->mark, group);
 	watch->mark.mask = FS_MODIFY | FS_CLOSE_WRITE | FS_MOVE_SELF;
 	err = fsnotify_add_inode_mark(&watch->mark, file_inode(side->file), 0);
@@ -78,6 +78,12 @@ int copy_watch_start(struct copy_side *side)
 	else
 		side->watch = watch;
 	return err;
+}
+
+void copy_watch_prepare(struct copy_side *side)
+{
+	if (side->watch)
+		side->watch->ctime = source_ctime(side);
 }
 
 void copy_watch_stop(struct copy_side *side)
@@ -91,7 +97,10 @@ void copy_watch_stop(struct copy_side *side)
 static bool has_other_writer(const struct copy_side *side)
 {
 	const struct inode *inode = d_real_inode(side->file->f_path.dentry);
-	int own = side->file->f_mode & FMODE_WRITE ? 1 + (side->buffered != side->file) : 0;
+	/* Pairs with copy_buffered_get(). Until that returns, it may hold a second file. */
+	const struct file *buffered = smp_load_acquire(&side->buffered);
+	bool second = copy_buffered_is_apart(side->file) && buffered != side->file;
+	int own = side->file->f_mode & FMODE_WRITE ? 1 + second : 0;
 
 	return atomic_read(&inode->i_writecount) > own;
 }

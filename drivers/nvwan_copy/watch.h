@@ -6,6 +6,8 @@
 
 /* In the caller's task, once the side has its file. */
 int copy_watch_start(struct copy_side *side);
+/* In a worker, before the first read. */
+void copy_watch_prepare(struct copy_side *side);
 void copy_watch_stop(struct copy_side *side);
 
 /* Adds what has been seen so far to the pair's doubts. Needs copy_lock. */

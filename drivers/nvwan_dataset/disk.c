@@ -74,6 +74,17 @@ static const struct block_device_operations disk_operations = {
 	.submit_bio = disk_submit_bio,
 };
 
+/* The same, as a mark that lasts while a deleted disk is still open. */
+static const struct block_device_operations stacked_operations = {
+	.owner = THIS_MODULE,
+	.submit_bio = disk_submit_bio,
+};
+
+bool dataset_disk_is_stacked(const struct block_device *bdev)
+{
+	return bdev->bd_disk->fops == &stacked_operations;
+}
+
 static ssize_t label_show(struct device *dev, struct device_attribute *attr, char *buf)
 {
 	const struct dataset_disk *disk = dev_to_disk(dev)->private_data;
@@ -116,7 +127,7 @@ static int disk_register(struct dataset_disk *disk)
 	if (IS_ERR(gendisk))
 		return PTR_ERR(gendisk);
 	disk->gendisk = gendisk;
-	gendisk->fops = &disk_operations;
+	gendisk->fops = disk->source->below ? &stacked_operations : &disk_operations;
 	gendisk->private_data = disk;
 	gendisk->flags |= GENHD_FL_NO_PART;
 	/* A saved nvmet configuration must not find other contents under an old name. */

@@ -25,6 +25,8 @@ int dataset_disk_add(struct dataset_source *source, const char *label, char name
 /* Whoever still has the disk open gets errors from then on. */
 int dataset_disk_del(const char *name);
 void dataset_disks_exit(void);
+/* Whether an open device is a disk of this module that shows another device. */
+bool dataset_disk_is_stacked(const struct block_device *bdev);
 
 /* Points @to at the pages of a read. */
 void dataset_bio_iter(struct iov_iter *to, struct bio *bio);

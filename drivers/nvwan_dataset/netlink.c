@@ -1,15 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The generic netlink family. */
+#include <linux/cred.h>
 #include <linux/file.h>
 #include <linux/module.h>
 #include <net/genetlink.h>
 
+#include "genl_later.h"
 #include "netlink.h"
 #include "relay.h"
 #include "state.h"
 #include "tree.h"
 #include "view.h"
 
+struct inspection {
+	struct genl_later later;
+	const struct cred *cred;
+	struct path directory;
+	const char *names;		/* in the request */
+	unsigned int count;
+};
+
+static struct genl_later_queue inspections;
 static struct genl_family family;
 
 static const struct nla_policy add_policy[] = {
@@ -100,6 +111,9 @@ static struct dataset_source *parse_source(struct file *file, struct genl_info *
 				      "the source is neither a directory nor a block device"));
 	if (count_map_attrs(info))
 		return ERR_PTR(refuse(info, -EINVAL, "a block device takes no map"));
+	/* Each such layer adds to the stack when a read completes. */
+	if (dataset_disk_is_stacked(I_BDEV(file->f_mapping->host)))
+		return ERR_PTR(refuse(info, -ELOOP, "the source is itself a view or a relay"));
 	return relay ? dataset_relay_new(file) : dataset_view_new(file);
 }
 
@@ -170,31 +184,69 @@ static int del_doit(struct sk_buff *skb, struct genl_info *info)
 	return 0;
 }
 
-static int reply_with_states(struct genl_info *info, const struct path *directory,
-			     const char *name, unsigned int count)
+static int reply_with_states(const struct inspection *inspection)
 {
 	struct nvwan_dataset_state state;
-	size_t size = count * sizeof(state);
+	size_t size = inspection->count * sizeof(state);
 	struct sk_buff *reply = genlmsg_new(nla_total_size(size), GFP_KERNEL);
+	const char *name = inspection->names;
 	struct nlattr *states;
 	void *header;
 	size_t at;
 
 	if (!reply)
 		return -ENOMEM;
-	header = genlmsg_put_reply(reply, info, &family, 0, NVWAN_DATASET_CMD_INSPECT);
+	header = genl_later_put(&inspection->later, reply, &family, NVWAN_DATASET_CMD_INSPECT);
 	states = header ? nla_reserve(reply, NVWAN_DATASET_A_STATES, size) : NULL;
 	if (!states) {
 		nlmsg_free(reply);
 		return -EMSGSIZE;
 	}
 	for (at = 0; at < size; at += sizeof(state), name += strlen(name) + 1) {
-		dataset_state_get(directory, name, &state);
+		dataset_state_get(&inspection->directory, name, &state);
 		memcpy(nla_data(states) + at, &state, sizeof(state));
 		cond_resched();
 	}
 	genlmsg_end(reply, header);
-	return genlmsg_reply(reply, info);
+	return genl_later_reply(&inspection->later, reply);
+}
+
+/* A lookup may wait for a file server, so a worker does it, with the sender's credentials. */
+static void inspection_run(struct work_struct *work)
+{
+	struct inspection *inspection = container_of(work, struct inspection, later.work);
+	const struct cred *own = override_creds(inspection->cred);
+	int err = reply_with_states(inspection);
+
+	revert_creds(own);
+	put_cred(inspection->cred);
+	path_put(&inspection->directory);
+	genl_later_end(&inspection->later, err);
+	kfree(inspection);
+}
+
+static int inspection_start(struct sk_buff *skb, struct genl_info *info,
+			    const struct path *directory, const char *names, unsigned int count)
+{
+	struct inspection *inspection = kmalloc(sizeof(*inspection), GFP_KERNEL);
+	int err;
+
+	if (!inspection)
+		return -ENOMEM;
+	*inspection = (struct inspection){
+		.cred = get_current_cred(),
+		.directory = *directory,
+		.names = names,
+		.count = count,
+	};
+	path_get(directory);
+	err = genl_later_start(&inspections, &inspection->later, skb, info, inspection_run);
+	if (err != -EINTR) {
+		path_put(directory);
+		put_cred(inspection->cred);
+		kfree(inspection);
+	}
+	return err;
 }
 
 static int inspect_doit(struct sk_buff *skb, struct genl_info *info)
@@ -221,7 +273,7 @@ static int inspect_doit(struct sk_buff *skb, struct genl_info *info)
 	if (!directory)
 		return refuse(info, -EBADF, "the source is not an open descriptor");
 	if (d_can_lookup(directory->f_path.dentry))
-		err = reply_with_states(info, &directory->f_path, names, count);
+		err = inspection_start(skb, info, &directory->f_path, names, count);
 	else
 		err = refuse(info, -EINVAL, "the source is not a directory");
 	fput(directory);
@@ -262,10 +314,18 @@ static struct genl_family family __ro_after_init = {
 
 int __init dataset_netlink_init(void)
 {
-	return genl_register_family(&family);
+	int err = genl_later_queue_init(&inspections, "nvwan_inspect");
+
+	if (err)
+		return err;
+	err = genl_register_family(&family);
+	if (err)
+		genl_later_queue_exit(&inspections);
+	return err;
 }
 
 void dataset_netlink_exit(void)
 {
 	genl_unregister_family(&family);
+	genl_later_queue_exit(&inspections);
 }

@@ -89,15 +89,27 @@ static bool is_in_use(struct block_device *bdev)
 	return !divided && is_claimed_to_write(bdev_whole(bdev));
 }
 
-/* The disk and each partition have a page cache of their own. */
+/*
+ * The disk and each partition have a page cache of their own. Writing one out can take
+ * minutes, for which no open or close of the disk should have to wait.
+ */
 static void write_back(struct block_device *bdev)
 {
+	struct gendisk *disk = bdev->bd_disk;
 	struct block_device *part;
 	unsigned long index;
 
-	xa_for_each(&bdev->bd_disk->part_tbl, index, part)
-		if (parts_overlap(part, bdev))
-			sync_blockdev(part);
+	mutex_lock(&disk->open_mutex);
+	xa_for_each(&disk->part_tbl, index, part) {
+		if (!parts_overlap(part, bdev))
+			continue;
+		get_device(&part->bd_device);
+		mutex_unlock(&disk->open_mutex);
+		sync_blockdev(part);
+		put_device(&part->bd_device);
+		mutex_lock(&disk->open_mutex);
+	}
+	mutex_unlock(&disk->open_mutex);
 }
 
 static u64 encode_writes(struct dataset_view *view, unsigned long sectors, bool in_use)
@@ -121,9 +133,9 @@ static void view_refresh(struct dataset_view *view, struct block_device *self)
 	struct view_counts now, *shown = &view->shown;
 
 	mutex_lock(&view->lock);
+	write_back(bdev);
 	/* Partitions come and go under this lock. */
 	mutex_lock(&bdev->bd_disk->open_mutex);
-	write_back(bdev);
 	now.reads = part_stat_read(bdev, ios[STAT_READ]);
 	now.sectors_read = part_stat_read(bdev, sectors[STAT_READ]);
 	now.sectors_written = sectors_changed_in(bdev);

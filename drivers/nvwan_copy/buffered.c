@@ -1,0 +1,45 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Buffered I/O to a file that was opened with O_DIRECT.
+ *
+ * Overlayfs and ZFS go by how a file was opened, whatever the kiocb says, so
+ * buffered I/O needs a second open file. NFS may refuse that to a file whose mode
+ * no longer allows it. It goes by the kiocb, so the first one serves there.
+ */
+#include <linux/file.h>
+#include <linux/sched.h>
+
+#include "buffered.h"
+
+static struct file *buffered_open(struct file *file)
+{
+	struct file *buffered;
+
+	if (!copy_buffered_is_apart(file))
+		return get_file(file);
+	buffered = dentry_open(&file->f_path, file->f_flags & ~O_DIRECT, file->f_cred);
+	return IS_ERR(buffered) ? get_file(file) : buffered;
+}
+
+struct file *copy_buffered_get(struct file *file, struct file **slot)
+{
+	/* Pairs with the exchange: the workers of two CPUs may ask at once. */
+	struct file *buffered = smp_load_acquire(slot), *first;
+
+	if (buffered)
+		return buffered;
+	buffered = buffered_open(file);
+	first = cmpxchg(slot, NULL, buffered);
+	if (first)
+		copy_buffered_put(buffered);
+	return first ?: buffered;
+}
+
+void copy_buffered_put(struct file *buffered)
+{
+	/* A worker's fput() is delayed, and would keep the mount busy after the job's end. */
+	if (buffered && (current->flags & PF_KTHREAD))
+		__fput_sync(buffered);
+	else if (buffered)
+		fput(buffered);
+}
