@@ -48,6 +48,7 @@ def test_it_reads_ahead_and_never_serves_what_was_overwritten(lab):
     fails(near, f"dd if=new of={device} oflag=direct bs=4k count=1", "error")
     fails(near, f"nvwan disconnect -n {NQN}", "exported|held|in use")
     near.run(f"nvme disconnect -n {RELAYED}; nvwan gateway del -n {NQN}")
+    lab.far.run(f"nvwan export del -n {NQN}")
     equal((controllers(near), near.glob("/dev/nvwan-*")), ([], []))
     equal(near.read("/sys/kernel/nvwan/memory/pools"), "0")
 

@@ -4,14 +4,16 @@
 import os
 import random
 from collections import Counter
+from pathlib import Path
 
-from harness import equal, fails
+from harness import cases, equal, fails
 from harness.datasets import URL, export, identical
 from harness.metrics import checked, total
 from harness.wire import PAYLOAD_OFFSET, damaged
 from lab import NQN, MiB, digest, ram_drive, random_file, wait_for
 
 SIZE = 4 * MiB
+LATE_HOST = (Path(__file__).parent / "guest/late_digest.py").read_text()
 DAMAGE = "damaged on the wire"
 RUNS = int(os.environ.get("NVWAN_DAMAGE_RUNS", 3))
 
@@ -139,3 +141,13 @@ def test_no_wrong_byte_in_many_runs(lab):
           f"statuses {sorted(statuses.items())}", flush=True)
     equal(wrong, 0)
     assert any(status == 0 for _, status in statuses), statuses
+
+
+@cases("addr", "addr6")
+def test_a_connection_that_ends_before_a_digest_leaves_the_target_working(lab, family):
+    near, drive = lab.near, ram_drive(lab.far, MiB)
+    lab.far.run(f"nvwan export add {drive} -n {NQN} -a far -a far6 --allow-any")
+    for when in ("late", "never"):
+        near.run(f"python3 -IS - {getattr(lab.far, family)} {NQN} {when}", stdin=LATE_HOST)
+    near.run(f"nvwan copy nvme+tcp://far/{NQN} out; cmp {drive} out", timeout=30)
+    assert not any(path["digest_errors"] for path in near.run("nvwan -j show").json()["paths"])

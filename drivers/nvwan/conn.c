@@ -8,6 +8,7 @@
 #include "control.h"
 #include "disk.h"
 #include "handshake.h"
+#include "late_digest.h"
 #include "path.h"
 #include "tuning.h"
 #include "wire.h"
@@ -108,6 +109,8 @@ static bool join_path(struct nvwan_conn *conn, const struct nvwan_path_key *key)
 	list_move_tail(&conn->link, &path->conns);
 	if (key->role == NVWAN_ROLE_HOST)
 		nvwan_disks_bind(conn->queue, path);
+	else
+		nvwan_late_digest_guard(conn->sk);
 	return true;
 }
 
@@ -218,4 +221,5 @@ void nvwan_conns_exit(void)
 		list_for_each_entry_safe(conn, next, &path->conns, link)
 			conn_release(conn);
 	}
+	nvwan_late_digest_exit();
 }

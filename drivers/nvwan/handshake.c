@@ -42,6 +42,15 @@ enum nvwan_owner nvwan_socket_owner(const struct sock *sk)
 	return NVWAN_OWNER_OTHER;
 }
 
+/* A socket that nvmet-tcp has not yet taken up still has its listener's callback. */
+bool nvwan_socket_is_served(const struct sock *sk)
+{
+	char name[KSYM_SYMBOL_LEN];
+
+	sprint_symbol_no_offset(name, (unsigned long)READ_ONCE(sk->sk_data_ready));
+	return str_has_prefix(name, "nvmet_tcp_data_ready");
+}
+
 void nvwan_handshake_widen(struct sock *sk)
 {
 	WRITE_ONCE(sk->sk_rcvbuf, WIDE_RCVBUF);

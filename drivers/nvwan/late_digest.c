@@ -1,0 +1,230 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Keeps nvmet-tcp from hanging when a connection ends just before a data digest.
+ *
+ * As it releases a queue, nvmet-tcp drops the commands that still lack data, and waits for all
+ * others. It never runs one that has its data but not its digest. So it waits for ever, and
+ * every later Connect, from any host, waits behind it.
+ *
+ * A guarded socket's read of a digest therefore returns only with all four bytes. If the
+ * connection ends first, they are zeroes, and nvmet-tcp drops the command as it does a damaged one.
+ */
+#include <linux/delay.h>
+#include <linux/hashtable.h>
+#include <linux/nvme-tcp.h>
+#include <linux/slab.h>
+#include <linux/srcu.h>
+#include <net/tcp.h>
+
+#include "handshake.h"
+#include "late_digest.h"
+
+/* The wait ties up one of nvmet's workers, and a host need not have asked for keep-alives. */
+#define DIGEST_PATIENCE	(30 * HZ)
+#define PAUSE_MIN_US	50
+#define PAUSE_MAX_US	4000
+/* How often to look for sockets that nvmet has accepted, and for those that it has released. */
+#define ACCEPT_POLL	DIV_ROUND_UP(HZ, 200)
+#define RELEASE_POLL	HZ
+
+struct guard {
+	struct hlist_node hashed;
+	struct rcu_head rcu;
+	struct sock *sk;	/* held, and so is its network namespace */
+	bool installed;
+	bool after_data;	/* the last read was of data; the reader's alone */
+	bool needless;		/* it has no digests, or has TLS */
+};
+
+/* A socket's operations, with this file's recvmsg(). One for IPv4 and one for IPv6. */
+struct guarded_ops {
+	struct proto_ops ops;
+	const struct proto_ops *stock;
+};
+
+static void guards_tend(struct work_struct *work);
+
+/* Guards changes to the table, and the setting up of the operations. Readers use the SRCU. */
+static DEFINE_MUTEX(guards_lock);
+DEFINE_STATIC_SRCU(guards_srcu);
+static DEFINE_HASHTABLE(guards, 10);
+static DECLARE_DELAYED_WORK(tending, guards_tend);
+static struct guarded_ops by_family[2];
+static bool unloading;
+
+static struct guarded_ops *ops_of(const struct sock *sk)
+{
+	return &by_family[sk->sk_family == AF_INET6];
+}
+
+static struct guard *guard_find(const struct sock *sk)
+{
+	struct hlist_head *bucket = &guards[hash_min((uintptr_t)sk, HASH_BITS(guards))];
+	struct guard *guard;
+
+	hlist_for_each_entry_srcu(guard, bucket, hashed, srcu_read_lock_held(&guards_srcu)) {
+		if (guard->sk == sk)
+			return guard;
+	}
+	return NULL;
+}
+
+/* It polls, because nvmet-tcp's callbacks wake nobody who sleeps on the socket. */
+static int read_digest(struct socket *sock, struct msghdr *msg, int flags)
+{
+	unsigned long deadline = jiffies + DIGEST_PATIENCE;
+	unsigned int pause_us = PAUSE_MIN_US;
+	size_t left = NVME_TCP_DIGEST_LENGTH;
+	int ret;
+
+	for (;;) {
+		ret = ops_of(sock->sk)->stock->recvmsg(sock, msg, left, flags);
+		left -= max(ret, 0);
+		if (!left || !ret || (ret < 0 && ret != -EAGAIN) || time_after(jiffies, deadline))
+			break;
+		if (READ_ONCE(unloading))
+			return NVME_TCP_DIGEST_LENGTH - left ?: -EAGAIN;
+		usleep_range_state(pause_us, 2 * pause_us, TASK_IDLE);
+		pause_us = min_t(unsigned int, 2 * pause_us, PAUSE_MAX_US);
+	}
+	iov_iter_zero(left, &msg->msg_iter);
+	return NVME_TCP_DIGEST_LENGTH;
+}
+
+/* nvmet-tcp reads data into pages, and then either a digest or eight bytes of a header. */
+static int guarded_recvmsg(struct socket *sock, struct msghdr *msg, size_t size, int flags)
+{
+	int ret, section = srcu_read_lock(&guards_srcu);
+	bool is_data = iov_iter_is_bvec(&msg->msg_iter);
+	struct guard *guard = guard_find(sock->sk);
+	bool follows_data = guard && guard->after_data && !is_data;
+
+	if (guard)
+		guard->after_data = is_data;
+	if (follows_data && size == NVME_TCP_DIGEST_LENGTH) {
+		ret = read_digest(sock, msg, flags);
+	} else {
+		if (follows_data)
+			WRITE_ONCE(guard->needless, true);
+		ret = ops_of(sock->sk)->stock->recvmsg(sock, msg, size, flags);
+	}
+	srcu_read_unlock(&guards_srcu, section);
+	return ret;
+}
+
+/*
+ * Only once nvmet-tcp serves the socket itself, since TLS would copy these operations into
+ * tables that outlive this module. The callback lock keeps the socket from being released.
+ */
+static void guard_install(struct guard *guard)
+{
+	struct guarded_ops *guarded = ops_of(guard->sk);
+	struct sock *sk = guard->sk;
+	struct socket *sock;
+
+	read_lock_bh(&sk->sk_callback_lock);
+	sock = sk->sk_socket;
+	if (sock && nvwan_socket_is_served(sk)) {
+		if (!guarded->stock && !inet_csk(sk)->icsk_ulp_ops) {
+			guarded->stock = sock->ops;
+			guarded->ops = *sock->ops;
+			guarded->ops.recvmsg = guarded_recvmsg;
+		}
+		guard->installed = sock->ops == guarded->stock;
+		/* A reader that finds the operations finds them whole. */
+		if (guard->installed)
+			smp_store_release(&sock->ops, &guarded->ops);
+		else
+			WRITE_ONCE(guard->needless, true);
+	}
+	read_unlock_bh(&sk->sk_callback_lock);
+}
+
+static void guard_free(struct rcu_head *rcu)
+{
+	struct guard *guard = container_of(rcu, struct guard, rcu);
+	struct net *net = sock_net(guard->sk);
+
+	sock_put(guard->sk);
+	put_net(net);
+	kfree(guard);
+}
+
+static void guard_remove(struct guard *guard)
+{
+	struct sock *sk = guard->sk;
+
+	read_lock_bh(&sk->sk_callback_lock);
+	if (guard->installed && sk->sk_socket)
+		WRITE_ONCE(sk->sk_socket->ops, ops_of(sk)->stock);
+	read_unlock_bh(&sk->sk_callback_lock);
+	hash_del_rcu(&guard->hashed);
+	call_srcu(&guards_srcu, &guard->rcu, guard_free);
+}
+
+/* nvmet-tcp reads on after the connection has closed, until it releases the socket. */
+static bool guard_is_over(const struct guard *guard)
+{
+	if (READ_ONCE(guard->needless))
+		return true;
+	if (guard->installed)
+		return !READ_ONCE(guard->sk->sk_socket);
+	return READ_ONCE(guard->sk->sk_state) != TCP_ESTABLISHED;
+}
+
+static void guards_tend(struct work_struct *work)
+{
+	unsigned long delay = 0;
+	struct hlist_node *next;
+	struct guard *guard;
+	unsigned int bucket;
+
+	mutex_lock(&guards_lock);
+	hash_for_each_safe(guards, bucket, next, guard, hashed) {
+		if (!guard->installed)
+			guard_install(guard);
+		if (guard_is_over(guard))
+			guard_remove(guard);
+		else
+			delay = guard->installed ? delay ?: RELEASE_POLL : ACCEPT_POLL;
+	}
+	mutex_unlock(&guards_lock);
+	if (delay)
+		queue_delayed_work(system_unbound_wq, &tending, delay);
+}
+
+/* Without memory, the socket stays stock. */
+void nvwan_late_digest_guard(struct sock *sk)
+{
+	struct guard *guard = kzalloc(sizeof(*guard), GFP_KERNEL);
+
+	if (!guard)
+		return;
+	sock_hold(sk);
+	get_net(sock_net(sk));
+	guard->sk = sk;
+	mutex_lock(&guards_lock);
+	hash_add_rcu(guards, &guard->hashed, (uintptr_t)sk);
+	mutex_unlock(&guards_lock);
+	mod_delayed_work(system_unbound_wq, &tending, 0);
+}
+
+/* The controller has stopped, so no guard is added any more. */
+void nvwan_late_digest_exit(void)
+{
+	struct hlist_node *next;
+	struct guard *guard;
+	unsigned int bucket;
+
+	WRITE_ONCE(unloading, true);
+	cancel_delayed_work_sync(&tending);
+	hash_for_each_safe(guards, bucket, next, guard, hashed)
+		guard_remove(guard);
+	srcu_barrier(&guards_srcu);
+	if (!by_family[0].stock && !by_family[1].stock)
+		return;
+	/* For a task that is about to enter guarded_recvmsg(), is in it, or is leaving it. */
+	synchronize_rcu_tasks();
+	synchronize_srcu(&guards_srcu);
+	synchronize_rcu_tasks();
+}

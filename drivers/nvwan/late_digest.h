@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _NVWAN_LATE_DIGEST_H
+#define _NVWAN_LATE_DIGEST_H
+
+#include <net/sock.h>
+
+/* Guards a connection of nvmet-tcp until it ends. The caller holds @sk and its namespace. */
+void nvwan_late_digest_guard(struct sock *sk);
+
+void nvwan_late_digest_exit(void);
+
+#endif
