@@ -10,6 +10,7 @@ SIZE = 8 * MiB
 SPOT = 200
 # Once this much is copied, the samples of a resume leave that sector out.
 SPARSELY_SAMPLED = 2200 * 1024
+USUAL_KERNELS = ["6.1", "6.12"]
 
 
 def export(lab, drive, options=""):

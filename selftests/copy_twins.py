@@ -6,6 +6,7 @@ from harness import equal, fails
 from lab import NQN, wait_for
 
 URL = f"nvme+tcp://far/{NQN}"
+USUAL_KERNELS = ["6.12", "6.1"]
 
 
 def add_twin(node, name):

@@ -10,6 +10,7 @@ from lab import wait_for
 from tool_export import NQN, add, command, delete
 
 SECTION = f"[export]\nnqn = {NQN}\ndirectory = /tmp/tree\naddress = near\nallow-any = yes\n"
+USUAL_KERNELS = ["6.12", "6.1"]
 
 
 def served(lab):

@@ -6,6 +6,7 @@ from harness.datasets import export, fetch, identical, listing
 
 VOLUME = """mkdir -p tree/vol; mount -t tmpfs none tree/vol; echo top >tree/top
     for i in 1 2 3; do echo $i >tree/vol/$i; done"""
+USUAL_KERNELS = ["6.12", "6.1"]
 
 
 def refused(lab, arguments, message, directory="out"):

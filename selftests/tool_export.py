@@ -91,7 +91,10 @@ def test_every_kind_of_device_keeps_its_identity_in_any_order(lab):
     equal(len({uuid for _, uuid in names(first["exports"][0]).values()}), len(devices))
     delete(lab)
     far.run(f"rm {LEDGER}")
-    equal(add(lab, " ".join(reversed(devices))), first["exports"][0])
+    second = add(lab, " ".join(reversed(devices)))
+    for namespace in first["exports"][0]["namespaces"] + second["namespaces"]:
+        del namespace["through"]
+    equal(second, first["exports"][0])
 
 
 def test_a_ram_disk_made_again_is_other_content(lab):

@@ -16,6 +16,7 @@ SIZE = 4 * MiB
 LATE_HOST = (Path(__file__).parent / "guest/late_digest.py").read_text()
 DAMAGE = "damaged on the wire"
 RUNS = int(os.environ.get("NVWAN_DAMAGE_RUNS", 3))
+USUAL_KERNELS = ["6.12", "6.1"]
 
 
 def export_drive(lab, drive, nqn=NQN):

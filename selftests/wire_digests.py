@@ -10,6 +10,7 @@ from lab import (NQN, MiB, controllers, digest, null_drive, ram_drive, stock_con
                  wait_for)
 
 CONNECT = f"nvwan connect -a far -n {NQN}"
+USUAL_KERNELS = ["6.1", "6.12"]
 
 
 def state(node):
@@ -108,6 +109,7 @@ def test_a_lane_without_digests_stops_a_job(lab):
     stock_export(lab.far, null_drive(lab.far))
     copy = near.start(f"nvwan copy {near.out(CONNECT)} {null_drive(near)} {paced(8_000_000)}")
     wait_bytes(near, "copied", 1)
-    near.run(f"nvme connect -t tcp -a {lab.far.addr} -s 4420 -n {NQN} --duplicate-connect")
+    stock_export(lab.far, port=4421)
+    near.run(f"nvme connect -t tcp -a {lab.far.addr} -s 4421 -n {NQN}")
     wait_for(lambda: not copy.running, "the job to stop")
     assert copy.result.status == 1 and "without digests" in copy.result.stderr, copy.result

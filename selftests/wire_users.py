@@ -9,6 +9,7 @@ from lab import (NQN, KiB, MiB, controllers, digest, namespaces, null_drive, ram
                  wait_for)
 
 CONNECT = f"nvwan connect -a far -n {NQN}"
+USUAL_KERNELS = ["6.12", "6.1"]
 
 
 def make_tree(lab, size):
@@ -119,13 +120,13 @@ def test_a_page_fault_reads_no_window(lab):
 def test_a_job_that_fails_before_it_starts_is_logged(lab):
     near = lab.near
     fails(near, f"nvwan fetch {URL} out --label early", "closed")
-    fails(near, "nvwan copy missing out", "No such file")
-    fails(near, "nvwan copy --dry-run missing out", "No such file")
+    fails(near, "nvwan copy missing out", "does not exist")
+    fails(near, "nvwan copy --dry-run missing out", "does not exist")
     fails(near, "nvwan copy missing", "needs a source", status=2)
     fetch, copy = near.run("nvwan -j log").json()["transfers"]
     equal([fetch[key] for key in ("result", "kind", "label", "source", "source_nqn")],
           ["failed", "fetch", "early", URL, NQN])
-    assert "closed" in fetch["error"] and "No such file" in copy["error"], (fetch, copy)
+    assert "closed" in fetch["error"] and "does not exist" in copy["error"], (fetch, copy)
 
 
 def test_the_text_log_counts_deletions(lab):

@@ -140,26 +140,34 @@ static enum finding look_at_source(const struct copy_plan *plan, const struct st
 	return plan->doubts & NVWAN_COPY_DOUBT_SRC_OPEN ? UNKNOWN : found;
 }
 
-static bool is_written_to(const struct copy_set *set, const char *nqn)
+static unsigned int count_destination_lanes(const struct copy_set *set)
 {
-	for (size_t i = 0; i < set->count; i++)
-		if (!strcmp(set->plans[i].dst.nqn, nqn))
-			return true;
-	return false;
+	struct strlist seen = {};
+	unsigned int lanes = 0;
+
+	for (size_t i = 0; i < set->count; i++) {
+		const char *nqn = set->plans[i].dst.nqn;
+		struct controller_list ctrls;
+
+		if (!*nqn || strlist_has(&seen, nqn))
+			continue;
+		strlist_add(&seen, nqn);
+		ctrls = controller_list_of(nqn);
+		lanes += ctrls.count;
+		free(ctrls.item);
+	}
+	strlist_free(&seen);
+	return lanes;
 }
 
 void copy_guard_follow(struct copy_set *set)
 {
-	struct controller_list ctrls;
-	unsigned int lanes = 0;
+	unsigned int lanes;
 
 	if (monotonic_usec() < set->lanes_counted_at + USEC_PER_SEC)
 		return;
 	set->lanes_counted_at = monotonic_usec();
-	ctrls = controller_list();
-	for (size_t i = 0; i < ctrls.count; i++)
-		lanes += is_written_to(set, ctrls.item[i].nqn);
-	free(ctrls.item);
+	lanes = count_destination_lanes(set);
 	set->lanes_lost += set->lanes - MIN(lanes, set->lanes);
 	set->lanes = lanes;
 }

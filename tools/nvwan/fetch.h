@@ -50,11 +50,12 @@ enum fetch_mark {
 	MARK_COPY	= 1 << 18,	/* a hard link at the source, but a copy in DIR */
 	MARK_FILLED	= 1 << 19,	/* a directory with more than directories below it */
 	MARK_DOUBTFUL	= 1 << 20,	/* a directory whose mount may be missing at the source */
+	MARK_OUTDATED	= 1 << 21,	/* the source's file has changed since the export */
 
 	/* These describe the file system that it is on. */
-	MARK_FS_FSYNC	= 1 << 21,	/* syncfs() is no barrier there */
-	MARK_FS_FOREIGN	= 1 << 22,	/* it may keep neither modes nor inode numbers */
-	MARK_FS_FAT	= 1 << 23,	/* it keeps neither, and no ctime */
+	MARK_FS_FSYNC	= 1 << 22,	/* syncfs() is no barrier there */
+	MARK_FS_FOREIGN	= 1 << 23,	/* it may keep neither modes nor inode numbers */
+	MARK_FS_FAT	= 1 << 24,	/* it keeps neither, and no ctime */
 	MARK_FS		= MARK_FS_FSYNC | MARK_FS_FOREIGN | MARK_FS_FAT,
 };
 

@@ -313,7 +313,8 @@ void file_release(struct fetch_tree *tree, struct fetch_held_file *file, bool co
 			 "cannot flush it") &&
 		   publish(tree, entry, name);
 	close(file->fd);
-	if (!complete && (disturbed || !file->flushed))
+	/* A temporary stays only if a later run can continue it. */
+	if (!complete && (disturbed || !file->flushed || fetch_has(fetch, entry, MARK_OUTDATED)))
 		temp_remove(tree, entry, file->flushed);
 }
 

@@ -107,6 +107,12 @@ static void fail(struct fetch_flow *flow, struct fetch_piece *piece, int code, c
 	piece_drop(flow, piece);
 }
 
+static void fail_as_changed(struct fetch_flow *flow, struct fetch_piece *piece)
+{
+	fetch_mark(flow->fetch, piece->entry, MARK_OUTDATED);
+	fail(flow, piece, 0, FETCH_CHANGED);
+}
+
 /* A file that has its name is never written to: it is fetched anew, as a whole. */
 void piece_differs(struct fetch_flow *flow, struct fetch_piece *piece)
 {
@@ -140,7 +146,7 @@ static void read_failed(struct fetch_flow *flow, struct fetch_piece *piece, int 
 		piece->doubt++;
 		piece_queue(flow, piece);
 	} else if (error == EREMOTEIO) {
-		fail(flow, piece, 0, FETCH_CHANGED);
+		fail_as_changed(flow, piece);
 	} else {
 		piece->error = error;
 		piece->failed_at = monotonic_usec();
@@ -175,7 +181,7 @@ void piece_reaped(struct fetch_flow *flow, struct fetch_piece *piece,
 	else if (fault->step == NVWAN_COPY_STEP_READ || fault->step == NVWAN_COPY_STEP_SOURCE_END)
 		read_failed(flow, piece, fault->error);
 	else if (piece->checks)
-		fail(flow, piece, 0, FETCH_CHANGED);
+		fail_as_changed(flow, piece);
 	else if (fault->step == NVWAN_COPY_STEP_VERIFY || piece->existing)
 		piece_differs(flow, piece);
 	else

@@ -116,10 +116,13 @@ static void look_at_paths(struct transfer_watch *watch, const struct strlist *di
 	path_list_free(&paths);
 }
 
-/* A target drops a lane whose write arrives damaged, and tells the host nothing more. */
+/*
+ * A target drops a lane whose write arrives damaged, and tells the host nothing more. It closes
+ * several connections for one lane, and the job may end on the others before that lane is back.
+ */
 static uint64_t lanes_dropped(const struct transfer_watch *watch)
 {
-	return MIN(watch->peer_closes, watch->reconnects);
+	return MIN(watch->peer_closes, watch->reconnects ?: 1);
 }
 
 static void look(struct transfer_watch *watch, const struct copy_set *set, struct job_file *file)
