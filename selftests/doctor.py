@@ -51,7 +51,8 @@ def test_a_healthy_path_is_limited_by_the_network(lab, direction):
     copy(lab, *(ends if direction == "pull" else ends[::-1]))
     seen = named(lab.near, "network")
     equal({check["check"] for check in seen["checks"]},
-          {"mtu", "multipath", "bbr", "old-connection", "stock-peer", "loss", "tcp_mem"})
+          {"damage", "digests", "mtu", "multipath", "bbr", "old-connection", "stock-peer", "loss",
+           "tcp_mem"})
     named(lab.far, "network")
     assert "bottleneck network" in lab.near.out("nvwan show")
     text = lab.near.out("nvwan doctor")
