@@ -65,6 +65,7 @@ static void judge_failed_reads(struct supervisor *sup)
 	fetch->cut_off = outage_watch(sup->outage, sup->file.waiting);
 	if (is_gone(&plan->src)) {
 		plan->report.state = NVWAN_COPY_STATE_FAILED;
+		plan->report.error = ENODEV;
 		plan->report.error_step = NVWAN_COPY_STEP_READ;
 	} else if (!fetch->cut_off && was_cut_off) {
 		fetch_flow_retry(fetch);
