@@ -243,6 +243,8 @@ int fetch_flow_start(struct fetch *fetch, struct job_client *client, uint32_t id
 {
 	struct fetch_flow *flow = fetch->flow;
 
+	if (!flow->started)
+		systems_begin(fetch);
 	pthread_mutex_lock(&flow->lock);
 	flow->client = client;
 	flow->id = id;

@@ -58,20 +58,30 @@ bool system_keeps_inodes(int fd)
 	return type != OVERLAYFS_SUPER_MAGIC && !(marks_of(type) & MARK_FS_FOREIGN);
 }
 
+/* The thread may have --user's rights, which do not reach to block devices. */
+static void watch_system(const struct fetch *fetch, struct fetch_system *system)
+{
+	uid_t user = setfsuid(geteuid());
+
+	system->durable = fetch->options.dry_run ? NULL : durable_watch(system->fd);
+	setfsuid(user);
+}
+
+void systems_begin(struct fetch *fetch)
+{
+	if (fetch->system_count)
+		watch_system(fetch, fetch->systems);
+}
+
 static int open_system(struct fetch *fetch, struct fetch_system *system, int fd, dev_t dev)
 {
-	uid_t user;
-
 	*system = (struct fetch_system){
 		.dev = dev, .fd = fcntl(fd, F_DUPFD_CLOEXEC, 0), .marks = marks_of(type_of(fd)),
 	};
 	if (system->fd < 0)
 		return -errno;
-	/* The thread may have --user's rights, which do not reach to block devices. */
-	user = setfsuid(geteuid());
-	system->durable = fetch->options.dry_run ? NULL : durable_watch(fd);
-	setfsuid(user);
-	fetch->system_count++;
+	if (fetch->system_count++)
+		watch_system(fetch, system);
 	return 0;
 }
 

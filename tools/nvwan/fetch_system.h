@@ -12,6 +12,11 @@ bool system_keeps_inodes(int fd);
  * system's MARK_FS_* marks. Fails with a negative errno value, which is -E2BIG past the limit.
  */
 int system_add(struct fetch *fetch, uint32_t directory, int fd, dev_t dev);
+/*
+ * Starts to watch the remote drives beneath DIR itself. Call it once their lanes have digests:
+ * replacing every lane looks like a reboot of the target.
+ */
+void systems_begin(struct fetch *fetch);
 void systems_close(struct fetch *fetch);
 
 /*
