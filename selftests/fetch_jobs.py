@@ -46,6 +46,15 @@ def test_a_killed_fetch_is_not_done_and_is_continued(lab):
     equal(fetch(near, f"{export(lab)['device']} out")["resumed_bytes"], 0)
     identical(lab, "out")
 
+    # What a run has left is continued, unless it was written to.
+    device = export(lab)["device"]
+    for change in (":", "echo x | dd of=$(echo out/.nvwan1-*-*-*-*-*-*) conv=notrunc"):
+        near.run("rm out/large")
+        interrupt(signal.SIGINT)
+        near.run(change)
+        equal(bool(fetch(near, f"{device} out")["resumed_bytes"]), change == ":")
+        identical(lab, "out")
+
 
 def test_job_control_and_the_log(lab):
     near = lab.near

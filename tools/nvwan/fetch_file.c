@@ -16,7 +16,6 @@
 
 #define DIRECT_MIN	(1024 * 1024)
 #define WHOLE_MAX	(8 * DIRECT_MIN)
-#define PRIVATE		0600
 
 bool file_is_held(const struct fetch *fetch, uint32_t number)
 {
@@ -113,7 +112,7 @@ static int create_regular(struct fetch_tree *tree, uint32_t number)
 	const struct dataset_entry *entry = &fetch->entries[number];
 	bool plain = !fetch->masked && !fetch->options.owners && !attrs_have_xattrs(entry) &&
 		     !fetch_has(fetch, number, MARK_FS_FOREIGN);
-	int fd = make_temp(tree, number, plain ? attrs_mode(fetch, number) : PRIVATE);
+	int fd = make_temp(tree, number, plain ? attrs_mode(fetch, number) : TEMP_MODE);
 
 	if (!check(fetch, number, fd, "cannot create it"))
 		return -1;
@@ -237,8 +236,8 @@ static bool reopen(struct fetch_tree *tree, struct fetch_held_file *file)
 	file->fd = openat(tree_parent(tree, file->entry),
 			  temp_name(fetch, file->entry, resume->flushed, name),
 			  O_RDWR | TREE_FILE_FLAGS);
-	if (file->fd >= 0 && !fstat(file->fd, &st) &&
-	    temp_is_sound(&fetch->entries[file->entry], &st)) {
+	if (file->fd >= 0 && !fstat(file->fd, &st) && temp_is_sound(fetch, file->entry, &st)) {
+		fchmod(file->fd, TEMP_MODE);
 		file->flushed = resume->flushed;
 		return true;
 	}
@@ -268,7 +267,7 @@ bool file_hold(struct fetch_tree *tree, struct fetch_held_file *file)
 	const struct dataset_entry *entry = &fetch->entries[file->entry];
 
 	if (!fetch_has(fetch, file->entry, MARK_RESUMES) || !reopen(tree, file)) {
-		file->fd = make_temp(tree, file->entry, PRIVATE);
+		file->fd = make_temp(tree, file->entry, TEMP_MODE);
 		if (!check(fetch, file->entry, file->fd, "cannot create it"))
 			return false;
 		if (!admit(fetch, file->entry, file->fd) ||
@@ -298,7 +297,7 @@ void file_release(struct fetch_tree *tree, struct fetch_held_file *file, bool co
 {
 	struct fetch *fetch = tree->fetch;
 	uint32_t entry = file->entry;
-	bool disturbed = was_disturbed(fetch, file);
+	bool disturbed = was_disturbed(fetch, file), stays;
 	char name[TEMP_NAME_MAX];
 
 	if (disturbed)
@@ -312,9 +311,12 @@ void file_release(struct fetch_tree *tree, struct fetch_held_file *file, bool co
 		   check(fetch, entry, system_flush_entry(fetch, entry, file->fd),
 			 "cannot flush it") &&
 		   publish(tree, entry, name);
-	close(file->fd);
 	/* A temporary stays only if a later run can continue it. */
-	if (!complete && (disturbed || !file->flushed || fetch_has(fetch, entry, MARK_OUTDATED)))
+	stays = !complete && !disturbed && file->flushed && !fetch_has(fetch, entry, MARK_OUTDATED);
+	if (stays)
+		temp_seal(fetch, entry, file->fd);
+	close(file->fd);
+	if (!complete && !stays)
 		temp_remove(tree, entry, file->flushed);
 }
 

@@ -145,7 +145,7 @@ static bool adopt(struct survey *survey, const char *name, uint32_t entry, uint6
 	struct stat st;
 
 	if (!fetch_is_wanted(fetch, entry) || fetch_has(fetch, entry, MARK_RESUMES) ||
-	    listing_stat(&survey->at, name, &st) || !temp_is_sound(&fetch->entries[entry], &st) ||
+	    listing_stat(&survey->at, name, &st) || !temp_is_sound(fetch, entry, &st) ||
 	    temp_rename(survey->tree, entry, name, temp_name(fetch, entry, flushed, own)))
 		return false;
 	fetch_mark(fetch, entry, MARK_RESUMES);

@@ -11,11 +11,14 @@
 #include <sys/fsuid.h>
 #include <unistd.h>
 
+#include "fetch_attrs.h"
 #include "fetch_record.h"
 #include "fetch_temp.h"
 
 /* The digit is the form's version. */
 #define PREFIX ".nvwan1"
+/* With this mode it has its source's time, unless something has written to it since. */
+#define SEALED_MODE (TEMP_MODE | S_ISVTX)
 
 enum { GROUP, SHARD, NONCE, ENTRY, IDENTITY, FLUSHED, FIELDS };
 
@@ -66,10 +69,22 @@ bool temp_parse(const char *name, struct fetch_temp *temp)
 	return !name[-1] && (count == IDENTITY || count == FIELDS);
 }
 
-bool temp_is_sound(const struct dataset_entry *file, const struct stat *st)
+void temp_seal(struct fetch *fetch, uint32_t entry, int fd)
 {
-	return S_ISREG(st->st_mode) && st->st_nlink == 1 && (uint64_t)st->st_size == file->size &&
-	       st->st_uid == (uid_t)setfsuid(-1);
+	struct stat st;
+
+	if (!attrs_set_time(fetch, entry, fd, NULL) && !fstat(fd, &st) &&
+	    attrs_time_matches(fetch, entry, &st))
+		fchmod(fd, SEALED_MODE);
+}
+
+bool temp_is_sound(const struct fetch *fetch, uint32_t entry, const struct stat *st)
+{
+	bool sealed = (st->st_mode & ALLPERMS) == SEALED_MODE;
+
+	return S_ISREG(st->st_mode) && st->st_nlink == 1 && st->st_uid == (uid_t)setfsuid(-1) &&
+	       (uint64_t)st->st_size == fetch->entries[entry].size &&
+	       (!sealed || attrs_time_matches(fetch, entry, st));
 }
 
 int temp_rename(struct fetch_tree *tree, uint32_t entry, const char *from, const char *to)

@@ -5,6 +5,7 @@
 #include "fetch_tree.h"
 
 #define TEMP_NAME_MAX 96
+#define TEMP_MODE 0600
 
 /* What the name of a temporary says. */
 struct fetch_temp {
@@ -20,8 +21,10 @@ char *temp_name(const struct fetch *fetch, uint32_t entry, uint64_t flushed,
 bool temp_parse(const char *name, struct fetch_temp *temp);
 /* Differs for another name, and once the source's file has changed. */
 uint64_t temp_identity(const struct dataset_entry *file);
+/* Marks one that is left for a later run, so that a write in the meantime shows. */
+void temp_seal(struct fetch *fetch, uint32_t entry, int fd);
 /* Whether a file that is found under such a name may be written to, and then trusted. */
-bool temp_is_sound(const struct dataset_entry *file, const struct stat *st);
+bool temp_is_sound(const struct fetch *fetch, uint32_t entry, const struct stat *st);
 
 /* These work in the directory of @entry, and fail with a negative errno value. */
 int temp_rename(struct fetch_tree *tree, uint32_t entry, const char *from, const char *to);
