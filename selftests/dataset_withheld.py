@@ -80,6 +80,15 @@ def test_a_refresh_serves_nothing_that_was_withheld(lab):
     equal(served(lab), ["a.tmp", "data", "private/key"])
 
 
+def test_a_symlink_that_has_moved_keeps_what_is_withheld(lab):
+    lab.far.run("mkdir -p v1/tree v2/tree; touch v1/tree/x.key v2/tree/x.key; ln -s v1 latest")
+    add(lab, "latest/tree --exclude '*.key'")
+    lab.far.run("ln -sfn v2 latest")
+    fails(lab.far, command("/tmp/./latest//tree/"), r"last exported with --exclude '\*.key'")
+    add(lab, "latest/tree --exclude '*.key'")
+    equal(served(lab), [])
+
+
 def test_a_missing_mount_is_refused(lab):
     far = lab.far
     far.run("mkdir -p tree/run7")

@@ -77,6 +77,12 @@ int export_namespace_check(const char *nqn, const struct export_tree *tree,
 		if (shows(&before->namespaces[i], tree))
 			ret = check_successor(&before->namespaces[i], &last, tree, err);
 	source_free(&last);
+	if (ret)
+		return ret;
+	/* A symlink such as "latest" may lead to the next snapshot by now. */
+	ret = source_load(nqn, tree->typed, &last, err) ?:
+	      withheld_check(&last.withheld, withheld, tree->given, err);
+	source_free(&last);
 	return ret;
 }
 
@@ -117,7 +123,11 @@ void export_namespace_tree(struct nvmet_change *change, const char *nqn,
 void export_namespace_retire(struct nvmet_change *change, const char *nqn,
 			     const struct export_tree *tree, const struct export *before)
 {
+	const struct source_record by_name = { .withheld = tree->record.withheld };
+
 	change->code = change->code ?: source_save(nqn, tree->path, &tree->record, change->err);
+	if (!change->code && strcmp(tree->typed, tree->path))
+		change->code = source_save(nqn, tree->typed, &by_name, change->err);
 	for (size_t i = 0; !change->code && i < before->namespace_count; i++)
 		if (shows(&before->namespaces[i], tree))
 			nvmet_remove(change, NAMESPACE, nqn,

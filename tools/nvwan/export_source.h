@@ -19,7 +19,7 @@ struct source_record {
 	struct mounts mounts;
 };
 
-/* @directory is absolute and through no symlink. Free the record in either case. */
+/* @directory is absolute. One through a symlink has no mounts. Free the record in either case. */
 int source_load(const char *nqn, const char *directory, struct source_record *record,
 		struct error *err);
 void source_free(struct source_record *record);

@@ -11,6 +11,21 @@
 #include "export_view.h"
 #include "operand.h"
 
+static char *make_absolute(const char *given)
+{
+	char *here = *given == '/' ? NULL : getcwd(NULL, 0);
+	char *joined = xasprintf("%s/%s", here ?: "", given), *rest;
+	char *path = xzalloc(strlen(joined) + 1), *end = path;
+
+	for (char *name = strtok_r(joined, "/", &rest); name; name = strtok_r(NULL, "/", &rest))
+		if (strcmp(name, "."))
+			end = stpcpy(stpcpy(end, "/"), name);
+	*path = '/';
+	free(joined);
+	free(here);
+	return path;
+}
+
 static int tree_open(struct export_tree *tree, struct error *err)
 {
 	tree->path = realpath(tree->given, NULL);
@@ -64,6 +79,7 @@ int export_tree_open(struct export_tree **made, const char *directory,
 
 	*made = tree;
 	tree->given = directory;
+	tree->typed = make_absolute(directory);
 	tree->root = -1;
 	tree->has_user = user;
 	if (user && user_find(user, &tree->user, err))
@@ -90,5 +106,6 @@ void export_tree_free(struct export_tree *tree)
 	user_free(&tree->user);
 	source_free(&tree->record);
 	free(tree->path);
+	free(tree->typed);
 	free(tree);
 }

@@ -10,6 +10,7 @@
 struct export_tree {
 	const char *given;	/* as the user wrote it */
 	char *path;		/* absolute, through no symlink */
+	char *typed;		/* absolute, with its symlinks */
 	int root;
 	struct user user;
 	bool has_user;
