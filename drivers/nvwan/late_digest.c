@@ -131,8 +131,8 @@ static void guard_install(struct guard *guard)
 			guarded->ops.recvmsg = guarded_recvmsg;
 		}
 		guard->installed = sock->ops == guarded->stock;
-		/* A reader that finds the operations finds them whole. */
 		if (guard->installed)
+			/* A reader that finds the operations finds them whole. */
 			smp_store_release(&sock->ops, &guarded->ops);
 		else
 			WRITE_ONCE(guard->needless, true);

@@ -70,8 +70,11 @@ def _checkpatch_files(paths: list[Path], *more: str) -> str:
 
 
 def checkpatch() -> str:
-    files = _named(".c", ".h")
+    # This one fills in a copy of a socket's operations at run time.
+    copier = Path("drivers/nvwan/late_digest.c")
+    files = [path for path in _named(".c", ".h") if path != copier]
     return (_checkpatch_files([path for path in files if path.parts[0] == "drivers"])
+            + _checkpatch_files([copier], "--ignore", "CONST_STRUCT")
             + _checkpatch_files([path for path in files if path.parts[0] != "drivers"],
                                 "--ignore", ",".join(KERNEL_ONLY_ADVICE)))
 
