@@ -116,7 +116,7 @@ def test_flush_outlives_its_lane(lab):
     _, remote = connect(lab)
     command = reset(lab)
     lab.link.cut()
-    process = near.start(f": >empty; nvwan copy --force empty {remote}")
+    process = near.start(f": >empty; nvwan copy --force --no-digest empty {remote}")
     wait_for(lambda: jobs_in_kernel(near), "the job")
     near.start(command)
     wait_for(lambda: not near.out("ss -Htn state established dport = 4420 | tail -n +2"),

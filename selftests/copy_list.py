@@ -85,10 +85,10 @@ def test_dry_run_shows_both_sides(lab):
 def test_signatures_take_few_reads(lab):
     near, far = lab.near, lab.far
     stock_export(far, ram_drive(far, 64 * MiB, seed=None))
-    remote = stock_connect(near, far.addr, options="-g -G")
+    remote = stock_connect(near, far.addr)
     stat, = near.glob("/sys/block/nvme*c*n*/stat")
     before = int(near.read(stat).split()[0])
-    near.run(f": >empty; nvwan copy empty {remote}")
+    near.run(f": >empty; nvwan copy --no-digest empty {remote}")
     reads = int(near.read(stat).split()[0]) - before
     assert 0 < reads <= 16, reads
 

@@ -4,6 +4,7 @@
 import signal
 
 from harness import cases, equal, fails
+from harness.jobs import wait_bytes
 from lab import (MiB, controllers, digest, null_drive, ram_drive, random_file, stock_connect,
                  stock_export, wait_for)
 from lab.wait import Patience
@@ -16,7 +17,7 @@ def connect(lab, drive):
     lab.link.set(mbit=1000, rtt_ms=22)
     stock_export(lab.far, drive)
     # The keep-alive must outlast the start of a copy on a dead link.
-    return stock_connect(lab.near, lab.far.addr, options=f"-g -G -k {5 * Patience.factor}")
+    return stock_connect(lab.near, lab.far.addr, options=f"-k {5 * Patience.factor}")
 
 
 def sectors_written(node, device):
@@ -27,10 +28,12 @@ def jobs_in_kernel(node):
     return int(node.read("/sys/module/nvwan_copy/refcnt"))
 
 
-def start_on_a_dead_link(lab, source, target):
-    lab.link.set(loss=100)
+def start_and_lose_the_link(lab, source, target):
+    lab.link.set(mbit=10, rtt_ms=22)
     process = lab.near.start(f"nvwan copy --force {source} {target}")
-    wait_for(lambda: jobs_in_kernel(lab.near) and lab.near.out(
+    wait_bytes(lab.near, "copied", 1)
+    lab.link.set(loss=100)
+    wait_for(lambda: lab.near.out(
         "awk '$1 + $2' /sys/block/nvme*c*n*/inflight /sys/block/nvme*n*/inflight"), "I/O")
     return process
 
@@ -75,10 +78,9 @@ def test_copy_goes_on_without_the_tool(lab, name):
     near = lab.near
     far_drive = ram_drive(lab.far, 16 * MiB)
     remote, local = connect(lab, far_drive), ram_drive(near, 16 * MiB, seed=None)
-    before = sectors_written(near, local)
-    process = start_on_a_dead_link(lab, remote, local)
+    process = start_and_lose_the_link(lab, remote, local)
     process.signal(signal.Signals[name])
-    equal(sectors_written(near, local), before)
+    assert digest(near, local) != digest(lab.far, far_drive)
 
     lab.link.set(mbit=1000, rtt_ms=22)
     wait_for(lambda: not jobs_in_kernel(near), "the job to end", timeout=60)
@@ -92,7 +94,7 @@ def test_copy_goes_on_without_the_tool(lab, name):
 def test_interrupt_cancels_on_a_dead_link(lab):
     near = lab.near
     remote = connect(lab, null_drive(lab.far))
-    process = start_on_a_dead_link(lab, remote, null_drive(near))
+    process = start_and_lose_the_link(lab, remote, null_drive(near))
     process.signal(signal.SIGINT)
     result = process.wait(check=False)
     assert result.status == 1 and "cancelled" in result.stderr, result

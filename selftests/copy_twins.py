@@ -16,7 +16,8 @@ def add_twin(node, name):
     else:
         node.run("modprobe sd_mod\n"
                  "modprobe scsi_debug per_host_store=1 vpd_use_hostno=0 dev_size_mb=8 delay=0")
-    wait_for(lambda: node.run(f"dd if=/dev/{name} of=/dev/null count=1", check=False).status == 0, name)
+    read = f"dd if=/dev/{name} of=/dev/null count=1"
+    wait_for(lambda: node.run(read, check=False).status == 0, name)
     node.run(f"yes {name} | head -c 8M | dd of=/dev/{name} bs=1M iflag=fullblock oflag=direct")
 
 
