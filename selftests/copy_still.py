@@ -26,7 +26,7 @@ def scribble(path, direct=True):
 def paused(node, arguments, after=1):
     """A job that has flushed its first part, and has more to do."""
     node.run(f"nvwan copy {arguments} --detach {paced(16_000_000)}")
-    wait_bytes(node, "flushed", after)
+    wait_bytes(node, "copied", after)
     node.run("nvwan job pause")
 
     def settled():
@@ -104,6 +104,42 @@ def test_a_drive_that_is_mounted_at_its_own_host_is_refused(lab):
     fails(near, f"nvwan copy {remote} out", "source .* at its own host.*--force")
     fails(near, f"nvwan copy out {remote} --force", "destination .* at its own host")
     assert "no single moment" in near.run(f"nvwan copy {remote} out --force").stderr
+
+
+def test_a_write_to_the_file_beneath_an_exported_loop_device_is_seen(lab):
+    near = lab.near
+    random_file(near, "image", SIZE)
+    random_file(near, "in", SIZE, seed=2)
+    remote = export(lab, near.out("losetup -f --show image"), "--writable")
+    for ends, result in ((f"{remote} out", "out"), (f"in {remote}", "in")):
+        paused(near, ends)
+        near.run(scribble("image", direct=False))
+        assert finish(near)["repaired_bytes"]
+        near.run(f"cmp image {result}")
+    fails(near, f"exec 3>>image; nvwan copy {remote} out", "at its own host")
+
+
+def test_an_image_that_is_mounted_is_refused_by_any_name(lab):
+    near = lab.near
+    second = near.out(f"truncate -s {SIZE} image; mkfs.ext4 -q image; losetup -f --show image")
+    near.run("mount $(losetup -f --show image) /mnt; echo x >in")
+    for name in ("image", second):
+        fails(near, f"nvwan copy {name} out", "mounted for writing on /mnt")
+        fails(near, f"nvwan copy in {name} --force", "mounted on /mnt")
+    fails(near, f"nvwan export add {second} -n {NQN} -a far --allow-any", "mounted for writing")
+
+
+def test_a_drive_that_has_grown_is_not_offered_as_whole(lab):
+    loop = lab.far.out("truncate -s 1M image; losetup -f --show image")
+    add = f"nvwan export add {loop} -n {NQN} -a far --allow-any"
+    fails(lab.far, f"{add}; truncate -s 2M image; losetup -c {loop}; {add}", "size that it had")
+    grown = lab.far.run(f"nvwan export del -n {NQN} >&2; {add} >&2; nvwan -j export").json()
+    equal(grown["exports"][0]["namespaces"][0]["size_bytes"], 2 * MiB)
+
+
+def test_a_new_file_does_not_get_the_mask_of_an_acl(lab):
+    equal(lab.near.out("echo x >in; chmod 600 in; setfacl -m u:7:r in; nvwan copy in out >&2\n"
+                       "stat -c %a in out").split(), ["640", "600"])
 
 
 def test_a_live_export_can_be_mounted(lab):

@@ -39,6 +39,11 @@ definitions:
       - {name: version, type: u64, doc: For a file that is watched.}
       - {name: flags, type: u32, enum: flag}
       - {name: error, type: u32, doc: A positive errno value; ESTALE if it is no regular file.}
+  - name: image
+    type: struct
+    members:
+      - {name: fd, type: u32, doc: A regular file that a loop device shows.}
+      - {name: writers, type: u32, doc: The drive's loop devices that have it open for writing.}
 
 attribute-sets:
   - name: dataset
@@ -64,6 +69,11 @@ attribute-sets:
           passes writes and flushes on if the source is open for writing.
       - {name: files, type: binary, doc: "Names in the source, each with a final zero byte."}
       - {name: states, type: binary, doc: A struct state for each name.}
+      - name: images
+        type: binary
+        doc: >-
+          For a block device without a relay, a struct image for each file in its
+          stack. Their other writers count as writers of the drive.
 
 operations:
   list:
@@ -78,7 +88,7 @@ operations:
       flags: [admin-perm]
       do:
         request:
-          attributes: [label, source-fd, map-fd, size, marks, mark-count, relay]
+          attributes: [label, source-fd, map-fd, size, marks, mark-count, relay, images]
         reply:
           attributes: [name]
     - name: del

@@ -31,6 +31,7 @@ static const struct nla_policy add_policy[] = {
 	[NVWAN_DATASET_A_MARKS] = { .type = NLA_U64 },
 	[NVWAN_DATASET_A_MARK_COUNT] = { .type = NLA_U32 },
 	[NVWAN_DATASET_A_RELAY] = { .type = NLA_FLAG },
+	[NVWAN_DATASET_A_IMAGES] = { .type = NLA_BINARY },
 };
 
 static const struct nla_policy del_policy[] = {
@@ -95,6 +96,19 @@ static struct dataset_source *parse_tree(struct file *root, struct genl_info *in
 	return source;
 }
 
+static struct dataset_source *parse_view(struct file *file, struct genl_info *info)
+{
+	struct dataset_images images = {};
+	int err = dataset_images_parse(&images, info->attrs[NVWAN_DATASET_A_IMAGES]);
+	struct dataset_source *source;
+
+	source = err ? ERR_PTR(refuse(info, err, "the images cannot be watched")) :
+		       dataset_view_new(file, &images);
+	if (IS_ERR(source))
+		dataset_images_free(&images);
+	return source;
+}
+
 static struct dataset_source *parse_source(struct file *file, struct genl_info *info)
 {
 	bool relay = nla_get_flag(info->attrs[NVWAN_DATASET_A_RELAY]);
@@ -104,6 +118,8 @@ static struct dataset_source *parse_source(struct file *file, struct genl_info *
 		return ERR_PTR(refuse(info, -EBADF, "the source is not open for reading"));
 	if (relay && !S_ISBLK(mode))
 		return ERR_PTR(refuse(info, -EINVAL, "a relay needs a block device"));
+	if (info->attrs[NVWAN_DATASET_A_IMAGES] && (relay || !S_ISBLK(mode)))
+		return ERR_PTR(refuse(info, -EINVAL, "only a block device's view takes images"));
 	if (S_ISDIR(mode))
 		return parse_tree(file, info);
 	if (!S_ISBLK(mode))
@@ -114,7 +130,7 @@ static struct dataset_source *parse_source(struct file *file, struct genl_info *
 	/* Each such layer adds to the stack when a read completes. */
 	if (dataset_disk_is_stacked(I_BDEV(file->f_mapping->host)))
 		return ERR_PTR(refuse(info, -ELOOP, "the source is itself a view or a relay"));
-	return relay ? dataset_relay_new(file) : dataset_view_new(file);
+	return relay ? dataset_relay_new(file) : parse_view(file, info);
 }
 
 static int add_disk_for(struct genl_info *info, char name[DISK_NAME_LEN])

@@ -24,6 +24,7 @@ struct view_counts {
 
 struct dataset_view {
 	struct dataset_drive drive;
+	struct dataset_images images;
 	atomic_long_t passed;		/* sectors that were changed through it */
 	/* The drive's own counts start again at a reboot, and could then repeat. */
 	u64 first_count;
@@ -31,6 +32,7 @@ struct dataset_view {
 	struct mutex lock;		/* for the rest; outside the drive's open_mutex */
 	struct view_counts shown;
 	unsigned long bypassed;		/* sectors that were changed past it, at least */
+	unsigned long passed_before;	/* at the last refresh */
 	u64 epoch;
 };
 
@@ -91,9 +93,10 @@ static bool is_in_use(struct block_device *bdev)
 
 /*
  * The disk and each partition have a page cache of their own. Writing one out can take
- * minutes, for which no open or close of the disk should have to wait.
+ * minutes, for which no open or close of the disk should have to wait. A cache is @stale
+ * once something was written through the view.
  */
-static void write_back(struct block_device *bdev)
+static void write_back(struct block_device *bdev, bool stale)
 {
 	struct gendisk *disk = bdev->bd_disk;
 	struct block_device *part;
@@ -106,6 +109,8 @@ static void write_back(struct block_device *bdev)
 		get_device(&part->bd_device);
 		mutex_unlock(&disk->open_mutex);
 		sync_blockdev(part);
+		if (stale)
+			invalidate_bdev(part);
 		put_device(&part->bd_device);
 		mutex_lock(&disk->open_mutex);
 	}
@@ -115,6 +120,7 @@ static void write_back(struct block_device *bdev)
 static u64 encode_writes(struct dataset_view *view, unsigned long sectors, bool in_use)
 {
 	unsigned long bypassed = sectors - atomic_long_read(&view->passed);
+	u64 beneath = dataset_images_closes(&view->images) * (NVWAN_SMART_SECTORS + 1);
 
 	/* Writes that are still in flight can only make it too small. */
 	if ((long)(bypassed - view->bypassed) > 0) {
@@ -123,7 +129,7 @@ static u64 encode_writes(struct dataset_view *view, unsigned long sectors, bool 
 	}
 	return NVWAN_SMART_VALID | (in_use ? NVWAN_SMART_IN_USE : 0) |
 	       (view->drive.source.write ? 0 : NVWAN_SMART_READ_ONLY) |
-	       (view->epoch & NVWAN_SMART_EPOCH) |
+	       ((view->epoch + beneath) & NVWAN_SMART_EPOCH) |
 	       ((view->first_count + sectors) & NVWAN_SMART_SECTORS);
 }
 
@@ -131,16 +137,21 @@ static void view_refresh(struct dataset_view *view, struct block_device *self)
 {
 	struct block_device *bdev = view->drive.source.below;
 	struct view_counts now, *shown = &view->shown;
+	unsigned long passed;
+	bool in_use;
 
 	mutex_lock(&view->lock);
-	write_back(bdev);
+	passed = atomic_long_read(&view->passed);
+	write_back(bdev, passed != view->passed_before);
+	view->passed_before = passed;
 	/* Partitions come and go under this lock. */
 	mutex_lock(&bdev->bd_disk->open_mutex);
 	now.reads = part_stat_read(bdev, ios[STAT_READ]);
 	now.sectors_read = part_stat_read(bdev, sectors[STAT_READ]);
 	now.sectors_written = sectors_changed_in(bdev);
-	now.writes = encode_writes(view, now.sectors_written, is_in_use(bdev));
+	in_use = is_in_use(bdev) || dataset_images_in_use(&view->images);
 	mutex_unlock(&bdev->bd_disk->open_mutex);
+	now.writes = encode_writes(view, now.sectors_written, in_use);
 
 	part_stat_lock();
 	part_stat_add(self, ios[STAT_READ], now.reads - shown->reads);
@@ -209,10 +220,11 @@ static void view_destroy(struct dataset_source *source)
 
 	dataset_drive_drain(&view->drive);
 	dataset_drive_exit(&view->drive);
+	dataset_images_free(&view->images);
 	kfree(view);
 }
 
-struct dataset_source *dataset_view_new(struct file *file)
+struct dataset_source *dataset_view_new(struct file *file, const struct dataset_images *images)
 {
 	struct dataset_view *view = kzalloc(sizeof(*view), GFP_KERNEL);
 	struct dataset_source *source;
@@ -222,6 +234,7 @@ struct dataset_source *dataset_view_new(struct file *file)
 		return ERR_PTR(-ENOMEM);
 	}
 	mutex_init(&view->lock);
+	view->images = *images;
 	view->first_count = get_random_u64();
 	view->epoch = get_random_u64();
 	source = &view->drive.source;

@@ -3,8 +3,12 @@
 #define _NVWAN_DATASET_VIEW_H
 
 #include "disk.h"
+#include "image.h"
 
-/* @file is a block device, which takes writes if it is open for them. May be an error pointer. */
-struct dataset_source *dataset_view_new(struct file *file);
+/*
+ * @file is a block device, which takes writes if it is open for them. The view takes over
+ * @images, unless the result is an error pointer.
+ */
+struct dataset_source *dataset_view_new(struct file *file, const struct dataset_images *images);
 
 #endif

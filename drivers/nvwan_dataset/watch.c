@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Notices writers on tmpfs and hugetlbfs. There a page that was first read through a shared
- * mapping is writable at once, so a store sets no time. But a mapping needs a file that is open
- * for writing, and fsnotify tells when that is closed.
+ * Notices writers that no time shows. On tmpfs and hugetlbfs a page that was first read through
+ * a shared mapping is writable at once, so a store sets no time. The times of a loop device's
+ * file move with the device's own writes. But any writer needs a file that is open for writing,
+ * and fsnotify tells when that is closed.
  */
 #include <linux/delay.h>
+#include <linux/file.h>
 #include <linux/iversion.h>
 #include <linux/magic.h>
 #include <linux/random.h>
@@ -26,10 +28,24 @@ static struct fsnotify_group *group;
 static DEFINE_MUTEX(watches_lock);
 static LIST_HEAD(watches);
 static atomic_t nr_allocated;
+/* For the list, and each one's count. */
+static DEFINE_SPINLOCK(files_lock);
+static LIST_HEAD(files);
 
 bool dataset_needs_watch(const struct inode *inode)
 {
 	return inode->i_sb->s_magic == TMPFS_MAGIC || inode->i_sb->s_magic == HUGETLBFS_MAGIC;
+}
+
+static void count_close(const struct inode *inode)
+{
+	struct dataset_file_watch *watch;
+
+	spin_lock(&files_lock);
+	list_for_each_entry(watch, &files, node)
+		if (file_inode(watch->file) == inode)
+			WRITE_ONCE(watch->closes, watch->closes + 1);
+	spin_unlock(&files_lock);
 }
 
 /* This runs while the file still counts as open for writing, so the two signs leave no gap. */
@@ -42,6 +58,7 @@ static int watch_event(struct fsnotify_group *unused, u32 mask, const void *data
 
 	if (!(mask & FS_CLOSE_WRITE) || !path || !d_is_reg(path->dentry))
 		return 0;
+	count_close(d_inode(path->dentry));
 	inode = d_inode(nvwan_compat_real_dentry(path->dentry));
 	if (dataset_needs_watch(inode))
 		inode_inc_iversion(inode);
@@ -103,6 +120,28 @@ int dataset_watch(struct super_block *sb, u64 *epoch)
 		*epoch = watch->epoch;
 	mutex_unlock(&watches_lock);
 	return PTR_ERR_OR_ZERO(watch);
+}
+
+int dataset_watch_file(struct dataset_file_watch *watch, struct file *file)
+{
+	u64 epoch;
+	int err = dataset_watch(file_inode(file)->i_sb, &epoch);
+
+	if (err)
+		return err;
+	watch->file = get_file(file);
+	spin_lock(&files_lock);
+	list_add(&watch->node, &files);
+	spin_unlock(&files_lock);
+	return 0;
+}
+
+void dataset_unwatch_file(struct dataset_file_watch *watch)
+{
+	spin_lock(&files_lock);
+	list_del(&watch->node);
+	spin_unlock(&files_lock);
+	fput(watch->file);
 }
 
 int __init dataset_watches_init(void)

@@ -12,6 +12,17 @@ bool dataset_needs_watch(const struct inode *inode);
  */
 int dataset_watch(struct super_block *sb, u64 *epoch);
 
+/* Counts the writers of one file as they close it, on any file system. */
+struct dataset_file_watch {
+	struct list_head node;
+	struct file *file;
+	unsigned long closes;
+};
+
+/* It holds @file until it is ended. */
+int dataset_watch_file(struct dataset_file_watch *watch, struct file *file);
+void dataset_unwatch_file(struct dataset_file_watch *watch);
+
 int dataset_watches_init(void);
 void dataset_watches_exit(void);
 

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "blockdev.h"
+#include "loop.h"
 #include "sysfs.h"
 
 /* Deeper than any real stack of devices. */
@@ -169,9 +170,24 @@ static bool rests_on(dev_t upper, dev_t lower)
 	return found;
 }
 
+/* Two volumes on one loop device are apart, but how two loop devices are divided is not known. */
+static bool share_an_image(const struct blockdev_stack *a, const struct blockdev_stack *b)
+{
+	for (size_t i = 0; i < a->count; i++)
+		for (size_t j = 0; j < b->count; j++)
+			if (a->item[i] != b->item[j] && loops_share_bytes(a->item[i], b->item[j]))
+				return true;
+	return false;
+}
+
 bool blockdev_overlap(dev_t a, dev_t b)
 {
-	return a && b && (rests_on(a, b) || rests_on(b, a));
+	struct blockdev_stack one = blockdev_stack(a), other = blockdev_stack(one.count ? b : 0);
+	bool overlap = blockdev_stacks_overlap(&one, &other) || share_an_image(&one, &other);
+
+	free(one.item);
+	free(other.item);
+	return overlap;
 }
 
 /* btrfs gives its mounts numbers of their own, and a source such as /dev/root may not exist. */
@@ -204,12 +220,17 @@ static int find_mounts(dev_t dev, struct blockdev_use *use, struct error *err)
 	return 0;
 }
 
-bool blockdev_mounted_rw(dev_t dev, char mount[PATH_MAX])
+bool blockdev_mounted_rw(const struct stat *st, char mount[PATH_MAX])
 {
+	struct strlist loops = S_ISREG(st->st_mode) ? loops_over(st) : (struct strlist){};
 	struct blockdev_use use = {};
 	struct error ignored = {};
 
-	find_mounts(dev, &use, &ignored);
+	if (S_ISBLK(st->st_mode))
+		find_mounts(st->st_rdev, &use, &ignored);
+	for (size_t i = 0; i < loops.count; i++)
+		find_mounts(device_at(loops.item[i]), &use, &ignored);
+	strlist_free(&loops);
 	str_copy(mount, use.mounted_rw, PATH_MAX);
 	return *mount;
 }

@@ -22,7 +22,7 @@ int blockdev_open(dev_t dev, int flags);
 bool blockdev_is_stacked(dev_t dev);
 /* The disk that holds a partition; any other device is its own. */
 dev_t blockdev_disk(dev_t dev);
-/* Whether they are the same, or one is a partition of the other or stacked on it. */
+/* Whether they are the same, one rests on the other, or they are loop devices over one file. */
 bool blockdev_overlap(dev_t a, dev_t b);
 
 /* A device, and then all that it rests on; empty for device 0. Free the item. */
@@ -34,7 +34,7 @@ struct blockdev_stack {
 struct blockdev_stack blockdev_stack(dev_t dev);
 /* Its partitions, and the devices that are stacked directly on it. Free the item. */
 struct blockdev_stack blockdev_above(dev_t dev);
-/* As blockdev_overlap(), without reading sysfs again. */
+/* Whether they are the same or one rests on the other, without reading sysfs again. */
 bool blockdev_stacks_overlap(const struct blockdev_stack *a, const struct blockdev_stack *b);
 
 /* Who uses a device or any that overlaps it. Each text is "" if nobody does. */
@@ -50,8 +50,8 @@ struct blockdev_use {
 
 /* Call it before claiming @path yourself. */
 int blockdev_use(const char *path, dev_t dev, struct blockdev_use *use, struct error *err);
-/* Whether a file system that can write is mounted from it, or from one that overlaps it. */
-bool blockdev_mounted_rw(dev_t dev, char mount[PATH_MAX]);
+/* Whether a file system that can write is mounted from some of this device or image file. */
+bool blockdev_mounted_rw(const struct stat *st, char mount[PATH_MAX]);
 /* Whether it is in use at all, with @text as in "mounted on /data". */
 bool blockdev_use_text(const struct blockdev_use *use, char text[BLOCKDEV_USE_TEXT_MAX]);
 /* Whether nvmet serves this regular file, or a device that overlaps this one. */

@@ -218,9 +218,7 @@ static int check_source_use(const struct copy_end *src, const struct stamp *stam
 {
 	char mount[PATH_MAX];
 
-	if (!copy_end_is_device(src))
-		return 0;
-	if (blockdev_mounted_rw(src->st.st_rdev, mount))
+	if ((copy_end_is_device(src) || src->loop) && blockdev_mounted_rw(&src->st, mount))
 		return error_set(err, -EBUSY, "source %s is mounted for writing on %s: %s",
 				 src->name, mount, "unmount it, or use --force");
 	if (stamp->in_use)

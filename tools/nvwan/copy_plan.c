@@ -8,11 +8,14 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "blockdev.h"
 #include "copy_plan.h"
 #include "copy_remote.h"
+#include "dataset_acl.h"
+#include "loop.h"
 #include "operand.h"
 #include "sysfs.h"
 
@@ -115,32 +118,21 @@ static int destination_look(struct copy_end *dst, bool writes, struct error *err
 }
 
 /* The first loop device over a file, or 0. */
-static dev_t loop_over(const struct stat *file, char path[PATH_MAX])
+static dev_t loop_over(const struct stat *file)
 {
-	struct strlist disks = sysfs_list("/sys/block");
-	dev_t found = 0;
+	struct strlist loops = loops_over(file);
+	struct stat st;
+	dev_t found = loops.count && !stat(*loops.item, &st) ? st.st_rdev : 0;
 
-	for (size_t i = 0; i < disks.count && !found; i++) {
-		struct stat st;
-
-		if (sysfs_read(path, PATH_MAX, "/sys/block/%s/loop/backing_file", disks.item[i]) ||
-		    stat(path, &st) || !same_inode(&st, file))
-			continue;
-		snprintf(path, PATH_MAX, "/dev/%s", disks.item[i]);
-		if (!stat(path, &st))
-			found = st.st_rdev;
-	}
-	strlist_free(&disks);
+	strlist_free(&loops);
 	return found;
 }
 
 /* Finds out once what every comparison with another end needs. */
 static void end_place(struct copy_end *end)
 {
-	char loop[PATH_MAX];
-
 	if (S_ISREG(end->st.st_mode))
-		end->loop = loop_over(&end->st, loop);
+		end->loop = loop_over(&end->st);
 	end->stack = blockdev_stack(copy_end_device(end));
 	end->loop_stack = blockdev_stack(end->loop);
 	if (copy_end_is_device(end))
@@ -219,15 +211,26 @@ static int check_device_unused(const char *path, const char *device, dev_t dev,
 	return 0;
 }
 
+static int check_loops_unused(const struct copy_end *dst, struct error *err)
+{
+	struct strlist loops = loops_over(&dst->st);
+	struct stat st;
+	int ret = 0;
+
+	for (size_t i = 0; !ret && i < loops.count; i++)
+		if (!stat(loops.item[i], &st))
+			ret = check_device_unused(dst->name, loops.item[i], st.st_rdev, err);
+	strlist_free(&loops);
+	return ret;
+}
+
 static int open_destination_file(struct copy_end *dst, struct error *err)
 {
-	char nqn[NAME_MAX + 1], loop[PATH_MAX];
-	dev_t dev = dst->loop ? loop_over(&dst->st, loop) : 0;
+	char nqn[NAME_MAX + 1];
 
 	if (blockdev_exported(&dst->st, nqn))
 		return refuse_exported(dst->name, nqn, err);
-	if ((dev && check_device_unused(dst->name, loop, dev, err)) ||
-	    end_open(dst, "destination", O_RDWR, err))
+	if ((dst->loop && check_loops_unused(dst, err)) || end_open(dst, "destination", O_RDWR, err))
 		return err->code;
 	/* An overlay has only now made the file that will be written. */
 	file_identity(dst->path, dst->identity);
@@ -312,9 +315,20 @@ int copy_plan_judge(const struct copy_plan *plan, bool force, struct error *err)
 }
 
 /* As private as its source: a drive's image must not be readable by all. */
+/* Where a file has an ACL, its mode shows the mask in place of the group's rights. */
+static mode_t mode_without_acl(const struct copy_end *src)
+{
+	static char value[XATTR_SIZE_MAX];
+	ssize_t size = fgetxattr(src->fd, DATASET_ACL_ACCESS, value, sizeof(value));
+	struct dataset_xattr acl = { DATASET_ACL_ACCESS, value, size };
+	mode_t mode = src->st.st_mode & ACCESSPERMS;
+
+	return size > 0 && acl_is_valid(&acl) ? acl_narrow_mode(&acl, mode) : mode;
+}
+
 int copy_plan_create(struct copy_plan *plan, struct error *err)
 {
-	mode_t mode = copy_end_is_device(&plan->src) ? 0600 : plan->src.st.st_mode & 0777;
+	mode_t mode = copy_end_is_device(&plan->src) ? 0600 : mode_without_acl(&plan->src);
 	struct copy_end *dst = &plan->dst;
 	int ret;
 

@@ -59,6 +59,7 @@ static int drive_check(const struct export_options *options, const struct export
 	unsigned int high = major(drive->dev), low = minor(drive->dev);
 	char how[BLOCKDEV_USE_TEXT_MAX];
 	struct blockdev_use use;
+	uint64_t sectors;
 	int ret;
 
 	if (sysfs_is("0", BLOCKDEV_DIR "/size", high, low))
@@ -66,6 +67,10 @@ static int drive_check(const struct export_options *options, const struct export
 	if (options->writable && sysfs_is("1", BLOCKDEV_DIR "/ro", high, low))
 		return error_set(err, -EROFS, "%s is read-only: export it without --writable",
 				 drive->given);
+	sysfs_read_u64(&sectors, BLOCKDEV_DIR "/size", high, low);
+	if (served && served->size != sectors * SYSFS_SECTOR_SIZE)
+		return error_set(err, -EEXIST, "%s is exported with the size that it had before: %s",
+				 drive->given, "delete the export first to change that");
 	/* Asking again for what is already exported is harmless. */
 	if (options->force || served)
 		return 0;

@@ -8,8 +8,6 @@
 #include "export_host.h"
 #include "export_port.h"
 
-#define SYSFS_SECTOR_SIZE 512
-
 bool export_is_ours(const char *nqn)
 {
 	return sysfs_is(NVMET_MODEL, NVMET_SUBSYSTEM "/attr_model", nqn);

@@ -31,21 +31,24 @@ struct request {
 	size_t count;
 };
 
+/* A module that knows the command calls this empty one invalid. */
+bool settle_module_is_old(struct netlink *nl)
+{
+	struct error answer = {};
+	int ret = netlink_request(nl, netlink_message(nl, NVWAN_DATASET_CMD_INSPECT, 0), NULL, NULL,
+				  "cannot look for writers", &answer);
+
+	error_free(&answer);
+	return ret == -EOPNOTSUPP;
+}
+
 int settle_open(struct netlink *nl, struct error *err)
 {
 	int ret = netlink_open(nl, NVWAN_DATASET_FAMILY_NAME, NVWAN_DATASET_FAMILY_VERSION, err);
 
-	if (ret)
-		return ret;
-	/* A module that knows the command calls this empty one invalid. */
-	ret = netlink_request(nl, netlink_message(nl, NVWAN_DATASET_CMD_INSPECT, 0), NULL, NULL,
-			      "cannot look for writers", err);
-	if (ret != -EINVAL)
+	if (!ret && settle_module_is_old(nl))
 		netlink_close(nl);
-	if (ret != -EINVAL && ret != -EOPNOTSUPP)
-		return ret;
-	error_clear(err);
-	return 0;
+	return ret;
 }
 
 /*

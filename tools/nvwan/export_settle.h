@@ -5,6 +5,8 @@
 #include "export_inspect.h"
 #include "netlink.h"
 
+/* Whether the loaded module is of the first release, which stays until the next boot. */
+bool settle_module_is_old(struct netlink *nl);
 /* Opens a socket for one thread's calls of settle_files(), unless the module is too old for it. */
 int settle_open(struct netlink *nl, struct error *err);
 /*

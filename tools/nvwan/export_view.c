@@ -3,12 +3,17 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <linux/loop.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "blockdev.h"
+#include "export_settle.h"
 #include "export_tree.h"
 #include "export_view.h"
+#include "loop.h"
 #include "netlink.h"
 #include "nvmet.h"
 
@@ -47,17 +52,65 @@ static struct nl_msg *add_message(struct netlink *nl, const struct view *view, i
 	return msg;
 }
 
+/* "blockdev --setro" does not change how a loop device has opened its file. */
+static bool writes_its_file(dev_t loop)
+{
+	int fd = blockdev_open(loop, O_RDONLY);
+	struct loop_info64 info = {};
+
+	if (fd >= 0) {
+		ioctl(fd, LOOP_GET_STATUS64, &info);
+		close(fd);
+	}
+	return !(info.lo_flags & LO_FLAGS_READ_ONLY);
+}
+
+static size_t open_images(int drive, struct nvwan_dataset_image **images)
+{
+	struct stat st;
+	struct blockdev_stack stack = blockdev_stack(fstat(drive, &st) ? 0 : st.st_rdev);
+	struct loop_image image, other;
+	size_t count = 0;
+
+	for (size_t i = 0; i < stack.count; i++) {
+		int fd = loop_image(stack.item[i], &image) ?
+			 open(image.path, O_RDONLY | O_CLOEXEC) : -1;
+		uint32_t writers = 0;
+
+		if (fd < 0)
+			continue;
+		for (size_t j = 0; j < stack.count; j++)
+			writers += loop_image(stack.item[j], &other) &&
+				   !strcmp(other.path, image.path) &&
+				   writes_its_file(stack.item[j]);
+		*(struct nvwan_dataset_image *)array_append(images, &count, sizeof(**images)) =
+			(struct nvwan_dataset_image){ fd, writers };
+	}
+	free(stack.item);
+	return count;
+}
+
 static int add_drive(struct netlink *nl, const struct view *view, char *path, struct error *err)
 {
 	/* A relay would not see what a file system on the gateway itself wrote. */
 	int flags = (view->writable ? O_RDWR : O_RDONLY) | (view->relay ? O_EXCL : 0);
 	int fd = open(view->source, flags | O_CLOEXEC), ret;
+	struct nvwan_dataset_image *images = NULL;
+	struct nl_msg *msg;
+	size_t count;
 
 	if (fd < 0)
 		return error_sys(err, -errno, "cannot open %s", view->source);
-	ret = netlink_request(nl, add_message(nl, view, fd), read_name, path,
+	msg = add_message(nl, view, fd);
+	count = view->relay ? 0 : open_images(fd, &images);
+	if (count && !settle_module_is_old(nl))
+		nla_put(msg, NVWAN_DATASET_A_IMAGES, count * sizeof(*images), images);
+	ret = netlink_request(nl, msg, read_name, path,
 			      view->relay ? "cannot make a relay" :
-					    "cannot make a read-only device", err);
+					    "cannot make a view of the device", err);
+	while (count)
+		close(images[--count].fd);
+	free(images);
 	close(fd);
 	return ret;
 }

@@ -17,6 +17,7 @@
 #include "backing.h"
 #include "blockdev.h"
 #include "copy_remote.h"
+#include "loop.h"
 #include "nvmet.h"
 #include "stamp.h"
 #include "sysfs.h"
@@ -127,14 +128,11 @@ static uint64_t changed_in_partition(dev_t dev, dev_t disk)
 static void mix_loop_files(struct stamp *stamp, dev_t dev)
 {
 	struct blockdev_stack stack = blockdev_stack(dev);
-	char path[PATH_MAX];
-	struct stat st;
+	struct loop_image image;
 
 	for (size_t i = 0; i < stack.count; i++)
-		if (!sysfs_read(path, sizeof(path), BLOCKDEV_DIR "/loop/backing_file",
-				major(stack.item[i]), minor(stack.item[i])) &&
-		    !stat(path, &st) && S_ISREG(st.st_mode))
-			mix_file(stamp, &st);
+		if (loop_image(stack.item[i], &image))
+			mix_file(stamp, &image.st);
 	free(stack.item);
 }
 

@@ -4,6 +4,9 @@
 
 #include "util.h"
 
+/* The unit of a block device's size there. */
+#define SYSFS_SECTOR_SIZE 512
+
 #define NVMET_ROOT "/sys/kernel/config/nvmet"
 
 /*

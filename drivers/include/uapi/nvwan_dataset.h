@@ -57,6 +57,9 @@ enum nvwan_dataset_attr {
 	NVWAN_DATASET_A_FILES,		/* binary: names, each with a final zero byte */
 	NVWAN_DATASET_A_STATES,		/* binary: a nvwan_dataset_state for each */
 
+	/* binary, for a block device without a relay: each nvwan_dataset_image in its stack */
+	NVWAN_DATASET_A_IMAGES,
+
 	__NVWAN_DATASET_A_MAX,
 	NVWAN_DATASET_A_MAX = __NVWAN_DATASET_A_MAX - 1
 };
@@ -70,6 +73,12 @@ enum nvwan_dataset_flag {
 	NVWAN_DATASET_HASHED	= 4,
 	/* Its times come from a server, which has its own clock and hears late of a writer here. */
 	NVWAN_DATASET_REMOTE	= 8,
+};
+
+/* A regular file that a loop device shows. Its other writers count as writers of the drive. */
+struct nvwan_dataset_image {
+	__u32 fd;
+	__u32 writers;		/* how many of the drive's loop devices have it open for writing */
 };
 
 /* What stat() does not tell of a regular file. */
