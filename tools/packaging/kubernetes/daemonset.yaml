@@ -31,7 +31,7 @@ spec:
       automountServiceAccountToken: false
       containers:
         - name: nvwan
-          image: localhost/nvwan:0.1.0
+          image: localhost/nvwan:0.2.0
           imagePullPolicy: IfNotPresent
           securityContext: {privileged: true}
           readinessProbe:

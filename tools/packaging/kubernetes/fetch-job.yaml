@@ -27,7 +27,7 @@ spec:
                 matchLabels: {app: nvwan-fetch}
       containers:
         - name: fetch
-          image: localhost/nvwan:0.1.0
+          image: localhost/nvwan:0.2.0
           imagePullPolicy: IfNotPresent
           env:
             - name: SHARD
