@@ -111,7 +111,7 @@ def test_disconnect_fails_the_copy(lab):
     near = lab.near
     remote, local = connect(lab, null_drive(lab.far)), null_drive(near)
     process = near.start(f"nvwan copy --force {remote} {local}")
-    wait_for(lambda: sectors_written(near, local))
+    wait_bytes(near, "copied", 1)
     near.write(f"/sys/class/nvme/{controllers(near)[0]}/delete_controller", 1)
     result = process.wait(check=False)
     assert result.status == 1 and f"source {remote}" in result.stderr, result
@@ -123,7 +123,7 @@ def test_copy_outlives_a_controller_reset(lab):
     remote, local = connect(lab, far_drive), ram_drive(near, 16 * MiB)
     lab.link.set(mbit=20, rtt_ms=22)
     process = near.start(f"nvwan copy --force {local} {remote}")
-    wait_for(lambda: sectors_written(lab.far, far_drive))
+    wait_bytes(near, "copied", 1)
     near.write(f"/sys/class/nvme/{controllers(near)[0]}/reset_controller", 1)
     lab.link.set(mbit=1000, rtt_ms=22)
     process.wait()
