@@ -322,6 +322,8 @@ class Model:
         expected = describe(SOURCE)
         self.change(3)
         self.judge(self.fetch(), expected, may_fail=True)
+        # The fetch succeeds if it needs none of those three, which the next one must then bring.
+        self.in_step = False
 
     def mapped_throughout(self):
         """Only the first store can set a time, and the next round must find the second."""
