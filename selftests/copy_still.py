@@ -76,6 +76,13 @@ def test_a_source_drive_that_is_written_is_compared(lab, way):
     near.run(f"cmp {drive} out")
 
 
+def test_no_io_command_is_passed_through(lab):
+    """After a lane was replaced, Linux reads freed memory for each."""
+    remote = export(lab, ram_drive(lab.far, MiB))
+    trace = lab.near.run(f"strace -f -e trace=ioctl nvwan copy {remote} out").stderr
+    assert "NVME_IOCTL_ADMIN_CMD" in trace and "NVME_IOCTL_IO" not in trace, trace
+
+
 def test_a_source_drive_that_is_never_still_fails(lab):
     near, drive = lab.near, ram_drive(lab.far, MiB)
     source = export(lab, drive)

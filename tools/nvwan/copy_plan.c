@@ -230,7 +230,8 @@ static int open_destination_file(struct copy_end *dst, struct error *err)
 
 	if (blockdev_exported(&dst->st, nqn))
 		return refuse_exported(dst->name, nqn, err);
-	if ((dst->loop && check_loops_unused(dst, err)) || end_open(dst, "destination", O_RDWR, err))
+	if ((dst->loop && check_loops_unused(dst, err)) ||
+	    end_open(dst, "destination", O_RDWR, err))
 		return err->code;
 	/* An overlay has only now made the file that will be written. */
 	file_identity(dst->path, dst->identity);

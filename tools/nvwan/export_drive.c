@@ -69,7 +69,7 @@ static int drive_check(const struct export_options *options, const struct export
 				 drive->given);
 	sysfs_read_u64(&sectors, BLOCKDEV_DIR "/size", high, low);
 	if (served && served->size != sectors * SYSFS_SECTOR_SIZE)
-		return error_set(err, -EEXIST, "%s is exported with the size that it had before: %s",
+		return error_set(err, -EEXIST, "%s is exported with the size that it had: %s",
 				 drive->given, "delete the export first to change that");
 	/* Asking again for what is already exported is harmless. */
 	if (options->force || served)

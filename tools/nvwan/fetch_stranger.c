@@ -84,7 +84,7 @@ static bool note(const struct listing *at, const char *name, const struct stat *
 static void fail_blocked(struct fetch *fetch, uint32_t entry)
 {
 	fetch_fail(fetch, entry, 0, fetch->options.delete ?
-		   "something of another type is in its place, and cannot be deleted, or is or holds what a pattern spares" :
+		   "something of another type is in its place, and cannot be deleted or is spared" :
 		   "something of another type is in its place; --delete replaces that");
 }
 

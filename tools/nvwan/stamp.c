@@ -23,7 +23,6 @@
 #include "sysfs.h"
 
 #define SECTOR_SIZE	512
-#define IO_READ		0x02
 #define ADMIN_GET_LOG	0x02
 #define LOG_SMART	0x02
 #define LOG_RETAIN_EVENT 0x8000
@@ -158,27 +157,30 @@ static struct stamp stamp_local(dev_t dev)
 	return stamp;
 }
 
-/* Makes an export of nvwan bring its counts up to date. It does not wait for a dead path. */
-static bool read_first_block(int fd, uint32_t nsid)
+/*
+ * Makes an export of nvwan bring its counts up to date. This must be an ordinary read: for an
+ * I/O command that is passed through, Linux looks into the memory of the namespace's first
+ * controller, even once that is gone, and can then deadlock.
+ */
+static bool read_first_block(dev_t dev)
 {
-	struct nvme_passthru_cmd read = { .opcode = IO_READ, .nsid = nsid };
+	int fd = blockdev_open(dev, O_RDONLY | O_DIRECT), size;
+	bool done = false;
 	void *block;
-	bool done;
-	int size;
 
-	if (ioctl(fd, BLKSSZGET, &size))
+	if (fd < 0)
 		return false;
-	block = xzalloc(size);
-	read.addr = (uintptr_t)block;
-	read.data_len = size;
-	done = !ioctl(fd, NVME_IOCTL_IO_CMD, &read);
-	free(block);
+	if (!ioctl(fd, BLKSSZGET, &size)) {
+		block = must(aligned_alloc(size, size));
+		done = pread(fd, block, size, 0) == size;
+		free(block);
+	}
+	close(fd);
 	return done;
 }
 
-static bool read_smart(int fd, dev_t dev, struct smart_log *log)
+static bool get_smart(int fd, dev_t dev, struct smart_log *log)
 {
-	bool ours = sysfs_is(NVMET_MODEL, BLOCKDEV_DIR "/device/model", major(dev), minor(dev));
 	struct nvme_admin_cmd get = {
 		.opcode = ADMIN_GET_LOG,
 		.nsid = copy_remote_nsid(dev),
@@ -190,11 +192,19 @@ static bool read_smart(int fd, dev_t dev, struct smart_log *log)
 	for (int i = 0; i < SMART_TRIES; i++) {
 		if (i)
 			sleep_usec(SMART_PAUSE);
-		if ((!ours || read_first_block(fd, get.nsid)) &&
-		    !ioctl(fd, NVME_IOCTL_ADMIN_CMD, &get))
+		if (!ioctl(fd, NVME_IOCTL_ADMIN_CMD, &get))
 			return true;
 	}
 	return false;
+}
+
+/* On a dead path the first command fails, where the read would wait. */
+static bool read_smart(int fd, dev_t dev, struct smart_log *log)
+{
+	bool ours = sysfs_is(NVMET_MODEL, BLOCKDEV_DIR "/device/model", major(dev), minor(dev));
+
+	return get_smart(fd, dev, log) &&
+	       (!ours || (read_first_block(dev) && get_smart(fd, dev, log)));
 }
 
 static dev_t device_of(int fd)

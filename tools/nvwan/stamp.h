@@ -23,7 +23,7 @@ int64_t stamp_written_between(const struct stamp *before, const struct stamp *af
 void stamp_prime(int fd);
 
 /*
- * Writes out what is cached for a device first. For a remote one it takes up to two
+ * Writes out what is cached for a device first. For a remote one it takes up to three
  * round trips. Threads may call it at once.
  */
 struct stamp stamp_take(int fd);
