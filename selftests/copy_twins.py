@@ -49,7 +49,9 @@ def test_a_pull_does_not_go_on_with_a_twin(lab):
     paused(lab.near, f"{URL} out")
     lab.far.run(f"nvwan export del -n {NQN}")
     export(lab, "/dev/sdb")
-    fails(lab.near, "nvwan job resume; nvwan job wait", "no longer has the namespace")
+    # A queued read can reach the target before the host has seen that its NSID is gone.
+    fails(lab.near, "nvwan job resume; nvwan job wait",
+          "no longer has the namespace|cannot read source")
     equal(lab.near.out("grep -ac sdb out || :"), "0")
     unplug(lab)
 
