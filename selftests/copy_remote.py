@@ -16,7 +16,7 @@ def connect(lab, drive):
     lab.near.run("modprobe nvwan_copy")
     lab.link.set(mbit=1000, rtt_ms=22)
     stock_export(lab.far, drive)
-    # The keep-alive must outlast the start of a copy on a dead link.
+    # The keep-alive must outlast what a test does once the link is dead.
     return stock_connect(lab.near, lab.far.addr, options=f"-k {5 * Patience.factor}")
 
 

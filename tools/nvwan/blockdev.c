@@ -285,7 +285,7 @@ static bool namespace_serves(const char *nqn, const char *nsid, const struct sta
 		return false;
 	if (S_ISBLK(st->st_mode))
 		return S_ISBLK(served.st_mode) && blockdev_overlap(served.st_rdev, st->st_rdev);
-	return served.st_dev == st->st_dev && served.st_ino == st->st_ino;
+	return same_inode(&served, st);
 }
 
 bool blockdev_exported(const struct stat *st, char nqn[NAME_MAX + 1])

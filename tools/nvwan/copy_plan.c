@@ -17,7 +17,6 @@
 #include "dataset_acl.h"
 #include "loop.h"
 #include "operand.h"
-#include "sysfs.h"
 
 char *copy_end_directory(const struct copy_end *end)
 {
@@ -25,11 +24,6 @@ char *copy_end_directory(const struct copy_end *end)
 
 	free(path);
 	return directory;
-}
-
-static bool same_inode(const struct stat *a, const struct stat *b)
-{
-	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
 /* Before any open, which could block on a FIFO or rewind a tape. */
@@ -315,7 +309,6 @@ int copy_plan_judge(const struct copy_plan *plan, bool force, struct error *err)
 	return 0;
 }
 
-/* As private as its source: a drive's image must not be readable by all. */
 /* Where a file has an ACL, its mode shows the mask in place of the group's rights. */
 static mode_t mode_without_acl(const struct copy_end *src)
 {
@@ -327,6 +320,7 @@ static mode_t mode_without_acl(const struct copy_end *src)
 	return size > 0 && acl_is_valid(&acl) ? acl_narrow_mode(&acl, mode) : mode;
 }
 
+/* As private as its source: a drive's image must not be readable by all. */
 int copy_plan_create(struct copy_plan *plan, struct error *err)
 {
 	mode_t mode = copy_end_is_device(&plan->src) ? 0600 : mode_without_acl(&plan->src);

@@ -62,12 +62,11 @@ static int drive_check(const struct export_options *options, const struct export
 	uint64_t sectors;
 	int ret;
 
-	if (sysfs_is("0", BLOCKDEV_DIR "/size", high, low))
+	if (!sysfs_read_u64(&sectors, BLOCKDEV_DIR "/size", high, low) && !sectors)
 		return error_set(err, -ENOMEDIUM, "%s is empty: its size is 0", drive->given);
 	if (options->writable && sysfs_is("1", BLOCKDEV_DIR "/ro", high, low))
 		return error_set(err, -EROFS, "%s is read-only: export it without --writable",
 				 drive->given);
-	sysfs_read_u64(&sectors, BLOCKDEV_DIR "/size", high, low);
 	if (served && served->size != sectors * SYSFS_SECTOR_SIZE)
 		return error_set(err, -EEXIST, "%s is exported with the size that it had: %s",
 				 drive->given, "delete the export first to change that");

@@ -77,7 +77,7 @@ int export_namespace_check(const char *nqn, const struct export_tree *tree,
 		if (shows(&before->namespaces[i], tree))
 			ret = check_successor(&before->namespaces[i], &last, tree, err);
 	source_free(&last);
-	if (ret)
+	if (ret || !strcmp(tree->typed, tree->path))
 		return ret;
 	/* A symlink such as "latest" may lead to the next snapshot by now. */
 	ret = source_load(nqn, tree->typed, &last, err) ?:

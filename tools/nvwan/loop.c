@@ -3,26 +3,21 @@
 #include <stdlib.h>
 #include <sys/sysmacros.h>
 
+#include "blockdev.h"
 #include "loop.h"
 #include "sysfs.h"
-
-#define DEVICE "/sys/dev/block/%u:%u"
-
-static bool is_same_file(const struct stat *a, const struct stat *b)
-{
-	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
-}
 
 bool loop_image(dev_t dev, struct loop_image *image)
 {
 	unsigned int high = major(dev), low = minor(dev);
 	uint64_t sectors;
 
-	if (sysfs_read(image->path, sizeof(image->path), DEVICE "/loop/backing_file", high, low) ||
+	if (sysfs_read(image->path, sizeof(image->path), BLOCKDEV_DIR "/loop/backing_file", high,
+		       low) ||
 	    stat(image->path, &image->st) || !S_ISREG(image->st.st_mode))
 		return false;
-	sysfs_read_u64(&image->start, DEVICE "/loop/offset", high, low);
-	sysfs_read_u64(&sectors, DEVICE "/size", high, low);
+	sysfs_read_u64(&image->start, BLOCKDEV_DIR "/loop/offset", high, low);
+	sysfs_read_u64(&sectors, BLOCKDEV_DIR "/size", high, low);
 	image->end = image->start + sectors * SYSFS_SECTOR_SIZE;
 	return true;
 }
@@ -31,7 +26,7 @@ bool loops_share_bytes(dev_t a, dev_t b)
 {
 	struct loop_image one, other;
 
-	return loop_image(a, &one) && loop_image(b, &other) && is_same_file(&one.st, &other.st) &&
+	return loop_image(a, &one) && loop_image(b, &other) && same_inode(&one.st, &other.st) &&
 	       one.start < other.end && other.start < one.end;
 }
 
@@ -45,7 +40,7 @@ struct strlist loops_over(const struct stat *file)
 		struct stat st;
 
 		if (str_starts(disks.item[i], "loop") && !stat(path, &st) &&
-		    loop_image(st.st_rdev, &image) && is_same_file(&image.st, file))
+		    loop_image(st.st_rdev, &image) && same_inode(&image.st, file))
 			strlist_add(&loops, path);
 		free(path);
 	}
