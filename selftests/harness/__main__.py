@@ -11,7 +11,6 @@ import traceback
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
-from pathlib import Path
 
 from lab import KERNELS, Labs, Setup, host
 from lab.kernel import ARM64, DEBUG, STAND_INS
@@ -48,7 +47,8 @@ class Queue:
 
 class Selection:
     def __init__(self, patterns: list[str]) -> None:
-        self._patterns = [Path(p).stem if p.endswith(".py") else p for p in patterns]
+        self._patterns = [pattern.removeprefix("selftests/").removesuffix(".py").rstrip("/")
+                          for pattern in patterns]
         self.unused = set(self._patterns)
 
     @property
@@ -56,8 +56,8 @@ class Selection:
         return not self._patterns
 
     def wants(self, name: str) -> bool:
-        """A pattern names a test, all cases of a test, or a whole file."""
-        forms = (name, name.partition(":")[0], name.partition(".")[0])
+        """A pattern names a test, all cases of a test, a whole file or a folder."""
+        forms = (name, *(name.partition(mark)[0] for mark in ":./"))
         hits = {pattern for pattern in self._patterns if fnmatch.filter(forms, pattern)}
         self.unused -= hits
         return bool(hits) or self.is_all
@@ -66,7 +66,7 @@ class Selection:
 def _parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="selftests/run", description=__doc__)
     parser.add_argument("patterns", nargs="*", metavar="NAME",
-                        help="lint, unit, FILE or FILE.TEST, with wildcards (default: all)")
+                        help="lint, unit or FOLDER[/FILE[.TEST]], with wildcards (default: all)")
     parser.add_argument("-k", "--kernel", action="append", choices=[*KERNELS, *STAND_INS])
     parser.add_argument("--full", action="store_true", help="every test on every kernel")
     parser.add_argument("-j", "--jobs", type=int, default=2, help="labs at a time (default: 2)")
@@ -93,11 +93,11 @@ def _plan(selection: Selection, kernels: list[str], full: bool) -> Iterator[Job]
             yield _plain(name, lint.run(name, check))
     if selection.wants("unit"):
         yield _plain("unit", unit.run())
-    for path in sorted((host.ROOT / "selftests").glob("*.py")):
+    for name in guest.files():
         try:
-            tests = guest.load(path)
+            tests = guest.load(name)
         except Exception:
-            yield _plain(path.stem, [Outcome(path.stem, False, traceback.format_exc())])
+            yield _plain(name, [Outcome(name, False, traceback.format_exc())])
             continue
         if selection.is_all and not full:
             tests = [test for test in tests if not slow.wants(test.name)]

@@ -10,13 +10,15 @@ from dataclasses import dataclass, replace
 from itertools import cycle
 from pathlib import Path
 
-from lab import Lab, Labs, Setup
+from lab import Lab, Labs, Setup, host
 from lab.kernel import DEBUG
 from lab.wait import Patience
 
 from .checks import Skip
 from .ktap import Outcome
 
+SELFTESTS = host.ROOT / "selftests"
+HELPER_FOLDERS = ("guest", "harness")
 STOCK_CYCLE_NOTE = "lockdep reported the stock cycle between nvmet and rdma_cm; see lab.rst"
 
 
@@ -34,14 +36,20 @@ class Test:
         return replace(self.setup, slow_clock=True) if slowed else self.setup
 
 
-def load(path: Path) -> list[Test]:
-    names = runpy.run_path(str(path))
+def files() -> list[str]:
+    """Every file of guest tests, as FOLDER/FILE."""
+    return sorted(f"{path.parent.name}/{path.stem}" for path in SELFTESTS.glob("*/*.py")
+                  if path.parent.name not in HELPER_FOLDERS)
+
+
+def load(file: str) -> list[Test]:
+    names = runpy.run_path(f"{SELFTESTS / file}.py")
     setup, tests = names.get("SETUP", Setup()), []
     usual_in_file = cycle(names.get("USUAL_KERNELS", [None]))
     for name, function in names.items():
         if not name.startswith("test_"):
             continue
-        name = f"{path.stem}.{name.removeprefix('test_')}"
+        name = f"{file}.{name.removeprefix('test_')}"
         series = cycle(function.series) if hasattr(function, "series") else usual_in_file
         variants: list[tuple[str, tuple[object, ...]]] = [
             (f"{name}:{value}", (value,)) for value in getattr(function, "cases", ())]
@@ -54,8 +62,9 @@ def load(path: Path) -> list[Test]:
 
 def _explain(error: Exception) -> str:
     """The traceback, less the frames of the lab and of this harness."""
+    hidden = (host.ROOT / "tools/lab", SELFTESTS / "harness")
     frames = [frame for frame in traceback.extract_tb(error.__traceback__)
-              if Path(frame.filename).parent.name not in ("lab", "harness")]
+              if Path(frame.filename).resolve().parent not in hidden]
     return "".join(traceback.format_list(frames)) + f"{type(error).__name__}: {error}\n"
 
 

@@ -3,13 +3,13 @@
 
 import signal
 
-from faults import SETUP as TWO_GUESTS
-from faults_power import MOUNT, format_drive, loops
 from harness import equal, fails, in_lab, needs_speed
 from harness.jobs import paced, wait_bytes
 from harness.service import Client, reload, serve, wait_log
 from lab import (NQN, MiB, controllers, digest, namespaces, null_drive, ram_drive, stock_connect,
                  stock_export, wait_for)
+from selftests.job.faults import SETUP as TWO_GUESTS
+from selftests.job.power_loss import MOUNT, format_drive, loops
 
 USUAL_KERNELS = ["6.1", "6.12"]
 NVMET = "/sys/kernel/config/nvmet"

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from lab import NQN
 
-MODEL = (Path(__file__).parent / "guest/fetch_model.py").read_text()
+MODEL = (Path(__file__).parents[1] / "guest/fetch_model.py").read_text()
 ROUNDS = int(os.environ.get("NVWAN_ROUNDS", 24))
 SEED = int(os.environ.get("NVWAN_SEED", 1))
 

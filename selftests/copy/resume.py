@@ -3,10 +3,10 @@
 
 import signal
 
-from copy_local import mount
 from harness import cases, equal, fails, usual_kernels
 from harness.jobs import paced, wait_bytes
 from lab import MiB, digest, ram_drive, random_file, wait_for
+from selftests.copy.local import mount
 
 CHECKPOINTS = "/var/lib/nvwan/checkpoints"
 SLOW = f"{paced(8_000_000)} --checkpoint-interval 200ms"

@@ -1,11 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
 """An export of the first release, whose module stays loaded after the tool is upgraded."""
 
-from dataset_change import STALE, indexed, make_source
 from harness import Skip, equal, fails
 from harness.dataset_index import Index
 from lab import LabError, host, image, wait_for
-from tool_export import command, configured, delete
+from selftests.export.changes import STALE, indexed, make_source
+from selftests.export.drives import command, configured, delete
 
 RELEASE = "3ddc188"
 

@@ -1,10 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
 """nvwan fetch gives the same tree, and keeps it so."""
 
-from copy_local import mount
 from harness import cases, equal, fails, in_lab, usual_kernels
 from harness.datasets import URL, export, fetch, identical, listing
 from lab import NQN, MiB, Setup, controllers
+from selftests.copy.local import mount
 
 USUAL_KERNELS = ["6.12", "6.1"]
 SMALL = f"""mkdir -p tree/many tree/empty tree/fixed/sub; cd tree

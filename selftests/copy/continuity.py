@@ -3,11 +3,11 @@
 
 import time
 
-from copy_kernel import client, stuck_drive
-from copy_remote import jobs_in_kernel, sectors_written
 from harness import equal
 from lab import MiB, controllers, digest, ram_drive, stock_connect, stock_export, wait_for
 from lab.stock import NQN
+from selftests.copy.remote import jobs_in_kernel, sectors_written
+from selftests.drivers.copy_engine import client, stuck_drive
 
 HALF = 4 * MiB
 USUAL_KERNELS = ["6.12", "6.1"]

@@ -7,7 +7,7 @@ from pathlib import Path
 from harness import equal
 from lab import MiB, digest, null_drive, ram_drive, random_file, stock_connect, stock_export
 
-CLIENT = (Path(__file__).parent / "guest/copy_client.py").read_text()
+CLIENT = (Path(__file__).parents[1] / "guest/copy_client.py").read_text()
 USUAL_KERNELS = ["6.1", "6.12"]
 
 

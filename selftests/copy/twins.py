@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
 """Two drives with one serial number are never taken for one."""
 
-from copy_still import SPOT, cancelled, paused
 from harness import equal, fails
 from lab import NQN, wait_for
+from selftests.copy.still import SPOT, cancelled, paused
 
 URL = f"nvme+tcp://far/{NQN}"
 USUAL_KERNELS = ["6.12", "6.1"]

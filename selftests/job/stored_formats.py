@@ -11,7 +11,7 @@ from harness.datasets import fetch
 from harness.service import Client, serve, wait_log
 from lab import MiB
 
-V1 = Path(__file__).parent / "fixtures/v1"
+V1 = Path(__file__).parents[1] / "fixtures/v1"
 FLUSHED = 1703936  # by the checkpoint
 NQN = "nqn.2025-01.org.example:"
 

@@ -5,10 +5,11 @@ A destination is a buffered loop device over a file on the guest's local drive. 
 outlives the guest, and the page cache in front of it does not.
 """
 
-from faults import RATE, SETUP, SIZE, attach, connect, export, identical, start, transports
 from harness import FULL_ONLY, equal, usual_kernels
 from harness.jobs import wait_bytes, wait_state
 from lab import NQN, MiB, digest, ram_drive, random_file, wait_for
+from selftests.job.faults import (RATE, SETUP, SIZE, attach, connect, export, identical, start,
+                                  transports)
 
 __all__ = ["SETUP"]
 

@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
 """Two hosts that export under one NQN are never taken for one."""
 
-from faults import SETUP as TWO_GUESTS
 from harness import equal, fails
 from lab import NQN, controllers
+from selftests.job.faults import SETUP as TWO_GUESTS
 
 SETUP = TWO_GUESTS
 MIXED = "different targets with one NQN"

@@ -1,10 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
 """Destinations that rest on something else: overlays, and stacks on a remote namespace."""
 
-from copy_continuity import HALF, connect, finish, push_half, reset
-from copy_local import mount
 from harness import cases
 from lab import MiB, ram_drive
+from selftests.copy.continuity import HALF, connect, finish, push_half, reset
+from selftests.copy.local import mount
 
 OVERLAY = """mkdir /mnt/low /mnt/up /mnt/work /tmp/top
     mount -t overlay -o lowerdir=/mnt/low,upperdir=/mnt/up,workdir=/mnt/work none /tmp/top"""

@@ -4,10 +4,10 @@
 import json
 import re
 
-from copy_kernel import client
 from harness import equal, fails
 from harness.jobs import wait_bytes
 from lab import NQN, MiB, controllers, ram_drive, random_file, wait_for
+from selftests.drivers.copy_engine import client
 
 USUAL_KERNELS = ["6.12", "6.1"]
 LOG = "/var/log/nvwan/transfers.jsonl"

@@ -4,16 +4,16 @@
 import textwrap
 from pathlib import Path
 
-import copy_kernel
 from lab import MiB, ram_drive, wait_for
+from selftests.drivers import copy_engine
 
-DATASET_CLIENT = (Path(__file__).parent / "guest/dataset_client.py").read_text()
+DATASET_CLIENT = (Path(__file__).parents[1] / "guest/dataset_client.py").read_text()
 USUAL_KERNELS = ["6.1", "6.12"]
 
 
 def client(lab, script):
     lab.near.run("modprobe nvwan_dataset")
-    copy_kernel.client(lab, DATASET_CLIENT + textwrap.dedent(script))
+    copy_engine.client(lab, DATASET_CLIENT + textwrap.dedent(script))
 
 
 def test_bad_requests_and_maps_are_refused(lab):
@@ -96,7 +96,7 @@ def test_states_and_guards(lab):
 
 
 def test_files_are_read_at_once_and_checked_afterwards(lab):
-    stuck = copy_kernel.stuck_drive(lab, 32 * MiB, suspend=False)
+    stuck = copy_engine.stuck_drive(lab, 32 * MiB, suspend=False)
     lab.near.run(f"mkfs.ext4 -q -b 4096 -O ^has_journal {stuck}; mount {stuck} /mnt")
     client(lab, """
         import threading
@@ -145,7 +145,7 @@ def waits_in(node, function):
 
 
 def test_a_stalled_lookup_holds_up_no_other_netlink_family(lab):
-    near, stuck = lab.near, copy_kernel.stuck_drive(lab, suspend=False)
+    near, stuck = lab.near, copy_engine.stuck_drive(lab, suspend=False)
     near.run(f"""mkfs.ext4 -q -O ^has_journal {stuck}; mount {stuck} /mnt; echo in >/mnt/file
         umount /mnt; mount -r {stuck} /mnt; dmsetup suspend --nolockfs stuck""")
     client(lab, """
@@ -167,7 +167,7 @@ def test_a_stalled_lookup_holds_up_no_other_netlink_family(lab):
 
 
 def test_writing_out_a_drive_holds_up_no_open(lab):
-    near, stuck = lab.near, copy_kernel.stuck_drive(lab, suspend=False)
+    near, stuck = lab.near, copy_engine.stuck_drive(lab, suspend=False)
     near.run(f"nvwan export add {stuck} -n nqn.stuck -a near --allow-any; dmsetup suspend stuck\n"
              f"head -c 4096 /dev/zero >{stuck}")
     reader = near.start("dd if=$(echo /dev/nvwan-*) of=/dev/null count=1 iflag=direct")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from lab import MiB, ram_drive
 
-CLIENT = (Path(__file__).parent / "guest/copy_client.py").read_text() + """
+CLIENT = (Path(__file__).parents[1] / "guest/copy_client.py").read_text() + """
 FEED, REAP, SEAL = range(8, 11)
 STEP_READ, STEP_WRITE, STEP_VERIFY = 0, 2, 9
 

@@ -10,11 +10,11 @@ import uuid
 
 import yaml
 
-from faults import SETUP
 from harness import equal, metrics
 from harness.jobs import paced
 from harness.service import TOKEN, Client, add_credentials, configure, wait_log
 from lab import NQN, MiB, controllers, digest, host, ram_drive, wait_for
+from selftests.job.faults import SETUP
 
 __all__ = ["SETUP"]
 

@@ -4,11 +4,11 @@
 import os
 from pathlib import Path
 
-from copy_kernel import client
-from dataset_kernel import DATASET_CLIENT
 from lab import MiB, null_drive, ram_drive, random_file, stock_connect, stock_export
+from selftests.drivers.copy_engine import client
+from selftests.drivers.dataset import DATASET_CLIENT
 
-FUZZER = (Path(__file__).parent / "guest/fuzz.py").read_text()
+FUZZER = (Path(__file__).parents[1] / "guest/fuzz.py").read_text()
 USUAL_KERNELS = ["6.12", "6.1"]
 
 

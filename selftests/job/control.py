@@ -3,10 +3,10 @@
 
 import signal
 
-from copy_kernel import client, stuck_drive
 from harness import Skip, equal, fails, usual_kernels
 from harness.jobs import paced, shown, wait_bytes, wait_state
 from lab import GiB, MiB, null_drive, ram_drive, random_file, wait_for
+from selftests.drivers.copy_engine import client, stuck_drive
 
 POOLS = "/sys/kernel/nvwan/memory/pools"
 USUAL_KERNELS = ["6.12", "6.1"]

@@ -3,12 +3,12 @@
 
 import time
 
-from faults import SETUP as TWO_GUESTS
-from faults_power import bytes_read, format_drive, loops
 from harness import equal, fails, in_lab
 from harness.datasets import export, fetch, identical
 from lab import NQN, MiB, controllers, digest, namespaces, ram_drive, stock_connect, wait_for
 from lab.wait import Patience
+from selftests.job.faults import SETUP as TWO_GUESTS
+from selftests.job.power_loss import bytes_read, format_drive, loops
 
 USUAL_KERNELS = ["6.1", "6.12"]
 RELAYED = f"{NQN}:gateway"

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from harness import equal, fails
 from lab import MiB, digest, namespaces, ram_drive, stock_connect, wait_for
-from tool_export import (LEDGER, NQN, NVMET, OTHER, add, command, configured, delete, names,
-                         partitioned)
+from selftests.export.drives import (LEDGER, NQN, NVMET, OTHER, add, command, configured, delete,
+                                     names, partitioned)
 
-TREE = (Path(__file__).parent / "guest/dataset_tree.py").read_text()
+TREE = (Path(__file__).parents[1] / "guest/dataset_tree.py").read_text()
 USUAL_KERNELS = ["6.12", "6.1"]
 OPEN = "-a far --allow-any"
 

@@ -1,11 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
 """Destinations of every ordinary kind, and a replica that grants no more than its source."""
 
-from copy_continuity import connect, reset
-from copy_stacked import EXT4, OVERLAY
 from harness import cases, equal, fails
 from harness.datasets import export, fetch, identical, new_file_system
 from lab import MiB
+from selftests.copy.continuity import connect, reset
+from selftests.copy.stacked import EXT4, OVERLAY
 
 ACLS = """mkdir -p /mnt/tree/shared; cd /mnt/tree; echo secret | tee masked denied >plain
     mknod node c 1 3; chgrp 100 *; chmod 600 masked node; setfacl -m u:7:rw masked node

@@ -3,11 +3,11 @@
 
 import signal
 
-from dataset_change import indexed, make_source
 from harness import equal, fails
 from harness.service import CONFIG, Client, configure, reload, serve, wait_log
 from lab import wait_for
-from tool_export import NQN, add, command, delete
+from selftests.export.changes import indexed, make_source
+from selftests.export.drives import NQN, add, command, delete
 
 SECTION = f"[export]\nnqn = {NQN}\ndirectory = /tmp/tree\naddress = near\nallow-any = yes\n"
 USUAL_KERNELS = ["6.12", "6.1"]

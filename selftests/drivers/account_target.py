@@ -1,10 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
 """The target's counters as nvmet comes and goes, their limits, and the fallback."""
 
-from copy_kernel import client, stuck_drive
 from harness import equal
 from harness.observe import SYSFS
 from lab import NQN, KiB, MiB, null_drive, stock_connect, stock_export, wait_for
+from selftests.drivers.copy_engine import client, stuck_drive
 
 STATE = f"{SYSFS}/target/state"
 UNLOAD = """for m in nvmet_rdma nvmet_tcp nvmet; do

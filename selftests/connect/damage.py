@@ -13,7 +13,7 @@ from harness.wire import PAYLOAD_OFFSET, damaged
 from lab import NQN, MiB, digest, ram_drive, random_file, wait_for
 
 SIZE = 4 * MiB
-LATE_HOST = (Path(__file__).parent / "guest/late_digest.py").read_text()
+LATE_HOST = (Path(__file__).parents[1] / "guest/late_digest.py").read_text()
 DAMAGE = "damaged on the wire"
 RUNS = int(os.environ.get("NVWAN_DAMAGE_RUNS", 3))
 USUAL_KERNELS = ["6.12", "6.1"]

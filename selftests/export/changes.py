@@ -4,7 +4,7 @@
 from harness import cases, equal, fails
 from harness.dataset_index import Index
 from lab import MiB, wait_for
-from tool_export import add, command, delete
+from selftests.export.drives import add, command, delete
 
 STALE = "Remote I/O error"
 MKFS = {"ext4": "mkfs.ext4 -q", "seconds": "mkfs.ext4 -q -I 128", "vfat": "mkfs.vfat",
