@@ -11,6 +11,7 @@ from pathlib import Path
 
 from lab import LabError, host, image, kernel
 
+from . import layers
 from .ktap import Outcome
 
 PYTHON_PACKAGES = ("tools/lab", "tools/bench", "selftests/harness")
@@ -92,6 +93,14 @@ def sparse(series: str) -> str:
     return _complaints("make", "-s", "modules", "C=2", *image.module_arguments(chosen))
 
 
+def layering(series: str) -> str:
+    """The objects of a build show which file uses which."""
+    chosen = kernel.get(series)
+    image.build(chosen)
+    return "\n".join(layers.check_tool(host.BUILD / "tool")
+                     + layers.check_modules(host.BUILD / chosen.release))
+
+
 def shellcheck() -> str:
     return _complaints("shellcheck", *_scripts())
 
@@ -113,6 +122,7 @@ def docutils() -> str:
 def checks(kernels: list[str]) -> dict[str, Callable[[], str]]:
     plain = (checkpatch, spdx, shellcheck, mypy, flake8, docutils)
     return {**{f"lint.{check.__name__}": check for check in plain},
+            "lint.layers": functools.partial(layering, kernels[0]),
             **{f"lint.sparse:{series}": functools.partial(sparse, series) for series in kernels}}
 
 
