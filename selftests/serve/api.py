@@ -139,7 +139,7 @@ def test_bad_requests_and_tokens_are_refused(lab):
 
 def test_the_openapi_file_has_every_route_and_key(lab):
     spec = yaml.safe_load((host.ROOT / "Documentation/openapi.yaml").read_text())
-    source = (host.ROOT / "tools/nvwan/serve_api.c").read_text()
+    source = (host.ROOT / "tools/nvwan/serve/api.c").read_text()
     equal({(method.upper(), re.sub(r"{\w+}", "*", path)) for path, item in spec["paths"].items()
            for method in item if method != "parameters"},
           set(re.findall(r'{ "([A-Z]+)", "(/.*?)",', source)))

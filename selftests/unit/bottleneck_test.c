@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* At rates and over transports that the lab cannot make. */
-#include "bottleneck.c"
-#include "diagnosis.c"
-#include "error.c"
-#include "units.c"
-#include "util.c"
+#include "status/bottleneck.c"
+#include "status/diagnosis.c"
+#include "lib/error.c"
+#include "lib/units.c"
+#include "lib/util.c"
 
 #include "ktap.h"
 

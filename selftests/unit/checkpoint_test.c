@@ -2,9 +2,9 @@
 /* A checkpoint is read back as it was written, or not at all. */
 #include "ktap.h"
 #include "seeded.h"
-#include "checkpoint_format.c"
-#include "store.c"
-#include "util.c"
+#include "copy/checkpoint_format.c"
+#include "lib/store.c"
+#include "lib/util.c"
 
 /* As the first release wrote it. It must open in every later one. */
 static const char *const version_1[] = {

@@ -2,10 +2,10 @@
 /* URLs and lists of pairs, as people type them. */
 #include "ktap.h"
 
-#include "copy_list.c"
-#include "copy_url.c"
-#include "error.c"
-#include "util.c"
+#include "copy/list.c"
+#include "job/url.c"
+#include "lib/error.c"
+#include "lib/util.c"
 
 static char pairs[256];
 

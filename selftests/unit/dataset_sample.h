@@ -5,11 +5,11 @@
 /* The index code, a sample index, and what any index that is accepted must satisfy. */
 #include <assert.h>
 
-#include "dataset_acl.c"
-#include "dataset_parse.c"
-#include "dataset_write.c"
-#include "error.c"
-#include "util.c"
+#include "lib/acl.c"
+#include "dataset/parse.c"
+#include "dataset/write.c"
+#include "lib/error.c"
+#include "lib/util.c"
 
 #define SAMPLE_ARCHIVE 0x10000000000ULL
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "escape.c"
-#include "util.c"
+#include "lib/escape.c"
+#include "lib/util.c"
 
 #include "ktap.h"
 

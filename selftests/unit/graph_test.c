@@ -2,11 +2,11 @@
 #include <locale.h>
 #include <wchar.h>
 
-#include "error.c"
-#include "escape.c"
-#include "graph.c"
-#include "units.c"
-#include "util.c"
+#include "lib/error.c"
+#include "lib/escape.c"
+#include "status/graph.c"
+#include "lib/units.c"
+#include "lib/util.c"
 
 #include "ktap.h"
 #include "seeded.h"

@@ -2,12 +2,12 @@
 #include <fcntl.h>
 #include <limits.h>
 
-#include "error.c"
+#include "lib/error.c"
 #include "ktap.h"
-#include "pattern.c"
-#include "pattern_check.c"
+#include "dataset/pattern.c"
+#include "dataset/pattern_check.c"
 #include "seeded.h"
-#include "util.c"
+#include "lib/util.c"
 
 #define RANDOM_GLOBS 250
 

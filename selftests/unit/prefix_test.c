@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "address.c"
-#include "error.c"
-#include "units.c"
-#include "util.c"
+#include "lib/address.c"
+#include "lib/error.c"
+#include "lib/units.c"
+#include "lib/util.c"
 
 #include "ktap.h"
 

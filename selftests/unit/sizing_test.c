@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "sizing.c"
+#include "connect/sizing.c"
 
 #include "ktap.h"
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Steering's decisions, against a model of a connection with a fake clock. */
 #include "ktap.h"
-#include "steer_count.c"
-#include "steer_health.c"
+#include "steer/count.c"
+#include "steer/health.c"
 
 #define TICK		(250 * USEC_PER_MSEC)
 #define RTT		(100 * USEC_PER_MSEC)

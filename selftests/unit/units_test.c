@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "error.c"
-#include "units.c"
-#include "util.c"
+#include "lib/error.c"
+#include "lib/units.c"
+#include "lib/util.c"
 
 #include "ktap.h"
 

@@ -2,7 +2,7 @@
 /* --deadline and --min-rate, with a fake clock and uneven ticks. */
 #include "ktap.h"
 #include "seeded.h"
-#include "watchdog.c"
+#include "job/watchdog.c"
 
 #define TICK_MAX (500 * USEC_PER_MSEC)
 

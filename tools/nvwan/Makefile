@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-# make [O=DIR] builds DIR/nvwan from every C file here.
+# make [O=DIR] builds DIR/nvwan from the C files in the folders here.
 
 top := $(abspath ../..)
 O ?= $(top)/build/tool
@@ -11,22 +11,20 @@ CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong
 
 libs := libnl-genl-3.0 libkmod json-c blkid uuid libbpf zlib inih
 version := $(shell $(top)/tools/packaging/version)
-flags := -std=gnu11 -pthread -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(top)/drivers/include \
+flags := -std=gnu11 -pthread -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I. -I$(top)/drivers/include \
 	-Wall -Wextra -Wshadow -Wmissing-prototypes -Wno-unused-parameter -Werror \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(libs) libmicrohttpd))
-objects := $(patsubst %.c,$(O)/%.o,$(wildcard *.c))
+objects := $(patsubst %.c,$(O)/%.o,$(wildcard */*.c))
 
 $(O)/nvwan: $(objects)
 	$(CC) -pthread $(CFLAGS) $(LDFLAGS) -o $@ $^ $(shell $(PKG_CONFIG) --libs $(libs))
 
-$(O)/%.o: %.c Makefile | $(O)
+$(O)/%.o: %.c Makefile
+	@mkdir -p $(@D)
 	$(CC) $(flags) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
-$(O)/main.o: $(top)/dkms.conf
-$(O)/main.o: flags += -DNVWAN_VERSION='"$(version)"'
-
-$(O):
-	mkdir -p $@
+$(O)/cmd/main.o: $(top)/dkms.conf
+$(O)/cmd/main.o: flags += -DNVWAN_VERSION='"$(version)"'
 
 clean:
 	$(RM) $(O)/nvwan $(objects) $(objects:.o=.d)

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef CMD_COMMANDS_H
+#define CMD_COMMANDS_H
+
+#include "lib/command.h"
+
+extern const struct command show_command;
+extern const struct command profile_set_command;
+extern const struct command profile_del_command;
+extern const struct command profile_show_command;
+extern const struct command tune_command;
+extern const struct command export_add_command;
+extern const struct command export_del_command;
+extern const struct command export_show_command;
+extern const struct command connect_command;
+extern const struct command disconnect_command;
+extern const struct command copy_command;
+extern const struct command fetch_command;
+extern const struct command job_show_command;
+extern const struct command job_wait_command;
+extern const struct command job_pause_command;
+extern const struct command job_resume_command;
+extern const struct command job_cancel_command;
+extern const struct command stat_command;
+extern const struct command monitor_command;
+extern const struct command log_command;
+extern const struct command doctor_command;
+extern const struct command connections_command;
+extern const struct command gateway_add_command;
+extern const struct command gateway_del_command;
+extern const struct command gateway_show_command;
+extern const struct command serve_command;
+
+#endif

@@ -1,0 +1,42 @@
+// SPDX-License-Identifier: GPL-2.0
+/* nvwan show */
+#include "cmd/commands.h"
+#include "status/connections.h"
+#include "status/observe.h"
+
+/* Long enough to name a steady bottleneck. "nvwan doctor" looks for longer. */
+#define GLANCE_USEC (USEC_PER_SEC / 2)
+
+static int show_run(int argc, char **argv, struct out *out, struct error *err)
+{
+	struct observation seen = {};
+	int ret = args_plain(argc, argv, 0, err) ?: observe(&seen, GLANCE_USEC, err);
+
+	if (!ret) {
+		struct out *list = out_list(out, "paths");
+
+		for (size_t i = 0; i < seen.last.paths.count; i++) {
+			const struct path *path = &seen.last.paths.item[i];
+			const struct totals *totals = totals_find(&seen.last.totals, path->totals);
+			struct out *record = out_record(list, NULL);
+			struct diagnosis diagnosis;
+			struct evidence evidence;
+
+			path_describe(record, path);
+			out_nonzero(record, "digest_errors", totals->value[TOTAL_DIGEST_ERRORS],
+				    UNIT_COUNT);
+			observe_path(&seen, i, &evidence);
+			bottleneck_of_path(&evidence, &diagnosis);
+			out_str(record, "bottleneck", diagnosis.name);
+		}
+		show_rails(out, err);
+	}
+	observation_free(&seen);
+	return ret;
+}
+
+const struct command show_command = {
+	.name = "show",
+	.summary = "list the paths, with rate, window and bottleneck, and rails",
+	.run = show_run,
+};

@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef CONNECT_CONNECT_H
+#define CONNECT_CONNECT_H
+
+#include "connect/digest.h"
+#include "connect/fabric_options.h"
+#include "connect/lane_count.h"
+#include "connect/lane_gate.h"
+
+struct connect_options {
+	struct fabric_options fabric;	/* a rail for each address */
+	struct strlist sources;		/* none, one, one for each address, or many for one */
+	const char *hostnqn;		/* NULL: the machine's own */
+	struct digest_options digests;
+	bool temporary;			/* connect_release() may end the new rails */
+	const struct secrets *secrets;	/* instead of the files; or NULL */
+	unsigned int lanes;		/* LANES_UNSAID: auto, or as it is if connected */
+	struct leash *leash;		/* for the further lanes of a new connection; or NULL */
+};
+
+struct connection {
+	struct strlist devices;		/* paths, in the order of their NSIDs */
+	struct strlist controllers;	/* the lanes so far */
+	struct strlist created;		/* the controllers that were not there before */
+	unsigned int lanes;		/* how many there will be */
+	/* For connect_undo(). */
+	char nqn[256];
+	struct rail *made;
+	size_t made_count;
+};
+
+/* Judges the options alone. */
+int connect_check(const struct connect_options *options, struct error *err);
+/*
+ * Returns once every device is usable and tuned, reusing the controllers that
+ * exist. A background process adds the remaining lanes. On failure none that it
+ * made is left. Free @conn in either case.
+ */
+int connect_run(const struct connect_options *options, struct connection *conn, struct error *err);
+/* Removes the rails that connect_run() made, with all lanes since added or still to come. */
+int connect_undo(struct connection *conn, struct error *err);
+void connection_free(struct connection *conn);
+
+/*
+ * For a connection that a job reaches by its device. Refuses one that leads to several targets.
+ * With @digests it gives it digests, unless whoever connected it declined them.
+ */
+int connect_protect(const char *nqn, bool digests, struct error *err);
+/* Removes the temporary rails of @nqn, unless a job or another user still needs them. */
+int connect_release(const char *nqn, struct error *err);
+
+/* Refuses if a device of @nqn is mounted, held or exported, or a copy has announced it. */
+int disconnect_check_unused(const char *nqn, struct error *err);
+/* Removes every controller of @nqn, naming them in @removed. Needs @force if a device is in use. */
+int disconnect_run(const char *nqn, bool force, struct strlist *removed, struct error *err);
+
+#endif

@@ -1,0 +1,181 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Finds the lanes of a connection that lack digests, and replaces them. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "connect/digest.h"
+#include "connect/lane.h"
+#include "lib/sysfs.h"
+#include "nvme/blockdev.h"
+
+int digest_check_options(const struct digest_options *options, struct error *err)
+{
+	if (options->asked && options->declined)
+		return error_usage(err, "--no-digest does not go with -g or -G");
+	return 0;
+}
+
+/* The driver asks for stable pages on exactly the disks that have a data digest. */
+static bool lacks_data_digest(const char *name, const char *disk)
+{
+	return sysfs_is("0", "/sys/block/%s/queue/stable_writes", disk);
+}
+
+static bool is_in_doubt(const char *name, const char *disk)
+{
+	return !lane_has_digests(name);
+}
+
+typedef bool weakness_fn(const char *name, const char *disk);
+
+/* A lane without a disk carries no data, and may be one that is just being made. */
+static struct controller_list weak_lanes(const char *nqn, weakness_fn *is_weak)
+{
+	struct controller_list ctrls = controller_list_of(nqn);
+
+	for (size_t i = ctrls.count; i--;) {
+		const struct controller *ctrl = &ctrls.item[i];
+		struct strlist disks = controller_disks(ctrl->name);
+
+		if (strcmp(ctrl->transport, "tcp") || !disks.count ||
+		    !is_weak(ctrl->name, *disks.item) || controller_has_tls(ctrl->name))
+			ctrls.item[i] = ctrls.item[--ctrls.count];
+		strlist_free(&disks);
+	}
+	return ctrls;
+}
+
+static bool has_weak_lane(const char *nqn, weakness_fn *is_weak)
+{
+	struct controller_list weak = weak_lanes(nqn, is_weak);
+
+	free(weak.item);
+	return weak.count;
+}
+
+bool digest_is_in_doubt(const char *nqn)
+{
+	return has_weak_lane(nqn, is_in_doubt);
+}
+
+bool digest_is_missing(const char *nqn)
+{
+	return has_weak_lane(nqn, lacks_data_digest);
+}
+
+static bool is_any(const char *name, const char *disk)
+{
+	return true;
+}
+
+const char *digest_state(const char *nqn)
+{
+	if (digest_is_missing(nqn))
+		return "off";
+	if (digest_is_in_doubt(nqn))
+		return "unknown";
+	return has_weak_lane(nqn, is_any) ? "on" : "needless";
+}
+
+bool digest_was_declined(const struct record *record)
+{
+	for (size_t i = 0; i < record->rail_count; i++)
+		if (record->rails[i].no_digest)
+			return true;
+	return false;
+}
+
+static int cannot_replace(const char *nqn, struct error *err)
+{
+	return error_set(err, err->code,
+			 "%s has a lane that may lack digests, and it cannot be replaced: %s; %s",
+			 nqn, err->message, "connect anew with nvwan, or give --no-digest");
+}
+
+/*
+ * A file system learns only when it is mounted that it must not change a page that is being
+ * written. One that does so later would spoil the digests, and break the connection.
+ */
+static int check_no_writer(const char *disk, struct error *err)
+{
+	char device[CONTROLLER_NAME_MAX], *path;
+	struct error ignored = {};
+	struct blockdev_use use;
+	struct stat st;
+	int ret = 0;
+
+	controller_disk_device(disk, device);
+	path = xasprintf("/dev/%s", device);
+	if (!stat(path, &st) && !blockdev_use(path, st.st_rdev, &use, &ignored) && *use.mounted_rw)
+		ret = error_set(err, -EBUSY, "%s is mounted for writing on %s", path,
+				use.mounted_rw);
+	free(path);
+	return ret;
+}
+
+static int check_lane_replaceable(const char *name, struct error *err)
+{
+	struct strlist disks = controller_disks(name);
+	int ret = fabric_require_admin("that", err);
+
+	if (!ret && !controller_has_multipath())
+		ret = error_set(err, -EOPNOTSUPP, "NVMe multipath is off");
+	for (size_t i = 0; !ret && i < disks.count; i++)
+		if (lacks_data_digest(name, disks.item[i]))
+			ret = check_no_writer(disks.item[i], err);
+	strlist_free(&disks);
+	return ret;
+}
+
+int digest_check_replaceable(const char *nqn, struct error *err)
+{
+	struct controller_list weak = weak_lanes(nqn, is_in_doubt);
+	int ret = 0;
+
+	for (size_t i = 0; !ret && i < weak.count; i++)
+		ret = check_lane_replaceable(weak.item[i].name, err);
+	free(weak.item);
+	return ret ? cannot_replace(nqn, err) : 0;
+}
+
+/* The old lane goes only once the new one has every namespace, so no device loses its last. */
+static int replace_lane(const struct controller *old, const struct rail *rail, struct error *err)
+{
+	struct lane lane = { .nqn = old->nqn, .rail = rail, .like = old };
+	char name[CONTROLLER_NAME_MAX];
+	struct strlist devices = {};
+	struct error ignored = {};
+	int ret;
+
+	if (!controller_is_live(old->name))
+		return error_set(err, -ENOTCONN, "%s has lost its target", old->name);
+	controller_secrets(old->name, &lane.secrets);
+	ret = lane_open(&lane, name, err);
+	if (ret)
+		return ret;
+	ret = lane_wait(name, rail->rtt, &devices, err) ?: lane_tune(name, rail->rtt, true, err);
+	strlist_free(&devices);
+	if (!ret)
+		return controller_delete(old->name, err);
+	controller_delete(name, &ignored);
+	return ret;
+}
+
+int digest_enforce(struct record *record, struct error *err)
+{
+	struct controller_list weak = weak_lanes(record->nqn, is_in_doubt);
+	int ret = 0;
+
+	for (struct rail *rail = record->rails; rail < record->rails + record->rail_count; rail++) {
+		rail->digests = rail_needs_digests(rail);
+		rail->no_digest = false;
+		for (size_t i = 0; !ret && i < weak.count; i++)
+			if (rail_carries(rail, &weak.item[i]))
+				ret = replace_lane(&weak.item[i], rail, err);
+	}
+	free(weak.item);
+	if (!ret && weak.count && digest_is_in_doubt(record->nqn))
+		ret = error_set(err, -EEXIST, "another tool has added it meanwhile");
+	return ret ? cannot_replace(record->nqn, err) : 0;
+}

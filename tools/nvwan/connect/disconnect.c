@@ -1,0 +1,101 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Removes a subsystem's controllers. */
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "connect/connect.h"
+#include "job/remotes.h"
+#include "nvme/blockdev.h"
+
+/* A bare claim counts only with @claims: it may be that of the caller's job, while it drains. */
+static int refuse_if_used(const char *device, bool claims, struct error *err)
+{
+	char path[sizeof("/dev/") + CONTROLLER_NAME_MAX], how[BLOCKDEV_USE_TEXT_MAX];
+	struct error ignored = {};
+	struct blockdev_use use;
+	struct stat st;
+
+	snprintf(path, sizeof(path), "/dev/%s", device);
+	if (!claims && copy_remote_is_announced(path))
+		return error_set(err, -EBUSY, "%s is in use by another copy", path);
+	/* A device too broken to open must not keep its controller. */
+	if (stat(path, &st) || blockdev_use(path, st.st_rdev, &use, &ignored))
+		return 0;
+	use.claimed &= claims;
+	return blockdev_use_text(&use, how) ? error_set(err, -EBUSY, "%s is %s", path, how) : 0;
+}
+
+static int refuse_if_any_used(const char *nqn, bool claims, struct error *err)
+{
+	struct controller_list ctrls = controller_list_of(nqn);
+	struct strlist seen = {};
+	int ret = 0;
+
+	for (size_t i = 0; !ret && i < ctrls.count; i++) {
+		struct strlist disks = controller_disks(ctrls.item[i].name);
+		char device[CONTROLLER_NAME_MAX];
+
+		for (size_t j = 0; !ret && j < disks.count; j++) {
+			controller_disk_device(disks.item[j], device);
+			if (strlist_has(&seen, device))
+				continue;
+			strlist_add(&seen, device);
+			ret = refuse_if_used(device, claims, err);
+		}
+		strlist_free(&disks);
+	}
+	strlist_free(&seen);
+	free(ctrls.item);
+	return ret;
+}
+
+int disconnect_check_unused(const char *nqn, struct error *err)
+{
+	return refuse_if_any_used(nqn, false, err);
+}
+
+static int remove_all(const char *nqn, bool force, struct strlist *removed, struct error *err)
+{
+	struct controller_list ctrls = controller_list_of(nqn);
+	int ret = 0;
+
+	for (size_t i = 0; i < ctrls.count; i++)
+		strlist_add(removed, ctrls.item[i].name);
+	free(ctrls.item);
+	if (!removed->count)
+		return error_set(err, -ENOENT, "%s is not connected", nqn);
+	if (!force && refuse_if_any_used(nqn, true, err))
+		ret = error_set(err, err->code, "%s: --force disconnects, and loses unwritten data",
+				err->message);
+	ret = ret ?: controller_delete_all(removed, err);
+	if (ret)
+		strlist_free(removed);
+	return ret;
+}
+
+int disconnect_run(const char *nqn, bool force, struct strlist *removed, struct error *err)
+{
+	struct error ignored = {};
+	int lock, ret;
+
+	if (!nqn || !*nqn)
+		return error_usage(err, "-n NQN is required");
+	ret = fabric_require_admin("disconnect", err);
+	if (ret)
+		return ret;
+	/* nvme-cli takes names that nvwan refuses, and those have no record. */
+	if (nqn_check_syntax("-n", nqn, &ignored))
+		return remove_all(nqn, force, removed, err);
+
+	/* Whoever is adding a lane finishes it first, and then finds no record. */
+	lock = record_lock(nqn, true, err);
+	if (lock < 0)
+		return lock;
+	ret = remove_all(nqn, force, removed, err);
+	if (!ret || ret == -ENOENT)
+		record_remove(nqn);
+	record_unlock(lock);
+	return ret;
+}

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef CONNECT_LANE_H
+#define CONNECT_LANE_H
+
+#include "connect/rail.h"
+#include "connect/sizing.h"
+
+/* What one controller of a connection is made from. */
+struct lane {
+	const char *nqn;
+	const struct rail *rail;
+	struct secrets secrets;
+	struct sizing_role role;	/* lane_open() finds out the part that is the kernel's */
+	const struct controller *like;	/* takes its queues and timeouts from it; or NULL */
+	bool sized;			/* few queues even on a short path */
+};
+
+/*
+ * Has the kernel make the controller, with settings that suit the round trip,
+ * and gives its name. The NQNs must have passed nqn_check(). A lane that came up
+ * with less protection than was asked for is removed, and is a failure.
+ */
+int lane_open(const struct lane *lane, char name[CONTROLLER_NAME_MAX], struct error *err);
+/* Whether lane_open() gave this controller both digests. The kernel shows only one of them. */
+bool lane_has_digests(const char *name);
+/* Gives a controller the keep-alive for several rails. False if it keeps a longer one. */
+bool lane_hasten(const char *name, const struct rail *rail);
+
+/* Waits until a controller that was there before has noticed each namespace that was replaced. */
+int lane_catch_up(const char *name, uint64_t rtt, struct error *err);
+/* Waits for a block device for each namespace, and adds the paths that @devices lacks. */
+int lane_wait(const char *name, uint64_t rtt, struct strlist *devices, struct error *err);
+int lane_tune(const char *name, uint64_t rtt, bool spare_jobs, struct error *err);
+
+#endif

@@ -1,0 +1,94 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Whether a target answers, and how far away it is. */
+#include <errno.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "connect/probe.h"
+#include "connect/sizing.h"
+
+#define DOUBTFUL_RTT (10 * USEC_PER_MSEC)
+
+int probe_handshake(int fd, const union address *peer, uint64_t *rtt)
+{
+	struct pollfd wait = { .fd = fd, .events = POLLOUT };
+	struct tcp_info info;
+	socklen_t size = sizeof(int);
+	int ret, failure;
+
+	if (connect(fd, &peer->any, sizeof(*peer)) && errno != EINPROGRESS)
+		return -errno;
+	ret = poll(&wait, 1, PROBE_TIMEOUT_SECONDS * 1000);
+	if (ret <= 0)
+		return ret ? -errno : -ETIMEDOUT;
+	if (getsockopt(fd, SOL_SOCKET, SO_ERROR, &failure, &size))
+		return -errno;
+	if (failure)
+		return -failure;
+	size = sizeof(info);
+	if (getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &size))
+		return -errno;
+	*rtt = info.tcpi_rtt ?: 1;
+	return 0;
+}
+
+int probe_explain(const union address *peer, int code, struct error *err)
+{
+	unsigned int port = address_port(peer);
+	char text[ADDRESS_TEXT_MAX];
+
+	address_text(peer, text);
+	switch (code) {
+	case -ECONNREFUSED:
+		return error_set(err, code, "connection refused: port %u of %s is closed", port,
+				 text);
+	case -ENETUNREACH:
+	case -EHOSTUNREACH:
+		return error_set(err, code, "no route to %s: the %s is unreachable", text,
+				 code == -ENETUNREACH ? "network" : "host");
+	case -ETIMEDOUT:
+		return error_set(err, code, "no answer from port %u of %s in %d s: %s", port, text,
+				 PROBE_TIMEOUT_SECONDS, "the host is down or the port is filtered");
+	default:
+		return error_sys(err, code, "cannot reach port %u of %s", port, text);
+	}
+}
+
+static int probe_once(const union address *peer, const union address *source, uint64_t *rtt,
+		      struct error *err)
+{
+	int fd = socket(peer->any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0), ret;
+	char text[ADDRESS_TEXT_MAX];
+
+	if (fd < 0)
+		return probe_explain(peer, -errno, err);
+	if (source && bind(fd, &source->any, sizeof(*source))) {
+		ret = -errno;
+		error_sys(err, ret, "source %s is not an address of this host",
+			  address_text(source, text));
+	} else {
+		ret = probe_handshake(fd, peer, rtt);
+		if (ret)
+			probe_explain(peer, ret, err);
+	}
+	close(fd);
+	return ret;
+}
+
+int probe_tcp(const union address *peer, const union address *source, uint64_t *rtt,
+	      struct error *err)
+{
+	int ret = probe_once(peer, source, rtt, err);
+
+	/* The first may have waited for address resolution, and any for a busy host. */
+	for (int i = 1; !ret && sizing_is_long(*rtt) && i < (*rtt < DOUBTFUL_RTT ? 8 : 2); i++) {
+		uint64_t again = UINT64_MAX;
+
+		ret = probe_once(peer, source, &again, err);
+		if (again < *rtt)
+			*rtt = again;
+	}
+	return ret;
+}

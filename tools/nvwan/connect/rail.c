@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Which controllers belong to a rail, and how many it should start with. */
+#include <string.h>
+
+#include "connect/egress.h"
+#include "connect/rail.h"
+#include "connect/sizing.h"
+#include "genl/profile.h"
+#include "lib/sysfs.h"
+
+#define BITS_PER_MBIT 1000000
+
+bool rail_carries(const struct rail *rail, const struct controller *ctrl)
+{
+	bool routed = rail->source.any.sa_family == AF_UNSPEC;
+
+	return !strcmp(ctrl->transport, rail->transport->name) &&
+	       !strcmp(ctrl->hostnqn, rail->host.nqn) && ctrl->port == address_port(&rail->peer) &&
+	       address_is(&rail->peer, ctrl->address) &&
+	       (routed ? !*ctrl->source : address_is(&rail->source, ctrl->source));
+}
+
+bool rail_equals(const struct rail *a, const struct rail *b)
+{
+	return a->transport == b->transport && !strcmp(a->host.nqn, b->host.nqn) &&
+	       !memcmp(&a->peer, &b->peer, sizeof(a->peer)) &&
+	       !memcmp(&a->source, &b->source, sizeof(a->source));
+}
+
+bool rail_needs_digests(const struct rail *rail)
+{
+	return !rail->transport->rdma && !rail->tls;
+}
+
+int rail_of_controller(const struct controller *ctrl, struct rail *rail, struct error *err)
+{
+	struct address_list peer, source = {};
+	struct secrets secrets;
+
+	controller_secrets(ctrl->name, &secrets);
+	*rail = (struct rail){
+		.tls = controller_has_tls(ctrl->name),
+		.host_secret = *secrets.host,
+		.ctrl_secret = *secrets.ctrl,
+	};
+	if (transport_find(ctrl->transport, &rail->transport, err) ||
+	    address_resolve(ctrl->address, ctrl->port, &peer, err) ||
+	    (*ctrl->source && address_resolve(ctrl->source, 0, &source, err)))
+		return error_set(err, err->code, "%s: %s", ctrl->name, err->message);
+	rail->peer = peer.item[0];
+	rail->source = source.item[0];
+	str_copy(rail->host.nqn, ctrl->hostnqn, sizeof(rail->host.nqn));
+	str_copy(rail->host.id, ctrl->hostid, sizeof(rail->host.id));
+	return 0;
+}
+
+/* In bits a second, or 0 if the interface does not say. */
+static uint64_t interface_rate(const struct rail *rail)
+{
+	struct egress egress = egress_to(&rail->peer, &rail->source);
+	uint64_t mbit;
+
+	return sysfs_read_u64(&mbit, "/sys/class/net/%s/speed", egress.interface) ?
+	       0 : mbit * BITS_PER_MBIT;
+}
+
+unsigned int rail_starting_lanes(const struct rail *rail)
+{
+	struct profile profile = profile_match(&rail->peer);
+	uint64_t rate = profile.rate ?: interface_rate(rail);
+
+	if (profile.off)
+		return 1;
+	if (profile.max_rate && (!rate || profile.max_rate < rate))
+		rate = profile.max_rate;
+	return sizing_lanes(profile.rtt ?: rail->rtt, rate, rail->transport->rdma);
+}

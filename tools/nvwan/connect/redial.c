@@ -1,0 +1,186 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Connects again as before. A connect can block for a minute, so a child does it. */
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "connect/connect.h"
+#include "connect/lane.h"
+#include "connect/probe.h"
+#include "connect/redial.h"
+#include "lib/child.h"
+
+#define PAUSE (2 * USEC_PER_SEC)
+
+/* The kernel forgets a lane's secrets with the lane. */
+static void take_controller(struct redial *redial, const struct controller *ctrl)
+{
+	struct record *record = &redial->record;
+	struct error ignored = {};
+	size_t i = 0;
+
+	while (i < record->rail_count && !rail_carries(&record->rails[i], ctrl))
+		i++;
+	if (i == record->rail_count) {
+		if (i == RAILS_MAX || rail_of_controller(ctrl, &record->rails[i], &ignored))
+			return;
+		record->rail_count++;
+	}
+	controller_secrets(ctrl->name, &redial->secrets[i]);
+}
+
+bool redial_prepare(struct redial *redial, const char *nqn)
+{
+	struct controller_list ctrls = controller_list_of(nqn);
+	struct error ignored = {};
+	bool recorded;
+
+	*redial = (struct redial){ .no_digest = digest_is_missing(nqn) };
+	recorded = !record_load(nqn, &redial->record, &ignored);
+	if (!recorded) {
+		redial->record = (struct record){};
+		str_copy(redial->record.nqn, nqn, sizeof(redial->record.nqn));
+	}
+	for (size_t i = 0; i < ctrls.count; i++)
+		take_controller(redial, &ctrls.item[i]);
+	free(ctrls.item);
+	return recorded;
+}
+
+static int connect_rail(const struct redial *redial, size_t index, unsigned int lanes,
+			struct error *err)
+{
+	const struct rail *rail = &redial->record.rails[index];
+	char peer[ADDRESS_TEXT_MAX], source[ADDRESS_TEXT_MAX];
+	char *peers = peer, *sources = source;
+	struct connection conn;
+	struct connect_options options = {
+		.fabric.transport = rail->transport->name,
+		.fabric.addresses = { &peers, 1 },
+		.sources = { &sources, rail->source.any.sa_family != AF_UNSPEC },
+		.fabric.port = address_port(&rail->peer),
+		.fabric.nqn = redial->record.nqn,
+		.hostnqn = rail->host.nqn,
+		.digests.declined = redial->no_digest,
+		.digests.once = !rail->no_digest,
+		.temporary = rail->temporary,
+		.fabric.tls = rail->tls,
+		.secrets = &redial->secrets[index],
+		.lanes = lanes,
+	};
+	int ret;
+
+	if (rail->host_secret && !*redial->secrets[index].host)
+		return error_set(err, -ENOKEY, "the secret is no longer known");
+	address_text(&rail->peer, peer);
+	address_text(&rail->source, source);
+	ret = connect_run(&options, &conn, err);
+	connection_free(&conn);
+	return ret;
+}
+
+/* One rail is enough, so each is tried on its own. */
+static int connect_rails(const struct redial *redial, struct error *err)
+{
+	const struct record *record = &redial->record;
+	unsigned int up = 0;
+
+	error_set(err, -ENODEV, "its address is not known");
+	for (size_t i = 0; i < record->rail_count; i++) {
+		unsigned int lanes = record->lanes > up ? record->lanes : up + 1;
+
+		up += !connect_rail(redial, i, record->automatic ? LANES_AUTO : lanes, err);
+	}
+	return up ? 0 : err->code;
+}
+
+static bool rail_denies(const struct redial *redial, size_t index)
+{
+	const struct rail *rail = &redial->record.rails[index];
+	struct lane lane = { redial->record.nqn, rail, redial->secrets[index], .sized = true };
+	bool routed = rail->source.any.sa_family == AF_UNSPEC;
+	char name[CONTROLLER_NAME_MAX];
+	struct error ignored = {};
+	struct rail checked = *rail;
+	uint64_t rtt;
+	int ret;
+
+	if (rail->transport->rdma)
+		return false;
+	ret = probe_tcp(&rail->peer, routed ? NULL : &rail->source, &rtt, &ignored);
+	if (ret)
+		return ret == -ECONNREFUSED;
+	/* If the export is there after all, this lane may carry data for a moment. */
+	checked.digests |= !redial->no_digest && rail_needs_digests(rail);
+	lane.rail = &checked;
+	ret = lane_open(&lane, name, &ignored);
+	if (!ret)
+		controller_delete(name, &ignored);
+	error_free(&ignored);
+	return ret == -ENOENT;
+}
+
+bool redial_is_denied(const struct redial *redial)
+{
+	for (size_t i = 0; i < redial->record.rail_count; i++)
+		if (!rail_denies(redial, i))
+			return false;
+	return redial->record.rail_count;
+}
+
+static void begin(struct redial *redial)
+{
+	struct error err = {};
+	int ends[2];
+
+	if (pipe2(ends, O_CLOEXEC | O_NONBLOCK))
+		return;
+	redial->child = fork();
+	if (!redial->child) {
+		background_enter(ends[1]);
+		_exit(connect_rails(redial, &err) &&
+		      write(BACKGROUND_FD, err.message, strlen(err.message)));
+	}
+	close(ends[1]);
+	redial->report = ends[0];
+	if (redial->child < 0) {
+		close(ends[0]);
+		redial->child = 0;
+	}
+}
+
+static void conclude(struct redial *redial)
+{
+	ssize_t length = read(redial->report, redial->failure, sizeof(redial->failure) - 1);
+
+	redial->failure[length > 0 ? length : 0] = '\0';
+	close(redial->report);
+	redial->child = 0;
+	redial->next_at = monotonic_usec() + PAUSE;
+}
+
+bool redial_step(struct redial *redial, bool wanted)
+{
+	if (redial->child) {
+		if (waitpid(redial->child, NULL, WNOHANG))
+			conclude(redial);
+		/* The caller's view of the lanes may be older than the child's success. */
+		return true;
+	}
+	if (wanted && monotonic_usec() >= redial->next_at)
+		begin(redial);
+	return redial->child;
+}
+
+void redial_free(struct redial *redial)
+{
+	if (redial->child) {
+		kill(redial->child, SIGKILL);
+		close(redial->report);
+	}
+	explicit_bzero(redial->secrets, sizeof(redial->secrets));
+}

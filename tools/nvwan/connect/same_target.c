@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Makes sure that all rails of a connection lead to one target. */
+#include <errno.h>
+#include <string.h>
+
+#include "connect/lane.h"
+#include "connect/lanes.h"
+#include "connect/same_target.h"
+#include "lib/sysfs.h"
+
+/* Gives the serial number that is found over a rail, or false if none can be had. */
+typedef bool serial_fn(const struct record *record, size_t rail,
+		       char serial[CONTROLLER_SERIAL_SIZE]);
+
+static const char *live_lane(const struct lane_list *lanes, size_t rail)
+{
+	for (size_t i = 0; i < lanes->count; i++)
+		if (lanes->item[i].rail == rail && lanes->item[i].live)
+			return lanes->item[i].name;
+	return NULL;
+}
+
+/*
+ * nvmet draws the serial number of its discovery service when it is loaded, so even clones
+ * differ in it. The kernel never joins a discovery controller with another.
+ */
+static bool discovery_serial(const struct record *record, size_t index,
+			     char serial[CONTROLLER_SERIAL_SIZE])
+{
+	struct lane lane = { .nqn = NQN_DISCOVERY, .rail = &record->rails[index] };
+	char name[CONTROLLER_NAME_MAX];
+	struct error ignored = {};
+	struct lane_list lanes;
+	bool found;
+
+	/* An attempt on a dead rail would hold up every other connect on this host. */
+	lanes_list(record, &lanes);
+	if (*lane.rail->left || (lanes_on_rail(&lanes, index) && !live_lane(&lanes, index)) ||
+	    lane_open(&lane, name, &ignored))
+		return false;
+	/* Other targets may have a discovery service on each node of one subsystem. */
+	found = sysfs_is("Linux", CONTROLLER_DIR "/model", name) &&
+		!controller_serial(name, serial, &ignored);
+	controller_delete(name, &ignored);
+	return found;
+}
+
+static bool subsystem_serial(const struct record *record, size_t rail,
+			     char serial[CONTROLLER_SERIAL_SIZE])
+{
+	struct error ignored = {};
+	struct lane_list lanes;
+	const char *name;
+
+	lanes_list(record, &lanes);
+	name = live_lane(&lanes, rail);
+	return name && !controller_serial(name, serial, &ignored);
+}
+
+bool same_target_is_in_doubt(const struct record *record)
+{
+	const struct rail *first = record->rails;
+	bool several = false, confirmed = true;
+
+	for (const struct rail *rail = first; rail < first + record->rail_count; rail++) {
+		several |= rail->transport != first->transport ||
+			   memcmp(&rail->peer, &first->peer, sizeof(rail->peer));
+		confirmed &= rail->confirmed;
+	}
+	return several && !confirmed;
+}
+
+static int refuse(const char *nqn, const struct rail *a, const struct rail *b, struct error *err)
+{
+	char a_text[ADDRESS_TEXT_MAX], b_text[ADDRESS_TEXT_MAX];
+
+	return error_set(err, -EEXIST,
+			 "%s port %u and %s port %u are different targets with one NQN, %s: %s",
+			 address_text(&a->peer, a_text), address_port(&a->peer),
+			 address_text(&b->peer, b_text), address_port(&b->peer), nqn,
+			 "give each export its own NQN, or connect to one at a time");
+}
+
+static int compare_rails(const struct record *record, serial_fn *get, struct error *err)
+{
+	char first_serial[CONTROLLER_SERIAL_SIZE], serial[CONTROLLER_SERIAL_SIZE];
+	const struct rail *first = NULL;
+	bool asked_confirmed = false;
+
+	for (size_t i = 0; i < record->rail_count; i++) {
+		const struct rail *rail = &record->rails[i];
+
+		if ((rail->confirmed && asked_confirmed) ||
+		    !get(record, i, first ? serial : first_serial))
+			continue;
+		if (first && strcmp(serial, first_serial))
+			return refuse(record->nqn, first, rail, err);
+		first = first ?: rail;
+		asked_confirmed |= rail->confirmed;
+	}
+	return 0;
+}
+
+int same_target_check_rails(const struct record *record, struct error *err)
+{
+	return same_target_is_in_doubt(record) ? compare_rails(record, discovery_serial, err) : 0;
+}
+
+int same_target_confirm(struct record *record, struct error *err)
+{
+	struct lane_list lanes;
+
+	if (!same_target_is_in_doubt(record))
+		return 0;
+	if (compare_rails(record, subsystem_serial, err))
+		return err->code;
+	/* If a rail could not be asked, the next connect asks again. */
+	lanes_list(record, &lanes);
+	for (size_t i = 0; i < record->rail_count; i++)
+		if (!record->rails[i].confirmed && !live_lane(&lanes, i))
+			return 0;
+	for (size_t i = 0; i < record->rail_count; i++)
+		record->rails[i].confirmed = true;
+	return 0;
+}

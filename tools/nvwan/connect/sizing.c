@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Chooses the number of lanes, and each one's queues and timers. */
+#include <sys/param.h>
+
+#include "connect/sizing.h"
+
+#define LONG_RTT	(2 * USEC_PER_MSEC)
+#define VERY_LONG_RTT	(50 * USEC_PER_MSEC)
+#define RTT_CEILING	(10 * USEC_PER_SEC)
+
+#define QUEUES_FEW	2U
+#define QUEUES_MANY	8U
+
+#define STOCK_KEEP_ALIVE	5
+#define RAIL_KEEP_ALIVE		4U
+#define STOCK_LOSS_TIMEOUT	600
+
+#define GBIT		1000000000ULL
+#define ASSUMED_RATE	(10 * GBIT)
+/* What the one core that serves a TCP connection can be trusted with. */
+#define TCP_LANE_RATE	(8 * GBIT)
+#define TCP_LANES_MAX	16
+/* A lane takes 30 round trips to add, too long to wait for when one proves slower. */
+#define TCP_LANE_RTT		(25 * USEC_PER_MSEC)
+#define TCP_LANES_FOR_RTT	4
+/*
+ * No interface tells a queue pair's window. These give a lane for every 2 ms of
+ * the first 24, which suits Soft-RoCE's half MiB, and more where the path holds
+ * more than a NIC's queue pairs are likely to.
+ */
+#define RDMA_LANE_RTT		(2 * USEC_PER_MSEC)
+#define RDMA_LANES_FOR_RTT	12
+#define RDMA_LANE_WINDOW	(16 << 20)
+#define RDMA_LANES_MAX		32
+/*
+ * Under load a lane takes up to 50 to carry data. The rest is a margin: the rate of
+ * a job so far includes its ramp, so the job ends sooner than that rate says.
+ */
+#define LANE_PAYS_TRIPS		75
+#define CREDIT_TRIPS		30
+
+bool sizing_is_long(uint64_t rtt)
+{
+	return rtt >= LONG_RTT;
+}
+
+static unsigned int seconds_for(unsigned int trips, uint64_t rtt)
+{
+	return howmany(trips * MIN(rtt, RTT_CEILING), USEC_PER_SEC);
+}
+
+/* Queues connect one by one, at three round trips each. */
+static unsigned int queues_for(uint64_t rtt, const struct sizing_role *role)
+{
+	if (role->alone)
+		return rtt < VERY_LONG_RTT ? QUEUES_MANY : QUEUES_MANY / 2;
+	/* Few queues would put every lane on the same few CPUs. */
+	if (role->pinned && (!role->first || rtt < VERY_LONG_RTT))
+		return QUEUES_MANY;
+	/* With one for each node, I/O from beside the NIC is served beside the NIC. */
+	return MIN(MAX(role->nodes, QUEUES_FEW), QUEUES_MANY);
+}
+
+/*
+ * 6.1 sends no keep-alive until all queues are up. nvmet lets its first period
+ * pass, because it saw the admin queue's set-up, and gives up after the second.
+ */
+static unsigned int keep_alive_for(uint64_t rtt, unsigned int queues,
+				   const struct sizing_role *role)
+{
+	unsigned int trips = (role->secured ? 8 : 3) * queues;
+
+	/* A dead rail holds its I/O for up to one and a half periods and a second. */
+	if (role->several_rails)
+		return MAX(RAIL_KEEP_ALIVE, seconds_for((trips + 12) * 2 / 3, rtt));
+	/* With nowhere to fail over to, patience is free: allow for lost segments. */
+	return STOCK_KEEP_ALIVE + seconds_for(trips + 40, rtt);
+}
+
+struct sizing sizing_for(uint64_t rtt, const struct sizing_role *role)
+{
+	unsigned int queues = queues_for(rtt, role);
+
+	return (struct sizing){
+		.queues = queues,
+		.keep_alive = keep_alive_for(rtt, queues, role),
+		.reconnect_delay = 2,
+		.loss_timeout = STOCK_LOSS_TIMEOUT,
+	};
+}
+
+unsigned int sizing_lanes(uint64_t rtt, uint64_t rate, bool rdma)
+{
+	uint64_t bytes, lanes;
+
+	if (!sizing_is_long(rtt))
+		return 1;
+	rate = MIN(rate ?: ASSUMED_RATE, 10000 * GBIT);
+	if (!rdma)
+		return MAX(MIN(howmany(rate, TCP_LANE_RATE), TCP_LANES_MAX),
+			   MIN(rtt / TCP_LANE_RTT, TCP_LANES_FOR_RTT));
+	bytes = rate / 8 / 1000 * (MIN(rtt, RTT_CEILING) / USEC_PER_MSEC);
+	lanes = MIN(rtt / RDMA_LANE_RTT, RDMA_LANES_FOR_RTT);
+	return MIN(MAX(lanes, howmany(bytes, RDMA_LANE_WINDOW)), RDMA_LANES_MAX);
+}
+
+/* A job's first moments say little: it starts with a credit of a second at 1 Gbit/s. */
+bool sizing_lane_pays(uint64_t rtt, uint64_t left, uint64_t done, uint64_t elapsed)
+{
+	double fading = (double)CREDIT_TRIPS * rtt;
+	double credit = elapsed < fading ? 1 - elapsed / fading : 0;
+
+	return left * (elapsed + credit * USEC_PER_SEC) >
+	       (done + credit * GBIT / 8) * LANE_PAYS_TRIPS * rtt;
+}

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What only the index's writer and reader know. */
+#ifndef DATASET_FORMAT_H
+#define DATASET_FORMAT_H
+
+#include <endian.h>
+#include <zlib.h>
+
+#include "dataset/index.h"
+
+#define DATASET_MAGIC		"NVWANSET"
+#define DATASET_INCOMPLETE	1U
+
+/* An entry's first number is its type, with these. */
+#define DATASET_TYPE_MASK	0x0f
+#define DATASET_HAS_EXTRAS	0x10
+#define DATASET_IS_SPARSE	0x20
+/* These came with version 2. */
+#define DATASET_IS_BUSY		0x40
+#define DATASET_HAS_CHECK	0x80
+#define DATASET_IS_MOUNT	0x100
+
+/* Numbers are little-endian. The magic and the version stay here in every version. */
+struct dataset_stored_footer {
+	char magic[8];
+	uint32_t version, flags;
+	uint64_t archive_size, index_offset, index_size;
+	uint32_t entries, index_crc;
+	uint64_t boot, excludes_size;	/* from version 2 on */
+	uint8_t zero[DATASET_FOOTER_SIZE - 68];
+	uint32_t crc;		/* of all before it */
+};
+
+_Static_assert(sizeof(struct dataset_stored_footer) == DATASET_FOOTER_SIZE, "one sector");
+
+static inline uint32_t dataset_footer_crc(const struct dataset_stored_footer *stored)
+{
+	return crc32_z(0, (const void *)stored, offsetof(struct dataset_stored_footer, crc));
+}
+
+static inline uint64_t dataset_round_up(uint64_t bytes)
+{
+	return (bytes + DATASET_SECTOR - 1) / DATASET_SECTOR * DATASET_SECTOR;
+}
+
+#endif

@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef DATASET_INSPECT_H
+#define DATASET_INSPECT_H
+
+#include <sys/stat.h>
+#include <uapi/nvwan_dataset.h>
+
+#include "dataset/index.h"
+
+/* What few entries have. */
+struct walk_extras {
+	char *target;
+	struct dataset_xattr *xattrs;
+	size_t xattr_count;
+	struct dataset_span *spans;
+	size_t span_count;
+	uint64_t *hashes;	/* of each piece, for a file that is NVWAN_DATASET_HASHED */
+	size_t hash_count;
+	bool sparse;
+};
+
+/* Kept small: a whole directory's are in memory at once. */
+struct walk_entry {
+	const char *name;
+	struct walk_extras *extras;		/* or NULL */
+	struct walk_directory *directory;	/* if it is one */
+	uint64_t inode, size;
+	uint64_t generation, version;		/* a file's, once it has settled */
+	dev_t device;		/* a node's own number, or else its file system's */
+	int64_t mtime, ctime;
+	uint32_t mtime_ns, ctime_ns;
+	uint32_t uid, gid, links;
+	uint16_t mode;		/* with the type, and narrowed so that it needs no ACL */
+	uint16_t error;		/* a positive errno value; ENOENT if it has vanished */
+	uint8_t flags;		/* a file's NVWAN_DATASET_*, once it has settled */
+	bool mount:1;
+	bool few_blocks:1;	/* so it may have holes */
+	bool acl_lost:1;	/* its mode was narrowed for an ACL that cannot be carried */
+	bool unguarded:1;	/* the loaded module checks only its inode, size and times */
+	bool unsure:1;		/* nothing would prove that it is unchanged */
+};
+
+/* Fills in an entry from its name, which is in the calling thread's working directory. */
+void inspect_entry(struct walk_entry *entry);
+/* Does that again for a regular file, and returns whether its inode and ctime are the same. */
+bool inspect_again(struct walk_entry *file);
+/* Finds the holes or the hashes of a file that has settled. */
+void inspect_contents(struct walk_entry *file);
+/* Like inspect_entry(), for a directory that is open. */
+void inspect_directory(int fd, struct walk_entry *entry);
+void inspect_free(struct walk_entry *entry);
+
+#endif

@@ -1,0 +1,198 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Opens one directory of a tree, and lists its names. */
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/openat2.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "dataset/list.h"
+
+#define LISTING_BYTES	65536
+/* The extra system calls of starting elsewhere than at the root cost as much as this many names. */
+#define DETOUR		8
+
+struct names {
+	char *bytes;
+	size_t size, room, count;
+};
+
+static int open_beneath(int at, const char *path)
+{
+	struct open_how how = {
+		.flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC,
+		.resolve = RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS,
+	};
+	int fd = syscall(SYS_openat2, at, *path ? path : ".", &how, sizeof(how));
+
+	return fd < 0 ? -errno : fd;
+}
+
+/* The kernel takes at most PATH_MAX at a time. */
+static int open_long(int root, const char *path)
+{
+	for (int at = root;;) {
+		bool last = strnlen(path, PATH_MAX) < PATH_MAX;
+		const char *slash = last ? NULL : memrchr(path, '/', PATH_MAX);
+		char *part = slash ? must(strndup(path, slash - path)) : NULL;
+		int fd = open_beneath(at, part ?: path);
+
+		free(part);
+		if (at != root)
+			close(at);
+		if (fd < 0 || !slash)
+			return fd;
+		at = fd;
+		path = slash + 1;
+	}
+}
+
+/* Opens the directory @levels above @from, if that is still @expected. */
+static int open_above(int from, unsigned int levels, const struct walk_directory *expected)
+{
+	int fd = fcntl(from, F_DUPFD_CLOEXEC, 0);
+	struct stat st;
+
+	while (fd >= 0 && levels--) {
+		int above = openat(fd, "..", O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+		close(fd);
+		fd = above;
+	}
+	if (fd < 0 ||
+	    (!fstat(fd, &st) && st.st_ino == expected->inode && st.st_dev == expected->device))
+		return fd;
+	close(fd);
+	return -1;
+}
+
+/* Starts from the last directory if that is nearer than the root, so that depth costs no more. */
+static int open_from(int root, const struct walk_directory *directory,
+		     const struct list_position *last)
+{
+	const struct walk_directory *ancestor = directory;
+	unsigned int depth = 0;
+	size_t shared = 0;
+	int at, fd;
+
+	for (size_t i = 0; last->path && last->path[i] && last->path[i] == directory->path[i]; i++)
+		if (last->path[i] == '/') {
+			shared = i + 1;
+			depth++;
+		}
+	if (last->depth - depth + DETOUR >= depth)
+		return open_long(root, directory->path);
+	while (ancestor->depth > depth)
+		ancestor = ancestor->parent;
+	at = open_above(last->fd, last->depth - depth, ancestor);
+	if (at < 0)
+		return open_long(root, directory->path);
+	fd = open_long(at, directory->path + shared);
+	close(at);
+	return fd;
+}
+
+int list_enter(int root, const struct walk_directory *directory, struct list_position *position)
+{
+	int fd = open_from(root, directory, position), ret;
+
+	if (fd < 0)
+		return fd;
+	if (fchdir(fd)) {
+		ret = -errno;
+		close(fd);
+		return ret;
+	}
+	list_leave(position);
+	*position = (struct list_position){ xstrdup(directory->path), directory->depth, fd };
+	return fd;
+}
+
+void list_leave(struct list_position *position)
+{
+	if (position->path)
+		close(position->fd);
+	free(position->path);
+	*position = (struct list_position){};
+}
+
+/* Where the listing gives the type, what is excluded is never touched. */
+static bool is_excluded(const struct excludes *excludes, const char *parent,
+			const struct dirent64 *found)
+{
+	bool directory = found->d_type == DT_DIR, excluded;
+	struct stat st;
+	char *path;
+
+	if (!excludes->count)
+		return false;
+	if (found->d_type == DT_UNKNOWN)
+		directory = !lstat(found->d_name, &st) && S_ISDIR(st.st_mode);
+	path = xasprintf("%s%s", parent, found->d_name);
+	excluded = excludes_match(excludes, path, directory);
+	free(path);
+	return excluded;
+}
+
+static void names_add(struct names *names, const char *name)
+{
+	size_t size = strlen(name) + 1;
+
+	if (names->size + size > names->room) {
+		names->room = 2 * (names->size + size);
+		names->bytes = must(realloc(names->bytes, names->room));
+	}
+	memcpy(names->bytes + names->size, name, size);
+	names->size += size;
+	names->count++;
+}
+
+static int names_read(int fd, const struct excludes *excludes, const char *path,
+		      struct names *names)
+{
+	uint64_t listing[LISTING_BYTES / sizeof(uint64_t)];
+	const struct dirent64 *found;
+	ssize_t size;
+
+	while ((size = getdents64(fd, listing, sizeof(listing))) > 0) {
+		for (ssize_t at = 0; at < size; at += found->d_reclen) {
+			found = (const void *)((char *)listing + at);
+			if (strcmp(found->d_name, ".") && strcmp(found->d_name, "..") &&
+			    !is_excluded(excludes, path, found))
+				names_add(names, found->d_name);
+		}
+	}
+	return size ? errno : 0;
+}
+
+static int by_text(const void *a, const void *b)
+{
+	return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+void list_names(int fd, const struct excludes *excludes, struct walk_directory *directory)
+{
+	struct names names = {};
+	const char **sorted, *name;
+
+	directory->error = names_read(fd, excludes, directory->path, &names);
+	directory->names = names.bytes;
+	if (directory->error)
+		return;
+	sorted = xzalloc(names.count * sizeof(*sorted));
+	name = names.bytes;
+	for (size_t i = 0; i < names.count; name += strlen(name) + 1)
+		sorted[i++] = name;
+	qsort(sorted, names.count, sizeof(*sorted), by_text);
+
+	directory->entries = xzalloc(names.count * sizeof(*directory->entries));
+	/* A name that is replaced meanwhile may be listed twice. */
+	for (size_t i = 0; i < names.count; i++)
+		if (!i || strcmp(sorted[i - 1], sorted[i]))
+			directory->entries[directory->count++].name = sorted[i];
+	free(sorted);
+}

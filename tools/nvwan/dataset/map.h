@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef DATASET_MAP_H
+#define DATASET_MAP_H
+
+#include <stdio.h>
+#include <uapi/nvwan_dataset.h>
+
+#include "lib/error.h"
+
+/* Tells nvwan_dataset what a device holds, from its first byte to its last. */
+struct map {
+	FILE *file;		/* has no name, so it goes with its last user */
+	char *buffer;
+	uint64_t position;	/* the file's size */
+	uint64_t size;		/* the device's, so far */
+
+	struct nvwan_dataset_mark *marks;
+	size_t mark_count;
+	uint64_t marks_position;
+
+	char chunk[NVWAN_DATASET_CHUNK_MAX];
+	size_t chunk_size;
+	uint64_t chunk_start;
+	uint64_t covered;	/* where on the device the last record ends */
+};
+
+/* A file as the module is to find it. */
+struct map_file {
+	struct nvwan_dataset_guard guard;
+	struct nvwan_dataset_file file;
+};
+
+/* Close it in either case. */
+int map_open(struct map *map, struct error *err);
+void map_close(struct map *map);
+
+/* Each of these three adds to the device. */
+void map_bytes(struct map *map, const void *bytes, size_t size);
+/* It adds the file's contents, or else its check sector. */
+void map_file(struct map *map, const struct map_file *file, const char *name, bool check);
+/* Zeroes cost no room in the map. */
+void map_zeroes_to(struct map *map, uint64_t offset);
+
+/* Stores a directory's path or a file's hashes for map_file(), and returns their position. */
+uint64_t map_store(struct map *map, const void *bytes, size_t size);
+/* Whether all so far could be written. Ask straight after writing, for errno. */
+int map_check(const struct map *map, struct error *err);
+int map_finish(struct map *map, struct error *err);
+
+#endif

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef DATASET_WALK_H
+#define DATASET_WALK_H
+
+#include "dataset/exclude.h"
+#include "dataset/inspect.h"
+
+/* A directory that threads are reading, or have read. */
+struct walk_directory {
+	/* These are valid after walk_wait(). */
+	struct walk_entry *entries;	/* sorted by strcmp() */
+	size_t count;
+	int error;			/* a positive errno value if it cannot be read */
+
+	/* The rest is the walk's own. */
+	struct walk_directory *next;	/* in the stack of work */
+	const struct walk_directory *parent;
+	uint64_t inode;
+	dev_t device;
+	char *path;			/* "" for the root, or else with a final slash */
+	char *names;
+	size_t taken;			/* entries that a thread has begun to inspect */
+	unsigned int depth, workers;
+	bool listed, done;
+};
+
+struct walk;
+
+/*
+ * Reads the tree under @root with several threads, which have the caller's
+ * rights to files. @top is what is known of @root itself.
+ */
+int walk_start(int root, const struct excludes *excludes, struct walk_entry *top,
+	       struct walk **walk, struct error *err);
+/* Directories are read in about the order of the archive. */
+void walk_wait(struct walk *walk, struct walk_directory *directory);
+/* Abandons what is not yet read. Only then may a directory that is not done be freed. */
+void walk_stop(struct walk *walk);
+/* Frees all that the entry holds, the directories below it too. */
+void walk_entry_free(struct walk_entry *entry);
+
+#endif

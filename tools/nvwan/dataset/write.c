@@ -1,0 +1,179 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Writes a dataset's index and footer. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "dataset/format.h"
+
+static void put_bytes(struct dataset_writer *writer, const void *bytes, size_t size)
+{
+	if (writer->size + size > writer->room) {
+		writer->room = 2 * (writer->size + size);
+		writer->bytes = must(realloc(writer->bytes, writer->room));
+	}
+	if (size)
+		memcpy(writer->bytes + writer->size, bytes, size);
+	writer->size += size;
+}
+
+static void put_number(struct dataset_writer *writer, uint64_t number)
+{
+	uint8_t bytes[10];
+	size_t size = 0;
+
+	for (; number > 0x7f; number >>= 7)
+		bytes[size++] = number | 0x80;
+	bytes[size++] = number;
+	put_bytes(writer, bytes, size);
+}
+
+static void put_text(struct dataset_writer *writer, const char *text)
+{
+	put_bytes(writer, text, strlen(text) + 1);
+}
+
+/* A small step either way gives a small number. */
+static uint64_t fold(uint64_t step)
+{
+	return step << 1 ^ -(step >> 63);
+}
+
+static void put_details(struct dataset_writer *writer, const struct dataset_entry *entry)
+{
+	if (entry->type == DATASET_FILE || entry->type == DATASET_DIRECTORY)
+		put_number(writer, fold(entry->inode - writer->inode));
+	if (entry->type == DATASET_DIRECTORY) {
+		put_number(writer, fold(entry->device - writer->device));
+	} else if (entry->type == DATASET_FILE) {
+		put_number(writer, entry->size);
+		put_number(writer, entry->stamp);
+		if (entry->size)
+			put_number(writer, (entry->offset - writer->end) / DATASET_SECTOR);
+	} else if (entry->type == DATASET_SYMLINK) {
+		put_text(writer, entry->target);
+	} else if (entry->type == DATASET_HARDLINK) {
+		put_number(writer, entry->first);
+	} else if (entry->type == DATASET_CHAR || entry->type == DATASET_BLOCK) {
+		put_number(writer, entry->major);
+		put_number(writer, entry->minor);
+	} else if (entry->type == DATASET_UNREADABLE) {
+		put_number(writer, entry->error);
+	}
+}
+
+static void put_xattrs(struct dataset_writer *writer, const struct dataset_xattr *xattr,
+		       size_t count)
+{
+	put_number(writer, count);
+	for (; count--; xattr++) {
+		put_text(writer, xattr->name);
+		put_number(writer, xattr->size);
+		put_bytes(writer, xattr->value, xattr->size);
+	}
+}
+
+static void put_spans(struct dataset_writer *writer, const struct dataset_span *span, size_t count)
+{
+	put_number(writer, count);
+	for (uint64_t end = 0; count--; end = span->start + span->length, span++) {
+		put_number(writer, span->start - end);
+		put_number(writer, span->length);
+	}
+}
+
+static const char *limit_passed(const struct dataset_writer *writer,
+				const struct dataset_entry *entry, size_t extras)
+{
+	if (writer->entries == DATASET_ENTRIES_MAX)
+		return "a dataset has at most 100 million entries";
+	if (writer->size > DATASET_INDEX_MAX)
+		return "a dataset's index is at most 16 GiB";
+	if (entry->depth > DATASET_DEPTH_MAX)
+		return "a dataset is at most 4096 directories deep";
+	if (strlen(entry->name) > DATASET_NAME_MAX)
+		return "a name is at most 1023 bytes";
+	if (entry->type == DATASET_SYMLINK && strlen(entry->target) > DATASET_TARGET_MAX)
+		return "a link's target is at most 4095 bytes";
+	if (entry->type == DATASET_FILE && (entry->size > DATASET_ARCHIVE_MAX ||
+					    entry->offset > DATASET_ARCHIVE_MAX - entry->size))
+		return "a dataset is at most 4 EiB";
+	return extras > DATASET_EXTRAS_MAX ? "a file's xattrs and holes take at most 16 MiB" : NULL;
+}
+
+int dataset_writer_add(struct dataset_writer *writer, const struct dataset_entry *entry,
+		       const struct dataset_xattr *xattrs, size_t xattr_count,
+		       const struct dataset_span *spans, size_t span_count, struct error *err)
+{
+	bool file = entry->type == DATASET_FILE, sparse = file && entry->sparse;
+	bool directory = entry->type == DATASET_DIRECTORY;
+	size_t start = writer->size, extras;
+	const char *limit;
+
+	put_number(writer, entry->type | (xattr_count || sparse ? DATASET_HAS_EXTRAS : 0) |
+			   (sparse ? DATASET_IS_SPARSE : 0) |
+			   (file && entry->busy ? DATASET_IS_BUSY : 0) |
+			   (file && entry->check ? DATASET_HAS_CHECK : 0) |
+			   (directory && entry->mount ? DATASET_IS_MOUNT : 0));
+	put_number(writer, entry->depth);
+	put_text(writer, entry->name);
+	put_number(writer, entry->mode);
+	put_number(writer, entry->uid);
+	put_number(writer, entry->gid);
+	put_number(writer, fold((uint64_t)entry->mtime - writer->mtime));
+	put_number(writer, entry->mtime_ns);
+	put_details(writer, entry);
+	extras = writer->size;
+	if (xattr_count || sparse)
+		put_xattrs(writer, xattrs, xattr_count);
+	if (sparse)
+		put_spans(writer, spans, span_count);
+
+	limit = limit_passed(writer, entry, writer->size - extras);
+	if (limit) {
+		writer->size = start;
+		return error_set(err, -E2BIG, "%s", limit);
+	}
+	writer->entries++;
+	writer->mtime = entry->mtime;
+	if (file || directory)
+		writer->inode = entry->inode;
+	if (directory)
+		writer->device = entry->device;
+	if (file && entry->size)
+		writer->end = entry->offset + dataset_round_up(entry->size);
+	return 0;
+}
+
+void dataset_writer_excludes(struct dataset_writer *writer, const struct strlist *excludes)
+{
+	size_t start = writer->size;
+
+	for (size_t i = 0; i < excludes->count; i++)
+		put_text(writer, excludes->item[i]);
+	writer->excludes_size += writer->size - start;
+}
+
+void dataset_writer_finish(const struct dataset_writer *writer, struct dataset_footer *footer,
+			   uint8_t sector[DATASET_FOOTER_SIZE])
+{
+	struct dataset_stored_footer stored = { .magic = DATASET_MAGIC };
+
+	footer->version = DATASET_VERSION;
+	footer->index_size = writer->size;
+	footer->excludes_size = writer->excludes_size;
+	footer->entries = writer->entries;
+	footer->index_crc = crc32_z(0, writer->bytes, writer->size);
+
+	stored.version = htole32(DATASET_VERSION);
+	stored.flags = htole32(footer->incomplete ? DATASET_INCOMPLETE : 0);
+	stored.archive_size = htole64(footer->archive_size);
+	stored.index_offset = htole64(footer->index_offset);
+	stored.index_size = htole64(footer->index_size);
+	stored.entries = htole32(footer->entries);
+	stored.index_crc = htole32(footer->index_crc);
+	stored.boot = htole64(footer->boot);
+	stored.excludes_size = htole64(footer->excludes_size);
+	stored.crc = htole32(dataset_footer_crc(&stored));
+	memcpy(sector, &stored, sizeof(stored));
+}

@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef EXPORT_EXPORT_H
+#define EXPORT_EXPORT_H
+
+#include <limits.h>
+
+#include "connect/fabric_options.h"
+#include "export/view.h"
+#include "lib/address.h"
+#include "nvme/fabric.h"
+
+struct export_options {
+	struct fabric_options fabric;	/* its secrets are those of each of the hosts */
+	struct strlist devices;		/* or one directory */
+	struct strlist hosts;		/* the NQNs that may connect */
+	bool allow_any;
+	bool writable;
+	bool read_only;			/* the default was asked for by name */
+	unsigned int relay;		/* for a gateway: VIEW_RELAY_* */
+	bool force;			/* even a device in use, or a doubtful refresh */
+	struct strlist excludes;	/* globs, for a directory */
+	const char *user;		/* whose rights a directory is read with; NULL: ours */
+	/* If set, called before the first change. Until then the process may safely be killed. */
+	void (*before_change)(void);
+};
+
+void export_options_free(struct export_options *options);
+/* Judges the options alone. A relay need not have its devices yet. */
+int export_check(const struct export_options *options, struct error *err);
+/*
+ * Makes the export, or adds what an existing one lacks; a directory that it has
+ * gets a new generation. All or nothing, and *@made tells which: a directory
+ * that cannot all be read is exported without those parts, and is a failure.
+ */
+int export_add(const struct export_options *options, bool *made, struct error *err);
+int export_del(const char *nqn, struct error *err);
+/* Removes the namespaces whose relay has lost its device. The export need not exist. */
+int export_drop_lost(const char *nqn, struct error *err);
+
+struct export_namespace {
+	uint64_t nsid;
+	uint64_t size;		/* bytes */
+	char device[PATH_MAX];	/* what nvmet opened */
+	char uuid[FABRIC_UUID_SIZE + 1];
+	bool read_only;
+	bool viewed;		/* the device is a view */
+	struct view view;
+};
+
+struct export_port {
+	char transport[16];
+	char address[256];
+	uint64_t port;
+	uint64_t inline_size;	/* bytes */
+	bool tls;		/* required */
+};
+
+struct export {
+	char serial[32];
+	bool allow_any;
+	struct strlist hosts;
+	struct strlist authenticated;	/* the hosts that have a secret */
+	struct export_namespace *namespaces;
+	size_t namespace_count;
+	struct export_port *ports;
+	size_t port_count;
+};
+
+/* Whether nvwan made this subsystem. */
+bool export_is_ours(const char *nqn);
+/* The NQNs of nvwan's exports. */
+int export_names(struct strlist *nqns, struct error *err);
+void export_get(const char *nqn, struct export *export);
+void export_free(struct export *export);
+
+#endif

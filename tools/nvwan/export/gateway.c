@@ -1,0 +1,91 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A connection over the long path, exported again over the short one. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "export/gateway.h"
+
+/* Under the far NQN, a host that also reaches the far end would take both for one subsystem. */
+char *gateway_name(const char *far, const char *as)
+{
+	return as ? xstrdup(as) : xasprintf("%s:gateway", far);
+}
+
+int gateway_check(const struct gateway_options *options, struct error *err)
+{
+	struct export_options host = options->host;
+	char *name;
+	int ret = connect_check(&options->far, err);
+
+	if (ret)
+		return ret;
+	if (!host.fabric.addresses.count)
+		return error_usage(err, "--listen ADDR is required");
+	name = gateway_name(options->far.fabric.nqn, host.fabric.nqn);
+	host.fabric.nqn = name;
+	ret = nqn_check("--as", name, err) ?: export_check(&host, err);
+	free(name);
+	return ret;
+}
+
+/* Whether it is a gateway's export, and if so whose connection it has. */
+static unsigned int relay_of(const char *name)
+{
+	unsigned int relay = export_is_ours(name) ? VIEW_RELAY_OWN : 0;
+	struct export export;
+
+	export_get(name, &export);
+	for (size_t i = 0; relay && i < export.namespace_count; i++)
+		if (export.namespaces[i].view.relay != VIEW_RELAY_OWN)
+			relay = export.namespaces[i].view.relay;
+	export_free(&export);
+	return relay;
+}
+
+int gateway_add(const struct gateway_options *options, struct error *err)
+{
+	struct export_options host = options->host;
+	struct connection conn = {};
+	struct error undoing = {};
+	int ret = gateway_check(options, err) ?: connect_run(&options->far, &conn, err);
+	char *name;
+	bool made;
+
+	if (ret)
+		return ret;
+	name = gateway_name(options->far.fabric.nqn, host.fabric.nqn);
+	host.fabric.nqn = name;
+	host.devices = conn.devices;
+	host.relay = conn.created.count == conn.controllers.count ? VIEW_RELAY_OWN :
+		     relay_of(name) ?: VIEW_RELAY_BORROWED;
+	ret = export_drop_lost(name, err) ?: export_add(&host, &made, err);
+	if (ret && connect_undo(&conn, &undoing))
+		error_warn(err, "%s", undoing.message);
+	connection_free(&conn);
+	free(name);
+	return ret;
+}
+
+/* The far end goes first: with the path dead, nvmet would wait for the I/O that is queued. */
+int gateway_del(const char *far, const char *as, struct error *err)
+{
+	struct strlist removed = {};
+	unsigned int relay;
+	char *name;
+	int ret = far ? nqn_check_syntax("-n", far, err) : nqn_check_subsystem(far, err);
+
+	ret = ret ?: fabric_require_admin("gateway", err);
+	if (ret)
+		return ret;
+	name = gateway_name(far, as);
+	relay = nqn_check_syntax("--as", name, err) ? 0 : relay_of(name);
+	if (!relay && !err->code)
+		error_set(err, -ENOENT, "%s is not a gateway's export", name);
+	if (relay == VIEW_RELAY_OWN && disconnect_run(far, true, &removed, err) == -ENOENT)
+		error_clear(err);
+	ret = err->code ?: export_del(name, err);
+	strlist_free(&removed);
+	free(name);
+	return ret;
+}

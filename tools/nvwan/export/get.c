@@ -1,0 +1,91 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Reads exports back from nvmet. */
+#include <stdlib.h>
+#include <sys/sysmacros.h>
+
+#include "export/export.h"
+#include "export/host.h"
+#include "export/port.h"
+#include "nvme/blockdev.h"
+
+bool export_is_ours(const char *nqn)
+{
+	return sysfs_is(NVMET_MODEL, NVMET_SUBSYSTEM "/attr_model", nqn);
+}
+
+int export_names(struct strlist *nqns, struct error *err)
+{
+	struct strlist all;
+	int ret = nvmet_mount(err);
+
+	*nqns = (struct strlist){};
+	if (ret)
+		return ret;
+	all = sysfs_list(NVMET_SUBSYSTEM, "");
+	for (size_t i = 0; i < all.count; i++)
+		if (export_is_ours(all.item[i]))
+			strlist_add(nqns, all.item[i]);
+	strlist_free(&all);
+	return 0;
+}
+
+static bool get_namespace(const char *nqn, const char *nsid, struct export_namespace *ns)
+{
+	struct stat st;
+
+	*ns = (struct export_namespace){ .nsid = strtoul(nsid, NULL, 0) };
+	sysfs_read(ns->device, sizeof(ns->device), NVMET_NAMESPACE "/device_path", nqn, nsid);
+	sysfs_read(ns->uuid, sizeof(ns->uuid), NVMET_NAMESPACE "/device_uuid", nqn, nsid);
+	if (!stat(ns->device, &st))
+		sysfs_read_u64(&ns->size, BLOCKDEV_DIR "/size", major(st.st_rdev),
+			       minor(st.st_rdev));
+	ns->size *= SYSFS_SECTOR_SIZE;
+	ns->viewed = view_get(ns->device, &ns->view);
+	ns->read_only = ns->viewed && !ns->view.writable;
+	return sysfs_is("1", NVMET_NAMESPACE "/enable", nqn, nsid);
+}
+
+static bool get_port(const char *nqn, const char *id, struct export_port *port)
+{
+	if (!sysfs_exists(NVMET_PORT "/subsystems/%s", id, nqn))
+		return false;
+	sysfs_read(port->transport, sizeof(port->transport), NVMET_PORT "/addr_trtype", id);
+	sysfs_read(port->address, sizeof(port->address), NVMET_PORT "/addr_traddr", id);
+	sysfs_read_u64(&port->port, NVMET_PORT "/addr_trsvcid", id);
+	sysfs_read_u64(&port->inline_size, NVMET_PORT "/param_inline_data_size", id);
+	port->tls = export_port_requires_tls(id);
+	return true;
+}
+
+void export_get(const char *nqn, struct export *export)
+{
+	struct strlist nsids = sysfs_list(NVMET_NAMESPACE, nqn, "");
+	struct strlist ports = sysfs_list(NVMET_PORT, "");
+
+	*export = (struct export){
+		.allow_any = sysfs_is("1", NVMET_SUBSYSTEM "/attr_allow_any_host", nqn),
+		.hosts = sysfs_list(NVMET_SUBSYSTEM "/allowed_hosts", nqn),
+		.namespaces = xzalloc(nsids.count * sizeof(*export->namespaces)),
+		.ports = xzalloc(ports.count * sizeof(*export->ports)),
+	};
+	sysfs_read(export->serial, sizeof(export->serial), NVMET_SUBSYSTEM "/attr_serial", nqn);
+	for (size_t i = 0; i < export->hosts.count; i++)
+		if (export_host_has_secret(export->hosts.item[i]))
+			strlist_add(&export->authenticated, export->hosts.item[i]);
+	for (size_t i = 0; i < nsids.count; i++)
+		if (get_namespace(nqn, nsids.item[i], &export->namespaces[export->namespace_count]))
+			export->namespace_count++;
+	for (size_t i = 0; i < ports.count; i++)
+		if (get_port(nqn, ports.item[i], &export->ports[export->port_count]))
+			export->port_count++;
+	strlist_free(&ports);
+	strlist_free(&nsids);
+}
+
+void export_free(struct export *export)
+{
+	strlist_free(&export->hosts);
+	strlist_free(&export->authenticated);
+	free(export->namespaces);
+	free(export->ports);
+}

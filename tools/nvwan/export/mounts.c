@@ -1,0 +1,188 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Notices a missing mount, whose empty mount point would pass for a tree that was deleted. */
+#include <errno.h>
+#include <limits.h>
+#include <mntent.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "dataset/pattern.h"
+#include "export/mounts.h"
+
+#define MOUNT_TABLE "/proc/self/mounts"
+
+void mounts_add(struct mounts *mounts, const char *path, const char *type)
+{
+	strlist_add(&mounts->paths, path);
+	strlist_add(&mounts->types, type);
+}
+
+void mounts_free(struct mounts *mounts)
+{
+	strlist_free(&mounts->paths);
+	strlist_free(&mounts->types);
+}
+
+/* Gives what follows @top and its slash in @path, or NULL unless @path is @top or below it. */
+static const char *below(const char *top, const char *path)
+{
+	size_t length = strcmp(top, "/") ? strlen(top) : 0;
+
+	if (strncmp(path, top, length) || (path[length] && path[length] != '/'))
+		return NULL;
+	return path + length + !!path[length];
+}
+
+static bool is_excluded(const struct strlist *excludes, const char *relative)
+{
+	char *path = xstrdup(relative), *slash;
+	bool excluded;
+
+	while (!(excluded = patterns_match(excludes, path, true)) && (slash = strrchr(path, '/')))
+		*slash = '\0';
+	free(path);
+	return excluded;
+}
+
+static bool concerns(const char *mount, const char *directory, const struct strlist *excludes)
+{
+	const char *relative = below(directory, mount);
+
+	return below(mount, directory) || (relative && !is_excluded(excludes, relative));
+}
+
+/* The entries of a table like fstab that are above the directory or in it, in their order. */
+static struct mounts read_table(const char *table, const char *directory,
+				const struct strlist *excludes)
+{
+	FILE *file = setmntent(table, "re");
+	struct mounts mounts = {};
+	char line[4 * PATH_MAX];
+	struct mntent entry;
+
+	while (file && getmntent_r(file, &entry, line, sizeof(line))) {
+		char *path = entry.mnt_dir;
+
+		for (size_t length = strlen(path); length > 1 && path[--length] == '/';)
+			path[length] = '\0';
+		if (*path == '/' && strcmp(path, "/") && !hasmntopt(&entry, MNTOPT_NOAUTO) &&
+		    concerns(path, directory, excludes))
+			mounts_add(&mounts, path, entry.mnt_type);
+	}
+	if (file)
+		endmntent(file);
+	return mounts;
+}
+
+/* The length of the deepest mount point that is the directory or above it; 0 for the root's. */
+static size_t holder_length(const struct mounts *mounts, const char *directory)
+{
+	size_t length = 0;
+
+	for (size_t i = 0; i < mounts->paths.count; i++)
+		if (below(mounts->paths.item[i], directory))
+			length = MAX(length, strlen(mounts->paths.item[i]));
+	return length;
+}
+
+/* The type of the uppermost mount on @path, or NULL. */
+static const char *type_on(const struct mounts *mounts, const char *path)
+{
+	for (size_t i = mounts->paths.count; i--;)
+		if (!strcmp(mounts->paths.item[i], path))
+			return mounts->types.item[i];
+	return NULL;
+}
+
+struct mounts mounts_of(const char *directory, const struct strlist *excludes)
+{
+	struct mounts all = read_table(MOUNT_TABLE, directory, excludes), mounts = {};
+	size_t holder = holder_length(&all, directory);
+
+	for (size_t i = 0; i < all.paths.count; i++) {
+		const char *path = all.paths.item[i];
+
+		if (strlen(path) >= holder && type_on(&all, path) == all.types.item[i])
+			mounts_add(&mounts, path, all.types.item[i]);
+	}
+	mounts_free(&all);
+	return mounts;
+}
+
+/* An automounter lets unused mounts expire, and brings them back for whoever looks inside. */
+static void wake_automounts(const struct mounts *mounts, const char *directory,
+			    const struct strlist *excludes)
+{
+	for (size_t i = 0; i < mounts->paths.count; i++) {
+		char *inside = xasprintf("%s/.", mounts->paths.item[i]);
+
+		if (concerns(mounts->paths.item[i], directory, excludes))
+			access(inside, F_OK);
+		free(inside);
+	}
+}
+
+static int check_remembered(const char *directory, const struct strlist *excludes,
+			    const struct mounts *before, const struct mounts *now,
+			    struct error *err)
+{
+	for (size_t i = 0; i < before->paths.count; i++) {
+		const char *path = before->paths.item[i], *type = type_on(now, path);
+
+		if (strlen(path) < holder_length(now, directory) ||
+		    !concerns(path, directory, excludes) ||
+		    (type && !strcmp(type, before->types.item[i])))
+			continue;
+		return error_set(err, -ENOMEDIUM,
+				 "%s is not mounted as it was (%s) when %s was last exported: %s",
+				 path, before->types.item[i], directory,
+				 "mount it, or give --force if that is meant");
+	}
+	return 0;
+}
+
+/* The kernel lists a mount point by its real path, and fstab need not. */
+static int check_listed(const char *directory, const struct mounts *listed,
+			const struct mounts *now, struct error *err)
+{
+	for (size_t i = 0; i < listed->paths.count; i++) {
+		const char *path = listed->paths.item[i];
+		char *real = realpath(path, NULL);
+		bool elsewhere = real && strcmp(real, path);
+
+		free(real);
+		if (!elsewhere && !type_on(now, path) &&
+		    strlen(path) >= holder_length(now, directory))
+			return error_set(err, -ENOMEDIUM, "%s is in %s but is not mounted: %s",
+					 path, _PATH_MNTTAB,
+					 "mount it, or give --force if that is meant");
+	}
+	return 0;
+}
+
+int mounts_check(const char *directory, const struct strlist *excludes, const struct mounts *before,
+		 struct error *err)
+{
+	struct mounts listed = read_table(_PATH_MNTTAB, directory, excludes), now;
+	int ret;
+
+	wake_automounts(before, directory, excludes);
+	wake_automounts(&listed, directory, excludes);
+	now = read_table(MOUNT_TABLE, directory, excludes);
+	ret = check_remembered(directory, excludes, before, &now, err) ?:
+	      check_listed(directory, &listed, &now, err);
+	mounts_free(&now);
+	mounts_free(&listed);
+	return ret;
+}
+
+bool mounts_cover(const char *directory, const struct mounts *before)
+{
+	struct mounts now = read_table(MOUNT_TABLE, directory, &(struct strlist){});
+	bool covered = holder_length(&now, directory) > holder_length(before, directory);
+
+	mounts_free(&now);
+	return covered;
+}

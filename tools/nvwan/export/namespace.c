@@ -1,0 +1,135 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Makes namespaces of drives and of directories. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <uapi/nvwan_dataset.h>
+
+#include "export/namespace.h"
+
+#define NAMESPACE NVMET_SUBSYSTEM "/namespaces/%u"
+
+static void enable(struct nvmet_change *change, const char *nqn, unsigned int nsid,
+		   const char *uuid, const char *nguid_prefix, const char *path)
+{
+	char *dir = xasprintf(NAMESPACE, nqn, nsid);
+	char nguid[FABRIC_UUID_SIZE];
+
+	fabric_uuid("NGUID", "", uuid, nguid);
+	memcpy(nguid, nguid_prefix, strlen(nguid_prefix));
+	nvmet_mkdir(change, "%s", dir);
+	nvmet_set(change, dir, "device_path", path);
+	nvmet_set(change, dir, "device_uuid", uuid);
+	nvmet_set(change, dir, "device_nguid", nguid);
+	nvmet_set(change, dir, "enable", "1");
+	free(dir);
+}
+
+void export_namespace_drive(struct nvmet_change *change, const struct export_options *options,
+			    const struct export_drive *drive)
+{
+	struct view view = { .relay = options->relay, .writable = options->writable };
+	bool viewed = options->relay || !options->writable || !drive->zoned;
+	char path[VIEW_PATH_SIZE] = "";
+
+	if (change->code || sysfs_is("1", NAMESPACE "/enable", options->fabric.nqn, drive->nsid))
+		return;
+	if (viewed) {
+		str_copy(view.nqn, options->fabric.nqn, sizeof(view.nqn));
+		str_copy(view.source, drive->path, sizeof(view.source));
+		change->code = view_add(&view, NULL, path, change->err);
+	}
+	enable(change, options->fabric.nqn, drive->nsid, drive->uuid, "",
+	       viewed ? path : drive->path);
+}
+
+static bool shows(const struct export_namespace *ns, const struct export_tree *tree)
+{
+	return ns->view.generation && !strcmp(ns->view.source, tree->path);
+}
+
+/* A generation that has no record was made by an earlier nvwan, or its record was lost. */
+static int check_successor(const struct export_namespace *old, const struct source_record *last,
+			   const struct export_tree *tree, struct error *err)
+{
+	if (old->view.narrowed && strcmp(old->uuid, last->uuid))
+		return error_set(err, -EEXIST,
+				 "%s is exported with %s, and there is no record of which: %s",
+				 tree->given,
+				 old->view.narrowed & VIEW_BY_EXCLUDE ? "--exclude" : "--user",
+				 "check that you give the same, and add --force once");
+	if (tree->unreadable > old->view.unreadable)
+		return error_set(err, -EIO, "less of %s can be read than before: %s", tree->given,
+				 "the old generation stays, unless you give --force");
+	return 0;
+}
+
+int export_namespace_check(const char *nqn, const struct export_tree *tree,
+			   const struct export *before, struct error *err)
+{
+	const struct withheld *withheld = &tree->record.withheld;
+	struct source_record last;
+	int ret = source_load(nqn, tree->path, &last, err) ?:
+		  withheld_check(&last.withheld, withheld, tree->given, err);
+
+	for (size_t i = 0; !ret && i < before->namespace_count; i++)
+		if (shows(&before->namespaces[i], tree))
+			ret = check_successor(&before->namespaces[i], &last, tree, err);
+	source_free(&last);
+	if (ret || !strcmp(tree->typed, tree->path))
+		return ret;
+	/* A symlink such as "latest" may lead to the next snapshot by now. */
+	ret = source_load(nqn, tree->typed, &last, err) ?:
+	      withheld_check(&last.withheld, withheld, tree->given, err);
+	source_free(&last);
+	return ret;
+}
+
+int export_namespace_check_mounts(const char *nqn, const struct export_tree *tree,
+				  struct error *err)
+{
+	struct source_record last;
+	int ret = source_load(nqn, tree->path, &last, err) ?:
+		  mounts_check(tree->path, &tree->record.withheld.excludes, &last.mounts, err);
+
+	source_free(&last);
+	return ret;
+}
+
+void export_namespace_tree(struct nvmet_change *change, const char *nqn,
+			   const struct export_tree *tree, unsigned int nsid,
+			   const struct export *before)
+{
+	struct view view = {
+		.generation = 1,
+		.files = tree->files,
+		.unreadable = tree->unreadable,
+		.narrowed = (tree->has_user ? VIEW_BY_USER : 0) |
+			    (tree->record.withheld.excludes.count ? VIEW_BY_EXCLUDE : 0),
+	};
+	char path[VIEW_PATH_SIZE] = "";
+
+	for (size_t i = 0; i < before->namespace_count; i++)
+		if (shows(&before->namespaces[i], tree))
+			view.generation = MAX(view.generation,
+					      before->namespaces[i].view.generation + 1);
+	str_copy(view.nqn, nqn, sizeof(view.nqn));
+	str_copy(view.source, tree->path, sizeof(view.source));
+	change->code = change->code ?: view_add(&view, tree, path, change->err);
+	enable(change, nqn, nsid, tree->record.uuid, NVWAN_DATASET_NGUID_PREFIX, path);
+}
+
+void export_namespace_retire(struct nvmet_change *change, const char *nqn,
+			     const struct export_tree *tree, const struct export *before)
+{
+	const struct source_record by_name = { .withheld = tree->record.withheld };
+
+	change->code = change->code ?: source_save(nqn, tree->path, &tree->record, change->err);
+	if (!change->code && strcmp(tree->typed, tree->path))
+		change->code = source_save(nqn, tree->typed, &by_name, change->err);
+	for (size_t i = 0; !change->code && i < before->namespace_count; i++)
+		if (shows(&before->namespaces[i], tree))
+			nvmet_remove(change, NAMESPACE, nqn,
+				     (unsigned int)before->namespaces[i].nsid);
+}

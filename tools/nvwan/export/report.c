@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Describes exports. */
+#include "export/export.h"
+#include "export/report.h"
+
+static void describe_namespace(struct out *out, const struct export_namespace *ns)
+{
+	const struct view *view = &ns->view;
+	bool drive_view = ns->viewed && !view->generation;
+
+	if (view->generation)
+		out_str(out, "directory", view->source);
+	out_str(out, "device", drive_view ? view->source : ns->device);
+	out_num(out, "nsid", ns->nsid, UNIT_COUNT);
+	out_num(out, "size", ns->size, UNIT_BYTES);
+	out_str(out, "uuid", ns->uuid);
+	out_bool(out, "read_only", ns->read_only);
+	if (drive_view)
+		out_str(out, "through", ns->device);
+	if (view->relay) {
+		out_bool(out, "relay", true);
+		out_bool(out, "lost", view->lost);
+	}
+	if (view->generation) {
+		out_num(out, "generation", view->generation, UNIT_COUNT);
+		out_num(out, "files", view->files, UNIT_COUNT);
+		out_nonzero(out, "unreadable", view->unreadable, UNIT_COUNT);
+	}
+}
+
+static void describe_port(struct out *out, const struct export_port *port)
+{
+	out_str(out, "address", port->address);
+	out_num(out, "port", port->port, UNIT_COUNT);
+	out_str(out, "transport", port->transport);
+	out_num(out, "inline", port->inline_size, UNIT_BYTES);
+	if (port->tls)
+		out_bool(out, "tls", true);
+}
+
+void export_report(struct out *out, const char *nqn)
+{
+	struct export export;
+	struct out *list;
+
+	export_get(nqn, &export);
+	out_str(out, "nqn", nqn);
+	out_str(out, "serial", export.serial);
+	out_bool(out, "allow_any", export.allow_any);
+	out_strlist(out, "allow", &export.hosts);
+	if (export.authenticated.count)
+		out_strlist(out, "authenticated", &export.authenticated);
+	list = out_list(out, "namespaces");
+	for (size_t i = 0; i < export.namespace_count; i++)
+		describe_namespace(out_record(list, NULL), &export.namespaces[i]);
+	list = out_list(out, "ports");
+	for (size_t i = 0; i < export.port_count; i++)
+		describe_port(out_record(list, NULL), &export.ports[i]);
+	export_free(&export);
+}
+
+static bool relays(const char *nqn)
+{
+	struct export export;
+	bool found;
+
+	export_get(nqn, &export);
+	found = export.namespace_count && export.namespaces->view.relay;
+	export_free(&export);
+	return found;
+}
+
+int export_report_all(struct out *out, const char *key, bool only_relays, struct error *err)
+{
+	struct strlist nqns;
+	struct out *list;
+	int ret = export_names(&nqns, err);
+
+	if (ret)
+		return ret;
+	list = out_list(out, key);
+	for (size_t i = 0; i < nqns.count; i++)
+		if (!only_relays || relays(nqns.item[i]))
+			export_report(out_record(list, NULL), nqns.item[i]);
+	strlist_free(&nqns);
+	return 0;
+}

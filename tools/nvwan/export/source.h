@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the last generation of an exported directory withheld, and which mounts it had. */
+#ifndef EXPORT_SOURCE_H
+#define EXPORT_SOURCE_H
+
+#include "export/mounts.h"
+#include "nvme/fabric.h"
+
+/* What keeps a part of a directory from its readers. */
+struct withheld {
+	struct strlist excludes;
+	uint32_t uid, gid;		/* of --user; user 0 withholds nothing */
+};
+
+/* All zeroes is a directory that was never exported. */
+struct source_record {
+	char uuid[FABRIC_UUID_SIZE];	/* of the generation */
+	struct withheld withheld;
+	struct mounts mounts;
+};
+
+/* @directory is absolute. One through a symlink has no mounts. Free the record in either case. */
+int source_load(const char *nqn, const char *directory, struct source_record *record,
+		struct error *err);
+void source_free(struct source_record *record);
+/* These two need nvmet_begin()'s lock. The record is on disk when they return. */
+int source_save(const char *nqn, const char *directory, const struct source_record *record,
+		struct error *err);
+/* Forgets what the directories of @nqn withheld, and keeps their mounts. */
+int sources_forget(const char *nqn, struct error *err);
+
+/* Refuses @next if it could serve what @last did not. @directory is for the message. */
+int withheld_check(const struct withheld *last, const struct withheld *next, const char *directory,
+		   struct error *err);
+
+#endif

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef EXPORT_TREE_H
+#define EXPORT_TREE_H
+
+#include "dataset/map.h"
+#include "export/source.h"
+#include "lib/user.h"
+
+/* A directory on its way to being a namespace. */
+struct export_tree {
+	const char *given;	/* as the user wrote it */
+	char *path;		/* absolute, through no symlink */
+	char *typed;		/* absolute, with its symlinks */
+	int root;
+	struct user user;
+	bool has_user;
+	struct map map;
+	uint64_t files;		/* regular ones, by each of their names */
+	uint64_t unreadable;
+	struct source_record record;	/* its mounts are known after the walk */
+};
+
+/* Opens the directory. @user may be NULL. Free the tree in either case. */
+int export_tree_open(struct export_tree **tree, const char *directory,
+		     const struct strlist *excludes, const char *user, struct error *err);
+/* Walks the directory and writes its map. What it leaves out is named in warnings. */
+int export_tree_read(struct export_tree *tree, struct error *err);
+void export_tree_free(struct export_tree *tree);
+
+#endif

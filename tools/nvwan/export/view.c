@@ -1,0 +1,232 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Adds, reads back and removes the devices of nvwan_dataset. */
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <linux/loop.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "dataset/settle.h"
+#include "export/tree.h"
+#include "export/view.h"
+#include "genl/netlink.h"
+#include "nvme/blockdev.h"
+#include "nvme/loop.h"
+#include "nvme/nvmet.h"
+
+#define DEV "/dev/"
+
+static int open_family(struct netlink *nl, struct error *err)
+{
+	return netlink_open(nl, NVWAN_DATASET_FAMILY_NAME, NVWAN_DATASET_FAMILY_VERSION, err);
+}
+
+static int read_name(struct nlmsghdr *reply, void *path)
+{
+	struct nlattr *attrs[NVWAN_DATASET_A_MAX + 1];
+
+	if (netlink_parse(reply, attrs, NVWAN_DATASET_A_MAX))
+		return -EBADMSG;
+	netlink_string(stpcpy(path, DEV), VIEW_PATH_SIZE - strlen(DEV),
+		       attrs[NVWAN_DATASET_A_NAME]);
+	return 0;
+}
+
+/* The label ends in a slash, which keeps any white space at the end of the source. */
+static struct nl_msg *add_message(struct netlink *nl, const struct view *view, int fd)
+{
+	struct nl_msg *msg = netlink_message(nl, NVWAN_DATASET_CMD_ADD, 0);
+	char *label = xasprintf("%s %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %d %d %s/",
+				view->nqn, view->generation, view->files, view->unreadable,
+				view->narrowed, (int)view->relay, !!view->writable, view->source);
+
+	nlmsg_expand(msg, 2 * NVWAN_DATASET_LABEL_MAX + getpagesize());
+	nla_put_string(msg, NVWAN_DATASET_A_LABEL, label);
+	nla_put_u32(msg, NVWAN_DATASET_A_SOURCE_FD, fd);
+	if (view->relay)
+		nla_put_flag(msg, NVWAN_DATASET_A_RELAY);
+	free(label);
+	return msg;
+}
+
+/* "blockdev --setro" does not change how a loop device has opened its file. */
+static bool writes_its_file(dev_t loop)
+{
+	int fd = blockdev_open(loop, O_RDONLY);
+	struct loop_info64 info = {};
+
+	if (fd >= 0) {
+		ioctl(fd, LOOP_GET_STATUS64, &info);
+		close(fd);
+	}
+	return !(info.lo_flags & LO_FLAGS_READ_ONLY);
+}
+
+static size_t open_images(int drive, struct nvwan_dataset_image **images)
+{
+	struct stat st;
+	struct blockdev_stack stack = blockdev_stack(fstat(drive, &st) ? 0 : st.st_rdev);
+	struct loop_image image, other;
+	size_t count = 0;
+
+	for (size_t i = 0; i < stack.count; i++) {
+		int fd = loop_image(stack.item[i], &image) ?
+			 open(image.path, O_RDONLY | O_CLOEXEC) : -1;
+		uint32_t writers = 0;
+
+		if (fd < 0)
+			continue;
+		for (size_t j = 0; j < stack.count; j++)
+			writers += loop_image(stack.item[j], &other) &&
+				   !strcmp(other.path, image.path) &&
+				   writes_its_file(stack.item[j]);
+		*(struct nvwan_dataset_image *)array_append(images, &count, sizeof(**images)) =
+			(struct nvwan_dataset_image){ fd, writers };
+	}
+	free(stack.item);
+	return count;
+}
+
+static int add_drive(struct netlink *nl, const struct view *view, char *path, struct error *err)
+{
+	/* A relay would not see what a file system on the gateway itself wrote. */
+	int flags = (view->writable ? O_RDWR : O_RDONLY) | (view->relay ? O_EXCL : 0);
+	int fd = open(view->source, flags | O_CLOEXEC), ret;
+	struct nvwan_dataset_image *images = NULL;
+	struct nl_msg *msg;
+	size_t count;
+
+	if (fd < 0)
+		return error_sys(err, -errno, "cannot open %s", view->source);
+	msg = add_message(nl, view, fd);
+	count = view->relay ? 0 : open_images(fd, &images);
+	if (count && !settle_module_is_old(nl))
+		nla_put(msg, NVWAN_DATASET_A_IMAGES, count * sizeof(*images), images);
+	ret = netlink_request(nl, msg, read_name, path,
+			      view->relay ? "cannot make a relay" :
+					    "cannot make a view of the device", err);
+	while (count)
+		close(images[--count].fd);
+	free(images);
+	close(fd);
+	return ret;
+}
+
+/* The module will open the files with the rights of whoever sends this. */
+static int add_tree(struct netlink *nl, const struct view *view, const struct export_tree *tree,
+		    char *path, struct error *err)
+{
+	struct nl_msg *msg;
+	struct user before;
+	int ret = tree->has_user ? user_enter(&tree->user, &before, err) : 0;
+
+	if (ret)
+		return ret;
+	msg = add_message(nl, view, tree->root);
+	nla_put_u32(msg, NVWAN_DATASET_A_MAP_FD, fileno(tree->map.file));
+	nla_put_u64(msg, NVWAN_DATASET_A_SIZE, tree->map.size);
+	nla_put_u64(msg, NVWAN_DATASET_A_MARKS, tree->map.marks_position);
+	nla_put_u32(msg, NVWAN_DATASET_A_MARK_COUNT, tree->map.mark_count);
+	ret = netlink_request(nl, msg, read_name, path, "cannot make the dataset's device", err);
+	if (tree->has_user)
+		user_leave(&before);
+	return ret;
+}
+
+int view_add(const struct view *view, const struct export_tree *tree, char path[VIEW_PATH_SIZE],
+	     struct error *err)
+{
+	struct netlink nl;
+	int ret = open_family(&nl, err);
+
+	if (ret)
+		return ret;
+	ret = tree ? add_tree(&nl, view, tree, path, err) : add_drive(&nl, view, path, err);
+	netlink_close(&nl);
+	if (!ret && access(path, F_OK))
+		return error_sys(err, -errno, "/dev must be the kernel's devtmpfs: %s", path);
+	return ret;
+}
+
+static bool read_label(const char *name, struct view *view)
+{
+	uint64_t *numbers[] = {
+		&view->generation, &view->files, &view->unreadable, &view->narrowed, &view->relay,
+		&view->writable,
+	};
+	char label[NVWAN_DATASET_LABEL_MAX + 2], *rest = label;
+
+	*view = (struct view){};
+	if (!str_starts(name, NVWAN_DATASET_PREFIX) ||
+	    sysfs_read(label, sizeof(label), "/sys/block/%s/nvwan/label", name))
+		return false;
+	str_copy(view->nqn, strsep(&rest, " "), sizeof(view->nqn));
+	for (size_t i = 0; rest && i < ARRAY_SIZE(numbers); i++)
+		*numbers[i] = strtoull(strsep(&rest, " "), NULL, 10);
+	if (rest)
+		str_copy(view->source, rest, strnlen(rest, sizeof(view->source)) ?: 1);
+	view->lost = sysfs_is("1", "/sys/block/%s/nvwan/lost", name);
+	return true;
+}
+
+bool view_get(const char *path, struct view *view)
+{
+	return read_label(str_starts(path, DEV) ? path + strlen(DEV) : "", view);
+}
+
+static int view_del(const char *name, struct error *err)
+{
+	struct netlink nl;
+	struct nl_msg *msg;
+	int ret = open_family(&nl, err);
+
+	if (ret)
+		return ret;
+	msg = netlink_message(&nl, NVWAN_DATASET_CMD_DEL, 0);
+	nla_put_string(msg, NVWAN_DATASET_A_NAME, name);
+	ret = netlink_request(&nl, msg, NULL, NULL, "cannot remove a device", err);
+	netlink_close(&nl);
+	return ret;
+}
+
+static struct strlist names_in_use(const char *nqn)
+{
+	struct strlist nsids = sysfs_list(NVMET_NAMESPACE, nqn, ""), names = {};
+	char path[VIEW_PATH_SIZE];
+
+	for (size_t i = 0; i < nsids.count; i++) {
+		sysfs_read(path, sizeof(path), NVMET_NAMESPACE "/device_path", nqn, nsids.item[i]);
+		if (str_starts(path, DEV) &&
+		    sysfs_is("1", NVMET_NAMESPACE "/enable", nqn, nsids.item[i]))
+			strlist_add(&names, path + strlen(DEV));
+	}
+	strlist_free(&nsids);
+	return names;
+}
+
+int views_release(const char *nqn, struct error *err)
+{
+	struct strlist disks, used;
+	struct nvmet_change change;
+	struct view view;
+	int ret;
+
+	if (!sysfs_exists("/sys/module/" NVWAN_DATASET_FAMILY_NAME))
+		return 0;
+	/* Whoever makes a view holds this lock until it serves. */
+	ret = nvmet_begin(&change, err);
+	if (ret)
+		return ret;
+	disks = sysfs_list("/sys/block");
+	used = names_in_use(nqn);
+	for (size_t i = 0; i < disks.count; i++)
+		if (!strlist_has(&used, disks.item[i]) && read_label(disks.item[i], &view) &&
+		    !strcmp(view.nqn, nqn))
+			ret = view_del(disks.item[i], err) ?: ret;
+	strlist_free(&used);
+	strlist_free(&disks);
+	return nvmet_end(&change, ret);
+}

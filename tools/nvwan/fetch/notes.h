@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef FETCH_NOTES_H
+#define FETCH_NOTES_H
+
+#include "fetch/fetch.h"
+
+/* Any thread may call these. A reason is @what, and then what @code means unless that is 0. */
+
+#define FETCH_UNREADABLE "the source cannot read it"
+#define FETCH_CHANGED	 "it changed or vanished at the source after the export"
+#define FETCH_DISTURBED	 "something else changed it in the destination during the fetch"
+
+/* The entry is not delivered. A destination that is full or read-only ends the job. */
+void fetch_fail(struct fetch *fetch, uint32_t entry, int code, const char *what);
+/* It is delivered with a flaw, which fails the job at its end. */
+void fetch_blame(struct fetch *fetch, uint32_t entry, int code, const char *what);
+/* The same for what is no entry. */
+void fetch_blame_path(struct fetch *fetch, const char *path, int code, const char *what);
+/* These fail nothing. Entry 0 is DIR. */
+void fetch_warn(struct fetch *fetch, uint32_t entry, const char *what);
+void fetch_warn_path(struct fetch *fetch, const char *path, const char *what);
+/* These end the job. The second gives the whole message. */
+void fetch_abort(struct fetch *fetch, int code, const char *what);
+__printf(3, 4) void fetch_refuse(struct fetch *fetch, int code, const char *format, ...);
+bool fetch_is_aborted(struct fetch *fetch);
+
+/* Passes on the warnings, and returns the failure if any. */
+int fetch_verdict(struct fetch *fetch, struct error *err);
+
+#endif

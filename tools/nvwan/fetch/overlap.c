@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Finds a source that is on this host, by its view and by the inode numbers in its index. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "copy/pair.h"
+#include "export/view.h"
+#include "fetch/notes.h"
+#include "fetch/overlap.h"
+#include "lib/sysfs.h"
+
+#define OVERLAPS "destination %s overlaps the exported directory%s%s, which is on this host"
+
+static bool has_same_index(const struct fetch *fetch, const char *device)
+{
+	int fd = open(device, O_RDONLY | O_DIRECT | O_CLOEXEC);
+	uint8_t *sector = must(aligned_alloc(DATASET_SECTOR, DATASET_FOOTER_SIZE));
+	uint64_t size = fetch->plan->src.size;
+	struct dataset_footer footer;
+	struct error ignored = {};
+	bool same = fd >= 0 && (uint64_t)lseek(fd, 0, SEEK_END) == size &&
+		    pread(fd, sector, DATASET_FOOTER_SIZE, size - DATASET_FOOTER_SIZE) > 0 &&
+		    !dataset_footer_parse(sector, size, &footer, &ignored) &&
+		    footer.index_crc == fetch->footer.index_crc &&
+		    footer.boot == fetch->footer.boot;
+
+	if (fd >= 0)
+		close(fd);
+	free(sector);
+	return same;
+}
+
+static void find_source_path(struct fetch *fetch)
+{
+	struct strlist disks = sysfs_list("/sys/block");
+	struct view view;
+
+	for (size_t i = 0; i < disks.count && !fetch->source_path; i++) {
+		char *device = xasprintf("/dev/%s", disks.item[i]);
+
+		if (view_get(device, &view) && view.generation && has_same_index(fetch, device))
+			fetch->source_path = xstrdup(view.source);
+		free(device);
+	}
+	strlist_free(&disks);
+}
+
+static int compare_places(const void *a, const void *b)
+{
+	const struct fetch_place *left = a, *right = b;
+
+	if (left->device != right->device)
+		return left->device < right->device ? -1 : 1;
+	return (left->inode > right->inode) - (left->inode < right->inode);
+}
+
+static void add_place(struct fetch *fetch, uint64_t device, uint64_t inode, uint32_t entry)
+{
+	*(struct fetch_place *)array_append(&fetch->places, &fetch->place_count,
+					    sizeof(*fetch->places)) =
+		(struct fetch_place){ device, inode, entry };
+}
+
+/* Version 1 of the index has no inode numbers. */
+static void find_places(struct fetch *fetch)
+{
+	struct stat st;
+
+	if (fetch->source_path && !stat(fetch->source_path, &st))
+		add_place(fetch, st.st_dev, st.st_ino, 0);
+	for (uint32_t i = 0; fetch->footer.boot && i < fetch->footer.entries; i++)
+		if (fetch->entries[i].type == DATASET_DIRECTORY)
+			add_place(fetch, fetch->entries[i].device, fetch->entries[i].inode, i);
+	if (fetch->place_count)
+		qsort(fetch->places, fetch->place_count, sizeof(*fetch->places), compare_places);
+}
+
+static bool is_same_file(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+/* A directory that was removed after the export may have passed its inode number on. */
+static bool is_source(const struct fetch *fetch, const struct stat *st)
+{
+	const struct fetch_place key = { .device = st->st_dev, .inode = st->st_ino }, *place;
+	char *below, *path;
+	struct stat now;
+	bool same;
+
+	place = fetch->place_count ? bsearch(&key, fetch->places, fetch->place_count, sizeof(key),
+					     compare_places) : NULL;
+	if (!place || !place->entry || !fetch->source_path)
+		return place;
+	below = dataset_path(fetch->entries, place->entry);
+	path = xasprintf("%s/%s", fetch->source_path, below);
+	same = stat(path, &now) ? errno != ENOENT && errno != ENOTDIR : is_same_file(&now, st);
+	free(path);
+	free(below);
+	return same;
+}
+
+/* Whether @path or a directory above it is @sought, or without that one of the source's. */
+static bool lies_in(const struct fetch *fetch, const char *path, const struct stat *sought)
+{
+	int fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	struct stat st, last = {};
+	bool found = false;
+
+	while (fd >= 0 && !found && !fstat(fd, &st) && !is_same_file(&st, &last)) {
+		int above = openat(fd, "..", O_PATH | O_CLOEXEC);
+
+		found = sought ? is_same_file(&st, sought) : is_source(fetch, &st);
+		last = st;
+		close(fd);
+		fd = above;
+	}
+	if (fd >= 0)
+		close(fd);
+	return found;
+}
+
+int overlap_check(struct fetch *fetch, struct error *err)
+{
+	const struct copy_end *dst = &fetch->plan->dst;
+	struct stat st;
+	bool overlaps;
+
+	if (fetch->footer.boot && fetch->footer.boot != dataset_boot())
+		return 0;
+	find_source_path(fetch);
+	find_places(fetch);
+	if (stat(dst->path, &st)) {
+		char *parent = copy_end_directory(dst);
+
+		overlaps = lies_in(fetch, parent, NULL);
+		free(parent);
+	} else {
+		overlaps = lies_in(fetch, dst->path, NULL) ||
+			   (fetch->source_path && lies_in(fetch, fetch->source_path, &st));
+	}
+	return overlaps ? error_set(err, -EINVAL, OVERLAPS, dst->name,
+				    fetch->source_path ? " " : "", fetch->source_path ?: "") : 0;
+}
+
+bool overlap_refuses(struct fetch *fetch, const struct stat *st)
+{
+	if (!is_source(fetch, st))
+		return false;
+	fetch_refuse(fetch, -EINVAL, OVERLAPS, fetch->plan->dst.name,
+		     fetch->source_path ? " " : "", fetch->source_path ?: "");
+	return true;
+}

@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Describes what a fetch did, or would do. */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "copy/report.h"
+#include "fetch/flow.h"
+#include "fetch/report.h"
+
+/* In text, failures are among the messages. */
+static void report_failures(struct out *record, const struct fetch *fetch)
+{
+	struct out *failures = out_list(record, "failures");
+
+	out_json_only(failures);
+	for (size_t i = 0; i < fetch->failure_count; i++) {
+		struct out *failure = out_record(failures, NULL);
+
+		out_str(failure, "path", fetch->failures[i].path);
+		out_str(failure, "reason", fetch->failures[i].reason);
+	}
+}
+
+static void report_differing(struct out *record, const struct fetch *fetch)
+{
+	struct out *differing = out_list(record, "differing");
+
+	/* In text, a dry run has them among its changes. */
+	if (fetch->options.dry_run)
+		out_json_only(differing);
+	for (uint32_t i = 1; i < fetch->footer.entries; i++) {
+		char *path;
+
+		if (!fetch_has(fetch, i, MARK_DIFFERS))
+			continue;
+		path = dataset_path(fetch->entries, i);
+		out_str(out_record(differing, NULL), "path", path);
+		free(path);
+	}
+}
+
+void fetch_report_job(struct out *out, const struct supervisor *sup)
+{
+	struct out *record = copy_report_job(out, sup->set, &sup->file.job);
+
+	report_failures(record, sup->fetch);
+	if (sup->fetch->options.verify)
+		report_differing(record, sup->fetch);
+	if (sup->fetch->options.dry_run)
+		fetch_report_plan(out, sup->fetch);
+}
+
+/* What a real run would do about an entry, or NULL. */
+static const char *action_for(const struct fetch *fetch, uint32_t number)
+{
+	const struct dataset_entry *entry = &fetch->entries[number];
+	unsigned int marks = fetch->marks[number];
+
+	if (!fetch_is_due(fetch, number) || marks & MARK_FAILED)
+		return NULL;
+	if (entry->type == DATASET_DIRECTORY && !(marks & MARK_PRESENT))
+		return number ? "mkdir" : NULL;
+	if (entry->type != DATASET_DIRECTORY && !(marks & MARK_CURRENT))
+		return "fetch";
+	if (entry->type == DATASET_HARDLINK && !fetch_has(fetch, entry->first, MARK_CURRENT))
+		return "fetch";
+	if (marks & MARK_SUSPECT)
+		return "compare";
+	return marks & MARK_MENDS ? "mend" : NULL;
+}
+
+static void report_change(struct out *changes, const char *action, const char *path)
+{
+	struct out *change = out_record(changes, NULL);
+
+	out_str(change, "action", action);
+	out_str(change, "path", path);
+}
+
+void fetch_report_plan(struct out *out, struct fetch *fetch)
+{
+	struct out *changes, *plan;
+
+	if (!fetch_flow_await(fetch, 0))
+		return;
+	changes = out_list(out, "changes");
+	for (size_t i = 0; i < fetch->doomed.count; i++)
+		report_change(changes, "delete", fetch->doomed.item[i]);
+	for (uint32_t i = 0; i < fetch->footer.entries; i++) {
+		const char *action = action_for(fetch, i);
+		char *path = action ? dataset_path(fetch->entries, i) : NULL;
+
+		if (action)
+			report_change(changes, action, path);
+		free(path);
+	}
+	plan = out_record(out, "plan");
+	for (int i = 0; i < JOB_FILES; i++)
+		if (i != FILES_COPIED)
+			out_num(plan, job_files_keys[i], fetch->files[i], UNIT_COUNT);
+	out_num(plan, "total", fetch->total, UNIT_BYTES);
+	report_failures(plan, fetch);
+}
+
+int fetch_check_same(const struct fetch *fetch, struct error *err)
+{
+	size_t count = fetch->doomed.count;
+	char *first = count ? xstrdup(*fetch->doomed.item) : NULL;
+
+	if (fetch->root < 0)
+		return error_set(err, -ENOENT, "destination %s does not exist",
+				 fetch->plan->dst.name);
+	for (uint32_t i = 0; i < fetch->footer.entries; i++)
+		if (action_for(fetch, i) && !count++)
+			first = dataset_path(fetch->entries, i);
+	if (count == 1)
+		error_set(err, -EILSEQ, "%s differs from the source", first);
+	else if (count)
+		error_set(err, -EILSEQ, "%zu names differ from the source; the first is %s", count,
+			  first);
+	free(first);
+	return count ? err->code : 0;
+}

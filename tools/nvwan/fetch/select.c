@@ -1,0 +1,302 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Which entries a fetch is about: the filters, and the shard. No system calls. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "dataset/pattern.h"
+#include "fetch/acl.h"
+#include "fetch/notes.h"
+
+/* Bytes that an entry counts for besides its data, so that empty ones are shared out too. */
+#define ENTRY_WEIGHT 512
+
+static void find_ends(struct fetch *fetch)
+{
+	for (uint32_t i = fetch->footer.entries; i--;) {
+		uint32_t *above = &fetch->ends[fetch->entries[i].parent];
+
+		fetch->ends[i] = fetch->ends[i] ?: i + 1;
+		*above = *above ?: fetch->ends[i];
+	}
+}
+
+static void mark_upwards(struct fetch *fetch, uint32_t entry, unsigned int mark)
+{
+	for (; !fetch_has(fetch, entry, mark); entry = fetch->entries[entry].parent)
+		fetch_mark(fetch, entry, mark);
+}
+
+bool fetch_includes(const struct fetch *fetch, const char *path, bool directory)
+{
+	const struct strlist *globs = &fetch->options.include;
+	bool any = false;
+
+	for (size_t i = 0; i < globs->count; i++) {
+		if ((any && fetch->included[i]) ||
+		    !pattern_matches(globs->item[i], path, directory))
+			continue;
+		fetch->included[i] = true;
+		any = true;
+	}
+	return any;
+}
+
+int fetch_check_includes(const struct fetch *fetch, struct error *err)
+{
+	for (size_t i = 0; i < fetch->options.include.count; i++)
+		if (!fetch->included[i])
+			return error_set(err, -ENOENT, "--include '%s' matches nothing in %s",
+					 fetch->options.include.item[i], fetch->plan->src.name);
+	return 0;
+}
+
+/* The path of the entry at hand. In pre-order, each is made from the one before. */
+struct trail {
+	char *path;
+	size_t starts[DATASET_DEPTH_MAX + 2];	/* of the name at each depth */
+};
+
+static const char *trail_to(struct trail *trail, const struct dataset_entry *entry)
+{
+	size_t start = trail->starts[entry->depth], size = strlen(entry->name) + 1;
+
+	trail->path = must(realloc(trail->path, start + size));
+	if (start)
+		trail->path[start - 1] = '/';
+	memcpy(trail->path + start, entry->name, size);
+	trail->starts[entry->depth + 1] = start + size;
+	return trail->path;
+}
+
+static unsigned int filter(const struct fetch *fetch, uint32_t number, struct trail *trail)
+{
+	const struct dataset_entry *entry = &fetch->entries[number];
+	const struct fetch_options *options = &fetch->options;
+	unsigned int marks = fetch->marks[entry->parent] & (MARK_EXCLUDED | MARK_INCLUDED);
+	/* What could not be read may be a directory, with anything in it. */
+	bool unknown = entry->type == DATASET_UNREADABLE;
+	bool directory = unknown || entry->type == DATASET_DIRECTORY;
+	const char *path;
+	bool included;
+
+	if (!options->include.count && !options->exclude.count)
+		return marks;
+	path = trail_to(trail, entry);
+	included = fetch_includes(fetch, path, directory);
+	if (marks == MARK_EXCLUDED || patterns_match(&options->exclude, path, directory))
+		return MARK_EXCLUDED;
+	return unknown || included ? MARK_INCLUDED : marks;
+}
+
+static void become_file(struct fetch *fetch, struct dataset_entry *link)
+{
+	struct dataset_entry file = fetch->entries[link->first];
+
+	/* Other threads may be reading its name and place, which stay. */
+	file.name = link->name;
+	file.parent = link->parent;
+	file.depth = link->depth;
+	*link = file;
+}
+
+void fetch_unlink_entry(struct fetch *fetch, uint32_t link)
+{
+	become_file(fetch, &fetch->entries[link]);
+	fetch_mark(fetch, link, MARK_COPY);
+}
+
+/* If the first name of a file is left out, the first that is chosen takes its place. */
+static void resolve_link(struct fetch *fetch, uint32_t number)
+{
+	struct dataset_entry *link = &fetch->entries[number], *first = &fetch->entries[link->first];
+
+	if (first->type == DATASET_HARDLINK) {
+		link->first = first->first;
+	} else if (!fetch_has(fetch, link->first, MARK_CHOSEN)) {
+		become_file(fetch, link);
+		first->type = DATASET_HARDLINK;
+		first->first = number;
+	}
+}
+
+static void choose(struct fetch *fetch)
+{
+	struct trail trail = {};
+
+	fetch_mark(fetch, 0, MARK_CHOSEN | (fetch->options.include.count ? 0 : MARK_INCLUDED));
+	for (uint32_t i = 1; i < fetch->footer.entries; i++) {
+		fetch_mark(fetch, i, filter(fetch, i, &trail));
+		if (fetch->entries[i].type != DATASET_DIRECTORY)
+			mark_upwards(fetch, fetch->entries[i].parent, MARK_FILLED);
+		/* Another shard may set it before this one has made its files there. */
+		if (acl_has_default(&fetch->entries[i]))
+			fetch->masked = true;
+		if (!fetch_has(fetch, i, MARK_INCLUDED))
+			continue;
+		mark_upwards(fetch, i, MARK_CHOSEN);
+		if (fetch->entries[i].type == DATASET_HARDLINK)
+			resolve_link(fetch, i);
+	}
+	fetch->masked |= acl_has_default(fetch->entries);
+	free(trail.path);
+}
+
+static uint64_t weight_of(const struct fetch *fetch, uint32_t entry)
+{
+	uint64_t weight = ENTRY_WEIGHT;
+	struct dataset_cursor spans;
+	struct dataset_span span;
+
+	if (!fetch_has(fetch, entry, MARK_CHOSEN))
+		return 0;
+	if (fetch->entries[entry].type != DATASET_FILE)
+		return weight;
+	spans = dataset_spans(&fetch->entries[entry]);
+	while (dataset_next_span(&spans, &span))
+		weight += span.length;
+	return weight;
+}
+
+static void take(struct fetch *fetch, uint32_t number)
+{
+	const struct dataset_entry *entry = &fetch->entries[number];
+	bool directory = entry->type == DATASET_DIRECTORY;
+
+	fetch_mark(fetch, number, MARK_MINE);
+	/* In DIR, a directory may have included files that the source has lost. */
+	if (fetch_has(fetch, number, MARK_CHOSEN) ||
+	    (directory && fetch->options.delete && !fetch_has(fetch, number, MARK_EXCLUDED)))
+		mark_upwards(fetch, directory ? number : entry->parent, MARK_VISITED);
+}
+
+/* A shard has the entries whose middles lie in its stretch, and all names of those. */
+static void share_out(struct fetch *fetch)
+{
+	uint64_t total = 0, before = 0, stretch;
+
+	for (uint32_t i = 0; i < fetch->footer.entries; i++)
+		total += weight_of(fetch, i);
+	stretch = total / fetch->options.shards + 1;
+	for (uint32_t i = 0; i < fetch->footer.entries; i++) {
+		const struct dataset_entry *entry = &fetch->entries[i];
+		uint64_t weight = weight_of(fetch, i);
+
+		if (weight && entry->type == DATASET_HARDLINK ?
+		    fetch_has(fetch, entry->first, MARK_MINE) :
+		    (before + weight / 2) / stretch == fetch->options.shard)
+			take(fetch, i);
+		before += weight;
+	}
+}
+
+void fetch_select(struct fetch *fetch)
+{
+	fetch->marks = xzalloc(fetch->footer.entries * sizeof(*fetch->marks));
+	fetch->ends = xzalloc(fetch->footer.entries * sizeof(*fetch->ends));
+	fetch->included = xzalloc(fetch->options.include.count * sizeof(*fetch->included));
+	find_ends(fetch);
+	choose(fetch);
+	share_out(fetch);
+}
+
+void fetch_widen(struct fetch *fetch)
+{
+	const unsigned int lasting = MARK_EXCLUDED | MARK_INCLUDED | MARK_CHOSEN | MARK_COPY |
+				     MARK_FILLED | MARK_DOUBTFUL | MARK_DIFFERS;
+
+	for (uint32_t i = 0; i < fetch->footer.entries; i++) {
+		fetch->marks[i] &= lasting;
+		take(fetch, i);
+	}
+	/* The next survey counts as skipped what this run has delivered. */
+	fetch->files[FILES_SKIPPED] = -fetch->files[FILES_COPIED];
+	fetch->widened = true;
+	fetch->pruned = false;
+	fetch->resume_count = 0;
+}
+
+bool fetch_is_due(const struct fetch *fetch, uint32_t entry)
+{
+	int type = fetch->entries[entry].type;
+
+	return fetch_has(fetch, entry, MARK_CHOSEN | MARK_MINE) &&
+	       type <= (fetch->options.devices ? DATASET_BLOCK : DATASET_HARDLINK);
+}
+
+bool fetch_is_wanted(const struct fetch *fetch, uint32_t entry)
+{
+	return fetch_is_due(fetch, entry) && !(fetch->marks[entry] & (MARK_CURRENT | MARK_FAILED));
+}
+
+static void count_wanted(struct fetch *fetch, uint32_t entry)
+{
+	fetch->changed = true;
+	fetch->files[FILES_TOTAL]++;
+	if (fetch->entries[entry].type == DATASET_FILE)
+		fetch->total += fetch->entries[entry].size;
+}
+
+void fetch_want_after_all(struct fetch *fetch, uint32_t entry)
+{
+	fetch->marks[entry] &= ~MARK_CURRENT;
+	fetch->files[FILES_SKIPPED]--;
+	count_wanted(fetch, entry);
+}
+
+static void note_left_out(struct fetch *fetch, uint32_t number)
+{
+	const struct dataset_entry *entry = &fetch->entries[number];
+
+	if (entry->type == DATASET_UNREADABLE)
+		fetch_fail(fetch, number, -(int)entry->error, FETCH_UNREADABLE);
+	else if (entry->type == DATASET_FIFO)
+		fetch_warn(fetch, number, "it is a FIFO, and is left out");
+	else if (entry->type == DATASET_SOCKET)
+		fetch_warn(fetch, number, "it is a socket, and is left out");
+	else
+		fetch_warn(fetch, number, "it is a device node, which needs --devices");
+}
+
+static void count_file(struct fetch *fetch, uint32_t number)
+{
+	const struct dataset_entry *entry = &fetch->entries[number];
+
+	if (entry->type == DATASET_HARDLINK && !fetch_has(fetch, entry->first, MARK_CURRENT))
+		fetch->marks[number] &= ~MARK_CURRENT;
+	if (entry->busy && !fetch_has(fetch, number, MARK_FAILED)) {
+		fetch->marks[number] &= ~MARK_CURRENT;
+		fetch_fail(fetch, number, 0,
+			   "it was being written at the source during the export");
+	}
+	if (fetch_has(fetch, number, MARK_CURRENT)) {
+		fetch->files[FILES_SKIPPED]++;
+		return;
+	}
+	count_wanted(fetch, number);
+	/* Its directory is named instead. */
+	if (fetch_has(fetch, number, MARK_FAILED) && !fetch_has(fetch, number, MARK_BLAMED))
+		fetch->files[FILES_FAILED]++;
+	if (entry->type == DATASET_FILE && entry->mode & (S_ISUID | S_ISGID) &&
+	    !fetch->options.set_id)
+		fetch_warn(fetch, number, "its set-id bits need --set-id, and are left out");
+}
+
+void fetch_tally(struct fetch *fetch)
+{
+	for (uint32_t i = 1; i < fetch->footer.entries; i++) {
+		bool surveyed = fetch->entries[i].type == DATASET_DIRECTORY &&
+				fetch_has(fetch, i, MARK_PRESENT);
+
+		fetch_mark(fetch, i, fetch->marks[fetch->entries[i].parent] &
+				     (MARK_FAILED | (surveyed ? 0 : MARK_FS)));
+		if (!fetch_has(fetch, i, MARK_CHOSEN | MARK_MINE))
+			continue;
+		if (!fetch_is_due(fetch, i))
+			note_left_out(fetch, i);
+		else if (fetch->entries[i].type != DATASET_DIRECTORY)
+			count_file(fetch, i);
+		else if (!surveyed)
+			fetch->changed = true;
+	}
+}

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Shards of different generations leave gaps between their stretches. So each leaves a note in
+ * DIR when it has succeeded, and the last one of a set finds out whether all read the same index.
+ */
+#ifndef FETCH_SHARDS_H
+#define FETCH_SHARDS_H
+
+#include "fetch/tree.h"
+
+/* The directory of the notes, which is there only while a set is incomplete. */
+#define SHARDS_NAME ".nvwan-shards"
+
+/* Refuses to shard a source that has that name itself. */
+int shards_check(const struct fetch *fetch, struct error *err);
+/* Withdraws the note of this shard's last run. */
+void shards_begin(struct fetch *fetch);
+/* After a run without failures. Returns whether it has to go over the whole tree as well. */
+bool shards_end(struct fetch_tree *tree);
+
+#endif

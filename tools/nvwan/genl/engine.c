@@ -1,0 +1,204 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The client of the nvwan_copy family. */
+#include <errno.h>
+#include <netlink/genl/genl.h>
+#include <poll.h>
+#include <stdlib.h>
+
+#include "genl/engine.h"
+
+/* More than a pair's attributes take. */
+#define PAIR_SIZE (160 + NVWAN_COPY_NAMESPACES_MAX * sizeof(int))
+
+static int open_family(struct netlink *nl, struct error *err)
+{
+	return netlink_open(nl, NVWAN_COPY_FAMILY_NAME, NVWAN_COPY_FAMILY_VERSION, err);
+}
+
+int job_client_open(struct job_client *client, struct error *err)
+{
+	int ret;
+
+	*client = (struct job_client){};
+	ret = open_family(&client->requests, err) ?: open_family(&client->events, err) ?:
+	      netlink_join(&client->events, NVWAN_COPY_MCGRP_JOBS, err);
+	if (ret)
+		job_client_close(client);
+	return ret;
+}
+
+void job_client_close(struct job_client *client)
+{
+	netlink_close(&client->events);
+	netlink_close(&client->requests);
+}
+
+static struct job job_from(struct nlattr **attrs)
+{
+	struct job job = {
+		.id = netlink_uint(attrs[NVWAN_COPY_A_JOB_ID]),
+		.state = netlink_uint(attrs[NVWAN_COPY_A_JOB_STATE]),
+		.draining = attrs[NVWAN_COPY_A_JOB_DRAINING],
+		.paused = attrs[NVWAN_COPY_A_JOB_PAUSED],
+		.doubts = netlink_uint(attrs[NVWAN_COPY_A_JOB_DOUBTS]),
+		.idle = netlink_uint(attrs[NVWAN_COPY_A_JOB_IDLE]),
+		.elapsed = netlink_uint(attrs[NVWAN_COPY_A_JOB_ELAPSED]),
+		.error = -(int)netlink_uint(attrs[NVWAN_COPY_A_JOB_ERROR]),
+		.error_pair = netlink_uint(attrs[NVWAN_COPY_A_JOB_ERROR_PAIR]),
+		.error_step = netlink_uint(attrs[NVWAN_COPY_A_JOB_ERROR_STEP]),
+		.error_offset = netlink_uint(attrs[NVWAN_COPY_A_JOB_ERROR_OFFSET]),
+		.uid = netlink_uint(attrs[NVWAN_COPY_A_JOB_UID]),
+		.started = netlink_uint(attrs[NVWAN_COPY_A_JOB_STARTED]),
+		.max_rate = netlink_uint(attrs[NVWAN_COPY_A_JOB_MAX_RATE]),
+		.in_flight = netlink_uint(attrs[NVWAN_COPY_A_JOB_IN_FLIGHT]),
+	};
+
+	for (int i = 0; i < JOB_WAITS; i++)
+		job.waited[i] = netlink_uint(attrs[NVWAN_COPY_A_JOB_BY_SOURCE + i]);
+	for (const struct job_count *count = job_counts; count->key; count++)
+		*job_count(&job, count) = netlink_uint(attrs[count->attribute]);
+	return job;
+}
+
+/* Where a reply goes. */
+struct answer {
+	struct job *job;
+	struct job *reports;
+	size_t count;
+};
+
+static int parse_job(struct nlmsghdr *reply, void *context)
+{
+	struct nlattr *attrs[NVWAN_COPY_A_JOB_MAX + 1], *attr;
+	int rest, ret = netlink_parse(reply, attrs, NVWAN_COPY_A_JOB_MAX);
+	const struct answer *answer = context;
+	size_t found = 0;
+
+	if (ret)
+		return ret;
+	*answer->job = job_from(attrs);
+	nlmsg_for_each_attr(attr, reply, GENL_HDRLEN, rest)
+		if (nla_type(attr) == NVWAN_COPY_A_JOB_REPORT && found < answer->count &&
+		    !nla_parse_nested(attrs, NVWAN_COPY_A_JOB_MAX, attr, NULL))
+			answer->reports[found++] = job_from(attrs);
+	return found == answer->count ? 0 : -EPROTO;
+}
+
+static bool put_backing(struct nl_msg *msg, const struct backing *backing)
+{
+	if (!backing || !backing->count)
+		return true;
+	return !nla_put(msg, NVWAN_COPY_A_PAIR_NAMESPACES, backing->count * sizeof(*backing->fds),
+			backing->fds) &&
+	       (backing->stateful || !nla_put_flag(msg, NVWAN_COPY_A_PAIR_REPEATABLE));
+}
+
+static bool put_range(struct nl_msg *msg, const struct job_pair *pair)
+{
+	return !nla_put_u64(msg, NVWAN_COPY_A_PAIR_SRC_OFFSET, pair->src_offset) &&
+	       !nla_put_u64(msg, NVWAN_COPY_A_PAIR_DST_OFFSET, pair->dst_offset) &&
+	       !nla_put_u64(msg, NVWAN_COPY_A_PAIR_LENGTH, pair->length) &&
+	       !(pair->truncate && nla_put_flag(msg, NVWAN_COPY_A_PAIR_TRUNCATE)) &&
+	       !nla_put_u64(msg, NVWAN_COPY_A_PAIR_RESUME, pair->resume) &&
+	       !(pair->sample && nla_put_flag(msg, NVWAN_COPY_A_PAIR_SAMPLE)) &&
+	       !nla_put_u64(msg, NVWAN_COPY_A_PAIR_VERIFY_LENGTH, pair->verify) &&
+	       !(pair->compare && nla_put_flag(msg, NVWAN_COPY_A_PAIR_COMPARE)) &&
+	       !nla_put_flag(msg, NVWAN_COPY_A_PAIR_SPARSE) && put_backing(msg, pair->backing);
+}
+
+static bool put_pair(struct nl_msg *msg, const struct job_pair *pair)
+{
+	struct nlattr *nest = nla_nest_start(msg, NLA_F_NESTED | NVWAN_COPY_A_JOB_PAIR);
+
+	return nest &&
+	       !nla_put_u32(msg, NVWAN_COPY_A_PAIR_SRC_FD, pair->src_fd) &&
+	       !nla_put_u32(msg, NVWAN_COPY_A_PAIR_DST_FD, pair->dst_fd) &&
+	       (pair->scatter ? !nla_put_flag(msg, NVWAN_COPY_A_PAIR_SCATTER) :
+				put_range(msg, pair)) &&
+	       !nla_nest_end(msg, nest);
+}
+
+int job_start_paused(struct job_client *client, const struct job_pair *pairs, size_t count,
+		     const struct job_options *options, struct job *job, struct error *err)
+{
+	struct nl_msg *msg = netlink_message(&client->requests, NVWAN_COPY_CMD_JOB_START, 0);
+	struct answer answer = { .job = job };
+
+	/* This fails where the message has the room already. */
+	nlmsg_expand(msg, (count + 1) * PAIR_SIZE);
+	nla_put_flag(msg, NVWAN_COPY_A_JOB_PAUSED);
+	if (options->id)
+		nla_put_u32(msg, NVWAN_COPY_A_JOB_ID, options->id);
+	if (options->max_rate)
+		nla_put_u64(msg, NVWAN_COPY_A_JOB_MAX_RATE, options->max_rate);
+	if (options->flush_interval)
+		nla_put_u64(msg, NVWAN_COPY_A_JOB_FLUSH_INTERVAL, options->flush_interval);
+	if (options->needs_review)
+		nla_put_u32(msg, NVWAN_COPY_A_JOB_DOUBTS, NVWAN_COPY_DOUBT_CALLER);
+	for (size_t i = 0; i < count; i++) {
+		if (!put_pair(msg, &pairs[i])) {
+			nlmsg_free(msg);
+			return error_sys(err, -ENOMEM, "cannot start the copy");
+		}
+	}
+	return netlink_request(&client->requests, msg, parse_job, &answer, "cannot start the copy",
+			       err);
+}
+
+int job_request(struct job_client *client, int command, struct job *job, struct job *reports,
+		size_t count, struct error *err)
+{
+	static const char *const verbs[] = {
+		[NVWAN_COPY_CMD_JOB_GET] = "follow",
+		[NVWAN_COPY_CMD_JOB_CANCEL] = "cancel",
+		[NVWAN_COPY_CMD_JOB_COLLECT] = "collect",
+		[NVWAN_COPY_CMD_JOB_PAUSE] = "pause",
+		[NVWAN_COPY_CMD_JOB_RESUME] = "resume",
+	};
+	struct nl_msg *msg = netlink_message(&client->requests, command, 0);
+	struct answer answer = { job, reports, count };
+	char what[64];
+
+	snprintf(what, sizeof(what), "cannot %s job %u", verbs[command], job->id);
+	nla_put_u32(msg, NVWAN_COPY_A_JOB_ID, job->id);
+	if (count)
+		nla_put_flag(msg, NVWAN_COPY_A_JOB_WITH_REPORTS);
+	return netlink_request(&client->requests, msg, parse_job, &answer, what, err);
+}
+
+int job_parse(struct nlmsghdr *message, struct job *job)
+{
+	struct answer answer = { .job = job };
+
+	return parse_job(message, &answer);
+}
+
+static int parse_listed(struct nlmsghdr *reply, void *context)
+{
+	struct job_list *jobs = context;
+
+	return job_parse(reply, array_append(&jobs->item, &jobs->count, sizeof(*jobs->item)));
+}
+
+int job_list(struct job_client *client, struct job_list *jobs, struct error *err)
+{
+	struct nl_msg *msg = netlink_message(&client->requests, NVWAN_COPY_CMD_JOB_GET, NLM_F_DUMP);
+
+	return netlink_request(&client->requests, msg, parse_listed, jobs, "cannot list the jobs",
+			       err);
+}
+
+bool job_sleep(struct job_client *client, int fd, uint64_t usec)
+{
+	struct pollfd fds[] = {
+		{ .fd = nl_socket_get_fd(client->events.sock), .events = POLLIN },
+		{ .fd = fd, .events = POLLIN },
+	};
+	char byte;
+
+	poll(fds, ARRAY_SIZE(fds), usec / USEC_PER_MSEC);
+	/* Events can be lost, so they only wake: the caller asks for the state. */
+	while (recv(fds[0].fd, &byte, sizeof(byte), MSG_DONTWAIT) > 0)
+		continue;
+	return fds[1].revents;
+}

@@ -1,0 +1,80 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef GENL_JOB_STATUS_H
+#define GENL_JOB_STATUS_H
+
+#include <uapi/nvwan_copy.h>
+
+#include "lib/output.h"
+
+#define JOB_WAITING_MAX 512
+
+/* What holds a job back, in the order of the netlink attributes. */
+enum job_wait { JOB_BY_SOURCE, JOB_BY_DESTINATION, JOB_BY_CAP, JOB_BY_BUDGET, JOB_WAITS };
+
+/* What a fetch counts. A file is anything but a directory. */
+enum job_files { FILES_TOTAL, FILES_COPIED, FILES_SKIPPED, FILES_DELETED, FILES_FAILED, JOB_FILES };
+
+extern const char *const job_files_keys[JOB_FILES];
+
+/* A job as the module reports it, or one of its pairs. */
+struct job {
+	uint32_t id;
+	enum nvwan_copy_state state;
+	bool draining, paused;
+	uint64_t total, written;	/* bytes */
+	uint64_t flushed, rewritten, resumed, holes, verified, repaired, differing;
+	uint32_t doubts;		/* enum nvwan_copy_doubt */
+	uint64_t elapsed, idle;		/* microseconds */
+	int error;			/* the first failure: a negative errno value, or 0 */
+	uint32_t error_pair;
+	enum nvwan_copy_step error_step;
+	uint64_t error_offset;
+
+	/* Of the kernel's latest attempt, and not of a pair. */
+	uint32_t uid;
+	uint64_t started;		/* microseconds since the epoch */
+	uint64_t max_rate;
+	uint64_t waited[JOB_WAITS];	/* microseconds */
+	uint64_t in_flight;		/* bytes */
+
+	/* Only its supervisor knows these. */
+	bool fetches;
+	bool tidying;			/* it works on the tree, and has no bytes to move */
+	uint64_t files[JOB_FILES];
+};
+
+/* The counts of bytes, for whoever treats them all alike. The last has no key. */
+struct job_count {
+	const char *key;
+	int attribute;
+	size_t offset;
+	enum { COUNT_JSON_ONLY, COUNT_UNLESS_ZERO, COUNT_ALWAYS } shown;
+};
+
+extern const struct job_count job_counts[];
+
+static inline uint64_t *job_count(const struct job *job, const struct job_count *count)
+{
+	return (uint64_t *)((char *)job + count->offset);
+}
+
+/* All that it has moved or compared. Unlike the bytes written, this does not fall back. */
+static inline uint64_t job_work(const struct job *job)
+{
+	return job->written + job->rewritten - job->resumed + job->verified + job->repaired +
+	       job->differing;
+}
+
+/* Bits a second. */
+uint64_t job_rate(double bytes, double usec);
+/* Likewise, over the whole job. Holes and what was resumed do not count. */
+uint64_t job_mean_rate(const struct job *job);
+
+const char *job_state_name(const struct job *job, bool waits);
+/* Adds the state. @waiting is what a running job waits for, or "". */
+void job_describe_state(struct out *record, const struct job *job, const char *waiting);
+void job_describe_counts(struct out *record, const struct job *job);
+/* For a job that does not say why it is idle. Leaves @waiting "" unless it has been for long. */
+void job_explain_idle(const struct job *job, char waiting[JOB_WAITING_MAX]);
+
+#endif

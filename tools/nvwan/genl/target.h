@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef GENL_TARGET_H
+#define GENL_TARGET_H
+
+#include <uapi/nvwan.h>
+
+#include "genl/netlink.h"
+
+struct target_status {
+	enum nvwan_target_state state;
+	uint32_t generation;
+};
+
+/*
+ * Has the module count what nvmet serves to each host, if nvmet is loaded. Where that
+ * cannot be, it warns, and names the cause. Returns the state in which it leaves things.
+ */
+enum nvwan_target_state target_count_hosts(struct error *err);
+
+/* Fills a struct target_status from a reply or an event. */
+int target_read(struct nlmsghdr *message, void *status);
+const char *target_state_name(enum nvwan_target_state state);
+
+#endif

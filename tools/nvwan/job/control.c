@@ -1,0 +1,294 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Looks at jobs and controls them, from outside their supervisors. */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "copy/copy.h"
+#include "job/control.h"
+#include "lib/sysfs.h"
+
+#define POLL_USEC	(100 * USEC_PER_MSEC)
+/* A supervisor takes up to two seconds to flush and drain. One that is stopped never does. */
+#define CANCEL_USEC	(3 * USEC_PER_SEC)
+
+void job_control_close(struct job_control *control)
+{
+	job_client_close(&control->client);
+}
+
+/* -ESRCH if the module is not loaded. */
+static int reach_kernel(struct job_control *control, struct error *err)
+{
+	if (!sysfs_exists("/sys/module/" NVWAN_COPY_FAMILY_NAME)) {
+		job_control_close(control);
+		return -ESRCH;
+	}
+	return control->client.requests.sock ? 0 : job_client_open(&control->client, err);
+}
+
+/* Returns 1 if the kernel has the job. */
+static int ask(struct job_control *control, int command, struct job *job, struct error *err)
+{
+	int ret = reach_kernel(control, err) ?:
+		  job_request(&control->client, command, job, NULL, 0, err);
+
+	if (ret != -ESRCH)
+		return ret ?: 1;
+	error_clear(err);
+	return 0;
+}
+
+static bool is_running(const struct job_view *view)
+{
+	return view->file.job.state == NVWAN_COPY_STATE_RUNNING;
+}
+
+/* Only a supervisor can settle doubts. Returns whether that has failed the job. */
+static bool fail_if_doubted(struct job *job)
+{
+	if (job->state != NVWAN_COPY_STATE_DONE || !job->doubts)
+		return false;
+	job->state = NVWAN_COPY_STATE_FAILED;
+	job->error = -EOWNERDEAD;
+	return true;
+}
+
+/* For a job that has no supervisor to explain it. */
+static void take_kernel_word(struct job_file *file, const struct job *job)
+{
+	bool named = *file->destination && !job->error_pair;
+
+	file->job = *job;
+	job_explain_idle(job, file->waiting);
+	if (job->state == NVWAN_COPY_STATE_FAILED)
+		copy_explain(job, named ? file->source : "of a pair",
+			     named ? file->destination : "of a pair", &file->outcome);
+	if (fail_if_doubted(&file->job))
+		error_set(&file->outcome, file->job.error, "its supervisor was killed, and %s; %s",
+			  job->doubts == NVWAN_COPY_DOUBT_CALLER ?
+			  "nobody checked that its ends held still" : "an end did not hold still",
+			  "--resume finishes the copy");
+	if (job->state == NVWAN_COPY_STATE_CANCELLED)
+		error_set(&file->outcome, -ECANCELED, "cancelled");
+}
+
+/* Whatever the kernel makes of the batches that it has, nobody gives the files their names. */
+static void take_orphaned_fetch(struct job_view *view)
+{
+	struct job_file *file = &view->file;
+
+	file->job.paused = view->attempt.paused;
+	if (view->in_kernel && view->attempt.state == NVWAN_COPY_STATE_RUNNING)
+		return;
+	file->job.state = NVWAN_COPY_STATE_FAILED;
+	error_set(&file->outcome, -ESRCH, "its supervisor was killed; fetch again to continue");
+}
+
+int job_control_view(struct job_control *control, uint32_t id, struct job_view *view,
+		     struct error *err)
+{
+	struct job job = { .id = id };
+	bool filed;
+	int ret;
+
+	error_free(&view->file.outcome);
+	/* In this order, a supervisor that has gone has also written its last word. */
+	view->supervised = job_file_is_supervised(id);
+	filed = !job_file_load(id, &view->file);
+	ret = ask(control, NVWAN_COPY_CMD_JOB_GET, &job, err);
+	if (ret < 0)
+		return ret;
+	view->in_kernel = ret;
+	view->attempt = job;
+	if (!filed && !view->in_kernel)
+		return error_set(err, -ESRCH, "there is no job %u", id);
+
+	if (view->supervised) {
+		if (view->in_kernel && is_running(view))
+			view->file.job.paused = job.paused;
+	} else if (view->file.job.fetches &&
+		   (is_running(view) || view->file.outcome.code == -ESRCH)) {
+		take_orphaned_fetch(view);
+	} else if (view->in_kernel) {
+		/* The ID has passed to a job that some other program started. */
+		if (!is_running(view)) {
+			error_free(&view->file.outcome);
+			view->file = (struct job_file){};
+		}
+		take_kernel_word(&view->file, &job);
+	} else if (is_running(view)) {
+		view->file.job.state = NVWAN_COPY_STATE_FAILED;
+		error_set(&view->file.outcome, -ESRCH,
+			  "its supervisor was killed; --resume continues the copy");
+	}
+	return 0;
+}
+
+static int compare_ids(const void *a, const void *b)
+{
+	return (*(const uint32_t *)a > *(const uint32_t *)b) -
+	       (*(const uint32_t *)a < *(const uint32_t *)b);
+}
+
+static bool is_unseen(uint32_t id)
+{
+	struct job_file file;
+	bool unseen = !job_file_load(id, &file) && !file.seen;
+
+	error_free(&file.outcome);
+	return unseen;
+}
+
+int job_control_kernel(struct job_control *control, struct job_list *jobs, struct error *err)
+{
+	int ret = reach_kernel(control, err);
+
+	*jobs = (struct job_list){};
+	ret = ret == -ESRCH ? 0 : ret ?: job_list(&control->client, jobs, err);
+	for (size_t i = 0; i < jobs->count; i++)
+		fail_if_doubted(&jobs->item[i]);
+	return ret;
+}
+
+int job_control_list(struct job_control *control, uint32_t **ids, struct error *err)
+{
+	uint32_t *filed = job_file_ids();
+	size_t count = 0, kept = 0;
+	struct job_list jobs;
+	int ret = job_control_kernel(control, &jobs, err);
+
+	*ids = xzalloc((jobs.count + 1) * sizeof(**ids));
+	for (; count < jobs.count; count++)
+		(*ids)[count] = jobs.item[count].id;
+	free(jobs.item);
+	for (const uint32_t *id = filed; *id; id++) {
+		*ids = must(reallocarray(*ids, count + 1, sizeof(**ids)));
+		if (is_unseen(*id))
+			(*ids)[count++] = *id;
+	}
+	free(filed);
+
+	*ids = must(reallocarray(*ids, count + 1, sizeof(**ids)));
+	qsort(*ids, count, sizeof(**ids), compare_ids);
+	for (size_t i = 0; i < count; i++)
+		if (!kept || (*ids)[i] != (*ids)[kept - 1])
+			(*ids)[kept++] = (*ids)[i];
+	(*ids)[kept] = 0;
+	return ret;
+}
+
+int job_control_running(struct job_control *control, struct job_views *views, struct error *err)
+{
+	struct error gone = {};
+	uint32_t *ids;
+	int ret = job_control_list(control, &ids, err);
+
+	*views = (struct job_views){};
+	for (const uint32_t *id = ids; !ret && *id; id++) {
+		struct job_view *view = array_append(&views->item, &views->count, sizeof(*view));
+
+		if (job_control_view(control, *id, view, &gone) || !is_running(view))
+			error_free(&views->item[--views->count].file.outcome);
+	}
+	free(ids);
+	return ret;
+}
+
+void job_views_free(struct job_views *views)
+{
+	for (size_t i = 0; i < views->count; i++)
+		error_free(&views->item[i].file.outcome);
+	free(views->item);
+	*views = (struct job_views){};
+}
+
+void job_view_describe(struct out *record, const struct job_view *view)
+{
+	const struct job_file *file = &view->file;
+	bool running = file->job.state == NVWAN_COPY_STATE_RUNNING;
+
+	out_num(record, "id", file->job.id, UNIT_COUNT);
+	job_describe_state(record, &file->job, file->waiting);
+	if (file->job.total)
+		out_num(record, "percent", 100.0 * file->job.written / file->job.total, UNIT_COUNT);
+	job_describe_counts(record, &file->job);
+	if (*file->source)
+		out_str(record, *file->destination ? "source" : "list", file->source);
+	if (*file->destination)
+		out_str(record, "destination", file->destination);
+	if (*file->label)
+		out_str(record, "label", file->label);
+	out_bool(record, "unsupervised", running && !view->supervised);
+	if (file->outcome.code)
+		out_str(record, "error", file->outcome.message);
+}
+
+static int wait_until(struct job_control *control, uint32_t id, uint64_t deadline,
+		      struct job_view *view, struct error *err)
+{
+	int ret;
+
+	while (!(ret = job_control_view(control, id, view, err)) &&
+	       (is_running(view) || view->supervised) && monotonic_usec() < deadline)
+		sleep_usec(POLL_USEC);
+	return ret;
+}
+
+int job_control_wait(struct job_control *control, uint32_t id, struct job_view *view,
+		     struct error *err)
+{
+	return wait_until(control, id, UINT64_MAX, view, err);
+}
+
+int job_control_await_word(struct job_control *control, uint32_t id, struct job_view *view,
+			   struct error *err)
+{
+	return wait_until(control, id, monotonic_usec() + CANCEL_USEC, view, err);
+}
+
+/* Whoever may not do these leaves the result listed. */
+void job_control_collect(struct job_control *control, struct job_view *view)
+{
+	struct job job = { .id = view->file.job.id };
+	struct error ignored = {};
+
+	view->file.seen = true;
+	if (*view->file.source)
+		job_file_save(&view->file);
+	if (view->in_kernel)
+		ask(control, NVWAN_COPY_CMD_JOB_COLLECT, &job, &ignored);
+}
+
+int job_control_wish(struct job_control *control, uint32_t id, enum job_wish wish,
+		     struct job_view *view, struct error *err)
+{
+	int command = wish == JOB_WISH_CANCEL ? NVWAN_COPY_CMD_JOB_CANCEL :
+		      wish == JOB_WISH_PAUSE ? NVWAN_COPY_CMD_JOB_PAUSE : NVWAN_COPY_CMD_JOB_RESUME;
+	int ret = job_control_view(control, id, view, err);
+	struct job job = { .id = id };
+
+	if (!ret && !is_running(view) && wish != JOB_WISH_CANCEL)
+		return error_set(err, -EALREADY, "job %u has ended%s", id,
+				 !view->file.outcome.code ? "" : view->file.job.fetches ?
+				 ": fetch again to continue" : ": copy --resume continues it");
+	if (!ret && wish == JOB_WISH_CANCEL && !view->supervised)
+		ticket_tear(view->file.ticket);
+	if (ret || !is_running(view))
+		return ret;
+
+	if (view->supervised) {
+		ret = job_file_set_wish(id, wish);
+		if (ret)
+			return error_sys(err, ret, "cannot reach the supervisor of job %u", id);
+		if (wish == JOB_WISH_CANCEL)
+			ret = job_control_await_word(control, id, view, err);
+	}
+	if (!ret && is_running(view))
+		ret = ask(control, command, &job, err);
+	ret = ret < 0 ? ret : job_control_view(control, id, view, err);
+	/* The supervisor's file may not show it yet. */
+	if (!ret && is_running(view) && wish == JOB_WISH_CANCEL)
+		view->file.job.state = NVWAN_COPY_STATE_CANCELLED;
+	view->file.job.paused = wish == JOB_WISH_PAUSE;
+	return ret;
+}

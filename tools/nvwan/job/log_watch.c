@@ -1,0 +1,333 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Notes who ran a job, between which ends and over which paths. */
+#include <errno.h>
+#include <inttypes.h>
+#include <pwd.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "job/log.h"
+#include "job/log_watch.h"
+#include "lib/sysfs.h"
+
+/* A fetch flushes several times a second, and its entry need not be durable as often. */
+#define FETCH_HOLD_USEC	(30 * USEC_PER_SEC)
+
+/* The counters of one of the job's paths, when last seen. */
+struct rail_count {
+	uint32_t totals;
+	uint64_t reconnects, digest_errors, peer_closes;
+};
+
+static struct rail_count rail_count_of(const struct totals *totals)
+{
+	return (struct rail_count){
+		.totals = totals->id,
+		.reconnects = totals->value[TOTAL_RECONNECTS],
+		.digest_errors = totals->value[TOTAL_DIGEST_ERRORS],
+		.peer_closes = totals->value[TOTAL_PEER_CLOSES],
+	};
+}
+
+static void watch_path(struct transfer_watch *watch, uint32_t totals)
+{
+	struct rail_count *rail;
+
+	for (size_t i = 0; i < watch->rail_count; i++)
+		if (watch->rails[i].totals == totals)
+			return;
+	rail = array_append(&watch->rails, &watch->rail_count, sizeof(*rail));
+	*rail = rail_count_of(totals_find(&watch->before, totals));
+	rail->totals = totals;
+}
+
+/* Totals outlast their path, so this also counts what happened just before a device was lost. */
+static void count_faults(struct transfer_watch *watch, const struct totals_list *totals)
+{
+	for (struct rail_count *was = watch->rails; was < watch->rails + watch->rail_count; was++) {
+		struct rail_count now = rail_count_of(totals_find(totals, was->totals));
+
+		if (now.totals != was->totals)
+			continue;
+		watch->reconnects += now.reconnects - MIN(now.reconnects, was->reconnects);
+		watch->digest_errors += now.digest_errors -
+					MIN(now.digest_errors, was->digest_errors);
+		watch->peer_closes += now.peer_closes - MIN(now.peer_closes, was->peer_closes);
+		*was = now;
+	}
+}
+
+static void disk_of(const struct copy_end *end, char name[NAME_MAX + 1])
+{
+	blockdev_name(blockdev_disk(copy_end_device(end)), name);
+}
+
+static struct strlist remote_disks(const struct copy_set *set)
+{
+	struct strlist disks = {};
+	char name[NAME_MAX + 1];
+
+	for (size_t i = 0; i < 2 * set->count; i++) {
+		const struct copy_plan *plan = &set->plans[i / 2];
+		const struct copy_end *end = i % 2 ? &plan->dst : &plan->src;
+
+		if (!end->namespace)
+			continue;
+		disk_of(end, name);
+		strlist_add(&disks, name);
+	}
+	return disks;
+}
+
+static bool leads_to(const struct path *path, const struct strlist *disks)
+{
+	for (size_t i = 0; i < path->devices.count; i++)
+		if (strlist_has(disks, path->devices.item[i]))
+			return true;
+	return false;
+}
+
+static void look_at_paths(struct transfer_watch *watch, const struct strlist *disks)
+{
+	struct totals_list totals = {};
+	uint64_t lanes = 0, window = 0;
+	struct error ignored = {};
+	struct path_list paths;
+
+	if (!path_list_get(&paths, &ignored))
+		totals_list_get(&totals, &ignored);
+	for (size_t i = 0; i < paths.count; i++) {
+		const struct path *path = &paths.item[i];
+
+		if (!leads_to(path, disks))
+			continue;
+		if (!*store_text(watch->entry, "peer"))
+			transfer_entry_text(watch->entry, "peer", path->peer);
+		lanes += path->lanes;
+		window += path->window;
+		watch_path(watch, path->totals);
+	}
+	count_faults(watch, &totals);
+	watch->lanes = MAX(watch->lanes, lanes);
+	watch->window = MAX(watch->window, window);
+	free(totals.item);
+	path_list_free(&paths);
+}
+
+/*
+ * A target drops a lane whose write arrives damaged, and tells the host nothing more. It closes
+ * several connections for one lane, and the job may end on the others before that lane is back.
+ */
+static uint64_t lanes_dropped(const struct transfer_watch *watch)
+{
+	return MIN(watch->peer_closes, watch->reconnects ?: 1);
+}
+
+static void look(struct transfer_watch *watch, const struct copy_set *set, struct job_file *file)
+{
+	struct strlist disks = remote_disks(set);
+
+	watch->looked_at = monotonic_usec();
+	disk_of(&set->plans->src, file->disks[JOB_BY_SOURCE]);
+	disk_of(&set->plans->dst, file->disks[JOB_BY_DESTINATION]);
+	if (disks.count)
+		look_at_paths(watch, &disks);
+	strlist_free(&disks);
+	store_put_number(watch->entry, "lanes", watch->lanes);
+	store_put_number(watch->entry, "window_bytes", watch->window);
+	store_put_number(watch->entry, "retries", watch->reconnects + watch->restarts);
+	store_put_number(watch->entry, "digest_errors", watch->digest_errors);
+	store_put_number(watch->entry, "lanes_dropped", lanes_dropped(watch));
+}
+
+static const char *nqn_of(const struct copy_end *end)
+{
+	return end->url ? end->url->nqn : end->nqn;
+}
+
+static void put_end(struct json_object *entry, const char *key, const char *nqn_key,
+		    const struct copy_end *end)
+{
+	transfer_entry_text(entry, key, end->url || !end->path ? end->name : end->path);
+	transfer_entry_text(entry, nqn_key, nqn_of(end));
+}
+
+static void put_ends(struct json_object *entry, const struct copy_plan *plan)
+{
+	put_end(entry, "source", "source_nqn", &plan->src);
+	put_end(entry, "destination", "destination_nqn", &plan->dst);
+}
+
+static void put_pairs(struct json_object *entry, const struct copy_set *set)
+{
+	struct json_object *pairs = must(json_object_new_array());
+
+	for (size_t i = 0; i < set->count; i++) {
+		struct json_object *pair = must(json_object_new_object());
+
+		put_ends(pair, &set->plans[i]);
+		json_object_array_add(pairs, pair);
+	}
+	transfer_entry_text(entry, "list", set->list);
+	json_object_object_add(entry, "pairs", pairs);
+}
+
+/* Who logged in, which sudo does not change. */
+static void put_login(struct json_object *entry)
+{
+	const struct passwd *user;
+	uint64_t uid;
+
+	if (sysfs_read_u64(&uid, "/proc/self/loginuid") || uid >= UINT32_MAX)
+		return;
+	user = getpwuid(uid);
+	transfer_entry_text(entry, "login", user ? user->pw_name : "");
+}
+
+static void hold(struct transfer_watch *watch, const struct job *job)
+{
+	watch->held_flushed = job->flushed;
+	watch->held_attempt = job->started;
+	watch->held_at = monotonic_usec();
+	transfer_entry_update(watch->entry, job, realtime_usec());
+	transfer_log_hold(watch->entry, job);
+}
+
+static struct json_object *new_entry(const struct copy_set *set, const struct job *job,
+				     const char *label)
+{
+	static const char *const directions[2][2] = { { "local", "push" }, { "pull", "relay" } };
+	struct json_object *entry = transfer_entry_new(job);
+	const struct copy_plan *first = set->plans;
+
+	put_login(entry);
+	transfer_entry_text(entry, "label", label);
+	store_put_text(entry, "direction",
+		       directions[!!*nqn_of(&first->src)][!!*nqn_of(&first->dst)]);
+	put_ends(entry, first);
+	if (set->list)
+		put_pairs(entry, set);
+	return entry;
+}
+
+/* nvme-tcp fails a read that stays damaged with a status that means "not supported". */
+static void drop_false_cause(struct error *outcome)
+{
+	char *cause = xasprintf(": %s", strerror(EOPNOTSUPP));
+	char *at = strstr(outcome->message, cause);
+
+	if (at)
+		memmove(at, at + strlen(cause), strlen(at + strlen(cause)) + 1);
+	free(cause);
+}
+
+static void name_damage(uint64_t count, struct error *outcome)
+{
+	char *damage = xasprintf("data was damaged on the wire (%" PRIu64 " digest error%s)", count,
+				 count == 1 ? "" : "s");
+
+	if (count && outcome->code && outcome->code != -ECANCELED) {
+		drop_false_cause(outcome);
+		error_set(outcome, outcome->code, "%s: %s", damage, outcome->message);
+	} else if (count) {
+		error_warn(outcome, "%s, and was sent again", damage);
+	}
+	free(damage);
+}
+
+static void name_drops(const struct transfer_watch *watch, const struct copy_set *set,
+		       struct error *outcome)
+{
+	uint64_t count = lanes_dropped(watch);
+	bool sends = false;
+
+	for (size_t i = 0; i < set->count; i++)
+		sends |= *set->plans[i].dst.nqn;
+	if (count && sends && !outcome->code)
+		error_warn(outcome, "the target dropped %" PRIu64 " lane%s, %s: %s", count,
+			   count == 1 ? "" : "s", "as it does when data is damaged on the wire",
+			   "the data was sent again, and 'nvwan stat' there counts digest errors");
+}
+
+void transfer_prepare(struct transfer_watch *watch)
+{
+	struct error ignored = {};
+
+	/* Asking would load the module, which has counted nothing then. */
+	if (sysfs_exists("/sys/module/" NVWAN_FAMILY_NAME))
+		totals_list_get(&watch->before, &ignored);
+}
+
+void transfer_explain_unstarted(const struct transfer_watch *watch, struct error *outcome)
+{
+	uint64_t before = totals_sum_of_host(&watch->before, NULL).value[TOTAL_DIGEST_ERRORS], now;
+
+	if (outcome->code != -EIO && outcome->code != -EOPNOTSUPP)
+		return;
+	now = totals_of_host(NULL).value[TOTAL_DIGEST_ERRORS];
+	name_damage(now - MIN(now, before), outcome);
+}
+
+void transfer_log_unstarted(const struct copy_set *set, const struct job_file *file, bool fetches,
+			    uint64_t asked_at, struct error *outcome)
+{
+	uint64_t now = MAX(realtime_usec(), asked_at);
+	const struct job job = {
+		.uid = getuid(), .started = asked_at, .elapsed = now - asked_at, .fetches = fetches,
+	};
+	struct json_object *entry = new_entry(set, &job, file->label);
+
+	transfer_entry_update(entry, &job, now);
+	transfer_entry_conclude(entry, outcome->code == -ECANCELED ? "cancelled" : "failed",
+				outcome->message);
+	transfer_log_add(entry, outcome);
+	json_object_put(entry);
+}
+
+void transfer_begin(struct transfer_watch *watch, const struct copy_set *set,
+		    struct job_file *file)
+{
+	watch->entry = new_entry(set, &file->job, file->label);
+	look(watch, set, file);
+	hold(watch, &file->job);
+}
+
+void transfer_follow(struct transfer_watch *watch, const struct copy_set *set,
+		     struct job_file *file)
+{
+	bool due = monotonic_usec() >= watch->looked_at + USEC_PER_SEC;
+
+	if (due)
+		look(watch, set, file);
+	if (file->job.fetches)
+		due &= watch->looked_at >= watch->held_at + FETCH_HOLD_USEC;
+	if (file->job.started != watch->held_attempt ||
+	    (due && file->job.flushed != watch->held_flushed))
+		hold(watch, &file->job);
+}
+
+void transfer_end(struct transfer_watch *watch, const struct copy_set *set, struct job_file *file,
+		  struct error *outcome)
+{
+	const struct job *job = &file->job;
+	bool unfinished = job->state == NVWAN_COPY_STATE_RUNNING;
+
+	look(watch, set, file);
+	name_damage(watch->digest_errors, outcome);
+	name_drops(watch, set, outcome);
+	transfer_entry_update(watch->entry, job, realtime_usec());
+	transfer_entry_conclude(watch->entry, unfinished ? "failed" : job_state_name(job, false),
+				outcome->code ? outcome->message : "");
+	transfer_log_add(watch->entry, outcome);
+	transfer_free(watch);
+}
+
+void transfer_free(struct transfer_watch *watch)
+{
+	json_object_put(watch->entry);
+	free(watch->before.item);
+	free(watch->rails);
+	*watch = (struct transfer_watch){};
+}

@@ -1,0 +1,362 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What a job does about connections that go down. */
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "connect/redial.h"
+#include "copy/pair.h"
+#include "genl/totals.h"
+#include "job/outage.h"
+#include "job/remotes.h"
+
+/* A connection that was down this recently may be why I/O has failed. */
+#define AFTERMATH	(5 * USEC_PER_SEC)
+/* For the kernel to find the namespaces of a connection that is up. */
+#define SCAN_TIME	(20 * USEC_PER_SEC)
+/* For a lane to come back, after a reset that meets the end of a job. */
+#define RETURN_TIME	(30 * USEC_PER_SEC)
+#define RETURN_POLL	(USEC_PER_SEC / 5)
+/* For a drive's export to be added again after "export del", which is how one is changed. */
+#define READD_TIME	(30 * USEC_PER_SEC)
+/* A dataset that is added again is another generation, so a fetch need not wait for it. */
+#define READD_TIME_FETCH USEC_PER_SEC
+/* How often each lane may break without any progress of the job. */
+#define BREAKS_MAX	5
+#define UUID_IDENTITY	"wwid:uuid."
+
+struct link {
+	struct link *next;
+	struct redial redial;
+	bool recorded;		/* nvwan made it */
+	uint64_t down_at;	/* when it was last seen reconnecting; 0 if never */
+	uint64_t up_at;		/* in a recovery: since when it has been live */
+	bool down, lost;
+	bool live, present;	/* some lane is; it has any lane at all */
+	char live_lane[CONTROLLER_NAME_MAX];
+	uint64_t down_since;	/* without a break; 0 while it is not down */
+	bool asked;		/* in this outage, whether the export was deleted */
+	uint64_t closed_at;	/* when the target last closed a connection in order; or 0 */
+	struct totals seen;	/* of its paths, at the last judgement */
+	struct totals advanced;	/* and when the job last got further */
+};
+
+struct outage {
+	struct copy_set *set;
+	struct link *links;
+	uint64_t stalled_at, judged_at;
+	uint64_t furthest;	/* the most that the job has had done */
+};
+
+static const char *link_nqn(const struct link *link)
+{
+	return link->redial.record.nqn;
+}
+
+static struct link *link_of(const struct outage *outage, const struct copy_end *end)
+{
+	struct link *link = outage->links;
+
+	while (link && strcmp(link_nqn(link), end->nqn))
+		link = link->next;
+	return link;
+}
+
+static struct copy_end *end_at(const struct outage *outage, size_t index)
+{
+	struct copy_plan *plan = &outage->set->plans[index / 2];
+
+	return index % 2 ? &plan->dst : &plan->src;
+}
+
+struct outage *outage_start(struct copy_set *set)
+{
+	struct outage *outage = xzalloc(sizeof(*outage));
+
+	outage->set = set;
+	for (size_t i = 0; i < 2 * set->count; i++) {
+		const struct copy_end *end = end_at(outage, i);
+		struct link *link;
+
+		if (!*end->nqn || link_of(outage, end))
+			continue;
+		link = xzalloc(sizeof(*link));
+		link->recorded = redial_prepare(&link->redial, end->nqn);
+		link->seen = totals_of_host(&link->redial.record);
+		link->advanced = link->seen;
+		link->next = outage->links;
+		outage->links = link;
+	}
+	return outage;
+}
+
+void outage_stop(struct outage *outage)
+{
+	for (struct link *link; outage && (link = outage->links); free(link)) {
+		outage->links = link->next;
+		redial_free(&link->redial);
+	}
+	free(outage);
+}
+
+void outage_note_stall(struct outage *outage)
+{
+	outage->stalled_at = monotonic_usec();
+}
+
+static void link_look(struct link *link, bool stalled)
+{
+	struct controller_list ctrls = controller_list_of(link_nqn(link));
+	struct controller again;
+
+	link->live = false;
+	link->present = false;
+	for (size_t i = 0; i < ctrls.count && !link->live; i++) {
+		link->live = controller_is_live(ctrls.item[i].name);
+		/* It may be neither live nor down, but being removed since it was listed. */
+		link->present |= link->live || controller_get(ctrls.item[i].name, &again);
+		str_copy(link->live_lane, ctrls.item[i].name, sizeof(link->live_lane));
+	}
+	free(ctrls.item);
+	/* One that goes without having been down or stalled was removed on purpose. */
+	link->down = !link->live && (link->present || link->down || stalled);
+	if (link->down)
+		link->down_at = monotonic_usec();
+	link->down_since = link->down ? link->down_since ?: link->down_at : 0;
+	link->asked &= link->down;
+}
+
+/* Another tool can add a lane without digests at any time. */
+static bool link_is_weakened(const struct link *link)
+{
+	return !link->redial.no_digest && digest_is_missing(link_nqn(link));
+}
+
+bool outage_watch(struct outage *outage, char waiting[JOB_WAITING_MAX])
+{
+	bool down = false;
+
+	for (struct link *link = outage->links; link; link = link->next) {
+		link_look(link, monotonic_usec() < outage->stalled_at + AFTERMATH);
+		if (link->down)
+			snprintf(waiting, JOB_WAITING_MAX, "reconnecting to %s", link_nqn(link));
+		down |= link->down;
+	}
+	return down;
+}
+
+static int check_digests(const struct link *link, struct error *err)
+{
+	if (link->lost || !link_is_weakened(link))
+		return 0;
+	return error_set(err, -EPROTO, "another tool has added a lane without digests to %s",
+			 link_nqn(link));
+}
+
+static uint64_t since_advance(const struct link *link, enum total total)
+{
+	return link->seen.value[total] - MIN(link->seen.value[total], link->advanced.value[total]);
+}
+
+/*
+ * A damaged header or write breaks its connection, and the driver sends it again without end.
+ * Only the target can tell that a write was damaged, and all it does is close the connection.
+ */
+static int check_breaks(const struct link *link, struct error *err)
+{
+	uint64_t breaks = since_advance(link, TOTAL_RECONNECTS);
+	struct controller_list ctrls;
+
+	if (breaks < BREAKS_MAX)
+		return 0;
+	ctrls = controller_list_of(link_nqn(link));
+	free(ctrls.item);
+	if (breaks < BREAKS_MAX * ctrls.count)
+		return 0;
+	if (since_advance(link, TOTAL_DIGEST_ERRORS))
+		return error_set(err, -EBADMSG, "the connection to %s keeps breaking",
+				 link_nqn(link));
+	if (since_advance(link, TOTAL_PEER_CLOSES) < breaks)
+		return 0;
+	return error_set(err, -EBADMSG, "the target of %s keeps closing the connection, %s: %s",
+			 link_nqn(link), "as it does when data is damaged on the wire",
+			 "'nvwan stat' there counts the digest errors");
+}
+
+/*
+ * A target that fails or is cut off falls silent, and refuses for a while once it is back.
+ * One whose export is deleted closes its connections in order first.
+ */
+static int check_exported(struct link *link, bool fetches, struct error *err)
+{
+	uint64_t patience = fetches ? READD_TIME_FETCH : READD_TIME;
+
+	if (!link->down || link->asked || !link->closed_at ||
+	    link->closed_at + AFTERMATH < link->down_since ||
+	    monotonic_usec() < link->down_since + patience)
+		return 0;
+	link->asked = true;
+	if (!redial_is_denied(&link->redial))
+		return 0;
+	return error_set(err, -ENOENT, "the export %s was removed at its target", link_nqn(link));
+}
+
+void outage_judge(struct outage *outage, const struct job *job, struct error *stop)
+{
+	uint64_t now = monotonic_usec(), done = job->written + job->verified;
+	bool advanced = done > outage->furthest || job->paused || job->tidying;
+
+	if (now < outage->judged_at + USEC_PER_SEC)
+		return;
+	outage->judged_at = now;
+	outage->furthest = MAX(outage->furthest, done);
+	for (struct link *link = outage->links; link && !stop->code; link = link->next) {
+		struct totals totals = totals_of_host(&link->redial.record);
+
+		if (totals.value[TOTAL_PEER_CLOSES] > link->seen.value[TOTAL_PEER_CLOSES] &&
+		    (!link->down || now < link->down_since + AFTERMATH))
+			link->closed_at = now;
+		link->seen = totals;
+		if (advanced)
+			link->advanced = totals;
+		if (!check_digests(link, stop) && !check_breaks(link, stop))
+			check_exported(link, job->fetches, stop);
+	}
+}
+
+/* "nvwan disconnect" removes the record, which the kernel's giving up does not. */
+static bool link_was_lost(const struct link *link)
+{
+	struct strlist records = record_names();
+	bool dismissed = link->recorded && !strlist_has(&records, link_nqn(link));
+
+	strlist_free(&records);
+	return !dismissed && link->down_at && monotonic_usec() < link->down_at + AFTERMATH;
+}
+
+bool outage_took_device(struct outage *outage)
+{
+	char waiting[JOB_WAITING_MAX];
+	bool any = false;
+
+	outage_watch(outage, waiting);
+	for (size_t i = 0; i < outage->set->count; i++) {
+		const struct copy_end *end = copy_plan_failed_end(&outage->set->plans[i]);
+		struct link *link = end && copy_end_is_device(end) ? link_of(outage, end) : NULL;
+
+		/* With its device and a lane still there, the error was the drive's own. */
+		if (!link || outage->set->plans[i].abandoned || !link_was_lost(link) ||
+		    (link->live && !copy_end_is_gone(end)))
+			continue;
+		outage->set->plans[i].lost = true;
+		link->lost = true;
+		link->up_at = 0;
+		any = true;
+	}
+	return any;
+}
+
+static int link_reopen(const struct outage *outage, struct link *link, struct error *err)
+{
+	for (size_t i = 0; i < 2 * outage->set->count; i++) {
+		struct copy_end *end = end_at(outage, i);
+		int ret;
+
+		if (link_of(outage, end) != link || !copy_end_is_device(end) || end->fd >= 0)
+			continue;
+		ret = copy_plan_reopen(&outage->set->plans[i / 2], end, err);
+		if (ret != -ENODEV) {
+			if (ret)
+				return ret;
+			continue;
+		}
+		if (monotonic_usec() < link->up_at + SCAN_TIME) {
+			error_clear(err);
+			return 1;
+		}
+		return error_set(err, -ESTALE,
+				 "%s is back, but no longer has the namespace that %s was",
+				 link_nqn(link), end->name);
+	}
+	link->lost = false;
+	link->down_at = monotonic_usec() - AFTERMATH;
+	return 0;
+}
+
+static int link_recover(const struct outage *outage, struct link *link,
+			char waiting[JOB_WAITING_MAX], struct error *err)
+{
+	struct redial *redial = &link->redial;
+	bool weak = link_is_weakened(link);
+
+	for (size_t i = 0; !link->up_at && i < 2 * outage->set->count; i++)
+		if (link_of(outage, end_at(outage, i)) == link &&
+		    copy_end_is_device(end_at(outage, i)))
+			copy_end_close(end_at(outage, i));
+
+	if (!link->present && !link->recorded)
+		error_warn(err, "%s was connected by another tool, and is connected again %s",
+			   link_nqn(link), "with nvwan's settings");
+	if (redial_step(redial, !link->present || weak) || !link->live || weak) {
+		link->up_at = 0;
+		snprintf(waiting, JOB_WAITING_MAX, "connecting again to %.222s%s%.256s",
+			 link_nqn(link), *redial->failure ? ": " : "", redial->failure);
+		return 1;
+	}
+	link->up_at = link->up_at ?: monotonic_usec();
+	snprintf(waiting, JOB_WAITING_MAX, "looking for the namespaces of %s", link_nqn(link));
+	return link_reopen(outage, link, err);
+}
+
+int outage_recover(struct outage *outage, char waiting[JOB_WAITING_MAX], struct error *err)
+{
+	bool more = false;
+
+	outage_watch(outage, waiting);
+	for (struct link *link = outage->links; link; link = link->next) {
+		int ret = link->lost ? link_recover(outage, link, waiting, err) : 0;
+
+		if (ret < 0)
+			return ret;
+		more |= ret;
+	}
+	return more;
+}
+
+static int link_read_uuid(struct link *link, uint32_t nsid, char uuid[FABRIC_UUID_SIZE],
+			  struct error *err)
+{
+	uint64_t deadline = monotonic_usec() + RETURN_TIME;
+
+	while (controller_namespace_uuid(link->live_lane, nsid, uuid, err)) {
+		link_look(link, false);
+		if (!link->present || monotonic_usec() > deadline)
+			return err->code;
+		error_clear(err);
+		usleep(RETURN_POLL);
+	}
+	return 0;
+}
+
+int outage_check_identity(const struct outage *outage, const struct copy_end *end,
+			  struct error *err)
+{
+	struct link *link = link_of(outage, end);
+	char uuid[FABRIC_UUID_SIZE];
+
+	if (link && check_digests(link, err))
+		return err->code;
+	if (!link || !link->down_at || !end->namespace ||
+	    !str_starts(end->namespace, UUID_IDENTITY))
+		return 0;
+	if (link_read_uuid(link, end->nsid, uuid, err))
+		return error_set(err, err->code, "cannot confirm that %s is still the same: %s",
+				 end->name, err->message);
+	if (!strcmp(end->namespace + strlen(UUID_IDENTITY), uuid))
+		return 0;
+	return error_set(err, -ESTALE, "%s came back with another namespace in the place of %s",
+			 link_nqn(link), end->name);
+}

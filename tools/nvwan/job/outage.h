@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef JOB_OUTAGE_H
+#define JOB_OUTAGE_H
+
+#include "copy/copy.h"
+
+/* Watches the connections under a job, and brings back one that was lost. */
+struct outage;
+
+/* The set is open, and must outlive this. */
+struct outage *outage_start(struct copy_set *set);
+void outage_stop(struct outage *outage);
+
+/* Call it a few times a second. Fills @waiting, and returns true, while a connection is down. */
+bool outage_watch(struct outage *outage, char waiting[JOB_WAITING_MAX]);
+/* The job has not moved for a while, so a connection that goes next was not in order. */
+void outage_note_stall(struct outage *outage);
+
+/*
+ * Call it a few times a second, after outage_watch(). Sets @stop if waiting is of no use or not
+ * safe: the export was deleted, damage persists, or a lane without digests has come.
+ */
+void outage_judge(struct outage *outage, const struct job *job, struct error *stop);
+
+/* After a job failed: whether a pair did so because its device was lost in an outage. */
+bool outage_took_device(struct outage *outage);
+
+/*
+ * One step towards having every device again; it does not block. Returns 1 with
+ * @waiting while there is more to do, and 0 once the set is open again.
+ */
+int outage_recover(struct outage *outage, char waiting[JOB_WAITING_MAX], struct error *err);
+
+/*
+ * A host sends its queued I/O to a target that is back before it looks at what is
+ * there. This looks, for an end whose connection was ever down.
+ */
+int outage_check_identity(const struct outage *outage, const struct copy_end *end,
+			  struct error *err);
+
+#endif

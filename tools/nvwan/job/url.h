@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef JOB_URL_H
+#define JOB_URL_H
+
+#include "lib/error.h"
+
+/* nvme+TRANSPORT://HOST[:PORT]/NQN[/NSID], decoded. */
+struct copy_url {
+	char transport[8];
+	char host[256];		/* without brackets */
+	char nqn[256];
+	uint16_t port;		/* 0 if absent */
+	uint32_t nsid;		/* 0 if absent */
+};
+
+/* Whether @text is meant as a URL, valid or not. */
+bool copy_is_url(const char *text);
+int copy_url_parse(const char *text, struct copy_url *url, struct error *err);
+
+#endif

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Access control lists, in the form of their xattrs. */
+#ifndef LIB_ACL_H
+#define LIB_ACL_H
+
+#include "dataset/index.h"
+
+/* Whether this xattr name is that of one of the two POSIX ACLs. */
+bool acl_is_posix(const char *name);
+/* Whether the kernel would accept it. The next three take only a valid POSIX ACL. */
+bool acl_is_valid(const struct dataset_xattr *acl);
+/* @mode with the permission bits that the file has while it has this ACL. */
+uint16_t acl_full_mode(const struct dataset_xattr *acl, uint16_t mode);
+/* @mode with permission bits that by themselves grant nobody more than the ACL does. */
+uint16_t acl_narrow_mode(const struct dataset_xattr *acl, uint16_t mode);
+/* The text form with numeric IDs, as archives hold it. Free it. */
+char *acl_text(const struct dataset_xattr *acl);
+
+/* Whether this xattr name is that of an ACL of another kind, which a dataset cannot carry. */
+bool acl_is_foreign(const char *name);
+/* @mode without the group's and others' rights that such an ACL denies to anybody. */
+uint16_t acl_foreign_mode(const struct dataset_xattr *acl, uint16_t mode);
+
+#endif

@@ -1,0 +1,76 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The cause of a failure, on its way from an operation to the user. */
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "lib/error.h"
+
+static void error_fill(struct error *err, int code, const char *format, va_list args)
+{
+	char message[sizeof(err->message)];
+
+	/* The old message may be one of the arguments. */
+	vsnprintf(message, sizeof(message), format, args);
+	str_copy(err->message, message, sizeof(err->message));
+	err->code = code;
+	err->usage = false;
+}
+
+int error_set(struct error *err, int code, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	error_fill(err, code, format, args);
+	va_end(args);
+	return code;
+}
+
+int error_sys(struct error *err, int code, const char *format, ...)
+{
+	bool denied = (code == -EPERM || code == -EACCES) && geteuid();
+	va_list args;
+
+	va_start(args, format);
+	error_fill(err, code, format, args);
+	va_end(args);
+	return error_set(err, code, "%s: %s%s", err->message, strerror(-code),
+			 denied ? " (this needs root privilege)" : "");
+}
+
+int error_usage(struct error *err, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	error_fill(err, -EINVAL, format, args);
+	va_end(args);
+	err->usage = true;
+	return -EINVAL;
+}
+
+void error_warn(struct error *err, const char *format, ...)
+{
+	char message[sizeof(err->message)];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(message, sizeof(message), format, args);
+	va_end(args);
+	if (!strlist_has(&err->warnings, message))
+		strlist_add(&err->warnings, message);
+}
+
+void error_clear(struct error *err)
+{
+	*err = (struct error){ .warnings = err->warnings };
+}
+
+void error_free(struct error *err)
+{
+	strlist_free(&err->warnings);
+	error_clear(err);
+}

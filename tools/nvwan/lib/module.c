@@ -1,0 +1,47 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Loads kernel modules. */
+#include <errno.h>
+#include <libkmod.h>
+#include <sys/utsname.h>
+
+#include "lib/module.h"
+#include "lib/sysfs.h"
+
+static int module_failure(const char *name, int code, struct error *err)
+{
+	struct utsname system;
+
+	uname(&system);
+	if (code == -ENOENT)
+		return error_set(err, code, "the %s module is not installed for kernel %s",
+				 name, system.release);
+	if (code == -ENOKEY || code == -EKEYREJECTED)
+		return error_set(err, code, "the %s module is not signed with a trusted key", name);
+	return error_sys(err, code, "cannot load the %s module", name);
+}
+
+int module_load(const char *name, struct error *err)
+{
+	struct kmod_list *found = NULL;
+	struct kmod_module *module;
+	struct kmod_ctx *kmod;
+	char state[16];
+	int ret;
+
+	/* One that insmod loaded is in no index. */
+	if (!sysfs_read(state, sizeof(state), "/sys/module/%s/initstate", name) && *state == 'l')
+		return 0;
+
+	kmod = must(kmod_new(NULL, NULL));
+	kmod_set_log_priority(kmod, 0);
+	if (kmod_module_new_from_lookup(kmod, name, &found) < 0 || !found) {
+		ret = -ENOENT;
+	} else {
+		module = kmod_module_get_module(found);
+		ret = kmod_module_probe_insert_module(module, 0, NULL, NULL, NULL, NULL);
+		kmod_module_unref(module);
+	}
+	kmod_module_unref_list(found);
+	kmod_unref(kmod);
+	return ret ? module_failure(name, ret < 0 ? ret : -EIO, err) : 0;
+}

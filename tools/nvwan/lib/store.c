@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The tool's JSON files. */
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "lib/store.h"
+
+const char *store_text(struct json_object *object, const char *key)
+{
+	return json_object_get_string(json_object_object_get(object, key)) ?: "";
+}
+
+uint64_t store_number(struct json_object *object, const char *key)
+{
+	return json_object_get_uint64(json_object_object_get(object, key));
+}
+
+void store_put_text(struct json_object *object, const char *key, const char *text)
+{
+	json_object_object_add(object, key, must(json_object_new_string(text)));
+}
+
+void store_put_number(struct json_object *object, const char *key, uint64_t number)
+{
+	json_object_object_add(object, key, must(json_object_new_uint64(number)));
+}
+
+void store_put_flag(struct json_object *object, const char *key, bool flag)
+{
+	json_object_object_add(object, key, must(json_object_new_boolean(flag)));
+}
+
+struct json_object *store_seconds(uint64_t usec)
+{
+	char exact[32];
+
+	snprintf(exact, sizeof(exact), "%llu.%06llu", usec / USEC_PER_SEC, usec % USEC_PER_SEC);
+	return must(json_object_new_double_s((double)usec / USEC_PER_SEC, exact));
+}
+
+int store_read(const char *path, struct json_object **root)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	*root = NULL;
+	if (fd < 0)
+		return -errno;
+	*root = json_object_from_fd(fd);
+	close(fd);
+	return 0;
+}
+
+int store_sync_name(const char *path)
+{
+	char *copy = xstrdup(path);
+	int fd = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	int ret = fd < 0 || (fsync(fd) && errno != EINVAL) ? -errno : 0;
+
+	if (fd >= 0)
+		close(fd);
+	free(copy);
+	return ret;
+}
+
+static int make_directory(const char *path, unsigned int mode)
+{
+	if (mkdir(path, mode))
+		return errno == EEXIST ? 0 : -errno;
+	return store_sync_name(path);
+}
+
+int store_make_directory(const char *path, unsigned int mode)
+{
+	char *copy = xstrdup(path);
+	int ret = make_directory(dirname(copy), 0755) ?: make_directory(path, mode);
+
+	free(copy);
+	return ret;
+}
+
+int store_replace(const char *path, void (*fill)(FILE *file, const void *context),
+		  const void *context, bool durable)
+{
+	char *temporary = xasprintf("%s.new", path);
+	FILE *file = fopen(temporary, "we");
+	int ret = file ? 0 : -errno;
+
+	if (file) {
+		fill(file, context);
+		if (fflush(file) || ferror(file) || (durable && fsync(fileno(file))))
+			ret = -(errno ?: EIO);
+		fclose(file);
+	}
+	if (!ret && rename(temporary, path))
+		ret = -errno;
+	if (ret)
+		unlink(temporary);
+	else if (durable)
+		ret = store_sync_name(path);
+	free(temporary);
+	return ret;
+}
+
+static void write_line(FILE *file, const void *text)
+{
+	fprintf(file, "%s\n", (const char *)text);
+}
+
+int store_write(const char *path, struct json_object *root, bool durable)
+{
+	const char *text = json_object_to_json_string_ext(root, JSON_C_TO_STRING_PRETTY);
+	int ret = store_replace(path, write_line, text, durable);
+
+	json_object_put(root);
+	return ret;
+}

@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef LIB_STORE_H
+#define LIB_STORE_H
+
+#include <json.h>
+#include <stdio.h>
+
+#include "lib/util.h"
+
+/* What outlives a reboot, and what must not. */
+#define STORE_LASTING	"/var/lib/nvwan"
+#define STORE_RUNTIME	"/run/nvwan"
+
+/* A missing key, or a NULL object, gives "" or 0. */
+const char *store_text(struct json_object *object, const char *key);
+uint64_t store_number(struct json_object *object, const char *key);
+
+void store_put_text(struct json_object *object, const char *key, const char *text);
+void store_put_number(struct json_object *object, const char *key, uint64_t number);
+void store_put_flag(struct json_object *object, const char *key, bool flag);
+
+/* A number of seconds that is printed exactly. */
+struct json_object *store_seconds(uint64_t usec);
+
+/* Failures are negative errno values. */
+
+/* *@root is NULL if the file holds no JSON. */
+int store_read(const char *path, struct json_object **root);
+/* Makes a directory just below one of the two above, and that one. */
+int store_make_directory(const char *path, unsigned int mode);
+/* Replaces the file atomically by what @fill writes. With @durable it is on disk at the return. */
+int store_replace(const char *path, void (*fill)(FILE *file, const void *context),
+		  const void *context, bool durable);
+/* The same for JSON. It puts @root. */
+int store_write(const char *path, struct json_object *root, bool durable);
+/* Makes the creation or removal of @path durable. */
+int store_sync_name(const char *path);
+
+#endif

@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef LIB_SYSFS_H
+#define LIB_SYSFS_H
+
+#include "lib/util.h"
+
+/* The unit of a block device's size there. */
+#define SYSFS_SECTOR_SIZE 512
+
+#define NVMET_ROOT "/sys/kernel/config/nvmet"
+
+/*
+ * One-value files and their directories, in sysfs and configfs. The path comes
+ * last, as a format. Failures are negative errno values.
+ */
+
+/* Drops trailing white space. @value is "" on failure. */
+__printf(3, 4) int sysfs_read(char *value, size_t size, const char *format, ...);
+__printf(2, 3) int sysfs_read_u64(uint64_t *value, const char *format, ...);
+/* Whether the file exists and holds @value. */
+__printf(2, 3) bool sysfs_is(const char *value, const char *format, ...);
+__printf(2, 3) int sysfs_write(const char *value, const char *format, ...);
+__printf(2, 3) int sysfs_write_u64(uint64_t value, const char *format, ...);
+__printf(1, 2) bool sysfs_exists(const char *format, ...);
+/* A directory's names, with numbers in order. Empty if there is no such directory. */
+__printf(1, 2) struct strlist sysfs_list(const char *format, ...);
+
+#define BOOT_ID_SIZE 40
+
+/* Returns @text. */
+const char *sysfs_boot_id(char text[BOOT_ID_SIZE]);
+
+#endif

@@ -1,0 +1,381 @@
+// SPDX-License-Identifier: GPL-2.0
+/* How block devices relate, who uses them, and what they hold. */
+#include <blkid.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <mntent.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include "lib/sysfs.h"
+#include "nvme/blockdev.h"
+#include "nvme/loop.h"
+
+/* Deeper than any real stack of devices. */
+#define STACK_DEPTH_MAX 16
+
+int blockdev_name(dev_t dev, char name[NAME_MAX + 1])
+{
+	char link[64], path[PATH_MAX];
+
+	*name = '\0';
+	snprintf(link, sizeof(link), BLOCKDEV_DIR, major(dev), minor(dev));
+	if (!realpath(link, path))
+		return -errno;
+	str_copy(name, strrchr(path, '/') + 1, NAME_MAX + 1);
+	return 0;
+}
+
+static dev_t parse_number(const char *text)
+{
+	unsigned int high, low;
+
+	return sscanf(text, "%u:%u", &high, &low) == 2 ? makedev(high, low) : 0;
+}
+
+dev_t blockdev_number(const char *name)
+{
+	char text[32];
+
+	sysfs_read(text, sizeof(text), "/sys/class/block/%s/dev", name);
+	return parse_number(text);
+}
+
+int blockdev_open(dev_t dev, int flags)
+{
+	char path[sizeof("/dev/") + NAME_MAX];
+	int fd = blockdev_name(dev, stpcpy(path, "/dev/"));
+	struct stat st;
+
+	if (fd)
+		return fd;
+	fd = open(path, flags | O_CLOEXEC);
+	if (fd < 0)
+		return -errno;
+	if (!fstat(fd, &st) && S_ISBLK(st.st_mode) && st.st_rdev == dev)
+		return fd;
+	close(fd);
+	return -ENXIO;
+}
+
+bool blockdev_is_stacked(dev_t dev)
+{
+	struct strlist below = sysfs_list(BLOCKDEV_DIR "/slaves", major(dev), minor(dev));
+	bool stacked = below.count;
+
+	strlist_free(&below);
+	return stacked;
+}
+
+/* The device whose directory is @dev's @dir/@name, or 0. */
+static dev_t relative(dev_t dev, const char *dir, const char *name)
+{
+	char text[32];
+
+	sysfs_read(text, sizeof(text), BLOCKDEV_DIR "/%s/%s/dev", major(dev), minor(dev),
+		   dir, name);
+	return parse_number(text);
+}
+
+static dev_t device_at(const char *path)
+{
+	struct stat st;
+
+	return *path == '/' && !stat(path, &st) && S_ISBLK(st.st_mode) ? st.st_rdev : 0;
+}
+
+dev_t blockdev_disk(dev_t dev)
+{
+	if (!sysfs_exists(BLOCKDEV_DIR "/partition", major(dev), minor(dev)))
+		return dev;
+	return relative(dev, ".", "..") ?: dev;
+}
+
+static void stack_add(struct blockdev_stack *stack, dev_t dev, int depth)
+{
+	char backing[PATH_MAX];
+	struct strlist below;
+	dev_t disk;
+
+	if (!dev || depth > STACK_DEPTH_MAX)
+		return;
+	*(dev_t *)array_append(&stack->item, &stack->count, sizeof(dev)) = dev;
+
+	disk = blockdev_disk(dev);
+	if (disk != dev) {
+		stack_add(stack, disk, depth + 1);
+	} else if (!sysfs_read(backing, sizeof(backing), BLOCKDEV_DIR "/loop/backing_file",
+			       major(dev), minor(dev))) {
+		stack_add(stack, device_at(backing), depth + 1);
+	} else {
+		below = sysfs_list(BLOCKDEV_DIR "/slaves", major(dev), minor(dev));
+		for (size_t i = 0; i < below.count; i++)
+			stack_add(stack, relative(dev, "slaves", below.item[i]), depth + 1);
+		strlist_free(&below);
+	}
+}
+
+struct blockdev_stack blockdev_stack(dev_t dev)
+{
+	struct blockdev_stack stack = {};
+
+	stack_add(&stack, dev, 0);
+	return stack;
+}
+
+static void add_relatives(struct blockdev_stack *found, dev_t dev, const char *dir)
+{
+	struct strlist names = sysfs_list(BLOCKDEV_DIR "/%s", major(dev), minor(dev), dir);
+
+	for (size_t i = 0; i < names.count; i++) {
+		dev_t other = blockdev_number(names.item[i]);
+
+		if (other)
+			*(dev_t *)array_append(&found->item, &found->count, sizeof(dev)) = other;
+	}
+	strlist_free(&names);
+}
+
+struct blockdev_stack blockdev_above(dev_t dev)
+{
+	struct blockdev_stack above = {};
+
+	add_relatives(&above, dev, ".");
+	add_relatives(&above, dev, "holders");
+	return above;
+}
+
+static bool holds_up(const struct blockdev_stack *lower, const struct blockdev_stack *upper)
+{
+	for (size_t i = 0; lower->count && i < upper->count; i++)
+		if (upper->item[i] == lower->item[0])
+			return true;
+	return false;
+}
+
+bool blockdev_stacks_overlap(const struct blockdev_stack *a, const struct blockdev_stack *b)
+{
+	return holds_up(a, b) || holds_up(b, a);
+}
+
+static bool rests_on(dev_t upper, dev_t lower)
+{
+	struct blockdev_stack stack = blockdev_stack(upper);
+	bool found = holds_up(&(struct blockdev_stack){ &lower, 1 }, &stack);
+
+	free(stack.item);
+	return found;
+}
+
+/* Two volumes on one loop device are apart, but how two loop devices are divided is not known. */
+static bool share_an_image(const struct blockdev_stack *a, const struct blockdev_stack *b)
+{
+	for (size_t i = 0; i < a->count; i++)
+		for (size_t j = 0; j < b->count; j++)
+			if (a->item[i] != b->item[j] && loops_share_bytes(a->item[i], b->item[j]))
+				return true;
+	return false;
+}
+
+bool blockdev_overlap(dev_t a, dev_t b)
+{
+	struct blockdev_stack one = blockdev_stack(a), other = blockdev_stack(one.count ? b : 0);
+	bool overlap = blockdev_stacks_overlap(&one, &other) || share_an_image(&one, &other);
+
+	free(one.item);
+	free(other.item);
+	return overlap;
+}
+
+/* btrfs gives its mounts numbers of their own, and a source such as /dev/root may not exist. */
+static bool mount_overlaps(const struct mntent *mount, dev_t dev)
+{
+	dev_t source = device_at(mount->mnt_fsname);
+	struct stat st;
+
+	if (!source && str_starts(mount->mnt_fsname, "/dev/") && !stat(mount->mnt_dir, &st))
+		source = st.st_dev;
+	return blockdev_overlap(source, dev);
+}
+
+static int find_mounts(dev_t dev, struct blockdev_use *use, struct error *err)
+{
+	FILE *table = setmntent("/proc/self/mounts", "re");
+	char line[4 * PATH_MAX];
+	struct mntent mount;
+
+	if (!table)
+		return error_sys(err, -errno, "cannot read /proc/self/mounts");
+	while (getmntent_r(table, &mount, line, sizeof(line))) {
+		if (!mount_overlaps(&mount, dev))
+			continue;
+		str_copy(use->mounted, mount.mnt_dir, sizeof(use->mounted));
+		if (hasmntopt(&mount, MNTOPT_RW))
+			str_copy(use->mounted_rw, mount.mnt_dir, sizeof(use->mounted_rw));
+	}
+	endmntent(table);
+	return 0;
+}
+
+bool blockdev_mounted_rw(const struct stat *st, char mount[PATH_MAX])
+{
+	struct strlist loops = S_ISREG(st->st_mode) ? loops_over(st) : (struct strlist){};
+	struct blockdev_use use = {};
+	struct error ignored = {};
+
+	if (S_ISBLK(st->st_mode))
+		find_mounts(st->st_rdev, &use, &ignored);
+	for (size_t i = 0; i < loops.count; i++)
+		find_mounts(device_at(loops.item[i]), &use, &ignored);
+	strlist_free(&loops);
+	str_copy(mount, use.mounted_rw, PATH_MAX);
+	return *mount;
+}
+
+static void find_swap(dev_t dev, struct blockdev_use *use)
+{
+	FILE *table = fopen("/proc/swaps", "re");
+	char line[PATH_MAX];
+
+	if (!table)
+		return;
+	while (fgets(line, sizeof(line), table)) {
+		line[strcspn(line, " \t")] = '\0';
+		if (blockdev_overlap(device_at(line), dev))
+			str_copy(use->swap, line, sizeof(use->swap));
+	}
+	fclose(table);
+}
+
+static void find_holder(dev_t dev, struct blockdev_use *use)
+{
+	struct strlist all = sysfs_list("/sys/class/block");
+
+	for (size_t i = 0; i < all.count && !*use->holder; i++) {
+		struct strlist holders = sysfs_list("/sys/class/block/%s/holders", all.item[i]);
+		dev_t held = holders.count ? blockdev_number(all.item[i]) : 0;
+
+		if (held && (rests_on(held, dev) || held == blockdev_disk(dev)))
+			str_copy(use->holder, holders.item[0], sizeof(use->holder));
+		strlist_free(&holders);
+	}
+	strlist_free(&all);
+}
+
+/* What an enabled namespace serves. */
+static bool namespace_stat(const char *nqn, const char *nsid, struct stat *served)
+{
+	char path[PATH_MAX];
+
+	if (!sysfs_is("1", NVMET_ROOT "/subsystems/%s/namespaces/%s/enable", nqn, nsid))
+		return false;
+	sysfs_read(path, sizeof(path), NVMET_ROOT "/subsystems/%s/namespaces/%s/device_path",
+		   nqn, nsid);
+	return !stat(path, served);
+}
+
+static bool namespace_serves(const char *nqn, const char *nsid, const struct stat *st)
+{
+	struct stat served;
+
+	if (!namespace_stat(nqn, nsid, &served))
+		return false;
+	if (S_ISBLK(st->st_mode))
+		return S_ISBLK(served.st_mode) && blockdev_overlap(served.st_rdev, st->st_rdev);
+	return same_inode(&served, st);
+}
+
+bool blockdev_exported(const struct stat *st, char nqn[NAME_MAX + 1])
+{
+	struct strlist nqns = sysfs_list(NVMET_ROOT "/subsystems");
+
+	*nqn = '\0';
+	for (size_t i = 0; i < nqns.count && !*nqn; i++) {
+		struct strlist nsids = sysfs_list(NVMET_ROOT "/subsystems/%s/namespaces",
+						  nqns.item[i]);
+
+		for (size_t j = 0; j < nsids.count && !*nqn; j++)
+			if (namespace_serves(nqns.item[i], nsids.item[j], st))
+				str_copy(nqn, nqns.item[i], NAME_MAX + 1);
+		strlist_free(&nsids);
+	}
+	strlist_free(&nqns);
+	return *nqn;
+}
+
+int blockdev_use(const char *path, dev_t dev, struct blockdev_use *use, struct error *err)
+{
+	struct stat st = { .st_mode = S_IFBLK, .st_rdev = dev };
+	int fd = open(path, O_RDONLY | O_EXCL | O_CLOEXEC);
+
+	if (fd < 0 && errno != EBUSY)
+		return error_sys(err, -errno, "cannot open %s", path);
+	if (fd >= 0)
+		close(fd);
+	memset(use, 0, sizeof(*use));
+	use->claimed = fd < 0;
+	find_swap(dev, use);
+	find_holder(dev, use);
+	blockdev_exported(&st, use->exported);
+	return find_mounts(dev, use, err);
+}
+
+bool blockdev_use_text(const struct blockdev_use *use, char text[BLOCKDEV_USE_TEXT_MAX])
+{
+	if (*use->mounted)
+		snprintf(text, BLOCKDEV_USE_TEXT_MAX, "mounted on %s", use->mounted);
+	else if (*use->swap)
+		snprintf(text, BLOCKDEV_USE_TEXT_MAX, "in use as swap (%s)", use->swap);
+	else if (*use->holder)
+		snprintf(text, BLOCKDEV_USE_TEXT_MAX, "held by %s", use->holder);
+	else if (*use->exported)
+		snprintf(text, BLOCKDEV_USE_TEXT_MAX, "exported as %s", use->exported);
+	else
+		str_copy(text, use->claimed ? "held by a program or a mount elsewhere" : "",
+			 BLOCKDEV_USE_TEXT_MAX);
+	return *text;
+}
+
+static void describe_contents(blkid_probe probe, char *what, size_t size)
+{
+	const char *type = "unknown", *usage = "", *kind = "signature";
+
+	if (!blkid_probe_lookup_value(probe, "TYPE", &type, NULL)) {
+		blkid_probe_lookup_value(probe, "USAGE", &usage, NULL);
+		if (!strcmp(usage, "filesystem"))
+			kind = "file system";
+	} else if (!blkid_probe_lookup_value(probe, "PTTYPE", &type, NULL)) {
+		kind = "partition table";
+	}
+	snprintf(what, size, "%s %s %s", strchr("aeioux", *type) ? "an" : "a", type, kind);
+}
+
+int blockdev_contents(int fd, const char *path, char *what, size_t size, struct error *err)
+{
+	blkid_probe probe = must(blkid_new_probe());
+	char self[32];
+	int ret;
+
+	/* libblkid cannot read through O_DIRECT or O_WRONLY. */
+	snprintf(self, sizeof(self), "/proc/self/fd/%d", fd);
+	fd = open(self, O_RDONLY | O_CLOEXEC);
+	if (fd < 0) {
+		ret = error_sys(err, -errno, "cannot read %s to see what it holds", path);
+		goto free;
+	}
+	/* Another host may have written since these pages were cached. */
+	posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);
+	blkid_probe_enable_partitions(probe, 1);
+	blkid_probe_set_superblocks_flags(probe, BLKID_SUBLKS_TYPE | BLKID_SUBLKS_USAGE);
+	ret = blkid_probe_set_device(probe, fd, 0, 0) ? -1 : blkid_do_fullprobe(probe);
+	if (!ret)
+		describe_contents(probe, what, size);
+	ret = ret < 0 ? error_set(err, -EIO, "cannot read %s to see what it holds", path) : !ret;
+	close(fd);
+free:
+	blkid_free_probe(probe);
+	return ret;
+}

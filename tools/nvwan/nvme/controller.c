@@ -1,0 +1,370 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The host's fabrics controllers, as sysfs and admin commands show them. */
+#include <endian.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/nvme_ioctl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+#include <uuid.h>
+
+#include "lib/sysfs.h"
+#include "nvme/controller.h"
+
+#define SECTOR_BYTES	512
+#define ADMIN_IDENTIFY		0x06
+#define ADMIN_SET_FEATURES	0x09
+#define ADMIN_KEEP_ALIVE	0x18
+#define FEATURE_KEEP_ALIVE	0x0f
+#define IDENTIFY_CONTROLLER	0x01
+#define IDENTIFY_ACTIVE_NSIDS	0x02
+#define IDENTIFY_DESCRIPTORS	0x03
+#define DESCRIPTOR_HEADER	4
+#define DESCRIPTOR_UUID		0x03
+#define SERIAL_OFFSET		4
+#define NSIDS_PER_PAGE		1024
+#define PINGS			3
+
+/* @fields reads "traddr=A,trsvcid=P,host_traddr=B". */
+static void read_address(char *fields, struct controller *ctrl)
+{
+	for (char *field; (field = strsep(&fields, ","));) {
+		const char *value = strchr(field, '=');
+
+		if (str_starts(field, "traddr="))
+			str_copy(ctrl->address, value + 1, sizeof(ctrl->address));
+		else if (str_starts(field, "host_traddr="))
+			str_copy(ctrl->source, value + 1, sizeof(ctrl->source));
+		else if (str_starts(field, "host_iface="))
+			str_copy(ctrl->interface, value + 1, sizeof(ctrl->interface));
+		else if (str_starts(field, "trsvcid="))
+			ctrl->port = strtoul(value + 1, NULL, 10);
+	}
+}
+
+bool controller_get(const char *name, struct controller *ctrl)
+{
+	char state[32], fields[512];
+
+	*ctrl = (struct controller){ .port = FABRIC_PORT_DEFAULT };
+	str_copy(ctrl->name, name, sizeof(ctrl->name));
+	if (sysfs_read(state, sizeof(state), CONTROLLER_DIR "/state", name) ||
+	    str_starts(state, "deleting") || !strcmp(state, "dead"))
+		return false;
+	sysfs_read(ctrl->transport, sizeof(ctrl->transport), CONTROLLER_DIR "/transport", name);
+	sysfs_read(ctrl->nqn, sizeof(ctrl->nqn), CONTROLLER_DIR "/subsysnqn", name);
+	/* Until the target has first answered, the driver prints a null pointer's name. */
+	if (!strcmp(ctrl->nqn, "(efault)"))
+		return false;
+	sysfs_read(ctrl->hostid, sizeof(ctrl->hostid), CONTROLLER_DIR "/hostid", name);
+	sysfs_read(fields, sizeof(fields), CONTROLLER_DIR "/address", name);
+	read_address(fields, ctrl);
+	/* Only fabrics controllers have a host NQN. */
+	return !sysfs_read(ctrl->hostnqn, sizeof(ctrl->hostnqn), CONTROLLER_DIR "/hostnqn", name);
+}
+
+struct controller_list controller_list(void)
+{
+	struct strlist names = sysfs_list(CONTROLLER_DIR, "");
+	struct controller_list list = { .item = xzalloc(names.count * sizeof(*list.item)) };
+
+	for (size_t i = 0; i < names.count; i++)
+		list.count += controller_get(names.item[i], &list.item[list.count]);
+	strlist_free(&names);
+	return list;
+}
+
+/* A job asks several times a second, so the last answer is tried before every subsystem is. */
+static const char *find_subsystem(const char *nqn)
+{
+	static __thread char last[CONTROLLER_NAME_MAX];
+	bool found = *last && sysfs_is(nqn, SUBSYSTEM_DIR "/subsysnqn", last);
+	struct strlist names = {};
+
+	if (!found)
+		names = sysfs_list(SUBSYSTEM_DIR, "");
+	for (size_t i = 0; i < names.count && !found; i++) {
+		found = sysfs_is(nqn, SUBSYSTEM_DIR "/subsysnqn", names.item[i]);
+		if (found)
+			str_copy(last, names.item[i], sizeof(last));
+	}
+	strlist_free(&names);
+	return found ? last : NULL;
+}
+
+struct controller_list controller_list_of(const char *nqn)
+{
+	const char *subsystem = find_subsystem(nqn);
+	struct controller_list list = {};
+	struct strlist names = {};
+
+	if (subsystem)
+		names = sysfs_list(SUBSYSTEM_DIR, subsystem);
+	list.item = xzalloc(names.count * sizeof(*list.item));
+	for (size_t i = 0; i < names.count; i++)
+		list.count += str_starts(names.item[i], "nvme") &&
+			      controller_get(names.item[i], &list.item[list.count]) &&
+			      !strcmp(list.item[list.count].nqn, nqn);
+	strlist_free(&names);
+	return list;
+}
+
+/* Frees @path. sysfs gives each new directory a new inode number. */
+static uint64_t inode_of(char *path)
+{
+	struct stat st;
+	int ret = stat(path, &st);
+
+	free(path);
+	return ret ? 0 : st.st_ino;
+}
+
+uint64_t controller_subsystem_id(const char *nqn)
+{
+	const char *subsystem = find_subsystem(nqn);
+
+	return subsystem ? inode_of(xasprintf(SUBSYSTEM_DIR, subsystem)) : 0;
+}
+
+uint64_t controller_id(const char *name)
+{
+	return inode_of(xasprintf(CONTROLLER_DIR, name));
+}
+
+/* Some kernels give every TCP controller the first file, and leave it empty without TLS. */
+bool controller_has_tls(const char *name)
+{
+	char key[16];
+
+	sysfs_read(key, sizeof(key), CONTROLLER_DIR "/tls_key", name);
+	return *key || sysfs_exists(CONTROLLER_DIR "/tls_configured_key", name) ||
+	       sysfs_exists(CONTROLLER_DIR "/tls_keyring", name) ||
+	       (!controller_is_live(name) && sysfs_exists(CONTROLLER_DIR "/tls_key", name));
+}
+
+bool controller_has_multipath(void)
+{
+	return sysfs_exists("/sys/module/nvme_core/parameters/iopolicy") &&
+	       !sysfs_is("N", "/sys/module/nvme_core/parameters/multipath");
+}
+
+bool controller_is_live(const char *name)
+{
+	return sysfs_is("live", CONTROLLER_DIR "/state", name);
+}
+
+static void read_secret(const char *name, const char *file, char secret[SECRET_MAX])
+{
+	sysfs_read(secret, SECRET_MAX, CONTROLLER_DIR "/%s", name, file);
+	if (!strcmp(secret, "none"))
+		*secret = '\0';
+}
+
+void controller_secrets(const char *name, struct secrets *secrets)
+{
+	read_secret(name, "dhchap_secret", secrets->host);
+	read_secret(name, "dhchap_ctrl_secret", secrets->ctrl);
+}
+
+struct strlist controller_disks(const char *name)
+{
+	struct strlist entries = sysfs_list(CONTROLLER_DIR, name), disks = {};
+
+	for (size_t i = 0; i < entries.count; i++)
+		if (str_starts(entries.item[i], "nvme") &&
+		    sysfs_exists(CONTROLLER_DIR "/%s/queue/scheduler", name, entries.item[i]))
+			strlist_add(&disks, entries.item[i]);
+	strlist_free(&entries);
+	return disks;
+}
+
+struct disk_traffic controller_traffic(const struct strlist *disks)
+{
+	unsigned long long reads, read_sectors, writes, write_sectors, in_flight;
+	struct disk_traffic sum = {};
+	char text[512];
+
+	for (size_t i = 0; i < disks->count; i++) {
+		sysfs_read(text, sizeof(text), "/sys/block/%s/stat", disks->item[i]);
+		if (sscanf(text, "%llu %*u %llu %*u %llu %*u %llu %*u %llu", &reads, &read_sectors,
+			   &writes, &write_sectors, &in_flight) != 5)
+			continue;
+		sum.commands += reads + writes;
+		sum.bytes += (read_sectors + write_sectors) * SECTOR_BYTES;
+		sum.bytes_written += write_sectors * SECTOR_BYTES;
+		sum.in_flight += in_flight;
+	}
+	return sum;
+}
+
+void controller_disk_device(const char *disk, char device[CONTROLLER_NAME_MAX])
+{
+	unsigned int subsystem, controller, head;
+
+	if (sscanf(disk, "nvme%uc%un%u", &subsystem, &controller, &head) == 3)
+		snprintf(device, CONTROLLER_NAME_MAX, "nvme%un%u", subsystem, head);
+	else
+		str_copy(device, disk, CONTROLLER_NAME_MAX);
+}
+
+static int admin_command(const char *name, struct nvme_admin_cmd *command, struct error *err)
+{
+	char path[sizeof("/dev/") + CONTROLLER_NAME_MAX];
+	int fd, ret;
+
+	snprintf(path, sizeof(path), "/dev/%s", name);
+	fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return error_sys(err, -errno, "cannot open %s", path);
+	ret = ioctl(fd, NVME_IOCTL_ADMIN_CMD, command);
+	if (ret < 0)
+		ret = error_sys(err, -errno, "%s: the target did not answer a command", name);
+	else if (ret)
+		ret = error_set(err, -EIO, "%s: a command failed with NVMe status %#x", name, ret);
+	close(fd);
+	return ret;
+}
+
+int controller_namespaces(const char *name, uint32_t **nsids, size_t *count, struct error *err)
+{
+	uint32_t page[NSIDS_PER_PAGE] = {}, last = 0;
+	size_t got;
+
+	*nsids = NULL;
+	*count = 0;
+	do {
+		struct nvme_admin_cmd identify = {
+			.opcode = ADMIN_IDENTIFY,
+			.nsid = last,
+			.addr = (uintptr_t)page,
+			.data_len = sizeof(page),
+			.cdw10 = IDENTIFY_ACTIVE_NSIDS,
+		};
+		int ret = admin_command(name, &identify, err);
+
+		if (ret)
+			return ret;
+		*nsids = must(reallocarray(*nsids, *count + NSIDS_PER_PAGE, sizeof(**nsids)));
+		for (got = 0; got < NSIDS_PER_PAGE && le32toh(page[got]) > last; got++) {
+			last = le32toh(page[got]);
+			(*nsids)[(*count)++] = last;
+		}
+	} while (got == NSIDS_PER_PAGE);
+	return 0;
+}
+
+int controller_namespace_uuid(const char *name, uint32_t nsid, char text[FABRIC_UUID_SIZE],
+			      struct error *err)
+{
+	uint8_t page[4096] = {};
+	struct nvme_admin_cmd identify = {
+		.opcode = ADMIN_IDENTIFY,
+		.nsid = nsid,
+		.addr = (uintptr_t)page,
+		.data_len = sizeof(page),
+		.cdw10 = IDENTIFY_DESCRIPTORS,
+	};
+	int ret = admin_command(name, &identify, err);
+
+	*text = '\0';
+	/* Each begins with its type and its length. */
+	for (size_t at = 0; at + DESCRIPTOR_HEADER + sizeof(uuid_t) <= sizeof(page) && page[at + 1];
+	     at += DESCRIPTOR_HEADER + page[at + 1])
+		if (page[at] == DESCRIPTOR_UUID)
+			uuid_unparse_lower(page + at + DESCRIPTOR_HEADER, text);
+	return ret;
+}
+
+int controller_serial(const char *name, char serial[CONTROLLER_SERIAL_SIZE], struct error *err)
+{
+	char page[4096] = "";
+	struct nvme_admin_cmd identify = {
+		.opcode = ADMIN_IDENTIFY,
+		.addr = (uintptr_t)page,
+		.data_len = sizeof(page),
+		.cdw10 = IDENTIFY_CONTROLLER,
+	};
+	int ret = admin_command(name, &identify, err);
+
+	str_copy(serial, page + SERIAL_OFFSET, CONTROLLER_SERIAL_SIZE);
+	return ret;
+}
+
+int controller_ping(const char *name, uint64_t *rtt, struct error *err)
+{
+	*rtt = UINT64_MAX;
+	for (int i = 0; i < PINGS; i++) {
+		struct nvme_admin_cmd keep_alive = { .opcode = ADMIN_KEEP_ALIVE };
+		uint64_t start = monotonic_usec(), took;
+		int ret = admin_command(name, &keep_alive, err);
+
+		if (ret)
+			return ret;
+		took = monotonic_usec() - start;
+		if (took < *rtt)
+			*rtt = took;
+	}
+	return 0;
+}
+
+static bool send_keep_alive_timeout(const char *name, uint64_t seconds)
+{
+	struct nvme_admin_cmd set = {
+		.opcode = ADMIN_SET_FEATURES,
+		.cdw10 = FEATURE_KEEP_ALIVE,
+		.cdw11 = seconds * 1000,
+	};
+	struct error ignored = {};
+
+	return !admin_command(name, &set, &ignored);
+}
+
+bool controller_set_keep_alive(const char *name, unsigned int seconds)
+{
+	uint64_t host;
+
+	if (!send_keep_alive_timeout(name, seconds) ||
+	    sysfs_read_u64(&host, CONTROLLER_DIR "/kato", name))
+		return false;
+	/* The host follows only if the target lists the command's effects. */
+	if (host != seconds)
+		send_keep_alive_timeout(name, host);
+	return host == seconds;
+}
+
+int controller_delete(const char *name, struct error *err)
+{
+	int ret = sysfs_write("1", CONTROLLER_DIR "/delete_controller", name);
+
+	if (ret && ret != -ENOENT && ret != -ENODEV)
+		return error_sys(err, ret, "cannot remove controller %s", name);
+	return 0;
+}
+
+int controller_delete_all(const struct strlist *names, struct error *err)
+{
+	pid_t *children = xzalloc(names->count * sizeof(*children));
+	int ret = 0;
+
+	for (size_t i = 1; i < names->count; i++) {
+		children[i] = fork();
+		if (!children[i])
+			_exit(!!controller_delete(names->item[i], err));
+	}
+	/* Whatever a child left is done again here, where its failure can be told. */
+	for (size_t i = 0; i < names->count; i++) {
+		int status = -1;
+
+		while (children[i] > 0 && waitpid(children[i], &status, 0) < 0 && errno == EINTR)
+			continue;
+		if (status)
+			ret = controller_delete(names->item[i], err) ?: ret;
+	}
+	free(children);
+	return ret;
+}

@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef NVME_CONTROLLER_H
+#define NVME_CONTROLLER_H
+
+#include "lib/address.h"
+#include "nvme/fabric.h"
+#include "nvme/secret.h"
+
+#define CONTROLLER_DIR "/sys/class/nvme/%s"
+#define SUBSYSTEM_DIR "/sys/class/nvme-subsystem/%s"
+#define CONTROLLER_NAME_MAX 48
+#define CONTROLLER_SERIAL_SIZE 21
+
+/* One of this host's NVMe over Fabrics controllers. */
+struct controller {
+	char name[CONTROLLER_NAME_MAX];
+	char transport[16];
+	char nqn[256];
+	char hostnqn[256];
+	char hostid[FABRIC_UUID_SIZE + 1];
+	char address[ADDRESS_TEXT_MAX];
+	char source[ADDRESS_TEXT_MAX];	/* "" unless one was asked for */
+	char interface[IF_NAMESIZE];	/* likewise */
+	unsigned int port;
+};
+
+struct controller_list {
+	struct controller *item;
+	size_t count;
+};
+
+/* False for a local drive's controller, and for one that has no NQN yet, or is going. */
+bool controller_get(const char *name, struct controller *ctrl);
+/* Every one that controller_get() accepts. Free the list's item. */
+struct controller_list controller_list(void);
+/* Those of one NQN, at a cost that does not grow with the number of other connections. */
+struct controller_list controller_list_of(const char *nqn);
+/* A number that no other subsystem has had since the boot, or 0 if @nqn is not connected. */
+uint64_t controller_subsystem_id(const char *nqn);
+/* Likewise for a controller, whose name is soon used again. */
+uint64_t controller_id(const char *name);
+bool controller_has_tls(const char *name);
+bool controller_is_live(const char *name);
+/* Whether the driver, which is loaded, joins controllers under one device. */
+bool controller_has_multipath(void);
+void controller_secrets(const char *name, struct secrets *secrets);
+
+/* The disks that hold its request queues: hidden ones, under multipath. */
+struct strlist controller_disks(const char *name);
+struct disk_traffic {
+	uint64_t commands, bytes, bytes_written, in_flight;
+};
+
+/* The sums of what the block layer has counted for @disks. */
+struct disk_traffic controller_traffic(const struct strlist *disks);
+/* The name of the block device that is reached through @disk. */
+void controller_disk_device(const char *disk, char device[CONTROLLER_NAME_MAX]);
+
+/* Asks the target for its active namespaces, in order. Free @nsids. */
+int controller_namespaces(const char *name, uint32_t **nsids, size_t *count, struct error *err);
+/* Asks the target what the namespace is now. @text is "" if it has no UUID. */
+int controller_namespace_uuid(const char *name, uint32_t nsid, char text[FABRIC_UUID_SIZE],
+			      struct error *err);
+/* Asks the target for its serial number. sysfs has only that of the NQN's first controller. */
+int controller_serial(const char *name, char serial[CONTROLLER_SERIAL_SIZE], struct error *err);
+/* The round trip of an admin command, in microseconds. */
+int controller_ping(const char *name, uint64_t *rtt, struct error *err);
+/* Whether host and target both took it. */
+bool controller_set_keep_alive(const char *name, unsigned int seconds);
+/* Returns once it is gone. */
+int controller_delete(const char *name, struct error *err);
+/* All at once: on a dead path each waits a minute for its target. */
+int controller_delete_all(const struct strlist *names, struct error *err);
+
+#endif

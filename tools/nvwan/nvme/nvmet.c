@@ -1,0 +1,224 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Steps in nvmet's configfs tree, and their undoing. */
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "nvme/nvmet.h"
+
+#define CONFIGFS	"/sys/kernel/config"
+#define RUN_DIR		"/run/nvwan"
+#define LOCK_FILE	RUN_DIR "/export.lock"
+/*
+ * Ports and hosts have no attribute to mark them by. So each directory that we
+ * make has a file here, named by its inode number, which a later directory of
+ * the same name does not get. Both last until a reboot.
+ */
+#define MADE_DIR	RUN_DIR "/made.v1"
+
+struct nvmet_undo {
+	struct nvmet_undo *next;
+	char *path;
+	char *value;	/* to write back; NULL to remove the path */
+};
+
+static bool find_mark(const char *path, char mark[PATH_MAX])
+{
+	struct stat st;
+
+	if (lstat(path, &st) || !S_ISDIR(st.st_mode))
+		return false;
+	snprintf(mark, PATH_MAX, MADE_DIR "/%llu", (unsigned long long)st.st_ino);
+	return true;
+}
+
+static int remove_path(const char *path)
+{
+	char mark[PATH_MAX];
+	bool directory = find_mark(path, mark);
+
+	if (directory ? rmdir(path) : unlink(path))
+		return errno == ENOENT ? 0 : -errno;
+	if (directory)
+		unlink(mark);
+	return 0;
+}
+
+static void remember(struct nvmet_change *change, const char *path, const char *value)
+{
+	struct nvmet_undo *undo = xzalloc(sizeof(*undo));
+
+	undo->path = xstrdup(path);
+	undo->value = value ? xstrdup(value) : NULL;
+	undo->next = change->undo;
+	change->undo = undo;
+}
+
+int nvmet_mount(struct error *err)
+{
+	if (sysfs_exists(NVMET_ROOT) || !sysfs_exists("/sys/module/nvmet") ||
+	    !mount("configfs", CONFIGFS, "configfs", 0, NULL) || errno == EBUSY)
+		return 0;
+	return error_sys(err, -errno, "cannot mount configfs on " CONFIGFS);
+}
+
+int nvmet_begin(struct nvmet_change *change, struct error *err)
+{
+	int ret = nvmet_mount(err);
+
+	*change = (struct nvmet_change){ .err = err };
+	if (ret)
+		return ret;
+	if ((mkdir(RUN_DIR, 0755) && errno != EEXIST) || (mkdir(MADE_DIR, 0755) && errno != EEXIST))
+		return error_sys(err, -errno, "cannot make " MADE_DIR);
+	change->lock = open(LOCK_FILE, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+	if (change->lock < 0)
+		return error_sys(err, -errno, "cannot open " LOCK_FILE);
+	if (!flock(change->lock, LOCK_EX))
+		return 0;
+	ret = error_sys(err, -errno, "cannot lock " LOCK_FILE);
+	close(change->lock);
+	return ret;
+}
+
+/* An empty write never reaches nvmet, so "" goes with its terminator. */
+static int restore(const struct nvmet_undo *undo)
+{
+	int fd, ret;
+
+	if (!undo->value)
+		return remove_path(undo->path);
+	fd = open(undo->path, O_WRONLY | O_CLOEXEC);
+	if (fd < 0)
+		return -errno;
+	ret = write(fd, undo->value, strlen(undo->value) ?: 1) < 0 ? -errno : 0;
+	close(fd);
+	return ret;
+}
+
+int nvmet_end(struct nvmet_change *change, int code)
+{
+	code = code ?: change->code;
+	for (struct nvmet_undo *undo = change->undo, *next; undo; undo = next) {
+		int ret = code ? restore(undo) : 0;
+
+		if (ret)
+			error_warn(change->err, "cannot undo %s: %s", undo->path, strerror(-ret));
+		next = undo->next;
+		free(undo->path);
+		free(undo->value);
+		free(undo);
+	}
+	close(change->lock);
+	return code;
+}
+
+void nvmet_mkdir(struct nvmet_change *change, const char *format, ...)
+{
+	char path[PATH_MAX], mark[PATH_MAX];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(path, sizeof(path), format, args);
+	va_end(args);
+	if (change->code)
+		return;
+	if (mkdir(path, 0755)) {
+		if (errno != EEXIST)
+			change->code = error_sys(change->err, -errno, "cannot make %s", path);
+		return;
+	}
+	remember(change, path, NULL);
+	if (find_mark(path, mark) && mknod(mark, S_IFREG | 0644, 0) && errno != EEXIST)
+		change->code = error_sys(change->err, -errno, "cannot make %s", mark);
+}
+
+/* Whether undoing will remove @dir anyway. */
+static bool is_new(const struct nvmet_change *change, const char *dir)
+{
+	for (const struct nvmet_undo *undo = change->undo; undo; undo = undo->next)
+		if (!strcmp(undo->path, dir))
+			return true;
+	return false;
+}
+
+static void set_shown_as(struct nvmet_change *change, const char *dir, const char *file,
+			 const char *value, const char *shown)
+{
+	char path[PATH_MAX], old[PATH_MAX];
+	int ret;
+
+	snprintf(path, sizeof(path), "%s/%s", dir, file);
+	if (change->code || (!sysfs_read(old, sizeof(old), "%s", path) && !strcmp(old, value)))
+		return;
+	ret = sysfs_write(value, "%s", path);
+	if (ret)
+		change->code = error_sys(change->err, ret, "cannot set %s to %s", path, shown);
+	else if (!is_new(change, dir))
+		remember(change, path, old);
+}
+
+void nvmet_set(struct nvmet_change *change, const char *dir, const char *file, const char *value)
+{
+	set_shown_as(change, dir, file, value, value);
+}
+
+void nvmet_set_secret(struct nvmet_change *change, const char *dir, const char *file,
+		      const char *value)
+{
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/%s", dir, file);
+	if (!change->code && chmod(path, 0600))
+		change->code = error_sys(change->err, -errno, "cannot protect %s", path);
+	set_shown_as(change, dir, file, value, "the secret");
+}
+
+void nvmet_link(struct nvmet_change *change, const char *target, const char *dir,
+		const char *group)
+{
+	char path[PATH_MAX];
+
+	if (change->code)
+		return;
+	snprintf(path, sizeof(path), "%s/%s%s", dir, group, strrchr(target, '/'));
+	if (!symlink(target, path))
+		remember(change, path, NULL);
+	else if (errno != EEXIST)
+		change->code = error_sys(change->err, -errno, "cannot link %s", path);
+}
+
+void nvmet_remove(struct nvmet_change *change, const char *format, ...)
+{
+	char path[PATH_MAX];
+	va_list args;
+	int ret;
+
+	va_start(args, format);
+	vsnprintf(path, sizeof(path), format, args);
+	va_end(args);
+	ret = remove_path(path);
+	if (ret && !change->code)
+		change->code = error_sys(change->err, ret, "cannot remove %s", path);
+}
+
+void nvmet_release(const char *format, ...)
+{
+	char path[PATH_MAX], mark[PATH_MAX];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(path, sizeof(path), format, args);
+	va_end(args);
+	/* configfs refuses to remove what is linked or holds a link. */
+	if (find_mark(path, mark) && !access(mark, F_OK))
+		remove_path(path);
+}

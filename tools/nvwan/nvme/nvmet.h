@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef NVME_NVMET_H
+#define NVME_NVMET_H
+
+#include "lib/error.h"
+#include "lib/sysfs.h"
+
+#define NVMET_SUBSYSTEM	NVMET_ROOT "/subsystems/%s"
+#define NVMET_NAMESPACE	NVMET_SUBSYSTEM "/namespaces/%s"
+#define NVMET_PORT	NVMET_ROOT "/ports/%s"
+#define NVMET_HOST	NVMET_ROOT "/hosts/%s"
+
+/* The model name by which a subsystem is known to be nvwan's. */
+#define NVMET_MODEL	"nvwan"
+
+/*
+ * Changes to nvmet's configuration that stand or fall together. After the
+ * first failure, which is in @err, further steps do nothing.
+ */
+struct nvmet_change {
+	struct error *err;
+	int code;
+	int lock;
+	struct nvmet_undo *undo;	/* the latest step first */
+};
+
+/* Mounts configfs if nvmet is loaded but out of sight, as under "ip netns exec". */
+int nvmet_mount(struct error *err);
+/* Does that too, and waits for other nvwan commands. */
+int nvmet_begin(struct nvmet_change *change, struct error *err);
+/* Undoes every step if one failed or @code is not 0. Returns the failure. */
+int nvmet_end(struct nvmet_change *change, int code);
+
+/* Does nothing if the directory exists. */
+__printf(2, 3) void nvmet_mkdir(struct nvmet_change *change, const char *format, ...);
+/* Does nothing if @dir/@file holds the value. */
+void nvmet_set(struct nvmet_change *change, const char *dir, const char *file, const char *value);
+/* The same, but no message holds the value, and only root can read it back. */
+void nvmet_set_secret(struct nvmet_change *change, const char *dir, const char *file,
+		      const char *value);
+/* Links @target into @dir/@group under its own name, unless it is there. */
+void nvmet_link(struct nvmet_change *change, const char *target, const char *dir,
+		const char *group);
+
+/* These two are final, and go on after a failure. What is not there counts as removed. */
+__printf(2, 3) void nvmet_remove(struct nvmet_change *change, const char *format, ...);
+/* For a port or host: removes it if nvwan made it and nothing uses it. */
+__printf(1, 2) void nvmet_release(const char *format, ...);
+
+#endif

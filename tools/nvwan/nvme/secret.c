@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Reads DH-HMAC-CHAP secrets from files. */
+#include <ctype.h>
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "nvme/secret.h"
+
+#define PREFIX		"DHHC-1:"
+#define HEAD_LENGTH	(sizeof(PREFIX "00:") - 1)
+#define FILE_MAX	4096
+#define BASE64		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
+#define CRC_POLYNOMIAL	0xedb88320
+/* What any bytes leave in the register when their own CRC-32 follows them. */
+#define CRC_RESIDUE	0xdebb20e3
+
+static uint32_t crc_add(uint32_t crc, uint8_t byte)
+{
+	crc ^= byte;
+	for (int bit = 0; bit < 8; bit++)
+		crc = crc >> 1 ^ (crc & 1 ? CRC_POLYNOMIAL : 0);
+	return crc;
+}
+
+/* A key of 32, 48 or 64 bytes, and its CRC. nvmet would check only when a host connects. */
+static bool key_is_sound(const char *base64, size_t length)
+{
+	uint32_t crc = UINT32_MAX, pending = 0;
+	unsigned int bits = 0, bytes = 0;
+
+	for (size_t i = 0; i < length; i++) {
+		pending = pending << 6 | (strchr(BASE64, base64[i]) - &BASE64[0]);
+		bits += 6;
+		if (bits >= 8) {
+			bits -= 8;
+			crc = crc_add(crc, pending >> bits);
+			bytes++;
+		}
+	}
+	return (bytes == 36 || bytes == 52 || bytes == 68) && crc == CRC_RESIDUE;
+}
+
+/* Returns what is wrong with the @length bytes at @text, which a NUL follows, or NULL. */
+static const char *secret_parse(char *text, size_t length, char secret[SECRET_MAX])
+{
+	char *end = text + length;
+	size_t digits;
+
+	if (str_starts(text, BYTE_ORDER_MARK))
+		text += strlen(BYTE_ORDER_MARK);
+	while (isspace((unsigned char)*text))
+		text++;
+	while (end > text && isspace((unsigned char)end[-1]))
+		*--end = '\0';
+	if (end == text)
+		return "is empty";
+	if (strlen(text) != (size_t)(end - text) || strlen(text) <= HEAD_LENGTH ||
+	    !str_starts(text, PREFIX "0") || !strchr("0123", text[HEAD_LENGTH - 2]) ||
+	    text[HEAD_LENGTH - 1] != ':')
+		return "does not hold a secret as 'nvme gen-dhchap-key' prints it";
+	digits = strspn(text + HEAD_LENGTH, BASE64);
+	if (strcmp(text + HEAD_LENGTH + digits, &"===:"[(digits + 3) % 4]) ||
+	    !key_is_sound(text + HEAD_LENGTH, digits))
+		return "holds a damaged secret, or more than one";
+	str_copy(secret, text, SECRET_MAX);
+	return NULL;
+}
+
+static int secret_read(const char *option, const char *path, char secret[SECRET_MAX],
+		       struct error *err)
+{
+	char text[FILE_MAX + 1] = "";
+	const char *fault;
+	struct stat st;
+	size_t length;
+	FILE *file;
+	int ret;
+
+	if (strstr(path, PREFIX))
+		return error_usage(err, "%s takes a file, as all users can see a command line",
+				   option);
+	file = fopen(path, "re");
+	if (!file)
+		return error_sys(err, -errno, "%s: cannot read %s", option, path);
+	length = fread(text, 1, FILE_MAX, file);
+	ret = ferror(file) ? error_sys(err, -errno, "%s: cannot read %s", option, path) : 0;
+	if (!fstat(fileno(file), &st) && S_ISREG(st.st_mode) && st.st_mode & 0004)
+		error_warn(err, "%s: every user can read %s", option, path);
+	fclose(file);
+	fault = ret ? NULL : secret_parse(text, length, secret);
+	return fault ? error_set(err, -EINVAL, "%s: %s %s", option, path, fault) : ret;
+}
+
+int secrets_read(const struct secret_files *files, struct secrets *secrets, struct error *err)
+{
+	*secrets = (struct secrets){};
+	if (!files->host)
+		return files->ctrl ? error_usage(err, SECRET_CTRL_OPTION " needs %s as well",
+						 SECRET_HOST_OPTION) : 0;
+	if (secret_read(SECRET_HOST_OPTION, files->host, secrets->host, err) ||
+	    (files->ctrl && secret_read(SECRET_CTRL_OPTION, files->ctrl, secrets->ctrl, err)))
+		return err->code;
+	if (!strcmp(secrets->host, secrets->ctrl))
+		return error_set(err, -EINVAL, "the host's and the target's secret must differ");
+	return 0;
+}

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef SERVE_API_H
+#define SERVE_API_H
+
+#include "lib/error.h"
+
+#define API_BODY_MAX 65536
+
+struct api_request {
+	const char *method, *path;
+	const char *body;
+	size_t size;
+};
+
+struct api_reply {
+	unsigned int status;
+	const char *type;
+	char *body;		/* free it */
+	char allow[32];		/* the path's methods, if it has others */
+};
+
+void api_serve(const struct api_request *request, struct api_reply *reply);
+/* For a request that does not get as far. */
+void api_refuse(struct api_reply *reply, unsigned int status, int code, const char *why);
+
+#endif

@@ -1,0 +1,170 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Runs this program's commands for the service. */
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "job/ticket.h"
+#include "lib/child.h"
+#include "lib/escape.h"
+#include "lib/operand.h"
+#include "lib/store.h"
+#include "serve/run.h"
+
+void serve_log(const char *format, ...)
+{
+	char line[2048], *text;
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(line, sizeof(line), format, args);
+	va_end(args);
+	text = escape_text(line);
+	fprintf(stderr, "nvwan: %s\n", text);
+	free(text);
+}
+
+/* After a fork among threads, so only system calls. */
+static _Noreturn void become(char *const argv[], char *const envp[], int first_unused)
+{
+	sigset_t none;
+
+	closefrom(first_unused);
+	setsid();
+	signal(SIGPIPE, SIG_DFL);
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+	execve("/proc/self/exe", argv, envp);
+	_exit(EXIT_FAILURE);
+}
+
+pid_t child_follow(void)
+{
+	static char *const argv[] = { "nvwan", "tune", "--follow", NULL };
+	pid_t parent = getpid(), pid = fork();
+
+	if (pid)
+		return pid;
+	if (prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() != parent)
+		_exit(EXIT_FAILURE);
+	become(argv, environ, STDERR_FILENO + 1);
+}
+
+static void terminate(struct strlist *list)
+{
+	array_append(&list->item, &list->count, sizeof(*list->item));
+}
+
+static int run_into(const struct child *child, int out, int errors)
+{
+	char *ticket = xasprintf(TICKET_VARIABLE "=%s", child->ticket ?: "");
+	struct strlist argv = {}, envp = {};
+	pid_t pid;
+	int ret;
+
+	strlist_add(&argv, "nvwan");
+	if (!child->text)
+		strlist_add(&argv, "-j");
+	for (size_t i = 0; i < child->words.count; i++)
+		strlist_add(&argv, child->words.item[i]);
+	if (child->resolved)
+		strlist_add(&envp, OPERAND_RESOLVED "=1");
+	if (child->ticket)
+		strlist_add(&envp, ticket);
+	for (char **variable = environ; *variable; variable++)
+		strlist_add(&envp, *variable);
+	terminate(&argv);
+	terminate(&envp);
+
+	pid = fork();
+	if (!pid) {
+		dup2(out, STDOUT_FILENO);
+		dup2(errors, STDERR_FILENO);
+		if (child->ticket)
+			fcntl(dup2(child->ticket_fd, BACKGROUND_FD), F_SETFD, 0);
+		become(argv.item, envp.item, BACKGROUND_FD + !!child->ticket);
+	}
+	ret = pid < 0 ? -errno : 0;
+	while (pid > 0 && waitpid(pid, NULL, 0) < 0 && errno == EINTR)
+		continue;
+	strlist_free(&envp);
+	strlist_free(&argv);
+	free(ticket);
+	return ret;
+}
+
+static char *contents_of(int fd)
+{
+	off_t size = lseek(fd, 0, SEEK_END);
+	char *text = xzalloc(size > 0 ? size + 1 : 1);
+
+	if (size > 0 && pread(fd, text, size, 0) != size)
+		*text = '\0';
+	return text;
+}
+
+/* False if @output is not a command's JSON. */
+static bool take_verdict(const char *output, struct error *err)
+{
+	struct json_object *root = json_tokener_parse(output);
+	struct json_object *warnings = json_object_object_get(root, "warnings");
+	struct json_object *failure = json_object_object_get(root, "error");
+
+	for (size_t i = 0; warnings && i < json_object_array_length(warnings); i++)
+		error_warn(err, "%s",
+			   json_object_get_string(json_object_array_get_idx(warnings, i)));
+	if (failure) {
+		error_set(err, -(int)store_number(failure, "errno"), "%s",
+			  store_text(failure, "message"));
+		err->usage = store_number(failure, "usage");
+	}
+	json_object_put(root);
+	return root;
+}
+
+static void take_answer(struct child *child, int out, int errors, struct error *err)
+{
+	char *said;
+
+	child->output = contents_of(out);
+	if (child->text ? *child->output : take_verdict(child->output, err))
+		return;
+	free(child->output);
+	child->output = NULL;
+	said = contents_of(errors);
+	said[strcspn(said, "\n")] = '\0';
+	error_set(err, -EIO, "'nvwan %s' ended with no answer%s%s", *child->words.item,
+		  *said ? ": " : "", said);
+	free(said);
+}
+
+int child_run(struct child *child, struct error *err)
+{
+	int out = memfd_create("output", MFD_CLOEXEC), errors = memfd_create("errors", MFD_CLOEXEC);
+	int ret = out < 0 || errors < 0 ? -errno : run_into(child, out, errors);
+
+	if (ret)
+		error_sys(err, ret, "cannot run 'nvwan %s'", *child->words.item);
+	else
+		take_answer(child, out, errors, err);
+	if (out >= 0)
+		close(out);
+	if (errors >= 0)
+		close(errors);
+	return err->code;
+}
+
+void child_free(struct child *child)
+{
+	strlist_free(&child->words);
+	free(child->output);
+	child->output = NULL;
+}

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The service does nothing itself that a command does: it runs that command. Each is in a
+ * session of its own and writes to no pipe, so the service's end is not theirs.
+ */
+#ifndef SERVE_RUN_H
+#define SERVE_RUN_H
+
+#include <sys/types.h>
+
+#include "lib/error.h"
+
+struct child {
+	struct strlist words;
+	bool text;		/* without -j */
+	bool resolved;		/* see operand.h */
+	const char *ticket;	/* see ticket.h; or NULL */
+	int ticket_fd;
+	char *output;		/* what it printed; NULL if that is no answer */
+};
+
+/* Waits for the command, and takes over its failure and warnings. */
+int child_run(struct child *child, struct error *err);
+void child_free(struct child *child);
+/* Starts "tune --follow", which ends with the calling thread. Negative on failure. */
+pid_t child_follow(void);
+
+/* One line of the service's log. */
+__printf(1, 2) void serve_log(const char *format, ...);
+
+#endif

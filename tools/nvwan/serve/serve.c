@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The service's start, its main loop and its signals. */
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "genl/target.h"
+#include "lib/child.h"
+#include "lib/module.h"
+#include "nvme/fabric.h"
+#include "serve/allow.h"
+#include "serve/http.h"
+#include "serve/jobs.h"
+#include "serve/managed.h"
+#include "serve/run.h"
+#include "serve/serve.h"
+
+#define LOCK_DIR STORE_RUNTIME "/service"
+
+struct server {
+	const char *path;
+	struct config first;	/* which the listeners go by */
+	bool tunes;
+	pid_t follower;
+};
+
+static int claim_node(struct error *err)
+{
+	int ret = store_make_directory(LOCK_DIR, 0700), fd;
+
+	if (ret)
+		return error_sys(err, ret, "cannot make " LOCK_DIR);
+	fd = open(LOCK_DIR, O_RDONLY | O_CLOEXEC);
+	if (fd >= 0 && !flock(fd, LOCK_EX | LOCK_NB))
+		return 0;
+	if (errno == EWOULDBLOCK)
+		return error_set(err, -EBUSY, "the service is already running");
+	return error_sys(err, -errno, "cannot lock " LOCK_DIR);
+}
+
+static void log_warnings(struct error *err)
+{
+	for (size_t i = 0; i < err->warnings.count; i++)
+		serve_log("warning: %s", err->warnings.item[i]);
+	strlist_free(&err->warnings);
+}
+
+static void adopt(struct server *server, const struct config *config)
+{
+	fence_set(&config->service);
+	keep_configure(config);
+	server->tunes = !config->service.untuned;
+}
+
+static bool listens_alike(const struct service *a, const struct service *b)
+{
+	return !strcmp(a->socket ?: "", b->socket ?: "") && a->socket_group == b->socket_group &&
+	       !memcmp(&a->listen, &b->listen, sizeof(a->listen)) &&
+	       !strcmp(a->tls_key ?: "", b->tls_key ?: "") &&
+	       !strcmp(a->tls_certificate ?: "", b->tls_certificate ?: "");
+}
+
+static void reload(struct server *server)
+{
+	struct error err = {};
+	struct config config;
+
+	if (config_read(server->path, &config, &err)) {
+		serve_log("not reloaded, and nothing changed: %s", err.message);
+	} else {
+		if (config.service.token)
+			http_set_token(config.service.token);
+		if (!listens_alike(&server->first.service, &config.service))
+			error_warn(&err, "changes to socket, listen and TLS need a restart");
+		adopt(server, &config);
+		log_warnings(&err);
+		serve_log("reloaded %s", server->path);
+	}
+	config_free(&config);
+	error_free(&err);
+}
+
+static void tend_follower(struct server *server)
+{
+	if (server->follower > 0 && waitpid(server->follower, NULL, WNOHANG))
+		server->follower = 0;
+	if (server->follower > 0 && !server->tunes)
+		kill(server->follower, SIGKILL);
+	if (server->follower <= 0 && server->tunes)
+		server->follower = child_follow();
+}
+
+/* A file that is missing by mistake must not remove all that it asked for. */
+static int read_first(struct server *server, bool named, struct error *err)
+{
+	if (!named && access(server->path, F_OK) && errno == ENOENT && !keep_has_configured())
+		return 0;
+	return config_read(server->path, &server->first, err);
+}
+
+int serve_run(const char *path, struct error *err)
+{
+	static const struct timespec tick = { .tv_sec = 1 };
+	/* Other threads use it until the exit. */
+	static struct server server;
+	sigset_t signals;
+	int number, ret;
+
+	server.path = path ?: CONFIG_DEFAULT;
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGHUP);
+	sigaddset(&signals, SIGINT);
+	sigaddset(&signals, SIGTERM);
+	sigprocmask(SIG_BLOCK, &signals, NULL);
+	signal(SIGPIPE, SIG_IGN);
+	/* As a container's first process, it also inherits the supervisors. */
+	background_forget_children();
+	ret = fabric_require_admin("serve", err) ?: claim_node(err) ?: keep_load(err) ?:
+	      read_first(&server, path, err) ?: module_load(NVWAN_FAMILY_NAME, err);
+	if (ret)
+		return ret;
+	target_count_hosts(err);
+	adopt(&server, &server.first);
+	if (http_start(&server.first.service, err))
+		return err->code;
+	log_warnings(err);
+	serve_log("serving");
+
+	do {
+		keep_tick();
+		jobs_tick();
+		tend_follower(&server);
+		number = sigtimedwait(&signals, NULL, &tick);
+		if (number == SIGHUP)
+			reload(&server);
+	} while (number != SIGINT && number != SIGTERM);
+	/* All state is on disk at all times, and the commands under way finish by themselves. */
+	serve_log("stopped: connections, exports and jobs go on");
+	_exit(EXIT_SUCCESS);
+}

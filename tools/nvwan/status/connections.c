@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Each connection's rails and their states, whoever made its controllers. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "connect/digest.h"
+#include "status/connections.h"
+
+/* The controllers of one NQN that no rail has been shown for yet. */
+struct unshown {
+	const struct controller **item;
+	size_t count;
+};
+
+static bool same_way(const struct controller *a, const struct controller *b)
+{
+	return !strcmp(a->transport, b->transport) && !strcmp(a->address, b->address) &&
+	       a->port == b->port && !strcmp(a->source, b->source);
+}
+
+/* Takes the controllers that go the same way as @way. @left is "" for a rail in use. */
+static void describe_rail(struct out *list, const struct controller *way, const char *left,
+			  struct unshown *rest)
+{
+	struct out *out = out_record(list, NULL);
+	struct strlist names = {};
+	size_t live = 0, kept = 0;
+
+	for (size_t i = 0; i < rest->count; i++) {
+		if (same_way(way, rest->item[i])) {
+			strlist_add(&names, rest->item[i]->name);
+			live += controller_is_live(rest->item[i]->name);
+		} else {
+			rest->item[kept++] = rest->item[i];
+		}
+	}
+	rest->count = kept;
+
+	out_str(out, "address", way->address);
+	out_str(out, "state", *left ? "left" : live ? "up" : "down");
+	out_str(out, "transport", way->transport);
+	out_num(out, "port", way->port, UNIT_COUNT);
+	if (*way->source)
+		out_str(out, "source", way->source);
+	out_num(out, "lanes", names.count, UNIT_COUNT);
+	out_num(out, "live", live, UNIT_COUNT);
+	if (*left)
+		out_str(out, "reason", left);
+	out_json_only(out_strlist(out, "controllers", &names));
+	strlist_free(&names);
+}
+
+static void describe_recorded(struct out *list, const struct rail *rail, struct unshown *rest)
+{
+	struct controller way = { .port = address_port(&rail->peer) };
+
+	str_copy(way.transport, rail->transport->name, sizeof(way.transport));
+	address_text(&rail->peer, way.address);
+	address_text(&rail->source, way.source);
+	/* A controller may spell its addresses otherwise. */
+	for (size_t i = 0; i < rest->count; i++)
+		if (rail_carries(rail, rest->item[i]))
+			way = *rest->item[i];
+	describe_rail(list, &way, rail->left, rest);
+}
+
+static void describe_devices(struct out *out, const struct unshown *lanes)
+{
+	char device[CONTROLLER_NAME_MAX], path[sizeof("/dev/") + CONTROLLER_NAME_MAX];
+	struct strlist paths = {};
+
+	for (size_t i = 0; i < lanes->count; i++) {
+		struct strlist disks = controller_disks(lanes->item[i]->name);
+
+		for (size_t j = 0; j < disks.count; j++) {
+			controller_disk_device(disks.item[j], device);
+			snprintf(path, sizeof(path), "/dev/%s", device);
+			if (!strlist_has(&paths, path))
+				strlist_add(&paths, path);
+		}
+		strlist_free(&disks);
+	}
+	out_strlist(out, "devices", &paths);
+	strlist_free(&paths);
+}
+
+static void describe_connection(struct out *out, const char *nqn, struct unshown *rest,
+				struct error *err)
+{
+	struct record *record = xzalloc(sizeof(*record));
+	struct error failure = {};
+	int ret = record_load(nqn, record, &failure);
+	struct out *rails;
+
+	if (ret && ret != -ENOENT)
+		error_warn(err, "%s", failure.message);
+	out_str(out, "nqn", nqn);
+	out_num(out, "lanes", rest->count, UNIT_COUNT);
+	if (!ret)
+		out_num(out, "wanted", record->lanes, UNIT_COUNT);
+	out_bool(out, "auto", !ret && record->automatic);
+	if (!ret && *record->trouble)
+		out_str(out, "trouble", record->trouble);
+	out_str(out, "digests", digest_state(nqn));
+	describe_devices(out, rest);
+
+	rails = out_list(out, "rails");
+	for (size_t i = 0; !ret && i < record->rail_count; i++)
+		describe_recorded(rails, &record->rails[i], rest);
+	while (rest->count)
+		describe_rail(rails, rest->item[0], "", rest);
+	error_free(&failure);
+	free(record);
+}
+
+void show_rails(struct out *out, struct error *err)
+{
+	struct controller_list ctrls = controller_list();
+	struct unshown rest = { .item = xzalloc(ctrls.count * sizeof(*rest.item)) };
+	struct out *list = out_list(out, "connections");
+	struct strlist shown = {};
+
+	for (size_t first = 0; first < ctrls.count; first++) {
+		const char *nqn = ctrls.item[first].nqn;
+
+		if (strlist_has(&shown, nqn))
+			continue;
+		strlist_add(&shown, nqn);
+		for (size_t i = first; i < ctrls.count; i++)
+			if (!strcmp(ctrls.item[i].nqn, nqn))
+				rest.item[rest.count++] = &ctrls.item[i];
+		describe_connection(out_record(list, NULL), nqn, &rest, err);
+	}
+	strlist_free(&shown);
+	free(rest.item);
+	free(ctrls.item);
+}

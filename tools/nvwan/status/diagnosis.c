@@ -1,0 +1,18 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "status/diagnosis.h"
+
+bool diagnose(struct diagnosis *diagnosis, const char *name, const char *remedy,
+	      const char *format, ...)
+{
+	va_list arguments;
+
+	diagnosis->name = name;
+	diagnosis->remedy = remedy;
+	va_start(arguments, format);
+	vsnprintf(diagnosis->evidence, sizeof(diagnosis->evidence), format, arguments);
+	va_end(arguments);
+	return true;
+}

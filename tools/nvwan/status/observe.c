@@ -1,0 +1,235 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Watches the paths and jobs for a while, and turns what they did into evidence. */
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "status/cpu_load.h"
+#include "status/observe.h"
+
+#define GLANCE_USEC	(25 * USEC_PER_MSEC)
+/* A wire that is busy sends a burst of segments at least once in this many bytes. */
+#define BURST_BYTES	(128 * 1024)
+
+struct glance {
+	uint32_t path;
+	uint64_t unsent, unacked, quiet;
+};
+
+static int glance(struct observation *seen, struct error *err)
+{
+	struct path_list paths;
+	int ret = path_list_get(&paths, err);
+
+	for (size_t i = 0; i < paths.count; i++) {
+		const struct path *path = &paths.item[i];
+		struct glance *look = array_append(&seen->glances, &seen->glance_count,
+						   sizeof(*look));
+
+		*look = (struct glance){ path->id, path->unsent, path->unacked, path->quiet };
+	}
+	path_list_free(&paths);
+	return ret;
+}
+
+static bool is_busy(const struct snapshot *now)
+{
+	for (size_t i = 0; i < now->paths.count; i++)
+		if (now->paths.item[i].rate >= IDLE_RATE)
+			return true;
+	for (size_t i = 0; i < now->accounts.count; i++)
+		if (now->accounts.item[i].op[ACCOUNT_READ].in_flight ||
+		    now->accounts.item[i].op[ACCOUNT_WRITE].in_flight)
+			return true;
+	return now->jobs.count;
+}
+
+int observe(struct observation *seen, uint64_t usec, struct error *err)
+{
+	struct cpu_load before, after;
+	int ret;
+
+	*seen = (struct observation){ .busy_cpu = -1 };
+	ret = snapshot_take(&seen->first, err);
+	if (ret || !is_busy(&seen->first)) {
+		seen->last = seen->first;
+		seen->first = (struct snapshot){};
+		return ret;
+	}
+
+	before = cpu_load_read();
+	while (!ret && monotonic_usec() < seen->first.at + usec) {
+		/* At uneven times, so as not to keep step with a timer. */
+		sleep_usec(GLANCE_USEC / 2 + random() % GLANCE_USEC);
+		ret = glance(seen, err);
+	}
+	after = cpu_load_read();
+	seen->busy_cpu = cpu_load_saturated(&before, &after);
+	free(before.item);
+	free(after.item);
+	return ret ?: snapshot_take(&seen->last, err);
+}
+
+void observation_free(struct observation *seen)
+{
+	snapshot_free(&seen->first);
+	snapshot_free(&seen->last);
+	free(seen->glances);
+}
+
+static bool is_remote(const struct path_list *paths, const char *disk)
+{
+	for (size_t i = 0; i < paths->count; i++)
+		if (strlist_has(&paths->item[i].devices, disk))
+			return true;
+	return false;
+}
+
+static struct job_evidence job_evidence(const struct observation *seen, const struct job_view *view)
+{
+	const struct job *now = &view->attempt, *then = snapshot_attempt(&seen->first, now);
+	struct job_evidence job = { .id = view->file.job.id, .max_rate = now->max_rate };
+	double span = then ? now->elapsed - then->elapsed : 0;
+
+	for (int side = 0; side < 2; side++) {
+		job.disk[side] = view->file.disks[side];
+		/* Either side of another program's job may be. */
+		job.remote[side] = !*view->file.source ||
+				   is_remote(&seen->last.paths, job.disk[side]);
+	}
+	if (span <= 0)
+		return job;
+	job.rate = job_rate((double)job_work(now) - job_work(then), span);
+	for (int i = 0; i < JOB_WAITS; i++)
+		job.waited[i] = (now->waited[i] - then->waited[i]) / span;
+	return job;
+}
+
+static bool runs_on(const struct job_view *view, const struct path *path)
+{
+	return strlist_has(&path->devices, view->file.disks[JOB_BY_SOURCE]) ||
+	       strlist_has(&path->devices, view->file.disks[JOB_BY_DESTINATION]);
+}
+
+/* The fastest job on the path speaks for it. */
+static void weigh_jobs(const struct observation *seen, const struct path *path,
+		       struct evidence *evidence)
+{
+	for (size_t i = 0; i < seen->last.jobs.count; i++) {
+		struct job_evidence job = job_evidence(seen, &seen->last.jobs.item[i]);
+
+		if (runs_on(&seen->last.jobs.item[i], path) && job.rate > evidence->job.rate)
+			evidence->job = job;
+	}
+}
+
+/* A target's accounts do not tell their paths, so there each path sees them all. */
+static bool is_on(const struct account *account, const struct path *path)
+{
+	return account->role == path->role &&
+	       (path->role == NVWAN_ROLE_TARGET ||
+		(account->transport == path->transport && !strcmp(account->peer, path->peer) &&
+		 !strcmp(account->local, path->local)));
+}
+
+static struct account_counts commands_of(const struct observation *seen, const struct path *path,
+					 enum account_op op)
+{
+	struct account_counts sum = {};
+
+	for (size_t i = 0; i < seen->last.accounts.count; i++) {
+		const struct account *now = &seen->last.accounts.item[i];
+		const struct account *then = snapshot_account(&seen->first, now->id);
+
+		if (!is_on(now, path))
+			continue;
+		sum.bytes += now->op[op].bytes - then->op[op].bytes;
+		sum.timed += now->op[op].timed - then->op[op].timed;
+		sum.latency_sum += now->op[op].latency_sum - then->op[op].latency_sum;
+	}
+	return sum;
+}
+
+static void weigh_counters(const struct observation *seen, const struct path *path,
+			   struct evidence *evidence)
+{
+	const struct totals *now = totals_find(&seen->last.totals, path->totals);
+	const struct totals *then = totals_find(&seen->first.totals, path->totals);
+	double span = seen->last.at - seen->first.at;
+	struct account_counts ops[ACCOUNT_OPS], *main;
+	uint64_t news[TOTALS], sent, received;
+
+	for (int i = 0; i < TOTALS; i++)
+		news[i] = now->value[i] - then->value[i];
+	for (int op = 0; op < ACCOUNT_OPS; op++)
+		ops[op] = commands_of(seen, path, op);
+	sent = evidence->is_tcp ? news[TOTAL_SENT] : ops[ACCOUNT_WRITE].bytes;
+	received = evidence->is_tcp ? news[TOTAL_RECEIVED] : ops[ACCOUNT_READ].bytes;
+
+	evidence->sends = sent > received;
+	evidence->rate = job_rate(MAX(sent, received), span);
+	evidence->segments = news[evidence->sends ? TOTAL_SEGMENTS_SENT : TOTAL_SEGMENTS_RECEIVED];
+	evidence->lost = news[evidence->sends ? TOTAL_RETRANSMITS : TOTAL_OUT_OF_ORDER];
+	evidence->by_receiver = news[TOTAL_BY_RECEIVER] / span;
+
+	main = &ops[evidence->is_host == evidence->sends ? ACCOUNT_WRITE : ACCOUNT_READ];
+	evidence->latency = main->timed ? main->latency_sum / main->timed : 0;
+}
+
+static void weigh_glances(const struct observation *seen, const struct path *path,
+			  struct evidence *evidence)
+{
+	double gap = 8.0 * BURST_BYTES * USEC_PER_SEC / (evidence->rate ?: 1);
+	double looks = 0, backlogs = 0, gaps = 0, unacked = 0;
+
+	for (size_t i = 0; i < seen->glance_count; i++) {
+		if (seen->glances[i].path != path->id)
+			continue;
+		looks++;
+		backlogs += seen->glances[i].unsent > 0;
+		unacked += seen->glances[i].unacked;
+		gaps += seen->glances[i].quiet > gap;
+	}
+	evidence->backlog = looks ? backlogs / looks : 0;
+	evidence->unacked = looks ? unacked / looks : 0;
+	evidence->gaps = looks ? gaps / looks : 0;
+}
+
+void observe_path(const struct observation *seen, size_t index, struct evidence *evidence)
+{
+	const struct path *path = &seen->last.paths.item[index];
+
+	*evidence = (struct evidence){
+		.is_host = path->role == NVWAN_ROLE_HOST,
+		.is_tcp = path->transport == NVWAN_TRANSPORT_TCP,
+		.is_tuned = path->mode == NVWAN_MODE_WAN,
+		.single_lane = path->role == NVWAN_ROLE_HOST && !controller_has_multipath(),
+		.limit = path->limit,
+		.max_rate = path->max_rate,
+		.window = path->window,
+		.rtt = path->rtt,
+		.local_scale = path->local_scale,
+		.peer_scale = path->peer_scale,
+		.busy_cpu = seen->busy_cpu,
+	};
+	if (!seen->first.at)
+		return;
+	weigh_counters(seen, path, evidence);
+	weigh_glances(seen, path, evidence);
+	weigh_jobs(seen, path, evidence);
+}
+
+bool observe_judge_job(const struct observation *seen, size_t index, struct diagnosis *diagnosis)
+{
+	const struct job_view *view = &seen->last.jobs.item[index];
+	const struct evidence evidence = {
+		.busy_cpu = seen->busy_cpu,
+		.job = job_evidence(seen, view),
+	};
+
+	for (size_t i = 0; i < seen->last.paths.count; i++)
+		if (runs_on(view, &seen->last.paths.item[i]))
+			return false;
+	bottleneck_of_job(&evidence, diagnosis);
+	return true;
+}

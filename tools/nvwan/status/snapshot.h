@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef STATUS_SNAPSHOT_H
+#define STATUS_SNAPSHOT_H
+
+#include "genl/account.h"
+#include "genl/totals.h"
+#include "job/control.h"
+
+/* All that the modules count, at one moment. */
+struct snapshot {
+	uint64_t at;		/* monotonic microseconds */
+	struct path_list paths;
+	struct totals_list totals;
+	struct account_list accounts;
+	struct job_views jobs;	/* those that run */
+};
+
+/* Free @snapshot in either case. */
+int snapshot_take(struct snapshot *snapshot, struct error *err);
+void snapshot_free(struct snapshot *snapshot);
+
+/* All zeroes if it has no such account. */
+const struct account *snapshot_account(const struct snapshot *snapshot, uint32_t id);
+/* The job as it was then, if the kernel was on the same attempt. Or NULL. */
+const struct job *snapshot_attempt(const struct snapshot *snapshot, const struct job *attempt);
+
+void snapshot_describe(struct out *out, const struct snapshot *snapshot,
+		       enum nvwan_target_state target);
+
+#endif

@@ -1,0 +1,201 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Decides how many lanes a connection gets. Plain C.
+ *
+ * From the host, a limit on each connection looks just like a full link or a
+ * slow drive at the target. So it is found by trial: measure, change the count,
+ * measure again, and go back unless the change was worth it.
+ */
+#include "steer/count.h"
+
+#define ROUND_COMMANDS	24
+#define ROUND_MAX	(10 * USEC_PER_SEC)
+/* A rate that keeps creeping up is taken as it is after this many rounds. */
+#define ROUNDS_MAX	6
+#define STEP_MAX	8U
+#define REST		(30 * USEC_PER_SEC)
+#define REST_DOUBLINGS	3U
+
+/* Ratios of rates. A smaller gain is within the noise of a round. */
+#define WORTH_ADDING	1.08
+#define WORTH_DROPPING	0.98
+
+static void measure_afresh(struct count_search *search)
+{
+	search->round = (struct tally){};
+	search->last_rate = 0;
+	search->rounds = 0;
+}
+
+unsigned int count_abandon(struct count_search *search)
+{
+	unsigned int back = search->trial ? search->base : 0;
+
+	search->trial = 0;
+	measure_afresh(search);
+	return back;
+}
+
+static void rest(struct count_search *search, const struct view *view)
+{
+	search->rest_until = view->now + (REST << search->rests);
+	search->rests += search->rests < REST_DOUBLINGS;
+	search->trial = 0;
+	measure_afresh(search);
+}
+
+static unsigned int reject(struct count_search *search, const struct view *view)
+{
+	search->downward = search->trial > search->base;
+	rest(search, view);
+	return search->base;
+}
+
+static unsigned int rails_in_use(const struct view *view)
+{
+	unsigned int count = 0;
+
+	for (size_t i = 0; i < view->rail_count; i++)
+		count += !view->rails[i].left;
+	return count ?: 1;
+}
+
+/* Trying fewer lanes costs their share of the rate, so what is known is not asked again. */
+static bool may_have_spare(const struct count_search *search, const struct view *view)
+{
+	return view->lane_count > rails_in_use(view) &&
+	       (view->lane_count > search->needed || search->base_rate < 0.8 * search->needed_rate);
+}
+
+static unsigned int next_count(const struct count_search *search, const struct view *view)
+{
+	unsigned int count = view->lane_count, step;
+
+	if ((search->downward || count == LANES_MAX) && may_have_spare(search, view))
+		return count - (count / 4 ?: 1);
+	step = count < STEP_MAX ? count : STEP_MAX;
+	return count + step < LANES_MAX ? count + step : LANES_MAX;
+}
+
+static unsigned int begin_trial(struct count_search *search, const struct view *view, double rate)
+{
+	search->base = view->lane_count;
+	search->base_rate = rate;
+	search->trial = next_count(search, view);
+	measure_afresh(search);
+	if (search->trial == search->base)
+		rest(search, view);
+	return search->trial;
+}
+
+/* The rate that the trial gives if each lane carries as much as before. */
+static double in_proportion(const struct count_search *search)
+{
+	return search->base_rate * search->trial / search->base;
+}
+
+static unsigned int go_on_adding(struct count_search *search, const struct view *view, double rate)
+{
+	search->rests = 0;
+	search->downward = false;
+	search->needed = search->trial;
+	search->needed_rate = rate;
+	return begin_trial(search, view, rate);
+}
+
+static unsigned int judge(struct count_search *search, const struct view *view, double rate)
+{
+	bool added = search->trial > search->base;
+
+	if (!added && rate < search->base_rate * WORTH_DROPPING) {
+		search->needed = search->base;
+		search->needed_rate = search->base_rate;
+		return reject(search, view);
+	}
+	if (added && rate < search->base_rate * WORTH_ADDING)
+		return reject(search, view);
+	/* Less than half of the gain that was hoped for means that another limit is near. */
+	if (added && 2 * rate >= search->base_rate + in_proportion(search))
+		return go_on_adding(search, view, rate);
+	search->rests = 0;
+	search->downward = !added;
+	rest(search, view);
+	return 0;
+}
+
+/* While the path is the limit, the engine keeps its window full. */
+static bool window_is_used(const struct tally *round, const struct view *view)
+{
+	double in_flight = (double)round->waited / round->elapsed;
+
+	return round->commands && 2 * in_flight * round->bytes / round->commands >= view->window;
+}
+
+/* Lanes that carry their full share at once need no second look. */
+static bool is_plain_gain(const struct count_search *search, double rate)
+{
+	double hoped = in_proportion(search) - search->base_rate;
+
+	return search->trial > search->base && rate >= search->base_rate * WORTH_ADDING &&
+	       rate >= search->base_rate + 0.7 * hoped;
+}
+
+static unsigned int end_round(struct count_search *search, const struct view *view)
+{
+	double rate = tally_rate(&search->round), last = search->last_rate;
+	bool used = window_is_used(&search->round, view);
+
+	search->round = (struct tally){};
+	search->last_rate = rate;
+	search->rounds++;
+	if (!search->trial && !used) {
+		measure_afresh(search);
+		return 0;
+	}
+	if (is_plain_gain(search, rate)) {
+		double full = in_proportion(search);
+
+		return go_on_adding(search, view, rate > full ? rate : full);
+	}
+	/* Wait while the rate climbs, or while connect is still adding its lanes. */
+	if ((rate > last * WORTH_ADDING || view->lane_count != view->wanted) &&
+	    search->rounds < ROUNDS_MAX)
+		return 0;
+	/* Each errs towards leaving things as they are. */
+	if (search->trial)
+		return judge(search, view, (rate + last) / 2);
+	return begin_trial(search, view, rate > last ? rate : last);
+}
+
+static bool round_is_over(struct tally *round, const struct view *view)
+{
+	round->elapsed += view->elapsed;
+	for (size_t i = 0; i < view->lane_count; i++)
+		tally_add(round, view, &view->lanes[i]);
+	return round->elapsed >= view_round(view) &&
+	       (round->commands >= ROUND_COMMANDS || round->elapsed >= ROUND_MAX);
+}
+
+unsigned int count_decide(struct count_search *search, const struct view *view, bool busy,
+			  bool held)
+{
+	if (!view->automatic) {
+		*search = (struct count_search){};
+		return 0;
+	}
+	if (busy || view->changed) {
+		measure_afresh(search);
+		return 0;
+	}
+	/* Someone else has set the count. */
+	if (search->trial && view->wanted != search->trial)
+		count_abandon(search);
+	/* The target takes no more lanes, or the network is full. */
+	if (search->trial && view->lane_count != search->trial)
+		return reject(search, view);
+	if (held || view->capped || !view->window)
+		return count_abandon(search);
+	if (view->now < search->rest_until || !round_is_over(&search->round, view))
+		return 0;
+	return end_round(search, view);
+}

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef STEER_COUNT_H
+#define STEER_COUNT_H
+
+#include "steer/sample.h"
+
+/* The search for the best number of lanes. All zeroes is the start. */
+struct count_search {
+	struct tally round;
+	double last_rate;	/* of the round before; 0 if there was none */
+	unsigned int rounds;	/* since the lanes last changed */
+
+	unsigned int trial;	/* the count on trial, or 0 */
+	unsigned int base;	/* the count before it */
+	double base_rate;
+
+	unsigned int needed;	/* a count that proved better than a smaller one */
+	double needed_rate;
+
+	uint64_t rest_until;
+	unsigned int rests;	/* trials in a row that changed nothing */
+	bool downward;		/* the next trial's direction */
+};
+
+/*
+ * Returns the number of lanes to change to, or 0. @busy: the last change is
+ * still being made. @held: something other than the lanes limits the job.
+ */
+unsigned int count_decide(struct count_search *search, const struct view *view, bool busy,
+			  bool held);
+/* Ends a trial without a verdict. Returns the count to go back to, or 0. */
+unsigned int count_abandon(struct count_search *search);
+
+#endif

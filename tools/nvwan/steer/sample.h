@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef STEER_SAMPLE_H
+#define STEER_SAMPLE_H
+
+#include "connect/connection.h"
+
+/* One connection at one moment: all that steering decides from. Times are microseconds. */
+
+struct view_lane {
+	size_t rail;
+	bool live;
+	uint64_t in_flight;	/* commands */
+	/* Completed since the last view. */
+	uint64_t commands;
+	uint64_t bytes;
+	uint64_t bytes_sent;
+};
+
+struct view_rail {
+	bool left;
+	uint64_t rtt;
+	uint64_t retransmits;	/* by this host, since the last view */
+};
+
+struct view {
+	uint64_t now;
+	uint64_t elapsed;	/* since the last view */
+	bool changed;		/* a lane came, went, or changed its state */
+	bool automatic;
+	bool capped;		/* by a profile's rate */
+	unsigned int wanted;	/* lanes */
+	uint64_t window;	/* bytes; 0 unless a path is tuned */
+	uint64_t rtt;		/* the longest */
+	size_t lane_count, rail_count;
+	struct view_lane lanes[LANES_MAX];
+	struct view_rail rails[RAILS_MAX];
+};
+
+/* What some lanes did over some time. */
+struct tally {
+	uint64_t elapsed;
+	uint64_t commands;
+	uint64_t bytes;
+	uint64_t waited;	/* commands in flight, times the time */
+};
+
+static inline void tally_add(struct tally *tally, const struct view *view,
+			     const struct view_lane *lane)
+{
+	tally->commands += lane->commands;
+	tally->bytes += lane->bytes;
+	tally->waited += lane->in_flight * view->elapsed;
+}
+
+/* Bytes a second. */
+static inline double tally_rate(const struct tally *tally)
+{
+	return tally->elapsed ? (double)tally->bytes * USEC_PER_SEC / tally->elapsed : 0;
+}
+
+/* A window arrives in bursts, one a round trip, so a rate needs several of them. */
+static inline uint64_t view_round(const struct view *view)
+{
+	uint64_t least = 900 * USEC_PER_MSEC;
+
+	return 8 * view->rtt > least ? 8 * view->rtt : least;
+}
+
+#endif

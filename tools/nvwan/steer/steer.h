@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef STEER_STEER_H
+#define STEER_STEER_H
+
+#include <sys/types.h>
+
+#include "lib/util.h"
+
+/*
+ * Steers the lanes and rails under a job. No call blocks or fails: a job is
+ * correct without steering. Make all three in the supervisor, after any fork.
+ */
+struct steer;
+
+/*
+ * @devices are those of the job's sources and destinations: st_rdev for a
+ * block device and st_dev for a file. Local ones and repeats are ignored.
+ * Returns NULL, which the other calls accept, if there is nothing to steer.
+ */
+struct steer *steer_start(const dev_t *devices, size_t count);
+/* The same for one connection, whoever uses it. */
+struct steer *steer_start_on(const char *nqn);
+
+/*
+ * Call it about four times a second, also when no progress is shown. @written
+ * is the job's count of bytes. @capped says that more lanes cannot help now,
+ * because the job is paused or held to a rate.
+ */
+void steer_tick(struct steer *steer, uint64_t written, bool capped);
+
+/* Call it before disconnecting. Lanes that were still on trial go, in the background. */
+void steer_stop(struct steer *steer);
+
+#endif
