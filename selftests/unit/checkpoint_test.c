@@ -4,6 +4,7 @@
 #include "seeded.h"
 #include "copy/checkpoint_format.c"
 #include "lib/store.c"
+#include "lib/sysfs.c"
 #include "lib/util.c"
 
 /* As the first release wrote it. It must open in every later one. */

@@ -43,9 +43,9 @@ static const char *url(const char *text)
 {
 	static char parts[1024];
 	struct error err = {};
-	struct copy_url got;
+	struct url got;
 
-	if (copy_url_parse(text, &got, &err))
+	if (url_parse(text, &got, &err))
 		str_copy(parts, strstr(err.message, "URL: ") + 5, sizeof(parts));
 	else
 		snprintf(parts, sizeof(parts), "%s %s %u %s %u", got.transport, got.host, got.port,
@@ -82,8 +82,8 @@ static void urls_are_read(void)
 	EXPECT_STR(url("NVME+RDMA://192.0.2.2:65535/n/"), "rdma 192.0.2.2 65535 n 0");
 	EXPECT_STR(url("nvme+tcp://[fe80::1%25e0]:1/n%3a%23/4294967294/"),
 		   "tcp fe80::1%e0 1 n:# 4294967294");
-	EXPECT(copy_is_url("nvme://far/n") && copy_is_url("nvme+fc://x"));
-	EXPECT(!copy_is_url("nvme0n1") && !copy_is_url("nvme/a://b") && !copy_is_url(""));
+	EXPECT(is_url("nvme://far/n") && is_url("nvme+fc://x"));
+	EXPECT(!is_url("nvme0n1") && !is_url("nvme/a://b") && !is_url(""));
 }
 
 static void bad_urls_name_the_part(void)

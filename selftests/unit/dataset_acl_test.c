@@ -12,9 +12,9 @@ struct acl {
 	size_t count;
 };
 
-static struct dataset_xattr xattr_of(const struct acl *acl)
+static struct xattr xattr_of(const struct acl *acl)
 {
-	return (struct dataset_xattr){ DATASET_ACL_ACCESS, acl, 4 + 8 * acl->count };
+	return (struct xattr){ ACL_ACCESS_XATTR, acl, 4 + 8 * acl->count };
 }
 
 static void add(struct acl *acl, uint16_t tag, uint16_t rights, uint32_t id)
@@ -48,7 +48,7 @@ static void a_narrowed_mode_grants_nobody_more(void)
 {
 	for (int round = 0; round < 5000; round++) {
 		unsigned int safe = 077;
-		struct dataset_xattr xattr;
+		struct xattr xattr;
 		struct acl acl = {};
 
 		add(&acl, ACL_USER_OBJ, 6, 0);
@@ -85,7 +85,7 @@ static void what_the_kernel_would_refuse_is_not_valid(void)
 		{ { ACL_USER_OBJ, 0, 0 }, { ACL_USER, 0, -1 }, { ACL_GROUP_OBJ, 0, 0 },
 		  { ACL_MASK, 0, 0 }, { ACL_OTHER, 0, 0 } },
 	};
-	struct dataset_xattr xattr;
+	struct xattr xattr;
 
 	for (size_t i = 0; i < ARRAY_SIZE(wrong); i++) {
 		struct acl acl = {};
@@ -102,7 +102,7 @@ static void what_the_kernel_would_refuse_is_not_valid(void)
 
 static uint16_t nfs4_mode(const char *bytes, size_t size)
 {
-	return acl_foreign_mode(&(struct dataset_xattr){ "system.nfs4_acl", bytes, size }, 02775);
+	return acl_foreign_mode(&(struct xattr){ "system.nfs4_acl", bytes, size }, 02775);
 }
 
 #define NFS4_MODE(...)	nfs4_mode("\0\0\0\0" __VA_ARGS__, sizeof("\0\0\0\0" __VA_ARGS__) - 1)
@@ -121,7 +121,7 @@ static void an_nfs4_acl_narrows_the_mode(void)
 	EXPECT_EQ(NFS4_MODE(DENY("\1") GROUP ALLOW("\1") EVERYONE), 02704);
 	EXPECT_EQ(NFS4_MODE(INHERITED("\1") BOB ALLOW("\1") EVERYONE DENY("\1") BOB), 02744);
 	EXPECT_EQ(NFS4_MODE(ALLOW("\1") "\xff\xff\xff\xff"), 02700);
-	EXPECT_EQ(acl_foreign_mode(&(struct dataset_xattr){ "system.richacl", "", 0 }, 0666), 0600);
+	EXPECT_EQ(acl_foreign_mode(&(struct xattr){ "system.richacl", "", 0 }, 0666), 0600);
 }
 
 KTAP_MAIN(KTAP_TEST(a_narrowed_mode_grants_nobody_more),

@@ -46,7 +46,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (!size)
 		return 0;
 	try_footer(data, size);
-	assert(!(acl_foreign_mode(&(struct dataset_xattr){ NFS4_XATTR, data, size }, 0750) &
+	assert(!(acl_foreign_mode(&(struct xattr){ NFS4_XATTR, data, size }, 0750) &
 		 ~0750));
 	for (uint32_t version = 1; version <= DATASET_VERSION; version++) {
 		if (!parse_signed(version, data + 1, size - 1, *data + 1, &entries, &err))

@@ -9,7 +9,7 @@ static void what_is_written_is_read(void)
 	struct dataset_writer writer = write_entries(sample, ARRAY_SIZE(sample));
 	struct dataset_entry *read;
 	struct dataset_cursor cursor;
-	struct dataset_xattr xattr;
+	struct xattr xattr;
 	struct dataset_span span;
 	struct error err = {};
 
@@ -110,7 +110,7 @@ static void a_footer_tells_damage_from_a_newer_version(void)
 }
 
 static int parse_with(uint32_t version, struct dataset_entry entry,
-		      const struct dataset_xattr *xattrs, size_t count, struct error *err)
+		      const struct xattr *xattrs, size_t count, struct error *err)
 {
 	struct dataset_writer writer = write_entries(sample, 1);
 	struct dataset_entry *read;
@@ -128,14 +128,14 @@ static int parse_with(uint32_t version, struct dataset_entry entry,
 
 static void an_acl_is_checked_and_gives_the_mode(void)
 {
-	struct dataset_xattr acls[] = { sample_xattrs[2], sample_xattrs[2] };
+	struct xattr acls[] = { sample_xattrs[2], sample_xattrs[2] };
 	struct dataset_entry file = { .type = DATASET_FILE, .mode = 0600 };
 	struct error err = {};
 
 	EXPECT_EQ(parse_with(2, file, acls, 1, &err), 0);
 	EXPECT_EQ(parse_with(2, (struct dataset_entry){ .type = DATASET_CHAR }, acls, 1, &err), 0);
 	EXPECT(parse_with(2, file, acls, 2, &err) && strstr(err.message, "ACL is misplaced"));
-	acls[1].name = DATASET_ACL_DEFAULT;
+	acls[1].name = ACL_DEFAULT_XATTR;
 	EXPECT_EQ(parse_with(2, (struct dataset_entry){}, acls, 2, &err), 0);
 	EXPECT(parse_with(2, file, acls, 2, &err) && strstr(err.message, "ACL is misplaced"));
 	acls[1].name = "security.capability";

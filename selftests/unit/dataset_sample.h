@@ -17,10 +17,10 @@
 static const char sample_acl[] = "\2\0\0\0\1\0\6\0\xff\xff\xff\xff\2\0\6\0\7\0\0\0"
 				 "\4\0\0\0\xff\xff\xff\xff\x10\0\6\0\xff\xff\xff\xff"
 				 "\x20\0\0\0\xff\xff\xff\xff";
-static const struct dataset_xattr sample_xattrs[] = {
+static const struct xattr sample_xattrs[] = {
 	{ "user.a", "x\0y", 3 },
 	{ "user.", "", 0 },
-	{ DATASET_ACL_ACCESS, sample_acl, sizeof(sample_acl) - 1 },
+	{ ACL_ACCESS_XATTR, sample_acl, sizeof(sample_acl) - 1 },
 };
 
 static const struct dataset_span sample_spans[] = { { 512, 1024 }, { 1ULL << 33, 7 } };
@@ -89,7 +89,7 @@ static inline void assert_is_safe(const struct dataset_entry *entries, uint32_t 
 		const struct dataset_entry *entry = &entries[i];
 		struct dataset_cursor cursor = dataset_xattrs(entry);
 		char *path = dataset_path(entries, i), *framed = xasprintf("/%s/", path);
-		struct dataset_xattr xattr;
+		struct xattr xattr;
 
 		assert(!strstr(framed, "//") && !strstr(framed, "/../") && !strstr(framed, "/./"));
 		assert(entry->parent < i && entries[entry->parent].type == DATASET_DIRECTORY);

@@ -12,7 +12,7 @@
 
 /* Rates are bytes a second. */
 struct model {
-	struct view view;
+	struct sample sample;
 	struct count_search search;
 	double lane_rate, link_rate;
 	double crowding;	/* the part of the rate that each lane past the fourth costs */
@@ -27,7 +27,7 @@ struct model {
 static struct model model_of(unsigned int lanes, double lane_rate, double link_rate)
 {
 	return (struct model){
-		.view = { .now = USEC_PER_SEC, .elapsed = TICK, .automatic = true, .rtt = RTT,
+		.sample = { .now = USEC_PER_SEC, .elapsed = TICK, .automatic = true, .rtt = RTT,
 			  .wanted = lanes, .lane_count = lanes, .rail_count = 1 },
 		.lane_rate = lane_rate, .link_rate = link_rate, .window_use = 1,
 		.target_limit = LANES_MAX, .most = lanes,
@@ -36,7 +36,7 @@ static struct model model_of(unsigned int lanes, double lane_rate, double link_r
 
 static double model_rate(const struct model *model)
 {
-	size_t lanes = model->view.lane_count;
+	size_t lanes = model->sample.lane_count;
 	double rate = lanes * model->lane_rate;
 
 	if (rate > model->link_rate)
@@ -44,48 +44,48 @@ static double model_rate(const struct model *model)
 	return lanes > 4 ? rate * (1 - model->crowding * (lanes - 4)) : rate;
 }
 
-/* Returns whether the errand is still at work. */
+/* Returns whether the task is still at work. */
 static bool model_resize(struct model *model)
 {
-	struct view *view = &model->view;
-	size_t goal = view->wanted < model->target_limit ? view->wanted : model->target_limit;
+	struct sample *sample = &model->sample;
+	size_t goal = sample->wanted < model->target_limit ? sample->wanted : model->target_limit;
 
-	view->changed = view->lane_count != goal && ++model->wait % CONNECT_TICKS == 0;
-	if (view->changed)
-		view->lane_count += view->lane_count < goal ? 1 : -1;
-	if (view->lane_count > model->most)
-		model->most = view->lane_count;
-	return view->lane_count != goal;
+	sample->changed = sample->lane_count != goal && ++model->wait % CONNECT_TICKS == 0;
+	if (sample->changed)
+		sample->lane_count += sample->lane_count < goal ? 1 : -1;
+	if (sample->lane_count > model->most)
+		model->most = sample->lane_count;
+	return sample->lane_count != goal;
 }
 
 static void model_run(struct model *model, unsigned int seconds)
 {
-	struct view *view = &model->view;
+	struct sample *sample = &model->sample;
 
 	for (unsigned int tick = 0; tick < seconds * USEC_PER_SEC / TICK; tick++) {
 		bool busy = model_resize(model);
 		double rate = model_rate(model), luck = rand_r(&model->seed) * 2.0 / RAND_MAX - 1;
-		struct view_lane *lane = view->lanes;
+		struct sample_lane *lane = sample->lanes;
 		unsigned int lanes;
 
-		view->now += TICK;
-		view->window = 2 * rate * RTT / USEC_PER_SEC + 2 * MB * view->lane_count;
+		sample->now += TICK;
+		sample->window = 2 * rate * RTT / USEC_PER_SEC + 2 * MB * sample->lane_count;
 		model->owed += rate * (1 + model->noise * luck) * TICK / USEC_PER_SEC / COMMAND;
 		lane->commands = model->owed;
 		model->owed -= lane->commands;
 		lane->bytes = lane->commands * COMMAND;
-		lane->in_flight = model->window_use * view->window / COMMAND;
+		lane->in_flight = model->window_use * sample->window / COMMAND;
 
-		lanes = count_decide(&model->search, view, busy, model->held);
+		lanes = count_decide(&model->search, sample, busy, model->held);
 		model->trials += lanes && model->search.trial;
-		view->wanted = lanes ?: view->wanted;
+		sample->wanted = lanes ?: sample->wanted;
 	}
 }
 
 /* The count that the connection keeps if the job ends now. */
 static unsigned int model_end(struct model *model)
 {
-	return count_abandon(&model->search) ?: model->view.wanted;
+	return count_abandon(&model->search) ?: model->sample.wanted;
 }
 
 static void lanes_are_added_until_the_link_is_full(void)
@@ -151,9 +151,9 @@ static void a_limit_elsewhere_starts_no_trial(void)
 	for (size_t i = 0; i < ARRAY_SIZE(models); i++)
 		models[i] = model_of(1, 31 * MB, 120 * MB);
 	models[0].held = true;
-	models[1].view.capped = true;
+	models[1].sample.capped = true;
 	models[2].window_use = 0.4;
-	models[3].view.automatic = false;
+	models[3].sample.automatic = false;
 	for (size_t i = 0; i < ARRAY_SIZE(models); i++) {
 		model_run(&models[i], 100);
 		EXPECT_EQ(models[i].trials > 0, i == 4);
@@ -166,8 +166,8 @@ static void a_count_set_by_hand_ends_the_trial(void)
 
 	model_run(&model, 4);
 	EXPECT_EQ(model.search.trial, 4);
-	model.view.automatic = false;
-	model.view.wanted = 3;
+	model.sample.automatic = false;
+	model.sample.wanted = 3;
 	model_run(&model, 100);
 	EXPECT_EQ(model_end(&model), 3);
 }
@@ -179,19 +179,19 @@ static void a_refused_lane_ends_the_trial(void)
 	model.target_limit = 2;
 	model_run(&model, 20);
 	EXPECT_EQ(model.trials, 1);
-	EXPECT_EQ(model.view.wanted, 2);
+	EXPECT_EQ(model.sample.wanted, 2);
 }
 
 /* Two rails of two lanes, each lane completing 8 commands a tick with 8 in flight. */
 struct scene {
-	struct view view;
+	struct sample sample;
 	struct health health;
 	uint64_t took;
 };
 
 static void set_lane(struct scene *scene, size_t index, uint64_t commands, uint64_t in_flight)
 {
-	scene->view.lanes[index] = (struct view_lane){
+	scene->sample.lanes[index] = (struct sample_lane){
 		.rail = index / 2, .live = true, .commands = commands,
 		.bytes = commands * COMMAND, .in_flight = in_flight,
 	};
@@ -209,8 +209,8 @@ static struct remedy first_remedy(struct scene *scene, unsigned int seconds)
 
 	for (scene->took = 0; !remedy.kind && scene->took < seconds * USEC_PER_SEC;) {
 		scene->took += TICK;
-		scene->view.now += TICK;
-		remedy = health_decide(&scene->health, &scene->view, false);
+		scene->sample.now += TICK;
+		remedy = health_decide(&scene->health, &scene->sample, false);
 	}
 	return remedy;
 }
@@ -218,7 +218,7 @@ static struct remedy first_remedy(struct scene *scene, unsigned int seconds)
 static struct scene healthy_scene(void)
 {
 	struct scene scene = {
-		.view = { .elapsed = TICK, .rtt = RTT, .wanted = 4, .lane_count = 4,
+		.sample = { .elapsed = TICK, .rtt = RTT, .wanted = 4, .lane_count = 4,
 			  .rail_count = 2, .rails = { { .rtt = RTT }, { .rtt = RTT } } },
 	};
 
@@ -242,8 +242,8 @@ static void a_silent_rail_is_challenged_and_not_left(void)
 	remedy_is(first_remedy(&scene, 2), REMEDY_CHALLENGE, 1);
 	EXPECT_EQ(first_remedy(&scene, 5).kind, REMEDY_NONE);
 	set_rail(&scene, 0, 8, 8);
-	scene.view.lanes[2].live = false;
-	scene.view.lanes[3].live = false;
+	scene.sample.lanes[2].live = false;
+	scene.sample.lanes[3].live = false;
 	EXPECT_EQ(first_remedy(&scene, 100).kind, REMEDY_NONE);
 }
 
@@ -256,9 +256,9 @@ static void the_last_working_rail_is_kept(void)
 	EXPECT_EQ(first_remedy(&scene, 100).kind, REMEDY_NONE);
 
 	set_rail(&scene, 0, 1, 30);
-	scene.view.rails[0].retransmits = 5;
-	scene.view.lanes[2].live = false;
-	scene.view.lanes[3].live = false;
+	scene.sample.rails[0].retransmits = 5;
+	scene.sample.lanes[2].live = false;
+	scene.sample.lanes[3].live = false;
 	EXPECT_EQ(first_remedy(&scene, 100).kind, REMEDY_NONE);
 }
 
@@ -272,7 +272,7 @@ static void slack_loss_or_a_flush_alone_is_no_fault(void)
 	EXPECT_EQ(first_remedy(&scene, 60).kind, REMEDY_NONE);
 
 	scene = healthy_scene();
-	scene.view.rails[1].retransmits = 4;
+	scene.sample.rails[1].retransmits = 4;
 	EXPECT_EQ(first_remedy(&scene, 60).kind, REMEDY_NONE);
 
 	scene = healthy_scene();
@@ -293,8 +293,8 @@ static void a_lane_that_holds_up_the_rest_is_dropped(void)
 
 	/* As under round-robin, on one rail. */
 	scene = healthy_scene();
-	scene.view.lane_count = 2;
-	scene.view.rail_count = 1;
+	scene.sample.lane_count = 2;
+	scene.sample.rail_count = 1;
 	set_lane(&scene, 0, 2, 12);
 	set_lane(&scene, 1, 2, 1);
 	remedy_is(first_remedy(&scene, 5), REMEDY_DROP_LANE, 0);
@@ -302,13 +302,13 @@ static void a_lane_that_holds_up_the_rest_is_dropped(void)
 
 static void leave_second_rail(struct scene *scene, uint64_t retransmits, enum remedy_kind kind)
 {
-	scene->view.lane_count = 4;
-	scene->view.rails[1] = (struct view_rail){ .rtt = RTT, .retransmits = retransmits };
+	scene->sample.lane_count = 4;
+	scene->sample.rails[1] = (struct sample_rail){ .rtt = RTT, .retransmits = retransmits };
 	set_rail(scene, 0, 16, 8);
 	set_rail(scene, 1, 1, 8);
 	remedy_is(first_remedy(scene, 6), kind, 1);
-	scene->view.lane_count = 2;
-	scene->view.rails[1] = (struct view_rail){ .rtt = RTT, .left = true };
+	scene->sample.lane_count = 2;
+	scene->sample.rails[1] = (struct sample_rail){ .rtt = RTT, .left = true };
 }
 
 static void a_rail_that_relapses_waits_longer(void)

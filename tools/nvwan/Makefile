@@ -17,7 +17,7 @@ flags := -std=gnu11 -pthread -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I. -I$(top)/d
 objects := $(patsubst %.c,$(O)/%.o,$(wildcard */*.c))
 
 $(O)/nvwan: $(objects)
-	$(CC) -pthread $(CFLAGS) $(LDFLAGS) -o $@ $^ $(shell $(PKG_CONFIG) --libs $(libs))
+	$(CC) -pthread $(CFLAGS) $(LDFLAGS) -o $@ $^ $(shell $(PKG_CONFIG) --libs $(libs)) -lresolv
 
 $(O)/%.o: %.c Makefile
 	@mkdir -p $(@D)

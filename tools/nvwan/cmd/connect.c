@@ -6,16 +6,17 @@
 
 enum { OPTION_FORCE = ARGS_LONG_ONLY };
 
-static void describe_connection(struct out *out, const char *nqn, const struct connection *conn)
+static void describe_connection(struct out *out, const char *nqn,
+				const struct connect_result *result)
 {
 	struct out *devices = out_list(out, "devices");
 
-	for (size_t i = 0; i < conn->devices.count; i++)
-		out_str(out_record(devices, NULL), "path", conn->devices.item[i]);
+	for (size_t i = 0; i < result->devices.count; i++)
+		out_str(out_record(devices, NULL), "path", result->devices.item[i]);
 	out_json_only(out_str(out, "nqn", nqn));
-	out_json_only(out_num(out, "lanes", conn->lanes, UNIT_COUNT));
-	out_json_only(out_strlist(out, "controllers", &conn->controllers));
-	out_json_only(out_strlist(out, "created", &conn->created));
+	out_json_only(out_num(out, "lanes", result->lanes, UNIT_COUNT));
+	out_json_only(out_strlist(out, "controllers", &result->controllers));
+	out_json_only(out_strlist(out, "created", &result->created));
 }
 
 static int parse_connect(int argc, char **argv, struct connect_options *options, struct error *err)
@@ -39,12 +40,12 @@ static int check_main(int argc, char **argv, struct error *err)
 static int connect_main(int argc, char **argv, struct out *out, struct error *err)
 {
 	struct connect_options options = {};
-	struct connection conn = {};
-	int ret = parse_connect(argc, argv, &options, err) ?: connect_run(&options, &conn, err);
+	struct connect_result result = {};
+	int ret = parse_connect(argc, argv, &options, err) ?: connect_run(&options, &result, err);
 
 	if (!ret)
-		describe_connection(out, options.fabric.nqn, &conn);
-	connection_free(&conn);
+		describe_connection(out, options.fabric.nqn, &result);
+	connect_result_free(&result);
 	connect_options_free(&options);
 	return ret;
 }

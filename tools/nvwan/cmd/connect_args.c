@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The options of a connection, for each command that makes one. */
 #include "cmd/connect_args.h"
+#include "connect/lane_count.h"
 
 static const struct option known[] = {
 	{ "hostnqn", required_argument, NULL, 'q' },

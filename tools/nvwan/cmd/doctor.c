@@ -2,7 +2,9 @@
 /* nvwan doctor */
 #include "cmd/commands.h"
 #include "genl/target.h"
+#include "nvme/fabric.h"
 #include "status/checkup.h"
+#include "status/observe.h"
 #include "status/reach.h"
 
 #define OBSERVE_USEC (2 * USEC_PER_SEC)

@@ -107,7 +107,7 @@ static int parse_request(int argc, char **argv, struct request *req, struct erro
 		return error_usage(err, "--max-delete needs --delete");
 	if (argc - optind < 2)
 		return error_usage(err, "fetch needs a source and a directory");
-	if (copy_is_url(argv[optind + 1]))
+	if (is_url(argv[optind + 1]))
 		return error_usage(err, "the destination is a directory here, not a URL");
 	return check_globs("--include", &options->include, argv[optind + 1], err) ?:
 	       check_globs("--exclude", &options->exclude, argv[optind + 1], err) ?:

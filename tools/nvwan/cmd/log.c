@@ -6,7 +6,9 @@
 
 #include "cmd/commands.h"
 #include "job/log.h"
+#include "job/log_entry.h"
 #include "lib/escape.h"
+#include "lib/store.h"
 
 enum { OPT_GRIDFTP = ARGS_LONG_ONLY, OPT_LABEL };
 

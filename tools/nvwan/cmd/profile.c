@@ -2,7 +2,6 @@
 /* nvwan profile set, del and show */
 #include <arpa/inet.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "cmd/commands.h"
 #include "genl/profile.h"

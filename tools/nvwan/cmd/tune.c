@@ -5,7 +5,6 @@
 
 #include "cmd/commands.h"
 #include "connect/lane_count.h"
-#include "connect/tune.h"
 #include "genl/target.h"
 #include "steer/hotplug.h"
 
@@ -81,7 +80,7 @@ static int require_ours(const char *device, struct error *err)
 	struct strlist nqns = {};
 	int ret = tune_connections(device, &nqns, err);
 
-	if (!ret && !record_is_claimed(*nqns.item))
+	if (!ret && !connection_is_claimed(*nqns.item))
 		ret = error_set(err, -ENOENT, "%s was not connected by nvwan", device);
 	strlist_free(&nqns);
 	return ret;

@@ -5,7 +5,9 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "connect/connect.h"
 #include "connect/lane.h"
+#include "connect/lane_count.h"
 #include "connect/lanes.h"
 #include "connect/route.h"
 #include "connect/same_target.h"
@@ -14,9 +16,9 @@
 /* One run of connect, under the connection's lock. */
 struct attempt {
 	const struct connect_options *options;
-	struct connection *conn;
+	struct connect_result *result;
 	struct secrets secrets;
-	struct record record;
+	struct connection conn;
 	size_t recorded;	/* how many rails the record came with */
 	size_t route_count;
 	struct route routes[RAILS_MAX];
@@ -66,13 +68,13 @@ static int check_protection(const struct attempt *attempt, const struct lane_lis
 			    bool adding, struct error *err)
 {
 	const struct secrets *given = &attempt->secrets;
-	const struct record *record = &attempt->record;
+	const struct connection *conn = &attempt->conn;
 	/* A client of the service must not borrow what somebody else's secret has opened. */
 	bool client = getenv(OPERAND_RESOLVED);
 	bool tls = attempt->options->fabric.tls;
 
 	for (size_t i = 0; i < lanes->count; i++) {
-		const struct rail *rail = &record->rails[lanes->item[i].rail];
+		const struct rail *rail = &conn->rails[lanes->item[i].rail];
 		const char *lacks = NULL;
 		struct secrets has;
 
@@ -84,140 +86,141 @@ static int check_protection(const struct attempt *attempt, const struct lane_lis
 			lacks = "that secret";
 		if (lacks)
 			return error_set(err, -EEXIST, "%s is already connected without %s: %s",
-					 record->nqn, lacks, "disconnect it first");
+					 conn->nqn, lacks, "disconnect it first");
 		if ((adding || client) && ((rail->tls && !tls) || (*has.host && !*given->host) ||
 					   (*has.ctrl && !*given->ctrl)))
 			return error_set(err, -EEXIST, "%s is connected with TLS or secrets: %s",
-					 record->nqn, client ? "a URL cannot use that connection" :
+					 conn->nqn, client ? "a URL cannot use that connection" :
 					 "give the same for a new address");
 	}
 	return 0;
 }
 
-static size_t find_rail(const struct record *record, const struct rail *rail)
+static size_t find_rail(const struct connection *conn, const struct rail *rail)
 {
 	size_t i = 0;
 
-	while (i < record->rail_count && !rail_equals(&record->rails[i], rail))
+	while (i < conn->rail_count && !rail_equals(&conn->rails[i], rail))
 		i++;
 	return i;
 }
 
 static int enter_route(struct attempt *attempt, const struct route *route, struct error *err)
 {
-	struct record *record = &attempt->record;
-	size_t index = find_rail(record, &route->rail);
-	struct rail *rail = &record->rails[index];
+	struct connection *conn = &attempt->conn;
+	size_t index = find_rail(conn, &route->rail);
+	struct rail *rail = &conn->rails[index];
 
 	if (index == RAILS_MAX)
 		return error_set(err, -ENOSPC, "a connection has at most %d rails", RAILS_MAX);
-	if (index < record->rail_count && *route->controller) {
+	if (index < conn->rail_count && *route->controller) {
 		rail->temporary &= attempt->options->temporary;
 		return 0;
 	}
 	*rail = route->rail;
 	rail->temporary = attempt->options->temporary;
-	record->rail_count += index == record->rail_count;
+	conn->rail_count += index == conn->rail_count;
 	return 0;
 }
 
 /* Any lane may carry any byte, so --no-digest does not weaken a connection that has digests. */
 static bool goes_without_digests(const struct attempt *attempt)
 {
-	for (size_t i = 0; i < attempt->record.rail_count; i++)
-		if (attempt->record.rails[i].digests)
+	for (size_t i = 0; i < attempt->conn.rail_count; i++)
+		if (attempt->conn.rails[i].digests)
 			return false;
 	return attempt->options->digests.declined;
 }
 
 static int plan_digests(struct attempt *attempt, struct error *err)
 {
-	struct record *record = &attempt->record;
+	struct connection *conn = &attempt->conn;
 	const struct digest_options *digests = &attempt->options->digests;
 	bool without = goes_without_digests(attempt);
 
-	for (size_t i = 0; i < record->rail_count; i++) {
-		struct rail *rail = &record->rails[i];
+	for (size_t i = 0; i < conn->rail_count; i++) {
+		struct rail *rail = &conn->rails[i];
 
 		rail->digests = !without && rail_needs_digests(rail);
 		rail->no_digest |= without && rail_needs_digests(rail) && !digests->once;
 	}
-	return digests->declined ? 0 : digest_check_replaceable(record->nqn, err);
+	return digests->declined ? 0 : digest_check_replaceable(conn->nqn, err);
 }
 
 /* Every address must answer before any is connected. */
 static int plan(struct attempt *attempt, struct error *err)
 {
-	struct record *record = &attempt->record;
+	struct connection *conn = &attempt->conn;
 	struct lane_list lanes;
 	bool adding = false;
-	int ret = record_load_or_start(attempt->options->fabric.nqn, record, err);
+	int ret = connection_load_or_start(attempt->options->fabric.nqn, conn, err);
 
-	attempt->recorded = record->rail_count;
-	ret = ret ?: lane_count_adopt(record, err);
+	attempt->recorded = conn->rail_count;
+	ret = ret ?: lane_count_adopt(conn, err);
 	for (size_t i = 0; !ret && i < attempt->route_count; i++) {
 		ret = route_prepare(attempt->options, i, &attempt->routes[i], err);
 		adding |= !*attempt->routes[i].controller;
 	}
-	lanes_list(record, &lanes);
+	lanes_list(conn, &lanes);
 	ret = ret ?: check_protection(attempt, &lanes, adding, err);
 	for (size_t i = 0; !ret && i < attempt->route_count; i++)
 		ret = enter_route(attempt, &attempt->routes[i], err);
-	return ret ?: lane_count_check(attempt->options->lanes, record->rail_count, err) ?:
-	       plan_digests(attempt, err) ?: same_target_check_rails(record, err);
+	return ret ?: lane_count_check(attempt->options->lanes, conn->rail_count, err) ?:
+	       plan_digests(attempt, err) ?: same_target_check_rails(conn, err);
 }
 
 /* Returns 0 also for an address that was given twice, and leaves its controller "". */
 static int open_route(struct attempt *attempt, struct route *route, struct error *err)
 {
-	struct record *record = &attempt->record;
-	struct rail *rail = &record->rails[find_rail(record, &route->rail)];
-	struct connection *conn = attempt->conn;
-	unsigned int wish = attempt->options->lanes;
+	struct connection *conn = &attempt->conn;
+	struct rail *rail = &conn->rails[find_rail(conn, &route->rail)];
+	struct connect_result *result = attempt->result;
+	unsigned int wanted = attempt->options->lanes;
 	struct lane lane = {
-		.nqn = record->nqn,
+		.nqn = conn->nqn,
 		.rail = rail,
 		.secrets = attempt->secrets,
-		.role = { .first = true, .alone = wish == 1 },
-		.sized = wish > 1 && wish != LANES_AUTO,
+		.role = { .first = true, .alone = wanted == 1 },
+		.sized = wanted > 1 && wanted != LANES_AUTO,
 	};
 	int ret;
 
-	for (size_t i = 0; i < conn->made_count; i++)
-		if (rail_equals(&conn->made[i], rail))
+	for (size_t i = 0; i < result->made_count; i++)
+		if (rail_equals(&result->made[i], rail))
 			return 0;
-	lane.role.several_rails = record->rail_count > 1;
+	lane.role.several_rails = conn->rail_count > 1;
 	ret = lane_open(&lane, route->controller, err);
 	if (ret)
 		return ret;
-	strlist_add(&conn->created, route->controller);
-	conn->made[conn->made_count++] = *rail;
+	strlist_add(&result->created, route->controller);
+	result->made[result->made_count++] = *rail;
 	/* The probe's figure includes the connection manager. This overlaps the kernel's scan. */
 	return rail->transport->rdma ? controller_ping(route->controller, &rail->rtt, err) : 0;
 }
 
 static int open_routes(struct attempt *attempt, struct error *err)
 {
-	struct connection *conn = attempt->conn;
-	struct record *record = &attempt->record;
+	struct connect_result *result = attempt->result;
+	struct connection *conn = &attempt->conn;
 	int ret = 0;
 
 	for (size_t i = 0; !ret && i < attempt->route_count; i++)
 		if (!*attempt->routes[i].controller)
 			ret = open_route(attempt, &attempt->routes[i], err);
-	ret = ret ?: same_target_confirm(record, err);
+	ret = ret ?: same_target_confirm(conn, err);
 	for (size_t i = 0; !ret && i < attempt->route_count; i++) {
 		const struct route *route = &attempt->routes[i];
-		uint64_t rtt = record->rails[find_rail(record, &route->rail)].rtt;
+		uint64_t rtt = conn->rails[find_rail(conn, &route->rail)].rtt;
 
 		if (!*route->controller)
 			continue;
-		if (attempt->options->temporary && !strlist_has(&conn->created, route->controller))
+		if (attempt->options->temporary &&
+		    !strlist_has(&result->created, route->controller))
 			ret = lane_catch_up(route->controller, rtt, err);
-		ret = ret ?: lane_wait(route->controller, rtt, &conn->devices, err) ?:
+		ret = ret ?: lane_wait(route->controller, rtt, &result->devices, err) ?:
 		      lane_tune(route->controller, rtt, false, err);
 	}
-	return ret || attempt->options->digests.declined ? ret : digest_enforce(record, err);
+	return ret || attempt->options->digests.declined ? ret : digest_enforce(conn, err);
 }
 
 /* Lanes from when there was one rail would be slow to notice that it died. */
@@ -227,8 +230,8 @@ static void hasten_keep_alive(const struct attempt *attempt, const struct lane_l
 	for (size_t i = 0; i < lanes->count; i++) {
 		const struct lane_state *lane = &lanes->item[i];
 
-		if (!strlist_has(&attempt->conn->created, lane->name) &&
-		    !lane_hasten(lane->name, &attempt->record.rails[lane->rail]))
+		if (!strlist_has(&attempt->result->created, lane->name) &&
+		    !lane_hasten(lane->name, &attempt->conn.rails[lane->rail]))
 			error_warn(err, "%s keeps its long keep-alive, and will fail over late",
 				   lane->name);
 	}
@@ -237,145 +240,146 @@ static void hasten_keep_alive(const struct attempt *attempt, const struct lane_l
 /* Sets *@missing if lanes remain to be added. */
 static int settle(struct attempt *attempt, bool *missing, struct error *err)
 {
-	struct connection *conn = attempt->conn;
-	struct record *record = &attempt->record;
-	unsigned int wish = attempt->options->lanes;
+	struct connect_result *result = attempt->result;
+	struct connection *conn = &attempt->conn;
+	unsigned int wanted = attempt->options->lanes;
 	struct lane_list lanes;
 	int ret = 0;
 
-	if (!wish && conn->made_count && (record->automatic || !attempt->recorded))
-		wish = LANES_AUTO;
+	if (!wanted && result->made_count && (conn->automatic || !attempt->recorded))
+		wanted = LANES_AUTO;
 	/* What nvme-cli made stays as it is, unless the user asks. */
-	if (wish || attempt->recorded) {
-		ret = lane_count_set(record, wish, err);
+	if (wanted || attempt->recorded) {
+		ret = lane_count_set(conn, wanted, err);
 		*missing = true;
 	}
-	lanes_list(record, &lanes);
-	*missing &= lanes.count < record->lanes;
-	if (!ret && conn->made_count && record->rail_count > 1) {
+	lanes_list(conn, &lanes);
+	*missing &= lanes.count < conn->lanes;
+	if (!ret && result->made_count && conn->rail_count > 1) {
 		hasten_keep_alive(attempt, &lanes, err);
-		ret = lanes_share_load(conn->created.item[0], err);
+		ret = lanes_share_load(result->created.item[0], err);
 	}
 	for (size_t i = 0; i < lanes.count; i++)
-		strlist_add(&conn->controllers, lanes.item[i].name);
+		strlist_add(&result->controllers, lanes.item[i].name);
 	return ret;
 }
 
-static void forget_rails(const struct connection *conn, struct record *record)
+static void forget_rails(const struct connect_result *result, struct connection *conn)
 {
-	for (size_t i = 0; i < conn->made_count; i++) {
-		size_t index = find_rail(record, &conn->made[i]);
+	for (size_t i = 0; i < result->made_count; i++) {
+		size_t index = find_rail(conn, &result->made[i]);
 
-		if (index < record->rail_count)
-			memmove(&record->rails[index], &record->rails[index + 1],
-				(--record->rail_count - index) * sizeof(*record->rails));
+		if (index < conn->rail_count)
+			memmove(&conn->rails[index], &conn->rails[index + 1],
+				(--conn->rail_count - index) * sizeof(*conn->rails));
 	}
 }
 
-static int undo_locked(struct connection *conn, struct error *err)
+static int undo_locked(struct connect_result *result, struct error *err)
 {
-	struct controller_list ctrls = controller_list_of(conn->nqn);
+	struct controller_list ctrls = controller_list_of(result->nqn);
 	struct strlist doomed = {};
 	struct error ignored = {};
 	struct lane_list lanes;
-	struct record record;
+	struct connection conn;
 	int ret;
 
 	for (size_t i = 0; i < ctrls.count; i++)
-		for (size_t rail = 0; rail < conn->made_count; rail++)
-			if (rail_carries(&conn->made[rail], &ctrls.item[i]))
+		for (size_t rail = 0; rail < result->made_count; rail++)
+			if (rail_carries(&result->made[rail], &ctrls.item[i]))
 				strlist_add(&doomed, ctrls.item[i].name);
 	free(ctrls.item);
 	ret = controller_delete_all(&doomed, err);
 	strlist_free(&doomed);
-	if (record_load(conn->nqn, &record, &ignored)) {
-		record_remove(conn->nqn);
+	if (connection_load(result->nqn, &conn, &ignored)) {
+		connection_remove(result->nqn);
 		return ret;
 	}
-	forget_rails(conn, &record);
-	lanes_list(&record, &lanes);
-	record.lanes = MAX(lanes.count, 1);
-	return ret ?: record_save(&record, err);
+	forget_rails(result, &conn);
+	lanes_list(&conn, &lanes);
+	conn.lanes = MAX(lanes.count, 1);
+	return ret ?: connection_save(&conn, err);
 }
 
 /* A connection that was there before has other users. */
-static int tie_leash(const struct attempt *attempt)
+static int attach_gate(const struct attempt *attempt)
 {
-	const struct connection *conn = attempt->conn;
+	const struct connect_result *result = attempt->result;
 
-	if (!attempt->options->leash || conn->made_count < attempt->record.rail_count)
+	if (!attempt->options->gate || result->made_count < attempt->conn.rail_count)
 		return -1;
-	return leash_tie(attempt->options->leash, attempt->record.rails[0].rtt);
+	return lane_gate_attach(attempt->options->gate, attempt->conn.rails[0].rtt);
 }
 
 static int connect_locked(struct attempt *attempt, struct error *err)
 {
-	struct connection *conn = attempt->conn;
-	int lock = record_lock(conn->nqn, true, err), ret;
+	struct connect_result *result = attempt->result;
+	int lock = connection_lock(result->nqn, err), ret;
 	struct error undoing = {};
 	bool missing = false;
 
 	if (lock < 0)
 		return lock;
 	ret = plan(attempt, err) ?: open_routes(attempt, err) ?: settle(attempt, &missing, err);
-	if (ret && conn->made_count && undo_locked(conn, &undoing))
+	if (ret && result->made_count && undo_locked(result, &undoing))
 		error_warn(err, "%s", undoing.message);
-	record_unlock(lock);
-	conn->lanes = attempt->record.lanes ?: conn->controllers.count;
+	connection_unlock(lock);
+	result->lanes = attempt->conn.lanes ?: result->controllers.count;
 	if (!ret && missing)
-		lane_count_fill_later(conn->nqn, tie_leash(attempt), err);
+		lane_count_fill_later(result->nqn, attach_gate(attempt), err);
 	return ret;
 }
 
-int connect_run(const struct connect_options *options, struct connection *conn, struct error *err)
+int connect_run(const struct connect_options *options, struct connect_result *result,
+		struct error *err)
 {
-	struct attempt attempt = { .options = options, .conn = conn };
+	struct attempt attempt = { .options = options, .result = result };
 	int ret = connect_check(options, err) ?: prepare_routes(&attempt, err);
 
-	*conn = (struct connection){};
+	*result = (struct connect_result){};
 	if (ret)
 		return ret;
-	str_copy(conn->nqn, options->fabric.nqn, sizeof(conn->nqn));
-	conn->made = xzalloc(RAILS_MAX * sizeof(*conn->made));
+	str_copy(result->nqn, options->fabric.nqn, sizeof(result->nqn));
+	result->made = xzalloc(RAILS_MAX * sizeof(*result->made));
 	ret = connect_locked(&attempt, err);
 	if (ret)
-		connection_free(conn);
+		connect_result_free(result);
 	return ret;
 }
 
-int connect_undo(struct connection *conn, struct error *err)
+int connect_undo(struct connect_result *result, struct error *err)
 {
 	int ret = 0;
 
-	if (conn->made_count) {
-		int lock = record_lock(conn->nqn, true, err);
+	if (result->made_count) {
+		int lock = connection_lock(result->nqn, err);
 
-		ret = lock < 0 ? lock : undo_locked(conn, err);
+		ret = lock < 0 ? lock : undo_locked(result, err);
 		if (lock >= 0)
-			record_unlock(lock);
+			connection_unlock(lock);
 	}
-	connection_free(conn);
+	connect_result_free(result);
 	return ret;
 }
 
 static int protect_locked(const char *nqn, bool digests, struct error *err)
 {
-	struct record record;
+	struct connection conn;
 	bool recorded;
-	int ret = record_load_or_start(nqn, &record, err);
+	int ret = connection_load_or_start(nqn, &conn, err);
 
-	recorded = record.rail_count;
-	ret = ret ?: lane_count_adopt(&record, err) ?: same_target_check_rails(&record, err) ?:
-	      same_target_confirm(&record, err);
+	recorded = conn.rail_count;
+	ret = ret ?: lane_count_adopt(&conn, err) ?: same_target_check_rails(&conn, err) ?:
+	      same_target_confirm(&conn, err);
 	if (!ret && digests)
-		ret = digest_enforce(&record, err);
-	return ret || !recorded ? ret : record_save(&record, err);
+		ret = digest_enforce(&conn, err);
+	return ret || !recorded ? ret : connection_save(&conn, err);
 }
 
 int connect_protect(const char *nqn, bool digests, struct error *err)
 {
 	struct error ignored = {};
-	struct record record;
+	struct connection conn;
 	int lock, ret;
 
 	digests = digests && digest_is_in_doubt(nqn);
@@ -383,59 +387,59 @@ int connect_protect(const char *nqn, bool digests, struct error *err)
 	if (nqn_check_syntax("the connection's name", nqn, &ignored))
 		return digests ? error_set(err, -EINVAL, "%s; --no-digest uses it as it is",
 					   ignored.message) : 0;
-	if (record_load_or_start(nqn, &record, &ignored))
-		record.rail_count = 0;
-	digests &= !digest_was_declined(&record);
+	if (connection_load_or_start(nqn, &conn, &ignored))
+		conn.rail_count = 0;
+	digests &= !digest_was_declined(&conn);
 	if (digests && digest_check_replaceable(nqn, err))
 		return err->code;
 	/* Only an administrator can ask the targets who they are. */
-	if (!digests && (lane_count_adopt(&record, &ignored) || !same_target_is_in_doubt(&record) ||
+	if (!digests && (lane_count_adopt(&conn, &ignored) || !same_target_is_in_doubt(&conn) ||
 			 fabric_require_admin("that", &ignored)))
 		return 0;
-	lock = record_lock(nqn, true, err);
+	lock = connection_lock(nqn, err);
 	if (lock < 0)
 		return lock;
 	ret = protect_locked(nqn, digests, err);
-	record_unlock(lock);
+	connection_unlock(lock);
 	return ret;
 }
 
 static int release_locked(const char *nqn, struct error *err)
 {
-	struct connection conn = {};
+	struct connect_result result = {};
 	struct error ignored = {};
-	struct record record;
+	struct connection conn;
 	int ret = 0;
 
-	if (record_load(nqn, &record, &ignored))
+	if (connection_load(nqn, &conn, &ignored))
 		return 0;
-	str_copy(conn.nqn, nqn, sizeof(conn.nqn));
-	conn.made = xzalloc(RAILS_MAX * sizeof(*conn.made));
-	for (size_t i = 0; i < record.rail_count; i++)
-		if (record.rails[i].temporary)
-			conn.made[conn.made_count++] = record.rails[i];
-	if (conn.made_count)
-		ret = disconnect_check_unused(nqn, err) ?: undo_locked(&conn, err);
-	connection_free(&conn);
+	str_copy(result.nqn, nqn, sizeof(result.nqn));
+	result.made = xzalloc(RAILS_MAX * sizeof(*result.made));
+	for (size_t i = 0; i < conn.rail_count; i++)
+		if (conn.rails[i].temporary)
+			result.made[result.made_count++] = conn.rails[i];
+	if (result.made_count)
+		ret = disconnect_check_unused(nqn, err) ?: undo_locked(&result, err);
+	connect_result_free(&result);
 	return ret;
 }
 
 int connect_release(const char *nqn, struct error *err)
 {
-	int lock = record_lock(nqn, true, err), ret;
+	int lock = connection_lock(nqn, err), ret;
 
 	if (lock < 0)
 		return lock;
-	ret = record_has_users(lock) ? 0 : release_locked(nqn, err);
-	record_unlock(lock);
+	ret = connection_has_users(lock) ? 0 : release_locked(nqn, err);
+	connection_unlock(lock);
 	return ret;
 }
 
-void connection_free(struct connection *conn)
+void connect_result_free(struct connect_result *result)
 {
-	strlist_free(&conn->devices);
-	strlist_free(&conn->controllers);
-	strlist_free(&conn->created);
-	free(conn->made);
-	*conn = (struct connection){};
+	strlist_free(&result->devices);
+	strlist_free(&result->controllers);
+	strlist_free(&result->created);
+	free(result->made);
+	*result = (struct connect_result){};
 }

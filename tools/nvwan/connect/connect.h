@@ -4,7 +4,6 @@
 
 #include "connect/digest.h"
 #include "connect/fabric_options.h"
-#include "connect/lane_count.h"
 #include "connect/lane_gate.h"
 
 struct connect_options {
@@ -15,10 +14,10 @@ struct connect_options {
 	bool temporary;			/* connect_release() may end the new rails */
 	const struct secrets *secrets;	/* instead of the files; or NULL */
 	unsigned int lanes;		/* LANES_UNSAID: auto, or as it is if connected */
-	struct leash *leash;		/* for the further lanes of a new connection; or NULL */
+	struct lane_gate *gate;		/* for the further lanes of a new connection; or NULL */
 };
 
-struct connection {
+struct connect_result {
 	struct strlist devices;		/* paths, in the order of their NSIDs */
 	struct strlist controllers;	/* the lanes so far */
 	struct strlist created;		/* the controllers that were not there before */
@@ -34,12 +33,13 @@ int connect_check(const struct connect_options *options, struct error *err);
 /*
  * Returns once every device is usable and tuned, reusing the controllers that
  * exist. A background process adds the remaining lanes. On failure none that it
- * made is left. Free @conn in either case.
+ * made is left. Free @result in either case.
  */
-int connect_run(const struct connect_options *options, struct connection *conn, struct error *err);
+int connect_run(const struct connect_options *options, struct connect_result *result,
+		struct error *err);
 /* Removes the rails that connect_run() made, with all lanes since added or still to come. */
-int connect_undo(struct connection *conn, struct error *err);
-void connection_free(struct connection *conn);
+int connect_undo(struct connect_result *result, struct error *err);
+void connect_result_free(struct connect_result *result);
 
 /*
  * For a connection that a job reaches by its device. Refuses one that leads to several targets.

@@ -7,73 +7,103 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "connect/lanes.h"
+#include "connect/connection.h"
+#include "lib/file.h"
 #include "lib/store.h"
 #include "lib/sysfs.h"
 #include "nvme/blockdev.h"
 
-#define RECORD_VERSION	1
-#define RECORD_SUFFIX	".json"
-#define RECORD_FILE	RECORD_DIR "/%s" RECORD_SUFFIX
+#define CONNECTION_VERSION	1
+#define CONNECTION_FILE	CONNECTION_DIR "/%s.json"
 
 /* Bytes of the lock file. Without the queue, a holder that locks again would starve the rest. */
 enum { LOCK_QUEUE, LOCK_TURN, LOCK_USERS };
 
-static int lock_byte(int fd, off_t byte, short type, bool wait)
-{
-	struct flock range = { .l_type = type, .l_start = byte, .l_len = 1 };
-
-	return fcntl(fd, wait ? F_OFD_SETLKW : F_OFD_SETLK, &range) ? -errno : 0;
-}
-
 static int open_lock(const char *nqn, struct error *err)
 {
 	char path[PATH_MAX];
-	int fd, ret = store_make_directory(RECORD_DIR, 0755);
+	int fd, ret = store_make_directory(CONNECTION_DIR, 0755);
 
 	if (ret)
-		return error_sys(err, ret, "cannot make " RECORD_DIR);
-	snprintf(path, sizeof(path), RECORD_DIR "/%s.lock", nqn);
+		return error_sys(err, ret, "cannot make " CONNECTION_DIR);
+	snprintf(path, sizeof(path), CONNECTION_DIR "/%s.lock", nqn);
 	fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 	return fd < 0 ? error_sys(err, -errno, "cannot open %s", path) : fd;
 }
 
-int record_lock(const char *nqn, bool wait, struct error *err)
+int connection_lock(const char *nqn, struct error *err)
 {
 	int fd = open_lock(nqn, err), ret;
 
 	if (fd < 0)
 		return fd;
-	ret = lock_byte(fd, LOCK_QUEUE, F_WRLCK, wait) ?: lock_byte(fd, LOCK_TURN, F_WRLCK, wait) ?:
-	      lock_byte(fd, LOCK_QUEUE, F_UNLCK, false);
+	ret = file_lock_byte(fd, LOCK_QUEUE, F_WRLCK, true) ?:
+	      file_lock_byte(fd, LOCK_TURN, F_WRLCK, true) ?:
+	      file_lock_byte(fd, LOCK_QUEUE, F_UNLCK, false);
 	if (!ret)
 		return fd;
 	close(fd);
 	return error_sys(err, ret, "cannot lock the connection to %s", nqn);
 }
 
-void record_unlock(int lock)
+void connection_unlock(int lock)
 {
 	/* Closing alone would leave it locked in a child. */
-	lock_byte(lock, LOCK_TURN, F_UNLCK, false);
+	file_lock_byte(lock, LOCK_TURN, F_UNLCK, false);
 	close(lock);
 }
 
-int record_join(const char *nqn)
+int connection_join(const char *nqn)
 {
 	struct error ignored = {};
 	int fd = strchr(nqn, '/') ? -EINVAL : open_lock(nqn, &ignored);
 
 	if (fd >= 0)
-		lock_byte(fd, LOCK_USERS, F_RDLCK, true);
+		file_lock_byte(fd, LOCK_USERS, F_RDLCK, true);
 	return fd;
 }
 
-bool record_has_users(int lock)
+bool connection_has_users(int lock)
 {
-	struct flock users = { .l_type = F_WRLCK, .l_start = LOCK_USERS, .l_len = 1 };
+	return file_is_locked(lock, LOCK_USERS, 1, F_WRLCK);
+}
 
-	return !fcntl(lock, F_OFD_GETLK, &users) && users.l_type != F_UNLCK;
+void lanes_list(const struct connection *conn, struct lane_list *lanes)
+{
+	struct controller_list ctrls = controller_list_of(conn->nqn);
+
+	lanes->count = 0;
+	for (size_t i = 0; i < ctrls.count && lanes->count < LANES_MAX; i++) {
+		const struct controller *ctrl = &ctrls.item[i];
+		struct lane_state *lane = &lanes->item[lanes->count];
+		size_t rail = 0;
+
+		while (rail < conn->rail_count && !rail_carries(&conn->rails[rail], ctrl))
+			rail++;
+		if (rail == conn->rail_count)
+			continue;
+		*lane = (struct lane_state){ .rail = rail, .live = controller_is_live(ctrl->name) };
+		str_copy(lane->name, ctrl->name, sizeof(lane->name));
+		lanes->count++;
+	}
+	free(ctrls.item);
+}
+
+unsigned int lanes_on_rail(const struct lane_list *lanes, size_t rail)
+{
+	unsigned int count = 0;
+
+	for (size_t i = 0; i < lanes->count; i++)
+		count += lanes->item[i].rail == rail;
+	return count;
+}
+
+const char *lanes_live_on_rail(const struct lane_list *lanes, size_t rail)
+{
+	for (size_t i = 0; i < lanes->count; i++)
+		if (lanes->item[i].rail == rail && lanes->item[i].live)
+			return lanes->item[i].name;
+	return NULL;
 }
 
 static bool get_address(struct json_object *object, const char *key, uint16_t port,
@@ -109,27 +139,27 @@ static bool read_rail(struct json_object *object, struct rail *rail)
 	       (!*store_text(object, "source") || get_address(object, "source", 0, &rail->source));
 }
 
-static int read_record(struct json_object *root, const char *path, struct record *record,
-		       struct error *err)
+static int read_connection(struct json_object *root, const char *path, struct connection *conn,
+			   struct error *err)
 {
 	struct json_object *rails = json_object_object_get(root, "rails");
 	uint64_t version = store_number(root, "version"), lanes = store_number(root, "lanes");
-	bool valid = version == RECORD_VERSION && lanes >= 1 && lanes <= LANES_MAX &&
+	bool valid = version == CONNECTION_VERSION && lanes >= 1 && lanes <= LANES_MAX &&
 		     json_object_is_type(rails, json_type_array) &&
 		     json_object_array_length(rails) <= RAILS_MAX;
 
-	if (version > RECORD_VERSION)
+	if (version > CONNECTION_VERSION)
 		return error_set(err, -EPROTO, "%s needs a newer nvwan", path);
-	record->lanes = lanes;
-	record->automatic = store_number(root, "auto");
-	str_copy(record->trouble, store_text(root, "trouble"), sizeof(record->trouble));
+	conn->lanes = lanes;
+	conn->automatic = store_number(root, "auto");
+	str_copy(conn->trouble, store_text(root, "trouble"), sizeof(conn->trouble));
 	for (size_t i = 0; valid && i < json_object_array_length(rails); i++)
 		valid = read_rail(json_object_array_get_idx(rails, i),
-				  &record->rails[record->rail_count++]);
+				  &conn->rails[conn->rail_count++]);
 	return valid ? 0 : error_set(err, -EBADMSG, "%s is damaged: remove it", path);
 }
 
-int record_load(const char *nqn, struct record *record, struct error *err)
+int connection_load(const char *nqn, struct connection *conn, struct error *err)
 {
 	struct json_object *root;
 	struct lane_list lanes;
@@ -137,81 +167,66 @@ int record_load(const char *nqn, struct record *record, struct error *err)
 	bool current;
 	int ret;
 
-	snprintf(path, sizeof(path), RECORD_FILE, nqn);
+	snprintf(path, sizeof(path), CONNECTION_FILE, nqn);
 	/* @nqn may be the record's own. */
-	memmove(record->nqn, nqn, strnlen(nqn, NQN_MAX));
-	record->nqn[strnlen(nqn, NQN_MAX)] = '\0';
-	memset(&record->automatic, 0, sizeof(*record) - offsetof(struct record, automatic));
+	memmove(conn->nqn, nqn, strnlen(nqn, NQN_MAX));
+	conn->nqn[strnlen(nqn, NQN_MAX)] = '\0';
+	memset(&conn->automatic, 0, sizeof(*conn) - offsetof(struct connection, automatic));
 	ret = strchr(nqn, '/') ? -ENOENT : store_read(path, &root);
 	if (ret == -ENOENT)
 		return error_set(err, -ENOENT, "%s was not connected by nvwan", nqn);
 	if (ret)
 		return error_sys(err, ret, "cannot read %s", path);
-	ret = read_record(root, path, record, err);
+	ret = read_connection(root, path, conn, err);
 	/* nvme-cli may have made a later connection to the same NQN. */
 	current = !json_object_object_get(root, "subsystem") ||
 		  store_number(root, "subsystem") == controller_subsystem_id(nqn);
 	json_object_put(root);
 	if (ret)
 		return ret;
-	lanes_list(record, &lanes);
+	lanes_list(conn, &lanes);
 	if (!current || !lanes.count)
 		return error_set(err, -ENOENT, "%s is no longer connected", nqn);
 	return 0;
 }
 
-int record_load_or_start(const char *nqn, struct record *record, struct error *err)
+int connection_load_or_start(const char *nqn, struct connection *conn, struct error *err)
 {
-	int ret = record_load(nqn, record, err);
+	int ret = connection_load(nqn, conn, err);
 
 	if (ret != -ENOENT)
 		return ret;
 	error_clear(err);
-	*record = (struct record){};
-	str_copy(record->nqn, nqn, sizeof(record->nqn));
+	*conn = (struct connection){};
+	str_copy(conn->nqn, nqn, sizeof(conn->nqn));
 	return 0;
 }
 
-int record_find(dev_t dev, struct record *record, struct error *err)
+int connection_find(dev_t dev, struct connection *conn, struct error *err)
 {
-	char name[NAME_MAX + 1], nqn[sizeof(record->nqn)];
+	char name[NAME_MAX + 1], nqn[sizeof(conn->nqn)];
 
 	if (blockdev_name(blockdev_disk(dev), name) ||
 	    sysfs_read(nqn, sizeof(nqn), "/sys/block/%s/device/subsysnqn", name))
 		return error_set(err, -ENOENT, "not an NVMe over Fabrics device");
-	return record_load(nqn, record, err);
+	return connection_load(nqn, conn, err);
 }
 
-/* The lock first: its holder saves the record before letting go. */
-bool record_is_claimed(const char *nqn)
+/* The lock comes first, because its holder saves the record before letting go. */
+bool connection_is_claimed(const char *nqn)
 {
-	struct flock turn = { .l_type = F_RDLCK, .l_start = LOCK_TURN, .l_len = 1 };
-	char *path = xasprintf(RECORD_DIR "/%s.lock", nqn);
-	int fd = strchr(nqn, '/') ? -1 : open(path, O_RDONLY | O_CLOEXEC);
-	bool held = fd >= 0 && !fcntl(fd, F_OFD_GETLK, &turn) && turn.l_type != F_UNLCK;
+	char *path = xasprintf(CONNECTION_DIR "/%s.lock", nqn);
+	bool held = !strchr(nqn, '/') && file_is_locked_at(path, LOCK_TURN, F_RDLCK);
 	struct error ignored = {};
-	struct record record;
+	struct connection conn;
 
-	if (fd >= 0)
-		close(fd);
 	free(path);
-	return held || record_load(nqn, &record, &ignored) != -ENOENT;
+	return held || connection_load(nqn, &conn, &ignored) != -ENOENT;
 }
 
-struct strlist record_names(void)
+bool connection_is_recorded(const char *nqn)
 {
-	struct strlist files = sysfs_list(RECORD_DIR), names = {};
-
-	for (size_t i = 0; i < files.count; i++) {
-		char *suffix = strrchr(files.item[i], '.');
-
-		if (suffix && !strcmp(suffix, RECORD_SUFFIX)) {
-			*suffix = '\0';
-			strlist_add(&names, files.item[i]);
-		}
-	}
-	strlist_free(&files);
-	return names;
+	return sysfs_exists(CONNECTION_FILE, nqn);
 }
 
 static struct json_object *rail_json(const struct rail *rail)
@@ -238,36 +253,68 @@ static struct json_object *rail_json(const struct rail *rail)
 	return object;
 }
 
-static struct json_object *record_json(const struct record *record)
+static struct json_object *connection_json(const struct connection *conn)
 {
-	struct json_object *root = must(json_object_new_object());
+	struct json_object *root = store_new(CONNECTION_VERSION);
 	struct json_object *rails = must(json_object_new_array());
 
-	store_put_number(root, "version", RECORD_VERSION);
-	store_put_number(root, "subsystem", controller_subsystem_id(record->nqn));
-	store_put_flag(root, "auto", record->automatic);
-	store_put_number(root, "lanes", record->lanes);
-	store_put_text(root, "trouble", record->trouble);
+	store_put_number(root, "subsystem", controller_subsystem_id(conn->nqn));
+	store_put_flag(root, "auto", conn->automatic);
+	store_put_number(root, "lanes", conn->lanes);
+	store_put_text(root, "trouble", conn->trouble);
 	json_object_object_add(root, "rails", rails);
-	for (size_t i = 0; i < record->rail_count; i++)
-		json_object_array_add(rails, rail_json(&record->rails[i]));
+	for (size_t i = 0; i < conn->rail_count; i++)
+		json_object_array_add(rails, rail_json(&conn->rails[i]));
 	return root;
 }
 
-int record_save(const struct record *record, struct error *err)
+int connection_save(const struct connection *conn, struct error *err)
 {
 	char path[PATH_MAX];
 	int ret;
 
-	snprintf(path, sizeof(path), RECORD_FILE, record->nqn);
-	ret = store_write(path, record_json(record), false);
+	snprintf(path, sizeof(path), CONNECTION_FILE, conn->nqn);
+	ret = store_write(path, connection_json(conn), false);
 	return ret ? error_sys(err, ret, "cannot write %s", path) : 0;
 }
 
-void record_remove(const char *nqn)
+void connection_remove(const char *nqn)
 {
 	char path[PATH_MAX];
 
-	snprintf(path, sizeof(path), RECORD_FILE, nqn);
+	snprintf(path, sizeof(path), CONNECTION_FILE, nqn);
 	unlink(path);
+}
+
+static bool has_peer(const struct connection *conn, const char *peer)
+{
+	for (size_t i = 0; i < conn->rail_count; i++)
+		if (address_is(&conn->rails[i].peer, peer))
+			return true;
+	return false;
+}
+
+struct totals connection_sum_totals(const struct totals_list *list, const struct connection *conn)
+{
+	struct totals sum = {};
+
+	for (const struct totals *at = list->item; at < list->item + list->count; at++) {
+		if (at->role != NVWAN_ROLE_HOST || (conn && !has_peer(conn, at->peer)))
+			continue;
+		for (int i = 0; i < TOTALS; i++)
+			sum.value[i] += at->value[i];
+	}
+	return sum;
+}
+
+struct totals connection_totals(const struct connection *conn)
+{
+	struct error ignored = {};
+	struct totals_list list;
+	struct totals sum;
+
+	totals_list_get(&list, &ignored);
+	sum = connection_sum_totals(&list, conn);
+	free(list.item);
+	return sum;
 }

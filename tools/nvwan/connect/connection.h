@@ -5,8 +5,9 @@
 #include <sys/types.h>
 
 #include "connect/rail.h"
+#include "genl/totals.h"
 
-#define RECORD_DIR	"/run/nvwan/connections"
+#define CONNECTION_DIR	"/run/nvwan/connections"
 #define RAILS_MAX	ADDRESSES_MAX
 #define LANES_MAX	64
 
@@ -15,10 +16,10 @@
  * comes from lanes_list(). No secret is kept here: a new lane takes those of a
  * lane that exists.
  *
- * To change a connection: record_lock(), record_load(), the change,
- * record_save(), record_unlock(). Reading needs no lock.
+ * To change a connection: connection_lock(), connection_load(), the change,
+ * connection_save(), connection_unlock(). Reading needs no lock.
  */
-struct record {
+struct connection {
 	char nqn[256];
 	bool automatic;		/* --lanes auto: a job may change @lanes */
 	/*
@@ -31,31 +32,53 @@ struct record {
 	struct rail rails[RAILS_MAX];
 };
 
+struct lane_state {
+	char name[CONTROLLER_NAME_MAX];	/* the controller's */
+	size_t rail;			/* index into the record's rails */
+	bool live;			/* else it is connecting or resetting */
+};
+
+struct lane_list {
+	size_t count;
+	struct lane_state item[LANES_MAX];
+};
+
+/* In the order of their names. Leaves out those that are being removed. */
+void lanes_list(const struct connection *conn, struct lane_list *lanes);
+unsigned int lanes_on_rail(const struct lane_list *lanes, size_t rail);
+/* The name of a lane that works, or NULL. */
+const char *lanes_live_on_rail(const struct lane_list *lanes, size_t rail);
+
 /*
- * Returns a descriptor for record_unlock(). Waiters take turns, and a turn can
- * last as long as a lane takes to connect. Without @wait, gives -EAGAIN then.
+ * Returns a descriptor for connection_unlock(). Waiters take turns, and a turn can
+ * last as long as a lane takes to connect.
  */
-int record_lock(const char *nqn, bool wait, struct error *err);
-void record_unlock(int lock);
+int connection_lock(const char *nqn, struct error *err);
+void connection_unlock(int lock);
 
 /* Counts the caller as a user of the connection until it closes the descriptor, if it gets one. */
-int record_join(const char *nqn);
-/* @lock is from record_lock(). */
-bool record_has_users(int lock);
+int connection_join(const char *nqn);
+/* @lock is from connection_lock(). */
+bool connection_has_users(int lock);
 
 /* -ENOENT if nvwan did not connect @nqn, or if none of its lanes is left. */
-int record_load(const char *nqn, struct record *record, struct error *err);
+int connection_load(const char *nqn, struct connection *conn, struct error *err);
 /* Gives a record without rails in that case. */
-int record_load_or_start(const char *nqn, struct record *record, struct error *err);
-/* record_load() for the connection behind a block device or a partition of it. */
-int record_find(dev_t dev, struct record *record, struct error *err);
+int connection_load_or_start(const char *nqn, struct connection *conn, struct error *err);
+/* connection_load() for the connection behind a block device or a partition of it. */
+int connection_find(dev_t dev, struct connection *conn, struct error *err);
 /* Whether nvwan has made the connection, or is making it just now. */
-bool record_is_claimed(const char *nqn);
-/* The NQNs that have a record. Loading one may still give -ENOENT. */
-struct strlist record_names(void);
+bool connection_is_claimed(const char *nqn);
+/* Whether it has a record. Loading that may still give -ENOENT. */
+bool connection_is_recorded(const char *nqn);
 
 /* Both need the lock, and are atomic. */
-int record_save(const struct record *record, struct error *err);
-void record_remove(const char *nqn);
+int connection_save(const struct connection *conn, struct error *err);
+void connection_remove(const char *nqn);
+
+/* The sums over this host's paths to the rails of @conn, or over all if that is NULL. */
+struct totals connection_sum_totals(const struct totals_list *list, const struct connection *conn);
+/* Likewise, from the module. */
+struct totals connection_totals(const struct connection *conn);
 
 #endif

@@ -78,10 +78,10 @@ const char *digest_state(const char *nqn)
 	return has_weak_lane(nqn, is_any) ? "on" : "needless";
 }
 
-bool digest_was_declined(const struct record *record)
+bool digest_was_declined(const struct connection *conn)
 {
-	for (size_t i = 0; i < record->rail_count; i++)
-		if (record->rails[i].no_digest)
+	for (size_t i = 0; i < conn->rail_count; i++)
+		if (conn->rails[i].no_digest)
 			return true;
 	return false;
 }
@@ -162,12 +162,12 @@ static int replace_lane(const struct controller *old, const struct rail *rail, s
 	return ret;
 }
 
-int digest_enforce(struct record *record, struct error *err)
+int digest_enforce(struct connection *conn, struct error *err)
 {
-	struct controller_list weak = weak_lanes(record->nqn, is_in_doubt);
+	struct controller_list weak = weak_lanes(conn->nqn, is_in_doubt);
 	int ret = 0;
 
-	for (struct rail *rail = record->rails; rail < record->rails + record->rail_count; rail++) {
+	for (struct rail *rail = conn->rails; rail < conn->rails + conn->rail_count; rail++) {
 		rail->digests = rail_needs_digests(rail);
 		rail->no_digest = false;
 		for (size_t i = 0; !ret && i < weak.count; i++)
@@ -175,7 +175,7 @@ int digest_enforce(struct record *record, struct error *err)
 				ret = replace_lane(&weak.item[i], rail, err);
 	}
 	free(weak.item);
-	if (!ret && weak.count && digest_is_in_doubt(record->nqn))
+	if (!ret && weak.count && digest_is_in_doubt(conn->nqn))
 		ret = error_set(err, -EEXIST, "another tool has added it meanwhile");
-	return ret ? cannot_replace(record->nqn, err) : 0;
+	return ret ? cannot_replace(conn->nqn, err) : 0;
 }

@@ -19,7 +19,7 @@ bool digest_is_missing(const char *nqn);
 /* "on", "off", "unknown" if only the data digest shows, or "needless" with TLS or RDMA. */
 const char *digest_state(const char *nqn);
 /* Whether the connection was made with --no-digest, and nothing has asked for digests since. */
-bool digest_was_declined(const struct record *record);
+bool digest_was_declined(const struct connection *conn);
 
 /* Refuses a connection whose lanes without digests cannot safely be replaced. */
 int digest_check_replaceable(const char *nqn, struct error *err);
@@ -28,6 +28,6 @@ int digest_check_replaceable(const char *nqn, struct error *err);
  * with one that has the same settings otherwise. The devices stay, and their I/O goes on.
  * Needs the lock, and saves no record.
  */
-int digest_enforce(struct record *record, struct error *err);
+int digest_enforce(struct connection *conn, struct error *err);
 
 #endif

@@ -1,24 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Removes a subsystem's controllers. */
 #include <errno.h>
-#include <stdio.h>
+#include <fcntl.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "connect/connect.h"
-#include "job/remotes.h"
+#include "lib/file.h"
 #include "nvme/blockdev.h"
+#include "nvme/remote.h"
 
 /* A bare claim counts only with @claims: it may be that of the caller's job, while it drains. */
-static int refuse_if_used(const char *device, bool claims, struct error *err)
+static int refuse_if_used(const char *path, bool claims, struct error *err)
 {
-	char path[sizeof("/dev/") + CONTROLLER_NAME_MAX], how[BLOCKDEV_USE_TEXT_MAX];
+	char how[BLOCKDEV_USE_TEXT_MAX];
 	struct error ignored = {};
 	struct blockdev_use use;
 	struct stat st;
 
-	snprintf(path, sizeof(path), "/dev/%s", device);
-	if (!claims && copy_remote_is_announced(path))
+	if (!claims && file_is_locked_at(path, REMOTE_JOB_BYTE, F_WRLCK))
 		return error_set(err, -EBUSY, "%s is in use by another copy", path);
 	/* A device too broken to open must not keep its controller. */
 	if (stat(path, &st) || blockdev_use(path, st.st_rdev, &use, &ignored))
@@ -30,23 +29,14 @@ static int refuse_if_used(const char *device, bool claims, struct error *err)
 static int refuse_if_any_used(const char *nqn, bool claims, struct error *err)
 {
 	struct controller_list ctrls = controller_list_of(nqn);
-	struct strlist seen = {};
+	struct strlist devices = {};
 	int ret = 0;
 
-	for (size_t i = 0; !ret && i < ctrls.count; i++) {
-		struct strlist disks = controller_disks(ctrls.item[i].name);
-		char device[CONTROLLER_NAME_MAX];
-
-		for (size_t j = 0; !ret && j < disks.count; j++) {
-			controller_disk_device(disks.item[j], device);
-			if (strlist_has(&seen, device))
-				continue;
-			strlist_add(&seen, device);
-			ret = refuse_if_used(device, claims, err);
-		}
-		strlist_free(&disks);
-	}
-	strlist_free(&seen);
+	for (size_t i = 0; i < ctrls.count; i++)
+		controller_devices(ctrls.item[i].name, &devices);
+	for (size_t i = 0; !ret && i < devices.count; i++)
+		ret = refuse_if_used(devices.item[i], claims, err);
+	strlist_free(&devices);
 	free(ctrls.item);
 	return ret;
 }
@@ -90,12 +80,12 @@ int disconnect_run(const char *nqn, bool force, struct strlist *removed, struct 
 		return remove_all(nqn, force, removed, err);
 
 	/* Whoever is adding a lane finishes it first, and then finds no record. */
-	lock = record_lock(nqn, true, err);
+	lock = connection_lock(nqn, err);
 	if (lock < 0)
 		return lock;
 	ret = remove_all(nqn, force, removed, err);
 	if (!ret || ret == -ENOENT)
-		record_remove(nqn);
-	record_unlock(lock);
+		connection_remove(nqn);
+	connection_unlock(lock);
 	return ret;
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * A lane's set-up cannot be broken off, so a job's disconnect would wait for one that
- * comes too late to be of use. The leash is a pipe: slack while it holds a byte.
+ * comes too late to be of use. The gate is a pipe: open while it holds a byte.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -12,14 +12,14 @@
 #include "connect/lane_gate.h"
 #include "connect/sizing.h"
 
-int leash_tie(struct leash *leash, uint64_t rtt)
+int lane_gate_attach(struct lane_gate *gate, uint64_t rtt)
 {
-	leash->tied = leash->tied || !pipe2(leash->ends, O_CLOEXEC | O_NONBLOCK);
-	leash->rtt = MAX(leash->rtt, rtt);
-	return leash->tied ? leash->ends[0] : -1;
+	gate->attached = gate->attached || !pipe2(gate->ends, O_CLOEXEC | O_NONBLOCK);
+	gate->rtt = MAX(gate->rtt, rtt);
+	return gate->attached ? gate->ends[0] : -1;
 }
 
-void leash_await(int fd)
+void lane_gate_wait(int fd)
 {
 	struct pollfd wait = { .fd = fd, .events = POLLIN };
 
@@ -27,22 +27,22 @@ void leash_await(int fd)
 		continue;
 }
 
-bool leash_adjust(struct leash *leash, uint64_t left, uint64_t done, uint64_t elapsed)
+bool lane_gate_adjust(struct lane_gate *gate, uint64_t left, uint64_t done, uint64_t elapsed)
 {
-	bool slack = sizing_lane_pays(leash->rtt, left, done, elapsed);
+	bool open = sizing_lane_pays(gate->rtt, left, done, elapsed);
 	char byte = 0;
 
-	if (leash->tied && slack != leash->slack &&
-	    (slack ? write(leash->ends[1], &byte, 1) : read(leash->ends[0], &byte, 1)) == 1)
-		leash->slack = slack;
-	return leash->tied && !leash->slack;
+	if (gate->attached && open != gate->open &&
+	    (open ? write(gate->ends[1], &byte, 1) : read(gate->ends[0], &byte, 1)) == 1)
+		gate->open = open;
+	return gate->attached && !gate->open;
 }
 
-void leash_drop(struct leash *leash)
+void lane_gate_remove(struct lane_gate *gate)
 {
-	if (leash->tied) {
-		close(leash->ends[0]);
-		close(leash->ends[1]);
+	if (gate->attached) {
+		close(gate->ends[0]);
+		close(gate->ends[1]);
 	}
-	*leash = (struct leash){};
+	*gate = (struct lane_gate){};
 }

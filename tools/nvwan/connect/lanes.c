@@ -1,53 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Lists, adds and drops the lanes of a connection. */
+/* Adds and drops lanes until a connection has the number that its record asks for. */
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "connect/lane.h"
+#include "connect/lane_gate.h"
 #include "connect/lanes.h"
 #include "lib/sysfs.h"
-
-void lanes_list(const struct record *record, struct lane_list *lanes)
-{
-	struct controller_list ctrls = controller_list_of(record->nqn);
-
-	lanes->count = 0;
-	for (size_t i = 0; i < ctrls.count && lanes->count < LANES_MAX; i++) {
-		const struct controller *ctrl = &ctrls.item[i];
-		struct lane_state *lane = &lanes->item[lanes->count];
-		size_t rail = 0;
-
-		while (rail < record->rail_count && !rail_carries(&record->rails[rail], ctrl))
-			rail++;
-		if (rail == record->rail_count)
-			continue;
-		*lane = (struct lane_state){ .rail = rail, .live = controller_is_live(ctrl->name) };
-		str_copy(lane->name, ctrl->name, sizeof(lane->name));
-		lanes->count++;
-	}
-	free(ctrls.item);
-}
-
-unsigned int lanes_on_rail(const struct lane_list *lanes, size_t rail)
-{
-	unsigned int count = 0;
-
-	for (size_t i = 0; i < lanes->count; i++)
-		count += lanes->item[i].rail == rail;
-	return count;
-}
-
-int lanes_next_rail(const struct record *record, const struct lane_list *lanes)
-{
-	int best = -1;
-
-	for (size_t rail = 0; rail < record->rail_count; rail++)
-		if (!*record->rails[rail].left &&
-		    (best < 0 || lanes_on_rail(lanes, rail) < lanes_on_rail(lanes, best)))
-			best = rail;
-	return best;
-}
 
 /* The stock policy, numa, sends all of one CPU's I/O down one lane. */
 int lanes_share_load(const char *name, struct error *err)
@@ -68,13 +28,13 @@ int lanes_share_load(const char *name, struct error *err)
 }
 
 /* The kernel keeps them, so their files may be gone, and a secret changed in sysfs is followed. */
-static int borrow_secrets(const struct record *record, const struct lane_list *lanes,
+static int borrow_secrets(const struct connection *conn, const struct lane_list *lanes,
 			  struct lane *lane, struct error *err)
 {
 	const struct rail *rail = lane->rail;
 
 	for (size_t i = 0; rail->host_secret && i < lanes->count; i++) {
-		if (strcmp(record->rails[lanes->item[i].rail].host.nqn, rail->host.nqn))
+		if (strcmp(conn->rails[lanes->item[i].rail].host.nqn, rail->host.nqn))
 			continue;
 		controller_secrets(lanes->item[i].name, &lane->secrets);
 		if (*lane->secrets.host && (*lane->secrets.ctrl || !rail->ctrl_secret))
@@ -85,23 +45,23 @@ static int borrow_secrets(const struct record *record, const struct lane_list *l
 	return 0;
 }
 
-int lanes_add(const struct record *record, size_t rail, char name[CONTROLLER_NAME_MAX],
+int lanes_add(const struct connection *conn, size_t rail, char name[CONTROLLER_NAME_MAX],
 	      struct error *err)
 {
 	struct lane lane = {
-		.nqn = record->nqn,
-		.rail = &record->rails[rail],
-		.role.several_rails = record->rail_count > 1,
+		.nqn = conn->nqn,
+		.rail = &conn->rails[rail],
+		.role.several_rails = conn->rail_count > 1,
 		.sized = true,
 	};
 	struct error ignored = {};
 	struct lane_list lanes;
 	int ret;
 
-	lanes_list(record, &lanes);
+	lanes_list(conn, &lanes);
 	if (lanes.count == LANES_MAX)
 		return error_set(err, -ENOSPC, "a connection has at most %d lanes", LANES_MAX);
-	ret = borrow_secrets(record, &lanes, &lane, err) ?: lane_open(&lane, name, err);
+	ret = borrow_secrets(conn, &lanes, &lane, err) ?: lane_open(&lane, name, err);
 	if (ret)
 		return ret;
 	ret = lanes_share_load(name, err);
@@ -110,16 +70,16 @@ int lanes_add(const struct record *record, size_t rail, char name[CONTROLLER_NAM
 	return ret;
 }
 
-int lanes_settle(const struct record *record, const struct strlist *added, struct error *err)
+int lanes_settle(const struct connection *conn, const struct strlist *added, struct error *err)
 {
 	struct error ignored = {};
 	struct lane_list lanes;
 	int ret = 0;
 
-	lanes_list(record, &lanes);
+	lanes_list(conn, &lanes);
 	for (size_t i = 0; i < lanes.count; i++) {
 		const struct lane_state *lane = &lanes.item[i];
-		uint64_t rtt = record->rails[lane->rail].rtt;
+		uint64_t rtt = conn->rails[lane->rail].rtt;
 		struct strlist devices = {};
 
 		if (!added && lane->live)
@@ -132,23 +92,105 @@ int lanes_settle(const struct record *record, const struct strlist *added, struc
 	return ret;
 }
 
-int lanes_drop(const struct record *record, const char *name, struct error *err)
+/* A lane that does not work goes first, and otherwise the newest on the fullest rail. */
+int lanes_drop_one(const struct connection *conn, const struct lane_list *lanes, struct error *err)
 {
-	const struct lane_state *found = NULL;
-	struct lane_list lanes;
-	bool other_live = false;
+	const struct lane_state *chosen = NULL;
+	unsigned int chosen_rank = 0, live = 0;
 
-	lanes_list(record, &lanes);
-	for (size_t i = 0; i < lanes.count; i++) {
-		if (!strcmp(lanes.item[i].name, name))
-			found = &lanes.item[i];
-		else
-			other_live |= lanes.item[i].live;
+	for (size_t i = 0; i < lanes->count; i++) {
+		const struct lane_state *lane = &lanes->item[i];
+		unsigned int peers = lanes_on_rail(lanes, lane->rail);
+		unsigned int rank = 2 * peers + !lane->live;
+
+		if (!lane->live && peers > 1)
+			rank += 2 * LANES_MAX;
+		if (rank >= chosen_rank) {
+			chosen = lane;
+			chosen_rank = rank;
+		}
+		live += lane->live;
 	}
-	if (!found)
-		return error_set(err, -ENOENT, "%s is not a lane of %s", name, record->nqn);
-	if (lanes.count == 1 || (found->live && !other_live))
-		return error_set(err, -EBUSY, "%s is the last working lane of %s", name,
-				 record->nqn);
-	return controller_delete(name, err);
+	if (lanes->count == 1 || (chosen->live && live == 1))
+		return error_set(err, -EBUSY, "%s is the last working lane of %s", chosen->name,
+				 conn->nqn);
+	return controller_delete(chosen->name, err);
+}
+
+/* The rail must have a working lane: an attempt on a dead one holds up every connect here. */
+static int add_on_emptiest_rail(const struct connection *conn, const struct lane_list *lanes,
+				char name[CONTROLLER_NAME_MAX], struct error *err)
+{
+	int best = -1;
+
+	for (size_t rail = 0; rail < conn->rail_count; rail++)
+		if (!*conn->rails[rail].left && lanes_live_on_rail(lanes, rail) &&
+		    (best < 0 || lanes_on_rail(lanes, rail) < lanes_on_rail(lanes, best)))
+			best = rail;
+	if (best < 0)
+		return error_set(err, -ENETDOWN, "no rail of %s is up", conn->nqn);
+	return lanes_add(conn, best, name, err);
+}
+
+static void note_trouble(struct connection *conn, const char *trouble)
+{
+	struct error ignored = {};
+
+	if (strcmp(conn->trouble, trouble)) {
+		str_copy(conn->trouble, trouble, sizeof(conn->trouble));
+		connection_save(conn, &ignored);
+	}
+}
+
+/* Returns 1 after adding or dropping a lane, and 0 if there is nothing to do. */
+static int take_step(struct connection *conn, bool may_drop, struct strlist *added,
+		     struct error *err)
+{
+	char name[CONTROLLER_NAME_MAX];
+	struct lane_list lanes;
+
+	lanes_list(conn, &lanes);
+	if (lanes.count > conn->lanes && may_drop)
+		return lanes_drop_one(conn, &lanes, err) ?: 1;
+	if (lanes.count >= conn->lanes) {
+		note_trouble(conn, "");
+		return 0;
+	}
+	if (add_on_emptiest_rail(conn, &lanes, name, err)) {
+		error_set(err, err->code, "only %zu of %u lanes: %s", lanes.count, conn->lanes,
+			  err->message);
+		note_trouble(conn, err->message);
+		return err->code;
+	}
+	note_trouble(conn, "");
+	strlist_add(added, name);
+	/* nvme-cli takes no lock, and may have disconnected the others meanwhile. */
+	lanes_list(conn, &lanes);
+	return lanes.count == 1 ? controller_delete(name, err) : 1;
+}
+
+int lanes_reconcile(const char *nqn, bool may_drop, int gate, struct error *err)
+{
+	struct strlist added = {};
+	struct error later = {};
+	struct connection conn;
+	int ret = 1;
+
+	for (int step = 0; ret > 0 && step < LANES_MAX; step++) {
+		int lock;
+
+		lane_gate_wait(gate);
+		lock = connection_lock(nqn, err);
+		ret = lock < 0 ? lock : connection_load(nqn, &conn, err);
+		if (!ret)
+			ret = take_step(&conn, may_drop, &added, err);
+		else if (ret == -ENOENT)
+			ret = 0;
+		if (lock >= 0)
+			connection_unlock(lock);
+	}
+	if (added.count && lanes_settle(&conn, &added, ret < 0 ? &later : err) && ret >= 0)
+		ret = err->code;
+	strlist_free(&added);
+	return MIN(ret, 0);
 }

@@ -75,3 +75,20 @@ unsigned int rail_starting_lanes(const struct rail *rail)
 		rate = profile.max_rate;
 	return sizing_lanes(profile.rtt ?: rail->rtt, rate, rail->transport->rdma);
 }
+
+const struct path *rail_path(const struct rail *rail, const struct path_list *paths)
+{
+	bool routed = rail->source.any.sa_family == AF_UNSPEC;
+	bool rdma = !strcmp(rail->transport->name, "rdma");
+
+	for (size_t i = 0; i < paths->count; i++) {
+		const struct path *path = &paths->item[i];
+
+		if (path->role == NVWAN_ROLE_HOST &&
+		    path->transport == (rdma ? NVWAN_TRANSPORT_RDMA : NVWAN_TRANSPORT_TCP) &&
+		    address_is(&rail->peer, path->peer) &&
+		    (routed || address_is(&rail->source, path->local)))
+			return path;
+	}
+	return NULL;
+}

@@ -2,6 +2,7 @@
 #ifndef CONNECT_RAIL_H
 #define CONNECT_RAIL_H
 
+#include "genl/path.h"
 #include "nvme/controller.h"
 #include "nvme/host.h"
 
@@ -34,5 +35,8 @@ bool rail_needs_digests(const struct rail *rail);
 int rail_of_controller(const struct controller *ctrl, struct rail *rail, struct error *err);
 /* For --lanes auto: from its profile, or else its interface's speed, and its round trip. */
 unsigned int rail_starting_lanes(const struct rail *rail);
+
+/* The host's path that carries the rail, or NULL. */
+const struct path *rail_path(const struct rail *rail, const struct path_list *paths);
 
 #endif

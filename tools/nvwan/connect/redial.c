@@ -1,15 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Connects again as before. A connect can block for a minute, so a child does it. */
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "connect/connect.h"
 #include "connect/lane.h"
+#include "connect/lane_count.h"
 #include "connect/probe.h"
 #include "connect/redial.h"
 #include "lib/child.h"
@@ -19,16 +20,16 @@
 /* The kernel forgets a lane's secrets with the lane. */
 static void take_controller(struct redial *redial, const struct controller *ctrl)
 {
-	struct record *record = &redial->record;
+	struct connection *conn = &redial->conn;
 	struct error ignored = {};
 	size_t i = 0;
 
-	while (i < record->rail_count && !rail_carries(&record->rails[i], ctrl))
+	while (i < conn->rail_count && !rail_carries(&conn->rails[i], ctrl))
 		i++;
-	if (i == record->rail_count) {
-		if (i == RAILS_MAX || rail_of_controller(ctrl, &record->rails[i], &ignored))
+	if (i == conn->rail_count) {
+		if (i == RAILS_MAX || rail_of_controller(ctrl, &conn->rails[i], &ignored))
 			return;
-		record->rail_count++;
+		conn->rail_count++;
 	}
 	controller_secrets(ctrl->name, &redial->secrets[i]);
 }
@@ -40,10 +41,10 @@ bool redial_prepare(struct redial *redial, const char *nqn)
 	bool recorded;
 
 	*redial = (struct redial){ .no_digest = digest_is_missing(nqn) };
-	recorded = !record_load(nqn, &redial->record, &ignored);
+	recorded = !connection_load(nqn, &redial->conn, &ignored);
 	if (!recorded) {
-		redial->record = (struct record){};
-		str_copy(redial->record.nqn, nqn, sizeof(redial->record.nqn));
+		redial->conn = (struct connection){};
+		str_copy(redial->conn.nqn, nqn, sizeof(redial->conn.nqn));
 	}
 	for (size_t i = 0; i < ctrls.count; i++)
 		take_controller(redial, &ctrls.item[i]);
@@ -54,16 +55,16 @@ bool redial_prepare(struct redial *redial, const char *nqn)
 static int connect_rail(const struct redial *redial, size_t index, unsigned int lanes,
 			struct error *err)
 {
-	const struct rail *rail = &redial->record.rails[index];
+	const struct rail *rail = &redial->conn.rails[index];
 	char peer[ADDRESS_TEXT_MAX], source[ADDRESS_TEXT_MAX];
 	char *peers = peer, *sources = source;
-	struct connection conn;
+	struct connect_result result;
 	struct connect_options options = {
 		.fabric.transport = rail->transport->name,
 		.fabric.addresses = { &peers, 1 },
 		.sources = { &sources, rail->source.any.sa_family != AF_UNSPEC },
 		.fabric.port = address_port(&rail->peer),
-		.fabric.nqn = redial->record.nqn,
+		.fabric.nqn = redial->conn.nqn,
 		.hostnqn = rail->host.nqn,
 		.digests.declined = redial->no_digest,
 		.digests.once = !rail->no_digest,
@@ -78,30 +79,30 @@ static int connect_rail(const struct redial *redial, size_t index, unsigned int 
 		return error_set(err, -ENOKEY, "the secret is no longer known");
 	address_text(&rail->peer, peer);
 	address_text(&rail->source, source);
-	ret = connect_run(&options, &conn, err);
-	connection_free(&conn);
+	ret = connect_run(&options, &result, err);
+	connect_result_free(&result);
 	return ret;
 }
 
 /* One rail is enough, so each is tried on its own. */
 static int connect_rails(const struct redial *redial, struct error *err)
 {
-	const struct record *record = &redial->record;
+	const struct connection *conn = &redial->conn;
 	unsigned int up = 0;
 
 	error_set(err, -ENODEV, "its address is not known");
-	for (size_t i = 0; i < record->rail_count; i++) {
-		unsigned int lanes = record->lanes > up ? record->lanes : up + 1;
+	for (size_t i = 0; i < conn->rail_count; i++) {
+		unsigned int lanes = conn->lanes > up ? conn->lanes : up + 1;
 
-		up += !connect_rail(redial, i, record->automatic ? LANES_AUTO : lanes, err);
+		up += !connect_rail(redial, i, conn->automatic ? LANES_AUTO : lanes, err);
 	}
 	return up ? 0 : err->code;
 }
 
 static bool rail_denies(const struct redial *redial, size_t index)
 {
-	const struct rail *rail = &redial->record.rails[index];
-	struct lane lane = { redial->record.nqn, rail, redial->secrets[index], .sized = true };
+	const struct rail *rail = &redial->conn.rails[index];
+	struct lane lane = { redial->conn.nqn, rail, redial->secrets[index], .sized = true };
 	bool routed = rail->source.any.sa_family == AF_UNSPEC;
 	char name[CONTROLLER_NAME_MAX];
 	struct error ignored = {};
@@ -126,31 +127,21 @@ static bool rail_denies(const struct redial *redial, size_t index)
 
 bool redial_is_denied(const struct redial *redial)
 {
-	for (size_t i = 0; i < redial->record.rail_count; i++)
+	for (size_t i = 0; i < redial->conn.rail_count; i++)
 		if (!rail_denies(redial, i))
 			return false;
-	return redial->record.rail_count;
+	return redial->conn.rail_count;
 }
 
 static void begin(struct redial *redial)
 {
+	pid_t child = child_start_reporting((struct child_setup){}, &redial->report);
 	struct error err = {};
-	int ends[2];
 
-	if (pipe2(ends, O_CLOEXEC | O_NONBLOCK))
-		return;
-	redial->child = fork();
-	if (!redial->child) {
-		background_enter(ends[1]);
+	if (!child)
 		_exit(connect_rails(redial, &err) &&
-		      write(BACKGROUND_FD, err.message, strlen(err.message)));
-	}
-	close(ends[1]);
-	redial->report = ends[0];
-	if (redial->child < 0) {
-		close(ends[0]);
-		redial->child = 0;
-	}
+		      write(CHILD_FD, err.message, strlen(err.message)));
+	redial->child = MAX(child, 0);
 }
 
 static void conclude(struct redial *redial)

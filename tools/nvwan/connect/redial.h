@@ -6,7 +6,7 @@
 
 /* All that it takes to make a connection again once the kernel has dropped it. */
 struct redial {
-	struct record record;
+	struct connection conn;
 	struct secrets secrets[RAILS_MAX];
 	bool no_digest;		/* the connection had no digests, and its job accepted that */
 	pid_t child;		/* the attempt under way; or 0 */

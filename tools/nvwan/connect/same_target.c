@@ -4,38 +4,30 @@
 #include <string.h>
 
 #include "connect/lane.h"
-#include "connect/lanes.h"
 #include "connect/same_target.h"
 #include "lib/sysfs.h"
 
 /* Gives the serial number that is found over a rail, or false if none can be had. */
-typedef bool serial_fn(const struct record *record, size_t rail,
+typedef bool serial_fn(const struct connection *conn, size_t rail,
 		       char serial[CONTROLLER_SERIAL_SIZE]);
-
-static const char *live_lane(const struct lane_list *lanes, size_t rail)
-{
-	for (size_t i = 0; i < lanes->count; i++)
-		if (lanes->item[i].rail == rail && lanes->item[i].live)
-			return lanes->item[i].name;
-	return NULL;
-}
 
 /*
  * nvmet draws the serial number of its discovery service when it is loaded, so even clones
  * differ in it. The kernel never joins a discovery controller with another.
  */
-static bool discovery_serial(const struct record *record, size_t index,
+static bool discovery_serial(const struct connection *conn, size_t index,
 			     char serial[CONTROLLER_SERIAL_SIZE])
 {
-	struct lane lane = { .nqn = NQN_DISCOVERY, .rail = &record->rails[index] };
+	struct lane lane = { .nqn = NQN_DISCOVERY, .rail = &conn->rails[index] };
 	char name[CONTROLLER_NAME_MAX];
 	struct error ignored = {};
 	struct lane_list lanes;
 	bool found;
 
 	/* An attempt on a dead rail would hold up every other connect on this host. */
-	lanes_list(record, &lanes);
-	if (*lane.rail->left || (lanes_on_rail(&lanes, index) && !live_lane(&lanes, index)) ||
+	lanes_list(conn, &lanes);
+	if (*lane.rail->left ||
+	    (lanes_on_rail(&lanes, index) && !lanes_live_on_rail(&lanes, index)) ||
 	    lane_open(&lane, name, &ignored))
 		return false;
 	/* Other targets may have a discovery service on each node of one subsystem. */
@@ -45,24 +37,24 @@ static bool discovery_serial(const struct record *record, size_t index,
 	return found;
 }
 
-static bool subsystem_serial(const struct record *record, size_t rail,
+static bool subsystem_serial(const struct connection *conn, size_t rail,
 			     char serial[CONTROLLER_SERIAL_SIZE])
 {
 	struct error ignored = {};
 	struct lane_list lanes;
 	const char *name;
 
-	lanes_list(record, &lanes);
-	name = live_lane(&lanes, rail);
+	lanes_list(conn, &lanes);
+	name = lanes_live_on_rail(&lanes, rail);
 	return name && !controller_serial(name, serial, &ignored);
 }
 
-bool same_target_is_in_doubt(const struct record *record)
+bool same_target_is_in_doubt(const struct connection *conn)
 {
-	const struct rail *first = record->rails;
+	const struct rail *first = conn->rails;
 	bool several = false, confirmed = true;
 
-	for (const struct rail *rail = first; rail < first + record->rail_count; rail++) {
+	for (const struct rail *rail = first; rail < first + conn->rail_count; rail++) {
 		several |= rail->transport != first->transport ||
 			   memcmp(&rail->peer, &first->peer, sizeof(rail->peer));
 		confirmed &= rail->confirmed;
@@ -81,45 +73,45 @@ static int refuse(const char *nqn, const struct rail *a, const struct rail *b, s
 			 "give each export its own NQN, or connect to one at a time");
 }
 
-static int compare_rails(const struct record *record, serial_fn *get, struct error *err)
+static int compare_rails(const struct connection *conn, serial_fn *get, struct error *err)
 {
 	char first_serial[CONTROLLER_SERIAL_SIZE], serial[CONTROLLER_SERIAL_SIZE];
 	const struct rail *first = NULL;
 	bool asked_confirmed = false;
 
-	for (size_t i = 0; i < record->rail_count; i++) {
-		const struct rail *rail = &record->rails[i];
+	for (size_t i = 0; i < conn->rail_count; i++) {
+		const struct rail *rail = &conn->rails[i];
 
 		if ((rail->confirmed && asked_confirmed) ||
-		    !get(record, i, first ? serial : first_serial))
+		    !get(conn, i, first ? serial : first_serial))
 			continue;
 		if (first && strcmp(serial, first_serial))
-			return refuse(record->nqn, first, rail, err);
+			return refuse(conn->nqn, first, rail, err);
 		first = first ?: rail;
 		asked_confirmed |= rail->confirmed;
 	}
 	return 0;
 }
 
-int same_target_check_rails(const struct record *record, struct error *err)
+int same_target_check_rails(const struct connection *conn, struct error *err)
 {
-	return same_target_is_in_doubt(record) ? compare_rails(record, discovery_serial, err) : 0;
+	return same_target_is_in_doubt(conn) ? compare_rails(conn, discovery_serial, err) : 0;
 }
 
-int same_target_confirm(struct record *record, struct error *err)
+int same_target_confirm(struct connection *conn, struct error *err)
 {
 	struct lane_list lanes;
 
-	if (!same_target_is_in_doubt(record))
+	if (!same_target_is_in_doubt(conn))
 		return 0;
-	if (compare_rails(record, subsystem_serial, err))
+	if (compare_rails(conn, subsystem_serial, err))
 		return err->code;
 	/* If a rail could not be asked, the next connect asks again. */
-	lanes_list(record, &lanes);
-	for (size_t i = 0; i < record->rail_count; i++)
-		if (!record->rails[i].confirmed && !live_lane(&lanes, i))
+	lanes_list(conn, &lanes);
+	for (size_t i = 0; i < conn->rail_count; i++)
+		if (!conn->rails[i].confirmed && !lanes_live_on_rail(&lanes, i))
 			return 0;
-	for (size_t i = 0; i < record->rail_count; i++)
-		record->rails[i].confirmed = true;
+	for (size_t i = 0; i < conn->rail_count; i++)
+		conn->rails[i].confirmed = true;
 	return 0;
 }

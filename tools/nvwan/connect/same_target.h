@@ -10,10 +10,10 @@
  */
 
 /* Whether the rails have several peers, which have not all been compared. */
-bool same_target_is_in_doubt(const struct record *record);
+bool same_target_is_in_doubt(const struct connection *conn);
 /* Before the new rails are connected. It can tell Linux targets apart, clones too. */
-int same_target_check_rails(const struct record *record, struct error *err);
+int same_target_check_rails(const struct connection *conn, struct error *err);
 /* Once they are, for any target. Marks the rails as confirmed, so that they are not asked again. */
-int same_target_confirm(struct record *record, struct error *err);
+int same_target_confirm(struct connection *conn, struct error *err);
 
 #endif

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "connect/sizing.h"
+#include "lib/util.h"
 
 #define LONG_RTT	(2 * USEC_PER_MSEC)
 #define VERY_LONG_RTT	(50 * USEC_PER_MSEC)

@@ -2,7 +2,8 @@
 #ifndef CONNECT_SIZING_H
 #define CONNECT_SIZING_H
 
-#include "lib/util.h"
+#include <stdbool.h>
+#include <stdint.h>
 
 /* Lanes, queues and timers from a path's round trip. All round trips are in microseconds. */
 

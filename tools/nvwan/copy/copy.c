@@ -4,15 +4,13 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/sysmacros.h>
-#include <unistd.h>
 
+#include "copy/copy.h"
 #include "copy/guard.h"
 #include "copy/pair.h"
 #include "copy/resume.h"
 #include "job/remotes.h"
-#include "job/supervisor.h"
 #include "lib/operand.h"
-#include "lib/sysfs.h"
 #include "nvme/nvmet.h"
 
 int copy_create_destinations(struct copy_set *set, struct error *err)
@@ -57,18 +55,19 @@ static void carry_over(struct copy_set *set)
 	copy_guard_return(set);
 }
 
-static int describe_pair(const struct copy_set *set, struct copy_plan *plan, struct job_pair *pair,
-			 struct error *err)
+static int describe_pair(const struct copy_set *set, struct copy_plan *plan,
+			 struct engine_pair *pair, struct error *err)
 {
 	const struct checkpoint *checkpoint = &plan->checkpoint;
 	bool verifies = checkpoint->verify && !checkpoint->verified;
+	struct backing *backing = &plan->dst.backing;
 
 	/* It keeps its place among the pairs, with nothing to do. */
 	if (plan->abandoned || plan->settled) {
-		*pair = (struct job_pair){ plan->src.fd, plan->src.fd, .compare = true };
+		*pair = (struct engine_pair){ plan->src.fd, plan->src.fd, .compare = true };
 		return 0;
 	}
-	*pair = (struct job_pair){
+	*pair = (struct engine_pair){
 		.src_fd = plan->src.fd,
 		.dst_fd = plan->dst.fd,
 		.src_offset = checkpoint->src_offset,
@@ -87,9 +86,13 @@ static int describe_pair(const struct copy_set *set, struct copy_plan *plan, str
 	pair->resume = checkpoint->flushed;
 	pair->truncate = checkpoint->truncate;
 	pair->sample = wants_samples(set, plan);
-	pair->backing = &plan->dst.backing;
-	backing_free(&plan->dst.backing);
-	return backing_find(plan->dst.fd, &plan->dst.backing, err);
+	backing_free(backing);
+	if (backing_find(plan->dst.fd, backing, err))
+		return err->code;
+	pair->namespaces = backing->fds;
+	pair->namespace_count = backing->count;
+	pair->repeatable = !backing->stateful;
+	return 0;
 }
 
 /* The kernel sees all that is done to a file on a local drive, but only during one attempt. */
@@ -103,8 +106,8 @@ static bool needs_review(const struct copy_plan *plan)
 static int copy_submit(struct supervisor *sup, uint32_t id, struct error *err)
 {
 	struct copy_set *set = sup->set;
-	struct job_options options = { id, set->max_rate, set->checkpoint_interval, false };
-	struct job_pair pairs[NVWAN_COPY_JOB_PAIRS_MAX];
+	struct engine_options options = { id, set->max_rate, set->checkpoint_interval, false };
+	struct engine_pair pairs[NVWAN_COPY_JOB_PAIRS_MAX];
 
 	if (sup->attempt_at != sup->started_at)
 		carry_over(set);
@@ -113,7 +116,7 @@ static int copy_submit(struct supervisor *sup, uint32_t id, struct error *err)
 			return copy_set_blame(set, set->plans[i].line, err);
 		options.needs_review |= needs_review(&set->plans[i]);
 	}
-	return job_start_paused(&sup->client, pairs, set->count, &options, &sup->file.job, err);
+	return engine_start_paused(&sup->client, pairs, set->count, &options, &sup->file.job, err);
 }
 
 static int copy_release(struct supervisor *sup, struct error *err)
@@ -135,9 +138,9 @@ static bool copy_follow(struct supervisor *sup, struct error *err)
 	return false;
 }
 
-static void absorb_report(struct copy_plan *plan, const struct job *news, uint64_t delay)
+static void absorb_report(struct copy_plan *plan, const struct job_status *news, uint64_t delay)
 {
-	struct job *report = &plan->report;
+	struct job_status *report = &plan->report;
 
 	*report = *news;
 	report->elapsed += delay;
@@ -152,10 +155,10 @@ static void absorb_report(struct copy_plan *plan, const struct job *news, uint64
 }
 
 /* Adds what earlier attempts did, also to the pairs' reports. */
-static void copy_absorb(struct supervisor *sup, const struct job *reports)
+static void copy_absorb(struct supervisor *sup, const struct job_status *reports)
 {
 	uint64_t delay = sup->attempt_at - sup->started_at;
-	struct job *job = &sup->file.job;
+	struct job_status *job = &sup->file.job;
 	struct copy_set *set = sup->set;
 
 	job->elapsed += delay;
@@ -172,53 +175,6 @@ static void copy_absorb(struct supervisor *sup, const struct job *reports)
 	}
 }
 
-int copy_explain(const struct job *job, const char *src, const char *dst, struct error *err)
-{
-	unsigned long long offset = job->error_offset, total = job->total;
-
-	switch (job->error_step) {
-	case NVWAN_COPY_STEP_SOURCE_END:
-		return error_set(err, job->error,
-				 "source %s shrank: there is nothing at offset %llu", src, offset);
-	case NVWAN_COPY_STEP_READ:
-		return error_sys(err, job->error, "cannot read source %s at offset %llu", src,
-				 offset);
-	case NVWAN_COPY_STEP_WRITE:
-		return error_sys(err, job->error, "cannot write destination %s at offset %llu",
-				 dst, offset);
-	case NVWAN_COPY_STEP_ALLOCATE:
-		return error_sys(err, job->error,
-				 "cannot allocate %llu bytes for destination %s", total, dst);
-	case NVWAN_COPY_STEP_TRUNCATE:
-		return error_sys(err, job->error, "cannot set the size of destination %s", dst);
-	case NVWAN_COPY_STEP_FLUSH:
-		return error_sys(err, job->error, "cannot flush destination %s", dst);
-	case NVWAN_COPY_STEP_CONTINUITY:
-		return error_set(err, job->error,
-				 "the target of destination %s was cut off, and may have lost writes from offset %llu on",
-				 dst, offset);
-	case NVWAN_COPY_STEP_HOLE:
-		return error_sys(err, job->error, "cannot clear destination %s at offset %llu",
-				 dst, offset);
-	case NVWAN_COPY_STEP_READ_BACK:
-		return error_sys(err, job->error, "cannot read back destination %s at offset %llu",
-				 dst, offset);
-	case NVWAN_COPY_STEP_VERIFY:
-		return error_set(err, job->error,
-				 "verification failed: destination %s differs from source %s at offset %llu however often that is copied",
-				 dst, src, offset);
-	case NVWAN_COPY_STEP_COMPARE:
-		return error_set(err, job->error,
-				 "destination %s differs from source %s, first in the chunk at offset %llu",
-				 dst, src, offset);
-	case NVWAN_COPY_STEP_SAMPLE:
-		return error_set(err, job->error,
-				 "destination %s or source %s has changed at offset %llu since the checkpoint: --resume --force compares all, and overwrites what differs",
-				 dst, src, offset);
-	}
-	return error_sys(err, job->error, "cannot copy %s to %s", src, dst);
-}
-
 /* A gateway, a dataset and an earlier nvwan do not say beforehand that they are read-only. */
 static bool may_be_read_only(const struct copy_plan *plan)
 {
@@ -233,7 +189,7 @@ static void explain_failed(struct copy_plan *plan, struct error *err)
 {
 	const struct copy_end *end = copy_plan_failed_end(plan);
 
-	copy_explain(&plan->report, plan->src.name, plan->dst.name, err);
+	job_explain_failure(&plan->report, plan->src.name, plan->dst.name, err);
 	if (end && *end->nqn && copy_end_is_gone(end))
 		error_set(err, err->code, "%s: its namespace of %s is gone", err->message,
 			  end->nqn);
@@ -303,7 +259,7 @@ static bool is_settled(const struct copy_set *set)
 static int copy_conclude(struct supervisor *sup, struct error *err)
 {
 	const struct error *stop = &sup->stop;
-	const struct job *job = &sup->file.job;
+	const struct job_status *job = &sup->file.job;
 	struct copy_set *set = sup->set;
 	const char *what = set->compares ? "the comparison" :
 			   set->list ? "a destination" : set->plans->dst.name;

@@ -12,7 +12,7 @@
 
 struct copy_end {
 	char *name;		/* as the user gave it */
-	struct copy_url *url;	/* NULL unless the name is one */
+	struct url *url;	/* NULL unless the name is one */
 	char *path;		/* absolute; NULL until a URL is connected */
 	int fd;			/* -1 for a file that is yet to be created */
 	struct stat st;		/* of such a file: only its directory's device */
@@ -42,8 +42,8 @@ struct copy_plan {
 	bool lost;		/* it failed because an outage took its device */
 	bool abandoned;		/* it failed otherwise, so later attempts leave it out */
 	bool retried;		/* the kernel was given it again */
-	struct job earlier;	/* its report then */
-	struct job report;
+	struct job_status earlier;	/* its report then */
+	struct job_status report;
 	struct error failure;	/* why it failed */
 
 	bool compares;		/* it only compares its ends */
@@ -106,8 +106,6 @@ int copy_create_destinations(struct copy_set *set, struct error *err);
 /* If the job could not be started. */
 void copy_remove_created(const struct copy_set *set);
 
-/* Words the failure that the kernel reports. */
-int copy_explain(const struct job *job, const char *src, const char *dst, struct error *err);
 /* For the time before the job starts: fails if @cancel_fd can be read. */
 int copy_check_cancel(int cancel_fd, struct error *err);
 

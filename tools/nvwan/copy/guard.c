@@ -8,7 +8,6 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/param.h>
 #include <sys/sysinfo.h>
 #include <time.h>
@@ -17,7 +16,6 @@
 #include "copy/guard.h"
 #include "copy/pair.h"
 #include "copy/resume.h"
-#include "job/outage.h"
 #include "lib/operand.h"
 #include "nvme/controller.h"
 

@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <linux/fs.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -14,8 +13,8 @@
 #include "copy/pair.h"
 #include "job/remotes.h"
 #include "lib/acl.h"
+#include "lib/file.h"
 #include "lib/operand.h"
-#include "nvme/blockdev.h"
 #include "nvme/loop.h"
 
 char *copy_end_directory(const struct copy_end *end)
@@ -313,8 +312,8 @@ int copy_plan_judge(const struct copy_plan *plan, bool force, struct error *err)
 static mode_t mode_without_acl(const struct copy_end *src)
 {
 	static char value[XATTR_SIZE_MAX];
-	ssize_t size = fgetxattr(src->fd, DATASET_ACL_ACCESS, value, sizeof(value));
-	struct dataset_xattr acl = { DATASET_ACL_ACCESS, value, size };
+	ssize_t size = fgetxattr(src->fd, ACL_ACCESS_XATTR, value, sizeof(value));
+	struct xattr acl = { ACL_ACCESS_XATTR, value, size };
 	mode_t mode = src->st.st_mode & ACCESSPERMS;
 
 	return size > 0 && acl_is_valid(&acl) ? acl_narrow_mode(&acl, mode) : mode;

@@ -4,9 +4,8 @@
 #include <sys/sysmacros.h>
 
 #include "copy/report.h"
-#include "job/remotes.h"
 #include "lib/sysfs.h"
-#include "nvme/blockdev.h"
+#include "nvme/remote.h"
 
 static void report_serial(struct out *record, dev_t dev)
 {
@@ -35,14 +34,14 @@ static void report_end(struct out *pair, const char *role, const struct copy_end
 	struct out *record = out_record(pair, role);
 	dev_t dev = copy_end_device(end);
 	struct controller ctrl;
-	bool remote = copy_remote_controller(dev, &ctrl);
+	bool remote = remote_controller(dev, &ctrl);
 
 	out_str(record, "role", role);
 	out_str(record, "name", end->name);
 	out_str(record, "host", remote ? ctrl.address : "local");
 	if (remote) {
 		out_str(record, "nqn", ctrl.nqn);
-		out_num(record, "nsid", copy_remote_nsid(dev), UNIT_COUNT);
+		out_num(record, "nsid", remote_nsid(dev), UNIT_COUNT);
 	}
 	report_serial(record, dev);
 	out_str(record, "type", copy_end_is_device(end) ? "device" : "file");
@@ -79,7 +78,8 @@ static void report_pair(struct out *record, const struct copy_plan *plan)
 		out_str(record, "error", plan->failure.message);
 }
 
-struct out *copy_report_job(struct out *out, const struct copy_set *set, const struct job *job)
+struct out *copy_report_job(struct out *out, const struct copy_set *set,
+			    const struct job_status *job)
 {
 	struct out *record = out_record(out, "job"), *pairs;
 

@@ -6,13 +6,14 @@
 
 #include "copy/resume.h"
 
-#define NSEC_PER_SEC 1000000000ULL
 /* Beyond the interval, for the module's own and for a slow flush. */
 #define DUE_MARGIN_SEC 60
 
 static uint64_t modified_at(const struct stat *st)
 {
-	return S_ISREG(st->st_mode) ? st->st_mtim.tv_sec * NSEC_PER_SEC + st->st_mtim.tv_nsec : 0;
+	if (!S_ISREG(st->st_mode))
+		return 0;
+	return (uint64_t)st->st_mtim.tv_sec * NSEC_PER_SEC + st->st_mtim.tv_nsec;
 }
 
 /* A pair that never began has nothing to resume, and nothing to lose. */

@@ -10,11 +10,10 @@
 #include "copy/resume.h"
 #include "copy/survey.h"
 #include "job/remotes.h"
-#include "nvme/fabric.h"
 
 static int end_init(struct copy_end *end, struct error *err)
 {
-	if (!copy_is_url(end->name)) {
+	if (!is_url(end->name)) {
 		/* A detached supervisor leaves the working directory. */
 		char *here = *end->name && *end->name != '/' ? getcwd(NULL, 0) : NULL;
 
@@ -23,7 +22,7 @@ static int end_init(struct copy_end *end, struct error *err)
 		return 0;
 	}
 	end->url = xzalloc(sizeof(*end->url));
-	return copy_url_parse(end->name, end->url, err) ?: nqn_check("URL", end->url->nqn, err);
+	return url_parse(end->name, end->url, err) ?: nqn_check("URL", end->url->nqn, err);
 }
 
 int copy_set_add(struct copy_set *set, const char *src, const char *dst, unsigned int line,

@@ -10,7 +10,6 @@
 
 #include "copy/survey.h"
 #include "lib/operand.h"
-#include "nvme/blockdev.h"
 
 #define KIB	1024LL
 #define MIB	(1024 * KIB)

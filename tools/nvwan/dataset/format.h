@@ -3,7 +3,6 @@
 #ifndef DATASET_FORMAT_H
 #define DATASET_FORMAT_H
 
-#include <endian.h>
 #include <zlib.h>
 
 #include "dataset/index.h"

@@ -6,6 +6,7 @@
 #ifndef DATASET_INDEX_H
 #define DATASET_INDEX_H
 
+#include "lib/acl.h"
 #include "lib/error.h"
 
 #define DATASET_VERSION		2
@@ -88,16 +89,6 @@ struct dataset_entry {
 	bool mount;			/* a directory that is the root of a mount */
 };
 
-#define DATASET_ACL_ACCESS	"system.posix_acl_access"
-#define DATASET_ACL_DEFAULT	"system.posix_acl_default"
-
-/* Its name starts with "user.", or it is one of the two ACLs, valid and in the kernel's form. */
-struct dataset_xattr {
-	const char *name;
-	const void *value;
-	size_t size;
-};
-
 /* Data in a sparse file. Spans start on a sector, are in order, and are not empty. */
 struct dataset_span {
 	uint64_t start, length;
@@ -128,7 +119,7 @@ struct dataset_writer {
 
 /* Appends an entry. Fails, and appends nothing, if it would pass a limit. */
 int dataset_writer_add(struct dataset_writer *writer, const struct dataset_entry *entry,
-		       const struct dataset_xattr *xattrs, size_t xattr_count,
+		       const struct xattr *xattrs, size_t xattr_count,
 		       const struct dataset_span *spans, size_t span_count, struct error *err);
 /* Appends the export's --exclude patterns, after the last entry. */
 void dataset_writer_excludes(struct dataset_writer *writer, const struct strlist *excludes);
@@ -160,8 +151,9 @@ struct dataset_cursor {
 	uint64_t left, end;
 };
 
+/* Each name starts with "user.", or is that of a POSIX ACL, which is valid. */
 struct dataset_cursor dataset_xattrs(const struct dataset_entry *entry);
-bool dataset_next_xattr(struct dataset_cursor *cursor, struct dataset_xattr *xattr);
+bool dataset_next_xattr(struct dataset_cursor *cursor, struct xattr *xattr);
 /* The mode of an entry that was read, narrowed so that it grants no more without its ACL. */
 uint16_t dataset_mode_without_acl(const struct dataset_entry *entry);
 /* A file that is not sparse has one span, unless it is empty. */

@@ -6,12 +6,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
 #include "dataset/inspect.h"
-#include "lib/acl.h"
 
 /* The kernel allocates as much as it is offered, so the first offer is small. */
 #define XATTR_FIRST_TRY	256
@@ -53,14 +53,14 @@ static int read_status(int at, const char *name, struct walk_entry *entry)
 }
 
 /* Narrows the mode if the xattr is an ACL, and returns whether the dataset can carry it. */
-static bool heed_acl(struct walk_entry *entry, const struct dataset_xattr *xattr)
+static bool heed_acl(struct walk_entry *entry, const struct xattr *xattr)
 {
 	uint16_t mode = entry->mode;
 
 	if (str_starts(xattr->name, "user."))
 		return true;
 	if (acl_is_posix(xattr->name) && acl_is_valid(xattr)) {
-		if (strcmp(xattr->name, DATASET_ACL_ACCESS))
+		if (strcmp(xattr->name, ACL_ACCESS_XATTR))
 			return S_ISDIR(mode);
 		entry->mode = acl_narrow_mode(xattr, mode);
 		return true;
@@ -74,7 +74,7 @@ static bool heed_acl(struct walk_entry *entry, const struct dataset_xattr *xattr
 static int read_xattr(int fd, struct walk_entry *entry, const char *name)
 {
 	char value[XATTR_SIZE_MAX], *copy;
-	struct dataset_xattr *xattr;
+	struct xattr *xattr;
 	struct walk_extras *extras;
 	size_t room = XATTR_FIRST_TRY;
 	ssize_t size;
@@ -85,7 +85,7 @@ static int read_xattr(int fd, struct walk_entry *entry, const char *name)
 		room = sizeof(value);
 	if (size < 0)
 		return errno == ENODATA ? 0 : -errno;
-	if (!heed_acl(entry, &(struct dataset_xattr){ name, value, size }))
+	if (!heed_acl(entry, &(struct xattr){ name, value, size }))
 		return 0;
 
 	extras = extras_of(entry);

@@ -2,15 +2,17 @@
 #ifndef DATASET_INSPECT_H
 #define DATASET_INSPECT_H
 
-#include <sys/stat.h>
+#include <sys/types.h>
 #include <uapi/nvwan_dataset.h>
 
 #include "dataset/index.h"
 
+struct walk_directory;
+
 /* What few entries have. */
 struct walk_extras {
 	char *target;
-	struct dataset_xattr *xattrs;
+	struct xattr *xattrs;
 	size_t xattr_count;
 	struct dataset_span *spans;
 	size_t span_count;

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Reads a dataset's footer and index, which come from another site. */
+#include <endian.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "dataset/format.h"
-#include "lib/acl.h"
 
 /* A type, a depth, an empty name and five numbers. */
 #define ENTRY_SIZE_MIN	8
@@ -149,9 +149,9 @@ static void get_details(struct parser *parser, struct dataset_entry *entry)
 
 /* The stored mode is the one for readers that ignore the ACL. */
 static void check_acl(struct parser *parser, struct dataset_entry *entry,
-		      const struct dataset_xattr *acl, bool seen[2])
+		      const struct xattr *acl, bool seen[2])
 {
-	bool access = !strcmp(acl->name, DATASET_ACL_ACCESS);
+	bool access = !strcmp(acl->name, ACL_ACCESS_XATTR);
 	bool fits = entry->type == DATASET_DIRECTORY ||
 		    (access && (entry->type == DATASET_FILE || entry->type == DATASET_CHAR ||
 				entry->type == DATASET_BLOCK));
@@ -173,7 +173,7 @@ static void check_xattrs(struct parser *parser, struct dataset_entry *entry)
 		const char *name = get_text(parser, DATASET_XATTR_NAME_MAX,
 					    "an xattr's name is too long");
 		size_t size = get_number(parser, DATASET_XATTR_VALUE_MAX, "an xattr is too long");
-		struct dataset_xattr xattr = { name, parser->next, size };
+		struct xattr xattr = { name, parser->next, size };
 
 		if (!require(parser, size <= bytes_left(parser), "it is cut short"))
 			return;
@@ -354,7 +354,7 @@ struct dataset_cursor dataset_xattrs(const struct dataset_entry *entry)
 	return cursor;
 }
 
-bool dataset_next_xattr(struct dataset_cursor *cursor, struct dataset_xattr *xattr)
+bool dataset_next_xattr(struct dataset_cursor *cursor, struct xattr *xattr)
 {
 	if (!cursor->left)
 		return false;
@@ -370,10 +370,10 @@ bool dataset_next_xattr(struct dataset_cursor *cursor, struct dataset_xattr *xat
 uint16_t dataset_mode_without_acl(const struct dataset_entry *entry)
 {
 	struct dataset_cursor cursor = dataset_xattrs(entry);
-	struct dataset_xattr xattr;
+	struct xattr xattr;
 
 	while (dataset_next_xattr(&cursor, &xattr))
-		if (!strcmp(xattr.name, DATASET_ACL_ACCESS))
+		if (!strcmp(xattr.name, ACL_ACCESS_XATTR))
 			return acl_narrow_mode(&xattr, entry->mode);
 	return entry->mode;
 }
@@ -381,7 +381,7 @@ uint16_t dataset_mode_without_acl(const struct dataset_entry *entry)
 struct dataset_cursor dataset_spans(const struct dataset_entry *file)
 {
 	struct dataset_cursor cursor = dataset_xattrs(file);
-	struct dataset_xattr skipped;
+	struct xattr skipped;
 
 	if (!file->sparse)
 		return (struct dataset_cursor){ .left = !!file->size, .end = file->size };

@@ -6,14 +6,12 @@
 #include <tar.h>
 
 #include "dataset/pax.h"
-#include "lib/acl.h"
 
 #define BLOCK		512
 /* What tar reads at a time. */
 #define TAPE_RECORD	(20 * BLOCK)
 #define EXTENDED_TYPE	'x'
 #define EXTENDED_NAME	"PaxHeader"
-#define NSEC_PER_SEC	1000000000
 #define NSEC_DIGITS	9
 #define DIGITS_MAX	20
 
@@ -109,7 +107,7 @@ static void add_time(struct pax_text *text, int64_t seconds, uint32_t ns)
 }
 
 /* A key cannot hold '='. GNU tar takes "%3D" for it, and so "%25" for '%'. */
-static void add_xattr(struct pax_text *text, const struct dataset_xattr *xattr)
+static void add_xattr(struct pax_text *text, const struct xattr *xattr)
 {
 	struct pax_text key = {};
 
@@ -127,9 +125,9 @@ static void add_xattr(struct pax_text *text, const struct dataset_xattr *xattr)
 	free(key.bytes);
 }
 
-static void add_acl(struct pax_text *text, const struct dataset_xattr *acl)
+static void add_acl(struct pax_text *text, const struct xattr *acl)
 {
-	bool access = !strcmp(acl->name, DATASET_ACL_ACCESS);
+	bool access = !strcmp(acl->name, ACL_ACCESS_XATTR);
 	char *value = acl_text(acl);
 
 	add_record(text, access ? "SCHILY.acl.access" : "SCHILY.acl.default", value, strlen(value));

@@ -20,7 +20,7 @@ struct pax_member {
 	const struct dataset_entry *entry;
 	const struct pax_text *path;
 	const char *link;		/* a symlink's target, or a hard link's first path */
-	const struct dataset_xattr *xattrs;
+	const struct xattr *xattrs;
 	size_t xattr_count;
 	bool aligned;
 };

@@ -10,12 +10,12 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "dataset/settle.h"
 
-#define NSEC_PER_SEC	1000000000LL
 #define NSEC_PER_USEC	1000
 /* A file that changes during each of this many waits counts as busy. */
 #define WAITS_MAX	2

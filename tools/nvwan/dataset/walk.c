@@ -5,10 +5,12 @@
 #include <sched.h>
 #include <stdlib.h>
 #include <sys/param.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "dataset/list.h"
 #include "dataset/settle.h"
+#include "dataset/walk.h"
 
 /* More threads than CPUs, because most of a cold walk is waiting. */
 #define THREADS_PER_CPU	2

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Writes a dataset's index and footer. */
+#include <endian.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -62,7 +63,7 @@ static void put_details(struct dataset_writer *writer, const struct dataset_entr
 	}
 }
 
-static void put_xattrs(struct dataset_writer *writer, const struct dataset_xattr *xattr,
+static void put_xattrs(struct dataset_writer *writer, const struct xattr *xattr,
 		       size_t count)
 {
 	put_number(writer, count);
@@ -102,7 +103,7 @@ static const char *limit_passed(const struct dataset_writer *writer,
 }
 
 int dataset_writer_add(struct dataset_writer *writer, const struct dataset_entry *entry,
-		       const struct dataset_xattr *xattrs, size_t xattr_count,
+		       const struct xattr *xattrs, size_t xattr_count,
 		       const struct dataset_span *spans, size_t span_count, struct error *err)
 {
 	bool file = entry->type == DATASET_FILE, sparse = file && entry->sparse;

@@ -7,10 +7,12 @@
 #include <uuid.h>
 
 #include "dataset/pattern.h"
+#include "export/export.h"
 #include "export/host.h"
 #include "export/namespace.h"
 #include "export/nsids.h"
 #include "export/port.h"
+#include "export/view.h"
 #include "genl/target.h"
 #include "lib/module.h"
 
@@ -25,7 +27,7 @@ struct plan {
 	struct export before;
 	struct secrets secrets;
 	union address addresses[ADDRESSES_MAX];
-	struct ledger ledger;
+	struct nsid_table nsids;
 
 	/* Either a directory's next generation, or drives. */
 	struct export_tree *tree;
@@ -47,8 +49,8 @@ static int check_sources(const struct export_options *options, struct error *err
 
 	if (!given->count && !options->relay)
 		return error_usage(err, "a DEVICE or a DIR to export is required");
-	if (given->count > LEDGER_NSID_MAX)
-		return error_usage(err, "at most %d devices may be given", LEDGER_NSID_MAX);
+	if (given->count > NSID_TABLE_MAX)
+		return error_usage(err, "at most %d devices may be given", NSID_TABLE_MAX);
 	for (size_t i = 0; i < given->count; i++) {
 		struct stat st;
 
@@ -109,19 +111,19 @@ static int refuse_foreign(const char *nqn, struct error *err)
 	return error_set(err, -EEXIST, "%s was exported by another tool: left alone", nqn);
 }
 
-/* What hosts can see now is history too, even if the ledger's file was lost. */
+/* What hosts can see now is history too, even if the table's file was lost. */
 static int learn_namespaces(struct plan *plan, const struct export *export, struct error *err)
 {
 	for (size_t i = 0; i < export->namespace_count; i++) {
 		const struct export_namespace *ns = &export->namespaces[i];
 
-		if (ns->nsid > LEDGER_NSID_MAX)
+		if (ns->nsid > NSID_TABLE_MAX)
 			continue;
-		if (*plan->ledger.uuid[ns->nsid] && strcmp(plan->ledger.uuid[ns->nsid], ns->uuid))
+		if (*plan->nsids.uuid[ns->nsid] && strcmp(plan->nsids.uuid[ns->nsid], ns->uuid))
 			return error_set(err, -EEXIST, "namespace %u of %s was changed by %s",
 					 (unsigned int)ns->nsid, plan->options->fabric.nqn,
 					 "another tool: delete the export first");
-		str_copy(plan->ledger.uuid[ns->nsid], ns->uuid, FABRIC_UUID_SIZE);
+		str_copy(plan->nsids.uuid[ns->nsid], ns->uuid, FABRIC_UUID_SIZE);
 	}
 	return 0;
 }
@@ -147,10 +149,10 @@ static int check_existing(struct plan *plan, struct error *err)
 
 static int plan_assign(struct plan *plan, const char *uuid, unsigned int *nsid, struct error *err)
 {
-	*nsid = ledger_assign(&plan->ledger, uuid);
+	*nsid = nsid_table_assign(&plan->nsids, uuid);
 	if (!*nsid)
 		return error_set(err, -ENOSPC, "%s has used all %d NSIDs: take a new NQN",
-				 plan->options->fabric.nqn, LEDGER_NSID_MAX);
+				 plan->options->fabric.nqn, NSID_TABLE_MAX);
 	return 0;
 }
 
@@ -158,7 +160,8 @@ static int plan_assign(struct plan *plan, const char *uuid, unsigned int *nsid, 
 static int plan_make(struct plan *plan, struct error *err)
 {
 	const struct export_options *options = plan->options;
-	int ret = ledger_load(&plan->ledger, options->fabric.nqn, err) ?: check_existing(plan, err);
+	int ret = nsid_table_load(&plan->nsids, options->fabric.nqn, err) ?: check_existing(plan,
+											    err);
 	uuid_t fresh;
 
 	if (!ret && plan->drive_count)
@@ -200,14 +203,14 @@ static int plan_walk(struct plan *plan, struct error *err)
 }
 
 /* From the first device that the NQN ever had, so that adding others keeps it. */
-static void derive_serial(const struct ledger *ledger, char serial[SERIAL_LENGTH + 1])
+static void derive_serial(const struct nsid_table *nsids, char serial[SERIAL_LENGTH + 1])
 {
 	char uuid[FABRIC_UUID_SIZE];
 	size_t nsid = 1, length = 0;
 
-	while (!*ledger->uuid[nsid])
+	while (!*nsids->uuid[nsid])
 		nsid++;
-	fabric_uuid("serial", "", ledger->uuid[nsid], uuid);
+	fabric_uuid("serial", "", nsids->uuid[nsid], uuid);
 	for (const char *at = uuid; length < SERIAL_LENGTH; at++)
 		if (*at != '-')
 			serial[length++] = *at;
@@ -220,7 +223,7 @@ static void add_subsystem(struct nvmet_change *change, const struct plan *plan)
 	char serial[SERIAL_LENGTH + 1];
 
 	if (!plan->exists) {
-		derive_serial(&plan->ledger, serial);
+		derive_serial(&plan->nsids, serial);
 		nvmet_mkdir(change, "%s", plan->subsystem);
 		nvmet_set(change, plan->subsystem, "attr_model", NVMET_MODEL);
 		nvmet_set(change, plan->subsystem, "attr_serial", serial);
@@ -277,7 +280,7 @@ static int plan_carry_out(struct plan *plan, struct error *err)
 	if (nvmet_begin(&change, err))
 		return err->code;
 	/* An NSID is on disk before a host can see it, and stays if a later step fails. */
-	ret = plan_make(plan, err) ?: ledger_save(&plan->ledger, err);
+	ret = plan_make(plan, err) ?: nsid_table_save(&plan->nsids, err);
 	if (!ret) {
 		/* Before a host can connect, so that no command is missed. */
 		target_count_hosts(err);
@@ -318,7 +321,7 @@ int export_add(const struct export_options *options, bool *made, struct error *e
 static void remove_subsystem(struct nvmet_change *change, const char *nqn)
 {
 	struct strlist ports = sysfs_list(NVMET_PORT, "");
-	struct strlist nsids = sysfs_list(NVMET_NAMESPACE, nqn, "");
+	struct nvmet_namespaces all = nvmet_namespaces(nqn);
 	struct strlist hosts = sysfs_list(NVMET_SUBSYSTEM "/allowed_hosts", nqn);
 
 	/* Ports first, so that hosts queue their I/O and do not see it fail. */
@@ -326,15 +329,15 @@ static void remove_subsystem(struct nvmet_change *change, const char *nqn)
 		nvmet_remove(change, NVMET_PORT "/subsystems/%s", ports.item[i], nqn);
 		nvmet_release(NVMET_PORT, ports.item[i]);
 	}
-	for (size_t i = 0; i < nsids.count; i++)
-		nvmet_remove(change, NVMET_NAMESPACE, nqn, nsids.item[i]);
+	for (size_t i = 0; i < all.count; i++)
+		nvmet_remove(change, NVMET_NAMESPACE, nqn, all.item[i].nsid);
 	for (size_t i = 0; i < hosts.count; i++) {
 		nvmet_remove(change, NVMET_SUBSYSTEM "/allowed_hosts/%s", nqn, hosts.item[i]);
 		nvmet_release(NVMET_HOST, hosts.item[i]);
 	}
 	nvmet_remove(change, NVMET_SUBSYSTEM, nqn);
 	strlist_free(&hosts);
-	strlist_free(&nsids);
+	free(all.item);
 	strlist_free(&ports);
 }
 

@@ -5,9 +5,7 @@
 #include <limits.h>
 
 #include "connect/fabric_options.h"
-#include "export/view.h"
-#include "lib/address.h"
-#include "nvme/fabric.h"
+#include "nvme/view.h"
 
 struct export_options {
 	struct fabric_options fabric;	/* its secrets are those of each of the hosts */

@@ -2,7 +2,6 @@
 /* A connection over the long path, exported again over the short one. */
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "export/gateway.h"
 
@@ -46,9 +45,9 @@ static unsigned int relay_of(const char *name)
 int gateway_add(const struct gateway_options *options, struct error *err)
 {
 	struct export_options host = options->host;
-	struct connection conn = {};
+	struct connect_result result = {};
 	struct error undoing = {};
-	int ret = gateway_check(options, err) ?: connect_run(&options->far, &conn, err);
+	int ret = gateway_check(options, err) ?: connect_run(&options->far, &result, err);
 	char *name;
 	bool made;
 
@@ -56,13 +55,13 @@ int gateway_add(const struct gateway_options *options, struct error *err)
 		return ret;
 	name = gateway_name(options->far.fabric.nqn, host.fabric.nqn);
 	host.fabric.nqn = name;
-	host.devices = conn.devices;
-	host.relay = conn.created.count == conn.controllers.count ? VIEW_RELAY_OWN :
+	host.devices = result.devices;
+	host.relay = result.created.count == result.controllers.count ? VIEW_RELAY_OWN :
 		     relay_of(name) ?: VIEW_RELAY_BORROWED;
 	ret = export_drop_lost(name, err) ?: export_add(&host, &made, err);
-	if (ret && connect_undo(&conn, &undoing))
+	if (ret && connect_undo(&result, &undoing))
 		error_warn(err, "%s", undoing.message);
-	connection_free(&conn);
+	connect_result_free(&result);
 	free(name);
 	return ret;
 }

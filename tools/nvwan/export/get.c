@@ -6,7 +6,6 @@
 #include "export/export.h"
 #include "export/host.h"
 #include "export/port.h"
-#include "nvme/blockdev.h"
 
 bool export_is_ours(const char *nqn)
 {
@@ -29,20 +28,18 @@ int export_names(struct strlist *nqns, struct error *err)
 	return 0;
 }
 
-static bool get_namespace(const char *nqn, const char *nsid, struct export_namespace *ns)
+static void get_namespace(const struct nvmet_namespace *served, struct export_namespace *ns)
 {
-	struct stat st;
+	dev_t dev = served->st.st_rdev;
 
-	*ns = (struct export_namespace){ .nsid = strtoul(nsid, NULL, 0) };
-	sysfs_read(ns->device, sizeof(ns->device), NVMET_NAMESPACE "/device_path", nqn, nsid);
-	sysfs_read(ns->uuid, sizeof(ns->uuid), NVMET_NAMESPACE "/device_uuid", nqn, nsid);
-	if (!stat(ns->device, &st))
-		sysfs_read_u64(&ns->size, BLOCKDEV_DIR "/size", major(st.st_rdev),
-			       minor(st.st_rdev));
+	ns->nsid = strtoul(served->nsid, NULL, 0);
+	str_copy(ns->device, served->path, sizeof(ns->device));
+	sysfs_read(ns->uuid, sizeof(ns->uuid), NVMET_NAMESPACE "/device_uuid", served->nqn,
+		   served->nsid);
+	sysfs_read_u64(&ns->size, BLOCKDEV_DIR "/size", major(dev), minor(dev));
 	ns->size *= SYSFS_SECTOR_SIZE;
 	ns->viewed = view_get(ns->device, &ns->view);
 	ns->read_only = ns->viewed && !ns->view.writable;
-	return sysfs_is("1", NVMET_NAMESPACE "/enable", nqn, nsid);
 }
 
 static bool get_port(const char *nqn, const char *id, struct export_port *port)
@@ -59,27 +56,27 @@ static bool get_port(const char *nqn, const char *id, struct export_port *port)
 
 void export_get(const char *nqn, struct export *export)
 {
-	struct strlist nsids = sysfs_list(NVMET_NAMESPACE, nqn, "");
+	struct nvmet_namespaces all = nvmet_namespaces(nqn);
 	struct strlist ports = sysfs_list(NVMET_PORT, "");
 
 	*export = (struct export){
 		.allow_any = sysfs_is("1", NVMET_SUBSYSTEM "/attr_allow_any_host", nqn),
 		.hosts = sysfs_list(NVMET_SUBSYSTEM "/allowed_hosts", nqn),
-		.namespaces = xzalloc(nsids.count * sizeof(*export->namespaces)),
+		.namespaces = xzalloc(all.count * sizeof(*export->namespaces)),
 		.ports = xzalloc(ports.count * sizeof(*export->ports)),
 	};
 	sysfs_read(export->serial, sizeof(export->serial), NVMET_SUBSYSTEM "/attr_serial", nqn);
 	for (size_t i = 0; i < export->hosts.count; i++)
 		if (export_host_has_secret(export->hosts.item[i]))
 			strlist_add(&export->authenticated, export->hosts.item[i]);
-	for (size_t i = 0; i < nsids.count; i++)
-		if (get_namespace(nqn, nsids.item[i], &export->namespaces[export->namespace_count]))
-			export->namespace_count++;
+	for (size_t i = 0; i < all.count; i++)
+		if (all.item[i].enabled)
+			get_namespace(&all.item[i], &export->namespaces[export->namespace_count++]);
 	for (size_t i = 0; i < ports.count; i++)
 		if (get_port(nqn, ports.item[i], &export->ports[export->port_count]))
 			export->port_count++;
 	strlist_free(&ports);
-	strlist_free(&nsids);
+	free(all.item);
 }
 
 void export_free(struct export *export)

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <limits.h>
 #include <mntent.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>

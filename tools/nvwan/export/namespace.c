@@ -7,6 +7,7 @@
 #include <uapi/nvwan_dataset.h>
 
 #include "export/namespace.h"
+#include "export/view.h"
 
 #define NAMESPACE NVMET_SUBSYSTEM "/namespaces/%u"
 

@@ -9,97 +9,97 @@
 #include "export/nsids.h"
 #include "lib/store.h"
 
-#define LEDGER_VERSION	1
+#define NSID_TABLE_VERSION	1
 
-static bool read_entry(struct ledger *ledger, struct json_object *entry)
+static bool read_entry(struct nsid_table *table, struct json_object *entry)
 {
 	int64_t nsid = json_object_get_int64(json_object_object_get(entry, "nsid"));
 	const char *text = json_object_get_string(json_object_object_get(entry, "uuid"));
 	uuid_t uuid;
 
-	if (nsid < 1 || nsid > LEDGER_NSID_MAX || *ledger->uuid[nsid] || !text ||
+	if (nsid < 1 || nsid > NSID_TABLE_MAX || *table->uuid[nsid] || !text ||
 	    uuid_parse(text, uuid))
 		return false;
-	uuid_unparse_lower(uuid, ledger->uuid[nsid]);
+	uuid_unparse_lower(uuid, table->uuid[nsid]);
 	return true;
 }
 
-static int read_ledger(struct ledger *ledger, struct json_object *root, const char *path,
-		       struct error *err)
+static int read_table(struct nsid_table *table, struct json_object *root, const char *path,
+		      struct error *err)
 {
 	struct json_object *entries = json_object_object_get(root, "namespaces");
 	int version = json_object_get_int(json_object_object_get(root, "version"));
-	bool valid = version == LEDGER_VERSION && json_object_is_type(entries, json_type_array);
+	bool valid = version == NSID_TABLE_VERSION && json_object_is_type(entries, json_type_array);
 
-	if (version > LEDGER_VERSION)
+	if (version > NSID_TABLE_VERSION)
 		return error_set(err, -EPROTO, "%s has version %d: it needs a newer nvwan", path,
 				 version);
 	for (size_t i = 0; valid && i < json_object_array_length(entries); i++)
-		valid = read_entry(ledger, json_object_array_get_idx(entries, i));
+		valid = read_entry(table, json_object_array_get_idx(entries, i));
 	if (!valid)
 		return error_set(err, -EBADMSG, "%s is damaged: %s", path,
 				 "restore it, or disconnect every host and remove it");
 	return 0;
 }
 
-int ledger_load(struct ledger *ledger, const char *nqn, struct error *err)
+int nsid_table_load(struct nsid_table *table, const char *nqn, struct error *err)
 {
 	struct json_object *root;
 	char path[PATH_MAX];
 	int ret;
 
-	memset(ledger, 0, sizeof(*ledger));
-	ledger->nqn = nqn;
-	snprintf(path, sizeof(path), LEDGER_DIR "/%s.json", nqn);
+	memset(table, 0, sizeof(*table));
+	table->nqn = nqn;
+	snprintf(path, sizeof(path), NSID_TABLE_DIR "/%s.json", nqn);
 	ret = store_read(path, &root);
 	if (ret)
 		return ret == -ENOENT ? 0 : error_sys(err, ret, "cannot read %s", path);
-	ret = read_ledger(ledger, root, path, err);
+	ret = read_table(table, root, path, err);
 	json_object_put(root);
 	return ret;
 }
 
-static struct json_object *ledger_json(const struct ledger *ledger)
+static struct json_object *nsid_table_json(const struct nsid_table *table)
 {
 	struct json_object *root = must(json_object_new_object());
 	struct json_object *entries = must(json_object_new_array()), *entry;
 
-	json_object_object_add(root, "version", json_object_new_int(LEDGER_VERSION));
+	json_object_object_add(root, "version", json_object_new_int(NSID_TABLE_VERSION));
 	json_object_object_add(root, "namespaces", entries);
-	for (int nsid = 1; nsid <= LEDGER_NSID_MAX; nsid++) {
-		if (!*ledger->uuid[nsid])
+	for (int nsid = 1; nsid <= NSID_TABLE_MAX; nsid++) {
+		if (!*table->uuid[nsid])
 			continue;
 		entry = must(json_object_new_object());
 		json_object_object_add(entry, "nsid", json_object_new_int(nsid));
-		json_object_object_add(entry, "uuid", json_object_new_string(ledger->uuid[nsid]));
+		json_object_object_add(entry, "uuid", json_object_new_string(table->uuid[nsid]));
 		json_object_array_add(entries, entry);
 	}
 	return root;
 }
 
-int ledger_save(const struct ledger *ledger, struct error *err)
+int nsid_table_save(const struct nsid_table *table, struct error *err)
 {
 	char path[PATH_MAX];
 	int ret;
 
-	snprintf(path, sizeof(path), LEDGER_DIR "/%s.json", ledger->nqn);
-	ret = store_make_directory(LEDGER_DIR, 0755) ?:
-	      store_write(path, ledger_json(ledger), true);
+	snprintf(path, sizeof(path), NSID_TABLE_DIR "/%s.json", table->nqn);
+	ret = store_make_directory(NSID_TABLE_DIR, 0755) ?:
+	      store_write(path, nsid_table_json(table), true);
 	return ret ? error_sys(err, ret, "cannot record the namespaces in %s", path) : 0;
 }
 
-unsigned int ledger_assign(struct ledger *ledger, const char *uuid)
+unsigned int nsid_table_assign(struct nsid_table *table, const char *uuid)
 {
 	unsigned int last = 0;
 
-	for (unsigned int nsid = 1; nsid <= LEDGER_NSID_MAX; nsid++) {
-		if (!strcmp(ledger->uuid[nsid], uuid))
+	for (unsigned int nsid = 1; nsid <= NSID_TABLE_MAX; nsid++) {
+		if (!strcmp(table->uuid[nsid], uuid))
 			return nsid;
-		if (*ledger->uuid[nsid])
+		if (*table->uuid[nsid])
 			last = nsid;
 	}
-	if (last == LEDGER_NSID_MAX)
+	if (last == NSID_TABLE_MAX)
 		return 0;
-	str_copy(ledger->uuid[last + 1], uuid, FABRIC_UUID_SIZE);
+	str_copy(table->uuid[last + 1], uuid, FABRIC_UUID_SIZE);
 	return last + 1;
 }

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
-#include <string.h>
 
 #include "export/source.h"
 #include "lib/store.h"
@@ -29,8 +28,7 @@ static int sources_read(struct sources *sources, const char *nqn, struct error *
 	if (ret && ret != -ENOENT)
 		return error_sys(err, ret, "cannot read %s", sources->path);
 	if (ret) {
-		sources->root = must(json_object_new_object());
-		store_put_number(sources->root, "version", SOURCES_VERSION);
+		sources->root = store_new(SOURCES_VERSION);
 		json_object_object_add(sources->root, "directories",
 				       must(json_object_new_object()));
 	}
@@ -61,16 +59,12 @@ static int sources_write(struct sources *sources, struct error *err)
 static void decode(struct json_object *stored, struct source_record *record)
 {
 	struct json_object *withheld = json_object_object_get(stored, "withheld");
-	struct json_object *excludes = json_object_object_get(withheld, "excludes");
 	struct json_object *mounts = json_object_object_get(stored, "mounts");
 
 	str_copy(record->uuid, store_text(withheld, "uuid"), sizeof(record->uuid));
 	record->withheld.uid = store_number(withheld, "uid");
 	record->withheld.gid = store_number(withheld, "gid");
-	for (size_t i = 0; json_object_is_type(excludes, json_type_array) &&
-	     i < json_object_array_length(excludes); i++)
-		strlist_add(&record->withheld.excludes,
-			    json_object_get_string(json_object_array_get_idx(excludes, i)) ?: "");
+	store_list(withheld, "excludes", &record->withheld.excludes);
 	if (!json_object_is_type(mounts, json_type_object))
 		return;
 	json_object_object_foreach(mounts, path, type)
@@ -81,17 +75,13 @@ static struct json_object *encode(const struct source_record *record)
 {
 	struct json_object *stored = must(json_object_new_object());
 	struct json_object *withheld = must(json_object_new_object());
-	struct json_object *excludes = must(json_object_new_array());
 	struct json_object *mounts = must(json_object_new_object());
-	const struct strlist *globs = &record->withheld.excludes;
 
 	json_object_object_add(stored, "withheld", withheld);
 	store_put_text(withheld, "uuid", record->uuid);
 	store_put_number(withheld, "uid", record->withheld.uid);
 	store_put_number(withheld, "gid", record->withheld.gid);
-	json_object_object_add(withheld, "excludes", excludes);
-	for (size_t i = 0; i < globs->count; i++)
-		json_object_array_add(excludes, must(json_object_new_string(globs->item[i])));
+	store_put_list(withheld, "excludes", &record->withheld.excludes);
 	json_object_object_add(stored, "mounts", mounts);
 	for (size_t i = 0; i < record->mounts.paths.count; i++)
 		store_put_text(mounts, record->mounts.paths.item[i], record->mounts.types.item[i]);

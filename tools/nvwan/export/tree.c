@@ -8,21 +8,22 @@
 #include <unistd.h>
 
 #include "export/archive.h"
-#include "export/view.h"
+#include "export/tree.h"
+#include "lib/file.h"
 #include "lib/operand.h"
+#include "nvme/view.h"
 
+/* The absolute path with its symlinks, but without "." or repeated slashes. */
 static char *make_absolute(const char *given)
 {
-	char *here = *given == '/' ? NULL : getcwd(NULL, 0);
-	char *joined = xasprintf("%s/%s", here ?: "", given), *rest;
-	char *path = xzalloc(strlen(joined) + 1), *end = path;
+	char *joined = file_absolute(given), *rest;
+	char *path = xzalloc(strlen(joined) + 2), *end = path;
 
 	for (char *name = strtok_r(joined, "/", &rest); name; name = strtok_r(NULL, "/", &rest))
 		if (strcmp(name, "."))
 			end = stpcpy(stpcpy(end, "/"), name);
 	*path = '/';
 	free(joined);
-	free(here);
 	return path;
 }
 

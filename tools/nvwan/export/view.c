@@ -10,9 +10,7 @@
 #include <unistd.h>
 
 #include "dataset/settle.h"
-#include "export/tree.h"
 #include "export/view.h"
-#include "genl/netlink.h"
 #include "nvme/blockdev.h"
 #include "nvme/loop.h"
 #include "nvme/nvmet.h"
@@ -65,27 +63,26 @@ static bool writes_its_file(dev_t loop)
 	return !(info.lo_flags & LO_FLAGS_READ_ONLY);
 }
 
-static size_t open_images(int drive, struct nvwan_dataset_image **images)
+static size_t open_images(int drive, struct nvwan_dataset_image **opened)
 {
 	struct stat st;
 	struct blockdev_stack stack = blockdev_stack(fstat(drive, &st) ? 0 : st.st_rdev);
-	struct loop_image image, other;
+	struct loop_images images = loop_images(stack.item, stack.count);
 	size_t count = 0;
 
-	for (size_t i = 0; i < stack.count; i++) {
-		int fd = loop_image(stack.item[i], &image) ?
-			 open(image.path, O_RDONLY | O_CLOEXEC) : -1;
+	*opened = xzalloc(images.count * sizeof(**opened));
+	for (size_t i = 0; i < images.count; i++) {
+		int fd = open(images.item[i].path, O_RDONLY | O_CLOEXEC);
 		uint32_t writers = 0;
 
 		if (fd < 0)
 			continue;
-		for (size_t j = 0; j < stack.count; j++)
-			writers += loop_image(stack.item[j], &other) &&
-				   !strcmp(other.path, image.path) &&
-				   writes_its_file(stack.item[j]);
-		*(struct nvwan_dataset_image *)array_append(images, &count, sizeof(**images)) =
-			(struct nvwan_dataset_image){ fd, writers };
+		for (size_t j = 0; j < images.count; j++)
+			writers += !strcmp(images.item[j].path, images.item[i].path) &&
+				   writes_its_file(images.item[j].loop);
+		(*opened)[count++] = (struct nvwan_dataset_image){ fd, writers };
 	}
+	free(images.item);
 	free(stack.item);
 	return count;
 }
@@ -151,32 +148,6 @@ int view_add(const struct view *view, const struct export_tree *tree, char path[
 	return ret;
 }
 
-static bool read_label(const char *name, struct view *view)
-{
-	uint64_t *numbers[] = {
-		&view->generation, &view->files, &view->unreadable, &view->narrowed, &view->relay,
-		&view->writable,
-	};
-	char label[NVWAN_DATASET_LABEL_MAX + 2], *rest = label;
-
-	*view = (struct view){};
-	if (!str_starts(name, NVWAN_DATASET_PREFIX) ||
-	    sysfs_read(label, sizeof(label), "/sys/block/%s/nvwan/label", name))
-		return false;
-	str_copy(view->nqn, strsep(&rest, " "), sizeof(view->nqn));
-	for (size_t i = 0; rest && i < ARRAY_SIZE(numbers); i++)
-		*numbers[i] = strtoull(strsep(&rest, " "), NULL, 10);
-	if (rest)
-		str_copy(view->source, rest, strnlen(rest, sizeof(view->source)) ?: 1);
-	view->lost = sysfs_is("1", "/sys/block/%s/nvwan/lost", name);
-	return true;
-}
-
-bool view_get(const char *path, struct view *view)
-{
-	return read_label(str_starts(path, DEV) ? path + strlen(DEV) : "", view);
-}
-
 static int view_del(const char *name, struct error *err)
 {
 	struct netlink nl;
@@ -194,16 +165,13 @@ static int view_del(const char *name, struct error *err)
 
 static struct strlist names_in_use(const char *nqn)
 {
-	struct strlist nsids = sysfs_list(NVMET_NAMESPACE, nqn, ""), names = {};
-	char path[VIEW_PATH_SIZE];
+	struct nvmet_namespaces all = nvmet_namespaces(nqn);
+	struct strlist names = {};
 
-	for (size_t i = 0; i < nsids.count; i++) {
-		sysfs_read(path, sizeof(path), NVMET_NAMESPACE "/device_path", nqn, nsids.item[i]);
-		if (str_starts(path, DEV) &&
-		    sysfs_is("1", NVMET_NAMESPACE "/enable", nqn, nsids.item[i]))
-			strlist_add(&names, path + strlen(DEV));
-	}
-	strlist_free(&nsids);
+	for (size_t i = 0; i < all.count; i++)
+		if (all.item[i].enabled && str_starts(all.item[i].path, DEV))
+			strlist_add(&names, all.item[i].path + strlen(DEV));
+	free(all.item);
 	return names;
 }
 
@@ -223,7 +191,7 @@ int views_release(const char *nqn, struct error *err)
 	disks = sysfs_list("/sys/block");
 	used = names_in_use(nqn);
 	for (size_t i = 0; i < disks.count; i++)
-		if (!strlist_has(&used, disks.item[i]) && read_label(disks.item[i], &view) &&
+		if (!strlist_has(&used, disks.item[i]) && view_of_disk(disks.item[i], &view) &&
 		    !strcmp(view.nqn, nqn))
 			ret = view_del(disks.item[i], err) ?: ret;
 	strlist_free(&used);

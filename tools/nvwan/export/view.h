@@ -1,40 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A view is a device of nvwan_dataset: it shows a directory or a drive, or relays one. */
 #ifndef EXPORT_VIEW_H
 #define EXPORT_VIEW_H
 
-#include "nvme/fabric.h"
-
-#define VIEW_SOURCE_MAX	3700
-#define VIEW_PATH_SIZE	40
-
-/* What keeps a part of a directory from its readers. */
-#define VIEW_BY_USER	1
-#define VIEW_BY_EXCLUDE	2
-
-/* Whose connection a relay rests on. */
-#define VIEW_RELAY_OWN		1
-#define VIEW_RELAY_BORROWED	2
-
-/* Kept in the view's label, so that it lasts exactly as long as the view. */
-struct view {
-	char nqn[NQN_MAX + 1];
-	char source[VIEW_SOURCE_MAX + 1];	/* the directory or the drive */
-	uint64_t generation;			/* from 1; 0 for a drive */
-	uint64_t files, unreadable;
-	uint64_t narrowed;			/* VIEW_BY_* */
-	uint64_t relay;				/* VIEW_RELAY_*, or 0 */
-	uint64_t writable;			/* a tree never is */
-	bool lost;				/* its drive has gone; not in the label */
-};
-
-struct export_tree;
+#include "export/tree.h"
+#include "nvme/view.h"
 
 /* Makes a view of @tree, or of the drive if that is NULL, and gives its device. */
 int view_add(const struct view *view, const struct export_tree *tree, char path[VIEW_PATH_SIZE],
 	     struct error *err);
-/* False if the device is not a view. */
-bool view_get(const char *path, struct view *view);
 /* Removes the views of @nqn that serve no namespace, also any that a killed nvwan left. */
 int views_release(const char *nqn, struct error *err);
 

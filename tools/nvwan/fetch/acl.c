@@ -11,7 +11,7 @@
 
 #define FD_PATH_SIZE 32
 
-static const char *const names[] = { DATASET_ACL_ACCESS, DATASET_ACL_DEFAULT };
+static const char *const names[] = { ACL_ACCESS_XATTR, ACL_DEFAULT_XATTR };
 
 /* Only a directory has the second. */
 static size_t count_names(const struct fetch *fetch, uint32_t entry)
@@ -22,15 +22,15 @@ static size_t count_names(const struct fetch *fetch, uint32_t entry)
 }
 
 /* Its size is 0 if the entry has none. */
-static struct dataset_xattr find(const struct dataset_entry *entry, const char *name)
+static struct xattr find(const struct dataset_entry *entry, const char *name)
 {
 	struct dataset_cursor cursor = dataset_xattrs(entry);
-	struct dataset_xattr xattr;
+	struct xattr xattr;
 
 	while (dataset_next_xattr(&cursor, &xattr))
 		if (!strcmp(xattr.name, name))
 			return xattr;
-	return (struct dataset_xattr){ .name = name };
+	return (struct xattr){ .name = name };
 }
 
 /* The calls that take a descriptor refuse one from O_PATH. */
@@ -42,7 +42,7 @@ static const char *path_of(int fd, char path[FD_PATH_SIZE])
 
 static enum acl_state compare(const struct dataset_entry *entry, const char *name, int fd)
 {
-	struct dataset_xattr acl = find(entry, name);
+	struct xattr acl = find(entry, name);
 	char *value = xzalloc(acl.size + 1), path[FD_PATH_SIZE];
 	ssize_t size = entry->type > DATASET_FILE ?
 		       getxattr(path_of(fd, path), name, value, acl.size + 1) :
@@ -80,7 +80,7 @@ int acl_set(struct fetch *fetch, uint32_t entry, int fd)
 	int state = ACL_SAME;
 
 	for (size_t i = 0; i < count_names(fetch, entry); i++) {
-		struct dataset_xattr acl = find(&fetch->entries[entry], names[i]);
+		struct xattr acl = find(&fetch->entries[entry], names[i]);
 
 		if (compare(&fetch->entries[entry], acl.name, fd) == ACL_SAME)
 			continue;
@@ -99,10 +99,10 @@ int acl_set(struct fetch *fetch, uint32_t entry, int fd)
 
 bool acl_is_inherited(int fd)
 {
-	return fgetxattr(fd, DATASET_ACL_DEFAULT, NULL, 0) > 0;
+	return fgetxattr(fd, ACL_DEFAULT_XATTR, NULL, 0) > 0;
 }
 
 bool acl_has_default(const struct dataset_entry *entry)
 {
-	return entry->type == DATASET_DIRECTORY && find(entry, DATASET_ACL_DEFAULT).size;
+	return entry->type == DATASET_DIRECTORY && find(entry, ACL_DEFAULT_XATTR).size;
 }

@@ -10,9 +10,7 @@
 #include "fetch/acl.h"
 #include "fetch/attrs.h"
 #include "fetch/notes.h"
-#include "lib/acl.h"
 
-#define NSEC_PER_SEC	1000000000
 /* The rights of everybody but the owner. */
 #define PUBLIC_BITS	0077
 #define GROUP_BITS	0070
@@ -89,7 +87,7 @@ bool attrs_rights_match(const struct fetch *fetch, uint32_t number, const struct
 	return rights_match(fetch, number, st, ACL_SAME);
 }
 
-static bool next_user_xattr(struct dataset_cursor *cursor, struct dataset_xattr *xattr)
+static bool next_user_xattr(struct dataset_cursor *cursor, struct xattr *xattr)
 {
 	while (dataset_next_xattr(cursor, xattr))
 		if (!acl_is_posix(xattr->name))
@@ -101,7 +99,7 @@ static bool next_user_xattr(struct dataset_cursor *cursor, struct dataset_xattr 
 static bool xattrs_match(const struct dataset_entry *entry, int fd)
 {
 	struct dataset_cursor cursor = dataset_xattrs(entry);
-	struct dataset_xattr xattr;
+	struct xattr xattr;
 	bool same = true;
 
 	while (same && next_user_xattr(&cursor, &xattr)) {
@@ -164,7 +162,7 @@ void attrs_narrow(struct fetch *fetch, uint32_t directory, int fd)
 static void set_xattrs(struct fetch *fetch, uint32_t entry, int fd)
 {
 	struct dataset_cursor cursor = dataset_xattrs(&fetch->entries[entry]);
-	struct dataset_xattr xattr;
+	struct xattr xattr;
 
 	while (next_user_xattr(&cursor, &xattr)) {
 		if (!fsetxattr(fd, xattr.name, xattr.value, xattr.size, 0))

@@ -2,6 +2,7 @@
 /* What the supervisor tells a flow of the kernel's job, and learns of the fetch. */
 #include <sys/param.h>
 
+#include "fetch/flow.h"
 #include "fetch/piece.h"
 
 /* What is fed, as a multiple of the most that the kernel has had in flight. */
@@ -20,7 +21,7 @@ int fetch_flow_refusal(struct fetch *fetch, struct error *err)
 	return ret;
 }
 
-void fetch_flow_observe(struct fetch *fetch, const struct job *attempt)
+void fetch_flow_observe(struct fetch *fetch, const struct job_status *attempt)
 {
 	struct fetch_flow *flow = fetch->flow;
 
@@ -38,7 +39,7 @@ static uint64_t unreaped(uint64_t counted, uint64_t reaped)
 	return counted > reaped ? counted - reaped : 0;
 }
 
-void fetch_flow_count(struct fetch *fetch, struct job *job)
+void fetch_flow_count(struct fetch *fetch, struct job_status *job)
 {
 	struct fetch_flow *flow = fetch->flow;
 

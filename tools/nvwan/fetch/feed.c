@@ -5,6 +5,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "fetch/flow.h"
 #include "fetch/notes.h"
 #include "fetch/piece.h"
 
@@ -106,7 +107,7 @@ static void batch_open(struct fetch_worker *worker, struct fetch_batch *batch,
 		       struct fetch_pieces *aside, bool *own)
 {
 	const struct dataset_entry *entries = worker->flow->fetch->entries;
-	struct job_batch *request = &worker->request;
+	struct engine_batch *request = &worker->request;
 
 	request->name = batch->name;
 	request->count = 0;
@@ -150,7 +151,7 @@ static void settle_unfed(struct fetch_flow *flow, struct fetch_piece *piece)
 bool flow_feed(struct fetch_worker *worker)
 {
 	struct fetch_pieces aside = TAILQ_HEAD_INITIALIZER(aside);
-	const struct job_batch *request = &worker->request;
+	const struct engine_batch *request = &worker->request;
 	struct fetch_flow *flow = worker->flow;
 	struct fetch_pieces *queue = flow_unfed(flow);
 	bool own[NVWAN_COPY_BATCH_EXTENTS_MAX];
@@ -169,7 +170,7 @@ bool flow_feed(struct fetch_worker *worker)
 	flow_leave(flow);
 	batch_open(worker, batch, &aside, own);
 	if (request->count)
-		job_feed(flow->client, flow->id, request, &err);
+		engine_feed(flow->client, flow->id, request, &err);
 	for (size_t i = 0; i < request->count; i++)
 		if (own[i])
 			close(request->extents[i].fd);
@@ -186,7 +187,7 @@ bool flow_feed(struct fetch_worker *worker)
 	return true;
 }
 
-static void take_harvest(struct fetch_flow *flow, const struct job_harvest *harvest)
+static void take_harvest(struct fetch_flow *flow, const struct engine_harvest *harvest)
 {
 	const struct nvwan_copy_fault *faults[NVWAN_COPY_BATCH_EXTENTS_MAX] = {};
 	struct fetch_batch *batch = TAILQ_FIRST(&flow->batches);
@@ -206,11 +207,11 @@ static void take_harvest(struct fetch_flow *flow, const struct job_harvest *harv
 bool fetch_flow_reap(struct fetch *fetch)
 {
 	struct fetch_flow *flow = fetch->flow;
-	struct job_harvest harvest;
+	struct engine_harvest harvest;
 	struct error err = {};
 	bool doubts = false;
 
-	while (!job_reap(flow->client, flow->id, &harvest, &err)) {
+	while (!engine_reap(flow->client, flow->id, &harvest, &err)) {
 		pthread_mutex_lock(&flow->lock);
 		take_harvest(flow, &harvest);
 		pthread_cond_broadcast(&flow->news);

@@ -11,6 +11,7 @@
 #include <zlib.h>
 
 #include "copy/pair.h"
+#include "fetch/fetch.h"
 #include "fetch/flow.h"
 #include "fetch/notes.h"
 #include "fetch/overlap.h"

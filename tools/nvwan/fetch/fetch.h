@@ -8,6 +8,7 @@
 
 #include "dataset/index.h"
 #include "fetch/replica.h"
+#include "job/durable.h"
 #include "job/supervisor.h"
 #include "lib/user.h"
 
@@ -18,6 +19,8 @@
 /* Descriptors: the least that it needs, and the most that it has a use for. */
 #define FETCH_FILES_MIN		192
 #define FETCH_FILES_MAX		32768
+
+struct fetch_flow;
 
 struct fetch_options {
 	struct strlist include, exclude;

@@ -7,6 +7,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "fetch/flow.h"
 #include "fetch/notes.h"
 #include "fetch/piece.h"
 #include "fetch/system.h"
@@ -239,7 +240,7 @@ static int start_workers(struct fetch_flow *flow, struct error *err)
 	return flow->started ? 0 : error_sys(err, -ret, "cannot start a thread");
 }
 
-int fetch_flow_start(struct fetch *fetch, struct job_client *client, uint32_t id, struct error *err)
+int fetch_flow_start(struct fetch *fetch, struct engine *client, uint32_t id, struct error *err)
 {
 	struct fetch_flow *flow = fetch->flow;
 
@@ -266,8 +267,8 @@ void fetch_flow_suspend(struct fetch *fetch)
 	while (!TAILQ_EMPTY(&flow->batches))
 		flow_recall(flow, TAILQ_FIRST(&flow->batches));
 	flow_retry_suspects(flow);
-	flow->attempt = (struct job){};
-	flow->reaped = (struct job){};
+	flow->attempt = (struct job_status){};
+	flow->reaped = (struct job_status){};
 	pthread_cond_broadcast(&flow->news);
 	pthread_mutex_unlock(&flow->lock);
 }

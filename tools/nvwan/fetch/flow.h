@@ -12,7 +12,7 @@ void fetch_flow_free(struct fetch *fetch);
  * Lets the threads work for job @id, and starts them the first time, so the process
  * must not detach later. A dry run has no client.
  */
-int fetch_flow_start(struct fetch *fetch, struct job_client *client, uint32_t id,
+int fetch_flow_start(struct fetch *fetch, struct engine *client, uint32_t id,
 		     struct error *err);
 /* Returns once no thread uses the client. What was not reaped will be fed again. */
 void fetch_flow_suspend(struct fetch *fetch);
@@ -33,8 +33,8 @@ void fetch_flow_give_up(struct fetch *fetch, uint64_t usec);
 int fetch_flow_refusal(struct fetch *fetch, struct error *err);
 
 /* Takes the kernel's word on the attempt. */
-void fetch_flow_observe(struct fetch *fetch, const struct job *attempt);
+void fetch_flow_observe(struct fetch *fetch, const struct job_status *attempt);
 /* Replaces the counts in @job with those of the whole fetch. */
-void fetch_flow_count(struct fetch *fetch, struct job *job);
+void fetch_flow_count(struct fetch *fetch, struct job_status *job);
 
 #endif

@@ -7,7 +7,6 @@
 #include "fetch/flow.h"
 #include "fetch/notes.h"
 #include "fetch/record.h"
-#include "job/outage.h"
 #include "job/remotes.h"
 
 /* A namespace's reads fail a few round trips before its disk goes. */
@@ -16,18 +15,18 @@
 /* The kernel writes with the rights of whoever starts the job. */
 static int fetch_submit(struct supervisor *sup, uint32_t id, struct error *err)
 {
-	const struct job_options options = { .id = id, .max_rate = sup->set->max_rate };
+	const struct engine_options options = { .id = id, .max_rate = sup->set->max_rate };
 	struct fetch *fetch = sup->fetch;
-	const struct job_pair pair = { fetch->plan->src.fd, fetch->root, .scatter = true };
+	const struct engine_pair pair = { fetch->plan->src.fd, fetch->root, .scatter = true };
 	struct user before;
 	int ret = fetch_enter(fetch, &before, err);
 
 	if (ret)
 		return ret;
 	fcntl(pair.src_fd, F_SETFL, O_DIRECT);
-	ret = job_start_paused(&sup->client, &pair, 1, &options, &sup->file.job, err);
+	ret = engine_start_paused(&sup->client, &pair, 1, &options, &sup->file.job, err);
 	fetch_leave(fetch, &before);
-	fetch->plan->report = (struct job){};
+	fetch->plan->report = (struct job_status){};
 	fetch->fed = false;
 	fetch_flow_count(fetch, &sup->file.job);
 	return ret;
@@ -38,9 +37,9 @@ static bool has_lost_source(const struct fetch *fetch)
 	return fetch->plan->report.state == NVWAN_COPY_STATE_FAILED;
 }
 
-static void fetch_absorb(struct supervisor *sup, const struct job *reports)
+static void fetch_absorb(struct supervisor *sup, const struct job_status *reports)
 {
-	struct job *job = &sup->file.job;
+	struct job_status *job = &sup->file.job;
 
 	fetch_flow_observe(sup->fetch, job);
 	fetch_flow_count(sup->fetch, job);

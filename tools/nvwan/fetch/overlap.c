@@ -3,14 +3,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "copy/pair.h"
-#include "export/view.h"
 #include "fetch/notes.h"
 #include "fetch/overlap.h"
 #include "lib/sysfs.h"
+#include "nvme/view.h"
 
 #define OVERLAPS "destination %s overlaps the exported directory%s%s, which is on this host"
 

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The order of a fetch. A phase begins once every thread has finished the one before. */
-#include <stdlib.h>
 #include <sys/param.h>
 
 #include "fetch/attrs.h"
@@ -212,7 +211,7 @@ static bool seal(struct fetch_worker *worker)
 	flow->phase = PHASE_END;
 	flow->talkers++;
 	flow_leave(flow);
-	job_seal(flow->client, flow->id, &err);
+	engine_seal(flow->client, flow->id, &err);
 	flow_rejoin(flow);
 	flow->talkers--;
 	if (err.code)

@@ -10,7 +10,6 @@
 #include <sys/queue.h>
 
 #include "fetch/file.h"
-#include "fetch/flow.h"
 #include "genl/engine_batch.h"
 
 #define FLOW_WORKERS_MAX	8
@@ -80,7 +79,7 @@ struct fetch_worker {
 	struct fetch_flow *flow;
 	pthread_t thread;
 	struct fetch_tree tree, other;
-	struct job_batch request;
+	struct engine_batch request;
 };
 
 struct fetch_flow {
@@ -91,7 +90,7 @@ struct fetch_flow {
 
 	pthread_mutex_t lock;		/* for all below, and for pieces in any queue or batch */
 	pthread_cond_t news;
-	struct job_client *client;
+	struct engine *client;
 	uint32_t id;
 	bool running;			/* an attempt is under way */
 	bool paused;
@@ -117,8 +116,8 @@ struct fetch_flow {
 	uint64_t ahead;			/* the cost to keep fed */
 	uint64_t fed_cost, fed_count, fed_since;
 
-	struct job counts;		/* of bytes */
-	struct job attempt, reaped;	/* the kernel's counts, and the part that is reaped */
+	struct job_status counts;		/* of bytes */
+	struct job_status attempt, reaped;	/* the kernel's counts, and the part that is reaped */
 };
 
 /* These need the lock. */

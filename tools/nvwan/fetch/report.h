@@ -3,7 +3,6 @@
 #define FETCH_REPORT_H
 
 #include "fetch/fetch.h"
-#include "lib/output.h"
 
 void fetch_report_job(struct out *out, const struct supervisor *sup);
 /* What a dry run would do. Prints nothing unless the run came to its end. */

@@ -9,7 +9,6 @@
 
 #include "fetch/notes.h"
 #include "fetch/system.h"
-#include "job/durable.h"
 
 /* These are not in the kernel's tree. */
 #define ZFS_MAGIC	0x2fc12fc1

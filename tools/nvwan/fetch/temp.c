@@ -9,7 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/fsuid.h>
-#include <unistd.h>
 
 #include "fetch/attrs.h"
 #include "fetch/record.h"

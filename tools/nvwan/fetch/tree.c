@@ -11,6 +11,7 @@
 #include "fetch/attrs.h"
 #include "fetch/notes.h"
 #include "fetch/tree.h"
+#include "lib/file.h"
 
 /* Each other shard that ends may lock a directory again, just after it was unlocked. */
 #define UNLOCK_TRIES	16
@@ -205,9 +206,7 @@ int tree_list(int fd, void (*visit)(const char *name, void *context), void *cont
 
 bool tree_is_claimed(int fd, off_t start, off_t length)
 {
-	struct flock lock = { .l_type = F_WRLCK, .l_start = start, .l_len = length };
-
-	return !fcntl(fd, F_OFD_GETLK, &lock) && lock.l_type != F_UNLCK;
+	return file_is_locked(fd, start, length, F_WRLCK);
 }
 
 char *tree_path(int fd)

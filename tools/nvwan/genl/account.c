@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "genl/account.h"
+#include "genl/path.h"
 
 static int read_counts(struct account_counts *counts, struct nlattr *nest)
 {

@@ -2,7 +2,10 @@
 #ifndef GENL_ACCOUNT_H
 #define GENL_ACCOUNT_H
 
-#include "genl/path.h"
+#include <uapi/nvwan.h>
+
+#include "genl/netlink.h"
+#include "lib/output.h"
 
 enum account_op { ACCOUNT_READ, ACCOUNT_WRITE, ACCOUNT_OPS };
 

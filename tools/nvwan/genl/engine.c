@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <netlink/genl/genl.h>
 #include <poll.h>
-#include <stdlib.h>
 
 #include "genl/engine.h"
 
@@ -15,27 +14,27 @@ static int open_family(struct netlink *nl, struct error *err)
 	return netlink_open(nl, NVWAN_COPY_FAMILY_NAME, NVWAN_COPY_FAMILY_VERSION, err);
 }
 
-int job_client_open(struct job_client *client, struct error *err)
+int engine_open(struct engine *client, struct error *err)
 {
 	int ret;
 
-	*client = (struct job_client){};
+	*client = (struct engine){};
 	ret = open_family(&client->requests, err) ?: open_family(&client->events, err) ?:
 	      netlink_join(&client->events, NVWAN_COPY_MCGRP_JOBS, err);
 	if (ret)
-		job_client_close(client);
+		engine_close(client);
 	return ret;
 }
 
-void job_client_close(struct job_client *client)
+void engine_close(struct engine *client)
 {
 	netlink_close(&client->events);
 	netlink_close(&client->requests);
 }
 
-static struct job job_from(struct nlattr **attrs)
+static struct job_status job_from(struct nlattr **attrs)
 {
-	struct job job = {
+	struct job_status job = {
 		.id = netlink_uint(attrs[NVWAN_COPY_A_JOB_ID]),
 		.state = netlink_uint(attrs[NVWAN_COPY_A_JOB_STATE]),
 		.draining = attrs[NVWAN_COPY_A_JOB_DRAINING],
@@ -62,8 +61,8 @@ static struct job job_from(struct nlattr **attrs)
 
 /* Where a reply goes. */
 struct answer {
-	struct job *job;
-	struct job *reports;
+	struct job_status *job;
+	struct job_status *reports;
 	size_t count;
 };
 
@@ -84,16 +83,16 @@ static int parse_job(struct nlmsghdr *reply, void *context)
 	return found == answer->count ? 0 : -EPROTO;
 }
 
-static bool put_backing(struct nl_msg *msg, const struct backing *backing)
+static bool put_namespaces(struct nl_msg *msg, const struct engine_pair *pair)
 {
-	if (!backing || !backing->count)
+	if (!pair->namespace_count)
 		return true;
-	return !nla_put(msg, NVWAN_COPY_A_PAIR_NAMESPACES, backing->count * sizeof(*backing->fds),
-			backing->fds) &&
-	       (backing->stateful || !nla_put_flag(msg, NVWAN_COPY_A_PAIR_REPEATABLE));
+	return !nla_put(msg, NVWAN_COPY_A_PAIR_NAMESPACES,
+			pair->namespace_count * sizeof(*pair->namespaces), pair->namespaces) &&
+	       !(pair->repeatable && nla_put_flag(msg, NVWAN_COPY_A_PAIR_REPEATABLE));
 }
 
-static bool put_range(struct nl_msg *msg, const struct job_pair *pair)
+static bool put_range(struct nl_msg *msg, const struct engine_pair *pair)
 {
 	return !nla_put_u64(msg, NVWAN_COPY_A_PAIR_SRC_OFFSET, pair->src_offset) &&
 	       !nla_put_u64(msg, NVWAN_COPY_A_PAIR_DST_OFFSET, pair->dst_offset) &&
@@ -103,10 +102,10 @@ static bool put_range(struct nl_msg *msg, const struct job_pair *pair)
 	       !(pair->sample && nla_put_flag(msg, NVWAN_COPY_A_PAIR_SAMPLE)) &&
 	       !nla_put_u64(msg, NVWAN_COPY_A_PAIR_VERIFY_LENGTH, pair->verify) &&
 	       !(pair->compare && nla_put_flag(msg, NVWAN_COPY_A_PAIR_COMPARE)) &&
-	       !nla_put_flag(msg, NVWAN_COPY_A_PAIR_SPARSE) && put_backing(msg, pair->backing);
+	       !nla_put_flag(msg, NVWAN_COPY_A_PAIR_SPARSE) && put_namespaces(msg, pair);
 }
 
-static bool put_pair(struct nl_msg *msg, const struct job_pair *pair)
+static bool put_pair(struct nl_msg *msg, const struct engine_pair *pair)
 {
 	struct nlattr *nest = nla_nest_start(msg, NLA_F_NESTED | NVWAN_COPY_A_JOB_PAIR);
 
@@ -118,8 +117,9 @@ static bool put_pair(struct nl_msg *msg, const struct job_pair *pair)
 	       !nla_nest_end(msg, nest);
 }
 
-int job_start_paused(struct job_client *client, const struct job_pair *pairs, size_t count,
-		     const struct job_options *options, struct job *job, struct error *err)
+int engine_start_paused(struct engine *client, const struct engine_pair *pairs, size_t count,
+			const struct engine_options *options, struct job_status *job,
+			struct error *err)
 {
 	struct nl_msg *msg = netlink_message(&client->requests, NVWAN_COPY_CMD_JOB_START, 0);
 	struct answer answer = { .job = job };
@@ -145,8 +145,8 @@ int job_start_paused(struct job_client *client, const struct job_pair *pairs, si
 			       err);
 }
 
-int job_request(struct job_client *client, int command, struct job *job, struct job *reports,
-		size_t count, struct error *err)
+int engine_request(struct engine *client, int command, struct job_status *job,
+		   struct job_status *reports, size_t count, struct error *err)
 {
 	static const char *const verbs[] = {
 		[NVWAN_COPY_CMD_JOB_GET] = "follow",
@@ -166,7 +166,7 @@ int job_request(struct job_client *client, int command, struct job *job, struct 
 	return netlink_request(&client->requests, msg, parse_job, &answer, what, err);
 }
 
-int job_parse(struct nlmsghdr *message, struct job *job)
+int engine_parse(struct nlmsghdr *message, struct job_status *job)
 {
 	struct answer answer = { .job = job };
 
@@ -177,10 +177,10 @@ static int parse_listed(struct nlmsghdr *reply, void *context)
 {
 	struct job_list *jobs = context;
 
-	return job_parse(reply, array_append(&jobs->item, &jobs->count, sizeof(*jobs->item)));
+	return engine_parse(reply, array_append(&jobs->item, &jobs->count, sizeof(*jobs->item)));
 }
 
-int job_list(struct job_client *client, struct job_list *jobs, struct error *err)
+int engine_list(struct engine *client, struct job_list *jobs, struct error *err)
 {
 	struct nl_msg *msg = netlink_message(&client->requests, NVWAN_COPY_CMD_JOB_GET, NLM_F_DUMP);
 
@@ -188,7 +188,7 @@ int job_list(struct job_client *client, struct job_list *jobs, struct error *err
 			       err);
 }
 
-bool job_sleep(struct job_client *client, int fd, uint64_t usec)
+bool engine_sleep(struct engine *client, int fd, uint64_t usec)
 {
 	struct pollfd fds[] = {
 		{ .fd = nl_socket_get_fd(client->events.sock), .events = POLLIN },

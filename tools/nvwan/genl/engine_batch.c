@@ -7,7 +7,7 @@
 /* More than a request takes besides its extents. */
 #define HEAD_SIZE 128
 
-static struct nl_msg *begin(struct job_client *client, int command, uint32_t id)
+static struct nl_msg *begin(struct engine *client, int command, uint32_t id)
 {
 	struct nl_msg *msg = netlink_message(&client->requests, command, 0);
 
@@ -15,8 +15,8 @@ static struct nl_msg *begin(struct job_client *client, int command, uint32_t id)
 	return msg;
 }
 
-int job_feed(struct job_client *client, uint32_t id, const struct job_batch *batch,
-	     struct error *err)
+int engine_feed(struct engine *client, uint32_t id, const struct engine_batch *batch,
+		struct error *err)
 {
 	static const char what[] = "cannot hand files to the kernel";
 	struct nl_msg *msg = begin(client, NVWAN_COPY_CMD_JOB_FEED, id);
@@ -37,7 +37,7 @@ int job_feed(struct job_client *client, uint32_t id, const struct job_batch *bat
 static int parse_harvest(struct nlmsghdr *reply, void *context)
 {
 	struct nlattr *attrs[NVWAN_COPY_A_JOB_MAX + 1];
-	struct job_harvest *harvest = context;
+	struct engine_harvest *harvest = context;
 	int ret = netlink_parse(reply, attrs, NVWAN_COPY_A_JOB_MAX);
 
 	if (ret)
@@ -48,14 +48,14 @@ static int parse_harvest(struct nlmsghdr *reply, void *context)
 	return 0;
 }
 
-int job_reap(struct job_client *client, uint32_t id, struct job_harvest *harvest,
-	     struct error *err)
+int engine_reap(struct engine *client, uint32_t id, struct engine_harvest *harvest,
+		struct error *err)
 {
 	return netlink_request(&client->requests, begin(client, NVWAN_COPY_CMD_JOB_REAP, id),
 			       parse_harvest, harvest, "cannot learn what the kernel wrote", err);
 }
 
-int job_seal(struct job_client *client, uint32_t id, struct error *err)
+int engine_seal(struct engine *client, uint32_t id, struct error *err)
 {
 	return netlink_request(&client->requests, begin(client, NVWAN_COPY_CMD_JOB_SEAL, id), NULL,
 			       NULL, "cannot end the job", err);

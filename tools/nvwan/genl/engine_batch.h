@@ -4,25 +4,25 @@
 
 #include "genl/engine.h"
 
-struct job_batch {
+struct engine_batch {
 	uint64_t name;
 	bool compare;
 	size_t count;
 	struct nvwan_copy_extent extents[NVWAN_COPY_BATCH_EXTENTS_MAX];
 };
 
-struct job_harvest {
+struct engine_harvest {
 	uint64_t name;
 	size_t count;
 	struct nvwan_copy_fault faults[NVWAN_COPY_BATCH_EXTENTS_MAX];
 };
 
 /* For a job that scatters, on the client that started it. Any thread may call them. */
-int job_feed(struct job_client *client, uint32_t id, const struct job_batch *batch,
-	     struct error *err);
+int engine_feed(struct engine *client, uint32_t id, const struct engine_batch *batch,
+		struct error *err);
 /* -EAGAIN if no batch has ended. */
-int job_reap(struct job_client *client, uint32_t id, struct job_harvest *harvest,
-	     struct error *err);
-int job_seal(struct job_client *client, uint32_t id, struct error *err);
+int engine_reap(struct engine *client, uint32_t id, struct engine_harvest *harvest,
+		struct error *err);
+int engine_seal(struct engine *client, uint32_t id, struct error *err);
 
 #endif

@@ -17,7 +17,7 @@ enum job_files { FILES_TOTAL, FILES_COPIED, FILES_SKIPPED, FILES_DELETED, FILES_
 extern const char *const job_files_keys[JOB_FILES];
 
 /* A job as the module reports it, or one of its pairs. */
-struct job {
+struct job_status {
 	uint32_t id;
 	enum nvwan_copy_state state;
 	bool draining, paused;
@@ -53,13 +53,13 @@ struct job_count {
 
 extern const struct job_count job_counts[];
 
-static inline uint64_t *job_count(const struct job *job, const struct job_count *count)
+static inline uint64_t *job_count(const struct job_status *job, const struct job_count *count)
 {
 	return (uint64_t *)((char *)job + count->offset);
 }
 
 /* All that it has moved or compared. Unlike the bytes written, this does not fall back. */
-static inline uint64_t job_work(const struct job *job)
+static inline uint64_t job_work(const struct job_status *job)
 {
 	return job->written + job->rewritten - job->resumed + job->verified + job->repaired +
 	       job->differing;
@@ -68,13 +68,17 @@ static inline uint64_t job_work(const struct job *job)
 /* Bits a second. */
 uint64_t job_rate(double bytes, double usec);
 /* Likewise, over the whole job. Holes and what was resumed do not count. */
-uint64_t job_mean_rate(const struct job *job);
+uint64_t job_mean_rate(const struct job_status *job);
 
-const char *job_state_name(const struct job *job, bool waits);
+const char *job_state_name(const struct job_status *job, bool waits);
 /* Adds the state. @waiting is what a running job waits for, or "". */
-void job_describe_state(struct out *record, const struct job *job, const char *waiting);
-void job_describe_counts(struct out *record, const struct job *job);
+void job_describe_state(struct out *record, const struct job_status *job, const char *waiting);
+void job_describe_counts(struct out *record, const struct job_status *job);
 /* For a job that does not say why it is idle. Leaves @waiting "" unless it has been for long. */
-void job_explain_idle(const struct job *job, char waiting[JOB_WAITING_MAX]);
+void job_explain_idle(const struct job_status *job, char waiting[JOB_WAITING_MAX]);
+
+/* Words the failure that the kernel reports. */
+int job_explain_failure(const struct job_status *job, const char *src, const char *dst,
+			struct error *err);
 
 #endif

@@ -2,9 +2,7 @@
 /* Reads the module's paths. */
 #include <netlink/genl/genl.h>
 #include <stdlib.h>
-#include <string.h>
 
-#include "genl/netlink.h"
 #include "genl/path.h"
 
 static void path_read_devices(struct path *path, struct nlmsghdr *reply)
@@ -67,23 +65,6 @@ int path_list_get(struct path_list *paths, struct error *err)
 {
 	*paths = (struct path_list){};
 	return netlink_dump(NVWAN_CMD_PATH_GET, path_read, paths, "cannot list the paths", err);
-}
-
-const struct path *path_of_rail(const struct path_list *paths, const struct rail *rail)
-{
-	bool routed = rail->source.any.sa_family == AF_UNSPEC;
-	bool rdma = !strcmp(rail->transport->name, "rdma");
-
-	for (size_t i = 0; i < paths->count; i++) {
-		const struct path *path = &paths->item[i];
-
-		if (path->role == NVWAN_ROLE_HOST &&
-		    path->transport == (rdma ? NVWAN_TRANSPORT_RDMA : NVWAN_TRANSPORT_TCP) &&
-		    address_is(&rail->peer, path->peer) &&
-		    (routed || address_is(&rail->source, path->local)))
-			return path;
-	}
-	return NULL;
 }
 
 void path_list_free(struct path_list *paths)

@@ -5,7 +5,6 @@
 #include <arpa/inet.h>
 #include <uapi/nvwan.h>
 
-#include "connect/rail.h"
 #include "genl/netlink.h"
 #include "lib/output.h"
 
@@ -46,8 +45,6 @@ struct path_list {
 
 /* Free @paths whether or not it fails. */
 int path_list_get(struct path_list *paths, struct error *err);
-/* The host's path that carries @rail, or NULL. */
-const struct path *path_of_rail(const struct path_list *paths, const struct rail *rail);
 void path_list_free(struct path_list *paths);
 /* Appends the path in a reply or an event to a struct path_list. */
 int path_read(struct nlmsghdr *message, void *paths);

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Sets and reads the module's profiles. */
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 

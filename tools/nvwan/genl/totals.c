@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Reads and describes the module's counters of paths. */
-#include <stdlib.h>
-
 #include "genl/totals.h"
 
 int totals_read(struct nlmsghdr *message, void *context)
@@ -43,39 +41,6 @@ const struct totals *totals_find(const struct totals_list *list, uint32_t id)
 		if (list->item[i].id == id)
 			return &list->item[i];
 	return &none;
-}
-
-static bool has_peer(const struct record *record, const char *peer)
-{
-	for (size_t i = 0; i < record->rail_count; i++)
-		if (address_is(&record->rails[i].peer, peer))
-			return true;
-	return false;
-}
-
-struct totals totals_sum_of_host(const struct totals_list *list, const struct record *record)
-{
-	struct totals sum = {};
-
-	for (const struct totals *at = list->item; at < list->item + list->count; at++) {
-		if (at->role != NVWAN_ROLE_HOST || (record && !has_peer(record, at->peer)))
-			continue;
-		for (int i = 0; i < TOTALS; i++)
-			sum.value[i] += at->value[i];
-	}
-	return sum;
-}
-
-struct totals totals_of_host(const struct record *record)
-{
-	struct error ignored = {};
-	struct totals_list list;
-	struct totals sum;
-
-	totals_list_get(&list, &ignored);
-	sum = totals_sum_of_host(&list, record);
-	free(list.item);
-	return sum;
 }
 
 const struct path *totals_path(const struct totals *totals, const struct path_list *paths)

@@ -2,7 +2,6 @@
 #ifndef GENL_TOTALS_H
 #define GENL_TOTALS_H
 
-#include "connect/connection.h"
 #include "genl/path.h"
 
 /* In the order of the netlink attributes. Those with BY are microseconds. */
@@ -43,10 +42,6 @@ int totals_list_get(struct totals_list *list, struct error *err);
 int totals_read(struct nlmsghdr *message, void *list);
 /* All zeroes if there are none with that ID. */
 const struct totals *totals_find(const struct totals_list *list, uint32_t id);
-/* The sums over this host's paths to the rails of @record, or over all if that is NULL. */
-struct totals totals_sum_of_host(const struct totals_list *list, const struct record *record);
-/* Likewise, from the module. */
-struct totals totals_of_host(const struct record *record);
 /* The first of @paths that adds to @totals, or NULL. */
 const struct path *totals_path(const struct totals *totals, const struct path_list *paths);
 

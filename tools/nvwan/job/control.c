@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "copy/copy.h"
 #include "job/control.h"
 #include "lib/sysfs.h"
 
@@ -13,7 +12,7 @@
 
 void job_control_close(struct job_control *control)
 {
-	job_client_close(&control->client);
+	engine_close(&control->client);
 }
 
 /* -ESRCH if the module is not loaded. */
@@ -23,14 +22,14 @@ static int reach_kernel(struct job_control *control, struct error *err)
 		job_control_close(control);
 		return -ESRCH;
 	}
-	return control->client.requests.sock ? 0 : job_client_open(&control->client, err);
+	return control->client.requests.sock ? 0 : engine_open(&control->client, err);
 }
 
 /* Returns 1 if the kernel has the job. */
-static int ask(struct job_control *control, int command, struct job *job, struct error *err)
+static int ask(struct job_control *control, int command, struct job_status *job, struct error *err)
 {
 	int ret = reach_kernel(control, err) ?:
-		  job_request(&control->client, command, job, NULL, 0, err);
+		  engine_request(&control->client, command, job, NULL, 0, err);
 
 	if (ret != -ESRCH)
 		return ret ?: 1;
@@ -44,7 +43,7 @@ static bool is_running(const struct job_view *view)
 }
 
 /* Only a supervisor can settle doubts. Returns whether that has failed the job. */
-static bool fail_if_doubted(struct job *job)
+static bool fail_if_doubted(struct job_status *job)
 {
 	if (job->state != NVWAN_COPY_STATE_DONE || !job->doubts)
 		return false;
@@ -54,15 +53,15 @@ static bool fail_if_doubted(struct job *job)
 }
 
 /* For a job that has no supervisor to explain it. */
-static void take_kernel_word(struct job_file *file, const struct job *job)
+static void take_kernel_word(struct job_file *file, const struct job_status *job)
 {
 	bool named = *file->destination && !job->error_pair;
 
 	file->job = *job;
 	job_explain_idle(job, file->waiting);
 	if (job->state == NVWAN_COPY_STATE_FAILED)
-		copy_explain(job, named ? file->source : "of a pair",
-			     named ? file->destination : "of a pair", &file->outcome);
+		job_explain_failure(job, named ? file->source : "of a pair",
+				    named ? file->destination : "of a pair", &file->outcome);
 	if (fail_if_doubted(&file->job))
 		error_set(&file->outcome, file->job.error, "its supervisor was killed, and %s; %s",
 			  job->doubts == NVWAN_COPY_DOUBT_CALLER ?
@@ -87,7 +86,7 @@ static void take_orphaned_fetch(struct job_view *view)
 int job_control_view(struct job_control *control, uint32_t id, struct job_view *view,
 		     struct error *err)
 {
-	struct job job = { .id = id };
+	struct job_status job = { .id = id };
 	bool filed;
 	int ret;
 
@@ -144,7 +143,7 @@ int job_control_kernel(struct job_control *control, struct job_list *jobs, struc
 	int ret = reach_kernel(control, err);
 
 	*jobs = (struct job_list){};
-	ret = ret == -ESRCH ? 0 : ret ?: job_list(&control->client, jobs, err);
+	ret = ret == -ESRCH ? 0 : ret ?: engine_list(&control->client, jobs, err);
 	for (size_t i = 0; i < jobs->count; i++)
 		fail_if_doubted(&jobs->item[i]);
 	return ret;
@@ -249,7 +248,7 @@ int job_control_await_word(struct job_control *control, uint32_t id, struct job_
 /* Whoever may not do these leaves the result listed. */
 void job_control_collect(struct job_control *control, struct job_view *view)
 {
-	struct job job = { .id = view->file.job.id };
+	struct job_status job = { .id = view->file.job.id };
 	struct error ignored = {};
 
 	view->file.seen = true;
@@ -265,7 +264,7 @@ int job_control_wish(struct job_control *control, uint32_t id, enum job_wish wis
 	int command = wish == JOB_WISH_CANCEL ? NVWAN_COPY_CMD_JOB_CANCEL :
 		      wish == JOB_WISH_PAUSE ? NVWAN_COPY_CMD_JOB_PAUSE : NVWAN_COPY_CMD_JOB_RESUME;
 	int ret = job_control_view(control, id, view, err);
-	struct job job = { .id = id };
+	struct job_status job = { .id = id };
 
 	if (!ret && !is_running(view) && wish != JOB_WISH_CANCEL)
 		return error_set(err, -EALREADY, "job %u has ended%s", id,

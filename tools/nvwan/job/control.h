@@ -10,7 +10,7 @@ struct job_view {
 	struct job_file file;
 	bool supervised;
 	bool in_kernel;
-	struct job attempt;	/* the kernel's word, if it has the job */
+	struct job_status attempt;	/* the kernel's word, if it has the job */
 };
 
 struct job_views {
@@ -20,7 +20,7 @@ struct job_views {
 
 /* All zeroes to begin with. It connects to the module only while that is loaded. */
 struct job_control {
-	struct job_client client;
+	struct engine client;
 };
 
 void job_control_close(struct job_control *control);

@@ -24,7 +24,7 @@ void launch_init(struct launch *launch, const struct supervisor_ops *ops)
 			.watchdog.span = RATE_SPAN,
 			.outage_max = SUPERVISOR_OUTAGE_MAX,
 		},
-		.connect.leash = &launch->supervisor.leash,
+		.connect.gate = &launch->supervisor.gate,
 		.connect.digests.once = true,
 		.cancel_fd = -1,
 		.asked_at = realtime_usec(),
@@ -165,12 +165,10 @@ static void report_detached(struct out *out, const struct launch *launch, launch
 /* The job has started, so where there can be no other process, this one goes on. */
 static void hand_over(struct launch *launch, struct error *err)
 {
-	pid_t child = fork();
+	pid_t child = child_start(&(struct child_setup){ .takes_over = true });
 
-	if (!child)
-		background_leave_terminal();
 	if (child < 0)
-		error_warn(err, "cannot detach: %s", strerror(errno));
+		error_warn(err, "cannot detach: %s", strerror(-child));
 	launch->detach = child >= 0;
 	launch->handed_over = child > 0;
 }
@@ -205,14 +203,12 @@ static void release_remotes(struct launch *launch, int ret, struct error *err)
 {
 	const struct job_file *file = &launch->supervisor.file;
 	bool dead = ret && launch->remotes.use_count && (file->job.draining || *file->waiting);
-	const struct leash *leash = &launch->supervisor.leash;
+	const struct lane_gate *gate = &launch->supervisor.gate;
 	pid_t child;
 
 	copy_remotes_leave(&launch->remotes);
-	child = dead ? fork() : -1;
-	/* The child holds the leash, or a lane might be started on that link first. */
-	if (!child)
-		background_enter(leash->tied ? leash->ends[1] : -1);
+	/* The child keeps the gate, or a lane might be started on that link first. */
+	child = dead ? child_start(&(struct child_setup){ .passed = gate->ends[1] }) : -1;
 	if (child <= 0)
 		copy_remotes_release(&launch->remotes, err);
 	if (!child)
@@ -252,7 +248,7 @@ int launch_end(struct launch *launch, int ret, struct error *err)
 	transfer_free(&launch->supervisor.transfer);
 	copy_set_free(&launch->set);
 	release_remotes(launch, ret, err);
-	leash_drop(&launch->supervisor.leash);
+	lane_gate_remove(&launch->supervisor.gate);
 	supervisor_end(&launch->supervisor, err, !launch->detach);
 	strlist_free(&launch->connect.sources);
 	if (launch->cancel_fd >= 0)

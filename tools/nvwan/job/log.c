@@ -12,7 +12,9 @@
 
 #include "job/control.h"
 #include "job/log.h"
+#include "job/log_entry.h"
 #include "lib/escape.h"
+#include "lib/store.h"
 #include "lib/sysfs.h"
 #include "nvme/fabric.h"
 
@@ -28,7 +30,7 @@ static char *held_path(struct json_object *entry)
 	return xasprintf(HELD_DIR "/%s.json", store_text(entry, "uuid"));
 }
 
-int transfer_log_hold(struct json_object *entry, const struct job *attempt)
+int transfer_log_hold(struct json_object *entry, const struct job_status *attempt)
 {
 	struct json_object *held = must(json_object_new_object());
 	char *path = held_path(entry), boot[BOOT_ID_SIZE];
@@ -130,13 +132,13 @@ static bool is_logged(int log, struct json_object *entry)
 	return found;
 }
 
-static const char *mark_of(const struct job *job, char name[MARK_SIZE])
+static const char *mark_of(const struct job_status *job, char name[MARK_SIZE])
 {
 	snprintf(name, MARK_SIZE, "%u-%" PRIu64, job->id, job->started);
 	return name;
 }
 
-static void mark_logged(const struct job *job)
+static void mark_logged(const struct job_status *job)
 {
 	char name[MARK_SIZE], *path = xasprintf(LOGGED_DIR "/%s", mark_of(job, name));
 
@@ -145,7 +147,7 @@ static void mark_logged(const struct job *job)
 	free(path);
 }
 
-static void conclude_from_kernel(struct json_object *entry, const struct job *job)
+static void conclude_from_kernel(struct json_object *entry, const struct job_status *job)
 {
 	transfer_entry_update(entry, job, job->started + job->elapsed);
 	transfer_entry_conclude(entry, job_state_name(job, false),
@@ -153,7 +155,8 @@ static void conclude_from_kernel(struct json_object *entry, const struct job *jo
 }
 
 /* Takes the job that @held is about out of @jobs. It may be on a later attempt. */
-static bool take_job(struct job_list *jobs, struct json_object *held, uint32_t id, struct job *job)
+static bool take_job(struct job_list *jobs, struct json_object *held, uint32_t id,
+		     struct job_status *job)
 {
 	for (size_t i = 0; i < jobs->count; i++) {
 		*job = jobs->item[i];
@@ -171,7 +174,7 @@ static int sweep_held(int log, const char *path, struct json_object *held, struc
 	char boot[BOOT_ID_SIZE];
 	bool this_boot = !strcmp(store_text(held, "boot_id"), sysfs_boot_id(boot));
 	uint32_t id = store_number(entry, "id");
-	struct job job;
+	struct job_status job;
 	bool in_kernel = this_boot && !*store_text(entry, "result") &&
 			 take_job(jobs, held, id, &job);
 
@@ -225,7 +228,7 @@ static int sweep_foreign(int log, const struct job_list *jobs)
 	int ret = 0;
 
 	for (size_t i = 0; !ret && i < jobs->count; i++) {
-		const struct job *job = &jobs->item[i];
+		const struct job_status *job = &jobs->item[i];
 		struct json_object *entry;
 
 		if (job->state == NVWAN_COPY_STATE_RUNNING ||

@@ -2,7 +2,7 @@
 #ifndef JOB_LOG_H
 #define JOB_LOG_H
 
-#include "job/log_entry.h"
+#include "genl/job_status.h"
 
 #define TRANSFER_LOG_DIR	"/var/log/nvwan"
 #define TRANSFER_LOG		TRANSFER_LOG_DIR "/transfers.jsonl"
@@ -11,7 +11,7 @@
  * Keeps the entry of a job that runs as @attempt, so that it is logged even if its
  * supervisor or the machine dies. Returns a negative errno value on failure.
  */
-int transfer_log_hold(struct json_object *entry, const struct job *attempt);
+int transfer_log_hold(struct json_object *entry, const struct job_status *attempt);
 /* Appends a concluded entry. If it cannot, it warns, and leaves the entry to a sweep. */
 void transfer_log_add(struct json_object *entry, struct error *err);
 /*

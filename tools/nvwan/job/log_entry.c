@@ -11,6 +11,7 @@
 
 #include "job/log_entry.h"
 #include "lib/escape.h"
+#include "lib/store.h"
 
 /* FTP's replies for a transfer that is complete, and for one that was aborted. */
 #define FTP_COMPLETE	226
@@ -27,7 +28,7 @@ void transfer_entry_text(struct json_object *entry, const char *key, const char 
 	free(valid);
 }
 
-struct json_object *transfer_entry_new(const struct job *job)
+struct json_object *transfer_entry_new(const struct job_status *job)
 {
 	struct json_object *entry = must(json_object_new_object());
 	const struct passwd *user = getpwuid(job->uid);
@@ -51,7 +52,7 @@ struct json_object *transfer_entry_new(const struct job *job)
 	return entry;
 }
 
-void transfer_entry_update(struct json_object *entry, const struct job *job, uint64_t ended)
+void transfer_entry_update(struct json_object *entry, const struct job_status *job, uint64_t ended)
 {
 	char text[UNITS_TEXT_MAX];
 

@@ -3,17 +3,16 @@
 #define JOB_LOG_ENTRY_H
 
 #include "genl/job_status.h"
-#include "lib/store.h"
 
 /* An entry of the transfer log is a JSON object. Documentation/interfaces.rst has its keys. */
 #define TRANSFER_VERSION 1
 
 /* With what the kernel knows of a job that began at @job->started. */
-struct json_object *transfer_entry_new(const struct job *job);
+struct json_object *transfer_entry_new(const struct job_status *job);
 /* Any bytes, as valid UTF-8. An empty text is left out. */
 void transfer_entry_text(struct json_object *entry, const char *key, const char *text);
 /* The counts and times so far. */
-void transfer_entry_update(struct json_object *entry, const struct job *job, uint64_t ended);
+void transfer_entry_update(struct json_object *entry, const struct job_status *job, uint64_t ended);
 /* @error may be "". */
 void transfer_entry_conclude(struct json_object *entry, const char *result, const char *error);
 

@@ -8,7 +8,9 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "connect/connection.h"
 #include "job/log.h"
+#include "job/log_entry.h"
 #include "job/log_watch.h"
 #include "lib/sysfs.h"
 
@@ -186,7 +188,7 @@ static void put_login(struct json_object *entry)
 	transfer_entry_text(entry, "login", user ? user->pw_name : "");
 }
 
-static void hold(struct transfer_watch *watch, const struct job *job)
+static void hold(struct transfer_watch *watch, const struct job_status *job)
 {
 	watch->held_flushed = job->flushed;
 	watch->held_attempt = job->started;
@@ -195,7 +197,7 @@ static void hold(struct transfer_watch *watch, const struct job *job)
 	transfer_log_hold(watch->entry, job);
 }
 
-static struct json_object *new_entry(const struct copy_set *set, const struct job *job,
+static struct json_object *new_entry(const struct copy_set *set, const struct job_status *job,
 				     const char *label)
 {
 	static const char *const directions[2][2] = { { "local", "push" }, { "pull", "relay" } };
@@ -262,11 +264,12 @@ void transfer_prepare(struct transfer_watch *watch)
 
 void transfer_explain_unstarted(const struct transfer_watch *watch, struct error *outcome)
 {
-	uint64_t before = totals_sum_of_host(&watch->before, NULL).value[TOTAL_DIGEST_ERRORS], now;
+	uint64_t before = connection_sum_totals(&watch->before,
+						NULL).value[TOTAL_DIGEST_ERRORS], now;
 
 	if (outcome->code != -EIO && outcome->code != -EOPNOTSUPP)
 		return;
-	now = totals_of_host(NULL).value[TOTAL_DIGEST_ERRORS];
+	now = connection_totals(NULL).value[TOTAL_DIGEST_ERRORS];
 	name_damage(now - MIN(now, before), outcome);
 }
 
@@ -274,7 +277,7 @@ void transfer_log_unstarted(const struct copy_set *set, const struct job_file *f
 			    uint64_t asked_at, struct error *outcome)
 {
 	uint64_t now = MAX(realtime_usec(), asked_at);
-	const struct job job = {
+	const struct job_status job = {
 		.uid = getuid(), .started = asked_at, .elapsed = now - asked_at, .fetches = fetches,
 	};
 	struct json_object *entry = new_entry(set, &job, file->label);
@@ -311,7 +314,7 @@ void transfer_follow(struct transfer_watch *watch, const struct copy_set *set,
 void transfer_end(struct transfer_watch *watch, const struct copy_set *set, struct job_file *file,
 		  struct error *outcome)
 {
-	const struct job *job = &file->job;
+	const struct job_status *job = &file->job;
 	bool unfinished = job->state == NVWAN_COPY_STATE_RUNNING;
 
 	look(watch, set, file);

@@ -9,7 +9,6 @@
 
 #include "connect/redial.h"
 #include "copy/pair.h"
-#include "genl/totals.h"
 #include "job/outage.h"
 #include "job/remotes.h"
 
@@ -53,7 +52,7 @@ struct outage {
 
 static const char *link_nqn(const struct link *link)
 {
-	return link->redial.record.nqn;
+	return link->redial.conn.nqn;
 }
 
 static struct link *link_of(const struct outage *outage, const struct copy_end *end)
@@ -85,7 +84,7 @@ struct outage *outage_start(struct copy_set *set)
 			continue;
 		link = xzalloc(sizeof(*link));
 		link->recorded = redial_prepare(&link->redial, end->nqn);
-		link->seen = totals_of_host(&link->redial.record);
+		link->seen = connection_totals(&link->redial.conn);
 		link->advanced = link->seen;
 		link->next = outage->links;
 		outage->links = link;
@@ -204,7 +203,7 @@ static int check_exported(struct link *link, bool fetches, struct error *err)
 	return error_set(err, -ENOENT, "the export %s was removed at its target", link_nqn(link));
 }
 
-void outage_judge(struct outage *outage, const struct job *job, struct error *stop)
+void outage_judge(struct outage *outage, const struct job_status *job, struct error *stop)
 {
 	uint64_t now = monotonic_usec(), done = job->written + job->verified;
 	bool advanced = done > outage->furthest || job->paused || job->tidying;
@@ -214,7 +213,7 @@ void outage_judge(struct outage *outage, const struct job *job, struct error *st
 	outage->judged_at = now;
 	outage->furthest = MAX(outage->furthest, done);
 	for (struct link *link = outage->links; link && !stop->code; link = link->next) {
-		struct totals totals = totals_of_host(&link->redial.record);
+		struct totals totals = connection_totals(&link->redial.conn);
 
 		if (totals.value[TOTAL_PEER_CLOSES] > link->seen.value[TOTAL_PEER_CLOSES] &&
 		    (!link->down || now < link->down_since + AFTERMATH))
@@ -230,10 +229,8 @@ void outage_judge(struct outage *outage, const struct job *job, struct error *st
 /* "nvwan disconnect" removes the record, which the kernel's giving up does not. */
 static bool link_was_lost(const struct link *link)
 {
-	struct strlist records = record_names();
-	bool dismissed = link->recorded && !strlist_has(&records, link_nqn(link));
+	bool dismissed = link->recorded && !connection_is_recorded(link_nqn(link));
 
-	strlist_free(&records);
 	return !dismissed && link->down_at && monotonic_usec() < link->down_at + AFTERMATH;
 }
 

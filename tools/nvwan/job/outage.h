@@ -20,7 +20,7 @@ void outage_note_stall(struct outage *outage);
  * Call it a few times a second, after outage_watch(). Sets @stop if waiting is of no use or not
  * safe: the export was deleted, damage persists, or a lane without digests has come.
  */
-void outage_judge(struct outage *outage, const struct job *job, struct error *stop);
+void outage_judge(struct outage *outage, const struct job_status *job, struct error *stop);
 
 /* After a job failed: whether a pair did so because its device was lost in an outage. */
 bool outage_took_device(struct outage *outage);

@@ -14,7 +14,7 @@
 #define SECONDS_MAX	(1000 * 3600)
 #define ERASE_TO_END	"\033[K"
 
-static uint64_t recent_rate(struct copy_progress *progress, const struct job *job)
+static uint64_t recent_rate(struct copy_progress *progress, const struct job_status *job)
 {
 	double usec = job->elapsed - progress->elapsed;
 	double keep = MEMORY_USEC / (MEMORY_USEC + usec);
@@ -47,7 +47,7 @@ static int line_width(void)
 	return !ioctl(STDERR_FILENO, TIOCGWINSZ, &size) && size.ws_col ? size.ws_col - 1 : 79;
 }
 
-void copy_progress_show(const struct job *job, const char *waiting, void *context)
+void copy_progress_show(const struct job_status *job, const char *waiting, void *context)
 {
 	char done_text[UNITS_TEXT_MAX], total[UNITS_TEXT_MAX], speed[UNITS_TEXT_MAX];
 	struct copy_progress *progress = context;

@@ -13,7 +13,7 @@ struct copy_progress {
 };
 
 /* @context is the struct copy_progress. */
-void copy_progress_show(const struct job *job, const char *waiting, void *context);
+void copy_progress_show(const struct job_status *job, const char *waiting, void *context);
 void copy_progress_erase(const struct copy_progress *progress);
 
 #endif

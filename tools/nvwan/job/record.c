@@ -118,7 +118,7 @@ int job_file_save(const struct job_file *file)
 {
 	struct json_object *root = must(json_object_new_object());
 	struct json_object *warnings = must(json_object_new_array());
-	const struct job *job = &file->job;
+	const struct job_status *job = &file->job;
 	char path[PATH_MAX];
 
 	store_put_number(root, "version", JOB_VERSION);

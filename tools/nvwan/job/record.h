@@ -14,7 +14,7 @@
  * reboot, or until NVWAN_COPY_RESULTS_MAX later jobs have ended.
  */
 struct job_file {
-	struct job job;
+	struct job_status job;
 	char source[PATH_MAX];		/* or the list */
 	char destination[PATH_MAX];	/* "" for a list */
 	char label[JOB_LABEL_MAX + 1];

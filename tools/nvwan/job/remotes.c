@@ -9,62 +9,20 @@
 #include <unistd.h>
 
 #include "job/remotes.h"
+#include "lib/file.h"
 #include "lib/sysfs.h"
-#include "nvme/blockdev.h"
-
-/* The byte of a device that copies lock. Its offset spells "nvwan", and is no one else's. */
-#define ANNOUNCE_BYTE	0x6e7677616eLL
+#include "nvme/remote.h"
 
 struct copy_remote {
-	struct copy_url url;	/* its NSID aside */
-	struct connection conn;
+	struct url url;	/* its NSID aside */
+	struct connect_result result;
 };
 
 struct copy_use {
 	char *nqn;
-	int fd;		/* from record_join(), until the set leaves */
+	int fd;		/* from connection_join(), until the set leaves */
 	bool joined;	/* false for a caller who may not connect */
 };
-
-bool copy_remote_controller(dev_t dev, struct controller *ctrl)
-{
-	char name[NAME_MAX + 1], device[CONTROLLER_NAME_MAX], nqn[sizeof(ctrl->nqn)];
-	struct controller_list ctrls;
-	bool found = false;
-
-	if (blockdev_name(blockdev_disk(dev), name) || !str_starts(name, "nvme") ||
-	    sysfs_read(nqn, sizeof(nqn), "/sys/block/%s/device/subsysnqn", name))
-		return false;
-	ctrls = controller_list_of(nqn);
-	for (size_t i = 0; i < ctrls.count && !found; i++) {
-		struct strlist disks = controller_disks(ctrls.item[i].name);
-
-		for (size_t j = 0; j < disks.count && !found; j++) {
-			controller_disk_device(disks.item[j], device);
-			found = !strcmp(device, name);
-		}
-		strlist_free(&disks);
-		*ctrl = ctrls.item[i];
-	}
-	free(ctrls.item);
-	return found;
-}
-
-uint32_t copy_remote_nsid(dev_t dev)
-{
-	dev_t disk = blockdev_disk(dev);
-	uint64_t nsid;
-
-	return sysfs_read_u64(&nsid, BLOCKDEV_DIR "/nsid", major(disk), minor(disk)) ? 0 : nsid;
-}
-
-/* Returns the type of lock that the call leaves in its argument. */
-static short lock_byte(int fd, int command, short type)
-{
-	struct flock lock = { .l_type = type, .l_start = ANNOUNCE_BYTE, .l_len = 1 };
-
-	return fcntl(fd, command, &lock) ? F_UNLCK : lock.l_type;
-}
 
 /* The lock belongs to the open file, so a job keeps it after its supervisor is killed. */
 void copy_remote_announce(const struct copy_end *end)
@@ -72,29 +30,19 @@ void copy_remote_announce(const struct copy_end *end)
 	bool reads = (fcntl(end->fd, F_GETFL) & O_ACCMODE) == O_RDONLY;
 
 	if (end->namespace && copy_end_is_device(end))
-		lock_byte(end->fd, F_OFD_SETLK, reads ? F_RDLCK : F_WRLCK);
+		file_lock_byte(end->fd, REMOTE_JOB_BYTE, reads ? F_RDLCK : F_WRLCK, false);
 }
 
 void copy_remote_withdraw(const struct copy_end *end)
 {
 	if (copy_end_is_device(end))
-		lock_byte(end->fd, F_OFD_SETLK, F_UNLCK);
-}
-
-bool copy_remote_is_announced(const char *device)
-{
-	int fd = open(device, O_RDONLY | O_CLOEXEC);
-	bool announced = fd >= 0 && lock_byte(fd, F_OFD_GETLK, F_WRLCK) != F_UNLCK;
-
-	if (fd >= 0)
-		close(fd);
-	return announced;
+		file_lock_byte(end->fd, REMOTE_JOB_BYTE, F_UNLCK, false);
 }
 
 /* A file system without locks lets it pass. */
 int copy_claim_file(const struct copy_end *end, struct error *err)
 {
-	if (lock_byte(end->fd, F_OFD_SETLK, F_WRLCK) == F_UNLCK &&
+	if (file_lock_byte(end->fd, REMOTE_JOB_BYTE, F_WRLCK, false) &&
 	    (errno == EAGAIN || errno == EACCES))
 		return error_set(err, -EBUSY, "destination %s is in use by another program or copy",
 				 end->name);
@@ -116,10 +64,10 @@ void copy_remote_place(struct copy_end *end)
 	dev_t dev = copy_end_device(end);
 	struct controller ctrl;
 
-	if (!copy_remote_controller(dev, &ctrl))
+	if (!remote_controller(dev, &ctrl))
 		return;
 	str_copy(end->nqn, ctrl.nqn, sizeof(end->nqn));
-	end->nsid = copy_remote_nsid(dev);
+	end->nsid = remote_nsid(dev);
 	end->diskseq = disk_sequence(dev);
 	if (!end->namespace && blockdev_identity(blockdev_disk(dev), identity))
 		end->namespace = xstrdup(identity);
@@ -135,7 +83,7 @@ char *copy_remote_find(const char *identity)
 	return blockdev_find(identity, "nvme");
 }
 
-static bool same_subsystem(const struct copy_url *a, const struct copy_url *b)
+static bool same_subsystem(const struct url *a, const struct url *b)
 {
 	return !strcmp(a->transport, b->transport) && !strcasecmp(a->host, b->host) &&
 	       (a->port ?: FABRIC_PORT_DEFAULT) == (b->port ?: FABRIC_PORT_DEFAULT) &&
@@ -152,7 +100,7 @@ static bool use_connection(struct copy_remotes *remotes, const char *nqn)
 			return false;
 	use = array_append(&remotes->uses, &remotes->use_count, sizeof(*use));
 	use->nqn = xstrdup(nqn);
-	use->fd = record_join(nqn);
+	use->fd = connection_join(nqn);
 	use->joined = use->fd >= 0;
 	return true;
 }
@@ -167,18 +115,18 @@ static int remote_connect(struct copy_remote *remote, struct connect_options opt
 	options.fabric.port = remote->url.port;
 	options.fabric.nqn = remote->url.nqn;
 	options.temporary = true;
-	return connect_run(&options, &remote->conn, err);
+	return connect_run(&options, &remote->result, err);
 }
 
-static int pick_device(const struct connection *conn, struct copy_end *end, struct error *err)
+static int pick_device(const struct connect_result *result, struct copy_end *end, struct error *err)
 {
-	const struct strlist *devices = &conn->devices;
+	const struct strlist *devices = &result->devices;
 	char nsids[128] = "";
 
 	for (size_t i = 0; i < devices->count; i++) {
 		size_t used = strlen(nsids);
 		struct stat st;
-		uint32_t nsid = stat(devices->item[i], &st) ? 0 : copy_remote_nsid(st.st_rdev);
+		uint32_t nsid = stat(devices->item[i], &st) ? 0 : remote_nsid(st.st_rdev);
 
 		if (end->url->nsid ? nsid == end->url->nsid : devices->count == 1) {
 			end->path = xstrdup(devices->item[i]);
@@ -217,7 +165,7 @@ static int end_connect(struct copy_remotes *remotes, struct copy_end *end,
 		if (ret)
 			return ret;
 	}
-	return pick_device(&remote->conn, end, err);
+	return pick_device(&remote->result, end, err);
 }
 
 int copy_remotes_connect(struct copy_remotes *remotes, struct copy_set *set,
@@ -242,7 +190,7 @@ static int end_join(struct copy_remotes *remotes, const struct copy_end *end, bo
 	int ret = 0;
 
 	for (size_t i = 0; !ret && i < stack.count; i++)
-		if (copy_remote_controller(stack.item[i], &ctrl) &&
+		if (remote_controller(stack.item[i], &ctrl) &&
 		    use_connection(remotes, ctrl.nqn))
 			ret = connect_protect(ctrl.nqn, digests, err);
 	free(stack.item);
@@ -286,7 +234,7 @@ void copy_remotes_release(struct copy_remotes *remotes, struct error *err)
 		free(use->nqn);
 	}
 	for (size_t i = 0; i < remotes->count; i++)
-		connection_free(&remotes->item[i].conn);
+		connect_result_free(&remotes->item[i].result);
 	free(remotes->uses);
 	free(remotes->item);
 	*remotes = (struct copy_remotes){};

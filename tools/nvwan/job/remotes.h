@@ -4,7 +4,6 @@
 
 #include "connect/connect.h"
 #include "copy/copy.h"
-#include "nvme/controller.h"
 
 /* The connections that a set uses. All zeroes is none. */
 struct copy_remotes {
@@ -32,7 +31,6 @@ void copy_remotes_release(struct copy_remotes *remotes, struct error *err);
 /* While an open end is announced, other copies leave its connection alone. */
 void copy_remote_announce(const struct copy_end *end);
 void copy_remote_withdraw(const struct copy_end *end);
-bool copy_remote_is_announced(const char *device);
 
 /* Keeps other copies from a destination file, until the job has drained. */
 int copy_claim_file(const struct copy_end *end, struct error *err);
@@ -43,10 +41,5 @@ void copy_remote_place(struct copy_end *end);
 bool copy_end_is_gone(const struct copy_end *end);
 /* The path of the NVMe disk or partition with that identity, or NULL. Free it. */
 char *copy_remote_find(const char *identity);
-
-/* Finds a fabrics controller of the disk that @dev is part of. False for a local one. */
-bool copy_remote_controller(dev_t dev, struct controller *ctrl);
-/* 0 if it is no part of a namespace. */
-uint32_t copy_remote_nsid(dev_t dev);
 
 #endif

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "job/log.h"
-#include "job/outage.h"
 #include "job/supervisor.h"
 #include "steer/steer.h"
 
@@ -31,9 +30,9 @@ static void publish(struct supervisor *sup)
 /* Sends a command about the job, and takes in the answer. */
 static int ask(struct supervisor *sup, int command, struct error *err)
 {
-	struct job reports[NVWAN_COPY_JOB_PAIRS_MAX], *job = &sup->file.job;
+	struct job_status reports[NVWAN_COPY_JOB_PAIRS_MAX], *job = &sup->file.job;
 	size_t count = sup->ops->feeds ? 0 : sup->set->count;
-	int ret = job_request(&sup->client, command, job, reports, count, err);
+	int ret = engine_request(&sup->client, command, job, reports, count, err);
 
 	if (!ret)
 		sup->ops->absorb(sup, reports);
@@ -77,12 +76,12 @@ static int release_job(struct supervisor *sup, struct error *err)
 
 static int open_client(struct supervisor *sup, struct error *err)
 {
-	int ret = job_client_open(&sup->client, err);
+	int ret = engine_open(&sup->client, err);
 
 	if (!ret && sup->ops->feeds)
 		ret = netlink_join(&sup->client.events, NVWAN_COPY_MCGRP_BATCHES, err);
 	if (ret)
-		job_client_close(&sup->client);
+		engine_close(&sup->client);
 	return ret;
 }
 
@@ -103,7 +102,7 @@ int supervisor_start(struct supervisor *sup, struct error *err)
 	ret = copy_create_destinations(set, err) ?: start_with_new_id(sup, err);
 	if (ret) {
 		copy_remove_created(set);
-		job_client_close(&sup->client);
+		engine_close(&sup->client);
 		return ret;
 	}
 	sup->outage = outage_start(set);
@@ -135,7 +134,7 @@ static void stop_for(struct supervisor *sup, enum watchdog_verdict verdict)
 /* Shows the job, and sleeps. Returns whether it is to stop. */
 static bool tick(struct supervisor *sup)
 {
-	const struct job *job = &sup->file.job;
+	const struct job_status *job = &sup->file.job;
 
 	if (sup->progress)
 		sup->progress(job, sup->file.waiting, sup->context);
@@ -144,30 +143,30 @@ static bool tick(struct supervisor *sup)
 	stop_for(sup, watchdog_check(&sup->watchdog, job->elapsed, job_work(job),
 				     job->paused || job->tidying));
 	outage_judge(sup->outage, job, &sup->stop);
-	if (!sup->stop.code && (job_sleep(&sup->client, sup->cancel_fd, TICK_USEC) ||
+	if (!sup->stop.code && (engine_sleep(&sup->client, sup->cancel_fd, TICK_USEC) ||
 				job_file_wish(sup->claim) == JOB_WISH_CANCEL))
 		error_set(&sup->stop, -ECANCELED, "cancelled");
 	return sup->stop.code;
 }
 
-static bool has_unflushed(const struct job *job)
+static bool has_unflushed(const struct job_status *job)
 {
 	return job->state == NVWAN_COPY_STATE_RUNNING && job->flushed < job->written;
 }
 
-static bool is_draining(const struct job *job)
+static bool is_draining(const struct job_status *job)
 {
 	return job->draining;
 }
 
-static int wait_briefly(struct supervisor *sup, bool (*busy)(const struct job *job),
+static int wait_briefly(struct supervisor *sup, bool (*busy)(const struct job_status *job),
 			struct error *err)
 {
 	uint64_t deadline = monotonic_usec() + DRAIN_USEC;
 	int ret = 0;
 
 	while (!ret && busy(&sup->file.job) && monotonic_usec() < deadline) {
-		job_sleep(&sup->client, -1, DRAIN_USEC / 20);
+		engine_sleep(&sup->client, -1, DRAIN_USEC / 20);
 		ret = ask(sup, NVWAN_COPY_CMD_JOB_GET, err);
 	}
 	return ret;
@@ -196,7 +195,8 @@ static struct steer *start_steering(const struct copy_set *set)
 }
 
 /* Whether the job was held back since @before. Below its cap, more lanes may still help. */
-static bool is_held(const struct copy_set *set, const struct job *before, const struct job *job)
+static bool is_held(const struct copy_set *set, const struct job_status *before,
+		    const struct job_status *job)
 {
 	uint64_t rate = job_rate((double)job_work(job) - job_work(before),
 				 job->elapsed - before->elapsed);
@@ -205,16 +205,18 @@ static bool is_held(const struct copy_set *set, const struct job *before, const 
 }
 
 /* Returns whether the job will end too soon for another lane of its own. */
-static bool adjust_leash(struct supervisor *sup)
+static bool adjust_gate(struct supervisor *sup)
 {
-	const struct job *job = &sup->file.job;
+	const struct job_status *job = &sup->file.job;
 	uint64_t all = job->total * (1 + sup->set->verify), done = job->written + job->verified;
 
-	return leash_adjust(&sup->leash, all > done ? all - done : 0, job_work(job), job->elapsed);
+	return lane_gate_adjust(&sup->gate, all > done ? all - done : 0, job_work(job),
+				job->elapsed);
 }
 
 /* Idle time alone would miss a capped push, which goes on reading after its link has died. */
-static bool is_stalled(const struct job *before, const struct job *job, uint64_t *moved_at)
+static bool is_stalled(const struct job_status *before, const struct job_status *job,
+		       uint64_t *moved_at)
 {
 	if (job->paused || job_work(job) != job_work(before))
 		*moved_at = job->elapsed;
@@ -224,12 +226,12 @@ static bool is_stalled(const struct job *before, const struct job *job, uint64_t
 static int follow_attempt(struct supervisor *sup, struct error *err)
 {
 	struct steer *steer = start_steering(sup->set);
-	struct job *job = &sup->file.job, steered = *job;
+	struct job_status *job = &sup->file.job, steered = *job;
 	uint64_t moved_at = job->elapsed;
 	int ret = 0;
 
 	while (!ret && is_running(sup)) {
-		bool ending = adjust_leash(sup);
+		bool ending = adjust_gate(sup);
 
 		/* Other jobs' events wake this loop too. */
 		if (job->elapsed - steered.elapsed >= TICK_USEC / 2) {
@@ -257,7 +259,7 @@ static int follow_attempt(struct supervisor *sup, struct error *err)
 static bool await_devices(struct supervisor *sup, struct error *err)
 {
 	uint64_t limit = monotonic_usec() + sup->outage_max;
-	struct job *job = &sup->file.job;
+	struct job_status *job = &sup->file.job;
 	char text[UNITS_TEXT_MAX];
 	int ret;
 
@@ -283,14 +285,14 @@ static int start_again(struct supervisor *sup, struct error *err)
 {
 	sup->attempt_at = monotonic_usec();
 	/* The module may have been unloaded meanwhile. */
-	job_client_close(&sup->client);
+	engine_close(&sup->client);
 	return open_client(sup, err) ?: sup->ops->submit(sup, sup->file.job.id, err) ?:
 	       release_job(sup, err);
 }
 
 static bool prepare_next_attempt(struct supervisor *sup, struct error *err)
 {
-	struct job *job = &sup->file.job;
+	struct job_status *job = &sup->file.job;
 
 	if (!sup->stop.code && job->state == NVWAN_COPY_STATE_FAILED &&
 	    outage_took_device(sup->outage)) {
@@ -308,7 +310,7 @@ static bool prepare_next_attempt(struct supervisor *sup, struct error *err)
 
 int supervisor_run(struct supervisor *sup, struct error *err)
 {
-	struct job *job = &sup->file.job;
+	struct job_status *job = &sup->file.job;
 	int ret = follow_attempt(sup, err);
 
 	while (!ret && prepare_next_attempt(sup, err))
@@ -336,5 +338,5 @@ void supervisor_end(struct supervisor *sup, const struct error *outcome, bool se
 	if (sup->claim >= 0)
 		close(sup->claim);
 	outage_stop(sup->outage);
-	job_client_close(&sup->client);
+	engine_close(&sup->client);
 }

@@ -3,14 +3,14 @@
 #define JOB_SUPERVISOR_H
 
 #include "connect/lane_gate.h"
-#include "copy/copy.h"
 #include "genl/engine.h"
 #include "job/log_watch.h"
-#include "job/record.h"
+#include "job/outage.h"
 #include "job/watchdog.h"
 
 #define SUPERVISOR_OUTAGE_MAX (3600 * USEC_PER_SEC)
 
+struct fetch;
 struct supervisor;
 
 /* What differs between a copy and a fetch. An attempt is one job in the kernel. */
@@ -22,7 +22,7 @@ struct supervisor_ops {
 	/* Before it may write; or NULL. */
 	int (*release)(struct supervisor *sup, struct error *err);
 	/* Turns the kernel's word on the attempt, in the job file, into one on the job. */
-	void (*absorb)(struct supervisor *sup, const struct job *reports);
+	void (*absorb)(struct supervisor *sup, const struct job_status *reports);
 	/* At every event and tick. Returns whether the attempt is to be cancelled. */
 	bool (*follow)(struct supervisor *sup, struct error *err);
 	/* An outage has ended the attempt. Afterwards the client is not to be used. */
@@ -42,17 +42,17 @@ struct supervisor {
 	struct fetch *fetch;	/* for those of a fetch */
 	struct copy_set *set;
 	struct watchdog watchdog;
-	struct leash leash;
+	struct lane_gate gate;
 	uint64_t outage_max;	/* microseconds of trying to get a lost device back */
 	int cancel_fd;		/* cancels the job once it can be read; or -1 */
 	/* Called a few times a second; or NULL. */
-	void (*progress)(const struct job *job, const char *waiting, void *context);
+	void (*progress)(const struct job_status *job, const char *waiting, void *context);
 	void *context;
 
 	/* How far it has come. The job's ID is 0 if it never started. The caller sets the label. */
 	struct job_file file;
 
-	struct job_client client;
+	struct engine client;
 	struct outage *outage;
 	struct transfer_watch transfer;
 	struct error stop;	/* why the supervisor ended the job */

@@ -11,7 +11,7 @@
 
 /* Each take_*() moves *@at past its part, and returns what is wrong or NULL. */
 
-static const char *take_transport(const char **at, struct copy_url *url)
+static const char *take_transport(const char **at, struct url *url)
 {
 	static const char *const schemes[] = { "nvme+tcp://", "nvme+rdma://" };
 
@@ -67,7 +67,7 @@ static uint32_t take_number(const char **at, uint32_t max)
 	return value <= max && (!**at || **at == '/') ? value : 0;
 }
 
-static const char *take_host(const char **at, struct copy_url *url)
+static const char *take_host(const char **at, struct url *url)
 {
 	bool bracket = take_char(at, '[');
 	const char *fault = take_text(at, bracket ? "]/" : ":/", url->host, sizeof(url->host));
@@ -88,7 +88,7 @@ static const char *take_host(const char **at, struct copy_url *url)
 	return url->port ? NULL : "its port is not a number from 1 to 65535";
 }
 
-static const char *take_nqn(const char **at, struct copy_url *url)
+static const char *take_nqn(const char **at, struct url *url)
 {
 	const char *fault = NULL;
 
@@ -97,7 +97,7 @@ static const char *take_nqn(const char **at, struct copy_url *url)
 	return fault ?: *url->nqn ? NULL : "/NQN must follow its host";
 }
 
-static const char *take_nsid(const char **at, struct copy_url *url)
+static const char *take_nsid(const char **at, struct url *url)
 {
 	if (!take_char(at, '/') || !**at)
 		return NULL;
@@ -108,16 +108,16 @@ static const char *take_nsid(const char **at, struct copy_url *url)
 	return **at ? "nothing may follow its NSID" : NULL;
 }
 
-bool copy_is_url(const char *text)
+bool is_url(const char *text)
 {
 	return !strncasecmp(text, "nvme", 4) && str_starts(text + strcspn(text, ":/"), "://");
 }
 
-int copy_url_parse(const char *text, struct copy_url *url, struct error *err)
+int url_parse(const char *text, struct url *url, struct error *err)
 {
 	const char *at = text, *fault;
 
-	*url = (struct copy_url){};
+	*url = (struct url){};
 	if (strpbrk(text, "?#"))
 		fault = "it takes no query or fragment: write ? as %3F and # as %23";
 	else

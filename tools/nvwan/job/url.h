@@ -5,7 +5,7 @@
 #include "lib/error.h"
 
 /* nvme+TRANSPORT://HOST[:PORT]/NQN[/NSID], decoded. */
-struct copy_url {
+struct url {
 	char transport[8];
 	char host[256];		/* without brackets */
 	char nqn[256];
@@ -14,7 +14,7 @@ struct copy_url {
 };
 
 /* Whether @text is meant as a URL, valid or not. */
-bool copy_is_url(const char *text);
-int copy_url_parse(const char *text, struct copy_url *url, struct error *err);
+bool is_url(const char *text);
+int url_parse(const char *text, struct url *url, struct error *err);
 
 #endif

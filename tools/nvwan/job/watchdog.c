@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "job/watchdog.h"
+#include "lib/util.h"
 
 static void add_sample(struct watchdog *dog, uint64_t elapsed, uint64_t bytes)
 {

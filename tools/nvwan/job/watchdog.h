@@ -2,7 +2,9 @@
 #ifndef JOB_WATCHDOG_H
 #define JOB_WATCHDOG_H
 
-#include "lib/util.h"
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
 
 #define WATCHDOG_SAMPLES 16
 

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 
 #include "lib/acl.h"
+#include "lib/util.h"
 
 #define ACL_HEAD	sizeof(struct posix_acl_xattr_header)
 #define ACL_NAMED	(ACL_USER | ACL_GROUP)
@@ -18,11 +19,11 @@
 
 bool acl_is_posix(const char *name)
 {
-	return !strcmp(name, DATASET_ACL_ACCESS) || !strcmp(name, DATASET_ACL_DEFAULT);
+	return !strcmp(name, ACL_ACCESS_XATTR) || !strcmp(name, ACL_DEFAULT_XATTR);
 }
 
 /* Gives entry @number in this machine's byte order, or false if there is none. */
-static bool acl_entry(const struct dataset_xattr *acl, size_t number,
+static bool acl_entry(const struct xattr *acl, size_t number,
 		      struct posix_acl_xattr_entry *entry)
 {
 	size_t at = ACL_HEAD + number * sizeof(*entry);
@@ -37,7 +38,7 @@ static bool acl_entry(const struct dataset_xattr *acl, size_t number,
 }
 
 /* Each tag is one bit, and the kernel wants the tags in rising order. */
-bool acl_is_valid(const struct dataset_xattr *acl)
+bool acl_is_valid(const struct xattr *acl)
 {
 	struct posix_acl_xattr_entry entry;
 	unsigned int seen = 0, last = 0;
@@ -62,7 +63,7 @@ bool acl_is_valid(const struct dataset_xattr *acl)
 }
 
 /* The rights that all entries with one of @tags have, or @otherwise if there are none. */
-static unsigned int acl_common(const struct dataset_xattr *acl, unsigned int tags,
+static unsigned int acl_common(const struct xattr *acl, unsigned int tags,
 			       unsigned int otherwise)
 {
 	struct posix_acl_xattr_entry entry;
@@ -74,7 +75,7 @@ static unsigned int acl_common(const struct dataset_xattr *acl, unsigned int tag
 	return rights == ~0U ? otherwise : rights;
 }
 
-uint16_t acl_full_mode(const struct dataset_xattr *acl, uint16_t mode)
+uint16_t acl_full_mode(const struct xattr *acl, uint16_t mode)
 {
 	return (mode & ~ACCESSPERMS) | acl_common(acl, ACL_USER_OBJ, 0) << 6 |
 	       acl_common(acl, ACL_MASK, acl_common(acl, ACL_GROUP_OBJ, 0)) << 3 |
@@ -82,7 +83,7 @@ uint16_t acl_full_mode(const struct dataset_xattr *acl, uint16_t mode)
 }
 
 /* Without the ACL, a named user counts as the group or as others, and a named group as others. */
-uint16_t acl_narrow_mode(const struct dataset_xattr *acl, uint16_t mode)
+uint16_t acl_narrow_mode(const struct xattr *acl, uint16_t mode)
 {
 	unsigned int group = acl_common(acl, ACL_USER | ACL_GROUP_OBJ | ACL_MASK, 0);
 	bool names = acl_common(acl, ACL_NAMED, ~0U) != ~0U;
@@ -91,7 +92,7 @@ uint16_t acl_narrow_mode(const struct dataset_xattr *acl, uint16_t mode)
 	return (acl_full_mode(acl, mode) & ~0077) | group << 3 | others;
 }
 
-char *acl_text(const struct dataset_xattr *acl)
+char *acl_text(const struct xattr *acl)
 {
 	static const char *const tags[] = { "user", "user", "group", "group", "mask", "other" };
 	struct posix_acl_xattr_entry entry;
@@ -123,7 +124,7 @@ struct nfs4_entry {
 };
 
 /* Reads the entry at *@at, which is in XDR, and moves past it. */
-static bool nfs4_next(const struct dataset_xattr *acl, size_t *at, struct nfs4_entry *entry)
+static bool nfs4_next(const struct xattr *acl, size_t *at, struct nfs4_entry *entry)
 {
 	const char *bytes = acl->value;
 	uint32_t words[4];
@@ -147,7 +148,7 @@ static bool nfs4_is_for(const struct nfs4_entry *entry, const char *who)
  * The first entry that names a right decides it. The group or others keep a right only if it is
  * allowed to all of them before it is denied to anybody who might be one of them.
  */
-static unsigned int nfs4_rights(const struct dataset_xattr *acl, bool group)
+static unsigned int nfs4_rights(const struct xattr *acl, bool group)
 {
 	uint32_t allowed = 0, denied = 0;
 	struct nfs4_entry entry;
@@ -168,7 +169,7 @@ static unsigned int nfs4_rights(const struct dataset_xattr *acl, bool group)
 }
 
 /* An ACL in a form that is not known here leaves only the owner's rights. */
-uint16_t acl_foreign_mode(const struct dataset_xattr *acl, uint16_t mode)
+uint16_t acl_foreign_mode(const struct xattr *acl, uint16_t mode)
 {
 	uint16_t kept = ~0077;
 

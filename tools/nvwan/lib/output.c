@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Prints one description of a result as text or as JSON. */
 #include <errno.h>
-#include <inttypes.h>
 #include <json.h>
 #include <stdlib.h>
 #include <string.h>

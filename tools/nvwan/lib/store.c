@@ -5,10 +5,12 @@
 #include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "lib/store.h"
+#include "lib/sysfs.h"
 
 const char *store_text(struct json_object *object, const char *key)
 {
@@ -35,6 +37,34 @@ void store_put_flag(struct json_object *object, const char *key, bool flag)
 	json_object_object_add(object, key, must(json_object_new_boolean(flag)));
 }
 
+void store_list(struct json_object *object, const char *key, struct strlist *list)
+{
+	struct json_object *array = json_object_object_get(object, key);
+
+	if (!json_object_is_type(array, json_type_array))
+		return;
+	for (size_t i = 0; i < json_object_array_length(array); i++)
+		strlist_add(list,
+			    json_object_get_string(json_object_array_get_idx(array, i)) ?: "");
+}
+
+void store_put_list(struct json_object *object, const char *key, const struct strlist *list)
+{
+	struct json_object *array = must(json_object_new_array());
+
+	for (size_t i = 0; i < list->count; i++)
+		json_object_array_add(array, must(json_object_new_string(list->item[i])));
+	json_object_object_add(object, key, array);
+}
+
+struct json_object *store_new(unsigned int version)
+{
+	struct json_object *root = must(json_object_new_object());
+
+	store_put_number(root, "version", version);
+	return root;
+}
+
 struct json_object *store_seconds(uint64_t usec)
 {
 	char exact[32];
@@ -53,6 +83,22 @@ int store_read(const char *path, struct json_object **root)
 	*root = json_object_from_fd(fd);
 	close(fd);
 	return 0;
+}
+
+struct strlist store_names(const char *directory)
+{
+	struct strlist files = sysfs_list("%s", directory), names = {};
+
+	for (size_t i = 0; i < files.count; i++) {
+		char *suffix = strrchr(files.item[i], '.');
+
+		if (suffix && !strcmp(suffix, ".json")) {
+			*suffix = '\0';
+			strlist_add(&names, files.item[i]);
+		}
+	}
+	strlist_free(&files);
+	return names;
 }
 
 int store_sync_name(const char *path)

@@ -18,6 +18,11 @@ uint64_t store_number(struct json_object *object, const char *key);
 void store_put_text(struct json_object *object, const char *key, const char *text);
 void store_put_number(struct json_object *object, const char *key, uint64_t number);
 void store_put_flag(struct json_object *object, const char *key, bool flag);
+/* An array of strings. Reading adds to @list. */
+void store_list(struct json_object *object, const char *key, struct strlist *list);
+void store_put_list(struct json_object *object, const char *key, const struct strlist *list);
+/* A new object that has only its "version". */
+struct json_object *store_new(unsigned int version);
 
 /* A number of seconds that is printed exactly. */
 struct json_object *store_seconds(uint64_t usec);
@@ -26,6 +31,8 @@ struct json_object *store_seconds(uint64_t usec);
 
 /* *@root is NULL if the file holds no JSON. */
 int store_read(const char *path, struct json_object **root);
+/* The names of the JSON files in a directory, without ".json". */
+struct strlist store_names(const char *directory);
 /* Makes a directory just below one of the two above, and that one. */
 int store_make_directory(const char *path, unsigned int mode);
 /* Replaces the file atomically by what @fill writes. With @durable it is on disk at the return. */

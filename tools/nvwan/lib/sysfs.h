@@ -7,6 +7,8 @@
 /* The unit of a block device's size there. */
 #define SYSFS_SECTOR_SIZE 512
 
+/* printf format of a block device's directory, for its major and minor number. */
+#define BLOCKDEV_DIR "/sys/dev/block/%u:%u"
 #define NVMET_ROOT "/sys/kernel/config/nvmet"
 
 /*

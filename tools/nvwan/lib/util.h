@@ -9,6 +9,7 @@
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
 #define __printf(string, first) __attribute__((__format__(printf, string, first)))
 
+#define NSEC_PER_SEC	1000000000LL
 #define USEC_PER_MSEC	1000ULL
 #define USEC_PER_SEC	1000000ULL
 

@@ -14,10 +14,12 @@
 #include <unistd.h>
 #include <uuid.h>
 
-#include "job/remotes.h"
+#include "lib/file.h"
 #include "lib/sysfs.h"
 #include "nvme/backing.h"
 #include "nvme/blockdev.h"
+#include "nvme/loop.h"
+#include "nvme/remote.h"
 
 #define LUSTRE_SUPER_MAGIC	0x0bd00bd0
 #define GPFS_SUPER_MAGIC	0x47504653
@@ -87,7 +89,7 @@ static bool is_remote(dev_t dev)
 {
 	struct controller ctrl;
 
-	return blockdev_disk(dev) == dev && copy_remote_controller(dev, &ctrl);
+	return blockdev_disk(dev) == dev && remote_controller(dev, &ctrl);
 }
 
 static void add_namespace(struct search *search, dev_t dev, const char *name)
@@ -104,7 +106,6 @@ static void add_namespace(struct search *search, dev_t dev, const char *name)
 /* A file system claims its devices. So does a copy, which also locks its destination. */
 static bool may_hold_file_system(dev_t dev)
 {
-	struct flock lock = { .l_type = F_RDLCK };
 	int fd = blockdev_open(dev, O_RDONLY | O_EXCL);
 	bool claimed = fd == -EBUSY;
 
@@ -112,7 +113,7 @@ static bool may_hold_file_system(dev_t dev)
 		fd = blockdev_open(dev, O_RDONLY);
 	if (fd < 0)
 		return claimed;
-	claimed = claimed && (fcntl(fd, F_OFD_GETLK, &lock) || lock.l_type == F_UNLCK);
+	claimed = claimed && !file_is_locked(fd, 0, 0, F_RDLCK);
 	close(fd);
 	return claimed;
 }
@@ -169,7 +170,7 @@ static void search_device(struct search *search, dev_t top)
 		search->backing->stateful |= !only_maps(dev);
 		if (is_remote(dev))
 			add_namespace(search, dev, name);
-		else if (!sysfs_read(path, sizeof(path), "/sys/block/%s/loop/backing_file", name))
+		else if (loop_backing(dev, path))
 			search_path(search, path);
 	}
 	free(stack.item);

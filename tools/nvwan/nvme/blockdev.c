@@ -10,9 +10,10 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-#include "lib/sysfs.h"
+#include "lib/file.h"
 #include "nvme/blockdev.h"
 #include "nvme/loop.h"
+#include "nvme/nvmet.h"
 
 /* Deeper than any real stack of devices. */
 #define STACK_DEPTH_MAX 16
@@ -107,8 +108,7 @@ static void stack_add(struct blockdev_stack *stack, dev_t dev, int depth)
 	disk = blockdev_disk(dev);
 	if (disk != dev) {
 		stack_add(stack, disk, depth + 1);
-	} else if (!sysfs_read(backing, sizeof(backing), BLOCKDEV_DIR "/loop/backing_file",
-			       major(dev), minor(dev))) {
+	} else if (loop_backing(dev, backing)) {
 		stack_add(stack, device_at(backing), depth + 1);
 	} else {
 		below = sysfs_list(BLOCKDEV_DIR "/slaves", major(dev), minor(dev));
@@ -170,21 +170,16 @@ static bool rests_on(dev_t upper, dev_t lower)
 	return found;
 }
 
-/* Two volumes on one loop device are apart, but how two loop devices are divided is not known. */
-static bool share_an_image(const struct blockdev_stack *a, const struct blockdev_stack *b)
-{
-	for (size_t i = 0; i < a->count; i++)
-		for (size_t j = 0; j < b->count; j++)
-			if (a->item[i] != b->item[j] && loops_share_bytes(a->item[i], b->item[j]))
-				return true;
-	return false;
-}
-
 bool blockdev_overlap(dev_t a, dev_t b)
 {
 	struct blockdev_stack one = blockdev_stack(a), other = blockdev_stack(one.count ? b : 0);
-	bool overlap = blockdev_stacks_overlap(&one, &other) || share_an_image(&one, &other);
+	struct loop_images one_images = loop_images(one.item, one.count);
+	struct loop_images other_images = loop_images(other.item, other.count);
+	bool overlap = blockdev_stacks_overlap(&one, &other) ||
+		       loop_images_overlap(&one_images, &other_images);
 
+	free(one_images.item);
+	free(other_images.item);
 	free(one.item);
 	free(other.item);
 	return overlap;
@@ -265,44 +260,22 @@ static void find_holder(dev_t dev, struct blockdev_use *use)
 	strlist_free(&all);
 }
 
-/* What an enabled namespace serves. */
-static bool namespace_stat(const char *nqn, const char *nsid, struct stat *served)
+static bool serves(const struct stat *served, const struct stat *st)
 {
-	char path[PATH_MAX];
-
-	if (!sysfs_is("1", NVMET_ROOT "/subsystems/%s/namespaces/%s/enable", nqn, nsid))
-		return false;
-	sysfs_read(path, sizeof(path), NVMET_ROOT "/subsystems/%s/namespaces/%s/device_path",
-		   nqn, nsid);
-	return !stat(path, served);
-}
-
-static bool namespace_serves(const char *nqn, const char *nsid, const struct stat *st)
-{
-	struct stat served;
-
-	if (!namespace_stat(nqn, nsid, &served))
-		return false;
 	if (S_ISBLK(st->st_mode))
-		return S_ISBLK(served.st_mode) && blockdev_overlap(served.st_rdev, st->st_rdev);
-	return same_inode(&served, st);
+		return S_ISBLK(served->st_mode) && blockdev_overlap(served->st_rdev, st->st_rdev);
+	return served->st_mode && same_inode(served, st);
 }
 
 bool blockdev_exported(const struct stat *st, char nqn[NAME_MAX + 1])
 {
-	struct strlist nqns = sysfs_list(NVMET_ROOT "/subsystems");
+	struct nvmet_namespaces all = nvmet_namespaces(NULL);
 
 	*nqn = '\0';
-	for (size_t i = 0; i < nqns.count && !*nqn; i++) {
-		struct strlist nsids = sysfs_list(NVMET_ROOT "/subsystems/%s/namespaces",
-						  nqns.item[i]);
-
-		for (size_t j = 0; j < nsids.count && !*nqn; j++)
-			if (namespace_serves(nqns.item[i], nsids.item[j], st))
-				str_copy(nqn, nqns.item[i], NAME_MAX + 1);
-		strlist_free(&nsids);
-	}
-	strlist_free(&nqns);
+	for (size_t i = 0; i < all.count && !*nqn; i++)
+		if (serves(&all.item[i].st, st))
+			str_copy(nqn, all.item[i].nqn, NAME_MAX + 1);
+	free(all.item);
 	return *nqn;
 }
 

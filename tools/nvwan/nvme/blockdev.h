@@ -7,15 +7,8 @@
 
 #include "lib/error.h"
 
-/* printf format of a block device's directory, for its major and minor number. */
-#define BLOCKDEV_DIR "/sys/dev/block/%u:%u"
 #define BLOCKDEV_IDENTITY_MAX 1024
 #define BLOCKDEV_USE_TEXT_MAX (PATH_MAX + 32)
-
-static inline bool same_inode(const struct stat *a, const struct stat *b)
-{
-	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
-}
 
 /* The kernel's name for it, as in "nvme0n1p2". */
 int blockdev_name(dev_t dev, char name[NAME_MAX + 1]);

@@ -9,10 +9,10 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 #include <uuid.h>
 
+#include "lib/child.h"
 #include "lib/sysfs.h"
 #include "nvme/controller.h"
 
@@ -212,6 +212,19 @@ void controller_disk_device(const char *disk, char device[CONTROLLER_NAME_MAX])
 		str_copy(device, disk, CONTROLLER_NAME_MAX);
 }
 
+void controller_devices(const char *name, struct strlist *paths)
+{
+	char path[sizeof("/dev/") + CONTROLLER_NAME_MAX];
+	struct strlist disks = controller_disks(name);
+
+	for (size_t i = 0; i < disks.count; i++) {
+		controller_disk_device(disks.item[i], stpcpy(path, "/dev/"));
+		if (!strlist_has(paths, path))
+			strlist_add(paths, path);
+	}
+	strlist_free(&disks);
+}
+
 static int admin_command(const char *name, struct nvme_admin_cmd *command, struct error *err)
 {
 	char path[sizeof("/dev/") + CONTROLLER_NAME_MAX];
@@ -352,19 +365,14 @@ int controller_delete_all(const struct strlist *names, struct error *err)
 	int ret = 0;
 
 	for (size_t i = 1; i < names->count; i++) {
-		children[i] = fork();
+		children[i] = child_start(&(struct child_setup){});
 		if (!children[i])
 			_exit(!!controller_delete(names->item[i], err));
 	}
-	/* Whatever a child left is done again here, where its failure can be told. */
-	for (size_t i = 0; i < names->count; i++) {
-		int status = -1;
-
-		while (children[i] > 0 && waitpid(children[i], &status, 0) < 0 && errno == EINTR)
-			continue;
-		if (status)
+	/* What a child has not done is done again here, where its failure can be told. */
+	for (size_t i = 0; i < names->count; i++)
+		if (child_wait(children[i]))
 			ret = controller_delete(names->item[i], err) ?: ret;
-	}
 	free(children);
 	return ret;
 }

@@ -56,6 +56,9 @@ struct disk_traffic controller_traffic(const struct strlist *disks);
 /* The name of the block device that is reached through @disk. */
 void controller_disk_device(const char *disk, char device[CONTROLLER_NAME_MAX]);
 
+/* Adds the paths of its block devices, except those that @paths has. */
+void controller_devices(const char *name, struct strlist *paths);
+
 /* Asks the target for its active namespaces, in order. Free @nsids. */
 int controller_namespaces(const char *name, uint32_t **nsids, size_t *count, struct error *err);
 /* Asks the target what the namespace is now. @text is "" if it has no UUID. */

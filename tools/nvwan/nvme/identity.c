@@ -12,6 +12,7 @@
 #include "lib/sysfs.h"
 #include "nvme/blockdev.h"
 #include "nvme/fabric.h"
+#include "nvme/loop.h"
 
 static uint64_t number_of(dev_t dev, const char *file)
 {
@@ -52,8 +53,7 @@ static char *identity_from_backing_file(dev_t dev, dev_t *file_system)
 	char path[PATH_MAX];
 	struct statx st;
 
-	if (sysfs_read(path, sizeof(path), BLOCKDEV_DIR "/loop/backing_file", major(dev),
-		       minor(dev)) ||
+	if (!loop_backing(dev, path) ||
 	    statx(AT_FDCWD, path, 0, STATX_TYPE | STATX_INO | STATX_BTIME, &st) ||
 	    !S_ISREG(st.stx_mode))
 		return NULL;

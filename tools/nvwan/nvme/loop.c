@@ -3,31 +3,56 @@
 #include <stdlib.h>
 #include <sys/sysmacros.h>
 
+#include "lib/file.h"
 #include "lib/sysfs.h"
-#include "nvme/blockdev.h"
 #include "nvme/loop.h"
 
-bool loop_image(dev_t dev, struct loop_image *image)
+bool loop_backing(dev_t dev, char path[PATH_MAX])
 {
-	unsigned int high = major(dev), low = minor(dev);
+	return !sysfs_read(path, PATH_MAX, BLOCKDEV_DIR "/loop/backing_file", major(dev),
+			   minor(dev));
+}
+
+static bool loop_image(dev_t dev, struct loop_image *image)
+{
 	uint64_t sectors;
 
-	if (sysfs_read(image->path, sizeof(image->path), BLOCKDEV_DIR "/loop/backing_file", high,
-		       low) ||
-	    stat(image->path, &image->st) || !S_ISREG(image->st.st_mode))
+	if (!loop_backing(dev, image->path) || stat(image->path, &image->st) ||
+	    !S_ISREG(image->st.st_mode))
 		return false;
-	sysfs_read_u64(&image->start, BLOCKDEV_DIR "/loop/offset", high, low);
-	sysfs_read_u64(&sectors, BLOCKDEV_DIR "/size", high, low);
+	sysfs_read_u64(&image->start, BLOCKDEV_DIR "/loop/offset", major(dev), minor(dev));
+	sysfs_read_u64(&sectors, BLOCKDEV_DIR "/size", major(dev), minor(dev));
 	image->end = image->start + sectors * SYSFS_SECTOR_SIZE;
+	image->loop = dev;
 	return true;
 }
 
-bool loops_share_bytes(dev_t a, dev_t b)
+struct loop_images loop_images(const dev_t *devices, size_t count)
 {
-	struct loop_image one, other;
+	struct loop_images images = { .item = xzalloc(count * sizeof(*images.item)) };
 
-	return loop_image(a, &one) && loop_image(b, &other) && same_inode(&one.st, &other.st) &&
-	       one.start < other.end && other.start < one.end;
+	for (size_t i = 0; i < count; i++)
+		images.count += loop_image(devices[i], &images.item[images.count]);
+	return images;
+}
+
+/* Two volumes on one loop device are apart, but how two loop devices are divided is not known. */
+bool loop_images_overlap(const struct loop_images *a, const struct loop_images *b)
+{
+	for (const struct loop_image *one = a->item; one < a->item + a->count; one++)
+		for (const struct loop_image *other = b->item; other < b->item + b->count; other++)
+			if (one->loop != other->loop && same_inode(&one->st, &other->st) &&
+			    one->start < other->end && other->start < one->end)
+				return true;
+	return false;
+}
+
+bool loop_images_have(const struct loop_images *images, const struct stat *file)
+{
+	for (size_t i = 0; i < images->count; i++)
+		if (same_inode(&images->item[i].st, file))
+			return true;
+	return false;
 }
 
 struct strlist loops_over(const struct stat *file)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Steps in nvmet's configfs tree, and their undoing. */
+/* Reads nvmet's configfs tree, and changes it in steps that can be undone. */
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -29,6 +29,39 @@ struct nvmet_undo {
 	char *path;
 	char *value;	/* to write back; NULL to remove the path */
 };
+
+static void add_namespaces(struct nvmet_namespaces *all, const char *nqn)
+{
+	struct strlist nsids = sysfs_list(NVMET_NAMESPACE, nqn, "");
+
+	for (size_t i = 0; i < nsids.count; i++) {
+		struct nvmet_namespace *ns = array_append(&all->item, &all->count, sizeof(*ns));
+
+		str_copy(ns->nqn, nqn, sizeof(ns->nqn));
+		str_copy(ns->nsid, nsids.item[i], sizeof(ns->nsid));
+		ns->enabled = sysfs_is("1", NVMET_NAMESPACE "/enable", nqn, ns->nsid);
+		sysfs_read(ns->path, sizeof(ns->path), NVMET_NAMESPACE "/device_path", nqn,
+			   ns->nsid);
+		if (ns->enabled)
+			stat(ns->path, &ns->st);
+	}
+	strlist_free(&nsids);
+}
+
+struct nvmet_namespaces nvmet_namespaces(const char *nqn)
+{
+	struct nvmet_namespaces all = {};
+	struct strlist nqns = {};
+
+	if (nqn)
+		add_namespaces(&all, nqn);
+	else
+		nqns = sysfs_list(NVMET_SUBSYSTEM, "");
+	for (size_t i = 0; i < nqns.count; i++)
+		add_namespaces(&all, nqns.item[i]);
+	strlist_free(&nqns);
+	return all;
+}
 
 static bool find_mark(const char *path, char mark[PATH_MAX])
 {

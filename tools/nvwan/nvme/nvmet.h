@@ -2,6 +2,9 @@
 #ifndef NVME_NVMET_H
 #define NVME_NVMET_H
 
+#include <limits.h>
+#include <sys/stat.h>
+
 #include "lib/error.h"
 #include "lib/sysfs.h"
 
@@ -12,6 +15,22 @@
 
 /* The model name by which a subsystem is known to be nvwan's. */
 #define NVMET_MODEL	"nvwan"
+
+struct nvmet_namespace {
+	char nqn[NAME_MAX + 1];
+	char nsid[NAME_MAX + 1];	/* as its directory spells it */
+	char path[PATH_MAX];		/* of the device or file that it serves */
+	struct stat st;			/* of that path; all zeroes unless it is being served */
+	bool enabled;
+};
+
+struct nvmet_namespaces {
+	struct nvmet_namespace *item;
+	size_t count;
+};
+
+/* Those of one subsystem, or with NULL of all, whoever made them. Free the item. */
+struct nvmet_namespaces nvmet_namespaces(const char *nqn);
 
 /*
  * Changes to nvmet's configuration that stand or fall together. After the

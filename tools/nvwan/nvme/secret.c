@@ -1,52 +1,40 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Reads DH-HMAC-CHAP secrets from files. */
 #include <ctype.h>
+#include <endian.h>
 #include <errno.h>
+#include <resolv.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <zlib.h>
 
 #include "nvme/secret.h"
 
 #define PREFIX		"DHHC-1:"
 #define HEAD_LENGTH	(sizeof(PREFIX "00:") - 1)
 #define FILE_MAX	4096
-#define BASE64		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
-#define CRC_POLYNOMIAL	0xedb88320
-/* What any bytes leave in the register when their own CRC-32 follows them. */
-#define CRC_RESIDUE	0xdebb20e3
-
-static uint32_t crc_add(uint32_t crc, uint8_t byte)
-{
-	crc ^= byte;
-	for (int bit = 0; bit < 8; bit++)
-		crc = crc >> 1 ^ (crc & 1 ? CRC_POLYNOMIAL : 0);
-	return crc;
-}
 
 /* A key of 32, 48 or 64 bytes, and its CRC. nvmet would check only when a host connects. */
 static bool key_is_sound(const char *base64, size_t length)
 {
-	uint32_t crc = UINT32_MAX, pending = 0;
-	unsigned int bits = 0, bytes = 0;
+	char *text = must(strndup(base64, length));
+	uint8_t key[SECRET_MAX];
+	uint32_t crc;
+	int size = b64_pton(text, key, sizeof(key)) - sizeof(crc);
 
-	for (size_t i = 0; i < length; i++) {
-		pending = pending << 6 | (strchr(BASE64, base64[i]) - &BASE64[0]);
-		bits += 6;
-		if (bits >= 8) {
-			bits -= 8;
-			crc = crc_add(crc, pending >> bits);
-			bytes++;
-		}
-	}
-	return (bytes == 36 || bytes == 52 || bytes == 68) && crc == CRC_RESIDUE;
+	free(text);
+	if (size != 32 && size != 48 && size != 64)
+		return false;
+	memcpy(&crc, key + size, sizeof(crc));
+	return le32toh(crc) == crc32(0, key, size);
 }
 
 /* Returns what is wrong with the @length bytes at @text, which a NUL follows, or NULL. */
 static const char *secret_parse(char *text, size_t length, char secret[SECRET_MAX])
 {
 	char *end = text + length;
-	size_t digits;
 
 	if (str_starts(text, BYTE_ORDER_MARK))
 		text += strlen(BYTE_ORDER_MARK);
@@ -60,9 +48,8 @@ static const char *secret_parse(char *text, size_t length, char secret[SECRET_MA
 	    !str_starts(text, PREFIX "0") || !strchr("0123", text[HEAD_LENGTH - 2]) ||
 	    text[HEAD_LENGTH - 1] != ':')
 		return "does not hold a secret as 'nvme gen-dhchap-key' prints it";
-	digits = strspn(text + HEAD_LENGTH, BASE64);
-	if (strcmp(text + HEAD_LENGTH + digits, &"===:"[(digits + 3) % 4]) ||
-	    !key_is_sound(text + HEAD_LENGTH, digits))
+	if (end[-1] != ':' || strpbrk(text, " \t\n\v\f\r") ||
+	    !key_is_sound(text + HEAD_LENGTH, end - text - HEAD_LENGTH - 1))
 		return "holds a damaged secret, or more than one";
 	str_copy(secret, text, SECRET_MAX);
 	return NULL;

@@ -10,16 +10,15 @@
 #include <sys/ioctl.h>
 #include <sys/mount.h>
 #include <sys/sysmacros.h>
-#include <uapi/nvwan_smart.h>
 #include <unistd.h>
 #include <uuid.h>
+#include <uapi/nvwan_smart.h>
 
-#include "job/remotes.h"
-#include "lib/sysfs.h"
 #include "nvme/backing.h"
 #include "nvme/blockdev.h"
 #include "nvme/loop.h"
 #include "nvme/nvmet.h"
+#include "nvme/remote.h"
 #include "nvme/stamp.h"
 
 #define SECTOR_SIZE	512
@@ -127,11 +126,11 @@ static uint64_t changed_in_partition(dev_t dev, dev_t disk)
 static void mix_loop_files(struct stamp *stamp, dev_t dev)
 {
 	struct blockdev_stack stack = blockdev_stack(dev);
-	struct loop_image image;
+	struct loop_images images = loop_images(stack.item, stack.count);
 
-	for (size_t i = 0; i < stack.count; i++)
-		if (loop_image(stack.item[i], &image))
-			mix_file(stamp, &image.st);
+	for (size_t i = 0; i < images.count; i++)
+		mix_file(stamp, &images.item[i].st);
+	free(images.item);
 	free(stack.item);
 }
 
@@ -183,7 +182,7 @@ static bool get_smart(int fd, dev_t dev, struct smart_log *log)
 {
 	struct nvme_admin_cmd get = {
 		.opcode = ADMIN_GET_LOG,
-		.nsid = copy_remote_nsid(dev),
+		.nsid = remote_nsid(dev),
 		.addr = (uintptr_t)log,
 		.data_len = sizeof(*log),
 		.cdw10 = (sizeof(*log) / 4 - 1) << 16 | LOG_RETAIN_EVENT | LOG_SMART,

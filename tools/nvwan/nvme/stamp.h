@@ -2,7 +2,8 @@
 #ifndef NVME_STAMP_H
 #define NVME_STAMP_H
 
-#include "lib/util.h"
+#include <stdbool.h>
+#include <stdint.h>
 
 /* What tells, without reading it, whether a file or a drive has been written. */
 struct stamp {

@@ -6,8 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "job/remotes.h"
+#include "job/url.h"
 #include "nvme/blockdev.h"
+#include "nvme/remote.h"
 #include "serve/allow.h"
 #include "serve/managed.h"
 
@@ -60,7 +61,7 @@ static bool is_of_kept_connection(dev_t dev)
 {
 	struct controller ctrl;
 
-	return copy_remote_controller(dev, &ctrl) && keep_has(&connection_kind, ctrl.nqn);
+	return remote_controller(dev, &ctrl) && keep_has(&connection_kind, ctrl.nqn);
 }
 
 static bool allows_device(const struct strlist *patterns, dev_t dev)
@@ -168,7 +169,7 @@ static int pass_all(struct order *order, bool creates, struct error *err)
 
 	for (struct setting *at = order->item; !ret && at < order->item + order->count; at++)
 		if (at->key->flags & (KEY_PATH | KEY_SECRET) &&
-		    !(at->key->flags & KEY_URL && copy_is_url(at->value)))
+		    !(at->key->flags & KEY_URL && is_url(at->value)))
 			ret = pass_path(&fence, at, creates, err);
 	fence_free(&fence);
 	return ret;

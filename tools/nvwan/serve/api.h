@@ -2,7 +2,7 @@
 #ifndef SERVE_API_H
 #define SERVE_API_H
 
-#include "lib/error.h"
+#include <stddef.h>
 
 #define API_BODY_MAX 65536
 

@@ -5,6 +5,7 @@
 #include <sys/types.h>
 
 #include "lib/address.h"
+#include "lib/store.h"
 #include "serve/spec.h"
 
 #define CONFIG_DEFAULT		"/etc/nvwan/nvwan.conf"

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/store.h"
 #include "lib/sysfs.h"
 #include "serve/item.h"
 

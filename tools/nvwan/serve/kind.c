@@ -8,6 +8,7 @@
 #include "export/gateway.h"
 #include "genl/profile.h"
 #include "lib/sysfs.h"
+#include "serve/kind.h"
 #include "serve/spec.h"
 
 static unsigned int profile_parts(const struct order *order)

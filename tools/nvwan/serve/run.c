@@ -1,15 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Runs this program's commands for the service. */
 #include <errno.h>
-#include <fcntl.h>
-#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "job/ticket.h"
@@ -32,30 +29,16 @@ void serve_log(const char *format, ...)
 	free(text);
 }
 
-/* After a fork among threads, so only system calls. */
-static _Noreturn void become(char *const argv[], char *const envp[], int first_unused)
-{
-	sigset_t none;
-
-	closefrom(first_unused);
-	setsid();
-	signal(SIGPIPE, SIG_DFL);
-	sigemptyset(&none);
-	sigprocmask(SIG_SETMASK, &none, NULL);
-	execve("/proc/self/exe", argv, envp);
-	_exit(EXIT_FAILURE);
-}
-
 pid_t child_follow(void)
 {
 	static char *const argv[] = { "nvwan", "tune", "--follow", NULL };
-	pid_t parent = getpid(), pid = fork();
+	const struct child_setup setup = { .errors = STDERR_FILENO, .dies_with_parent = true };
+	pid_t pid = child_start(&setup);
 
 	if (pid)
 		return pid;
-	if (prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() != parent)
-		_exit(EXIT_FAILURE);
-	become(argv, environ, STDERR_FILENO + 1);
+	execv("/proc/self/exe", argv);
+	_exit(EXIT_FAILURE);
 }
 
 static void terminate(struct strlist *list)
@@ -68,7 +51,6 @@ static int run_into(const struct child *child, int out, int errors)
 	char *ticket = xasprintf(TICKET_VARIABLE "=%s", child->ticket ?: "");
 	struct strlist argv = {}, envp = {};
 	pid_t pid;
-	int ret;
 
 	strlist_add(&argv, "nvwan");
 	if (!child->text)
@@ -84,21 +66,18 @@ static int run_into(const struct child *child, int out, int errors)
 	terminate(&argv);
 	terminate(&envp);
 
-	pid = fork();
+	pid = child_start(&(struct child_setup){
+		.out = out, .errors = errors, .passed = child->ticket_fd,
+	});
 	if (!pid) {
-		dup2(out, STDOUT_FILENO);
-		dup2(errors, STDERR_FILENO);
-		if (child->ticket)
-			fcntl(dup2(child->ticket_fd, BACKGROUND_FD), F_SETFD, 0);
-		become(argv.item, envp.item, BACKGROUND_FD + !!child->ticket);
+		execve("/proc/self/exe", argv.item, envp.item);
+		_exit(EXIT_FAILURE);
 	}
-	ret = pid < 0 ? -errno : 0;
-	while (pid > 0 && waitpid(pid, NULL, 0) < 0 && errno == EINTR)
-		continue;
+	child_wait(pid);
 	strlist_free(&envp);
 	strlist_free(&argv);
 	free(ticket);
-	return ret;
+	return MIN(pid, 0);
 }
 
 static char *contents_of(int fd)

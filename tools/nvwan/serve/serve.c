@@ -119,7 +119,7 @@ int serve_run(const char *path, struct error *err)
 	sigprocmask(SIG_BLOCK, &signals, NULL);
 	signal(SIGPIPE, SIG_IGN);
 	/* As a container's first process, it also inherits the supervisors. */
-	background_forget_children();
+	child_reap_automatically();
 	ret = fabric_require_admin("serve", err) ?: claim_node(err) ?: keep_load(err) ?:
 	      read_first(&server, path, err) ?: module_load(NVWAN_FAMILY_NAME, err);
 	if (ret)

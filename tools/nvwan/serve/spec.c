@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Builds and compares orders, and turns them into command lines. */
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 

@@ -2,7 +2,6 @@
 #ifndef SERVE_SPEC_H
 #define SERVE_SPEC_H
 
-#include "lib/store.h"
 #include "serve/kind.h"
 
 #define ORDER_SETTINGS_MAX 2048

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "lib/store.h"
 #include "serve/spec.h"
 
 static int add_scalar(struct order *order, const char *name, struct json_object *value,

@@ -146,21 +146,15 @@ static void check_node(struct out *list, const char *interface, int nic_node, de
 
 static void check_exported_nodes(struct out *list, const char *interface, int nic_node)
 {
-	struct strlist nqns = sysfs_list(NVMET_SUBSYSTEM, "");
-	char path[PATH_MAX];
-	struct stat st;
+	struct nvmet_namespaces all = nvmet_namespaces(NULL);
 
-	for (size_t i = 0; i < nqns.count; i++) {
-		struct strlist nsids = sysfs_list(NVMET_NAMESPACE, nqns.item[i], "");
+	for (size_t i = 0; i < all.count; i++) {
+		const struct stat *st = &all.item[i].st;
 
-		for (size_t j = 0; j < nsids.count; j++)
-			if (!sysfs_read(path, sizeof(path), NVMET_NAMESPACE "/device_path",
-					nqns.item[i], nsids.item[j]) && !stat(path, &st))
-				check_node(list, interface, nic_node,
-					   S_ISBLK(st.st_mode) ? st.st_rdev : st.st_dev);
-		strlist_free(&nsids);
+		check_node(list, interface, nic_node,
+			   S_ISBLK(st->st_mode) ? st->st_rdev : st->st_dev);
 	}
-	strlist_free(&nqns);
+	free(all.item);
 }
 
 static void check_nodes(struct out *list, const char *interface, const struct evidence *evidence)

@@ -67,20 +67,10 @@ static void describe_recorded(struct out *list, const struct rail *rail, struct 
 
 static void describe_devices(struct out *out, const struct unshown *lanes)
 {
-	char device[CONTROLLER_NAME_MAX], path[sizeof("/dev/") + CONTROLLER_NAME_MAX];
 	struct strlist paths = {};
 
-	for (size_t i = 0; i < lanes->count; i++) {
-		struct strlist disks = controller_disks(lanes->item[i]->name);
-
-		for (size_t j = 0; j < disks.count; j++) {
-			controller_disk_device(disks.item[j], device);
-			snprintf(path, sizeof(path), "/dev/%s", device);
-			if (!strlist_has(&paths, path))
-				strlist_add(&paths, path);
-		}
-		strlist_free(&disks);
-	}
+	for (size_t i = 0; i < lanes->count; i++)
+		controller_devices(lanes->item[i]->name, &paths);
 	out_strlist(out, "devices", &paths);
 	strlist_free(&paths);
 }
@@ -88,9 +78,9 @@ static void describe_devices(struct out *out, const struct unshown *lanes)
 static void describe_connection(struct out *out, const char *nqn, struct unshown *rest,
 				struct error *err)
 {
-	struct record *record = xzalloc(sizeof(*record));
+	struct connection *conn = xzalloc(sizeof(*conn));
 	struct error failure = {};
-	int ret = record_load(nqn, record, &failure);
+	int ret = connection_load(nqn, conn, &failure);
 	struct out *rails;
 
 	if (ret && ret != -ENOENT)
@@ -98,20 +88,20 @@ static void describe_connection(struct out *out, const char *nqn, struct unshown
 	out_str(out, "nqn", nqn);
 	out_num(out, "lanes", rest->count, UNIT_COUNT);
 	if (!ret)
-		out_num(out, "wanted", record->lanes, UNIT_COUNT);
-	out_bool(out, "auto", !ret && record->automatic);
-	if (!ret && *record->trouble)
-		out_str(out, "trouble", record->trouble);
+		out_num(out, "wanted", conn->lanes, UNIT_COUNT);
+	out_bool(out, "auto", !ret && conn->automatic);
+	if (!ret && *conn->trouble)
+		out_str(out, "trouble", conn->trouble);
 	out_str(out, "digests", digest_state(nqn));
 	describe_devices(out, rest);
 
 	rails = out_list(out, "rails");
-	for (size_t i = 0; !ret && i < record->rail_count; i++)
-		describe_recorded(rails, &record->rails[i], rest);
+	for (size_t i = 0; !ret && i < conn->rail_count; i++)
+		describe_recorded(rails, &conn->rails[i], rest);
 	while (rest->count)
 		describe_rail(rails, rest->item[0], "", rest);
 	error_free(&failure);
-	free(record);
+	free(conn);
 }
 
 void show_rails(struct out *out, struct error *err)

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <stdio.h>
 
+#include "lib/util.h"
 #include "status/cpu_load.h"
 
 #define TICKS_MIN 20

@@ -2,7 +2,7 @@
 #ifndef STATUS_CPU_LOAD_H
 #define STATUS_CPU_LOAD_H
 
-#include "lib/util.h"
+#include <stddef.h>
 
 /* Each CPU's ticks since the boot. */
 struct cpu_load {

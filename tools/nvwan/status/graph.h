@@ -2,9 +2,9 @@
 #ifndef STATUS_GRAPH_H
 #define STATUS_GRAPH_H
 
+#include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
-
-#include "lib/util.h"
 
 #define GRAPH_SECONDS	24
 #define GRAPH_COLUMNS	80

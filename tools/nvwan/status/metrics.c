@@ -193,7 +193,7 @@ static void print_jobs(FILE *file, const struct job_views *jobs)
 					     metrics[m][1]);
 
 		for (size_t i = 0; i < jobs->count; i++) {
-			const struct job *job = &jobs->item[i].file.job;
+			const struct job_status *job = &jobs->item[i].file.job;
 			char *label = escape_label(jobs->item[i].file.label);
 
 			sample(&family, xasprintf("id=\"%u\",label=\"%s\"", job->id, label),

@@ -117,7 +117,7 @@ static int on_core_event(struct nlmsghdr *message, void *context)
 }
 
 /* The kernel knows only batches, so the counts and the result are the supervisor's. */
-static int print_fetch(struct monitor *mon, const struct job *job, struct job_view *view)
+static int print_fetch(struct monitor *mon, const struct job_status *job, struct job_view *view)
 {
 	struct job_control control = {};
 	struct error ignored = {};
@@ -136,8 +136,8 @@ static int print_fetch(struct monitor *mon, const struct job *job, struct job_vi
 static int on_job_event(struct nlmsghdr *message, void *context)
 {
 	struct job_view view = { .supervised = true };
-	struct job job;
-	int ret = job_parse(message, &job);
+	struct job_status job;
+	int ret = engine_parse(message, &job);
 
 	if (ret)
 		return ret;

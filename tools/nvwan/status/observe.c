@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "nvme/controller.h"
 #include "status/cpu_load.h"
 #include "status/observe.h"
 
@@ -87,7 +88,7 @@ static bool is_remote(const struct path_list *paths, const char *disk)
 
 static struct job_evidence job_evidence(const struct observation *seen, const struct job_view *view)
 {
-	const struct job *now = &view->attempt, *then = snapshot_attempt(&seen->first, now);
+	const struct job_status *now = &view->attempt, *then = snapshot_attempt(&seen->first, now);
 	struct job_evidence job = { .id = view->file.job.id, .max_rate = now->max_rate };
 	double span = then ? now->elapsed - then->elapsed : 0;
 

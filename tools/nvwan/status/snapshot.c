@@ -38,10 +38,11 @@ const struct account *snapshot_account(const struct snapshot *snapshot, uint32_t
 	return &none;
 }
 
-const struct job *snapshot_attempt(const struct snapshot *snapshot, const struct job *attempt)
+const struct job_status *snapshot_attempt(const struct snapshot *snapshot,
+					  const struct job_status *attempt)
 {
 	for (size_t i = 0; attempt->started && i < snapshot->jobs.count; i++) {
-		const struct job *then = &snapshot->jobs.item[i].attempt;
+		const struct job_status *then = &snapshot->jobs.item[i].attempt;
 
 		if (then->id == attempt->id && then->started == attempt->started)
 			return then;

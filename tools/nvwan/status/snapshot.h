@@ -22,7 +22,8 @@ void snapshot_free(struct snapshot *snapshot);
 /* All zeroes if it has no such account. */
 const struct account *snapshot_account(const struct snapshot *snapshot, uint32_t id);
 /* The job as it was then, if the kernel was on the same attempt. Or NULL. */
-const struct job *snapshot_attempt(const struct snapshot *snapshot, const struct job *attempt);
+const struct job_status *snapshot_attempt(const struct snapshot *snapshot,
+					  const struct job_status *attempt);
 
 void snapshot_describe(struct out *out, const struct snapshot *snapshot,
 		       enum nvwan_target_state target);

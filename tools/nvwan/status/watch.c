@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "status/graph.h"
+#include "status/snapshot.h"
 #include "status/watch.h"
 
 #define HOME_AND_CLEAR "\033[H\033[J"
@@ -61,7 +62,7 @@ static void draw_jobs(struct screen *screen, const struct snapshot *then,
 {
 	for (size_t i = 0; i < now->jobs.count; i++) {
 		const struct job_view *view = &now->jobs.item[i];
-		const struct job *job = &view->attempt, *old = snapshot_attempt(then, job);
+		const struct job_status *job = &view->attempt, *old = snapshot_attempt(then, job);
 		const struct job_file *file = &view->file;
 		double work = (double)job_work(job) - (old ? job_work(old) : 0);
 

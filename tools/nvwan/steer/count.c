@@ -36,55 +36,57 @@ unsigned int count_abandon(struct count_search *search)
 	return back;
 }
 
-static void rest(struct count_search *search, const struct view *view)
+static void rest(struct count_search *search, const struct sample *sample)
 {
-	search->rest_until = view->now + (REST << search->rests);
+	search->rest_until = sample->now + (REST << search->rests);
 	search->rests += search->rests < REST_DOUBLINGS;
 	search->trial = 0;
 	measure_afresh(search);
 }
 
-static unsigned int reject(struct count_search *search, const struct view *view)
+static unsigned int reject(struct count_search *search, const struct sample *sample)
 {
 	search->downward = search->trial > search->base;
-	rest(search, view);
+	rest(search, sample);
 	return search->base;
 }
 
-static unsigned int rails_in_use(const struct view *view)
+static unsigned int rails_in_use(const struct sample *sample)
 {
 	unsigned int count = 0;
 
-	for (size_t i = 0; i < view->rail_count; i++)
-		count += !view->rails[i].left;
+	for (size_t i = 0; i < sample->rail_count; i++)
+		count += !sample->rails[i].left;
 	return count ?: 1;
 }
 
 /* Trying fewer lanes costs their share of the rate, so what is known is not asked again. */
-static bool may_have_spare(const struct count_search *search, const struct view *view)
+static bool may_have_spare(const struct count_search *search, const struct sample *sample)
 {
-	return view->lane_count > rails_in_use(view) &&
-	       (view->lane_count > search->needed || search->base_rate < 0.8 * search->needed_rate);
+	return sample->lane_count > rails_in_use(sample) &&
+	       (sample->lane_count > search->needed ||
+		search->base_rate < 0.8 * search->needed_rate);
 }
 
-static unsigned int next_count(const struct count_search *search, const struct view *view)
+static unsigned int next_count(const struct count_search *search, const struct sample *sample)
 {
-	unsigned int count = view->lane_count, step;
+	unsigned int count = sample->lane_count, step;
 
-	if ((search->downward || count == LANES_MAX) && may_have_spare(search, view))
+	if ((search->downward || count == LANES_MAX) && may_have_spare(search, sample))
 		return count - (count / 4 ?: 1);
 	step = count < STEP_MAX ? count : STEP_MAX;
 	return count + step < LANES_MAX ? count + step : LANES_MAX;
 }
 
-static unsigned int begin_trial(struct count_search *search, const struct view *view, double rate)
+static unsigned int begin_trial(struct count_search *search, const struct sample *sample,
+				double rate)
 {
-	search->base = view->lane_count;
+	search->base = sample->lane_count;
 	search->base_rate = rate;
-	search->trial = next_count(search, view);
+	search->trial = next_count(search, sample);
 	measure_afresh(search);
 	if (search->trial == search->base)
-		rest(search, view);
+		rest(search, sample);
 	return search->trial;
 }
 
@@ -94,41 +96,42 @@ static double in_proportion(const struct count_search *search)
 	return search->base_rate * search->trial / search->base;
 }
 
-static unsigned int go_on_adding(struct count_search *search, const struct view *view, double rate)
+static unsigned int go_on_adding(struct count_search *search, const struct sample *sample,
+				 double rate)
 {
 	search->rests = 0;
 	search->downward = false;
 	search->needed = search->trial;
 	search->needed_rate = rate;
-	return begin_trial(search, view, rate);
+	return begin_trial(search, sample, rate);
 }
 
-static unsigned int judge(struct count_search *search, const struct view *view, double rate)
+static unsigned int judge(struct count_search *search, const struct sample *sample, double rate)
 {
 	bool added = search->trial > search->base;
 
 	if (!added && rate < search->base_rate * WORTH_DROPPING) {
 		search->needed = search->base;
 		search->needed_rate = search->base_rate;
-		return reject(search, view);
+		return reject(search, sample);
 	}
 	if (added && rate < search->base_rate * WORTH_ADDING)
-		return reject(search, view);
+		return reject(search, sample);
 	/* Less than half of the gain that was hoped for means that another limit is near. */
 	if (added && 2 * rate >= search->base_rate + in_proportion(search))
-		return go_on_adding(search, view, rate);
+		return go_on_adding(search, sample, rate);
 	search->rests = 0;
 	search->downward = !added;
-	rest(search, view);
+	rest(search, sample);
 	return 0;
 }
 
 /* While the path is the limit, the engine keeps its window full. */
-static bool window_is_used(const struct tally *round, const struct view *view)
+static bool window_is_used(const struct tally *round, const struct sample *sample)
 {
 	double in_flight = (double)round->waited / round->elapsed;
 
-	return round->commands && 2 * in_flight * round->bytes / round->commands >= view->window;
+	return round->commands && 2 * in_flight * round->bytes / round->commands >= sample->window;
 }
 
 /* Lanes that carry their full share at once need no second look. */
@@ -140,10 +143,10 @@ static bool is_plain_gain(const struct count_search *search, double rate)
 	       rate >= search->base_rate + 0.7 * hoped;
 }
 
-static unsigned int end_round(struct count_search *search, const struct view *view)
+static unsigned int end_round(struct count_search *search, const struct sample *sample)
 {
 	double rate = tally_rate(&search->round), last = search->last_rate;
-	bool used = window_is_used(&search->round, view);
+	bool used = window_is_used(&search->round, sample);
 
 	search->round = (struct tally){};
 	search->last_rate = rate;
@@ -155,47 +158,47 @@ static unsigned int end_round(struct count_search *search, const struct view *vi
 	if (is_plain_gain(search, rate)) {
 		double full = in_proportion(search);
 
-		return go_on_adding(search, view, rate > full ? rate : full);
+		return go_on_adding(search, sample, rate > full ? rate : full);
 	}
 	/* Wait while the rate climbs, or while connect is still adding its lanes. */
-	if ((rate > last * WORTH_ADDING || view->lane_count != view->wanted) &&
+	if ((rate > last * WORTH_ADDING || sample->lane_count != sample->wanted) &&
 	    search->rounds < ROUNDS_MAX)
 		return 0;
 	/* Each errs towards leaving things as they are. */
 	if (search->trial)
-		return judge(search, view, (rate + last) / 2);
-	return begin_trial(search, view, rate > last ? rate : last);
+		return judge(search, sample, (rate + last) / 2);
+	return begin_trial(search, sample, rate > last ? rate : last);
 }
 
-static bool round_is_over(struct tally *round, const struct view *view)
+static bool round_is_over(struct tally *round, const struct sample *sample)
 {
-	round->elapsed += view->elapsed;
-	for (size_t i = 0; i < view->lane_count; i++)
-		tally_add(round, view, &view->lanes[i]);
-	return round->elapsed >= view_round(view) &&
+	round->elapsed += sample->elapsed;
+	for (size_t i = 0; i < sample->lane_count; i++)
+		tally_add(round, sample, &sample->lanes[i]);
+	return round->elapsed >= sample_round(sample) &&
 	       (round->commands >= ROUND_COMMANDS || round->elapsed >= ROUND_MAX);
 }
 
-unsigned int count_decide(struct count_search *search, const struct view *view, bool busy,
+unsigned int count_decide(struct count_search *search, const struct sample *sample, bool busy,
 			  bool held)
 {
-	if (!view->automatic) {
+	if (!sample->automatic) {
 		*search = (struct count_search){};
 		return 0;
 	}
-	if (busy || view->changed) {
+	if (busy || sample->changed) {
 		measure_afresh(search);
 		return 0;
 	}
 	/* Someone else has set the count. */
-	if (search->trial && view->wanted != search->trial)
+	if (search->trial && sample->wanted != search->trial)
 		count_abandon(search);
 	/* The target takes no more lanes, or the network is full. */
-	if (search->trial && view->lane_count != search->trial)
-		return reject(search, view);
-	if (held || view->capped || !view->window)
+	if (search->trial && sample->lane_count != search->trial)
+		return reject(search, sample);
+	if (held || sample->capped || !sample->window)
 		return count_abandon(search);
-	if (view->now < search->rest_until || !round_is_over(&search->round, view))
+	if (sample->now < search->rest_until || !round_is_over(&search->round, sample))
 		return 0;
-	return end_round(search, view);
+	return end_round(search, sample);
 }

@@ -26,7 +26,7 @@ struct count_search {
  * Returns the number of lanes to change to, or 0. @busy: the last change is
  * still being made. @held: something other than the lanes limits the job.
  */
-unsigned int count_decide(struct count_search *search, const struct view *view, bool busy,
+unsigned int count_decide(struct count_search *search, const struct sample *sample, bool busy,
 			  bool held);
 /* Ends a trial without a verdict. Returns the count to go back to, or 0. */
 unsigned int count_abandon(struct count_search *search);

@@ -35,63 +35,63 @@ static uint64_t silence_limit(uint64_t rtt)
 	return USEC_PER_SEC + 4 * rtt;
 }
 
-static unsigned int count_lanes(const struct view *view, size_t rail, bool only_live)
+static unsigned int count_lanes(const struct sample *sample, size_t rail, bool only_live)
 {
 	unsigned int count = 0;
 
-	for (size_t i = 0; i < view->lane_count; i++)
-		count += view->lanes[i].rail == rail && (view->lanes[i].live || !only_live);
+	for (size_t i = 0; i < sample->lane_count; i++)
+		count += sample->lanes[i].rail == rail && (sample->lanes[i].live || !only_live);
 	return count;
 }
 
-static bool is_silent(const struct health *health, const struct view *view, size_t rail)
+static bool is_silent(const struct health *health, const struct sample *sample, size_t rail)
 {
-	return health->rails[rail].silent >= silence_limit(view->rails[rail].rtt);
+	return health->rails[rail].silent >= silence_limit(sample->rails[rail].rtt);
 }
 
 /* Of the other rails that work, the one that carries the most; or NULL. */
-static const struct rail_health *best_other(const struct health *health, const struct view *view,
-					    size_t rail)
+static const struct rail_health *best_other(const struct health *health,
+					    const struct sample *sample, size_t rail)
 {
 	const struct rail_health *best = NULL;
 
-	for (size_t i = 0; i < view->rail_count; i++)
-		if (i != rail && count_lanes(view, i, true) && !is_silent(health, view, i) &&
+	for (size_t i = 0; i < sample->rail_count; i++)
+		if (i != rail && count_lanes(sample, i, true) && !is_silent(health, sample, i) &&
 		    (!best || health->rails[i].round.bytes > best->round.bytes))
 			best = &health->rails[i];
 	return best;
 }
 
-static void observe_rail(struct rail_health *rail, const struct view *view, size_t index)
+static void observe_rail(struct rail_health *rail, const struct sample *sample, size_t index)
 {
 	struct tally news = {};
 
-	for (size_t i = 0; i < view->lane_count; i++) {
-		const struct view_lane *lane = &view->lanes[i];
+	for (size_t i = 0; i < sample->lane_count; i++) {
+		const struct sample_lane *lane = &sample->lanes[i];
 
 		if (lane->rail != index || !lane->live)
 			continue;
-		tally_add(&news, view, lane);
-		tally_add(&rail->round, view, lane);
+		tally_add(&news, sample, lane);
+		tally_add(&rail->round, sample, lane);
 		rail->sent += lane->commands + lane->bytes_sent / SEGMENT_BYTES;
 	}
-	rail->round.elapsed += view->elapsed;
-	rail->resent += view->rails[index].retransmits;
-	rail->silent = news.waited && !news.commands ? rail->silent + view->elapsed : 0;
+	rail->round.elapsed += sample->elapsed;
+	rail->resent += sample->rails[index].retransmits;
+	rail->silent = news.waited && !news.commands ? rail->silent + sample->elapsed : 0;
 }
 
-static void observe(struct health *health, const struct view *view)
+static void observe(struct health *health, const struct sample *sample)
 {
-	if (view->changed)
+	if (sample->changed)
 		memset(health->lanes, 0, sizeof(health->lanes));
-	health->round.elapsed += view->elapsed;
-	for (size_t i = 0; i < view->lane_count; i++) {
-		health->lanes[i].round.elapsed += view->elapsed;
-		tally_add(&health->lanes[i].round, view, &view->lanes[i]);
-		tally_add(&health->round, view, &view->lanes[i]);
+	health->round.elapsed += sample->elapsed;
+	for (size_t i = 0; i < sample->lane_count; i++) {
+		health->lanes[i].round.elapsed += sample->elapsed;
+		tally_add(&health->lanes[i].round, sample, &sample->lanes[i]);
+		tally_add(&health->round, sample, &sample->lanes[i]);
 	}
-	for (size_t i = 0; i < view->rail_count; i++)
-		observe_rail(&health->rails[i], view, i);
+	for (size_t i = 0; i < sample->rail_count; i++)
+		observe_rail(&health->rails[i], sample, i);
 }
 
 /* By Little's law, which also counts the commands that have not come back. */
@@ -119,12 +119,12 @@ static bool holds_up(const struct health *health, const struct tally *own,
 	       latency(own) > 2 * health_patience(rtt);
 }
 
-static enum remedy_kind rail_fault(const struct health *health, const struct view *view,
+static enum remedy_kind rail_fault(const struct health *health, const struct sample *sample,
 				   size_t index)
 {
 	const struct rail_health *rail = &health->rails[index];
-	const struct rail_health *other = best_other(health, view, index);
-	uint64_t rtt = view->rails[index].rtt;
+	const struct rail_health *other = best_other(health, sample, index);
+	uint64_t rtt = sample->rails[index].rtt;
 
 	if (!other)
 		return REMEDY_NONE;
@@ -137,23 +137,23 @@ static enum remedy_kind rail_fault(const struct health *health, const struct vie
 }
 
 /* A dead rail is the challenge's to find: its lanes then reconnect by themselves. */
-static bool awaits_challenge(const struct health *health, const struct view *view, size_t index)
+static bool awaits_challenge(const struct health *health, const struct sample *sample, size_t index)
 {
 	const struct rail_health *rail = &health->rails[index];
 
 	return !rail->round.commands && rail->silent &&
-	       rail->silent < 3 * health_patience(view->rails[index].rtt);
+	       rail->silent < 3 * health_patience(sample->rails[index].rtt);
 }
 
-static struct remedy judge_rails(struct health *health, const struct view *view)
+static struct remedy judge_rails(struct health *health, const struct sample *sample)
 {
 	struct remedy remedy = {};
 
-	for (size_t i = 0; i < view->rail_count; i++) {
+	for (size_t i = 0; i < sample->rail_count; i++) {
 		struct rail_health *rail = &health->rails[i];
-		enum remedy_kind fault = rail_fault(health, view, i);
+		enum remedy_kind fault = rail_fault(health, sample, i);
 
-		if (awaits_challenge(health, view, i))
+		if (awaits_challenge(health, sample, i))
 			continue;
 		rail->strikes = fault ? rail->strikes + 1 : 0;
 		if (rail->strikes >= STRIKES)
@@ -163,40 +163,40 @@ static struct remedy judge_rails(struct health *health, const struct view *view)
 }
 
 /* Against the other lanes of its rail. */
-static bool lane_holds_up(const struct health *health, const struct view *view, size_t index)
+static bool lane_holds_up(const struct health *health, const struct sample *sample, size_t index)
 {
-	size_t rail = view->lanes[index].rail, count = 0;
+	size_t rail = sample->lanes[index].rail, count = 0;
 	struct tally others = {};
 
-	for (size_t i = 0; i < view->lane_count; i++) {
-		if (i == index || view->lanes[i].rail != rail || !view->lanes[i].live)
+	for (size_t i = 0; i < sample->lane_count; i++) {
+		if (i == index || sample->lanes[i].rail != rail || !sample->lanes[i].live)
 			continue;
 		others.commands += health->lanes[i].round.commands;
 		others.bytes += health->lanes[i].round.bytes;
 		others.waited += health->lanes[i].round.waited;
 		count++;
 	}
-	return count && view->lanes[index].live && !awaits_challenge(health, view, rail) &&
-	       holds_up(health, &health->lanes[index].round, &others, view->rails[rail].rtt,
+	return count && sample->lanes[index].live && !awaits_challenge(health, sample, rail) &&
+	       holds_up(health, &health->lanes[index].round, &others, sample->rails[rail].rtt,
 			LANE_SHARE * others.bytes / count);
 }
 
-static struct remedy judge_lanes(struct health *health, const struct view *view)
+static struct remedy judge_lanes(struct health *health, const struct sample *sample)
 {
 	struct remedy remedy = {};
 
-	for (size_t i = 0; i < view->lane_count; i++) {
+	for (size_t i = 0; i < sample->lane_count; i++) {
 		struct lane_health *lane = &health->lanes[i];
 
-		lane->strikes = lane_holds_up(health, view, i) ? lane->strikes + 1 : 0;
+		lane->strikes = lane_holds_up(health, sample, i) ? lane->strikes + 1 : 0;
 		/* A rail under suspicion is judged as a whole. */
-		if (lane->strikes >= STRIKES && !health->rails[view->lanes[i].rail].strikes)
+		if (lane->strikes >= STRIKES && !health->rails[sample->lanes[i].rail].strikes)
 			remedy = (struct remedy){ REMEDY_DROP_LANE, i };
 	}
 	return remedy;
 }
 
-static void note_remedy(struct health *health, const struct view *view, struct remedy remedy)
+static void note_remedy(struct health *health, const struct sample *sample, struct remedy remedy)
 {
 	struct rail_health *rail;
 
@@ -206,46 +206,46 @@ static void note_remedy(struct health *health, const struct view *view, struct r
 		return;
 
 	rail = &health->rails[remedy.index];
-	if (!rail->left_at || view->now > rail->left_at + PROBATION)
+	if (!rail->left_at || sample->now > rail->left_at + PROBATION)
 		rail->relapses = 0;
 	else if (rail->relapses < RELAPSES_MAX)
 		rail->relapses++;
 	*rail = (struct rail_health){
 		.relapses = rail->relapses,
-		.left_at = view->now,
-		.try_at = view->now + (RETRY << rail->relapses),
+		.left_at = sample->now,
+		.try_at = sample->now + (RETRY << rail->relapses),
 	};
 }
 
-static struct remedy judge_round(struct health *health, const struct view *view, bool busy)
+static struct remedy judge_round(struct health *health, const struct sample *sample, bool busy)
 {
-	struct remedy of_rail = judge_rails(health, view), of_lane = judge_lanes(health, view);
+	struct remedy of_rail = judge_rails(health, sample), of_lane = judge_lanes(health, sample);
 	struct remedy remedy = of_rail.kind ? of_rail : of_lane;
 
 	if (tally_rate(&health->round) > health->peak)
 		health->peak = tally_rate(&health->round);
 	health->round = (struct tally){};
-	for (size_t i = 0; i < view->lane_count; i++)
+	for (size_t i = 0; i < sample->lane_count; i++)
 		health->lanes[i].round = (struct tally){};
-	for (size_t i = 0; i < view->rail_count; i++) {
+	for (size_t i = 0; i < sample->rail_count; i++) {
 		health->rails[i].round = (struct tally){};
 		health->rails[i].sent *= 0.75;
 		health->rails[i].resent *= 0.75;
 	}
 	if (busy || !remedy.kind)
 		return (struct remedy){};
-	note_remedy(health, view, remedy);
+	note_remedy(health, sample, remedy);
 	return remedy;
 }
 
-static struct remedy challenge(struct health *health, const struct view *view)
+static struct remedy challenge(struct health *health, const struct sample *sample)
 {
-	for (size_t i = 0; i < view->rail_count; i++) {
+	for (size_t i = 0; i < sample->rail_count; i++) {
 		struct rail_health *rail = &health->rails[i];
 
-		if (is_silent(health, view, i) && view->now >= rail->challenge_at &&
-		    best_other(health, view, i)) {
-			rail->challenge_at = view->now + 2 * health_patience(view->rails[i].rtt);
+		if (is_silent(health, sample, i) && sample->now >= rail->challenge_at &&
+		    best_other(health, sample, i)) {
+			rail->challenge_at = sample->now + 2 * health_patience(sample->rails[i].rtt);
 			return (struct remedy){ REMEDY_CHALLENGE, i };
 		}
 	}
@@ -253,39 +253,39 @@ static struct remedy challenge(struct health *health, const struct view *view)
 }
 
 /* A rail has no lanes once it was left, or when the kernel has given up reconnecting them. */
-static struct remedy take_back(struct health *health, const struct view *view)
+static struct remedy take_back(struct health *health, const struct sample *sample)
 {
-	for (size_t i = 0; i < view->rail_count; i++) {
+	for (size_t i = 0; i < sample->rail_count; i++) {
 		struct rail_health *rail = &health->rails[i];
-		bool needed = !best_other(health, view, i);
+		bool needed = !best_other(health, sample, i);
 
-		if (count_lanes(view, i, false) && !view->rails[i].left) {
+		if (count_lanes(sample, i, false) && !sample->rails[i].left) {
 			rail->try_at = 0;
 			continue;
 		}
-		if (!rail->try_at || (needed && rail->try_at > view->now + RETRY))
-			rail->try_at = view->now + RETRY;
+		if (!rail->try_at || (needed && rail->try_at > sample->now + RETRY))
+			rail->try_at = sample->now + RETRY;
 		/* With fewer lanes than rails, some rails are spares. */
-		if (view->now < rail->try_at ||
-		    (!needed && !view->rails[i].left && view->wanted < view->rail_count))
+		if (sample->now < rail->try_at ||
+		    (!needed && !sample->rails[i].left && sample->wanted < sample->rail_count))
 			continue;
-		rail->try_at = view->now + RETRY;
+		rail->try_at = sample->now + RETRY;
 		if (rail->left_at)
-			rail->left_at = view->now;
+			rail->left_at = sample->now;
 		return (struct remedy){ needed ? REMEDY_FALL_BACK : REMEDY_TAKE_BACK, i };
 	}
 	return (struct remedy){};
 }
 
-struct remedy health_decide(struct health *health, const struct view *view, bool busy)
+struct remedy health_decide(struct health *health, const struct sample *sample, bool busy)
 {
 	struct remedy remedy;
 
-	observe(health, view);
-	remedy = challenge(health, view);
-	if (!remedy.kind && health->round.elapsed >= view_round(view))
-		remedy = judge_round(health, view, busy);
+	observe(health, sample);
+	remedy = challenge(health, sample);
+	if (!remedy.kind && health->round.elapsed >= sample_round(sample))
+		remedy = judge_round(health, sample, busy);
 	if (!remedy.kind && !busy)
-		remedy = take_back(health, view);
+		remedy = take_back(health, sample);
 	return remedy;
 }

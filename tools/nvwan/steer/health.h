@@ -16,7 +16,7 @@ enum remedy_kind {
 
 struct remedy {
 	enum remedy_kind kind;
-	size_t index;		/* in the view: of the lane to drop, or else of the rail */
+	size_t index;		/* in the sample: of the lane to drop, or else of the rail */
 };
 
 struct rail_health {
@@ -44,7 +44,7 @@ struct health {
 };
 
 /* While @busy with an earlier remedy, it only challenges. */
-struct remedy health_decide(struct health *health, const struct view *view, bool busy);
+struct remedy health_decide(struct health *health, const struct sample *sample, bool busy);
 /* How long a challenged lane has to answer. */
 uint64_t health_patience(uint64_t rtt);
 

@@ -1,15 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Looks after connections as they come: for udev, and in its place. */
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "connect/connection.h"
 #include "connect/lane.h"
-#include "lib/output.h"
+#include "lib/child.h"
 #include "lib/sysfs.h"
 #include "steer/hotplug.h"
 #include "steer/steer.h"
@@ -40,7 +38,7 @@ int hotplug_tune(const char *name, struct tune_result *result, struct error *err
 	if (ret || !controller_get(name, &ctrl) ||
 	    sysfs_is("discovery", CONTROLLER_DIR "/cntrltype", name))
 		return ret;
-	result->spare_jobs = record_is_claimed(ctrl.nqn);
+	result->spare_jobs = connection_is_claimed(ctrl.nqn);
 	ret = lane_wait(name, 0, &devices, err) ?: tune_controller(&ctrl, 0, result, err);
 	strlist_free(&devices);
 	return ret;
@@ -52,10 +50,8 @@ static void tune_aside(const char *name)
 	struct tune_result result = {};
 	struct error err = {};
 
-	if (fork())
+	if (child_start(&(struct child_setup){ .unwatched = true, .errors = STDERR_FILENO }))
 		return;
-	/* A steering lock must not outlive its holder here. */
-	closefrom(STDERR_FILENO + 1);
 	hotplug_tune(name, &result, &err);
 	out_print_error(&err, stderr);
 	_exit(0);
@@ -141,8 +137,6 @@ int hotplug_follow(struct error *err)
 	while (!ret) {
 		follower_tick(&follower);
 		sleep_usec(TICK_USEC);
-		while (waitpid(-1, NULL, WNOHANG) > 0)
-			continue;
 	}
 	return ret;
 }

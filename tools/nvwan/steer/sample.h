@@ -6,25 +6,25 @@
 
 /* One connection at one moment: all that steering decides from. Times are microseconds. */
 
-struct view_lane {
+struct sample_lane {
 	size_t rail;
 	bool live;
 	uint64_t in_flight;	/* commands */
-	/* Completed since the last view. */
+	/* Completed since the last sample. */
 	uint64_t commands;
 	uint64_t bytes;
 	uint64_t bytes_sent;
 };
 
-struct view_rail {
+struct sample_rail {
 	bool left;
 	uint64_t rtt;
-	uint64_t retransmits;	/* by this host, since the last view */
+	uint64_t retransmits;	/* by this host, since the last sample */
 };
 
-struct view {
+struct sample {
 	uint64_t now;
-	uint64_t elapsed;	/* since the last view */
+	uint64_t elapsed;	/* since the last sample */
 	bool changed;		/* a lane came, went, or changed its state */
 	bool automatic;
 	bool capped;		/* by a profile's rate */
@@ -32,8 +32,8 @@ struct view {
 	uint64_t window;	/* bytes; 0 unless a path is tuned */
 	uint64_t rtt;		/* the longest */
 	size_t lane_count, rail_count;
-	struct view_lane lanes[LANES_MAX];
-	struct view_rail rails[RAILS_MAX];
+	struct sample_lane lanes[LANES_MAX];
+	struct sample_rail rails[RAILS_MAX];
 };
 
 /* What some lanes did over some time. */
@@ -44,12 +44,12 @@ struct tally {
 	uint64_t waited;	/* commands in flight, times the time */
 };
 
-static inline void tally_add(struct tally *tally, const struct view *view,
-			     const struct view_lane *lane)
+static inline void tally_add(struct tally *tally, const struct sample *sample,
+			     const struct sample_lane *lane)
 {
 	tally->commands += lane->commands;
 	tally->bytes += lane->bytes;
-	tally->waited += lane->in_flight * view->elapsed;
+	tally->waited += lane->in_flight * sample->elapsed;
 }
 
 /* Bytes a second. */
@@ -59,11 +59,11 @@ static inline double tally_rate(const struct tally *tally)
 }
 
 /* A window arrives in bursts, one a round trip, so a rate needs several of them. */
-static inline uint64_t view_round(const struct view *view)
+static inline uint64_t sample_round(const struct sample *sample)
 {
 	uint64_t least = 900 * USEC_PER_MSEC;
 
-	return 8 * view->rtt > least ? 8 * view->rtt : least;
+	return 8 * sample->rtt > least ? 8 * sample->rtt : least;
 }
 
 #endif

@@ -2,8 +2,6 @@
 /* What steering sees: each lane's block statistics, and the module's paths. */
 #include <string.h>
 
-#include "genl/path.h"
-#include "lib/sysfs.h"
 #include "steer/sampler.h"
 
 #define SURVEY_INTERVAL	USEC_PER_SEC
@@ -17,12 +15,12 @@ static uint64_t advance(uint64_t *last, uint64_t total)
 	return news;
 }
 
-static void sample_lane(struct sampler *sampler, size_t index)
+static void read_lane(struct sampler *sampler, size_t index)
 {
 	struct disk_traffic total = controller_traffic(&sampler->disks[index]);
-	struct view_lane *last = &sampler->totals[index];
+	struct sample_lane *last = &sampler->totals[index];
 
-	sampler->view.lanes[index] = (struct view_lane){
+	sampler->sample.lanes[index] = (struct sample_lane){
 		.rail = sampler->lanes.item[index].rail,
 		.live = sampler->lanes.item[index].live,
 		.in_flight = total.in_flight,
@@ -40,11 +38,11 @@ static bool same_lane(const struct lane_state *a, const struct lane_state *b)
 /* A lane that is new at its place in the list counts from now. */
 static void survey_lanes(struct sampler *sampler)
 {
-	struct view *view = &sampler->view;
+	struct sample *sample = &sampler->sample;
 	struct lane_list lanes;
 
-	lanes_list(&sampler->record, &lanes);
-	view->changed = lanes.count != sampler->lanes.count;
+	lanes_list(&sampler->conn, &lanes);
+	sample->changed = lanes.count != sampler->lanes.count;
 	for (size_t i = 0; i < lanes.count; i++) {
 		struct strlist disks = controller_disks(lanes.item[i].name);
 		bool same = i < sampler->lanes.count && disks.count == sampler->disks[i].count &&
@@ -54,51 +52,51 @@ static void survey_lanes(struct sampler *sampler)
 		sampler->disks[i] = disks;
 		sampler->lanes.item[i] = lanes.item[i];
 		if (!same) {
-			view->changed = true;
-			sample_lane(sampler, i);
+			sample->changed = true;
+			read_lane(sampler, i);
 		}
 	}
 	sampler->lanes.count = lanes.count;
-	view->lane_count = lanes.count;
+	sample->lane_count = lanes.count;
 }
 
 static void survey_rail(struct sampler *sampler, size_t index, const struct path_list *paths)
 {
-	const struct rail *rail = &sampler->record.rails[index];
-	struct view *view = &sampler->view;
-	struct view_rail *seen = &view->rails[index];
-	const struct path *path = path_of_rail(paths, rail);
+	const struct rail *rail = &sampler->conn.rails[index];
+	struct sample *sample = &sampler->sample;
+	struct sample_rail *seen = &sample->rails[index];
+	const struct path *path = rail_path(rail, paths);
 
-	*seen = (struct view_rail){ .left = *rail->left, .rtt = rail->rtt };
+	*seen = (struct sample_rail){ .left = *rail->left, .rtt = rail->rtt };
 	if (path) {
 		seen->rtt = path->rtt ?: rail->rtt;
 		seen->retransmits = advance(&sampler->retransmits[index], path->retransmits);
 		if (!sampler->surveyed_at)
 			seen->retransmits = 0;
-		view->window += path->window;
-		view->capped |= path->limit == NVWAN_LIMIT_MAX_RATE;
+		sample->window += path->window;
+		sample->capped |= path->limit == NVWAN_LIMIT_MAX_RATE;
 	}
-	if (seen->rtt > view->rtt)
-		view->rtt = seen->rtt;
+	if (seen->rtt > sample->rtt)
+		sample->rtt = seen->rtt;
 }
 
 static bool survey_all(struct sampler *sampler)
 {
-	struct view *view = &sampler->view;
+	struct sample *sample = &sampler->sample;
 	struct error ignored = {};
 	struct path_list paths;
 
-	if (record_load(sampler->record.nqn, &sampler->record, &ignored))
+	if (connection_load(sampler->conn.nqn, &sampler->conn, &ignored))
 		return false;
 	survey_lanes(sampler);
-	view->automatic = sampler->record.automatic;
-	view->wanted = sampler->record.lanes;
-	view->rail_count = sampler->record.rail_count;
-	view->window = 0;
-	view->rtt = 0;
-	view->capped = false;
+	sample->automatic = sampler->conn.automatic;
+	sample->wanted = sampler->conn.lanes;
+	sample->rail_count = sampler->conn.rail_count;
+	sample->window = 0;
+	sample->rtt = 0;
+	sample->capped = false;
 	path_list_get(&paths, &ignored);
-	for (size_t i = 0; i < view->rail_count; i++)
+	for (size_t i = 0; i < sample->rail_count; i++)
 		survey_rail(sampler, i, &paths);
 	path_list_free(&paths);
 	error_free(&ignored);
@@ -107,22 +105,22 @@ static bool survey_all(struct sampler *sampler)
 
 bool sampler_update(struct sampler *sampler, bool survey)
 {
-	struct view *view = &sampler->view;
+	struct sample *sample = &sampler->sample;
 	uint64_t now = monotonic_usec();
 
-	view->changed = false;
-	for (size_t i = 0; i < view->rail_count; i++)
-		view->rails[i].retransmits = 0;
+	sample->changed = false;
+	for (size_t i = 0; i < sample->rail_count; i++)
+		sample->rails[i].retransmits = 0;
 	if (survey || now >= sampler->surveyed_at + SURVEY_INTERVAL) {
 		if (!survey_all(sampler))
 			return false;
 		sampler->surveyed_at = now;
 		now = monotonic_usec();
 	}
-	view->elapsed = view->now ? now - view->now : 0;
-	view->now = now;
-	for (size_t i = 0; i < view->lane_count; i++)
-		sample_lane(sampler, i);
+	sample->elapsed = sample->now ? now - sample->now : 0;
+	sample->now = now;
+	for (size_t i = 0; i < sample->lane_count; i++)
+		read_lane(sampler, i);
 	return true;
 }
 

@@ -2,23 +2,22 @@
 #ifndef STEER_SAMPLER_H
 #define STEER_SAMPLER_H
 
-#include "connect/lanes.h"
 #include "steer/sample.h"
 
-/* Makes the views of one connection. Start from all zeroes and the record's NQN. */
+/* Makes the samples of one connection. Start from all zeroes and the record's NQN. */
 struct sampler {
-	struct record record;
-	struct lane_list lanes;		/* in the order of the view's */
-	struct view view;
+	struct connection conn;
+	struct lane_list lanes;		/* in the order of the sample's */
+	struct sample sample;
 
 	uint64_t surveyed_at;
 	struct strlist disks[LANES_MAX];
-	struct view_lane totals[LANES_MAX];
+	struct sample_lane totals[LANES_MAX];
 	uint64_t retransmits[RAILS_MAX];
 };
 
 /*
- * Brings the view up to date; false if the connection is gone. The record, the
+ * Brings the sample up to date; false if the connection is gone. The record, the
  * list of lanes and the paths are read once a second, or at once with @survey.
  */
 bool sampler_update(struct sampler *sampler, bool survey);

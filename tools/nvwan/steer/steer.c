@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The supervisor's side of steering: look at each connection, decide, and send an errand. */
+/* The supervisor's side of steering: look at each connection, decide, and send a task. */
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,56 +17,56 @@
 #define GAP_USEC	(3 * USEC_PER_SEC)
 
 /* One connection under the job. */
-struct helm {
-	struct helm *next;
+struct steered {
+	struct steered *next;
 	int lock;		/* held by the one job that steers it */
 	struct sampler sampler;
 	struct count_search search;
 	struct health health;
-	struct errand resize, remedy;
+	struct steer_task resize, remedy;
 };
 
 struct steer {
-	struct helm *helms;
+	struct steered *connections;
 	uint64_t written, written_at;
 };
 
-static void add_helm(struct steer *steer, const struct record *record)
+static void add_connection(struct steer *steer, const struct connection *conn)
 {
-	struct helm *helm;
+	struct steered *steered;
 	char *path;
 	int lock;
 
-	for (helm = steer->helms; helm; helm = helm->next)
-		if (!strcmp(helm->sampler.record.nqn, record->nqn))
+	for (steered = steer->connections; steered; steered = steered->next)
+		if (!strcmp(steered->sampler.conn.nqn, conn->nqn))
 			return;
-	path = xasprintf(RECORD_DIR "/%s.steer", record->nqn);
+	path = xasprintf(CONNECTION_DIR "/%s.steer", conn->nqn);
 	lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 	free(path);
 	if (lock < 0)
 		return;
 
-	helm = xzalloc(sizeof(*helm));
-	helm->lock = lock;
-	helm->sampler.record = *record;
-	helm->next = steer->helms;
-	steer->helms = helm;
+	steered = xzalloc(sizeof(*steered));
+	steered->lock = lock;
+	steered->sampler.conn = *conn;
+	steered->next = steer->connections;
+	steer->connections = steered;
 }
 
 static struct steer *keep_if_any(const struct steer *steer)
 {
-	return steer->helms ? memcpy(xzalloc(sizeof(*steer)), steer, sizeof(*steer)) : NULL;
+	return steer->connections ? memcpy(xzalloc(sizeof(*steer)), steer, sizeof(*steer)) : NULL;
 }
 
 struct steer *steer_start(const dev_t *devices, size_t count)
 {
 	struct steer steer = { .written_at = monotonic_usec() };
 	struct error ignored = {};
-	struct record record;
+	struct connection conn;
 
 	for (size_t i = 0; i < count; i++)
-		if (!record_find(devices[i], &record, &ignored))
-			add_helm(&steer, &record);
+		if (!connection_find(devices[i], &conn, &ignored))
+			add_connection(&steer, &conn);
 	error_free(&ignored);
 	return keep_if_any(&steer);
 }
@@ -75,48 +75,50 @@ struct steer *steer_start_on(const char *nqn)
 {
 	struct steer steer = { .written_at = monotonic_usec() };
 	struct error ignored = {};
-	struct record record;
+	struct connection conn;
 
-	if (!record_load(nqn, &record, &ignored))
-		add_helm(&steer, &record);
+	if (!connection_load(nqn, &conn, &ignored))
+		add_connection(&steer, &conn);
 	return keep_if_any(&steer);
 }
 
-static void resize(struct helm *helm, unsigned int lanes)
+static void resize(struct steered *steered, unsigned int lanes)
 {
 	if (lanes)
-		errand_resize(&helm->resize, &helm->sampler.record, lanes);
+		steer_task_resize(&steered->resize, &steered->sampler.conn, lanes);
 }
 
-static void mend(struct helm *helm)
+static void mend(struct steered *steered)
 {
-	const struct sampler *sampler = &helm->sampler;
-	struct remedy remedy = health_decide(&helm->health, &sampler->view, helm->remedy.running);
-	struct errand aside = {};
+	const struct sampler *sampler = &steered->sampler;
+	struct remedy remedy = health_decide(&steered->health, &sampler->sample,
+					     steered->remedy.running);
+	struct steer_task aside = {};
 
 	if (!remedy.kind)
 		return;
-	errand_remedy(remedy.kind == REMEDY_CHALLENGE ? &aside : &helm->remedy, &sampler->record,
-		      &sampler->lanes, remedy);
-	errand_release(&aside);
+	steer_task_remedy(remedy.kind == REMEDY_CHALLENGE ? &aside : &steered->remedy,
+			  &sampler->conn, &sampler->lanes, remedy);
+	steer_task_release(&aside);
 }
 
-static void helm_tick(struct helm *helm, bool held)
+static void steered_tick(struct steered *steered, bool held)
 {
-	const struct view *view = &helm->sampler.view;
-	bool resized = errand_has_ended(&helm->resize);
-	bool mended = errand_has_ended(&helm->remedy);
+	const struct sample *sample = &steered->sampler.sample;
+	bool resized = steer_task_has_ended(&steered->resize);
+	bool mended = steer_task_has_ended(&steered->remedy);
 
-	if (flock(helm->lock, LOCK_EX | LOCK_NB))
+	if (flock(steered->lock, LOCK_EX | LOCK_NB))
 		return;
-	if (sampler_update(&helm->sampler, resized || mended) && view->elapsed < GAP_USEC) {
-		mend(helm);
-		resize(helm, count_decide(&helm->search, view, helm->resize.running || resized,
-					  held));
+	if (sampler_update(&steered->sampler, resized || mended) && sample->elapsed < GAP_USEC) {
+		mend(steered);
+		resize(steered,
+		       count_decide(&steered->search, sample, steered->resize.running || resized,
+				    held));
 	}
 	/* Another job may have a use for more lanes. */
-	if (held && !helm->search.trial)
-		flock(helm->lock, LOCK_UN);
+	if (held && !steered->search.trial)
+		flock(steered->lock, LOCK_UN);
 }
 
 void steer_tick(struct steer *steer, uint64_t written, bool capped)
@@ -128,23 +130,23 @@ void steer_tick(struct steer *steer, uint64_t written, bool capped)
 	if (written != steer->written)
 		steer->written_at = now;
 	steer->written = written;
-	for (struct helm *helm = steer->helms; helm; helm = helm->next)
-		helm_tick(helm, capped || now > steer->written_at + IDLE_USEC);
+	for (struct steered *steered = steer->connections; steered; steered = steered->next)
+		steered_tick(steered, capped || now > steer->written_at + IDLE_USEC);
 }
 
 void steer_stop(struct steer *steer)
 {
 	if (!steer)
 		return;
-	for (struct helm *helm; (helm = steer->helms); free(helm)) {
-		steer->helms = helm->next;
+	for (struct steered *steered; (steered = steer->connections); free(steered)) {
+		steer->connections = steered->next;
 		/* Or else a run of short jobs would pile up lanes that none had time to judge. */
-		resize(helm, count_abandon(&helm->search));
-		errand_catch_up(&helm->sampler.record);
-		errand_release(&helm->resize);
-		errand_release(&helm->remedy);
-		sampler_free(&helm->sampler);
-		close(helm->lock);
+		resize(steered, count_abandon(&steered->search));
+		steer_task_catch_up(&steered->sampler.conn);
+		steer_task_release(&steered->resize);
+		steer_task_release(&steered->remedy);
+		sampler_free(&steered->sampler);
+		close(steered->lock);
 	}
 	free(steer);
 }

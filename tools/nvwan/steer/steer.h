@@ -2,9 +2,10 @@
 #ifndef STEER_STEER_H
 #define STEER_STEER_H
 
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
 #include <sys/types.h>
-
-#include "lib/util.h"
 
 /*
  * Steers the lanes and rails under a job. No call blocks or fails: a job is

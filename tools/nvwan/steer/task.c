@@ -1,14 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Carries out steering's decisions. */
-#include <errno.h>
 #include <fcntl.h>
 #include <linux/nvme_ioctl.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
+#include "connect/lanes.h"
 #include "connect/probe.h"
 #include "lib/child.h"
 #include "lib/sysfs.h"
@@ -24,142 +22,75 @@
 /* A busy host delays a command by up to this much. */
 #define QUEUE_SLACK	(5 * USEC_PER_MSEC)
 
-/* An errand's state. What it has read of the connection holds while it has the lock. */
+/* A task's state. What it has read of the connection holds while it has the lock. */
 struct turn {
-	struct record record;
+	struct connection conn;
 	struct lane_list lanes;
 	struct strlist added;
 	struct error err;
 	int lock;
 };
 
-/* Returns true in the new process, which is nobody's child to wait for and must _exit(). */
-static bool errand_fork(struct errand *errand)
+/* Returns true in the new process, which must _exit(). */
+static bool steer_task_fork(struct steer_task *task)
 {
-	int ends[2];
-	pid_t pid;
+	pid_t child;
 
-	errand_release(errand);
-	if (pipe2(ends, O_CLOEXEC | O_NONBLOCK))
-		return false;
-	pid = fork();
-	if (!pid) {
-		background_enter(ends[1]);
-		if (fork())
-			_exit(0);
-		return true;
-	}
-	close(ends[1]);
-	if (pid > 0)
-		waitpid(pid, NULL, 0);
-	*errand = (struct errand){ .running = true, .fd = ends[0] };
-	return false;
+	steer_task_release(task);
+	child = child_start_reporting((struct child_setup){ .unwatched = true }, &task->fd);
+	task->running = child > 0;
+	return !child;
 }
 
 static bool fork_unwatched(void)
 {
-	struct errand errand = {};
-
-	if (errand_fork(&errand))
-		return true;
-	errand_release(&errand);
-	return false;
+	return !child_start(&(struct child_setup){ .unwatched = true });
 }
 
-bool errand_has_ended(struct errand *errand)
+bool steer_task_has_ended(struct steer_task *task)
 {
 	char byte;
 
-	if (!errand->running || read(errand->fd, &byte, 1))
+	if (!task->running || read(task->fd, &byte, 1))
 		return false;
-	errand_release(errand);
+	steer_task_release(task);
 	return true;
 }
 
-void errand_release(struct errand *errand)
+void steer_task_release(struct steer_task *task)
 {
-	if (errand->running)
-		close(errand->fd);
-	errand->running = false;
+	if (task->running)
+		close(task->fd);
+	task->running = false;
+}
+
+static void end_turn(struct turn *turn)
+{
+	if (turn->lock)
+		connection_unlock(turn->lock);
+	turn->lock = 0;
 }
 
 /* Lets whoever waits go first. Ends the process if the connection has gone. */
 static void take_turn(struct turn *turn)
 {
-	if (turn->lock)
-		record_unlock(turn->lock);
-	turn->lock = record_lock(turn->record.nqn, true, &turn->err);
-	if (turn->lock < 0 || record_load(turn->record.nqn, &turn->record, &turn->err))
+	end_turn(turn);
+	turn->lock = connection_lock(turn->conn.nqn, &turn->err);
+	if (turn->lock < 0 || connection_load(turn->conn.nqn, &turn->conn, &turn->err))
 		_exit(1);
-	lanes_list(&turn->record, &turn->lanes);
+	lanes_list(&turn->conn, &turn->lanes);
 }
 
-static bool rail_works(const struct lane_list *lanes, size_t rail)
-{
-	for (size_t i = 0; i < lanes->count; i++)
-		if (lanes->item[i].rail == rail && lanes->item[i].live)
-			return true;
-	return false;
-}
-
-static int add_lane_on(struct turn *turn, size_t rail)
-{
-	char name[CONTROLLER_NAME_MAX];
-	int ret = lanes_add(&turn->record, rail, name, &turn->err);
-
-	if (!ret)
-		strlist_add(&turn->added, name);
-	return ret;
-}
-
-static void end_errand(struct turn *turn)
-{
-	if (turn->lock)
-		record_unlock(turn->lock);
-	_exit(!!lanes_settle(&turn->record, &turn->added, &turn->err));
-}
-
-/* An attempt on a dead rail would hold up every other connect on this host. */
-static int add_lane(struct turn *turn)
-{
-	const struct lane_list *lanes = &turn->lanes;
-	int best = -1;
-
-	for (size_t rail = 0; rail < turn->record.rail_count; rail++)
-		if (!*turn->record.rails[rail].left && rail_works(lanes, rail) &&
-		    (best < 0 || lanes_on_rail(lanes, rail) < lanes_on_rail(lanes, best)))
-			best = rail;
-	return best < 0 ? -ENETDOWN : add_lane_on(turn, best);
-}
-
-/* The last on the fullest rail, and rather one that is not working. */
-static int drop_lane(struct turn *turn)
-{
-	const struct lane_list *lanes = &turn->lanes;
-	unsigned int most = 0;
-	size_t best = 0;
-
-	for (size_t i = 0; i < lanes->count; i++) {
-		const struct lane_state *lane = &lanes->item[i];
-		unsigned int score = 2 * lanes_on_rail(lanes, lane->rail) + !lane->live;
-
-		if (score >= most) {
-			most = score;
-			best = i;
-		}
-	}
-	return lanes_drop(&turn->record, lanes->item[best].name, &turn->err);
-}
-
-/* One lane a turn, so that a count set by hand or a disconnect takes over at once. */
 static void converge(struct turn *turn)
 {
-	for (int step = 0; step < LANES_MAX; step++) {
-		take_turn(turn);
-		if (turn->lanes.count == turn->record.lanes ||
-		    (turn->lanes.count < turn->record.lanes ? add_lane(turn) : drop_lane(turn)))
-			return;
-	}
+	end_turn(turn);
+	lanes_reconcile(turn->conn.nqn, true, -1, &turn->err);
+}
+
+static void end_task(struct turn *turn)
+{
+	end_turn(turn);
+	_exit(!!lanes_settle(&turn->conn, &turn->added, &turn->err));
 }
 
 /*
@@ -173,7 +104,7 @@ static bool network_is_full(struct turn *turn)
 
 	for (size_t i = 0; i < turn->lanes.count; i++) {
 		const struct lane_state *lane = &turn->lanes.item[i];
-		uint64_t idle = turn->record.rails[lane->rail].rtt, rtt;
+		uint64_t idle = turn->conn.rails[lane->rail].rtt, rtt;
 
 		if (!lane->live || asked[lane->rail])
 			continue;
@@ -186,28 +117,28 @@ static bool network_is_full(struct turn *turn)
 	return full;
 }
 
-void errand_resize(struct errand *errand, const struct record *record, unsigned int lanes)
+void steer_task_resize(struct steer_task *task, const struct connection *conn, unsigned int lanes)
 {
-	struct turn turn = { .record = *record };
+	struct turn turn = { .conn = *conn };
 
-	if (!errand_fork(errand))
+	if (!steer_task_fork(task))
 		return;
 	take_turn(&turn);
-	turn.record.lanes = lanes;
-	if (!turn.record.automatic || record_save(&turn.record, &turn.err))
+	turn.conn.lanes = lanes;
+	if (!turn.conn.automatic || connection_save(&turn.conn, &turn.err))
 		_exit(0);
 	/* The search then finds that it got no lane, and goes back. */
 	if (lanes <= turn.lanes.count || !network_is_full(&turn))
 		converge(&turn);
-	end_errand(&turn);
+	end_task(&turn);
 }
 
-void errand_catch_up(const struct record *record)
+void steer_task_catch_up(const struct connection *conn)
 {
 	struct error ignored = {};
 
 	if (fork_unwatched())
-		_exit(!!lanes_settle(record, NULL, &ignored));
+		_exit(!!lanes_settle(conn, NULL, &ignored));
 }
 
 /*
@@ -257,12 +188,12 @@ static void leave_rail(struct turn *turn, size_t rail, const char *reason)
 	bool other_works = false;
 
 	take_turn(turn);
-	for (size_t i = 0; i < turn->record.rail_count; i++)
-		other_works |= i != rail && rail_works(&turn->lanes, i);
+	for (size_t i = 0; i < turn->conn.rail_count; i++)
+		other_works |= i != rail && lanes_live_on_rail(&turn->lanes, i);
 	if (!other_works)
 		return;
-	str_copy(turn->record.rails[rail].left, reason, RAIL_REASON_MAX);
-	if (record_save(&turn->record, &turn->err))
+	str_copy(turn->conn.rails[rail].left, reason, RAIL_REASON_MAX);
+	if (connection_save(&turn->conn, &turn->err))
 		return;
 	for (size_t i = 0; i < turn->lanes.count; i++)
 		if (turn->lanes.item[i].rail == rail)
@@ -285,9 +216,9 @@ static void drop_laggard(struct turn *turn, const char *name)
 	}
 	if (!laggard || !other_works)
 		return;
-	if (turn->record.automatic)
-		turn->record.lanes = turn->lanes.count - 1;
-	if (record_save(&turn->record, &turn->err))
+	if (turn->conn.automatic)
+		turn->conn.lanes = turn->lanes.count - 1;
+	if (connection_save(&turn->conn, &turn->err))
 		return;
 	evict(laggard);
 	converge(turn);
@@ -309,47 +240,50 @@ static bool rail_answers(const struct rail *rail, bool strict, struct error *err
 	return true;
 }
 
-static unsigned int fair_share(const struct record *record)
+static unsigned int fair_share(const struct connection *conn)
 {
-	return record->lanes / record->rail_count ?: 1;
+	return conn->lanes / conn->rail_count ?: 1;
 }
 
 static void take_back(struct turn *turn, size_t rail, bool strict)
 {
-	if (!rail_answers(&turn->record.rails[rail], strict, &turn->err))
+	if (!rail_answers(&turn->conn.rails[rail], strict, &turn->err))
 		return;
 	for (int step = 0; step < LANES_MAX; step++) {
+		char name[CONTROLLER_NAME_MAX];
 		bool full;
 
 		take_turn(turn);
-		if (rail >= turn->record.rail_count)
+		if (rail >= turn->conn.rail_count)
 			return;
-		full = lanes_on_rail(&turn->lanes, rail) >= fair_share(&turn->record);
+		full = lanes_on_rail(&turn->lanes, rail) >= fair_share(&turn->conn);
 		/* Making room first keeps within the limit on lanes. */
 		if (!full && turn->lanes.count == LANES_MAX)
-			drop_lane(turn);
-		if (!full && add_lane_on(turn, rail))
+			lanes_drop_one(&turn->conn, &turn->lanes, &turn->err);
+		if (!full && lanes_add(&turn->conn, rail, name, &turn->err))
 			break;
-		*turn->record.rails[rail].left = '\0';
-		if (record_save(&turn->record, &turn->err) || full)
+		if (!full)
+			strlist_add(&turn->added, name);
+		*turn->conn.rails[rail].left = '\0';
+		if (connection_save(&turn->conn, &turn->err) || full)
 			break;
 	}
 	converge(turn);
 }
 
-void errand_remedy(struct errand *errand, const struct record *record,
-		   const struct lane_list *lanes, struct remedy remedy)
+void steer_task_remedy(struct steer_task *task, const struct connection *conn,
+		       const struct lane_list *lanes, struct remedy remedy)
 {
-	struct turn turn = { .record = *record };
+	struct turn turn = { .conn = *conn };
 
-	if (!errand_fork(errand))
+	if (!steer_task_fork(task))
 		return;
 	switch (remedy.kind) {
 	case REMEDY_CHALLENGE:
 		for (size_t i = 0; i < lanes->count; i++)
 			if (lanes->item[i].rail == remedy.index && lanes->item[i].live)
 				challenge_lane(lanes->item[i].name,
-					       record->rails[remedy.index].rtt);
+					       conn->rails[remedy.index].rtt);
 		break;
 	case REMEDY_LEAVE_LOSSY:
 		leave_rail(&turn, remedy.index, "it loses many packets");
@@ -367,5 +301,5 @@ void errand_remedy(struct errand *errand, const struct record *record,
 	case REMEDY_NONE:
 		break;
 	}
-	end_errand(&turn);
+	end_task(&turn);
 }

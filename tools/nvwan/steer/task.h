@@ -2,29 +2,28 @@
 #ifndef STEER_TASK_H
 #define STEER_TASK_H
 
-#include "connect/lanes.h"
 #include "steer/health.h"
 
 /*
  * A change of lanes blocks for seconds where no signal can interrupt it, so
  * each is made by a process of its own, which may outlive the job.
  */
-struct errand {
+struct steer_task {
 	bool running;
 	int fd;		/* reaches its end when the process does */
 };
 
-/* Each lets go of what @errand was doing. Neither reports: the next view shows the result. */
-void errand_resize(struct errand *errand, const struct record *record, unsigned int lanes);
-void errand_remedy(struct errand *errand, const struct record *record,
-		   const struct lane_list *lanes, struct remedy remedy);
+/* Each lets go of what @task was doing. Neither reports: the next sample shows the result. */
+void steer_task_resize(struct steer_task *task, const struct connection *conn, unsigned int lanes);
+void steer_task_remedy(struct steer_task *task, const struct connection *conn,
+		       const struct lane_list *lanes, struct remedy remedy);
 
 /* Does the tuning that lanes were spared while the job ran. */
-void errand_catch_up(const struct record *record);
+void steer_task_catch_up(const struct connection *conn);
 
-/* True once for each errand. */
-bool errand_has_ended(struct errand *errand);
+/* True once for each task. */
+bool steer_task_has_ended(struct steer_task *task);
 /* Lets it finish unwatched. */
-void errand_release(struct errand *errand);
+void steer_task_release(struct steer_task *task);
 
 #endif

@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Paths, and locks on the bytes of files. */
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "lib/file.h"
+#include "lib/util.h"
+
+char *file_absolute(const char *path)
+{
+	char *here = *path && *path != '/' ? getcwd(NULL, 0) : NULL;
+	char *absolute = here ? xasprintf("%s/%s", here, path) : xstrdup(path);
+
+	free(here);
+	return absolute;
+}
+
+char *file_directory(const char *path)
+{
+	char *copy = xstrdup(path), *directory = xstrdup(dirname(copy));
+
+	free(copy);
+	return directory;
+}
+
+int file_lock_byte(int fd, off_t byte, short type, bool wait)
+{
+	struct flock lock = { .l_type = type, .l_start = byte, .l_len = 1 };
+
+	return fcntl(fd, wait ? F_OFD_SETLKW : F_OFD_SETLK, &lock) ? -errno : 0;
+}
+
+bool file_is_locked(int fd, off_t start, off_t length, short type)
+{
+	struct flock lock = { .l_type = type, .l_start = start, .l_len = length };
+
+	return !fcntl(fd, F_OFD_GETLK, &lock) && lock.l_type != F_UNLCK;
+}
+
+bool file_is_locked_at(const char *path, off_t byte, short type)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	bool locked = fd >= 0 && file_is_locked(fd, byte, 1, type);
+
+	if (fd >= 0)
+		close(fd);
+	return locked;
+}

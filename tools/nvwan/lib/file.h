@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef LIB_FILE_H
+#define LIB_FILE_H
+
+#include <stdbool.h>
+#include <sys/stat.h>
+
+static inline bool same_inode(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+/* Free the results. The first puts the working directory before a relative path. */
+char *file_absolute(const char *path);
+char *file_directory(const char *path);
+
+/*
+ * These locks belong to the open file, so they last while any process or kernel job has it.
+ * @type is F_RDLCK, F_WRLCK or F_UNLCK. Locking fails with a negative errno value.
+ */
+int file_lock_byte(int fd, off_t byte, short type, bool wait);
+/* Whether another open file has a lock that @type conflicts with. A @length of 0 is to the end. */
+bool file_is_locked(int fd, off_t start, off_t length, short type);
+/* The same for one byte of a file that is not open. */
+bool file_is_locked_at(const char *path, off_t byte, short type);
+
+#endif
