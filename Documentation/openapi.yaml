@@ -167,12 +167,16 @@ components:
         address: &texts {oneOf: [{type: string}, {type: array, items: {type: string}}]}
         port: *amount
         transport: {type: string, enum: [tcp, rdma]}
+    Security:
+      type: object
+      properties:
         tls: *flag
         dhchap_secret: &secret {type: string, description: A path in the secrets directory.}
         dhchap_ctrl_secret: *secret
     Initiator:
       type: object
       properties:
+        lanes: *amount
         hostnqn: *text
         host_address: *texts
         no_digest: {type: boolean, description: Accept TCP connections without digests.}
@@ -182,6 +186,7 @@ components:
       description: Needs device or directory, and allow or allow_any.
       allOf:
         - $ref: "#/components/schemas/Fabric"
+        - $ref: "#/components/schemas/Security"
         - type: object
           properties:
             device: *texts
@@ -197,15 +202,19 @@ components:
       allOf:
         - $ref: "#/components/schemas/Fabric"
         - $ref: "#/components/schemas/Initiator"
-        - {type: object, properties: {lanes: *amount}}
+        - $ref: "#/components/schemas/Security"
     Job:
       allOf:
         - $ref: "#/components/schemas/Initiator"
+        - $ref: "#/components/schemas/Security"
         - type: object
           required: [source, destination]
           properties:
             source: &end {type: string, description: "An absolute path, or nvme+tcp://HOST/NQN"}
             destination: *end
+            address:
+              description: Further addresses of a URL's target, for further rails.
+              oneOf: [{type: string}, {type: array, items: {type: string}}]
             verify: *flag
             label: *text
             max_rate: *amount

@@ -6,6 +6,7 @@ import zlib
 from contextlib import contextmanager
 
 from harness import Skip, equal, fails
+from harness.service import Client, serve
 from lab import MiB, controllers, digest, null_drive, ram_drive, stock_export
 from lab.wait import Patience
 
@@ -71,8 +72,36 @@ def test_every_lane_authenticates(lab):
     equal(near.run("grep -r DHHC /run/nvwan /var/lib/nvwan", check=False).status, 1)
     fails(near, f"{CONNECT} -S wrong", "already connected without that secret")
     fails(near, f"NVWAN_RESOLVED=1 nvwan copy -q nqn.guest nvme+tcp://far/{NQN} /tmp/out",
-          "a URL cannot use that connection")
+          "give the same to use that connection")
     fails(far, export(null_drive(far), "-S wrong", "nqn.other"), f"uses {NQN} without that secret")
+
+
+def test_a_url_takes_secrets(lab):
+    only_on(lab, "6.12")
+    near, drive = lab.near, ram_drive(lab.far, MiB)
+    put(lab, host=secret(1), ctrl=secret(2))
+    near.run("mkdir tree secrets; echo data >tree/file; cp host secrets")
+    lab.far.run(f"{export(drive, '-S host')}; {export('tree', '-S host', 'nqn.tree')}")
+    url, copy = f"nvme+tcp://far/{NQN}", "nvwan copy -q nqn.guest"
+    with short_admin_timeout(near):
+        refused(near, f"{copy} {url} out", "give --dhchap-secret FILE")
+    refused(near, f"{copy} {url} out --tls", "--tls|TLS")
+    refused(near, f"{copy} host out -S host", "need a URL", 2)
+
+    # One pipe serves the connections of both URLs.
+    near.run(f"printf '%s\\n' '{url} out' 'nvme+tcp://far/nqn.tree image' >list\n"
+             f"cat host | {copy} --list list -S /dev/stdin")
+    equal(digest(near, "out"), digest(lab.far, drive))
+    near.run("nvwan fetch nvme+tcp://far/nqn.tree replica -q nqn.guest -S host")
+    equal(near.read("replica/file"), "data")
+
+    api = Client(near)
+    serve(near, "[service]\nallow-directory = /tmp\nsecrets = /tmp/secrets")
+    job = {"source": url, "destination": "/tmp/by-api", "hostnqn": "nqn.guest"}
+    api.refused("/v1/jobs", job | {"dhchap_secret": "/tmp/host"}, 403, "not among")
+    started = api.call("POST", "/v1/jobs", job | {"dhchap_secret": "/tmp/secrets/host"})
+    equal(api.ended(started["job"]["id"])["state"], "done")
+    equal(digest(near, "by-api"), digest(lab.far, drive))
 
 
 def test_a_secret_is_never_silently_unused(lab):

@@ -17,7 +17,7 @@ FOLDERS = {
     "lib": (),
     "nvme": ("lib",),
     "genl": ("lib",),
-    "dataset": ("lib",),
+    "dataset": ("genl",),
     "connect": ("nvme", "genl"),
     "steer": ("connect",),
     "export": ("dataset", "connect"),

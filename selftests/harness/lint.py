@@ -11,7 +11,7 @@ from pathlib import Path
 
 from lab import LabError, host, image, kernel
 
-from . import layers
+from . import layers, options
 from .ktap import Outcome
 
 PYTHON_PACKAGES = ("tools/lab", "tools/bench", "selftests/harness")
@@ -50,17 +50,17 @@ def _complaints(*argv: str | Path, cwd: Path = host.ROOT) -> str:
 
 def _checkpatch_files(paths: list[Path], *more: str) -> str:
     """checkpatch is slow, so a file that was clean is not checked again until it changes."""
-    options = ["--strict", "--no-tree", "--terse", "--no-summary", "--show-types", "--file", *more]
+    flags = ["--strict", "--no-tree", "--terse", "--no-summary", "--show-types", "--file", *more]
     directory = host.BUILD / "lint/checkpatch"
     directory.mkdir(parents=True, exist_ok=True)
     marks = {host.ROOT / path: directory / hashlib.sha256(
-        repr((options, path)).encode() + (host.ROOT / path).read_bytes()).hexdigest()
+        repr((flags, path)).encode() + (host.ROOT / path).read_bytes()).hexdigest()
         for path in paths}
     unchecked = [path for path, mark in marks.items() if not mark.exists()]
     if not unchecked:
         return ""
     # It leaves a list of the names in ROOT/include wherever it runs.
-    complaints = _complaints(kernel.checkpatch(), "--root", host.ROOT / "drivers", *options,
+    complaints = _complaints(kernel.checkpatch(), "--root", host.ROOT / "drivers", *flags,
                              "--quiet", *unchecked, cwd=directory)
     blamed = {line.partition(":")[0] for line in complaints.splitlines()}
     if blamed <= set(map(str, unchecked)):
@@ -101,6 +101,11 @@ def layering(series: str) -> str:
                      + layers.check_modules(host.BUILD / chosen.release))
 
 
+def option_tables(series: str) -> str:
+    image.build(kernel.get(series))
+    return "\n".join(options.check(host.BUILD / "tool/nvwan"))
+
+
 def shellcheck() -> str:
     return _complaints("shellcheck", *_scripts())
 
@@ -123,6 +128,7 @@ def checks(kernels: list[str]) -> dict[str, Callable[[], str]]:
     plain = (checkpatch, spdx, shellcheck, mypy, flake8, docutils)
     return {**{f"lint.{check.__name__}": check for check in plain},
             "lint.layers": functools.partial(layering, kernels[0]),
+            "lint.options": functools.partial(option_tables, kernels[0]),
             **{f"lint.sparse:{series}": functools.partial(sparse, series) for series in kernels}}
 
 

@@ -72,7 +72,7 @@ def test_none_is_lost_or_doubled(lab):
     equal(sorted(logged(near, "label", "result"), key=str), sorted([
         ("late", "failed"), ("cancelled", "cancelled"), ("orphan", "done"), (None, "done"),
         ("unloaded", "interrupted")], key=str))
-    equal(near.glob("/var/lib/nvwan/transfers/*"), [])
+    equal(near.glob("/var/lib/nvwan/jobs/*"), [])
 
 
 def test_a_full_or_damaged_log(lab):

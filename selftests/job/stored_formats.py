@@ -3,13 +3,15 @@
 
 import base64
 import io
+import json
+import shlex
 import tarfile
 from pathlib import Path
 
-from harness import equal
+from harness import equal, fails
 from harness.datasets import fetch
 from harness.service import Client, serve, wait_log
-from lab import MiB
+from lab import MiB, wait_for
 
 V1 = Path(__file__).parents[1] / "fixtures/v1"
 FLUSHED = 1703936  # by the checkpoint
@@ -54,6 +56,7 @@ def test_a_node_comes_back_from_its_state(lab):
            for entry in near.run("nvwan -j log").json()["transfers"]],
           [("finished", "done", 4 * MiB), ("unfinished", "interrupted", FLUSHED),
            ("unfinished", "done", 4 * MiB)])
+    equal(near.out("cd /var/lib/nvwan; find . -path './t*' -o -path './jobs/*'"), "")
 
 
 def test_a_fetch_of_an_old_dataset_continues_an_old_temporary(lab):
@@ -65,3 +68,32 @@ def test_a_fetch_of_an_old_dataset_continues_an_old_temporary(lab):
     equal((job["files_total"], job["resumed_bytes"]), (6, 4 * MiB))
     near.run("diff -r --no-dereference expected out; [ out/link -ef out/sub/small ]")
     equal(near.out("yes 'nvwan fixture' | head -c 9M | cmp - out/large; cat out/symlink"), "small")
+
+
+OLD_SUPERVISOR = """
+import fcntl, time
+claim = open("/run/nvwan/jobs/7.claim", "r+b", buffering=0)
+fcntl.lockf(claim, fcntl.LOCK_EX)
+print("locked", flush=True)
+while claim.read(1) != b"c":
+    time.sleep(0.05)
+"""
+
+
+def test_jobs_of_the_first_release_stay_under_control(lab):
+    """One still has its supervisor during the upgrade, and one has ended unseen."""
+    near = lab.near
+    near.run("mkdir -p /run/nvwan/jobs; touch /run/nvwan/jobs/{6,7}.claim")
+    for number, state in ((6, {"state": 2, "errno": 5, "error": "it broke"}), (7, {"state": 0})):
+        near.run(f"cat >/run/nvwan/jobs/{number}.json", stdin=json.dumps(
+            {"version": 1, "source": "a", "destination": f"b{number}", "copied": 9} | state))
+    supervisor = near.start(f"exec python3 -c {shlex.quote(OLD_SUPERVISOR)}")
+    wait_for(lambda: supervisor.result.stdout, "the lock")
+    equal([(job["id"], job["state"], job["destination"], job["copied_bytes"], job["unsupervised"])
+           for job in near.run("nvwan -j job").json()["jobs"]],
+          [(6, "failed", "b6", 9, False), (7, "running", "b7", 9, False)])
+    fails(near, "nvwan job wait 6", "it broke")
+    near.run("nvwan job cancel 7")
+    supervisor.wait()
+    equal(near.out("echo x >in; nvwan copy in out --detach; nvwan job wait 8 >&2"), "8")
+    assert not near.exists("/run/nvwan/jobs")

@@ -31,7 +31,7 @@ def test_a_job_from_start_to_end(lab):
     for verb, state in (("pause", "paused"), ("resume", "running"), ("cancel", "cancelled")):
         equal(api.call("POST", f"/v1/jobs/{first}/{verb}")["jobs"][0]["state"], state)
     near.run(f"nvwan job wait {first}", check=False)
-    equal(near.glob("/var/lib/nvwan/tickets/*"), [])
+    equal(near.glob("/var/lib/nvwan/jobs/*"), [])
 
     # As at a shutdown, the supervisor gets a signal after the service has gone.
     second = api.call("POST", "/v1/jobs", fetch)["job"]["id"]
@@ -92,7 +92,7 @@ def test_what_passed_into_other_hands_is_left_alone(lab):
     near.run(f"""pkill -9 -f -- --detac[h]; nvwan job cancel {job}; nvwan export del -n nqn.x
         nvwan export add {drive} -n nqn.x -a near --allow nqn.host
         sed -i 's/"boot_id":"/&an earlier /' /var/lib/nvwan/service/state.json""")
-    equal(near.glob("/var/lib/nvwan/tickets/*"), [])
+    equal(near.glob("/var/lib/nvwan/jobs/*"), [])
     wait_log(serve(near), "export nqn.x: it was not made by the service")
     api.call("DELETE", "/v1/exports/nqn.x")
     equal(api.call("GET", "/v1/exports")["exports"][0]["allow"], ["nqn.host"])

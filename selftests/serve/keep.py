@@ -113,4 +113,4 @@ def test_a_job_is_resumed_after_a_power_cut(lab):
     assert job["resumed_bytes"] >= flushed, job
     equal(digest(near, target, size), digest(lab.far, drive))
     near.run(f"cmp -n {size} {spare} /dev/zero")
-    equal(near.glob("/var/lib/nvwan/tickets/*"), [])
+    equal(near.glob("/var/lib/nvwan/jobs/*"), [])

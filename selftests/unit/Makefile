@@ -8,7 +8,7 @@ O ?= $(top)/build/unit
 CFLAGS ?= -O1 -g
 CLANG ?= clang-14
 
-libs := json-c uuid zlib
+libs := json-c libnl-genl-3.0 uuid zlib
 flags := -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Wno-unused-parameter -Werror \
 	-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer \
 	-I$(top)/drivers -I$(top)/drivers/include -I$(top)/tools/nvwan \

@@ -9,7 +9,7 @@
 
 static char pairs[256];
 
-int copy_set_add(struct copy_set *set, const char *src, const char *dst, unsigned int line,
+int copy_add(struct copy *set, const char *src, const char *dst, unsigned int line,
 		 struct error *err)
 {
 	size_t used = strlen(pairs);
@@ -19,7 +19,7 @@ int copy_set_add(struct copy_set *set, const char *src, const char *dst, unsigne
 	return 0;
 }
 
-int copy_set_blame(const struct copy_set *set, unsigned int line, struct error *err)
+int endpoints_blame(const struct endpoints *ends, unsigned int line, struct error *err)
 {
 	return error_usage(err, "%u: %s", line, err->message);
 }
@@ -27,7 +27,7 @@ int copy_set_blame(const struct copy_set *set, unsigned int line, struct error *
 /* The pairs, or the error up to its advice. */
 static const char *list(const char *text)
 {
-	struct copy_set set = { .list = "it" };
+	struct copy set = { .job.ends.list = "it" };
 	char *copy = xstrdup(text);
 	struct error err = {};
 

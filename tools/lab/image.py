@@ -115,7 +115,7 @@ def _build(kernel: Kernel) -> Path:
          *(arm64.make_arguments() if kernel.is_arm64 else ()), quiet=_is_linted(kernel))
     directory = host.BUILD / kernel.release
     modules = sorted(directory.glob("drivers/*/*.ko"))
-    programs = [tool / "nvwan"]
+    programs = [tool / "nvwan", tool / "nvwan-serve"]
 
     image = host.BUILD / "lab" / f"{kernel.release}.cpio"
     stamp = image.with_suffix(".stamp")

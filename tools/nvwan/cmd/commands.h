@@ -31,4 +31,12 @@ extern const struct command gateway_del_command;
 extern const struct command gateway_show_command;
 extern const struct command serve_command;
 
+#define CONFIG_DEFAULT "/etc/nvwan/nvwan.conf"
+
+/* The service's own program takes these too. */
+struct serve_args {
+	const char *config;
+	bool check;
+};
+
 #endif

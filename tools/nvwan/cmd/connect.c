@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* nvwan connect, disconnect and connections */
 #include "cmd/commands.h"
-#include "cmd/connect_args.h"
-#include "status/connections.h"
+#include "cmd/options.h"
+#include "status/status.h"
 
-enum { OPTION_FORCE = ARGS_LONG_ONLY };
+struct disconnect_args {
+	struct fabric_options fabric;
+	bool force;
+};
 
 static void describe_connection(struct out *out, const char *nqn,
 				const struct connect_result *result)
@@ -19,68 +22,20 @@ static void describe_connection(struct out *out, const char *nqn,
 	out_json_only(out_strlist(out, "created", &result->created));
 }
 
-static int parse_connect(int argc, char **argv, struct connect_options *options, struct error *err)
+static int check_connect(const void *args, struct error *err)
 {
-	int option, ret = 0;
-
-	while (!ret && (option = connect_next_option(argc, argv, NULL, err)))
-		ret = connect_take_option(option, options, err);
-	return ret ?: args_at_most(argc, argv, 0, err);
+	return connect_check(args, err);
 }
 
-static int check_main(int argc, char **argv, struct error *err)
+static int run_connect(void *args, struct out *out, struct error *err)
 {
-	struct connect_options options = {};
-	int ret = parse_connect(argc, argv, &options, err) ?: connect_check(&options, err);
-
-	connect_options_free(&options);
-	return ret;
-}
-
-static int connect_main(int argc, char **argv, struct out *out, struct error *err)
-{
-	struct connect_options options = {};
-	struct connect_result result = {};
-	int ret = parse_connect(argc, argv, &options, err) ?: connect_run(&options, &result, err);
+	const struct connect_options *options = args;
+	struct connect_result result;
+	int ret = connect_run(options, &result, err);
 
 	if (!ret)
-		describe_connection(out, options.fabric.nqn, &result);
+		describe_connection(out, options->fabric.nqn, &result);
 	connect_result_free(&result);
-	connect_options_free(&options);
-	return ret;
-}
-
-static int list_main(int argc, char **argv, struct out *out, struct error *err)
-{
-	int ret = args_plain(argc, argv, 0, err);
-
-	if (!ret)
-		show_rails(out, err);
-	return ret;
-}
-
-static int disconnect_main(int argc, char **argv, struct out *out, struct error *err)
-{
-	static const struct option known[] = {
-		{ "nqn", required_argument, NULL, 'n' },
-		{ "force", no_argument, NULL, OPTION_FORCE },
-		{}
-	};
-	struct strlist removed = {};
-	const char *nqn = NULL;
-	bool force = false;
-	int option, ret = 0;
-
-	while (!ret && (option = args_next(argc, argv, known, err))) {
-		if (option == OPTION_FORCE)
-			force = true;
-		else
-			ret = option == 'n' ? args_once("-n", &nqn, err) : option;
-	}
-	ret = ret ?: args_at_most(argc, argv, 0, err) ?: disconnect_run(nqn, force, &removed, err);
-	if (removed.count)
-		out_json_only(out_strlist(out, "removed", &removed));
-	strlist_free(&removed);
 	return ret;
 }
 
@@ -88,35 +43,53 @@ const struct command connect_command = {
 	.name = "connect",
 	.synopsis = "-a ADDR... -n NQN [OPTION]...",
 	.summary = "connect to an export, and print its devices once usable",
-	.options =
-	"  -a, --traddr ADDR       the target's address or name; a rail for each\n"
-	"  -n, --nqn NQN           the export's name\n"
-	"  -s, --trsvcid PORT      its port (4420)\n"
-	"  -t, --transport NAME    tcp (the default) or rdma\n"
-	"      --lanes N|auto      how many controllers, 1 to 64 (auto)\n"
-	"  -q, --hostnqn NQN       this host's name (/etc/nvme/hostnqn)\n"
-	"  -w, --host-traddr ADDR  the source address: one, or one for each -a\n"
-	"      --no-digest         do not checksum headers and data on TCP\n"
-	"  -g, -G                  do checksum them (the default)\n"
-	"      --tls               encrypt, with the key in the kernel's keyring\n"
-	"  -S, --dhchap-secret FILE       this host's DH-HMAC-CHAP secret\n"
-	"  -C, --dhchap-ctrl-secret FILE  the one that the target must know\n",
-	.run = connect_main,
-	.check = check_main,
+	.options = {
+		{ NULL, address_rows, offsetof(struct connect_options, fabric) },
+		CONNECTION_GROUPS(0),
+	},
+	.size = sizeof(struct connect_options),
+	.check = check_connect,
+	.run = run_connect,
 };
+
+static int run_connections(void *args, struct out *out, struct error *err)
+{
+	connections_describe(out, err);
+	return 0;
+}
 
 const struct command connections_command = {
 	.name = "connections",
 	.summary = "list the connections, with their devices and rails",
-	.run = list_main,
+	.run = run_connections,
 };
+
+static const struct option_row disconnect_rows[] = {
+	{ "force", 0, NULL, "even if one of its devices is mounted or held",
+	  AS_FLAG(struct disconnect_args, force) },
+	{}
+};
+
+static int run_disconnect(void *given, struct out *out, struct error *err)
+{
+	const struct disconnect_args *args = given;
+	struct strlist removed = {};
+	int ret = disconnect_run(args->fabric.nqn, args->force, &removed, err);
+
+	if (removed.count)
+		out_json_only(out_strlist(out, "removed", &removed));
+	strlist_free(&removed);
+	return ret;
+}
 
 const struct command disconnect_command = {
 	.name = "disconnect",
 	.synopsis = "-n NQN [--force]",
 	.summary = "remove every lane to an export",
-	.options =
-	"  -n, --nqn NQN  the export's name\n"
-	"      --force    even if one of its devices is mounted or held\n",
-	.run = disconnect_main,
+	.options = {
+		{ NULL, name_rows, offsetof(struct disconnect_args, fabric) },
+		{ NULL, disconnect_rows, 0 },
+	},
+	.size = sizeof(struct disconnect_args),
+	.run = run_disconnect,
 };

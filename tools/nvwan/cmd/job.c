@@ -12,29 +12,28 @@ struct request {
 	struct job_control control;
 	struct job_view view;
 	uint32_t *ids;		/* 0 follows the last */
-	bool named;		/* the user gave the ID */
+	uint64_t named;		/* the ID that the user gave; or 0 */
 };
 
-static int request_open(struct request *req, int argc, char **argv, struct error *err)
-{
-	int ret = args_plain(argc, argv, 1, err);
-	uint64_t id;
+static const struct option_row operand_rows[] = {
+	{ "id", 0, "ID", "the job's number", OPTION_OPERAND,
+	  AS_NUMBER(struct request, named, UNIT_COUNT, 1, INT32_MAX) },
+	{}
+};
 
-	if (ret)
-		return ret;
-	req->named = optind < argc;
+static int request_open(struct request *req, struct error *err)
+{
 	if (!req->named)
 		return job_control_list(&req->control, &req->ids, err);
-	ret = units_parse("the job ID", argv[optind], UNIT_COUNT, 1, INT32_MAX, &id, err);
 	req->ids = xzalloc(2 * sizeof(*req->ids));
-	*req->ids = ret ? 0 : id;
-	return ret;
+	*req->ids = req->named;
+	return 0;
 }
 
 static int request_close(struct request *req, int ret)
 {
 	job_control_close(&req->control);
-	error_free(&req->view.file.outcome);
+	error_free(&req->view.record.outcome);
 	free(req->ids);
 	return ret;
 }
@@ -48,38 +47,38 @@ static bool is_excused(const struct request *req, int ret, struct error *err)
 	return true;
 }
 
-static int show_main(int argc, char **argv, struct out *out, struct error *err)
+static int run_show(void *args, struct out *out, struct error *err)
 {
-	struct request req = {};
-	int ret = request_open(&req, argc, argv, err);
+	struct request *req = args;
+	int ret = request_open(req, err);
 	struct out *jobs = out_list(out, "jobs");
 
-	for (const uint32_t *id = req.ids; !ret && *id; id++) {
-		ret = job_control_view(&req.control, *id, &req.view, err);
+	for (const uint32_t *id = req->ids; !ret && *id; id++) {
+		ret = job_control_view(&req->control, *id, &req->view, err);
 		if (!ret)
-			job_view_describe(out_record(jobs, NULL), &req.view);
-		else if (is_excused(&req, ret, err))
+			job_view_describe(out_record(jobs, NULL), &req->view);
+		else if (is_excused(req, ret, err))
 			ret = 0;
 	}
-	return request_close(&req, ret);
+	return request_close(req, ret);
 }
 
-static int wait_main(int argc, char **argv, struct out *out, struct error *err)
+static int run_wait(void *args, struct out *out, struct error *err)
 {
-	struct request req = {};
-	int ret = request_open(&req, argc, argv, err);
-	const struct error *outcome = &req.view.file.outcome;
+	struct request *req = args;
+	int ret = request_open(req, err);
+	const struct error *outcome = &req->view.record.outcome;
 	struct out *jobs = out_list(out, "jobs");
 	struct error first = {};
 
-	for (const uint32_t *id = req.ids; !ret && *id; id++) {
-		ret = job_control_wait(&req.control, *id, &req.view, err);
-		if (!ret && (!req.view.in_kernel || transfer_log_sweep(err)))
-			job_control_collect(&req.control, &req.view);
-		if (is_excused(&req, ret, err)) {
+	for (const uint32_t *id = req->ids; !ret && *id; id++) {
+		ret = job_control_wait(&req->control, *id, &req->view, err);
+		if (!ret && (!req->view.in_kernel || transfer_log_sweep(err)))
+			job_control_collect(&req->control, &req->view);
+		if (is_excused(req, ret, err)) {
 			ret = 0;
 		} else if (!ret) {
-			job_view_describe(out_record(jobs, NULL), &req.view);
+			job_view_describe(out_record(jobs, NULL), &req->view);
 			for (size_t i = 0; i < outcome->warnings.count; i++)
 				error_warn(err, "%s", outcome->warnings.item[i]);
 			if (outcome->code && !first.code)
@@ -89,7 +88,7 @@ static int wait_main(int argc, char **argv, struct out *out, struct error *err)
 	}
 	if (!ret && first.code)
 		ret = error_set(err, first.code, "%s", first.message);
-	return request_close(&req, ret);
+	return request_close(req, ret);
 }
 
 /* Without an ID, a command is for the one job that runs. */
@@ -100,7 +99,7 @@ static int choose_job(struct request *req, uint32_t *chosen, struct error *err)
 	*chosen = req->named ? *req->ids : 0;
 	for (const uint32_t *id = req->ids; !req->named && *id; id++) {
 		if (job_control_view(&req->control, *id, &req->view, &ignored) ||
-		    req->view.file.job.state != NVWAN_COPY_STATE_RUNNING)
+		    req->view.record.status.state != NVWAN_COPY_STATE_RUNNING)
 			continue;
 		if (*chosen)
 			return error_usage(err, "several jobs are running: give an ID");
@@ -109,43 +108,45 @@ static int choose_job(struct request *req, uint32_t *chosen, struct error *err)
 	return *chosen ? 0 : error_set(err, -ESRCH, "no job is running");
 }
 
-static int wish_main(int argc, char **argv, enum job_wish wish, struct out *out, struct error *err)
+static int send_command(void *args, enum job_command command, struct out *out, struct error *err)
 {
-	struct request req = {};
+	struct request *req = args;
 	uint32_t id;
-	int ret = request_open(&req, argc, argv, err) ?: choose_job(&req, &id, err) ?:
-		  job_control_wish(&req.control, id, wish, &req.view, err);
+	int ret = request_open(req, err) ?: choose_job(req, &id, err) ?:
+		  job_control_command(&req->control, id, command, &req->view, err);
 
 	if (!ret)
-		job_view_describe(out_record(out_list(out, "jobs"), NULL), &req.view);
-	return request_close(&req, ret);
+		job_view_describe(out_record(out_list(out, "jobs"), NULL), &req->view);
+	return request_close(req, ret);
 }
 
-static int pause_main(int argc, char **argv, struct out *out, struct error *err)
+static int run_pause(void *args, struct out *out, struct error *err)
 {
-	return wish_main(argc, argv, JOB_WISH_PAUSE, out, err);
+	return send_command(args, JOB_PAUSE, out, err);
 }
 
-static int resume_main(int argc, char **argv, struct out *out, struct error *err)
+static int run_resume(void *args, struct out *out, struct error *err)
 {
-	return wish_main(argc, argv, JOB_WISH_RUN, out, err);
+	return send_command(args, JOB_RUN, out, err);
 }
 
-static int cancel_main(int argc, char **argv, struct out *out, struct error *err)
+static int run_cancel(void *args, struct out *out, struct error *err)
 {
-	return wish_main(argc, argv, JOB_WISH_CANCEL, out, err);
+	return send_command(args, JOB_CANCEL, out, err);
 }
 
-#define JOB_COMMAND(word, text, function) \
-	{ .name = "job", .verb = word, .synopsis = "[ID]", .summary = text, .run = function }
+#define JOB_COMMAND(word, text, function) { \
+	.name = "job", .verb = word, .synopsis = "[ID]", .summary = text, \
+	.options = { { NULL, operand_rows, 0 } }, .size = sizeof(struct request), .run = function, \
+}
 
 const struct command job_show_command =
-	JOB_COMMAND("show", "list the jobs that run, or ended unseen", show_main);
+	JOB_COMMAND("show", "list the jobs that run, or ended unseen", run_show);
 const struct command job_wait_command =
-	JOB_COMMAND("wait", "wait for a job, or for all, and tell the result", wait_main);
+	JOB_COMMAND("wait", "wait for a job, or for all, and tell the result", run_wait);
 const struct command job_pause_command =
-	JOB_COMMAND("pause", "read no more, and flush what was read", pause_main);
+	JOB_COMMAND("pause", "read no more, and flush what was read", run_pause);
 const struct command job_resume_command =
-	JOB_COMMAND("resume", "go on after a pause", resume_main);
+	JOB_COMMAND("resume", "go on after a pause", run_resume);
 const struct command job_cancel_command =
-	JOB_COMMAND("cancel", "end a job, and leave it resumable", cancel_main);
+	JOB_COMMAND("cancel", "end a job, and leave it resumable", run_cancel);

@@ -10,23 +10,21 @@
 #include "lib/escape.h"
 #include "lib/store.h"
 
-enum { OPT_GRIDFTP = ARGS_LONG_ONLY, OPT_LABEL };
-
-struct request {
+struct args {
 	bool gridftp;
 	const char *label, *path;
 	struct out *list;	/* for JSON; text is printed as it is read */
 };
 
-static int print_entry(const struct request *req, struct json_object *entry, struct error *err)
+static int print_entry(const struct args *args, struct json_object *entry, struct error *err)
 {
 	struct out *out;
 
-	if (req->list) {
-		out_stored(req->list, NULL, entry);
+	if (args->list) {
+		out_stored(args->list, NULL, entry);
 		return 0;
 	}
-	if (req->gridftp) {
+	if (args->gridftp) {
 		transfer_entry_print_gridftp(stdout, entry);
 		return 0;
 	}
@@ -36,9 +34,9 @@ static int print_entry(const struct request *req, struct json_object *entry, str
 }
 
 /* A line that cannot be read costs only itself. */
-static int print_log(const struct request *req, FILE *file, struct error *err)
+static int print_log(const struct args *args, FILE *file, struct error *err)
 {
-	char *line = NULL, *label = req->label ? escape_invalid(req->label) : NULL;
+	char *line = NULL, *label = args->label ? escape_invalid(args->label) : NULL;
 	size_t size, number = 0, skipped = 0;
 	int ret = 0;
 
@@ -48,53 +46,51 @@ static int print_log(const struct request *req, FILE *file, struct error *err)
 
 		number++;
 		if (version != TRANSFER_VERSION && !skipped++)
-			error_warn(err, "%s, line %zu: %s", req->path, number,
+			error_warn(err, "%s, line %zu: %s", args->path, number,
 				   version ? "written by a newer nvwan" : "not an entry");
 		if (version == TRANSFER_VERSION &&
 		    (!label || !strcmp(store_text(entry, "label"), label)))
-			ret = print_entry(req, entry, err);
+			ret = print_entry(args, entry, err);
 		json_object_put(entry);
 	}
 	if (!ret && ferror(file))
-		ret = error_sys(err, -errno, "cannot read %s", req->path);
+		ret = error_sys(err, -errno, "cannot read %s", args->path);
 	if (skipped > 1)
-		error_warn(err, "%s: %zu lines were left out in all", req->path, skipped);
+		error_warn(err, "%s: %zu lines were left out in all", args->path, skipped);
 	free(label);
 	free(line);
 	return ret;
 }
 
-static int log_main(int argc, char **argv, struct out *out, struct error *err)
+static const struct option_row rows[] = {
+	{ "file", 0, "FILE", "a rotated log, in place of " TRANSFER_LOG, OPTION_OPERAND,
+	  AS_TEXT(struct args, path) },
+	{ "label", 0, "TEXT", "only jobs with this label", AS_TEXT(struct args, label) },
+	{ "gridftp", 0, NULL, "print in the form of GridFTP's transfer log",
+	  AS_FLAG(struct args, gridftp) },
+	{}
+};
+
+static int run(void *given, struct out *out, struct error *err)
 {
-	static const struct option known[] = {
-		{ "gridftp", no_argument, NULL, OPT_GRIDFTP },
-		{ "label", required_argument, NULL, OPT_LABEL },
-		{}
-	};
-	struct request req = {};
-	int option, ret = 0;
+	struct args *args = given;
+	bool current = !args->path;
 	FILE *file;
+	int ret;
 
-	while (!ret && (option = args_next(argc, argv, known, err))) {
-		req.gridftp |= option == OPT_GRIDFTP;
-		if (option != OPT_GRIDFTP)
-			ret = option < 0 ? option : args_once("--label", &req.label, err);
-	}
-	ret = ret ?: args_at_most(argc, argv, 1, err);
-	if (!ret && req.gridftp && out_json)
-		ret = error_usage(err, "--gridftp does not go with --json");
-	if (ret)
-		return ret;
-
-	req.path = argv[optind] ?: TRANSFER_LOG;
-	req.list = out_json ? out_list(out, "transfers") : NULL;
-	if (!argv[optind])
+	if (args->gridftp && out_json)
+		return error_usage(err, "--gridftp does not go with --json");
+	args->list = out_json ? out_list(out, "transfers") : NULL;
+	if (current) {
+		args->path = TRANSFER_LOG;
 		transfer_log_sweep(err);
-	file = fopen(req.path, "re");
+	}
+	file = fopen(args->path, "re");
+	if (!file && errno == ENOENT && current)
+		return 0;
 	if (!file)
-		return errno == ENOENT && !argv[optind] ? 0 :
-		       error_sys(err, -errno, "cannot read %s", req.path);
-	ret = print_log(&req, file, err);
+		return error_sys(err, -errno, "cannot read %s", args->path);
+	ret = print_log(args, file, err);
 	fclose(file);
 	return ret;
 }
@@ -103,9 +99,7 @@ const struct command log_command = {
 	.name = "log",
 	.synopsis = "[--label TEXT] [--gridftp] [FILE]",
 	.summary = "print the jobs that have ended",
-	.options =
-	"  FILE           a rotated log, in place of " TRANSFER_LOG "\n"
-	"  --label TEXT   only jobs with this label\n"
-	"  --gridftp      print in the form of GridFTP's transfer log\n",
-	.run = log_main,
+	.options = { { NULL, rows, 0 } },
+	.size = sizeof(struct args),
+	.run = run,
 };

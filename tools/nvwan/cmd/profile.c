@@ -6,106 +6,95 @@
 #include "cmd/commands.h"
 #include "genl/profile.h"
 
-enum {
-	OPTION_PEER = ARGS_LONG_ONLY,
-	OPTION_RATE,
-	OPTION_RTT,
-	OPTION_WINDOW,
-	OPTION_MAX_RATE,
-	OPTION_CC,
-	OPTION_TOS,
-	OPTION_OFF,
+static int parse_name(const char *option, const char *text, void *name, struct error *err)
+{
+	str_copy(name, text, NVWAN_PROFILE_NAME_MAX + 1);
+	return profile_check_name(text, err);
+}
+
+static int parse_peer(const char *option, const char *text, void *prefix, struct error *err)
+{
+	return prefix_parse(option, text, prefix, err);
+}
+
+static int parse_cc(const char *option, const char *text, void *cc, struct error *err)
+{
+	if (*text && str_copy(cc, text, NVWAN_CC_NAME_MAX + 1))
+		return 0;
+	return error_usage(err, "%s: a name is 1 to %d bytes long", option, NVWAN_CC_NAME_MAX);
+}
+
+static const struct option_row operand_rows[] = {
+	{ "name", 0, "NAME", "the profile's name", OPTION_OPERAND | OPTION_NAMES | OPTION_REQUIRED,
+	  AS_PARSED(struct profile, name, parse_name) },
+	{}
 };
 
-static int take_option(int option, struct profile *profile, struct error *err)
-{
-	uint64_t tos = 0;
-	int ret;
+static const struct option_row set_rows[] = {
+	{ "peer", 0, "CIDR", "the peers it applies to (all); the longest prefix wins",
+	  OPTION_ADJUSTS, AS_PARSED(struct profile, peer, parse_peer) },
+	{ "rate", 0, "RATE", "size the window for this rate, as in 100G or 12.5GB/s",
+	  OPTION_ADJUSTS,
+	  AS_NUMBER(struct profile, rate, UNIT_RATE, NVWAN_RATE_MIN, NVWAN_RATE_MAX) },
+	{ "rtt", 0, "TIME", "size it for this round trip, as in 22ms", OPTION_ADJUSTS,
+	  AS_NUMBER(struct profile, rtt, UNIT_USEC, NVWAN_RTT_MIN, NVWAN_RTT_MAX) },
+	{ "window", 0, "SIZE", "fix the window, as in 512M", OPTION_ADJUSTS,
+	  AS_NUMBER(struct profile, window, UNIT_BYTES, NVWAN_WINDOW_MIN, NVWAN_WINDOW_MAX) },
+	{ "max-rate", 0, "RATE", "cap the rate", OPTION_ADJUSTS,
+	  AS_NUMBER(struct profile, max_rate, UNIT_RATE, NVWAN_RATE_MIN, NVWAN_RATE_MAX) },
+	{ "cc", 0, "NAME", "TCP congestion control", OPTION_ADJUSTS,
+	  AS_PARSED(struct profile, cc, parse_cc) },
+	{ "tos", 0, "N", "IP type of service, 0 to 255", OPTION_ADJUSTS,
+	  AS_NUMBER(struct profile, tos, UNIT_COUNT, 0, UINT8_MAX), .preset = PROFILE_NO_TOS },
+	{ "off", 0, NULL, "keep the stock settings", OPTION_ADJUSTS, AS_FLAG(struct profile, off) },
+	{}
+};
 
-	switch (option) {
-	case OPTION_PEER:
-		if (profile->peer.size)
-			return error_usage(err, "--peer may be given only once");
-		return prefix_parse("--peer", optarg, &profile->peer, err);
-	case OPTION_RATE:
-		return units_parse("--rate", optarg, UNIT_RATE, NVWAN_RATE_MIN, NVWAN_RATE_MAX,
-				   &profile->rate, err);
-	case OPTION_MAX_RATE:
-		return units_parse("--max-rate", optarg, UNIT_RATE, NVWAN_RATE_MIN, NVWAN_RATE_MAX,
-				   &profile->max_rate, err);
-	case OPTION_RTT:
-		return units_parse("--rtt", optarg, UNIT_USEC, NVWAN_RTT_MIN, NVWAN_RTT_MAX,
-				   &profile->rtt, err);
-	case OPTION_WINDOW:
-		return units_parse("--window", optarg, UNIT_BYTES, NVWAN_WINDOW_MIN,
-				   NVWAN_WINDOW_MAX, &profile->window, err);
-	case OPTION_CC:
-		if (!*optarg || !str_copy(profile->cc, optarg, sizeof(profile->cc)))
-			return error_usage(err, "--cc: a name is 1 to %d bytes long",
-					   NVWAN_CC_NAME_MAX);
-		return 0;
-	case OPTION_TOS:
-		ret = units_parse("--tos", optarg, UNIT_COUNT, 0, UINT8_MAX, &tos, err);
-		profile->tos = tos;
-		return ret;
-	case OPTION_OFF:
-		profile->off = true;
-		return 0;
-	default:
-		return option;
-	}
+static int check_name(const void *args, struct error *err)
+{
+	const struct profile *profile = args;
+
+	return *profile->name ? 0 : error_usage(err, "the profile's NAME is required");
 }
 
-static int check_operand(int argc, char **argv, struct error *err)
+static int check_set(const void *args, struct error *err)
 {
-	if (optind == argc)
-		return error_usage(err, "the profile's NAME is required");
-	return args_at_most(argc, argv, 1, err) ?: profile_check_name(argv[optind], err);
+	return check_name(args, err) ?: profile_check(args, err);
 }
 
-static int parse_set(int argc, char **argv, struct profile *profile, struct error *err)
+static int run_set(void *args, struct out *out, struct error *err)
 {
-	static const struct option known[] = {
-		{ "peer", required_argument, NULL, OPTION_PEER },
-		{ "rate", required_argument, NULL, OPTION_RATE },
-		{ "rtt", required_argument, NULL, OPTION_RTT },
-		{ "window", required_argument, NULL, OPTION_WINDOW },
-		{ "max-rate", required_argument, NULL, OPTION_MAX_RATE },
-		{ "cc", required_argument, NULL, OPTION_CC },
-		{ "tos", required_argument, NULL, OPTION_TOS },
-		{ "off", no_argument, NULL, OPTION_OFF },
-		{}
-	};
-	int option, ret = 0;
-
-	*profile = (struct profile){ .tos = -1 };
-	while (!ret && (option = args_next(argc, argv, known, err)))
-		ret = take_option(option, profile, err);
-	ret = ret ?: check_operand(argc, argv, err);
-	if (!ret)
-		str_copy(profile->name, argv[optind], sizeof(profile->name));
-	return ret;
+	return profile_set(args, err);
 }
 
-static int set_check(int argc, char **argv, struct error *err)
-{
-	struct profile profile;
+const struct command profile_set_command = {
+	.name = "profile",
+	.verb = "set",
+	.synopsis = "NAME [OPTION]...",
+	.summary = "create or replace the overrides for a range of peers",
+	.options = { { NULL, operand_rows, 0 }, { NULL, set_rows, 0 } },
+	.size = sizeof(struct profile),
+	.check = check_set,
+	.run = run_set,
+};
 
-	return parse_set(argc, argv, &profile, err) ?: profile_check(&profile, err);
+static int run_del(void *args, struct out *out, struct error *err)
+{
+	const struct profile *profile = args;
+
+	return profile_del(profile->name, err);
 }
 
-static int set_main(int argc, char **argv, struct out *out, struct error *err)
-{
-	struct profile profile;
-
-	return parse_set(argc, argv, &profile, err) ?: profile_set(&profile, err);
-}
-
-static int del_main(int argc, char **argv, struct out *out, struct error *err)
-{
-	return args_plain(argc, argv, 1, err) ?: check_operand(argc, argv, err) ?:
-	       profile_del(argv[optind], err);
-}
+const struct command profile_del_command = {
+	.name = "profile",
+	.verb = "del",
+	.synopsis = "NAME",
+	.summary = "delete a profile",
+	.options = { { NULL, operand_rows, 0 } },
+	.size = sizeof(struct profile),
+	.check = check_name,
+	.run = run_del,
+};
 
 static void describe_profile(struct out *out, const struct profile *profile)
 {
@@ -129,55 +118,26 @@ static void describe_profile(struct out *out, const struct profile *profile)
 		out_num(out, "max_rate", profile->max_rate, UNIT_RATE);
 	if (*profile->cc)
 		out_str(out, "cc", profile->cc);
-	if (profile->tos >= 0)
+	if (profile->tos != PROFILE_NO_TOS)
 		out_num(out, "tos", profile->tos, UNIT_COUNT);
 	out_bool(out, "off", profile->off);
 }
 
-static int show_main(int argc, char **argv, struct out *out, struct error *err)
+static int run_show(void *args, struct out *out, struct error *err)
 {
-	struct profile_list profiles = {};
-	int ret = args_plain(argc, argv, 0, err) ?: profile_list_get(&profiles, err);
+	struct profile_list profiles;
+	int ret = profile_list_get(&profiles, err);
+	struct out *list = ret ? NULL : out_list(out, "profiles");
 
-	if (!ret) {
-		struct out *list = out_list(out, "profiles");
-
-		for (size_t i = 0; i < profiles.count; i++)
-			describe_profile(out_record(list, NULL), &profiles.item[i]);
-	}
+	for (size_t i = 0; !ret && i < profiles.count; i++)
+		describe_profile(out_record(list, NULL), &profiles.item[i]);
 	free(profiles.item);
 	return ret;
 }
-
-const struct command profile_set_command = {
-	.name = "profile",
-	.verb = "set",
-	.synopsis = "NAME [OPTION]...",
-	.summary = "create or replace the overrides for a range of peers",
-	.options =
-	"  --peer CIDR    the peers it applies to (all); the longest prefix wins\n"
-	"  --rate R       size the window for this rate, as in 100G or 12.5GB/s\n"
-	"  --rtt T        size it for this round trip, as in 22ms\n"
-	"  --window SIZE  fix the window, as in 512M\n"
-	"  --max-rate R   cap the rate\n"
-	"  --cc NAME      TCP congestion control\n"
-	"  --tos N        IP type of service, 0 to 255\n"
-	"  --off          keep the stock settings\n",
-	.run = set_main,
-	.check = set_check,
-};
-
-const struct command profile_del_command = {
-	.name = "profile",
-	.verb = "del",
-	.synopsis = "NAME",
-	.summary = "delete a profile",
-	.run = del_main,
-};
 
 const struct command profile_show_command = {
 	.name = "profile",
 	.verb = "show",
 	.summary = "list the profiles",
-	.run = show_main,
+	.run = run_show,
 };

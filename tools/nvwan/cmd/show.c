@@ -1,16 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 /* nvwan show */
 #include "cmd/commands.h"
-#include "status/connections.h"
 #include "status/observe.h"
+#include "status/status.h"
 
 /* Long enough to name a steady bottleneck. "nvwan doctor" looks for longer. */
 #define GLANCE_USEC (USEC_PER_SEC / 2)
 
-static int show_run(int argc, char **argv, struct out *out, struct error *err)
+static int show_run(void *args, struct out *out, struct error *err)
 {
 	struct observation seen = {};
-	int ret = args_plain(argc, argv, 0, err) ?: observe(&seen, GLANCE_USEC, err);
+	int ret = observe(&seen, GLANCE_USEC, err);
 
 	if (!ret) {
 		struct out *list = out_list(out, "paths");
@@ -29,7 +29,7 @@ static int show_run(int argc, char **argv, struct out *out, struct error *err)
 			bottleneck_of_path(&evidence, &diagnosis);
 			out_str(record, "bottleneck", diagnosis.name);
 		}
-		show_rails(out, err);
+		connections_describe(out, err);
 	}
 	observation_free(&seen);
 	return ret;

@@ -3,68 +3,52 @@
 #include "cmd/commands.h"
 #include "genl/target.h"
 #include "status/metrics.h"
-#include "status/watch.h"
+#include "status/status.h"
 
-enum { OPT_WATCH = ARGS_LONG_ONLY, OPT_COUNT, OPT_PROMETHEUS, OPT_OUTPUT };
-
-struct request {
+struct args {
 	bool watch, prometheus;
-	const char *output, *count;
+	const char *output;
 	uint64_t frames;
 };
 
-static int parse_request(int argc, char **argv, struct request *req, struct error *err)
-{
-	static const struct option known[] = {
-		{ "watch", no_argument, NULL, OPT_WATCH },
-		{ "count", required_argument, NULL, OPT_COUNT },
-		{ "prometheus", no_argument, NULL, OPT_PROMETHEUS },
-		{ "output", required_argument, NULL, OPT_OUTPUT },
-		{}
-	};
-	int option, ret = 0;
+static const struct option_row rows[] = {
+	{ "watch", 0, NULL, "graph the rates once a second", AS_FLAG(struct args, watch) },
+	{ "count", 0, "N", "stop that after N seconds",
+	  AS_NUMBER(struct args, frames, UNIT_COUNT, 1, UINT32_MAX) },
+	{ "prometheus", 0, NULL, "print metrics", AS_FLAG(struct args, prometheus) },
+	{ "output", 0, "FILE", "replace FILE with them atomically, for node_exporter",
+	  AS_TEXT(struct args, output) },
+	{}
+};
 
-	while (!ret && (option = args_next(argc, argv, known, err))) {
-		req->watch |= option == OPT_WATCH;
-		req->prometheus |= option == OPT_PROMETHEUS;
-		if (option == OPT_COUNT)
-			ret = args_once("--count", &req->count, err) ?:
-			      units_parse("--count", optarg, UNIT_COUNT, 1, UINT32_MAX,
-					  &req->frames, err);
-		else if (option == OPT_OUTPUT)
-			ret = args_once("--output", &req->output, err);
-		else if (option < 0)
-			ret = option;
-	}
-	if (ret)
-		return ret;
-	if (req->count && !req->watch)
+static int check(const void *given, struct error *err)
+{
+	const struct args *args = given;
+
+	if (args->frames && !args->watch)
 		return error_usage(err, "--count needs --watch");
-	if (req->output && !req->prometheus)
+	if (args->output && !args->prometheus)
 		return error_usage(err, "--output needs --prometheus");
-	if (req->prometheus && (req->watch || (out_json && !req->output)))
+	if (args->prometheus && (args->watch || (out_json && !args->output)))
 		return error_usage(err, "--prometheus does not go with %s",
-				   req->watch ? "--watch" : "--json");
-	return args_at_most(argc, argv, 0, err);
+				   args->watch ? "--watch" : "--json");
+	return 0;
 }
 
-static int stat_main(int argc, char **argv, struct out *out, struct error *err)
+static int run(void *given, struct out *out, struct error *err)
 {
-	enum nvwan_target_state target;
+	enum nvwan_target_state target = target_count_hosts(err);
+	const struct args *args = given;
 	struct snapshot snapshot;
-	struct request req = {};
-	int ret = parse_request(argc, argv, &req, err);
+	int ret;
 
-	if (ret)
-		return ret;
-	target = target_count_hosts(err);
-	if (req.watch)
-		return stat_watch(req.frames, target, err);
+	if (args->watch)
+		return stat_watch(args->frames, target, err);
 
 	ret = snapshot_take(&snapshot, err);
-	if (!ret && req.output)
-		ret = metrics_save(req.output, &snapshot, target, err);
-	else if (!ret && req.prometheus)
+	if (!ret && args->output)
+		ret = metrics_save(args->output, &snapshot, target, err);
+	else if (!ret && args->prometheus)
 		metrics_print(stdout, &snapshot, target);
 	else if (!ret)
 		snapshot_describe(out, &snapshot, target);
@@ -76,9 +60,8 @@ const struct command stat_command = {
 	.name = "stat",
 	.synopsis = "[--watch [--count N] | --prometheus [--output FILE]]",
 	.summary = "print what each namespace, host and path has moved",
-	.options =
-	"  --watch         graph the rates once a second, N times or until Ctrl-C\n"
-	"  --prometheus    print metrics\n"
-	"  --output FILE   replace FILE with them atomically, for node_exporter\n",
-	.run = stat_main,
+	.options = { { NULL, rows, 0 } },
+	.size = sizeof(struct args),
+	.check = check,
+	.run = run,
 };

@@ -4,16 +4,30 @@
 #include <stdlib.h>
 
 #include "cmd/commands.h"
+#include "cmd/options.h"
 #include "connect/lane_count.h"
 #include "genl/target.h"
 #include "steer/hotplug.h"
 
-enum { OPTION_NO_DIGEST = ARGS_LONG_ONLY, OPTION_LANES, OPTION_WAIT, OPTION_FOLLOW, OPTION_OURS };
-
-struct request {
+struct args {
+	const char *device;
 	unsigned int lanes;
 	struct digest_options digests;
-	int mode;	/* one of the options that go with no other; or 0 */
+	bool wait, follow, is_ours;
+};
+
+static const struct option_row rows[] = {
+	{ "device", 0, "DEVICE", "a namespace, a partition or a controller (all)", OPTION_OPERAND,
+	  AS_TEXT(struct args, device) },
+	{ "lanes", 0, "N|auto", "change the connection's number of lanes, 1 to 64",
+	  AS_PARSED(struct args, lanes, lane_count_parse) },
+	{ "wait", 0, NULL, "DEVICE is a new controller: wait for its namespaces",
+	  AS_FLAG(struct args, wait) },
+	{ "follow", 0, NULL, "stay, tune each new connection, and scale lanes",
+	  AS_FLAG(struct args, follow) },
+	{ "is-ours", 0, NULL, "only tell, by the status, whether nvwan connected DEVICE",
+	  AS_FLAG(struct args, is_ours) },
+	{}
 };
 
 static void describe_disk(struct out *out, const struct tuned_disk *tuned)
@@ -27,50 +41,28 @@ static void describe_disk(struct out *out, const struct tuned_disk *tuned)
 	out_bool(out, "changed", tuned->changed);
 }
 
-static int read_options(int argc, char **argv, struct request *req, struct error *err)
+static int check(const void *given, struct error *err)
 {
-	static const struct option known[] = {
-		{ "lanes", required_argument, NULL, OPTION_LANES },
-		{ "wait", no_argument, NULL, OPTION_WAIT },
-		{ "follow", no_argument, NULL, OPTION_FOLLOW },
-		{ "is-ours", no_argument, NULL, OPTION_OURS },
-		{ "no-digest", no_argument, NULL, OPTION_NO_DIGEST },
-		{ "hdr-digest", no_argument, NULL, 'g' },
-		{ "data-digest", no_argument, NULL, 'G' },
-		{}
-	};
-	int option, modes = 0, ret = 0;
+	const struct args *args = given;
 
-	while (!ret && (option = args_next(argc, argv, known, err))) {
-		modes += option >= OPTION_LANES;
-		if (option == OPTION_LANES)
-			ret = lane_count_parse(optarg, &req->lanes, err);
-		else if (option == 'g' || option == 'G')
-			req->digests.asked = true;
-		else if (option == OPTION_NO_DIGEST)
-			req->digests.declined = true;
-		else if (option > 0)
-			req->mode = option;
-		else
-			ret = option;
-	}
-	if (!ret && modes > 1)
-		ret = error_usage(err, "give one of --lanes, --wait, --follow and --is-ours");
-	if (!ret && req->mode && req->mode != OPTION_FOLLOW && optind == argc)
-		ret = error_usage(err, "a DEVICE is required");
-	if (!ret && !req->lanes && (req->digests.asked || req->digests.declined))
-		ret = error_usage(err, "-g, -G and --no-digest go only with --lanes");
-	return ret ?: digest_check_options(&req->digests, err) ?:
-	       args_at_most(argc, argv, req->mode != OPTION_FOLLOW, err);
+	if (!!args->lanes + args->wait + args->follow + args->is_ours > 1)
+		return error_usage(err, "give one of --lanes, --wait, --follow and --is-ours");
+	if ((args->wait || args->is_ours) && !args->device)
+		return error_usage(err, "a DEVICE is required");
+	if (args->follow && args->device)
+		return error_usage(err, "unexpected argument '%s'", args->device);
+	if (!args->lanes && (args->digests.asked || args->digests.declined))
+		return error_usage(err, "-g, -G and --no-digest go only with --lanes");
+	return digest_check_options(&args->digests, err);
 }
 
-static int change_lanes(const char *device, const struct request *req, struct error *err)
+static int change_lanes(const struct args *args, struct error *err)
 {
 	struct strlist nqns = {};
-	int ret = tune_connections(device, &nqns, err);
+	int ret = tune_connections(args->device, &nqns, err);
 
 	for (size_t i = 0; !ret && i < nqns.count; i++)
-		ret = lane_count_change(nqns.item[i], req->lanes, &req->digests, err);
+		ret = lane_count_change(nqns.item[i], args->lanes, &args->digests, err);
 	strlist_free(&nqns);
 	return ret;
 }
@@ -86,24 +78,22 @@ static int require_ours(const char *device, struct error *err)
 	return ret;
 }
 
-static int tune_main(int argc, char **argv, struct out *out, struct error *err)
+static int run(void *given, struct out *out, struct error *err)
 {
+	const struct args *args = given;
 	struct tune_result result = {};
-	struct request req = {};
 	struct out *list;
-	int ret = read_options(argc, argv, &req, err);
+	int ret;
 
-	if (!ret && req.lanes)
-		ret = change_lanes(argv[optind], &req, err);
-	if (ret)
-		return ret;
-	if (req.mode == OPTION_OURS)
-		return require_ours(argv[optind], err);
-	if (req.mode == OPTION_FOLLOW)
+	if (args->is_ours)
+		return require_ours(args->device, err);
+	if (args->follow)
 		return hotplug_follow(err);
-	ret = req.mode ? hotplug_tune(argv[optind], &result, err) :
-			 tune_run(argv[optind], &result, err);
-	if (optind == argc)
+	if (args->lanes && change_lanes(args, err))
+		return err->code;
+	ret = args->wait ? hotplug_tune(args->device, &result, err) :
+			   tune_run(args->device, &result, err);
+	if (!args->device)
 		target_count_hosts(err);
 	list = out_list(out, "disks");
 	for (size_t i = 0; i < result.count; i++)
@@ -116,12 +106,11 @@ const struct command tune_command = {
 	.name = "tune",
 	.synopsis = "[DEVICE] [OPTION]...",
 	.summary = "set the queues of one fabrics device, or all, for their path",
-	.options =
-	"      --lanes N|auto  change the connection's number of lanes, 1 to 64\n"
-	"      --no-digest     with --lanes, leave a connection without digests as it is\n"
-	"  -g, -G              with --lanes, give it digests even if they were declined\n"
-	"      --wait          DEVICE is a new controller: wait for its namespaces\n"
-	"      --follow        stay, tune each new connection, and scale lanes\n"
-	"      --is-ours       only tell, by the status, whether nvwan connected DEVICE\n",
-	.run = tune_main,
+	.options = {
+		{ NULL, rows, 0 },
+		{ "With --lanes", digest_rows, offsetof(struct args, digests) },
+	},
+	.size = sizeof(struct args),
+	.check = check,
+	.run = run,
 };

@@ -49,7 +49,8 @@ static int prepare_routes(struct attempt *attempt, struct error *err)
 	struct rail rail = { .tls = options->fabric.tls };
 	int ret = transport_find(options->fabric.transport, &rail.transport, err) ?:
 		  fabric_require_admin("connect", err) ?:
-		  secrets_read(&options->fabric.secret_files, &attempt->secrets, err) ?:
+		  (options->secrets ? 0 :
+		   secrets_read(&options->fabric.secret_files, &attempt->secrets, err)) ?:
 		  fabric_load(rail.transport->host_module, err) ?:
 		  host_identify(options->hostnqn, &rail.host, err);
 
@@ -90,8 +91,8 @@ static int check_protection(const struct attempt *attempt, const struct lane_lis
 		if ((adding || client) && ((rail->tls && !tls) || (*has.host && !*given->host) ||
 					   (*has.ctrl && !*given->ctrl)))
 			return error_set(err, -EEXIST, "%s is connected with TLS or secrets: %s",
-					 conn->nqn, client ? "a URL cannot use that connection" :
-					 "give the same for a new address");
+					 conn->nqn, adding ? "give the same for a new address" :
+					 "give the same to use that connection");
 	}
 	return 0;
 }

@@ -3,7 +3,6 @@
 #define CONNECT_CONNECT_H
 
 #include "connect/digest.h"
-#include "connect/fabric_options.h"
 #include "connect/lane_gate.h"
 
 struct connect_options {

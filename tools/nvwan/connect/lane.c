@@ -100,7 +100,7 @@ static char *lane_options(const struct lane *lane)
 {
 	const struct rail *rail = lane->rail;
 	/* On TCP the module sets it, and follows the profile's changes. */
-	int tos = rail->transport->rdma ? profile_match(&rail->peer).tos : -1;
+	uint64_t tos = rail->transport->rdma ? profile_match(&rail->peer).tos : PROFILE_NO_TOS;
 	char text[ADDRESS_TEXT_MAX], *options = NULL;
 	size_t size;
 	FILE *file = must(open_memstream(&options, &size));
@@ -111,8 +111,8 @@ static char *lane_options(const struct lane *lane)
 	fputs(",duplicate_connect", file);
 	if (rail->source.any.sa_family != AF_UNSPEC)
 		fprintf(file, ",host_traddr=%s", address_text(&rail->source, text));
-	if (tos >= 0)
-		fprintf(file, ",tos=%d", tos);
+	if (tos != PROFILE_NO_TOS)
+		fprintf(file, ",tos=%d", (int)tos);
 	if (lane->like)
 		put_likeness(file, lane->like);
 	else

@@ -16,17 +16,14 @@
 #define FILL_ATTEMPTS	4
 #define FILL_PAUSE	(3 * USEC_PER_SEC)
 
-int lane_count_parse(const char *text, unsigned int *wanted, struct error *err)
+int lane_count_parse(const char *name, const char *text, void *wanted, struct error *err)
 {
 	uint64_t count = LANES_AUTO;
 
-	if (*wanted)
-		return error_usage(err, "--lanes may be given only once");
-	if (strcmp(text, "auto") &&
-	    units_parse("--lanes", text, UNIT_COUNT, 1, LANES_MAX, &count, err))
-		return error_usage(err, "--lanes: '%.64s' is neither auto nor 1 to the limit of %d",
-				   text, LANES_MAX);
-	*wanted = count;
+	if (strcmp(text, "auto") && units_parse(name, text, UNIT_COUNT, 1, LANES_MAX, &count, err))
+		return error_usage(err, "%s: '%.64s' is neither auto nor 1 to the limit of %d",
+				   name, text, LANES_MAX);
+	*(unsigned int *)wanted = count;
 	return 0;
 }
 

@@ -10,8 +10,8 @@
 #define LANES_UNSAID	0
 #define LANES_AUTO	UINT_MAX
 
-/* Reads the value of --lanes, once. */
-int lane_count_parse(const char *text, unsigned int *wanted, struct error *err);
+/* Reads the value of --lanes into an unsigned int. */
+int lane_count_parse(const char *name, const char *text, void *wanted, struct error *err);
 
 /* Gives the record a rail for each controller of its NQN that is on none. */
 int lane_count_adopt(struct connection *conn, struct error *err);

@@ -16,8 +16,8 @@
 #include "copy/guard.h"
 #include "copy/pair.h"
 #include "copy/resume.h"
+#include "lib/file.h"
 #include "lib/operand.h"
-#include "nvme/controller.h"
 
 /* One comparison repairs what a write changed, and one more shows that the writing has ended. */
 #define COMPARISONS_MAX	2
@@ -42,28 +42,28 @@ static void *stamp_thread(void *context)
 	return NULL;
 }
 
-static bool has_bytes(const struct copy_plan *plan)
+static bool has_bytes(const struct copy_pair *pair)
 {
-	return plan->checkpoint.length;
+	return pair->checkpoint.length;
 }
 
 /* The kernel is done with it, and it has not been reviewed since. */
-static bool is_finished(const struct copy_plan *plan)
+static bool is_finished(const struct copy_pair *pair)
 {
-	return plan->report.state == NVWAN_COPY_STATE_DONE && !plan->settled;
+	return pair->report.state == NVWAN_COPY_STATE_DONE && !pair->settled;
 }
 
 /* The source's and the destination's for each pair, remote ones all at once. Free them. */
-static struct stamping *stamp_set(const struct copy_set *set,
-				  bool (*wanted)(const struct copy_plan *plan))
+static struct stamping *stamp_all(const struct copy *copy,
+				  bool (*wanted)(const struct copy_pair *pair))
 {
-	struct stamping *all = xzalloc(2 * set->count * sizeof(*all));
+	struct stamping *all = xzalloc(2 * copy->count * sizeof(*all));
 
-	for (size_t i = 0; i < 2 * set->count; i++) {
-		const struct copy_plan *plan = &set->plans[i / 2];
-		const struct copy_end *end = i % 2 ? &plan->dst : &plan->src;
+	for (size_t i = 0; i < 2 * copy->count; i++) {
+		const struct copy_pair *pair = &copy->pairs[i / 2];
+		const struct endpoint *end = copy->job.ends.item[i];
 
-		if (!has_bytes(plan) || !wanted(plan))
+		if (!has_bytes(pair) || !wanted(pair))
 			continue;
 		all[i].fd = end->fd;
 		all[i].threaded = *end->nqn &&
@@ -71,80 +71,80 @@ static struct stamping *stamp_set(const struct copy_set *set,
 		if (!all[i].threaded)
 			stamp_thread(&all[i]);
 	}
-	for (size_t i = 0; i < 2 * set->count; i++)
+	for (size_t i = 0; i < 2 * copy->count; i++)
 		if (all[i].threaded)
 			pthread_join(all[i].thread, NULL);
 	return all;
 }
 
 /* All that the engine has written for the pair, in every attempt. */
-static uint64_t bytes_sent(const struct copy_plan *plan)
+static uint64_t bytes_sent(const struct copy_pair *pair)
 {
-	return job_work(&plan->report) - plan->report.verified - plan->report.differing;
+	return job_work(&pair->report) - pair->report.verified - pair->report.differing;
 }
 
-static void take_baseline(struct copy_plan *plan, const struct stamping *stamps)
+static void take_baseline(struct copy_pair *pair, const struct stamping *stamps)
 {
-	plan->src.stamp = stamps[0].stamp;
-	plan->dst.stamp = stamps[1].stamp;
-	plan->flushed_at_stamp = plan->checkpoint.flushed;
-	plan->sent_at_stamp = bytes_sent(plan);
-	plan->doubts = 0;
+	pair->src->stamp = stamps[0].stamp;
+	pair->dst->stamp = stamps[1].stamp;
+	pair->flushed_at_stamp = pair->checkpoint.flushed;
+	pair->sent_at_stamp = bytes_sent(pair);
+	pair->doubts = 0;
 }
 
 /* The checkpoint says so too, so that a resume still knows. */
-static void distrust(struct copy_plan *plan, uint64_t bytes)
+static void distrust(struct copy_pair *pair, uint64_t bytes)
 {
-	plan->stale |= bytes > plan->checkpoint.unconfirmed;
-	plan->checkpoint.unconfirmed = MAX(plan->checkpoint.unconfirmed, bytes);
+	pair->stale |= bytes > pair->checkpoint.unconfirmed;
+	pair->checkpoint.unconfirmed = MAX(pair->checkpoint.unconfirmed, bytes);
 }
 
-void copy_guard_note(struct copy_plan *plan, uint32_t doubts)
+void copy_guard_note(struct copy_pair *pair, uint32_t doubts)
 {
-	if (plan->live)
+	if (pair->live)
 		doubts &= ~NVWAN_COPY_DOUBT_SRC_WRITTEN;
-	plan->doubts |= doubts;
+	pair->doubts |= doubts;
 	if (doubts & ~NVWAN_COPY_DOUBT_MOVED)
-		distrust(plan, plan->checkpoint.length);
+		distrust(pair, pair->checkpoint.length);
 }
 
 /* A drive that has not counted this copy's reads keeps no counts, or has started them again. */
-static enum finding compare_source(const struct copy_end *src, uint64_t changes, uint64_t read,
+static enum finding compare_source(const struct endpoint *src, uint64_t changes, uint64_t read,
 				   const struct stamp *now)
 {
 	if (!changes || !now->changes)
 		return UNKNOWN;
 	if (now->changes != changes)
 		return now->shared ? UNKNOWN : WRITTEN;
-	if (copy_end_is_device(src) && (!now->read || now->read + now->read_grain < read))
+	if (endpoint_is_device(src) && (!now->read || now->read + now->read_grain < read))
 		return UNKNOWN;
 	return STILL;
 }
 
-static enum finding look_at_source(const struct copy_plan *plan, const struct stamp *now)
+static enum finding look_at_source(const struct copy_pair *pair, const struct stamp *now)
 {
-	const struct checkpoint *checkpoint = &plan->checkpoint;
-	const struct stamp *then = &plan->src.stamp;
-	uint64_t read = checkpoint->length - (plan->verifying ? 0 : plan->flushed_at_stamp);
-	enum finding found = compare_source(&plan->src, then->changes, then->read + read, now);
+	const struct checkpoint *checkpoint = &pair->checkpoint;
+	const struct stamp *then = &pair->src->stamp;
+	uint64_t read = checkpoint->length - (pair->verifying ? 0 : pair->flushed_at_stamp);
+	enum finding found = compare_source(pair->src, then->changes, then->read + read, now);
 
-	if (plan->live)
+	if (pair->live)
 		return STILL;
-	if (plan->doubts & NVWAN_COPY_DOUBT_SRC_WRITTEN)
+	if (pair->doubts & NVWAN_COPY_DOUBT_SRC_WRITTEN)
 		found = WRITTEN;
 	/* The write may have been outside the range. */
 	if (found == WRITTEN)
 		return checkpoint->length < checkpoint->source_size ? UNKNOWN : WRITTEN;
-	return plan->doubts & NVWAN_COPY_DOUBT_SRC_OPEN ? UNKNOWN : found;
+	return pair->doubts & NVWAN_COPY_DOUBT_SRC_OPEN ? UNKNOWN : found;
 }
 
-static unsigned int count_destination_lanes(const struct copy_set *set)
+static unsigned int count_destination_lanes(const struct copy *copy)
 {
 	struct strlist seen = {};
 	unsigned int lanes = 0;
 
-	for (size_t i = 0; i < set->count; i++) {
-		const char *nqn = set->plans[i].dst.nqn;
+	for (size_t i = 0; i < copy->count; i++) {
+		const char *nqn = copy->pairs[i].dst->nqn;
 		struct controller_list ctrls;
 
 		if (!*nqn || strlist_has(&seen, nqn))
@@ -158,65 +158,66 @@ static unsigned int count_destination_lanes(const struct copy_set *set)
 	return lanes;
 }
 
-void copy_guard_follow(struct copy_set *set)
+void copy_guard_follow(struct copy *copy)
 {
 	unsigned int lanes;
 
-	if (monotonic_usec() < set->lanes_counted_at + USEC_PER_SEC)
+	if (monotonic_usec() < copy->lanes_counted_at + USEC_PER_SEC)
 		return;
-	set->lanes_counted_at = monotonic_usec();
-	lanes = count_destination_lanes(set);
-	set->lanes_lost += set->lanes - MIN(lanes, set->lanes);
-	set->lanes = lanes;
+	copy->lanes_counted_at = monotonic_usec();
+	lanes = count_destination_lanes(copy);
+	copy->lanes_lost += copy->lanes - MIN(lanes, copy->lanes);
+	copy->lanes = lanes;
 }
 
 /* The writes that a lane had in flight when it went may arrive twice. */
-static uint64_t bytes_repeatable(const struct supervisor *sup, const struct copy_plan *plan)
+static uint64_t bytes_repeatable(const struct copy *copy, const struct copy_pair *pair)
 {
-	uint64_t losses = sup->set->lanes_lost + sup->transfer.reconnects + sup->transfer.restarts;
+	const struct transfer_watch *transfer = &copy->job.transfer;
+	uint64_t losses = copy->lanes_lost + transfer->reconnects + transfer->restarts;
 
-	return *plan->dst.nqn ? losses * (sup->transfer.window ?: DEFAULT_WINDOW) : 0;
+	return *pair->dst->nqn ? losses * (transfer->window ?: DEFAULT_WINDOW) : 0;
 }
 
 /* A drive has counted the copy's own writes, with ragged ends as whole pages, and no more. */
-static bool counts_add_up(const struct supervisor *sup, const struct copy_plan *plan,
+static bool counts_add_up(const struct copy *copy, const struct copy_pair *pair,
 			  const struct stamp *now)
 {
-	uint64_t start = plan->checkpoint.dst_offset, end = start + plan->checkpoint.length;
+	uint64_t start = pair->checkpoint.dst_offset, end = start + pair->checkpoint.length;
 	uint64_t page = sysconf(_SC_PAGESIZE), ragged = start % page + -end % page;
-	int64_t sent = bytes_sent(plan) - plan->sent_at_stamp, grain = now->written_grain;
-	int64_t counted = stamp_written_between(&plan->dst.stamp, now);
+	int64_t sent = bytes_sent(pair) - pair->sent_at_stamp, grain = now->written_grain;
+	int64_t counted = stamp_written_between(&pair->dst->stamp, now);
 
-	if (!copy_end_is_device(&plan->dst))
+	if (!endpoint_is_device(pair->dst))
 		return true;
-	if (!now->changes || !plan->dst.stamp.changes || now->epoch != plan->dst.stamp.epoch)
+	if (!now->changes || !pair->dst->stamp.changes || now->epoch != pair->dst->stamp.epoch)
 		return false;
 	/* It keeps no counts. */
 	if (!now->read && !now->written)
 		return false;
 	return counted + grain >= sent &&
-	       counted <= sent + grain + (int64_t)(ragged + bytes_repeatable(sup, plan));
+	       counted <= sent + grain + (int64_t)(ragged + bytes_repeatable(copy, pair));
 }
 
-static enum finding look_at_destination(const struct supervisor *sup, const struct copy_plan *plan,
+static enum finding look_at_destination(const struct copy *copy, const struct copy_pair *pair,
 					const struct stamp *now)
 {
-	const struct stamp *then = &plan->dst.stamp;
+	const struct stamp *then = &pair->dst->stamp;
 
-	if (plan->doubts & NVWAN_COPY_DOUBT_DST_WRITTEN ||
+	if (pair->doubts & NVWAN_COPY_DOUBT_DST_WRITTEN ||
 	    (now->epoch && then->epoch && now->epoch != then->epoch && !now->shared))
 		return WRITTEN;
-	if (plan->doubts & NVWAN_COPY_DOUBT_DST_OPEN || !counts_add_up(sup, plan, now))
+	if (pair->doubts & NVWAN_COPY_DOUBT_DST_OPEN || !counts_add_up(copy, pair, now))
 		return UNKNOWN;
 	return STILL;
 }
 
-static int check_source_use(const struct copy_end *src, const struct stamp *stamp,
+static int check_source_use(const struct endpoint *src, const struct stamp *stamp,
 			    struct error *err)
 {
 	char mount[PATH_MAX];
 
-	if ((copy_end_is_device(src) || src->loop) && blockdev_mounted_rw(&src->st, mount))
+	if (blockdev_mounted_rw(&src->st, mount))
 		return error_set(err, -EBUSY, "source %s is mounted for writing on %s: %s",
 				 src->name, mount, "unmount it, or use --force");
 	if (stamp->in_use)
@@ -227,7 +228,7 @@ static int check_source_use(const struct copy_end *src, const struct stamp *stam
 }
 
 /* Its file system would write over the copy, at any later time. */
-static int check_destination_use(const struct copy_end *dst, const struct stamp *stamp,
+static int check_destination_use(const struct endpoint *dst, const struct stamp *stamp,
 				 struct error *err)
 {
 	if (!stamp->in_use)
@@ -237,209 +238,209 @@ static int check_destination_use(const struct copy_end *dst, const struct stamp 
 }
 
 /* A power cut leaves no stamp. But a file's times show a write that came after the cut. */
-static bool was_left_alone(const struct copy_plan *plan)
+static bool was_left_alone(const struct copy_pair *pair)
 {
-	const struct checkpoint *checkpoint = &plan->checkpoint;
+	const struct checkpoint *checkpoint = &pair->checkpoint;
 	struct sysinfo system;
 	struct stat st;
 
 	if (checkpoint->destination_stamp)
-		return checkpoint->destination_stamp == plan->dst.stamp.changes;
-	return !fstat(plan->dst.fd, &st) && S_ISREG(st.st_mode) && !sysinfo(&system) &&
+		return checkpoint->destination_stamp == pair->dst->stamp.changes;
+	return !fstat(pair->dst->fd, &st) && S_ISREG(st.st_mode) && !sysinfo(&system) &&
 	       st.st_ctime < time(NULL) - system.uptime &&
 	       (uint64_t)st.st_ctime < checkpoint->next_due;
 }
 
-static void check_resumed(struct copy_plan *plan, struct error *err)
+static void check_resumed(struct copy_pair *pair, struct error *err)
 {
-	const struct checkpoint *checkpoint = &plan->checkpoint;
-	bool same = plan->live ||
-		    compare_source(&plan->src, checkpoint->source_stamp, checkpoint->source_read,
-				   &plan->src.stamp) == STILL;
+	const struct checkpoint *checkpoint = &pair->checkpoint;
+	bool same = pair->live ||
+		    compare_source(pair->src, checkpoint->source_stamp, checkpoint->source_read,
+				   &pair->src->stamp) == STILL;
 
-	if (same && was_left_alone(plan))
+	if (same && was_left_alone(pair))
 		return;
 	error_warn(err, "%s may have changed since the checkpoint, so %s",
-		   same ? plan->dst.name : plan->src.name, "what was copied is compared too");
-	distrust(plan, checkpoint->flushed);
+		   same ? pair->dst->name : pair->src->name, "what was copied is compared too");
+	distrust(pair, checkpoint->flushed);
 }
 
-static int begin_plan(const struct copy_set *set, struct copy_plan *plan, struct error *err)
+static int begin_pair(const struct copy *copy, struct copy_pair *pair, struct error *err)
 {
-	if (check_source_use(&plan->src, &plan->src.stamp, err)) {
-		if (!set->force && !plan->checkpoint.force)
+	if (check_source_use(pair->src, &pair->src->stamp, err)) {
+		if (!copy->options.force && !pair->checkpoint.force)
 			return err->code;
 		error_clear(err);
-		error_warn(err, "source %s is in use for writing: %s", plan->src.name,
+		error_warn(err, "source %s is in use for writing: %s", pair->src->name,
 			   "the copy may be of no single moment");
-		plan->live = true;
+		pair->live = true;
 	}
-	if (!plan->compares && check_destination_use(&plan->dst, &plan->dst.stamp, err))
+	if (!pair->compares && check_destination_use(pair->dst, &pair->dst->stamp, err))
 		return err->code;
-	if (plan->checkpoint.flushed)
-		check_resumed(plan, err);
-	plan->checkpoint.destination_stamp = 0;
+	if (pair->checkpoint.flushed)
+		check_resumed(pair, err);
+	pair->checkpoint.destination_stamp = 0;
 	return 0;
 }
 
-int copy_guard_begin(struct copy_set *set, struct error *err)
+int copy_guard_begin(struct copy *copy, struct error *err)
 {
-	struct stamping *stamps = stamp_set(set, has_bytes);
+	struct stamping *stamps = stamp_all(copy, has_bytes);
 	int ret = 0;
 
-	for (size_t i = 0; !ret && i < set->count; i++) {
-		struct copy_plan *plan = &set->plans[i];
+	for (size_t i = 0; !ret && i < copy->count; i++) {
+		struct copy_pair *pair = &copy->pairs[i];
 
-		take_baseline(plan, &stamps[2 * i]);
-		if (begin_plan(set, plan, err))
-			ret = copy_set_blame(set, plan->line, err);
+		take_baseline(pair, &stamps[2 * i]);
+		if (begin_pair(copy, pair, err))
+			ret = endpoints_blame(&copy->job.ends, pair->src->line, err);
 	}
 	free(stamps);
 	return ret;
 }
 
-static int check_name(const struct copy_end *end, const char *role, struct error *err)
+static int check_name(const struct endpoint *end, struct error *err)
 {
 	struct stat opened, named;
 
-	if (copy_end_is_device(end) ||
+	if (endpoint_is_device(end) ||
 	    (!fstat(end->fd, &opened) && !operand_stat(end->path, &named) &&
-	     opened.st_dev == named.st_dev && opened.st_ino == named.st_ino))
+	     same_inode(&opened, &named)))
 		return 0;
 	return error_set(err, -ESTALE, "%s %s was renamed, replaced or removed during the job",
-			 role, end->name);
+			 end->role, end->name);
 }
 
-static int check_source_file(const struct copy_plan *plan, struct error *err)
+static int check_source_file(const struct copy_pair *pair, struct error *err)
 {
-	if (!copy_source_has_changed(plan))
+	if (!copy_source_has_changed(pair))
 		return 0;
 	return error_set(err, -ESTALE, "source %s changed while it was being copied",
-			 plan->src.name);
+			 pair->src->name);
 }
 
-int copy_guard_release(struct copy_set *set, struct error *err)
+int copy_guard_release(struct copy *copy, struct error *err)
 {
-	for (size_t i = 0; i < set->count; i++)
-		if (check_source_file(&set->plans[i], err))
-			return copy_set_blame(set, set->plans[i].line, err);
+	for (size_t i = 0; i < copy->count; i++)
+		if (check_source_file(&copy->pairs[i], err))
+			return endpoints_blame(&copy->job.ends, copy->pairs[i].src->line, err);
 	return 0;
 }
 
 /* What no comparison can make good. */
-static int check_ends(const struct supervisor *sup, const struct copy_plan *plan,
+static int check_ends(const struct copy *copy, const struct copy_pair *pair,
 		      const struct stamping *stamps, struct error *err)
 {
-	if (check_source_file(plan, err) || check_name(&plan->src, "source", err) ||
-	    check_name(&plan->dst, "destination", err) ||
-	    outage_check_identity(sup->outage, &plan->src, err) ||
-	    outage_check_identity(sup->outage, &plan->dst, err) ||
-	    (!plan->live && check_source_use(&plan->src, &stamps[0].stamp, err)))
+	if (check_source_file(pair, err) || check_name(pair->src, err) ||
+	    check_name(pair->dst, err) ||
+	    outage_check_identity(copy->job.outage, pair->src, err) ||
+	    outage_check_identity(copy->job.outage, pair->dst, err) ||
+	    (!pair->live && check_source_use(pair->src, &stamps[0].stamp, err)))
 		return err->code;
-	return plan->compares ? 0 : check_destination_use(&plan->dst, &stamps[1].stamp, err);
+	return pair->compares ? 0 : check_destination_use(pair->dst, &stamps[1].stamp, err);
 }
 
 /* Returns 1 if the pair is to be compared, 0 if it is settled, or its failure. */
-static int review_plan(const struct supervisor *sup, const struct copy_plan *plan,
+static int review_pair(const struct copy *copy, const struct copy_pair *pair,
 		       const struct stamping *stamps, struct error *err)
 {
-	bool equal = plan->verifying && plan->report.repaired == plan->earlier.repaired;
-	enum finding src = look_at_source(plan, &stamps[0].stamp);
-	enum finding dst = look_at_destination(sup, plan, &stamps[1].stamp), worst = MAX(src, dst);
-	bool last = plan->compares || plan->comparisons == COMPARISONS_MAX;
+	bool equal = pair->verifying && pair->report.repaired == pair->earlier.repaired;
+	enum finding src = look_at_source(pair, &stamps[0].stamp);
+	enum finding dst = look_at_destination(copy, pair, &stamps[1].stamp), worst = MAX(src, dst);
+	bool last = pair->compares || pair->comparisons == COMPARISONS_MAX;
 
-	if (check_ends(sup, plan, stamps, err))
+	if (check_ends(copy, pair, stamps, err))
 		return err->code;
 	/* If every block was the same at two readings, whatever was written lay elsewhere. */
-	if (worst == STILL || (worst == UNKNOWN && equal) || !plan->checkpoint.length)
+	if (worst == STILL || (worst == UNKNOWN && equal) || !pair->checkpoint.length)
 		return 0;
 	error_set(err, -EBUSY, "%s %s %s during the job", src == worst ? "source" : "destination",
-		  src == worst ? plan->src.name : plan->dst.name,
+		  src == worst ? pair->src->name : pair->dst->name,
 		  worst == WRITTEN || last ? "was written" : "may have been written");
 	return last ? err->code : 1;
 }
 
-static void plan_comparison(struct copy_plan *plan, const struct stamping *stamps)
+static void plan_comparison(struct copy_pair *pair, const struct stamping *stamps)
 {
-	plan->comparisons++;
-	plan->checkpoint.flushed = plan->checkpoint.length;
-	plan->checkpoint.damaged = true;
-	distrust(plan, plan->checkpoint.length);
-	take_baseline(plan, stamps);
+	pair->comparisons++;
+	pair->checkpoint.flushed = pair->checkpoint.length;
+	pair->checkpoint.damaged = true;
+	distrust(pair, pair->checkpoint.length);
+	take_baseline(pair, stamps);
 }
 
-static void settle(struct copy_plan *plan, const struct stamping *stamps)
+static void settle(struct copy_pair *pair, const struct stamping *stamps)
 {
-	plan->settled = true;
-	plan->stale = true;
-	plan->checkpoint.flushed = plan->checkpoint.length;
-	plan->checkpoint.unconfirmed = 0;
-	take_baseline(plan, stamps);
-	plan->checkpoint.destination_stamp = plan->dst.stamp.changes;
+	pair->settled = true;
+	pair->stale = true;
+	pair->checkpoint.flushed = pair->checkpoint.length;
+	pair->checkpoint.unconfirmed = 0;
+	take_baseline(pair, stamps);
+	pair->checkpoint.destination_stamp = pair->dst->stamp.changes;
 }
 
-bool copy_guard_review(struct supervisor *sup, struct error *err)
+bool copy_guard_review(struct job *job, struct error *err)
 {
-	struct copy_set *set = sup->set;
-	struct stamping *stamps = stamp_set(set, is_finished);
+	struct copy *copy = copy_of(job);
+	struct stamping *stamps = stamp_all(copy, is_finished);
 	bool again = false;
 
-	for (size_t i = 0; i < set->count; i++) {
-		struct copy_plan *plan = &set->plans[i];
+	for (size_t i = 0; i < copy->count; i++) {
+		struct copy_pair *pair = &copy->pairs[i];
 		struct error why = {};
 		int ret;
 
-		if (!is_finished(plan))
+		if (!is_finished(pair))
 			continue;
-		ret = review_plan(sup, plan, &stamps[2 * i], &why);
+		ret = review_pair(copy, pair, &stamps[2 * i], &why);
 		if (ret < 0) {
-			distrust(plan, plan->checkpoint.length);
-			copy_plan_fail(plan, &why);
+			distrust(pair, pair->checkpoint.length);
+			copy_pair_fail(pair, &why);
 		} else if (ret) {
-			if (!plan->comparisons)
+			if (!pair->comparisons)
 				error_warn(err, "%s, so the ends are compared", why.message);
-			plan_comparison(plan, &stamps[2 * i]);
+			plan_comparison(pair, &stamps[2 * i]);
 			again = true;
 		} else {
-			settle(plan, &stamps[2 * i]);
+			settle(pair, &stamps[2 * i]);
 		}
 	}
 	free(stamps);
 	return again;
 }
 
-void copy_guard_leave(struct supervisor *sup, bool remote_too)
+void copy_guard_leave(struct job *job, bool remote_too)
 {
-	struct copy_set *set = sup->set;
+	struct copy *copy = copy_of(job);
 
-	if (sup->file.job.draining || set->compares)
+	if (job->record.status.draining || copy->compares)
 		return;
-	for (struct copy_plan *plan = set->plans; plan < set->plans + set->count; plan++) {
-		bool remote = *plan->dst.nqn || plan->dst.backing.count;
+	for (struct copy_pair *pair = copy->pairs; pair < copy->pairs + copy->count; pair++) {
+		bool remote = *pair->dst->nqn || pair->dst->backing.count;
 		struct stamp now;
 
 		/* A pair that was left out has not been watched since. */
-		if (plan->settled || (plan->abandoned && plan->retried) ||
-		    plan->checkpoint.destination_stamp || (remote && !remote_too))
+		if (pair->settled || (pair->abandoned && pair->retried) ||
+		    pair->checkpoint.destination_stamp || (remote && !remote_too))
 			continue;
-		stamp_prime(plan->dst.fd);
-		now = stamp_take(plan->dst.fd);
-		plan->checkpoint.destination_stamp = now.changes;
-		plan->stale = true;
-		if (!counts_add_up(sup, plan, &now))
-			distrust(plan, MAX(plan->checkpoint.flushed, plan->report.flushed));
+		stamp_prime(pair->dst->fd);
+		now = stamp_take(pair->dst->fd);
+		pair->checkpoint.destination_stamp = now.changes;
+		pair->stale = true;
+		if (!counts_add_up(copy, pair, &now))
+			distrust(pair, MAX(pair->checkpoint.flushed, pair->report.flushed));
 	}
 }
 
-void copy_guard_return(struct copy_set *set)
+void copy_guard_return(struct copy *copy)
 {
-	for (struct copy_plan *plan = set->plans; plan < set->plans + set->count; plan++) {
-		uint64_t left = plan->checkpoint.destination_stamp;
+	for (struct copy_pair *pair = copy->pairs; pair < copy->pairs + copy->count; pair++) {
+		uint64_t left = pair->checkpoint.destination_stamp;
 
-		if (plan->settled || plan->abandoned)
+		if (pair->settled || pair->abandoned)
 			continue;
-		if (left && left != stamp_take(plan->dst.fd).changes)
-			copy_guard_note(plan, NVWAN_COPY_DOUBT_DST_WRITTEN);
-		plan->checkpoint.destination_stamp = 0;
+		if (left && left != stamp_take(pair->dst->fd).changes)
+			copy_guard_note(pair, NVWAN_COPY_DOUBT_DST_WRITTEN);
+		pair->checkpoint.destination_stamp = 0;
 	}
 }

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "copy/list.h"
+#include "copy/set.h"
 
 /* Room for the most pairs with the longest names, and as much again of comments. */
 #define LIST_SIZE_MAX	(4U << 20)
@@ -77,7 +78,7 @@ static const char *split_line(const char *at, struct strlist *names)
 	return fault;
 }
 
-static int parse_line(struct copy_set *set, const char *text, unsigned int line, struct error *err)
+static int parse_line(struct copy *copy, const char *text, unsigned int line, struct error *err)
 {
 	struct strlist names = {};
 	const char *fault = split_line(text, &names);
@@ -86,12 +87,12 @@ static int parse_line(struct copy_set *set, const char *text, unsigned int line,
 	if (fault)
 		ret = error_usage(err, "%s", fault);
 	else if (names.count)
-		ret = copy_set_add(set, names.item[0], names.item[1], line, err);
+		ret = copy_add(copy, names.item[0], names.item[1], line, err);
 	strlist_free(&names);
-	return ret ? copy_set_blame(set, line, err) : 0;
+	return ret ? endpoints_blame(&copy->job.ends, line, err) : 0;
 }
 
-static int parse_text(struct copy_set *set, char *text, struct error *err)
+static int parse_text(struct copy *copy, char *text, struct error *err)
 {
 	int ret = 0;
 
@@ -100,34 +101,36 @@ static int parse_text(struct copy_set *set, char *text, struct error *err)
 		char *next = end + (str_starts(end, "\r\n") ? 2 : !!*end);
 
 		*end = '\0';
-		ret = parse_line(set, text, line, err);
+		ret = parse_line(copy, text, line, err);
 		text = next;
 	}
-	if (!ret && !set->count)
-		return error_usage(err, "%s has no pairs", set->list);
+	if (!ret && !copy->count)
+		return error_usage(err, "%s has no pairs", copy->job.ends.list);
 	return ret;
 }
 
-int copy_list_read(struct copy_set *set, const char *path, struct error *err)
+int copy_list_read(struct copy *copy, const char *path, struct error *err)
 {
 	FILE *file = strcmp(path, "-") ? fopen(path, "re") : stdin;
 	size_t size;
 	char *text;
 	int ret;
 
-	set->list = file == stdin ? "standard input" : path;
+	copy->job.ends.list = file == stdin ? "standard input" : path;
 	if (!file)
 		return error_sys(err, -errno, "cannot open the list %s", path);
 	text = xzalloc(LIST_SIZE_MAX + 2);
 	size = fread(text, 1, LIST_SIZE_MAX + 1, file);
 	if (ferror(file))
-		ret = error_sys(err, -errno, "cannot read the list %s", set->list);
+		ret = error_sys(err, -errno, "cannot read the list %s", copy->job.ends.list);
 	else if (strlen(text) < size)
-		ret = error_usage(err, "%s is binary or UTF-16: save it as UTF-8 text", set->list);
+		ret = error_usage(err, "%s is binary or UTF-16: save it as UTF-8 text",
+				  copy->job.ends.list);
 	else if (size > LIST_SIZE_MAX)
-		ret = error_usage(err, "%s is over %u MiB long", set->list, LIST_SIZE_MAX >> 20);
+		ret = error_usage(err, "%s is over %u MiB long", copy->job.ends.list,
+				  LIST_SIZE_MAX >> 20);
 	else
-		ret = parse_text(set, text, err);
+		ret = parse_text(copy, text, err);
 	free(text);
 	if (file != stdin)
 		fclose(file);

@@ -5,6 +5,6 @@
 #include "copy/copy.h"
 
 /* Adds the pairs in the file @path, or in standard input for "-", and names the set after it. */
-int copy_list_read(struct copy_set *set, const char *path, struct error *err);
+int copy_list_read(struct copy *copy, const char *path, struct error *err);
 
 #endif

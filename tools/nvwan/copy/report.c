@@ -20,7 +20,7 @@ static void report_serial(struct out *record, dev_t dev)
 		out_str(record, "serial", serial + strspn(serial, " "));
 }
 
-static const char *contents_of(const struct copy_end *end)
+static const char *contents_of(const struct endpoint *end)
 {
 	if (end->fd < 0)
 		return "nothing yet";
@@ -29,14 +29,14 @@ static const char *contents_of(const struct copy_end *end)
 	return *end->contents ? end->contents : "no known signature";
 }
 
-static void report_end(struct out *pair, const char *role, const struct copy_end *end)
+static void report_end(struct out *entry, const struct endpoint *end)
 {
-	struct out *record = out_record(pair, role);
-	dev_t dev = copy_end_device(end);
+	struct out *record = out_record(entry, end->role);
+	dev_t dev = endpoint_device(end);
 	struct controller ctrl;
 	bool remote = remote_controller(dev, &ctrl);
 
-	out_str(record, "role", role);
+	out_str(record, "role", end->role);
 	out_str(record, "name", end->name);
 	out_str(record, "host", remote ? ctrl.address : "local");
 	if (remote) {
@@ -44,55 +44,45 @@ static void report_end(struct out *pair, const char *role, const struct copy_end
 		out_num(record, "nsid", remote_nsid(dev), UNIT_COUNT);
 	}
 	report_serial(record, dev);
-	out_str(record, "type", copy_end_is_device(end) ? "device" : "file");
+	out_str(record, "type", endpoint_is_device(end) ? "device" : "file");
 	if (end->fd >= 0)
 		out_num(record, "size", end->size, UNIT_BYTES);
 	out_str(record, "holds", contents_of(end));
 }
 
-void copy_report_plans(struct out *out, const struct copy_set *set)
+void copy_report_ends(struct out *out, const struct copy *copy)
 {
-	struct out *pairs = out_list(out, "pairs");
+	struct out *list = out_list(out, "pairs");
 
-	for (size_t i = 0; i < set->count; i++) {
-		const struct copy_plan *plan = &set->plans[i];
-		struct out *pair = out_record(pairs, NULL);
+	for (size_t i = 0; i < copy->count; i++) {
+		const struct copy_pair *pair = &copy->pairs[i];
+		struct out *entry = out_record(list, NULL);
 
-		if (set->list)
-			out_num(pair, "line", plan->line, UNIT_COUNT);
-		if (plan->resumes)
-			out_num(pair, "resumed", plan->checkpoint.flushed, UNIT_BYTES);
-		report_end(pair, "source", &plan->src);
-		report_end(pair, "destination", &plan->dst);
+		if (copy->job.ends.list)
+			out_num(entry, "line", pair->src->line, UNIT_COUNT);
+		if (pair->resumes)
+			out_num(entry, "resumed", pair->checkpoint.flushed, UNIT_BYTES);
+		report_end(entry, pair->src);
+		report_end(entry, pair->dst);
 	}
 }
 
-static void report_pair(struct out *record, const struct copy_plan *plan)
+static void report_pair(struct out *record, const struct copy_pair *pair)
 {
-	job_describe_state(record, &plan->report, "");
-	out_num(record, "line", plan->line, UNIT_COUNT);
-	out_str(record, "source", plan->src.name);
-	out_str(record, "destination", plan->dst.name);
-	job_describe_counts(record, &plan->report);
-	if (plan->failure.code)
-		out_str(record, "error", plan->failure.message);
+	job_describe_state(record, &pair->report, "");
+	out_num(record, "line", pair->src->line, UNIT_COUNT);
+	out_str(record, "source", pair->src->name);
+	out_str(record, "destination", pair->dst->name);
+	job_describe_counts(record, &pair->report);
+	if (pair->failure.code)
+		out_str(record, "error", pair->failure.message);
 }
 
-struct out *copy_report_job(struct out *out, const struct copy_set *set,
-			    const struct job_status *job)
+void copy_report_job(struct job *job, struct out *out, struct out *result)
 {
-	struct out *record = out_record(out, "job"), *pairs;
+	const struct copy *copy = copy_of(job);
+	struct out *list = job->ends.list ? out_list(result, "pairs") : NULL;
 
-	job_describe_state(record, job, "");
-	out_json_only(out_num(record, "id", job->id, UNIT_COUNT));
-	job_describe_counts(record, job);
-	if (!set->list) {
-		out_json_only(out_str(record, "source", set->plans->src.name));
-		out_json_only(out_str(record, "destination", set->plans->dst.name));
-		return record;
-	}
-	pairs = out_list(record, "pairs");
-	for (size_t i = 0; i < set->count; i++)
-		report_pair(out_record(pairs, NULL), &set->plans[i]);
-	return record;
+	for (size_t i = 0; list && i < copy->count; i++)
+		report_pair(out_record(list, NULL), &copy->pairs[i]);
 }

@@ -4,10 +4,9 @@
 
 #include "copy/copy.h"
 
-/* What the ends of an opened and surveyed set are. */
-void copy_report_plans(struct out *out, const struct copy_set *set);
-/* What became of a set that was started. Returns the record that it adds. */
-struct out *copy_report_job(struct out *out, const struct copy_set *set,
-			    const struct job_status *job);
+/* For a dry run: what the ends of an opened copy are. */
+void copy_report_ends(struct out *out, const struct copy *copy);
+/* What became of each pair of a list. */
+void copy_report_job(struct job *job, struct out *out, struct out *result);
 
 #endif

@@ -8,143 +8,113 @@
 
 #include "copy/pair.h"
 #include "copy/resume.h"
+#include "copy/set.h"
 #include "copy/survey.h"
-#include "job/remotes.h"
+#include "lib/file.h"
 
-static int end_init(struct copy_end *end, struct error *err)
+int copy_add(struct copy *copy, const char *src, const char *dst, unsigned int line,
+	     struct error *err)
 {
-	if (!is_url(end->name)) {
-		/* A detached supervisor leaves the working directory. */
-		char *here = *end->name && *end->name != '/' ? getcwd(NULL, 0) : NULL;
+	struct copy_pair *pair;
+	int ret;
 
-		end->path = here ? xasprintf("%s/%s", here, end->name) : xstrdup(end->name);
-		free(here);
-		return 0;
-	}
-	end->url = xzalloc(sizeof(*end->url));
-	return url_parse(end->name, end->url, err) ?: nqn_check("URL", end->url->nqn, err);
-}
-
-int copy_set_add(struct copy_set *set, const char *src, const char *dst, unsigned int line,
-		 struct error *err)
-{
-	struct copy_plan *plan;
-
-	if (set->count == NVWAN_COPY_JOB_PAIRS_MAX)
+	if (copy->count == NVWAN_COPY_JOB_PAIRS_MAX)
 		return error_usage(err, "a job has at most %d pairs", NVWAN_COPY_JOB_PAIRS_MAX);
-	plan = array_append(&set->plans, &set->count, sizeof(*plan));
-	*plan = (struct copy_plan){
-		.src = { .name = xstrdup(src), .fd = -1 },
-		.dst = { .name = xstrdup(dst), .fd = -1 },
-		.line = line,
-		.compares = set->compares,
-	};
-	return end_init(&plan->src, err) ?: end_init(&plan->dst, err);
-}
-
-int copy_set_blame(const struct copy_set *set, unsigned int line, struct error *err)
-{
-	bool usage = err->usage;
-
-	if (set->list)
-		error_set(err, err->code, "%s, line %u: %s", set->list, line, err->message);
-	err->usage = usage;
-	return err->code;
-}
-
-static int check_apart(const char *role, const struct copy_end *end, const char *other_role,
-		       const struct copy_end *other, unsigned int line, struct error *err)
-{
-	if (!copy_ends_overlap(end, other))
-		return 0;
-	return error_set(err, -EINVAL, "%s %s overlaps %s %s of line %u", role, end->name,
-			 other_role, other->name, line);
-}
-
-/* Pairs run at once, so none may write what another touches. */
-static int check_against_earlier(const struct copy_set *set, const struct copy_plan *plan,
-				 struct error *err)
-{
-	static const char src[] = "source", dst[] = "destination";
-	int ret = 0;
-
-	for (const struct copy_plan *other = set->plans; !ret && other != plan; other++)
-		ret = check_apart(dst, &plan->dst, dst, &other->dst, other->line, err) ?:
-		      check_apart(dst, &plan->dst, src, &other->src, other->line, err) ?:
-		      check_apart(src, &plan->src, dst, &other->dst, other->line, err);
+	pair = array_append(&copy->pairs, &copy->count, sizeof(*pair));
+	ret = endpoints_add(&copy->job.ends, src, dst, line, &pair->src, &pair->dst, err);
+	pair->compares = copy->compares;
+	pair->dst->writes = !copy->compares;
 	return ret;
 }
 
-static int survey(struct copy_set *set, bool all, struct error *err)
+static int check_apart(const struct endpoint *end, const struct endpoint *other, struct error *err)
 {
-	int (*const passes[])(struct copy_end *, struct error *) = {
+	if (!endpoint_overlaps(end, other))
+		return 0;
+	return error_set(err, -EINVAL, "%s %s overlaps %s %s of line %u", end->role, end->name,
+			 other->role, other->name, other->line);
+}
+
+/* Pairs run at once, so none may write what another touches. */
+static int check_against_earlier(const struct copy *copy, const struct copy_pair *pair,
+				 struct error *err)
+{
+	int ret = 0;
+
+	for (const struct copy_pair *other = copy->pairs; !ret && other != pair; other++)
+		ret = check_apart(pair->dst, other->dst, err) ?:
+		      check_apart(pair->dst, other->src, err) ?:
+		      check_apart(pair->src, other->dst, err);
+	return ret;
+}
+
+static int survey(struct copy *copy, bool all, struct error *err)
+{
+	int (*const passes[])(struct endpoint *, struct error *) = {
 		copy_survey_start, copy_survey_finish,
 	};
 
 	for (size_t pass = 0; pass < ARRAY_SIZE(passes); pass++) {
-		for (size_t i = 0; i < set->count; i++) {
-			struct copy_plan *plan = &set->plans[i];
-			bool guarded = copy_end_is_device(&plan->dst) && !set->force &&
-				       !plan->resumes;
+		for (size_t i = 0; i < copy->count; i++) {
+			struct copy_pair *pair = &copy->pairs[i];
+			bool guarded = endpoint_is_device(pair->dst) && !copy->options.force &&
+				       !pair->resumes;
 
-			if ((all && passes[pass](&plan->src, err)) ||
-			    ((all || guarded) && passes[pass](&plan->dst, err)))
-				return copy_set_blame(set, plan->line, err);
+			if ((all && passes[pass](pair->src, err)) ||
+			    ((all || guarded) && passes[pass](pair->dst, err)))
+				return endpoints_blame(&copy->job.ends, pair->src->line, err);
 		}
 	}
 	return 0;
 }
 
-int copy_set_open(struct copy_set *set, bool survey_all, struct error *err)
+int copy_open(struct copy *copy, struct error *err)
 {
-	struct copy_plan *plan, *end = set->plans + set->count;
+	struct copy_pair *pair, *end = copy->pairs + copy->count;
 
 	/* All are compared first: one pair's claim would only look like use to the next. */
-	for (plan = set->plans; plan != end; plan++)
-		if (copy_plan_look(plan, err) || check_against_earlier(set, plan, err) ||
-		    (set->resume && copy_resume_load(set, plan, err)))
-			return copy_set_blame(set, plan->line, err);
-	for (plan = set->plans; plan != end; plan++) {
-		if (copy_plan_open(plan, err) || copy_resume_measure(set, plan, err))
-			return copy_set_blame(set, plan->line, err);
-		copy_remote_announce(&plan->src);
-		copy_remote_announce(&plan->dst);
-	}
-	return survey(set, survey_all, err);
+	for (pair = copy->pairs; pair != end; pair++)
+		if (copy_pair_look(pair, err) || check_against_earlier(copy, pair, err) ||
+		    (copy->options.resume && copy_resume_load(copy, pair, err)))
+			return endpoints_blame(&copy->job.ends, pair->src->line, err);
+	for (pair = copy->pairs; pair != end; pair++)
+		if (copy_pair_open(pair, err) || copy_resume_measure(copy, pair, err))
+			return endpoints_blame(&copy->job.ends, pair->src->line, err);
+	return survey(copy, copy->job.options.dry_run, err);
 }
 
 /* Bytes that the pair adds to the file system on @dev. */
-static uint64_t growth(const struct copy_plan *plan, dev_t dev)
+static uint64_t growth(const struct copy_pair *pair, dev_t dev)
 {
-	uint64_t has = (uint64_t)plan->dst.st.st_blocks * 512, needs = plan->checkpoint.length;
+	uint64_t has = (uint64_t)pair->dst->st.st_blocks * 512, needs = pair->checkpoint.length;
 
 	/* Holes need no room. */
-	if (!copy_end_is_device(&plan->src))
-		needs = MIN(needs, (uint64_t)plan->src.st.st_blocks * 512);
-	if (copy_end_is_device(&plan->dst) || plan->dst.st.st_dev != dev || has > needs)
+	if (!endpoint_is_device(pair->src))
+		needs = MIN(needs, (uint64_t)pair->src->st.st_blocks * 512);
+	if (endpoint_is_device(pair->dst) || pair->dst->st.st_dev != dev || has > needs)
 		return 0;
 	return needs - has;
 }
 
 /* The engine would find out only when other pairs have begun to write. */
-static int check_room(const struct copy_set *set, const struct copy_plan *plan, struct error *err)
+static int check_room(const struct copy *copy, const struct copy_pair *pair, struct error *err)
 {
-	const struct copy_end *dst = &plan->dst;
+	const struct endpoint *dst = pair->dst;
 	unsigned long long needed = 0, room;
 	struct statvfs fs;
 	char *directory;
 	int failed;
 
-	if (!growth(plan, dst->st.st_dev))
+	if (!growth(pair, dst->st.st_dev))
 		return 0;
-	directory = copy_end_directory(dst);
+	directory = file_directory(dst->path);
 	failed = dst->fd < 0 ? statvfs(directory, &fs) : fstatvfs(dst->fd, &fs);
 	free(directory);
 	if (failed || !fs.f_blocks)
 		return 0;
 
 	room = (geteuid() ? fs.f_bavail : fs.f_bfree) * fs.f_frsize;
-	for (const struct copy_plan *other = set->plans; other <= plan; other++)
+	for (const struct copy_pair *other = copy->pairs; other <= pair; other++)
 		needed += growth(other, dst->st.st_dev);
 	if (needed <= room)
 		return 0;
@@ -153,41 +123,20 @@ static int check_room(const struct copy_set *set, const struct copy_plan *plan, 
 			 dst->name, needed, room);
 }
 
-int copy_set_judge(struct copy_set *set, struct error *err)
+int copy_judge(struct copy *copy, struct error *err)
 {
-	for (size_t i = 0; i < set->count; i++) {
-		struct copy_plan *plan = &set->plans[i];
+	for (size_t i = 0; i < copy->count; i++) {
+		struct copy_pair *pair = &copy->pairs[i];
 
-		if (plan->compares) {
-			copy_plan_compare_sizes(plan);
+		if (pair->compares) {
+			copy_pair_compare_sizes(pair);
 			continue;
 		}
 		/* A file system that compresses may hold more than it has room for. */
-		if (copy_plan_judge(plan, set->force, err) ||
-		    (!set->force && !plan->checkpoint.force && check_room(set, plan, err)))
-			return copy_set_blame(set, plan->line, err);
+		if (copy_pair_judge(pair, copy->options.force, err) ||
+		    (!copy->options.force && !pair->checkpoint.force &&
+		     check_room(copy, pair, err)))
+			return endpoints_blame(&copy->job.ends, pair->src->line, err);
 	}
 	return 0;
-}
-
-static void end_free(struct copy_end *end)
-{
-	copy_end_close(end);
-	free(end->stack.item);
-	free(end->loop_stack.item);
-	free(end->namespace);
-	free(end->path);
-	free(end->url);
-	free(end->name);
-}
-
-void copy_set_free(struct copy_set *set)
-{
-	for (size_t i = 0; i < set->count; i++) {
-		end_free(&set->plans[i].dst);
-		end_free(&set->plans[i].src);
-		error_free(&set->plans[i].failure);
-	}
-	free(set->plans);
-	*set = (struct copy_set){};
 }

@@ -32,7 +32,7 @@ static const struct region regions[] = {
 };
 
 /* The region from the start of a page, and within the end. It can be empty. */
-static struct region locate(const struct copy_end *end, struct region region)
+static struct region locate(const struct endpoint *end, struct region region)
 {
 	off_t size = end->size, start = region.start + (region.start < 0 ? size : 0);
 	off_t stop = MIN(start + region.length, size);
@@ -41,9 +41,9 @@ static struct region locate(const struct copy_end *end, struct region region)
 	return (struct region){ start, MAX(stop - start, 0) };
 }
 
-int copy_survey_start(struct copy_end *end, struct error *err)
+int copy_survey_start(struct endpoint *end, struct error *err)
 {
-	if (!end->namespace || !copy_end_is_device(end))
+	if (!end->namespace || !endpoint_is_device(end))
 		return 0;
 
 	/* Another host may have written since these pages were cached. */
@@ -59,7 +59,7 @@ int copy_survey_start(struct copy_end *end, struct error *err)
 }
 
 /* blockdev_contents() drops every cached page that is not mapped. */
-static void hold_pages(const struct copy_end *end, void *maps[ARRAY_SIZE(regions)])
+static void hold_pages(const struct endpoint *end, void *maps[ARRAY_SIZE(regions)])
 {
 	int fd = operand_open(end->path, O_RDONLY | O_CLOEXEC, 0);
 
@@ -75,14 +75,14 @@ static void hold_pages(const struct copy_end *end, void *maps[ARRAY_SIZE(regions
 	close(fd);
 }
 
-int copy_survey_finish(struct copy_end *end, struct error *err)
+int copy_survey_finish(struct endpoint *end, struct error *err)
 {
 	void *maps[ARRAY_SIZE(regions)] = {};
 	int ret;
 
 	if (!end->size)
 		return 0;
-	if (end->namespace && copy_end_is_device(end))
+	if (end->namespace && endpoint_is_device(end))
 		hold_pages(end, maps);
 	ret = blockdev_contents(end->fd, end->name, end->contents, sizeof(end->contents), err);
 	for (size_t i = 0; i < ARRAY_SIZE(regions); i++)

@@ -2,10 +2,10 @@
 #ifndef COPY_SURVEY_H
 #define COPY_SURVEY_H
 
-#include "copy/copy.h"
+#include "job/endpoint.h"
 
 /* Finds an open end's contents. The start does not wait: start all, then finish each. */
-int copy_survey_start(struct copy_end *end, struct error *err);
-int copy_survey_finish(struct copy_end *end, struct error *err);
+int copy_survey_start(struct endpoint *end, struct error *err);
+int copy_survey_finish(struct endpoint *end, struct error *err);
 
 #endif

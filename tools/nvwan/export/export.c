@@ -72,14 +72,6 @@ static int check_sources(const struct export_options *options, struct error *err
 	return 0;
 }
 
-void export_options_free(struct export_options *options)
-{
-	strlist_free(&options->devices);
-	strlist_free(&options->fabric.addresses);
-	strlist_free(&options->hosts);
-	strlist_free(&options->excludes);
-}
-
 int export_check(const struct export_options *options, struct error *err)
 {
 	const struct transport *transport;

@@ -4,7 +4,6 @@
 
 #include <limits.h>
 
-#include "connect/fabric_options.h"
 #include "nvme/view.h"
 
 struct export_options {
@@ -22,7 +21,6 @@ struct export_options {
 	void (*before_change)(void);
 };
 
-void export_options_free(struct export_options *options);
 /* Judges the options alone. A relay need not have its devices yet. */
 int export_check(const struct export_options *options, struct error *err);
 /*

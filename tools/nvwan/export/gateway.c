@@ -23,6 +23,7 @@ int gateway_check(const struct gateway_options *options, struct error *err)
 		return error_usage(err, "--listen ADDR is required");
 	name = gateway_name(options->far.fabric.nqn, host.fabric.nqn);
 	host.fabric.nqn = name;
+	host.relay = VIEW_RELAY_OWN;
 	ret = nqn_check("--as", name, err) ?: export_check(&host, err);
 	free(name);
 	return ret;

@@ -134,7 +134,7 @@ bool attrs_admit(struct fetch *fetch, uint32_t number, const struct stat *st)
 	if (number)
 		fetch_fail(fetch, number, 0, text);
 	else
-		fetch_refuse(fetch, -EPERM, "destination %s: %s", fetch->plan->dst.name, text);
+		fetch_refuse(fetch, -EPERM, "destination %s: %s", fetch->dst->name, text);
 	free(text);
 	return false;
 }

@@ -27,7 +27,7 @@ static bool remove_name(struct removal *removal, const char *name, bool included
 /* A count leaves it to the removal to say why. */
 static bool give_up(struct removal *removal, int code)
 {
-	if (removal->counts && !removal->at.fetch->options.dry_run)
+	if (removal->counts && !removal->at.fetch->job.options.dry_run)
 		return ++removal->count;
 	fetch_blame_path(removal->at.fetch, removal->path, code, "cannot delete it");
 	return false;
@@ -65,7 +65,7 @@ static void go_back(struct removal *removal, const struct stat *above, const str
 	struct stat st;
 
 	/* It may have been unlocked, and may stay. */
-	if (!removal->at.fetch->options.dry_run && (left->st_mode & 0700) != 0700)
+	if (!removal->at.fetch->job.options.dry_run && (left->st_mode & 0700) != 0700)
 		fchmod(removal->at.fd, left->st_mode & ALLPERMS);
 	close(removal->at.fd);
 	removal->at.fd = fd;
@@ -104,7 +104,7 @@ static bool empty_directory(struct removal *removal, const char *name, const str
 		return give_up(removal, -ELOOP);
 	if (fstat(removal->at.fd, &above))
 		return give_up(removal, -errno);
-	fd = tree_open_below(removal->at.fd, name, !fetch->options.dry_run, &unlocked);
+	fd = tree_open_below(removal->at.fd, name, !fetch->job.options.dry_run, &unlocked);
 	if (fd < 0)
 		return errno == ENOENT || give_up(removal, -errno);
 	if (is_spared(removal, fd, st, above.st_dev)) {
@@ -128,7 +128,7 @@ static bool remove_last(struct removal *removal, const char *name, bool director
 	struct fetch *fetch = removal->at.fetch;
 	int ret;
 
-	if (fetch->options.dry_run) {
+	if (fetch->job.options.dry_run) {
 		pthread_mutex_lock(&fetch->lock);
 		strlist_add(&fetch->doomed, removal->path);
 		pthread_mutex_unlock(&fetch->lock);

@@ -1,215 +1,80 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Opens and checks the two ends of a fetch. */
-#include <errno.h>
-#include <fcntl.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/inotify.h>
-#include <sys/mman.h>
-#include <sys/random.h>
-#include <unistd.h>
-#include <zlib.h>
+/* The steps of a fetch, from its options to its end. */
+#include <sys/param.h>
+#include <sys/resource.h>
 
-#include "copy/pair.h"
+#include "dataset/pattern.h"
 #include "fetch/fetch.h"
-#include "fetch/flow.h"
-#include "fetch/notes.h"
-#include "fetch/overlap.h"
-#include "fetch/record.h"
 #include "fetch/report.h"
-#include "fetch/shards.h"
-#include "fetch/stranger.h"
-#include "fetch/system.h"
-#include "job/remotes.h"
-#include "lib/operand.h"
+#include "lib/options.h"
 
-int fetch_enter(const struct fetch *fetch, struct user *before, struct error *err)
+static int check_globs(const char *option, const struct strlist *globs, const char *directory,
+		       struct error *err)
 {
-	return fetch->options.user ? user_enter(&fetch->user, before, err) : 0;
-}
+	int ret = 0;
 
-void fetch_leave(const struct fetch *fetch, struct user *before)
-{
-	if (fetch->options.user)
-		user_leave(before);
-}
-
-/*
- * Only the other shards of this fetch may share DIR. A directory takes only read
- * locks, so each run locks its own byte and then looks for those of others. The
- * job keeps the lock until it has drained. A file system without locks lets it pass.
- */
-static int claim_root(const struct fetch *fetch, struct error *err)
-{
-	off_t first = (fetch->group + 1LL) * FETCH_SHARDS_MAX, own = first + fetch->options.shard;
-	struct flock lock = { .l_type = F_RDLCK, .l_start = own, .l_len = 1 };
-
-	fcntl(fetch->root, F_OFD_SETLK, &lock);
-	if (tree_is_claimed(fetch->root, 0, first) || tree_is_claimed(fetch->root, own, 1) ||
-	    tree_is_claimed(fetch->root, first + FETCH_SHARDS_MAX, 0))
-		return error_set(err, -EBUSY, "destination %s is in use by another fetch%s",
-				 fetch->plan->dst.name, fetch->options.shards == 1 ? "" :
-				 ": the same shard, or one of another generation, count or filter");
-	return 0;
-}
-
-static int open_root(struct fetch *fetch, struct error *err)
-{
-	struct copy_end *dst = &fetch->plan->dst;
-	int flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC, ret;
-	bool missing;
-
-	dst->fd = operand_open(dst->path, flags, 0);
-	missing = dst->fd < 0 && errno == ENOENT;
-	/* With --delete, an --include may be meant for what only DIR still has. */
-	if ((missing || !fetch->options.delete || fetch->options.shards > 1) &&
-	    fetch_check_includes(fetch, err))
-		return err->code;
-	if (missing) {
-		if (fetch->options.dry_run)
-			return 0;
-		if (operand_mkdir(dst->path, 0700) && errno != EEXIST)
-			return error_sys(err, -errno, "cannot create %s", dst->name);
-		dst->fd = operand_open(dst->path, flags, 0);
-	}
-	if (dst->fd < 0 || fstat(dst->fd, &dst->st))
-		return error_sys(err, -errno, "cannot open destination %s", dst->name);
-	fetch->root = dst->fd;
-	ret = system_add(fetch, 0, dst->fd, dst->st.st_dev) ?:
-	      missing ? system_flush_root_name(fetch) : 0;
-	if (ret)
-		return error_sys(err, ret, "cannot open destination %s", dst->name);
-	return fetch->options.dry_run ? 0 : claim_root(fetch, err);
-}
-
-static int open_destination(struct fetch *fetch, struct error *err)
-{
-	struct user before;
-	int ret = fetch_enter(fetch, &before, err);
-
-	if (ret)
-		return ret;
-	ret = open_root(fetch, err);
-	fetch_leave(fetch, &before);
-	if (!ret)
-		copy_remote_place(&fetch->plan->dst);
+	for (size_t i = 0; i < globs->count && !ret; i++)
+		ret = pattern_check(option, globs->item[i], directory, err);
 	return ret;
 }
 
-static int check_complete(const struct fetch *fetch, struct error *err)
+int fetch_check_options(const struct fetch *fetch, struct error *err)
 {
-	const char *name = fetch->plan->src.name;
-
-	if (!fetch->footer.incomplete)
-		return 0;
-	if (fetch->options.delete)
-		return error_set(err, -ENODATA,
-				 "--delete is refused: the export of %s is incomplete", name);
-	error_warn(err, "the export of %s is incomplete: part of its tree was unreadable", name);
-	return 0;
-}
-
-static uint32_t hash_globs(uint32_t crc, const struct strlist *globs, const char *kind)
-{
-	for (size_t i = 0; i < globs->count; i++)
-		crc = crc32(crc32(crc, (const void *)kind, 1), (const void *)globs->item[i],
-			    strlen(globs->item[i]) + 1);
-	return crc;
-}
-
-static uint32_t group_of(const struct fetch *fetch)
-{
+	const struct job_options *job = &fetch->job.options;
 	const struct fetch_options *options = &fetch->options;
-	uint32_t crc = crc32(fetch->footer.index_crc, (const void *)&options->shards,
-			     sizeof(options->shards));
 
-	return hash_globs(hash_globs(crc, &options->include, "+"), &options->exclude, "-");
+	if (options->user && options->owners)
+		return error_usage(err, "--owners does not go with --user");
+	if (options->max_delete != OPTION_UNSET && !options->delete)
+		return error_usage(err, "--max-delete needs --delete");
+	if (!job->destination)
+		return error_usage(err, "fetch needs a source and a directory");
+	if (is_url(job->destination))
+		return error_usage(err, "the destination is a directory here, not a URL");
+	return job_check_options(job, err) ?:
+	       check_globs("--include", &options->include, job->destination, err) ?:
+	       check_globs("--exclude", &options->exclude, job->destination, err);
 }
 
-static void recall_copies(struct fetch *fetch)
+/* The soft limit is low for the sake of select(), which nothing here uses. */
+static void raise_file_limit(void)
 {
-	for (uint32_t i = 1; i < fetch->footer.entries; i++)
-		if (fetch->entries[i].type == DATASET_HARDLINK && fetch_is_due(fetch, i) &&
-		    record_is_copy(fetch, i))
-			fetch_unlink_entry(fetch, i);
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) || limit.rlim_cur >= FETCH_FILES_MAX)
+		return;
+	limit.rlim_cur = MIN(limit.rlim_max, FETCH_FILES_MAX);
+	setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-int fetch_open(struct fetch *fetch, struct copy_plan *plan, struct error *err)
+static int take_steps(struct fetch *fetch, struct out *out, struct error *err)
 {
-	const struct fetch_options *options = &fetch->options;
+	struct job *job = &fetch->job;
+	int ret = fetch_open(fetch, err);
+
+	if (ret)
+		return ret;
+	/* Only the kernel can compare, so a dry run that verifies is a job too. */
+	if (!job->options.dry_run || (job->options.verify && fetch->root >= 0))
+		return job_run(job, out, err);
+	ret = fetch_dry_run(fetch, job->cancel_fd, err);
+	fetch_report_plan(out, fetch);
+	return ret;
+}
+
+int fetch_run(struct fetch *fetch, struct out *out, struct error *err)
+{
+	struct job *job = &fetch->job;
 	int ret;
 
-	fetch->plan = plan;
-	fetch->root = -1;
-	pthread_mutex_init(&fetch->lock, NULL);
-	pthread_mutex_init(&fetch->systems_lock, NULL);
-	for (size_t i = 0; i < ARRAY_SIZE(fetch->making); i++)
-		pthread_mutex_init(&fetch->making[i], NULL);
-	fetch->watcher = inotify_init1(IN_CLOEXEC);
-	fetch->zeroes = memfd_create("zeroes", MFD_CLOEXEC);
-	if (fetch->zeroes < 0 || ftruncate(fetch->zeroes, DATASET_SECTOR))
-		return error_sys(err, -errno, "cannot make a file in memory");
-	if (getrandom(&fetch->nonce, sizeof(fetch->nonce), 0) < 0)
-		return error_sys(err, -errno, "cannot get a random number");
-	ret = (options->user ? user_find(options->user, &fetch->user, err) : 0) ?:
-	      copy_open_dataset(&plan->src, err) ?: fetch_read_index(fetch, err) ?:
-	      check_complete(fetch, err);
-	if (ret)
-		return ret;
-	fetch->group = group_of(fetch);
-	fetch->withheld = dataset_excludes(&fetch->footer, fetch->index);
-	fetch_select(fetch);
-	ret = shards_check(fetch, err) ?: overlap_check(fetch, err) ?: fetch_flow_new(fetch, err) ?:
-	      open_destination(fetch, err) ?: record_open(fetch, err);
-	if (ret)
-		return ret;
-	recall_copies(fetch);
-	return strangers_doubt(fetch, err);
-}
-
-int fetch_result(struct fetch *fetch, struct error *err)
-{
-	bool compared = fetch->options.dry_run && fetch->options.verify &&
-			fetch_flow_await(fetch, 0);
-
-	return fetch_verdict(fetch, err) ?: compared ? fetch_check_same(fetch, err) : 0;
-}
-
-int fetch_dry_run(struct fetch *fetch, int cancel_fd, struct error *err)
-{
-	int ret = fetch_flow_start(fetch, NULL, 0, err);
-
-	while (!ret && !fetch->stopping && !fetch_flow_await(fetch, 100 * USEC_PER_MSEC))
-		ret = copy_check_cancel(cancel_fd, err);
-	fetch_flow_stop(fetch);
-	return ret ?: fetch_result(fetch, err);
-}
-
-void fetch_close(struct fetch *fetch)
-{
-	fetch_flow_free(fetch);
-	for (size_t i = 0; i < fetch->failure_count; i++) {
-		free(fetch->failures[i].path);
-		free(fetch->failures[i].reason);
+	job_init(job, &fetch_job);
+	fetch->options.shards = MAX(fetch->options.shards, 1);
+	raise_file_limit();
+	ret = endpoints_add(&job->ends, job->options.source, job->options.destination, 0,
+			    &fetch->src, &fetch->dst, err) ?: job_connect(job, err);
+	if (!ret) {
+		ret = take_steps(fetch, out, err);
+		fetch_close(fetch);
 	}
-	if (fetch->plan && fetch->zeroes >= 0)
-		close(fetch->zeroes);
-	if (fetch->plan && fetch->watcher >= 0)
-		close(fetch->watcher);
-	strangers_forget(fetch);
-	systems_close(fetch);
-	record_close(fetch);
-	free(fetch->places);
-	free(fetch->source_path);
-	free(fetch->included);
-	free(fetch->failures);
-	free(fetch->resumes);
-	free(fetch->marks);
-	free(fetch->ends);
-	free(fetch->entries);
-	free(fetch->index);
-	strlist_free(&fetch->withheld);
-	strlist_free(&fetch->doomed);
-	error_free(&fetch->fatal);
-	user_free(&fetch->user);
+	return job_end(job, ret, err);
 }

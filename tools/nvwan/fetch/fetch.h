@@ -9,7 +9,7 @@
 #include "dataset/index.h"
 #include "fetch/replica.h"
 #include "job/durable.h"
-#include "job/supervisor.h"
+#include "job/job.h"
 #include "lib/user.h"
 
 #define FETCH_SHARDS_MAX	65536
@@ -26,8 +26,8 @@ struct fetch_options {
 	struct strlist include, exclude;
 	uint32_t shard, shards;		/* from 0; at least 1 */
 	const char *user;		/* or NULL */
-	uint64_t max_delete;		/* UINT64_MAX for no limit */
-	bool delete, force, owners, set_id, devices, verify, dry_run;
+	uint64_t max_delete;		/* OPTION_UNSET for no limit */
+	bool delete, force, owners, set_id, devices;
 };
 
 /* What is known of an entry. */
@@ -100,9 +100,9 @@ struct fetch_place {
 };
 
 struct fetch {
-	struct fetch_options options;	/* the caller's; all else is zero to begin with */
-
-	struct copy_plan *plan;
+	struct job job;
+	struct fetch_options options;	/* all but the options are zero to begin with */
+	struct endpoint *src, *dst;
 	int root;			/* DIR; -1 if a dry run found none */
 	struct user user;
 	struct dataset_footer footer;
@@ -153,13 +153,18 @@ struct fetch {
 	atomic_uint system_count;	/* those counted may be read without the lock */
 };
 
-extern const struct supervisor_ops fetch_ops;
+static inline struct fetch *fetch_of(struct job *job)
+{
+	return (struct fetch *)job;
+}
 
-/*
- * @plan has its source connected, and DIR as its destination. This reads the index,
- * and makes DIR if it is missing. Close @fetch in either case, before freeing the plan.
- */
-int fetch_open(struct fetch *fetch, struct copy_plan *plan, struct error *err);
+extern const struct job_kind fetch_job;
+
+int fetch_check_options(const struct fetch *fetch, struct error *err);
+int fetch_run(struct fetch *fetch, struct out *out, struct error *err);
+
+/* Reads the index, and makes DIR if it is missing. Close @fetch in either case. */
+int fetch_open(struct fetch *fetch, struct error *err);
 /* In place of a job: marks and counts what one would do. Ends once @cancel_fd can be read. */
 int fetch_dry_run(struct fetch *fetch, int cancel_fd, struct error *err);
 /* Once the threads have ended: passes on the warnings, and returns the failure if any. */

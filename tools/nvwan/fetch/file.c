@@ -20,7 +20,7 @@
 bool file_is_held(const struct fetch *fetch, uint32_t number)
 {
 	const struct dataset_entry *entry = &fetch->entries[number];
-	bool reopened = fetch->options.verify || fetch_has(fetch, number, MARK_FS_FSYNC);
+	bool reopened = fetch->job.options.verify || fetch_has(fetch, number, MARK_FS_FSYNC);
 	mode_t mode = attrs_mode(fetch, number);
 
 	/* The last two get their modes only at the end, and by a descriptor. */

@@ -212,7 +212,7 @@ int fetch_flow_new(struct fetch *fetch, struct error *err)
 /* Once there are threads, each doubling of the table waits for a grace period. */
 static void grow_descriptor_table(const struct fetch_flow *flow)
 {
-	int fd = fcntl(flow->fetch->plan->src.fd, F_DUPFD_CLOEXEC,
+	int fd = fcntl(flow->fetch->src->fd, F_DUPFD_CLOEXEC,
 		       flow->worker_count * (flow->batch_max + WORKER_FILES) + SPARE_FILES);
 
 	if (fd >= 0)

@@ -34,7 +34,7 @@ static int read_range(int fd, uint8_t *bytes, uint64_t start, uint64_t end)
 	return 0;
 }
 
-static int read_tail(const struct copy_end *src, uint64_t block, struct tail *tail,
+static int read_tail(const struct endpoint *src, uint64_t block, struct tail *tail,
 		     struct error *err)
 {
 	int ret;
@@ -63,7 +63,7 @@ static int read_rest(struct fetch *fetch, const struct tail *tail, struct error 
 	if (missing < size)
 		memcpy(fetch->index + missing, tail->bytes + (start + missing - tail->start),
 		       size - missing);
-	ret = read_range(fetch->plan->src.fd, fetch->index, start, start + missing);
+	ret = read_range(fetch->src->fd, fetch->index, start, start + missing);
 	return ret ? error_sys(err, ret, "cannot read its index") : 0;
 }
 
@@ -78,7 +78,7 @@ static int check_block(int block, struct error *err)
 int fetch_read_index(struct fetch *fetch, struct error *err)
 {
 	struct tail tail = { .bytes = must(aligned_alloc(BUFFER_ALIGN, TAIL_SIZE)) };
-	const struct copy_end *src = &fetch->plan->src;
+	const struct endpoint *src = fetch->src;
 	int block = DATASET_SECTOR, ret;
 
 	fcntl(src->fd, F_SETFL, O_DIRECT);

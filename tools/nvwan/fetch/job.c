@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A fetch as its supervisor runs it. */
+/* A fetch as a kind of job: its attempts in the kernel, and its result. */
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
@@ -7,133 +7,125 @@
 #include "fetch/flow.h"
 #include "fetch/notes.h"
 #include "fetch/record.h"
-#include "job/remotes.h"
+#include "fetch/report.h"
 
 /* A namespace's reads fail a few round trips before its disk goes. */
 #define REMOVAL_USEC (3 * USEC_PER_SEC)
 
 /* The kernel writes with the rights of whoever starts the job. */
-static int fetch_submit(struct supervisor *sup, uint32_t id, struct error *err)
+static int fetch_submit(struct job *job, uint32_t id, struct error *err)
 {
-	const struct engine_options options = { .id = id, .max_rate = sup->set->max_rate };
-	struct fetch *fetch = sup->fetch;
-	const struct engine_pair pair = { fetch->plan->src.fd, fetch->root, .scatter = true };
+	const struct engine_options options = { .id = id, .max_rate = job->options.max_rate };
+	struct fetch *fetch = fetch_of(job);
+	const struct engine_pair pair = { fetch->src->fd, fetch->root, .scatter = true };
 	struct user before;
 	int ret = fetch_enter(fetch, &before, err);
 
 	if (ret)
 		return ret;
 	fcntl(pair.src_fd, F_SETFL, O_DIRECT);
-	ret = engine_start_paused(&sup->client, &pair, 1, &options, &sup->file.job, err);
+	ret = engine_start_paused(&job->engine, &pair, 1, &options, &job->record.status, err);
 	fetch_leave(fetch, &before);
-	fetch->plan->report = (struct job_status){};
+	fetch->src->failed = false;
 	fetch->fed = false;
-	fetch_flow_count(fetch, &sup->file.job);
+	fetch_flow_count(fetch, &job->record.status);
 	return ret;
 }
 
-static bool has_lost_source(const struct fetch *fetch)
+static void fetch_absorb(struct job *job, const struct job_status *reports)
 {
-	return fetch->plan->report.state == NVWAN_COPY_STATE_FAILED;
-}
+	struct job_status *status = &job->record.status;
 
-static void fetch_absorb(struct supervisor *sup, const struct job_status *reports)
-{
-	struct job_status *job = &sup->file.job;
-
-	fetch_flow_observe(sup->fetch, job);
-	fetch_flow_count(sup->fetch, job);
-	job->elapsed += sup->attempt_at - sup->started_at;
-	if (has_lost_source(sup->fetch) && job->state == NVWAN_COPY_STATE_CANCELLED)
-		job->state = NVWAN_COPY_STATE_FAILED;
+	fetch_flow_observe(fetch_of(job), status);
+	fetch_flow_count(fetch_of(job), status);
+	status->elapsed += job->attempt_at - job->started_at;
+	if (fetch_of(job)->src->failed && status->state == NVWAN_COPY_STATE_CANCELLED)
+		status->state = NVWAN_COPY_STATE_FAILED;
 }
 
 /* A disk that is being removed loses its size first. */
-static bool is_gone(const struct copy_end *src)
+static bool is_gone(const struct endpoint *src)
 {
-	return *src->nqn && (copy_end_is_gone(src) || !lseek(src->fd, 0, SEEK_END));
+	return *src->nqn && (endpoint_is_gone(src) || !lseek(src->fd, 0, SEEK_END));
 }
 
 /* No fault ends a job that scatters, so this tells the loss of the device from a bad file. */
-static void judge_failed_reads(struct supervisor *sup)
+static void judge_failed_reads(struct job *job)
 {
-	struct fetch *fetch = sup->fetch;
-	struct copy_plan *plan = fetch->plan;
+	struct fetch *fetch = fetch_of(job);
 	bool was_cut_off = fetch->cut_off;
 
-	fetch->cut_off = outage_watch(sup->outage, sup->file.waiting);
-	if (is_gone(&plan->src)) {
-		plan->report.state = NVWAN_COPY_STATE_FAILED;
-		plan->report.error = ENODEV;
-		plan->report.error_step = NVWAN_COPY_STEP_READ;
+	fetch->cut_off = outage_watch(job->outage, job->record.waiting);
+	if (is_gone(fetch->src)) {
+		fetch->src->failed = true;
 	} else if (!fetch->cut_off && was_cut_off) {
 		fetch_flow_retry(fetch);
 	} else if (!fetch->cut_off) {
-		fetch_flow_give_up(fetch, *plan->src.nqn ? REMOVAL_USEC : 0);
+		fetch_flow_give_up(fetch, *fetch->src->nqn ? REMOVAL_USEC : 0);
 	}
 }
 
-static bool fetch_follow(struct supervisor *sup, struct error *err)
+static bool fetch_follow(struct job *job, struct error *err)
 {
-	struct fetch *fetch = sup->fetch;
+	struct fetch *fetch = fetch_of(job);
 	struct error refusal = {};
 	bool doubts;
 
-	if (!fetch->fed && fetch_flow_start(fetch, &sup->client, sup->file.job.id, &sup->stop))
+	if (!fetch->fed && fetch_flow_start(fetch, &job->engine, job->record.status.id, &job->stop))
 		return true;
 	fetch->fed = true;
 	doubts = fetch_flow_reap(fetch);
 	if (fetch_flow_refusal(fetch, &refusal) || doubts)
-		judge_failed_reads(sup);
-	return refusal.code || has_lost_source(fetch) || fetch_is_aborted(fetch);
+		judge_failed_reads(job);
+	return refusal.code || fetch->src->failed || fetch_is_aborted(fetch);
 }
 
-static void fetch_suspend(struct supervisor *sup, struct error *err)
+static void fetch_suspend(struct job *job, struct error *err)
 {
-	fetch_flow_suspend(sup->fetch);
+	fetch_flow_suspend(fetch_of(job));
 }
 
-static int explain_early_end(const struct supervisor *sup, struct error *err)
+static int explain_early_end(struct job *job, struct error *err)
 {
-	struct fetch *fetch = sup->fetch;
-	const struct copy_plan *plan = fetch->plan;
+	struct fetch *fetch = fetch_of(job);
 
 	if (fetch_is_aborted(fetch))
 		return err->code;
-	if (sup->stop.code)
-		error_set(err, sup->stop.code, "%s", sup->stop.message);
-	else if (has_lost_source(fetch))
+	if (job->stop.code)
+		error_set(err, job->stop.code, "%s", job->stop.message);
+	else if (fetch->src->failed)
 		error_set(err, -ESTALE,
 			  "source %s is gone: its export was refreshed or removed, or was disconnected",
-			  plan->src.name);
+			  fetch->src->name);
 	else if (!fetch_flow_refusal(fetch, err))
 		error_set(err, -ECANCELED, "cancelled");
 	return error_set(err, err->code, "%s: %s is incomplete; fetch again to continue",
-			 err->message, plan->dst.name);
+			 err->message, fetch->dst->name);
 }
 
-static int fetch_conclude(struct supervisor *sup, struct error *err)
+static int fetch_conclude(struct job *job, struct error *err)
 {
-	struct fetch *fetch = sup->fetch;
+	struct fetch *fetch = fetch_of(job);
 	int ret;
 
 	fetch_flow_stop(fetch);
-	fetch_flow_count(fetch, &sup->file.job);
+	fetch_flow_count(fetch, &job->record.status);
 	if (fetch->planned && record_update(fetch, err))
 		fetch_refuse(fetch, err->code, "%s", err->message);
 	ret = fetch_result(fetch, err);
 	if (!fetch_flow_await(fetch, 0))
-		return explain_early_end(sup, err);
+		return explain_early_end(job, err);
 	/* A cancel may have come too late to stop anything. */
-	sup->file.job.state = NVWAN_COPY_STATE_DONE;
-	return outage_check_identity(sup->outage, &fetch->plan->src, err) ?: ret;
+	job->record.status.state = NVWAN_COPY_STATE_DONE;
+	return outage_check_identity(job->outage, fetch->src, err) ?: ret;
 }
 
-const struct supervisor_ops fetch_ops = {
+const struct job_kind fetch_job = {
 	.feeds = true,
 	.submit = fetch_submit,
 	.absorb = fetch_absorb,
 	.follow = fetch_follow,
 	.suspend = fetch_suspend,
 	.conclude = fetch_conclude,
+	.report = fetch_report_job,
 };

@@ -82,7 +82,7 @@ void fetch_warn_path(struct fetch *fetch, const char *path, const char *what)
 
 void fetch_warn(struct fetch *fetch, uint32_t entry, const char *what)
 {
-	char *path = entry ? dataset_path(fetch->entries, entry) : xstrdup(fetch->plan->dst.name);
+	char *path = entry ? dataset_path(fetch->entries, entry) : xstrdup(fetch->dst->name);
 
 	fetch_warn_path(fetch, path, what);
 	free(path);
@@ -107,7 +107,7 @@ void fetch_abort(struct fetch *fetch, int code, const char *what)
 {
 	struct error err = {};
 
-	error_sys(&err, code, "destination %s: %s", fetch->plan->dst.name, what);
+	error_sys(&err, code, "destination %s: %s", fetch->dst->name, what);
 	fetch_refuse(fetch, code, "%s", err.message);
 }
 

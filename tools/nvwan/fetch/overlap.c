@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "copy/pair.h"
 #include "fetch/notes.h"
 #include "fetch/overlap.h"
+#include "lib/file.h"
 #include "lib/sysfs.h"
 #include "nvme/view.h"
 
@@ -17,7 +17,7 @@ static bool has_same_index(const struct fetch *fetch, const char *device)
 {
 	int fd = open(device, O_RDONLY | O_DIRECT | O_CLOEXEC);
 	uint8_t *sector = must(aligned_alloc(DATASET_SECTOR, DATASET_FOOTER_SIZE));
-	uint64_t size = fetch->plan->src.size;
+	uint64_t size = fetch->src->size;
 	struct dataset_footer footer;
 	struct error ignored = {};
 	bool same = fd >= 0 && (uint64_t)lseek(fd, 0, SEEK_END) == size &&
@@ -124,7 +124,7 @@ static bool lies_in(const struct fetch *fetch, const char *path, const struct st
 
 int overlap_check(struct fetch *fetch, struct error *err)
 {
-	const struct copy_end *dst = &fetch->plan->dst;
+	const struct endpoint *dst = fetch->dst;
 	struct stat st;
 	bool overlaps;
 
@@ -133,7 +133,7 @@ int overlap_check(struct fetch *fetch, struct error *err)
 	find_source_path(fetch);
 	find_places(fetch);
 	if (stat(dst->path, &st)) {
-		char *parent = copy_end_directory(dst);
+		char *parent = file_directory(dst->path);
 
 		overlaps = lies_in(fetch, parent, NULL);
 		free(parent);
@@ -149,7 +149,7 @@ bool overlap_refuses(struct fetch *fetch, const struct stat *st)
 {
 	if (!is_source(fetch, st))
 		return false;
-	fetch_refuse(fetch, -EINVAL, OVERLAPS, fetch->plan->dst.name,
+	fetch_refuse(fetch, -EINVAL, OVERLAPS, fetch->dst->name,
 		     fetch->source_path ? " " : "", fetch->source_path ?: "");
 	return true;
 }

@@ -89,13 +89,13 @@ static void plan(struct fetch_worker *worker)
 
 	if (fetch_check_includes(fetch, &err))
 		fetch_refuse(fetch, err.code, "%s", err.message);
-	if (!fetch->options.dry_run)
+	if (!fetch->job.options.dry_run)
 		narrow_directories(&worker->tree);
 	strangers_make_way(&worker->tree);
 	if (fetch->stopping)
 		return;
 	fetch_tally(fetch);
-	if (fetch->options.dry_run)
+	if (fetch->job.options.dry_run)
 		return;
 	shards_begin(fetch);
 	save_record(fetch);
@@ -130,7 +130,8 @@ static void recheck(struct fetch_worker *worker, uint32_t entry)
 {
 	const struct fetch *fetch = worker->flow->fetch;
 
-	if ((fetch->changed || fetch->options.verify) && !fetch_has(fetch, entry, MARK_FAILED) &&
+	if ((fetch->changed || fetch->job.options.verify) &&
+	    !fetch_has(fetch, entry, MARK_FAILED) &&
 	    fetch_has(fetch, entry, MARK_PRESENT | MARK_VISITED))
 		fetch_recheck(&worker->tree, entry);
 }
@@ -265,7 +266,7 @@ static bool take_work(struct fetch_worker *worker, const struct phase *phase)
 static enum flow_phase next_phase(const struct fetch_flow *flow)
 {
 	/* A dry run that has a job compares. */
-	if (flow->fetch->options.dry_run &&
+	if (flow->fetch->job.options.dry_run &&
 	    flow->phase == (flow->client ? PHASE_FILES : PHASE_PLAN))
 		return PHASE_SEAL;
 	return flow->phase == PHASE_SHARDS && flow->again ? PHASE_SURVEY : flow->phase + 1;

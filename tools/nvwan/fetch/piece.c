@@ -94,7 +94,7 @@ void piece_flushed(struct fetch_flow *flow, struct fetch_piece *piece)
 {
 	flow->counts.flushed += piece->flushed ? 0 : piece->length;
 	piece->flushed = true;
-	piece->compares = flow->fetch->options.verify && piece->length;
+	piece->compares = flow->fetch->job.options.verify && piece->length;
 	if (piece->compares)
 		piece_queue(flow, piece);
 	else
@@ -122,11 +122,11 @@ void piece_differs(struct fetch_flow *flow, struct fetch_piece *piece)
 		fail(flow, piece, 0, "it differs from the source however often it is copied");
 		return;
 	}
-	if (fetch->options.verify && !fetch->options.dry_run)
+	if (fetch->job.options.verify && !fetch->job.options.dry_run)
 		flow->counts.repaired += piece->length;
 	if (piece->existing)
 		fetch_mark(fetch, piece->entry, MARK_DIFFERS);
-	if (piece->existing && fetch->options.verify)
+	if (piece->existing && fetch->job.options.verify)
 		fetch_warn(fetch, piece->entry, "its contents were found to differ from the source's");
 	if (piece->existing && piece->held) {
 		piece->held->differs = true;
@@ -137,7 +137,7 @@ void piece_differs(struct fetch_flow *flow, struct fetch_piece *piece)
 		fetch_want_after_all(fetch, piece->entry);
 	piece->existing = false;
 	piece->compares = false;
-	(fetch->options.dry_run ? piece_drop : piece_queue)(flow, piece);
+	(fetch->job.options.dry_run ? piece_drop : piece_queue)(flow, piece);
 }
 
 static void read_failed(struct fetch_flow *flow, struct fetch_piece *piece, int error)

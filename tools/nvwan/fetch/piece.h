@@ -117,7 +117,7 @@ struct fetch_flow {
 	uint64_t fed_cost, fed_count, fed_since;
 
 	struct job_status counts;		/* of bytes */
-	struct job_status attempt, reaped;	/* the kernel's counts, and the part that is reaped */
+	struct job_status attempt, reaped;	/* the kernel's counts, and the reaped part */
 };
 
 /* These need the lock. */

@@ -71,6 +71,6 @@ void fetch_recheck_root(struct fetch *fetch)
 	    (stat(path, &found) ? errno != EACCES :
 				  found.st_dev != own.st_dev || found.st_ino != own.st_ino))
 		fetch_refuse(fetch, -ESTALE, "destination %s was %s during the fetch",
-			     fetch->plan->dst.name, "moved, removed, unmounted or mounted over");
+			     fetch->dst->name, "moved, removed, unmounted or mounted over");
 	free(path);
 }

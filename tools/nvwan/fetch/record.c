@@ -240,7 +240,7 @@ int record_update(struct fetch *fetch, struct error *err)
 	uid_t user;
 	int ret;
 
-	if (fetch->options.dry_run || !has_news(fetch))
+	if (fetch->job.options.dry_run || !has_news(fetch))
 		return 0;
 	/* The thread may have --user's rights, and the record is not that user's. */
 	user = setfsuid(geteuid());

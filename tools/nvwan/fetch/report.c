@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "copy/report.h"
 #include "fetch/flow.h"
 #include "fetch/report.h"
 
@@ -26,7 +25,7 @@ static void report_differing(struct out *record, const struct fetch *fetch)
 	struct out *differing = out_list(record, "differing");
 
 	/* In text, a dry run has them among its changes. */
-	if (fetch->options.dry_run)
+	if (fetch->job.options.dry_run)
 		out_json_only(differing);
 	for (uint32_t i = 1; i < fetch->footer.entries; i++) {
 		char *path;
@@ -39,15 +38,13 @@ static void report_differing(struct out *record, const struct fetch *fetch)
 	}
 }
 
-void fetch_report_job(struct out *out, const struct supervisor *sup)
+void fetch_report_job(struct job *job, struct out *out, struct out *result)
 {
-	struct out *record = copy_report_job(out, sup->set, &sup->file.job);
-
-	report_failures(record, sup->fetch);
-	if (sup->fetch->options.verify)
-		report_differing(record, sup->fetch);
-	if (sup->fetch->options.dry_run)
-		fetch_report_plan(out, sup->fetch);
+	report_failures(result, fetch_of(job));
+	if (job->options.verify)
+		report_differing(result, fetch_of(job));
+	if (job->options.dry_run)
+		fetch_report_plan(out, fetch_of(job));
 }
 
 /* What a real run would do about an entry, or NULL. */
@@ -109,7 +106,7 @@ int fetch_check_same(const struct fetch *fetch, struct error *err)
 
 	if (fetch->root < 0)
 		return error_set(err, -ENOENT, "destination %s does not exist",
-				 fetch->plan->dst.name);
+				 fetch->dst->name);
 	for (uint32_t i = 0; i < fetch->footer.entries; i++)
 		if (action_for(fetch, i) && !count++)
 			first = dataset_path(fetch->entries, i);

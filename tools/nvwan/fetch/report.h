@@ -4,7 +4,7 @@
 
 #include "fetch/fetch.h"
 
-void fetch_report_job(struct out *out, const struct supervisor *sup);
+void fetch_report_job(struct job *job, struct out *out, struct out *result);
 /* What a dry run would do. Prints nothing unless the run came to its end. */
 void fetch_report_plan(struct out *out, struct fetch *fetch);
 /* After a dry run with --verify: fails if a real one would change anything. */

@@ -35,7 +35,7 @@ static void held_cut(struct fetch_flow *flow, struct fetch_held *held)
 	while (dataset_next_span(&spans, &span)) {
 		uint64_t end = span.start + span.length, from = MIN(MAX(span.start, flushed), end);
 
-		if (from > span.start && flow->fetch->options.verify)
+		if (from > span.start && flow->fetch->job.options.verify)
 			held_add(flow, held, span.start, from, true);
 		if (from < end)
 			held_add(flow, held, from, end, false);
@@ -68,7 +68,7 @@ static void held_open(struct fetch_worker *worker, uint32_t entry)
 		if (!held->existing)
 			fetch_want_after_all(flow->fetch, entry);
 	}
-	opened = !held->existing && !flow->fetch->options.dry_run &&
+	opened = !held->existing && !flow->fetch->job.options.dry_run &&
 		 file_hold(&worker->tree, &held->file);
 	flow_rejoin(flow);
 
@@ -142,8 +142,8 @@ static bool has_work(const struct fetch_flow *flow, uint32_t number)
 	if (fetch_has(fetch, number, MARK_CURRENT))
 		return flow->phase == PHASE_FILES && entry->type == DATASET_FILE &&
 		       (entry->size || entry->check) &&
-		       (fetch->options.verify || fetch_has(fetch, number, MARK_SUSPECT));
-	if (fetch->options.dry_run || fetch_has(fetch, number, MARK_WRITTEN) ||
+		       (fetch->job.options.verify || fetch_has(fetch, number, MARK_SUSPECT));
+	if (fetch->job.options.dry_run || fetch_has(fetch, number, MARK_WRITTEN) ||
 	    (entry->type == DATASET_DIRECTORY && fetch_has(fetch, number, MARK_PRESENT)))
 		return false;
 	return entry->type != DATASET_HARDLINK && fetch_is_wanted(fetch, number);

@@ -47,7 +47,7 @@ int fetch_check_includes(const struct fetch *fetch, struct error *err)
 	for (size_t i = 0; i < fetch->options.include.count; i++)
 		if (!fetch->included[i])
 			return error_set(err, -ENOENT, "--include '%s' matches nothing in %s",
-					 fetch->options.include.item[i], fetch->plan->src.name);
+					 fetch->options.include.item[i], fetch->src->name);
 	return 0;
 }
 

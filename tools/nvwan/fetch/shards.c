@@ -32,7 +32,7 @@ int shards_check(const struct fetch *fetch, struct error *err)
 	if (fetch->options.shards == 1 || !source_has_name(fetch))
 		return 0;
 	return error_set(err, -EEXIST, "%s has the name %s, which shards need: %s",
-			 fetch->plan->src.name, SHARDS_NAME, "give --exclude /" SHARDS_NAME);
+			 fetch->src->name, SHARDS_NAME, "give --exclude /" SHARDS_NAME);
 }
 
 /* False unless it is the note of a set of this size. */

@@ -46,7 +46,7 @@ int strangers_doubt(struct fetch *fetch, struct error *err)
 			continue;
 		path = dataset_path(fetch->entries, i);
 		error_set(err, -ENOMEDIUM, "%s: '%s' was a mount there, and is now empty: %s",
-			  fetch->plan->src.name, path, FETCH_MOUNT_ADVICE);
+			  fetch->src->name, path, FETCH_MOUNT_ADVICE);
 		free(path);
 		return err->code;
 	}
@@ -189,7 +189,7 @@ static bool is_within_limit(struct fetch *fetch)
 	fetch->over_limit = true;
 	text = xasprintf("%llu names are to be deleted, and --max-delete allows %llu, so they stay",
 			 fetch->to_delete, (unsigned long long)fetch->options.max_delete);
-	fetch_blame_path(fetch, fetch->plan->dst.name, 0, text);
+	fetch_blame_path(fetch, fetch->dst->name, 0, text);
 	free(text);
 	return false;
 }
@@ -197,7 +197,7 @@ static bool is_within_limit(struct fetch *fetch)
 void strangers_make_way(struct fetch_tree *tree)
 {
 	struct fetch *fetch = tree->fetch;
-	bool allowed = is_within_limit(fetch), dry = fetch->options.dry_run;
+	bool allowed = is_within_limit(fetch), dry = fetch->job.options.dry_run;
 
 	for (size_t i = 0; i < fetch->stranger_count && !fetch->stopping; i++) {
 		const struct fetch_stranger *stranger = &fetch->strangers[i];

@@ -48,7 +48,7 @@ static unsigned int judge_file(const struct listing *at, uint32_t number, const 
 		return MARK_DIFFERS;
 	/* To compare a sparse file would send its holes too. */
 	if (trust == TRUST_ALIKE ||
-	    (trust == TRUST_SUSPECT && file->sparse && !fetch->options.verify))
+	    (trust == TRUST_SUSPECT && file->sparse && !fetch->job.options.verify))
 		return MARK_ALIKE;
 	if (trust == TRUST_KNOWN && attrs_rights_match(fetch, number, st))
 		return marks;
@@ -185,7 +185,7 @@ static void survey_names(struct survey *survey)
 			survey_child(survey, child);
 	}
 	for (size_t i = 0; i < at->strangers.count && !fetch->stopping; i++)
-		if (!fetch->options.dry_run && temp_parse(at->strangers.item[i], &temp))
+		if (!fetch->job.options.dry_run && temp_parse(at->strangers.item[i], &temp))
 			survey_temp(survey, at->strangers.item[i], &temp);
 	strangers_note(at);
 }
@@ -201,7 +201,7 @@ static bool survey_self(const struct listing *at)
 		fetch_fail(fetch, number, 0, "a fetch writes to at most 16 file systems");
 	else if (ret)
 		fetch_fail(fetch, number, ret, "cannot read this directory");
-	else if (number && !fetch->options.dry_run && tree_is_claimed(at->fd, 0, 0))
+	else if (number && !fetch->job.options.dry_run && tree_is_claimed(at->fd, 0, 0))
 		fetch_fail(fetch, number, 0, "it is in use by another fetch");
 	if (fetch_has(fetch, number, MARK_FAILED) || overlap_refuses(fetch, &st))
 		return false;

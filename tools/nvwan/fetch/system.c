@@ -62,7 +62,7 @@ static void watch_system(const struct fetch *fetch, struct fetch_system *system)
 {
 	uid_t user = setfsuid(geteuid());
 
-	system->durable = fetch->options.dry_run ? NULL : durable_watch(system->fd);
+	system->durable = fetch->job.options.dry_run ? NULL : durable_watch(system->fd);
 	setfsuid(user);
 }
 
@@ -115,7 +115,7 @@ bool systems_prove(struct fetch *fetch)
 	struct error err = {};
 
 	for (unsigned int i = 0; i < fetch->system_count && !err.code; i++)
-		durable_check(fetch->systems[i].durable, fetch->plan->dst.name, &err);
+		durable_check(fetch->systems[i].durable, fetch->dst->name, &err);
 	if (err.code)
 		fetch_refuse(fetch, err.code, "%s", err.message);
 	return !err.code;

@@ -21,7 +21,8 @@ bool tree_unlock(struct tree_attempt *attempt)
 {
 	struct stat st;
 
-	if (errno != EACCES || attempt->fetch->options.dry_run || attempt->tries++ == UNLOCK_TRIES)
+	if (errno != EACCES || attempt->fetch->job.options.dry_run ||
+	    attempt->tries++ == UNLOCK_TRIES)
 		return false;
 	if (fstat(attempt->fd, &st) || fchmod(attempt->fd, (st.st_mode & ALLPERMS) | 0700)) {
 		errno = EACCES;
@@ -122,7 +123,7 @@ static int open_directory(const struct fetch_tree *tree, uint32_t number, int pa
 	if (fd)
 		return fd;
 	do
-		fd = tree_open_below(parent, entry->name, !fetch->options.dry_run, &unlocked);
+		fd = tree_open_below(parent, entry->name, !fetch->job.options.dry_run, &unlocked);
 	while (fd < 0 && tree_unlock(&attempt));
 	if (unlocked)
 		fetch_mark(fetch, number, MARK_DIRTY);

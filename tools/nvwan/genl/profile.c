@@ -33,7 +33,7 @@ static void put_overrides(struct nl_msg *msg, const struct profile *profile)
 		nla_put_u64(msg, NVWAN_A_PROFILE_MAX_RATE, profile->max_rate);
 	if (*profile->cc)
 		nla_put_string(msg, NVWAN_A_PROFILE_CC, profile->cc);
-	if (profile->tos >= 0)
+	if (profile->tos != PROFILE_NO_TOS)
 		nla_put_u8(msg, NVWAN_A_PROFILE_TOS, profile->tos);
 	if (profile->off)
 		nla_put_flag(msg, NVWAN_A_PROFILE_OFF);
@@ -64,7 +64,7 @@ static int profile_change(const char *name, const struct profile *profile, struc
 int profile_check(const struct profile *profile, struct error *err)
 {
 	if (profile->off && (profile->rate || profile->rtt || profile->window ||
-			     profile->max_rate || *profile->cc || profile->tos >= 0))
+			     profile->max_rate || *profile->cc || profile->tos != PROFILE_NO_TOS))
 		return error_usage(err, "--off goes with no other setting than --peer");
 	return 0;
 }
@@ -97,7 +97,7 @@ static int profile_read(struct nlmsghdr *reply, void *context)
 		.max_rate = netlink_uint(attrs[NVWAN_A_PROFILE_MAX_RATE]),
 		.rtt = netlink_uint(attrs[NVWAN_A_PROFILE_RTT]),
 		.window = netlink_uint(attrs[NVWAN_A_PROFILE_WINDOW]),
-		.tos = tos ? (int)netlink_uint(tos) : -1,
+		.tos = tos ? netlink_uint(tos) : PROFILE_NO_TOS,
 		.off = attrs[NVWAN_A_PROFILE_OFF],
 	};
 	netlink_string(profile->name, sizeof(profile->name), attrs[NVWAN_A_PROFILE_NAME]);
@@ -133,7 +133,7 @@ static unsigned int rank(const struct prefix *range, const union address *peer)
 
 struct profile profile_match(const union address *peer)
 {
-	struct profile best = { .tos = -1 };
+	struct profile best = { .tos = PROFILE_NO_TOS };
 	struct profile_list profiles;
 	struct error ignored = {};
 	unsigned int best_rank = 0;

@@ -6,6 +6,8 @@
 
 #include "lib/address.h"
 
+#define PROFILE_NO_TOS UINT64_MAX
+
 /* Numbers are 0 and texts "" where the profile overrides nothing. */
 struct profile {
 	char name[NVWAN_PROFILE_NAME_MAX + 1];
@@ -15,7 +17,7 @@ struct profile {
 	uint64_t rtt;		/* microseconds */
 	uint64_t window;	/* bytes */
 	char cc[NVWAN_CC_NAME_MAX + 1];
-	int tos;		/* -1 if not set */
+	uint64_t tos;		/* or PROFILE_NO_TOS */
 	bool off;
 };
 

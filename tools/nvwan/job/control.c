@@ -26,10 +26,10 @@ static int reach_kernel(struct job_control *control, struct error *err)
 }
 
 /* Returns 1 if the kernel has the job. */
-static int ask(struct job_control *control, int command, struct job_status *job, struct error *err)
+static int ask(struct job_control *control, int request, struct job_status *job, struct error *err)
 {
 	int ret = reach_kernel(control, err) ?:
-		  engine_request(&control->client, command, job, NULL, 0, err);
+		  engine_request(&control->client, request, job, NULL, 0, err);
 
 	if (ret != -ESRCH)
 		return ret ?: 1;
@@ -39,7 +39,7 @@ static int ask(struct job_control *control, int command, struct job_status *job,
 
 static bool is_running(const struct job_view *view)
 {
-	return view->file.job.state == NVWAN_COPY_STATE_RUNNING;
+	return view->record.status.state == NVWAN_COPY_STATE_RUNNING;
 }
 
 /* Only a supervisor can settle doubts. Returns whether that has failed the job. */
@@ -53,71 +53,73 @@ static bool fail_if_doubted(struct job_status *job)
 }
 
 /* For a job that has no supervisor to explain it. */
-static void take_kernel_word(struct job_file *file, const struct job_status *job)
+static void take_kernel_word(struct job_record *record, const struct job_status *job)
 {
-	bool named = *file->destination && !job->error_pair;
+	bool named = *record->destination && !job->error_pair;
 
-	file->job = *job;
-	job_explain_idle(job, file->waiting);
+	record->status = *job;
+	job_explain_idle(job, record->waiting);
 	if (job->state == NVWAN_COPY_STATE_FAILED)
-		job_explain_failure(job, named ? file->source : "of a pair",
-				    named ? file->destination : "of a pair", &file->outcome);
-	if (fail_if_doubted(&file->job))
-		error_set(&file->outcome, file->job.error, "its supervisor was killed, and %s; %s",
+		job_explain_failure(job, named ? record->source : "of a pair",
+				    named ? record->destination : "of a pair", &record->outcome);
+	if (fail_if_doubted(&record->status))
+		error_set(&record->outcome, record->status.error,
+			  "its supervisor was killed, and %s; %s",
 			  job->doubts == NVWAN_COPY_DOUBT_CALLER ?
 			  "nobody checked that its ends held still" : "an end did not hold still",
 			  "--resume finishes the copy");
 	if (job->state == NVWAN_COPY_STATE_CANCELLED)
-		error_set(&file->outcome, -ECANCELED, "cancelled");
+		error_set(&record->outcome, -ECANCELED, "cancelled");
 }
 
 /* Whatever the kernel makes of the batches that it has, nobody gives the files their names. */
 static void take_orphaned_fetch(struct job_view *view)
 {
-	struct job_file *file = &view->file;
+	struct job_record *record = &view->record;
 
-	file->job.paused = view->attempt.paused;
+	record->status.paused = view->attempt.paused;
 	if (view->in_kernel && view->attempt.state == NVWAN_COPY_STATE_RUNNING)
 		return;
-	file->job.state = NVWAN_COPY_STATE_FAILED;
-	error_set(&file->outcome, -ESRCH, "its supervisor was killed; fetch again to continue");
+	record->status.state = NVWAN_COPY_STATE_FAILED;
+	error_set(&record->outcome, -ESRCH, "its supervisor was killed; fetch again to continue");
 }
 
 int job_control_view(struct job_control *control, uint32_t id, struct job_view *view,
 		     struct error *err)
 {
 	struct job_status job = { .id = id };
-	bool filed;
+	bool recorded;
 	int ret;
 
-	error_free(&view->file.outcome);
+	error_free(&view->record.outcome);
+	job_record_migrate();
 	/* In this order, a supervisor that has gone has also written its last word. */
-	view->supervised = job_file_is_supervised(id);
-	filed = !job_file_load(id, &view->file);
+	view->supervised = job_record_is_supervised(id);
+	recorded = !job_record_load(id, &view->record);
 	ret = ask(control, NVWAN_COPY_CMD_JOB_GET, &job, err);
 	if (ret < 0)
 		return ret;
 	view->in_kernel = ret;
 	view->attempt = job;
-	if (!filed && !view->in_kernel)
+	if (!recorded && !view->in_kernel)
 		return error_set(err, -ESRCH, "there is no job %u", id);
 
 	if (view->supervised) {
 		if (view->in_kernel && is_running(view))
-			view->file.job.paused = job.paused;
-	} else if (view->file.job.fetches &&
-		   (is_running(view) || view->file.outcome.code == -ESRCH)) {
+			view->record.status.paused = job.paused;
+	} else if (view->record.status.fetches &&
+		   (is_running(view) || view->record.outcome.code == -ESRCH)) {
 		take_orphaned_fetch(view);
 	} else if (view->in_kernel) {
 		/* The ID has passed to a job that some other program started. */
 		if (!is_running(view)) {
-			error_free(&view->file.outcome);
-			view->file = (struct job_file){};
+			error_free(&view->record.outcome);
+			view->record = (struct job_record){};
 		}
-		take_kernel_word(&view->file, &job);
+		take_kernel_word(&view->record, &job);
 	} else if (is_running(view)) {
-		view->file.job.state = NVWAN_COPY_STATE_FAILED;
-		error_set(&view->file.outcome, -ESRCH,
+		view->record.status.state = NVWAN_COPY_STATE_FAILED;
+		error_set(&view->record.outcome, -ESRCH,
 			  "its supervisor was killed; --resume continues the copy");
 	}
 	return 0;
@@ -131,10 +133,10 @@ static int compare_ids(const void *a, const void *b)
 
 static bool is_unseen(uint32_t id)
 {
-	struct job_file file;
-	bool unseen = !job_file_load(id, &file) && !file.seen;
+	struct job_record record;
+	bool unseen = !job_record_load(id, &record) && !record.seen;
 
-	error_free(&file.outcome);
+	error_free(&record.outcome);
 	return unseen;
 }
 
@@ -142,6 +144,7 @@ int job_control_kernel(struct job_control *control, struct job_list *jobs, struc
 {
 	int ret = reach_kernel(control, err);
 
+	job_record_migrate();
 	*jobs = (struct job_list){};
 	ret = ret == -ESRCH ? 0 : ret ?: engine_list(&control->client, jobs, err);
 	for (size_t i = 0; i < jobs->count; i++)
@@ -151,21 +154,21 @@ int job_control_kernel(struct job_control *control, struct job_list *jobs, struc
 
 int job_control_list(struct job_control *control, uint32_t **ids, struct error *err)
 {
-	uint32_t *filed = job_file_ids();
 	size_t count = 0, kept = 0;
 	struct job_list jobs;
 	int ret = job_control_kernel(control, &jobs, err);
+	uint32_t *recorded = job_record_ids();
 
 	*ids = xzalloc((jobs.count + 1) * sizeof(**ids));
 	for (; count < jobs.count; count++)
 		(*ids)[count] = jobs.item[count].id;
 	free(jobs.item);
-	for (const uint32_t *id = filed; *id; id++) {
+	for (const uint32_t *id = recorded; *id; id++) {
 		*ids = must(reallocarray(*ids, count + 1, sizeof(**ids)));
 		if (is_unseen(*id))
 			(*ids)[count++] = *id;
 	}
-	free(filed);
+	free(recorded);
 
 	*ids = must(reallocarray(*ids, count + 1, sizeof(**ids)));
 	qsort(*ids, count, sizeof(**ids), compare_ids);
@@ -187,7 +190,7 @@ int job_control_running(struct job_control *control, struct job_views *views, st
 		struct job_view *view = array_append(&views->item, &views->count, sizeof(*view));
 
 		if (job_control_view(control, *id, view, &gone) || !is_running(view))
-			error_free(&views->item[--views->count].file.outcome);
+			error_free(&views->item[--views->count].record.outcome);
 	}
 	free(ids);
 	return ret;
@@ -196,30 +199,31 @@ int job_control_running(struct job_control *control, struct job_views *views, st
 void job_views_free(struct job_views *views)
 {
 	for (size_t i = 0; i < views->count; i++)
-		error_free(&views->item[i].file.outcome);
+		error_free(&views->item[i].record.outcome);
 	free(views->item);
 	*views = (struct job_views){};
 }
 
-void job_view_describe(struct out *record, const struct job_view *view)
+void job_view_describe(struct out *out, const struct job_view *view)
 {
-	const struct job_file *file = &view->file;
-	bool running = file->job.state == NVWAN_COPY_STATE_RUNNING;
+	const struct job_record *record = &view->record;
+	bool running = record->status.state == NVWAN_COPY_STATE_RUNNING;
 
-	out_num(record, "id", file->job.id, UNIT_COUNT);
-	job_describe_state(record, &file->job, file->waiting);
-	if (file->job.total)
-		out_num(record, "percent", 100.0 * file->job.written / file->job.total, UNIT_COUNT);
-	job_describe_counts(record, &file->job);
-	if (*file->source)
-		out_str(record, *file->destination ? "source" : "list", file->source);
-	if (*file->destination)
-		out_str(record, "destination", file->destination);
-	if (*file->label)
-		out_str(record, "label", file->label);
-	out_bool(record, "unsupervised", running && !view->supervised);
-	if (file->outcome.code)
-		out_str(record, "error", file->outcome.message);
+	out_num(out, "id", record->status.id, UNIT_COUNT);
+	job_describe_state(out, &record->status, record->waiting);
+	if (record->status.total)
+		out_num(out, "percent", 100.0 * record->status.written / record->status.total,
+			UNIT_COUNT);
+	job_describe_counts(out, &record->status);
+	if (*record->source)
+		out_str(out, *record->destination ? "source" : "list", record->source);
+	if (*record->destination)
+		out_str(out, "destination", record->destination);
+	if (*record->label)
+		out_str(out, "label", record->label);
+	out_bool(out, "unsupervised", running && !view->supervised);
+	if (record->outcome.code)
+		out_str(out, "error", record->outcome.message);
 }
 
 static int wait_until(struct job_control *control, uint32_t id, uint64_t deadline,
@@ -248,46 +252,47 @@ int job_control_await_word(struct job_control *control, uint32_t id, struct job_
 /* Whoever may not do these leaves the result listed. */
 void job_control_collect(struct job_control *control, struct job_view *view)
 {
-	struct job_status job = { .id = view->file.job.id };
+	struct job_status job = { .id = view->record.status.id };
 	struct error ignored = {};
 
-	view->file.seen = true;
-	if (*view->file.source)
-		job_file_save(&view->file);
+	view->record.seen = true;
+	view->record.logged = view->attempt.started;
+	if (*view->record.source)
+		job_record_save(&view->record);
 	if (view->in_kernel)
 		ask(control, NVWAN_COPY_CMD_JOB_COLLECT, &job, &ignored);
 }
 
-int job_control_wish(struct job_control *control, uint32_t id, enum job_wish wish,
-		     struct job_view *view, struct error *err)
+int job_control_command(struct job_control *control, uint32_t id, enum job_command command,
+			struct job_view *view, struct error *err)
 {
-	int command = wish == JOB_WISH_CANCEL ? NVWAN_COPY_CMD_JOB_CANCEL :
-		      wish == JOB_WISH_PAUSE ? NVWAN_COPY_CMD_JOB_PAUSE : NVWAN_COPY_CMD_JOB_RESUME;
+	int request = command == JOB_CANCEL ? NVWAN_COPY_CMD_JOB_CANCEL :
+		      command == JOB_PAUSE ? NVWAN_COPY_CMD_JOB_PAUSE : NVWAN_COPY_CMD_JOB_RESUME;
 	int ret = job_control_view(control, id, view, err);
 	struct job_status job = { .id = id };
 
-	if (!ret && !is_running(view) && wish != JOB_WISH_CANCEL)
+	if (!ret && !is_running(view) && command != JOB_CANCEL)
 		return error_set(err, -EALREADY, "job %u has ended%s", id,
-				 !view->file.outcome.code ? "" : view->file.job.fetches ?
+				 !view->record.outcome.code ? "" : view->record.status.fetches ?
 				 ": fetch again to continue" : ": copy --resume continues it");
-	if (!ret && wish == JOB_WISH_CANCEL && !view->supervised)
-		ticket_tear(view->file.ticket);
+	if (!ret && command == JOB_CANCEL && !view->supervised)
+		job_record_put_request(view->record.name, NULL);
 	if (ret || !is_running(view))
 		return ret;
 
 	if (view->supervised) {
-		ret = job_file_set_wish(id, wish);
+		ret = job_record_set_command(id, command);
 		if (ret)
 			return error_sys(err, ret, "cannot reach the supervisor of job %u", id);
-		if (wish == JOB_WISH_CANCEL)
+		if (command == JOB_CANCEL)
 			ret = job_control_await_word(control, id, view, err);
 	}
 	if (!ret && is_running(view))
-		ret = ask(control, command, &job, err);
+		ret = ask(control, request, &job, err);
 	ret = ret < 0 ? ret : job_control_view(control, id, view, err);
-	/* The supervisor's file may not show it yet. */
-	if (!ret && is_running(view) && wish == JOB_WISH_CANCEL)
-		view->file.job.state = NVWAN_COPY_STATE_CANCELLED;
-	view->file.job.paused = wish == JOB_WISH_PAUSE;
+	/* The supervisor's record may not show it yet. */
+	if (!ret && is_running(view) && command == JOB_CANCEL)
+		view->record.status.state = NVWAN_COPY_STATE_CANCELLED;
+	view->record.status.paused = command == JOB_PAUSE;
 	return ret;
 }

@@ -5,9 +5,9 @@
 #include "genl/engine.h"
 #include "job/record.h"
 
-/* A job as another process sees it: its supervisor's file, or failing that the kernel's word. */
+/* A job as another process sees it: its record, or failing that the kernel's word. */
 struct job_view {
-	struct job_file file;
+	struct job_record record;
 	bool supervised;
 	bool in_kernel;
 	struct job_status attempt;	/* the kernel's word, if it has the job */
@@ -30,7 +30,7 @@ int job_control_kernel(struct job_control *control, struct job_list *jobs, struc
 /* Those that run. Free @views in either case. */
 int job_control_running(struct job_control *control, struct job_views *views, struct error *err);
 void job_views_free(struct job_views *views);
-void job_view_describe(struct out *record, const struct job_view *view);
+void job_view_describe(struct out *out, const struct job_view *view);
 
 /* Those that run, and those whose end nobody has been told. 0 follows the last. Free it. */
 int job_control_list(struct job_control *control, uint32_t **ids, struct error *err);
@@ -45,7 +45,7 @@ int job_control_await_word(struct job_control *control, uint32_t id, struct job_
 			   struct error *err);
 /* After a wait: takes the job off the list. */
 void job_control_collect(struct job_control *control, struct job_view *view);
-int job_control_wish(struct job_control *control, uint32_t id, enum job_wish wish,
-		     struct job_view *view, struct error *err);
+int job_control_command(struct job_control *control, uint32_t id, enum job_command command,
+			struct job_view *view, struct error *err);
 
 #endif

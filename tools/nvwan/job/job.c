@@ -1,257 +1,179 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What the commands that start a job share: options, signals, URLs and detaching. */
-#include <errno.h>
-#include <signal.h>
+/* The steps that every kind of job takes: connecting, running or detaching, and ending. */
 #include <stdlib.h>
 #include <string.h>
-#include <sys/signalfd.h>
-#include <uapi/nvwan.h>
 #include <unistd.h>
+#include <uuid.h>
 
+#include "connect/lane_count.h"
+#include "job/cancel.h"
 #include "job/job.h"
-#include "job/progress.h"
+#include "job/supervisor.h"
 #include "lib/child.h"
 
-#define RATE_SPAN	(60 * USEC_PER_SEC)
-#define TIME_MAX	(366ULL * 24 * 3600 * USEC_PER_SEC)
+#define MIN_RATE_TIME (60 * USEC_PER_SEC)
 
-void launch_init(struct launch *launch, const struct supervisor_ops *ops)
+int job_check_options(const struct job_options *options, struct error *err)
 {
-	*launch = (struct launch){
-		.supervisor = {
-			.ops = ops,
-			.set = &launch->set,
-			.watchdog.span = RATE_SPAN,
-			.outage_max = SUPERVISOR_OUTAGE_MAX,
-		},
-		.connect.gate = &launch->supervisor.gate,
-		.connect.digests.once = true,
-		.cancel_fd = -1,
-		.asked_at = realtime_usec(),
-	};
-	str_copy(launch->supervisor.file.ticket, getenv(TICKET_VARIABLE) ?: "", TICKET_PATH_MAX);
-}
-
-int launch_next_option(int argc, char **argv, const struct option *own, struct error *err)
-{
-	static const struct option shared[] = {
-		{ "dry-run", no_argument, NULL, LAUNCH_DRY_RUN },
-		{ "verify", no_argument, NULL, LAUNCH_VERIFY },
-		{ "detach", no_argument, NULL, LAUNCH_DETACH },
-		{ "label", required_argument, NULL, LAUNCH_LABEL },
-		{ "no-digest", no_argument, NULL, LAUNCH_NO_DIGEST },
-		{ "max-rate", required_argument, NULL, LAUNCH_MAX_RATE },
-		{ "min-rate", required_argument, NULL, LAUNCH_MIN_RATE },
-		{ "min-rate-time", required_argument, NULL, LAUNCH_RATE_SPAN },
-		{ "deadline", required_argument, NULL, LAUNCH_DEADLINE },
-		{ "outage-time", required_argument, NULL, LAUNCH_OUTAGE },
-		{ "hostnqn", required_argument, NULL, 'q' },
-		{ "host-traddr", required_argument, NULL, 'w' },
-		{ "hdr-digest", no_argument, NULL, 'g' },
-		{ "data-digest", no_argument, NULL, 'G' },
-		{}
-	};
-
-	return args_next_of(argc, argv, (const struct option *[]){ shared, own, NULL }, err);
-}
-
-int launch_take_number(const struct launch_number *number, const char **given, struct error *err)
-{
-	return args_once(number->name, given, err) ?:
-	       units_parse(number->name, optarg, number->unit, number->min, number->max,
-			   number->value, err);
-}
-
-static int take_limit(struct launch *launch, int index, struct error *err)
-{
-	struct watchdog *dog = &launch->supervisor.watchdog;
-	const struct launch_number numbers[] = {
-		{ "--max-rate", UNIT_RATE, NVWAN_RATE_MIN, NVWAN_RATE_MAX, &launch->set.max_rate },
-		{ "--min-rate", UNIT_RATE, 1, NVWAN_RATE_MAX, &dog->min_rate },
-		{ "--min-rate-time", UNIT_USEC, USEC_PER_SEC, TIME_MAX, &dog->span },
-		{ "--deadline", UNIT_USEC, USEC_PER_MSEC, TIME_MAX, &dog->deadline },
-		{ "--outage-time", UNIT_USEC, 0, TIME_MAX, &launch->supervisor.outage_max },
-	};
-
-	return launch_take_number(&numbers[index], &launch->limits[index], err);
-}
-
-static int take_connect_option(int option, struct connect_options *options, struct error *err)
-{
-	if (option == 'q')
-		return args_once("-q", &options->hostnqn, err);
-	if (option == 'w')
-		strlist_add(&options->sources, optarg);
-	options->digests.asked |= option == 'g' || option == 'G';
-	options->digests.declined |= option == LAUNCH_NO_DIGEST;
-	return option < 0 ? option : 0;
-}
-
-int launch_take_option(struct launch *launch, int option, struct error *err)
-{
-	if (option >= LAUNCH_MAX_RATE)
-		return take_limit(launch, option - LAUNCH_MAX_RATE, err);
-	if (option == LAUNCH_LABEL)
-		return args_once("--label", &launch->label, err);
-	launch->dry_run |= option == LAUNCH_DRY_RUN;
-	launch->set.verify |= option == LAUNCH_VERIFY;
-	launch->detach |= option == LAUNCH_DETACH;
-	launch->for_urls |= option < ARGS_LONG_ONLY;
-	return take_connect_option(option, &launch->connect, err);
-}
-
-int launch_check_options(struct launch *launch, struct error *err)
-{
-	struct supervisor *sup = &launch->supervisor;
-
-	if (launch->label && !str_copy(sup->file.label, launch->label, JOB_LABEL_MAX + 1))
+	if (options->label && strlen(options->label) > JOB_LABEL_MAX)
 		return error_usage(err, "--label is longer than %d bytes", JOB_LABEL_MAX);
-	if (launch->limits[LAUNCH_RATE_SPAN - LAUNCH_MAX_RATE] && !sup->watchdog.min_rate)
+	if (options->min_rate_time && !options->min_rate)
 		return error_usage(err, "--min-rate-time needs --min-rate");
-	if (launch->set.max_rate && sup->watchdog.min_rate >= launch->set.max_rate)
+	if (options->max_rate && options->min_rate >= options->max_rate)
 		return error_usage(err, "--min-rate must be below --max-rate");
-	return digest_check_options(&launch->connect.digests, err);
+	return digest_check_options(&options->connect.digests, err);
 }
 
-/* They stay blocked until the exit, so that a late one cannot lose the result. */
-static int catch_signals(struct launch *launch, struct error *err)
+void job_init(struct job *job, const struct job_kind *kind)
 {
-	sigset_t set;
+	struct job_options *options = &job->options;
+	struct job_record *record = &job->record;
+	uuid_t fresh;
 
-	/* A terminal that closes must not take the job's supervisor along. */
-	signal(SIGHUP, SIG_IGN);
-	sigemptyset(&set);
-	sigaddset(&set, SIGINT);
-	sigaddset(&set, SIGTERM);
-	sigprocmask(SIG_BLOCK, &set, NULL);
-	launch->cancel_fd = signalfd(launch->cancel_fd, &set, SFD_CLOEXEC);
-	return launch->cancel_fd < 0 ? error_sys(err, -errno, "cannot catch signals") : 0;
+	job->kind = kind;
+	job->cancel_fd = -1;
+	job->asked_at = realtime_usec();
+	job->watchdog = (struct watchdog){
+		.deadline = options->deadline,
+		.min_rate = options->min_rate,
+		.span = options->min_rate_time ?: MIN_RATE_TIME,
+	};
+	job->progress.verifies = options->verify;
+	options->connect.digests.once = true;
+	/* Lanes that the user has asked for by their number are not held back. */
+	if (options->connect.lanes == LANES_UNSAID || options->connect.lanes == LANES_AUTO)
+		options->connect.gate = &job->gate;
+	str_copy(record->label, options->label ?: "", sizeof(record->label));
+	if (uuid_parse(getenv(JOB_NAME_VARIABLE) ?: "", fresh))
+		uuid_generate_random(fresh);
+	uuid_unparse_lower(fresh, record->name);
 }
 
-int launch_connect(struct launch *launch, struct error *err)
+/* --no-digest is the one option of a connection that also concerns devices. */
+static bool needs_url(const struct connect_options *options)
 {
-	struct copy_set *set = &launch->set;
+	const struct fabric_options *fabric = &options->fabric;
+
+	return fabric->addresses.count || fabric->secret_files.host || fabric->secret_files.ctrl ||
+	       fabric->tls || options->sources.count || options->hostnqn || options->lanes ||
+	       options->digests.asked;
+}
+
+int job_connect(struct job *job, struct error *err)
+{
+	const struct connect_options *options = &job->options.connect;
 	bool any = false;
 
-	transfer_prepare(&launch->supervisor.transfer);
-	for (size_t i = 0; i < set->count; i++)
-		any |= set->plans[i].src.url || set->plans[i].dst.url;
+	transfer_prepare(&job->transfer);
+	for (size_t i = 0; i < job->ends.count; i++)
+		any |= !!job->ends.item[i]->url;
 	/* Ignoring a digest or a secret would be a silent downgrade. */
 	if (!any)
-		return launch->for_urls ? error_usage(err, "connection options need a URL") : 0;
-	return catch_signals(launch, err) ?:
-	       copy_remotes_connect(&launch->remotes, set, &launch->connect, launch->cancel_fd,
-				    err);
+		return needs_url(options) ? error_usage(err, "connection options need a URL") : 0;
+	return cancel_catch_signals(&job->cancel_fd, err) ?:
+	       remotes_connect(&job->remotes, &job->ends, options, job->cancel_fd, err);
 }
 
-int launch_protect(struct launch *launch, struct error *err)
+static void report(struct job *job, struct out *out)
 {
-	return copy_remotes_join(&launch->remotes, &launch->set, !launch->connect.digests.declined,
-				 err);
+	const struct job_status *status = &job->record.status;
+	struct out *result = out_record(out, "job");
+	char id[UNITS_TEXT_MAX];
+
+	/* In text a detached job prints only its ID, for a script to keep. */
+	if (job->handed_over && !out_json) {
+		out_str(result, "id", units_format(id, status->id, UNIT_COUNT));
+		return;
+	}
+	job_describe_state(result, status, "");
+	out_json_only(out_num(result, "id", status->id, UNIT_COUNT));
+	job_describe_counts(result, status);
+	for (size_t i = 0; !job->ends.list && i < job->ends.count; i++)
+		out_json_only(out_str(result, job->ends.item[i]->role, job->ends.item[i]->name));
+	job->kind->report(job, out, result);
 }
 
-/* In text only the ID, for a script to keep. */
-static void report_detached(struct out *out, const struct launch *launch, launch_report_fn *report)
-{
-	char id[16];
-
-	snprintf(id, sizeof(id), "%u", launch->supervisor.file.job.id);
-	if (out_json)
-		report(out, &launch->supervisor);
-	else
-		out_str(out_record(out, "job"), "id", id);
-}
-
-/* The job has started, so where there can be no other process, this one goes on. */
-static void hand_over(struct launch *launch, struct error *err)
+/* The job has started, so if there can be no other process, this one goes on with it. */
+static void hand_over(struct job *job, struct error *err)
 {
 	pid_t child = child_start(&(struct child_setup){ .takes_over = true });
 
 	if (child < 0)
 		error_warn(err, "cannot detach: %s", strerror(-child));
-	launch->detach = child >= 0;
-	launch->handed_over = child > 0;
+	job->options.detach = child >= 0;
+	job->handed_over = child > 0;
 }
 
-int launch_run(struct launch *launch, launch_report_fn *report, struct out *out, struct error *err)
+int job_run(struct job *job, struct out *out, struct error *err)
 {
-	struct copy_progress progress = { .verifies = launch->set.verify };
-	struct supervisor *sup = &launch->supervisor;
-	int ret = catch_signals(launch, err);
+	bool digests = !job->options.connect.digests.declined;
+	int ret = cancel_catch_signals(&job->cancel_fd, err) ?:
+		  remotes_join(&job->remotes, &job->ends, digests, err) ?:
+		  supervisor_start(job, err);
 
-	sup->cancel_fd = launch->cancel_fd;
-	ret = ret ?: launch_protect(launch, err) ?: supervisor_start(sup, err);
 	if (ret)
 		return ret;
-	if (launch->detach)
-		hand_over(launch, err);
-	if (launch->handed_over) {
-		report_detached(out, launch, report);
-		return 0;
+	if (job->options.detach)
+		hand_over(job, err);
+	if (!job->handed_over) {
+		job->shows_progress = !out_json && isatty(STDERR_FILENO);
+		ret = supervisor_run(job, err);
+		progress_erase(&job->progress);
 	}
-
-	sup->progress = !out_json && isatty(STDERR_FILENO) ? copy_progress_show : NULL;
-	sup->context = &progress;
-	ret = supervisor_run(sup, err);
-	copy_progress_erase(&progress);
-	report(out, sup);
+	report(job, out);
 	return ret;
 }
 
 /* On a dead link a disconnect takes a minute, which the user need not wait for. */
-static void release_remotes(struct launch *launch, int ret, struct error *err)
+static void release_remotes(struct job *job, int ret, struct error *err)
 {
-	const struct job_file *file = &launch->supervisor.file;
-	bool dead = ret && launch->remotes.use_count && (file->job.draining || *file->waiting);
-	const struct lane_gate *gate = &launch->supervisor.gate;
+	const struct job_record *record = &job->record;
+	bool dead = ret && job->remotes.use_count && (record->status.draining || *record->waiting);
 	pid_t child;
 
-	copy_remotes_leave(&launch->remotes);
+	remotes_leave(&job->remotes);
 	/* The child keeps the gate, or a lane might be started on that link first. */
-	child = dead ? child_start(&(struct child_setup){ .passed = gate->ends[1] }) : -1;
+	child = dead ? child_start(&(struct child_setup){ .passed = job->gate.ends[1] }) : -1;
 	if (child <= 0)
-		copy_remotes_release(&launch->remotes, err);
+		remotes_release(&job->remotes, err);
 	if (!child)
 		_exit(0);
 }
 
-/* A shutdown ends a job by a signal. */
-static void tear_ticket(const struct launch *launch)
+/* The service resumes a job that a signal has ended, since that is what a shutdown sends. */
+static void drop_request(const struct job *job)
 {
-	const struct job_file *file = &launch->supervisor.file;
+	const struct job_status *status = &job->record.status;
 	struct error ignored = {};
 
-	if (file->job.id && (file->job.state == NVWAN_COPY_STATE_DONE ||
-			     !copy_check_cancel(launch->cancel_fd, &ignored)))
-		ticket_tear(file->ticket);
+	if (status->id &&
+	    (status->state == NVWAN_COPY_STATE_DONE || !cancel_check(job->cancel_fd, &ignored)))
+		job_record_put_request(job->record.name, NULL);
 }
 
-static void conclude_unstarted(struct launch *launch, struct error *err)
+static void conclude_unstarted(struct job *job, struct error *err)
 {
-	const struct supervisor *sup = &launch->supervisor;
-
-	if (err->usage || !launch->set.count)
+	if (err->usage || !job->ends.count)
 		return;
-	transfer_explain_unstarted(&sup->transfer, err);
-	if (!launch->dry_run)
-		transfer_log_unstarted(&launch->set, &sup->file, sup->ops->feeds, launch->asked_at,
+	transfer_explain_unstarted(&job->transfer, err);
+	if (!job->options.dry_run)
+		transfer_log_unstarted(&job->ends, &job->record, job->kind->feeds, job->asked_at,
 				       err);
 }
 
-int launch_end(struct launch *launch, int ret, struct error *err)
+int job_end(struct job *job, int ret, struct error *err)
 {
-	if (launch->handed_over)
+	if (job->handed_over)
 		return 0;
-	tear_ticket(launch);
-	if (ret && !launch->supervisor.file.job.id)
-		conclude_unstarted(launch, err);
-	transfer_free(&launch->supervisor.transfer);
-	copy_set_free(&launch->set);
-	release_remotes(launch, ret, err);
-	lane_gate_remove(&launch->supervisor.gate);
-	supervisor_end(&launch->supervisor, err, !launch->detach);
-	strlist_free(&launch->connect.sources);
-	if (launch->cancel_fd >= 0)
-		close(launch->cancel_fd);
+	drop_request(job);
+	if (ret && !job->record.status.id)
+		conclude_unstarted(job, err);
+	transfer_free(&job->transfer);
+	endpoints_free(&job->ends);
+	release_remotes(job, ret, err);
+	lane_gate_remove(&job->gate);
+	supervisor_end(job, err, !job->options.detach);
+	if (job->cancel_fd >= 0)
+		close(job->cancel_fd);
 	return ret;
 }

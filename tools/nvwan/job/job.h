@@ -2,65 +2,86 @@
 #ifndef JOB_JOB_H
 #define JOB_JOB_H
 
+#include "genl/engine.h"
+#include "job/log_watch.h"
+#include "job/outage.h"
+#include "job/progress.h"
 #include "job/remotes.h"
-#include "job/supervisor.h"
-#include "lib/command.h"
+#include "job/watchdog.h"
 
-enum {
-	LAUNCH_DRY_RUN = ARGS_LONG_ONLY, LAUNCH_VERIFY, LAUNCH_DETACH, LAUNCH_LABEL,
-	LAUNCH_NO_DIGEST,
-	/* These take a number. */
-	LAUNCH_MAX_RATE, LAUNCH_MIN_RATE, LAUNCH_RATE_SPAN, LAUNCH_DEADLINE, LAUNCH_OUTAGE,
-	/* A command's own begin here. */
-	LAUNCH_OPTIONS_END
+#define JOB_OUTAGE_TIME (3600 * USEC_PER_SEC)
+
+/* What the user can say of any job. Times are microseconds, and a limit of 0 is none. */
+struct job_options {
+	const char *source, *destination;
+	struct connect_options connect;		/* for its URLs */
+	const char *label;
+	uint64_t max_rate, min_rate;		/* bits a second */
+	uint64_t min_rate_time, deadline;
+	uint64_t outage_time;			/* of trying to get a lost device back */
+	bool dry_run, verify, detach;
 };
 
-#define LAUNCH_HELP \
-	"  --detach          print the job's ID and return; see 'nvwan job'\n" \
-	"  --label TEXT      a project or run, for 'nvwan log' and the metrics\n" \
-	"  --no-digest       accept TCP connections that do not checksum the data\n" \
-	"  --max-rate R      cap the job's rate\n" \
-	"  --min-rate R      fail below this rate, taken over --min-rate-time T (1min)\n" \
-	"  --deadline T      fail if not done by then\n" \
-	"  --outage-time T   how long to try to get a lost device back (1h)\n"
+/*
+ * One transfer, however often the kernel has to start on it. Each start is an attempt. A copy and a
+ * fetch each have one of these as their first member, and fill in its options and its ends.
+ */
+struct job {
+	struct job_options options;
+	const struct job_kind *kind;
+	struct endpoints ends;
+	struct job_record record;	/* the ID in its status is 0 until the job has started */
+	int claim;			/* negative for a user who may not write a record */
+	struct error stop;		/* why the supervisor has ended the job */
 
-/* One run of a command that starts a job. The command fills the set. */
-struct launch {
-	struct copy_set set;
-	struct connect_options connect;
-	struct copy_remotes remotes;
-	struct supervisor supervisor;
-	const char *label, *limits[LAUNCH_OPTIONS_END - LAUNCH_MAX_RATE];
-	bool dry_run, detach;
-	bool handed_over;	/* to a detached process, which alone cleans up */
-	bool for_urls;		/* an option was given that only URLs use */
-	uint64_t asked_at;	/* microseconds since the epoch */
-	int cancel_fd;		/* -1 while signals still end the tool */
+	struct remotes remotes;
+	struct lane_gate gate;
+	struct engine engine;
+	struct outage *outage;
+	struct watchdog watchdog;
+	struct transfer_watch transfer;
+	struct progress progress;
+	bool shows_progress;
+	bool handed_over;		/* to a detached process, which alone cleans up */
+	int cancel_fd;			/* -1 while signals still end the tool */
+	uint64_t asked_at;		/* microseconds since the epoch */
+	uint64_t started_at, attempt_at, saved_at;
 };
 
-struct launch_number {
-	const char *name;
-	enum unit unit;
-	uint64_t min, max, *value;
+/* What differs between the kinds of job. Those marked as optional may be NULL. */
+struct job_kind {
+	/* The kernel is fed batches: it has no reports on pairs, and flushes nothing. */
+	bool feeds;
+	/* Optional: makes what the first attempt needs, and removes it if that cannot start. */
+	int (*prepare)(struct job *job, struct error *err);
+	void (*unprepare)(struct job *job);
+	/* Starts an attempt, paused. @id may be 0. */
+	int (*submit)(struct job *job, uint32_t id, struct error *err);
+	/* Optional: called before an attempt may write. */
+	int (*release)(struct job *job, struct error *err);
+	/* Turns the kernel's status of the attempt, in the record, into that of the whole job. */
+	void (*absorb)(struct job *job, const struct job_status *reports);
+	/* Called at every event and tick. Returns whether the attempt is to be cancelled. */
+	bool (*follow)(struct job *job, struct error *err);
+	/* An outage has ended the attempt. Afterwards the engine is not to be used. */
+	void (*suspend)(struct job *job, struct error *err);
+	/* Optional: an attempt has run to its end. Returns whether another is needed. */
+	bool (*review)(struct job *job, struct error *err);
+	/* Called after the last attempt. Returns 0 if all is done. */
+	int (*conclude)(struct job *job, struct error *err);
+	/* Adds to the command's output @out, and to the job's own @result in that. */
+	void (*report)(struct job *job, struct out *out, struct out *result);
 };
 
-/* Reads optarg, once. */
-int launch_take_number(const struct launch_number *number, const char **given, struct error *err);
+int job_check_options(const struct job_options *options, struct error *err);
 
-typedef void launch_report_fn(struct out *out, const struct supervisor *sup);
-
-/* The steps, in order. The last is always taken, and returns the command's result. */
-void launch_init(struct launch *launch, const struct supervisor_ops *ops);
-/* As args_next(), for the shared options and a command's @own. */
-int launch_next_option(int argc, char **argv, const struct option *own, struct error *err);
-/* Also takes its error. */
-int launch_take_option(struct launch *launch, int option, struct error *err);
-int launch_check_options(struct launch *launch, struct error *err);
-int launch_connect(struct launch *launch, struct error *err);
-/* The set is open. Gives digests to the connections under it; launch_run() does so too. */
-int launch_protect(struct launch *launch, struct error *err);
-/* The set is open. With --detach it returns in two processes. */
-int launch_run(struct launch *launch, launch_report_fn *report, struct out *out, struct error *err);
-int launch_end(struct launch *launch, int ret, struct error *err);
+/* These are the steps of a job, in order. job_end() always follows job_init(). */
+void job_init(struct job *job, const struct job_kind *kind);
+/* Gives each URL among the ends its device. */
+int job_connect(struct job *job, struct error *err);
+/* The ends are open. With --detach this returns in two processes. */
+int job_run(struct job *job, struct out *out, struct error *err);
+/* Closes the ends and their connections, publishes the result, and returns @ret. */
+int job_end(struct job *job, int ret, struct error *err);
 
 #endif

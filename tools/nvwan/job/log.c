@@ -7,45 +7,26 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/param.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "job/control.h"
 #include "job/log.h"
 #include "job/log_entry.h"
 #include "lib/escape.h"
-#include "lib/store.h"
 #include "lib/sysfs.h"
 #include "nvme/fabric.h"
 
-/* Entries that are not in the log yet, each under its UUID. */
-#define HELD_DIR	STORE_LASTING "/transfers"
-/* An empty file for each result that was logged and is still in the kernel. */
-#define LOGGED_DIR	STORE_RUNTIME "/logged"
-#define MARK_SIZE	48
 #define LINE_LIMIT	(8 << 20)
 
-static char *held_path(struct json_object *entry)
+int transfer_log_hold(const char *name, struct json_object *entry, const struct job_status *attempt)
 {
-	return xasprintf(HELD_DIR "/%s.json", store_text(entry, "uuid"));
-}
+	struct json_object *run = must(json_object_new_object());
+	char boot[BOOT_ID_SIZE];
 
-int transfer_log_hold(struct json_object *entry, const struct job_status *attempt)
-{
-	struct json_object *held = must(json_object_new_object());
-	char *path = held_path(entry), boot[BOOT_ID_SIZE];
-	int ret = store_make_directory(HELD_DIR, 0700);
-
-	store_put_number(held, "version", TRANSFER_VERSION);
-	store_put_text(held, "boot_id", sysfs_boot_id(boot));
-	store_put_number(held, "attempt_started_usec", attempt ? attempt->started : 0);
-	json_object_object_add(held, "entry", json_object_get(entry));
-	if (ret)
-		json_object_put(held);
-	else
-		ret = store_write(path, held, true);
-	free(path);
-	return ret;
+	store_put_text(run, "boot_id", sysfs_boot_id(boot));
+	store_put_number(run, "attempt_started_usec", attempt ? attempt->started : 0);
+	json_object_object_add(run, "entry", json_object_get(entry));
+	return job_record_put_run(name, store_text(entry, "uuid"), run);
 }
 
 /* Returns the locked descriptor, or a negative errno value. */
@@ -68,7 +49,7 @@ static int append(int log, struct json_object *entry)
 	char *text = escape_json(json_object_to_json_string_ext(entry,
 								JSON_C_TO_STRING_NOSLASHESCAPE));
 	off_t size = lseek(log, 0, SEEK_END);
-	char last = '\n', *line, *path = held_path(entry);
+	char last = '\n', *line;
 	int ret = 0;
 
 	if (size > 0 && pread(log, &last, 1, size - 1) < 0)
@@ -81,9 +62,6 @@ static int append(int log, struct json_object *entry)
 	}
 	if (!ret && !size)
 		store_sync_name(TRANSFER_LOG);
-	if (!ret && !unlink(path))
-		store_sync_name(path);
-	free(path);
 	free(line);
 	free(text);
 	return ret;
@@ -94,19 +72,21 @@ static void warn_unwritten(int code, struct error *err)
 	error_warn(err, "cannot write the transfer log %s: %s", TRANSFER_LOG, strerror(-code));
 }
 
-void transfer_log_add(struct json_object *entry, struct error *err)
+void transfer_log_add(const char *name, struct json_object *entry, struct error *err)
 {
 	int log = open_log(), ret = log < 0 ? log : append(log, entry);
 
 	if (ret) {
-		transfer_log_hold(entry, NULL);
+		transfer_log_hold(name, entry, NULL);
 		warn_unwritten(ret, err);
+	} else {
+		job_record_put_run(name, store_text(entry, "uuid"), NULL);
 	}
 	if (log >= 0)
 		close(log);
 }
 
-/* A crash can come between the line and the removal of the held entry. */
+/* A crash can come between the line and the removal of the run from its record. */
 static bool is_logged(int log, struct json_object *entry)
 {
 	const char *uuid = store_text(entry, "uuid");
@@ -132,21 +112,6 @@ static bool is_logged(int log, struct json_object *entry)
 	return found;
 }
 
-static const char *mark_of(const struct job_status *job, char name[MARK_SIZE])
-{
-	snprintf(name, MARK_SIZE, "%u-%" PRIu64, job->id, job->started);
-	return name;
-}
-
-static void mark_logged(const struct job_status *job)
-{
-	char name[MARK_SIZE], *path = xasprintf(LOGGED_DIR "/%s", mark_of(job, name));
-
-	if (!store_make_directory(LOGGED_DIR, 0700))
-		mknod(path, S_IFREG | 0600, 0);
-	free(path);
-}
-
 static void conclude_from_kernel(struct json_object *entry, const struct job_status *job)
 {
 	transfer_entry_update(entry, job, job->started + job->elapsed);
@@ -154,13 +119,13 @@ static void conclude_from_kernel(struct json_object *entry, const struct job_sta
 				job->error ? strerror(-job->error) : "");
 }
 
-/* Takes the job that @held is about out of @jobs. It may be on a later attempt. */
-static bool take_job(struct job_list *jobs, struct json_object *held, uint32_t id,
+/* Takes the job that @run is about out of @jobs. It may be on a later attempt. */
+static bool take_job(struct job_list *jobs, struct json_object *run, uint32_t id,
 		     struct job_status *job)
 {
 	for (size_t i = 0; i < jobs->count; i++) {
 		*job = jobs->item[i];
-		if (job->id == id && job->started >= store_number(held, "attempt_started_usec")) {
+		if (job->id == id && job->started >= store_number(run, "attempt_started_usec")) {
 			jobs->item[i] = jobs->item[--jobs->count];
 			return true;
 		}
@@ -168,20 +133,20 @@ static bool take_job(struct job_list *jobs, struct json_object *held, uint32_t i
 	return false;
 }
 
-static int sweep_held(int log, const char *path, struct json_object *held, struct job_list *jobs)
+static int sweep_run(int log, const char *name, struct json_object *run, struct job_list *jobs)
 {
-	struct json_object *entry = json_object_object_get(held, "entry");
+	struct json_object *entry = json_object_object_get(run, "entry");
 	char boot[BOOT_ID_SIZE];
-	bool this_boot = !strcmp(store_text(held, "boot_id"), sysfs_boot_id(boot));
+	bool this_boot = !strcmp(store_text(run, "boot_id"), sysfs_boot_id(boot));
 	uint32_t id = store_number(entry, "id");
 	struct job_status job;
 	bool in_kernel = this_boot && !*store_text(entry, "result") &&
-			 take_job(jobs, held, id, &job);
+			 take_job(jobs, run, id, &job);
 
 	if (in_kernel && job.state == NVWAN_COPY_STATE_RUNNING)
 		return 0;
 	if (!*store_text(entry, "result")) {
-		if (this_boot && job_file_is_supervised(id))
+		if (this_boot && job_record_is_supervised(id))
 			return 0;
 		/* The kernel's part of a fetch leaves files unflushed and unnamed. */
 		if (in_kernel && strcmp(store_text(entry, "kind"), "fetch"))
@@ -191,86 +156,83 @@ static int sweep_held(int log, const char *path, struct json_object *held, struc
 						"its supervisor was killed" : "the host went down");
 	}
 	if (in_kernel)
-		mark_logged(&job);
-	if (!is_logged(log, entry))
-		return append(log, entry);
-	return unlink(path) ? -errno : 0;
+		job_record_set_logged(&job);
+	return (is_logged(log, entry) ? 0 : append(log, entry)) ?:
+	       job_record_put_run(name, store_text(entry, "uuid"), NULL);
 }
 
-static int sweep_all_held(int log, struct job_list *jobs, struct error *err)
+static int sweep_record(int log, const char *name, struct json_object *root, struct job_list *jobs)
 {
-	struct strlist names = sysfs_list(HELD_DIR);
+	json_object_object_foreach(json_object_object_get(root, "runs"), uuid, run) {
+		const char *own = store_text(json_object_object_get(run, "entry"), "uuid");
+		int ret = *own && !strcmp(own, uuid) ? sweep_run(log, name, run, jobs) : 0;
+
+		if (ret)
+			return ret;
+	}
+	return 0;
+}
+
+static int sweep_records(int log, struct job_list *jobs, struct error *err)
+{
+	struct strlist names = store_names(JOB_RECORD_DIR);
 	int ret = 0;
 
 	for (size_t i = 0; !ret && i < names.count; i++) {
-		char *path = xasprintf(HELD_DIR "/%s", names.item[i]);
-		struct json_object *held = NULL;
+		struct json_object *root;
+		int fault = job_record_read(names.item[i], &root);
 
-		if (!strcmp(strrchr(path, '.') ?: "", ".json") && !store_read(path, &held)) {
-			if (store_number(held, "version") == TRANSFER_VERSION &&
-			    *store_text(json_object_object_get(held, "entry"), "uuid"))
-				ret = sweep_held(log, path, held, jobs);
-			else
-				error_warn(err, "%s is damaged, or of a newer nvwan", path);
-		}
-		json_object_put(held);
-		free(path);
+		if (!fault)
+			ret = sweep_record(log, names.item[i], root, jobs);
+		else if (fault == -EPROTO || fault == -EBADMSG)
+			error_warn(err, JOB_RECORD_DIR "/%s.json is damaged, or of a newer nvwan",
+				   names.item[i]);
+		json_object_put(root);
 	}
 	strlist_free(&names);
 	return ret;
 }
 
+static bool was_logged(const struct job_status *job)
+{
+	struct job_record record;
+	bool logged = !job_record_load(job->id, &record) && record.logged == job->started;
+
+	error_free(&record.outcome);
+	return logged;
+}
+
 /* Jobs that other programs started. Their results are left for them to collect. */
 static int sweep_foreign(int log, const struct job_list *jobs)
 {
-	struct strlist marks = sysfs_list(LOGGED_DIR);
-	char name[MARK_SIZE], boot[BOOT_ID_SIZE], uuid[FABRIC_UUID_SIZE];
+	char attempt[48], boot[BOOT_ID_SIZE], uuid[FABRIC_UUID_SIZE];
 	int ret = 0;
 
 	for (size_t i = 0; !ret && i < jobs->count; i++) {
 		const struct job_status *job = &jobs->item[i];
 		struct json_object *entry;
 
-		if (job->state == NVWAN_COPY_STATE_RUNNING ||
-		    strlist_has(&marks, mark_of(job, name)))
+		if (job->state == NVWAN_COPY_STATE_RUNNING || was_logged(job))
 			continue;
 		entry = transfer_entry_new(job);
-		/* The same at each sweep, in case the mark is lost. */
-		fabric_uuid("transfer", sysfs_boot_id(boot), name, uuid);
+		/* The UUID is the same at each sweep, in case the record is lost. */
+		snprintf(attempt, sizeof(attempt), "%u-%" PRIu64, job->id, job->started);
+		fabric_uuid("transfer", sysfs_boot_id(boot), attempt, uuid);
 		store_put_text(entry, "uuid", uuid);
 		conclude_from_kernel(entry, job);
 		ret = is_logged(log, entry) ? 0 : append(log, entry);
 		if (!ret)
-			mark_logged(job);
+			job_record_set_logged(job);
 		json_object_put(entry);
 	}
-	strlist_free(&marks);
 	return ret;
-}
-
-static void prune_marks(const struct job_list *jobs)
-{
-	struct strlist marks = sysfs_list(LOGGED_DIR), kept = {};
-	char name[MARK_SIZE];
-
-	for (size_t i = 0; i < jobs->count; i++)
-		strlist_add(&kept, mark_of(&jobs->item[i], name));
-	for (size_t i = 0; i < marks.count; i++) {
-		char *path = xasprintf(LOGGED_DIR "/%s", marks.item[i]);
-
-		if (!strlist_has(&kept, marks.item[i]))
-			unlink(path);
-		free(path);
-	}
-	strlist_free(&kept);
-	strlist_free(&marks);
 }
 
 /* A supervisor logs its own job, and needs the lock for that before it lets go of its claim. */
 static void drop_supervised(struct job_list *jobs)
 {
 	for (size_t i = jobs->count; i--;)
-		if (job_file_is_supervised(jobs->item[i].id))
+		if (job_record_is_supervised(jobs->item[i].id))
 			jobs->item[i] = jobs->item[--jobs->count];
 }
 
@@ -284,9 +246,8 @@ bool transfer_log_sweep(struct error *err)
 	if (log < 0)
 		return log == -EACCES;
 	if (!job_control_kernel(&control, &jobs, &ignored)) {
-		prune_marks(&jobs);
 		drop_supervised(&jobs);
-		ret = sweep_all_held(log, &jobs, err) ?: sweep_foreign(log, &jobs);
+		ret = sweep_records(log, &jobs, err) ?: sweep_foreign(log, &jobs);
 	}
 	if (ret)
 		warn_unwritten(ret, err);

@@ -61,23 +61,20 @@ static void count_faults(struct transfer_watch *watch, const struct totals_list 
 	}
 }
 
-static void disk_of(const struct copy_end *end, char name[NAME_MAX + 1])
+static void disk_of(const struct endpoint *end, char name[NAME_MAX + 1])
 {
-	blockdev_name(blockdev_disk(copy_end_device(end)), name);
+	blockdev_name(blockdev_disk(endpoint_device(end)), name);
 }
 
-static struct strlist remote_disks(const struct copy_set *set)
+static struct strlist remote_disks(const struct endpoints *ends)
 {
 	struct strlist disks = {};
 	char name[NAME_MAX + 1];
 
-	for (size_t i = 0; i < 2 * set->count; i++) {
-		const struct copy_plan *plan = &set->plans[i / 2];
-		const struct copy_end *end = i % 2 ? &plan->dst : &plan->src;
-
-		if (!end->namespace)
+	for (size_t i = 0; i < ends->count; i++) {
+		if (!ends->item[i]->namespace)
 			continue;
-		disk_of(end, name);
+		disk_of(ends->item[i], name);
 		strlist_add(&disks, name);
 	}
 	return disks;
@@ -127,13 +124,14 @@ static uint64_t lanes_dropped(const struct transfer_watch *watch)
 	return MIN(watch->peer_closes, watch->reconnects ?: 1);
 }
 
-static void look(struct transfer_watch *watch, const struct copy_set *set, struct job_file *file)
+static void look(struct transfer_watch *watch, const struct endpoints *ends,
+		 struct job_record *record)
 {
-	struct strlist disks = remote_disks(set);
+	struct strlist disks = remote_disks(ends);
 
 	watch->looked_at = monotonic_usec();
-	disk_of(&set->plans->src, file->disks[JOB_BY_SOURCE]);
-	disk_of(&set->plans->dst, file->disks[JOB_BY_DESTINATION]);
+	disk_of(ends->item[0], record->disks[JOB_BY_SOURCE]);
+	disk_of(ends->item[1], record->disks[JOB_BY_DESTINATION]);
 	if (disks.count)
 		look_at_paths(watch, &disks);
 	strlist_free(&disks);
@@ -144,35 +142,35 @@ static void look(struct transfer_watch *watch, const struct copy_set *set, struc
 	store_put_number(watch->entry, "lanes_dropped", lanes_dropped(watch));
 }
 
-static const char *nqn_of(const struct copy_end *end)
+static const char *nqn_of(const struct endpoint *end)
 {
 	return end->url ? end->url->nqn : end->nqn;
 }
 
 static void put_end(struct json_object *entry, const char *key, const char *nqn_key,
-		    const struct copy_end *end)
+		    const struct endpoint *end)
 {
 	transfer_entry_text(entry, key, end->url || !end->path ? end->name : end->path);
 	transfer_entry_text(entry, nqn_key, nqn_of(end));
 }
 
-static void put_ends(struct json_object *entry, const struct copy_plan *plan)
+static void put_ends(struct json_object *entry, struct endpoint *const *two)
 {
-	put_end(entry, "source", "source_nqn", &plan->src);
-	put_end(entry, "destination", "destination_nqn", &plan->dst);
+	put_end(entry, "source", "source_nqn", two[0]);
+	put_end(entry, "destination", "destination_nqn", two[1]);
 }
 
-static void put_pairs(struct json_object *entry, const struct copy_set *set)
+static void put_pairs(struct json_object *entry, const struct endpoints *ends)
 {
 	struct json_object *pairs = must(json_object_new_array());
 
-	for (size_t i = 0; i < set->count; i++) {
+	for (size_t i = 0; i < ends->count; i += 2) {
 		struct json_object *pair = must(json_object_new_object());
 
-		put_ends(pair, &set->plans[i]);
+		put_ends(pair, &ends->item[i]);
 		json_object_array_add(pairs, pair);
 	}
-	transfer_entry_text(entry, "list", set->list);
+	transfer_entry_text(entry, "list", ends->list);
 	json_object_object_add(entry, "pairs", pairs);
 }
 
@@ -188,29 +186,30 @@ static void put_login(struct json_object *entry)
 	transfer_entry_text(entry, "login", user ? user->pw_name : "");
 }
 
-static void hold(struct transfer_watch *watch, const struct job_status *job)
+static void hold(struct transfer_watch *watch, const struct job_record *record)
 {
+	const struct job_status *job = &record->status;
+
 	watch->held_flushed = job->flushed;
 	watch->held_attempt = job->started;
 	watch->held_at = monotonic_usec();
 	transfer_entry_update(watch->entry, job, realtime_usec());
-	transfer_log_hold(watch->entry, job);
+	transfer_log_hold(record->name, watch->entry, job);
 }
 
-static struct json_object *new_entry(const struct copy_set *set, const struct job_status *job,
+static struct json_object *new_entry(const struct endpoints *ends, const struct job_status *job,
 				     const char *label)
 {
 	static const char *const directions[2][2] = { { "local", "push" }, { "pull", "relay" } };
 	struct json_object *entry = transfer_entry_new(job);
-	const struct copy_plan *first = set->plans;
 
 	put_login(entry);
 	transfer_entry_text(entry, "label", label);
 	store_put_text(entry, "direction",
-		       directions[!!*nqn_of(&first->src)][!!*nqn_of(&first->dst)]);
-	put_ends(entry, first);
-	if (set->list)
-		put_pairs(entry, set);
+		       directions[!!*nqn_of(ends->item[0])][!!*nqn_of(ends->item[1])]);
+	put_ends(entry, ends->item);
+	if (ends->list)
+		put_pairs(entry, ends);
 	return entry;
 }
 
@@ -239,14 +238,14 @@ static void name_damage(uint64_t count, struct error *outcome)
 	free(damage);
 }
 
-static void name_drops(const struct transfer_watch *watch, const struct copy_set *set,
+static void name_drops(const struct transfer_watch *watch, const struct endpoints *ends,
 		       struct error *outcome)
 {
 	uint64_t count = lanes_dropped(watch);
 	bool sends = false;
 
-	for (size_t i = 0; i < set->count; i++)
-		sends |= *set->plans[i].dst.nqn;
+	for (size_t i = 1; i < ends->count; i += 2)
+		sends |= *ends->item[i]->nqn;
 	if (count && sends && !outcome->code)
 		error_warn(outcome, "the target dropped %" PRIu64 " lane%s, %s: %s", count,
 			   count == 1 ? "" : "s", "as it does when data is damaged on the wire",
@@ -273,57 +272,57 @@ void transfer_explain_unstarted(const struct transfer_watch *watch, struct error
 	name_damage(now - MIN(now, before), outcome);
 }
 
-void transfer_log_unstarted(const struct copy_set *set, const struct job_file *file, bool fetches,
-			    uint64_t asked_at, struct error *outcome)
+void transfer_log_unstarted(const struct endpoints *ends, const struct job_record *record,
+			    bool fetches, uint64_t asked_at, struct error *outcome)
 {
 	uint64_t now = MAX(realtime_usec(), asked_at);
 	const struct job_status job = {
 		.uid = getuid(), .started = asked_at, .elapsed = now - asked_at, .fetches = fetches,
 	};
-	struct json_object *entry = new_entry(set, &job, file->label);
+	struct json_object *entry = new_entry(ends, &job, record->label);
 
 	transfer_entry_update(entry, &job, now);
 	transfer_entry_conclude(entry, outcome->code == -ECANCELED ? "cancelled" : "failed",
 				outcome->message);
-	transfer_log_add(entry, outcome);
+	transfer_log_add(record->name, entry, outcome);
 	json_object_put(entry);
 }
 
-void transfer_begin(struct transfer_watch *watch, const struct copy_set *set,
-		    struct job_file *file)
+void transfer_begin(struct transfer_watch *watch, const struct endpoints *ends,
+		    struct job_record *record)
 {
-	watch->entry = new_entry(set, &file->job, file->label);
-	look(watch, set, file);
-	hold(watch, &file->job);
+	watch->entry = new_entry(ends, &record->status, record->label);
+	look(watch, ends, record);
+	hold(watch, record);
 }
 
-void transfer_follow(struct transfer_watch *watch, const struct copy_set *set,
-		     struct job_file *file)
+void transfer_follow(struct transfer_watch *watch, const struct endpoints *ends,
+		     struct job_record *record)
 {
 	bool due = monotonic_usec() >= watch->looked_at + USEC_PER_SEC;
 
 	if (due)
-		look(watch, set, file);
-	if (file->job.fetches)
+		look(watch, ends, record);
+	if (record->status.fetches)
 		due &= watch->looked_at >= watch->held_at + FETCH_HOLD_USEC;
-	if (file->job.started != watch->held_attempt ||
-	    (due && file->job.flushed != watch->held_flushed))
-		hold(watch, &file->job);
+	if (record->status.started != watch->held_attempt ||
+	    (due && record->status.flushed != watch->held_flushed))
+		hold(watch, record);
 }
 
-void transfer_end(struct transfer_watch *watch, const struct copy_set *set, struct job_file *file,
-		  struct error *outcome)
+void transfer_end(struct transfer_watch *watch, const struct endpoints *ends,
+		  struct job_record *record, struct error *outcome)
 {
-	const struct job_status *job = &file->job;
+	const struct job_status *job = &record->status;
 	bool unfinished = job->state == NVWAN_COPY_STATE_RUNNING;
 
-	look(watch, set, file);
+	look(watch, ends, record);
 	name_damage(watch->digest_errors, outcome);
-	name_drops(watch, set, outcome);
+	name_drops(watch, ends, outcome);
 	transfer_entry_update(watch->entry, job, realtime_usec());
 	transfer_entry_conclude(watch->entry, unfinished ? "failed" : job_state_name(job, false),
 				outcome->code ? outcome->message : "");
-	transfer_log_add(watch->entry, outcome);
+	transfer_log_add(record->name, watch->entry, outcome);
 	transfer_free(watch);
 }
 

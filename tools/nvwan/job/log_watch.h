@@ -2,8 +2,8 @@
 #ifndef JOB_LOG_WATCH_H
 #define JOB_LOG_WATCH_H
 
-#include "copy/copy.h"
 #include "genl/totals.h"
+#include "job/endpoint.h"
 #include "job/record.h"
 
 /* Gathers a supervised job's entry for the transfer log. */
@@ -22,21 +22,21 @@ struct transfer_watch {
 
 /* Before the job connects or reads anything, such as the index of a fetch. */
 void transfer_prepare(struct transfer_watch *watch);
-/* Once the kernel has the job. All three also keep the disks in @file up to date. */
-void transfer_begin(struct transfer_watch *watch, const struct copy_set *set,
-		    struct job_file *file);
+/* Once the kernel has the job. All three also keep the disks in @record up to date. */
+void transfer_begin(struct transfer_watch *watch, const struct endpoints *ends,
+		    struct job_record *record);
 /* Call it a few times a second. */
-void transfer_follow(struct transfer_watch *watch, const struct copy_set *set,
-		     struct job_file *file);
+void transfer_follow(struct transfer_watch *watch, const struct endpoints *ends,
+		     struct job_record *record);
 /* Logs the job. Adds a warning to @outcome if it cannot. */
-void transfer_end(struct transfer_watch *watch, const struct copy_set *set, struct job_file *file,
-		  struct error *outcome);
+void transfer_end(struct transfer_watch *watch, const struct endpoints *ends,
+		  struct job_record *record, struct error *outcome);
 
 /* For a failure before the job started: adds to @outcome the damage that may have caused it. */
 void transfer_explain_unstarted(const struct transfer_watch *watch, struct error *outcome);
 /* Logs a job that was asked for at @asked_at, and failed with @outcome before it started. */
-void transfer_log_unstarted(const struct copy_set *set, const struct job_file *file, bool fetches,
-			    uint64_t asked_at, struct error *outcome);
+void transfer_log_unstarted(const struct endpoints *ends, const struct job_record *record,
+			    bool fetches, uint64_t asked_at, struct error *outcome);
 void transfer_free(struct transfer_watch *watch);
 
 #endif

@@ -7,10 +7,9 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "connect/digest.h"
 #include "connect/redial.h"
-#include "copy/pair.h"
 #include "job/outage.h"
-#include "job/remotes.h"
 
 /* A connection that was down this recently may be why I/O has failed. */
 #define AFTERMATH	(5 * USEC_PER_SEC)
@@ -44,7 +43,7 @@ struct link {
 };
 
 struct outage {
-	struct copy_set *set;
+	const struct endpoints *ends;
 	struct link *links;
 	uint64_t stalled_at, judged_at;
 	uint64_t furthest;	/* the most that the job has had done */
@@ -55,7 +54,7 @@ static const char *link_nqn(const struct link *link)
 	return link->redial.conn.nqn;
 }
 
-static struct link *link_of(const struct outage *outage, const struct copy_end *end)
+static struct link *link_of(const struct outage *outage, const struct endpoint *end)
 {
 	struct link *link = outage->links;
 
@@ -64,20 +63,13 @@ static struct link *link_of(const struct outage *outage, const struct copy_end *
 	return link;
 }
 
-static struct copy_end *end_at(const struct outage *outage, size_t index)
-{
-	struct copy_plan *plan = &outage->set->plans[index / 2];
-
-	return index % 2 ? &plan->dst : &plan->src;
-}
-
-struct outage *outage_start(struct copy_set *set)
+struct outage *outage_start(const struct endpoints *ends)
 {
 	struct outage *outage = xzalloc(sizeof(*outage));
 
-	outage->set = set;
-	for (size_t i = 0; i < 2 * set->count; i++) {
-		const struct copy_end *end = end_at(outage, i);
+	outage->ends = ends;
+	for (size_t i = 0; i < outage->ends->count; i++) {
+		const struct endpoint *end = outage->ends->item[i];
 		struct link *link;
 
 		if (!*end->nqn || link_of(outage, end))
@@ -240,15 +232,15 @@ bool outage_took_device(struct outage *outage)
 	bool any = false;
 
 	outage_watch(outage, waiting);
-	for (size_t i = 0; i < outage->set->count; i++) {
-		const struct copy_end *end = copy_plan_failed_end(&outage->set->plans[i]);
-		struct link *link = end && copy_end_is_device(end) ? link_of(outage, end) : NULL;
+	for (size_t i = 0; i < outage->ends->count; i++) {
+		struct endpoint *end = outage->ends->item[i];
+		struct link *link = end->failed && endpoint_is_device(end) ? link_of(outage,
+										     end) : NULL;
 
 		/* With its device and a lane still there, the error was the drive's own. */
-		if (!link || outage->set->plans[i].abandoned || !link_was_lost(link) ||
-		    (link->live && !copy_end_is_gone(end)))
+		if (!link || !link_was_lost(link) || (link->live && !endpoint_is_gone(end)))
 			continue;
-		outage->set->plans[i].lost = true;
+		end->lost = true;
 		link->lost = true;
 		link->up_at = 0;
 		any = true;
@@ -258,13 +250,13 @@ bool outage_took_device(struct outage *outage)
 
 static int link_reopen(const struct outage *outage, struct link *link, struct error *err)
 {
-	for (size_t i = 0; i < 2 * outage->set->count; i++) {
-		struct copy_end *end = end_at(outage, i);
+	for (size_t i = 0; i < outage->ends->count; i++) {
+		struct endpoint *end = outage->ends->item[i];
 		int ret;
 
-		if (link_of(outage, end) != link || !copy_end_is_device(end) || end->fd >= 0)
+		if (link_of(outage, end) != link || !endpoint_is_device(end) || end->fd >= 0)
 			continue;
-		ret = copy_plan_reopen(&outage->set->plans[i / 2], end, err);
+		ret = endpoint_reopen(end, err);
 		if (ret != -ENODEV) {
 			if (ret)
 				return ret;
@@ -289,10 +281,10 @@ static int link_recover(const struct outage *outage, struct link *link,
 	struct redial *redial = &link->redial;
 	bool weak = link_is_weakened(link);
 
-	for (size_t i = 0; !link->up_at && i < 2 * outage->set->count; i++)
-		if (link_of(outage, end_at(outage, i)) == link &&
-		    copy_end_is_device(end_at(outage, i)))
-			copy_end_close(end_at(outage, i));
+	for (size_t i = 0; !link->up_at && i < outage->ends->count; i++)
+		if (link_of(outage, outage->ends->item[i]) == link &&
+		    endpoint_is_device(outage->ends->item[i]))
+			endpoint_close(outage->ends->item[i]);
 
 	if (!link->present && !link->recorded)
 		error_warn(err, "%s was connected by another tool, and is connected again %s",
@@ -338,7 +330,7 @@ static int link_read_uuid(struct link *link, uint32_t nsid, char uuid[FABRIC_UUI
 	return 0;
 }
 
-int outage_check_identity(const struct outage *outage, const struct copy_end *end,
+int outage_check_identity(const struct outage *outage, const struct endpoint *end,
 			  struct error *err)
 {
 	struct link *link = link_of(outage, end);

@@ -2,13 +2,14 @@
 #ifndef JOB_OUTAGE_H
 #define JOB_OUTAGE_H
 
-#include "copy/copy.h"
+#include "genl/job_status.h"
+#include "job/endpoint.h"
 
 /* Watches the connections under a job, and brings back one that was lost. */
 struct outage;
 
-/* The set is open, and must outlive this. */
-struct outage *outage_start(struct copy_set *set);
+/* The ends are open, and must outlive this. */
+struct outage *outage_start(const struct endpoints *ends);
 void outage_stop(struct outage *outage);
 
 /* Call it a few times a second. Fills @waiting, and returns true, while a connection is down. */
@@ -22,12 +23,12 @@ void outage_note_stall(struct outage *outage);
  */
 void outage_judge(struct outage *outage, const struct job_status *job, struct error *stop);
 
-/* After a job failed: whether a pair did so because its device was lost in an outage. */
+/* After an attempt: whether an outage took the device of an end that failed, which is then lost. */
 bool outage_took_device(struct outage *outage);
 
 /*
  * One step towards having every device again; it does not block. Returns 1 with
- * @waiting while there is more to do, and 0 once the set is open again.
+ * @waiting while there is more to do, and 0 once the ends are open again.
  */
 int outage_recover(struct outage *outage, char waiting[JOB_WAITING_MAX], struct error *err);
 
@@ -35,7 +36,7 @@ int outage_recover(struct outage *outage, char waiting[JOB_WAITING_MAX], struct 
  * A host sends its queued I/O to a target that is back before it looks at what is
  * there. This looks, for an end whose connection was ever down.
  */
-int outage_check_identity(const struct outage *outage, const struct copy_end *end,
+int outage_check_identity(const struct outage *outage, const struct endpoint *end,
 			  struct error *err);
 
 #endif

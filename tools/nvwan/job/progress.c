@@ -14,7 +14,7 @@
 #define SECONDS_MAX	(1000 * 3600)
 #define ERASE_TO_END	"\033[K"
 
-static uint64_t recent_rate(struct copy_progress *progress, const struct job_status *job)
+static uint64_t recent_rate(struct progress *progress, const struct job_status *job)
 {
 	double usec = job->elapsed - progress->elapsed;
 	double keep = MEMORY_USEC / (MEMORY_USEC + usec);
@@ -47,10 +47,9 @@ static int line_width(void)
 	return !ioctl(STDERR_FILENO, TIOCGWINSZ, &size) && size.ws_col ? size.ws_col - 1 : 79;
 }
 
-void copy_progress_show(const struct job_status *job, const char *waiting, void *context)
+void progress_show(struct progress *progress, const struct job_status *job, const char *waiting)
 {
 	char done_text[UNITS_TEXT_MAX], total[UNITS_TEXT_MAX], speed[UNITS_TEXT_MAX];
-	struct copy_progress *progress = context;
 	/* A fetch compares as it goes. */
 	bool verifying = !job->fetches &&
 			 (job->verified || (progress->verifies && job->flushed == job->total));
@@ -76,7 +75,7 @@ void copy_progress_show(const struct job_status *job, const char *waiting, void 
 	progress->shown = true;
 }
 
-void copy_progress_erase(const struct copy_progress *progress)
+void progress_erase(const struct progress *progress)
 {
 	if (progress->shown)
 		fputs("\r" ERASE_TO_END, stderr);

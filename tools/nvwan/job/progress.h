@@ -5,15 +5,14 @@
 #include "genl/job_status.h"
 
 /* The progress line on standard error. All else is zero to begin with. */
-struct copy_progress {
+struct progress {
 	uint64_t work, elapsed;		/* at the last update */
 	double bytes, usec;		/* recent sums, in which the past fades */
 	bool verifies;			/* set by the caller */
 	bool shown;
 };
 
-/* @context is the struct copy_progress. */
-void copy_progress_show(const struct job_status *job, const char *waiting, void *context);
-void copy_progress_erase(const struct copy_progress *progress);
+void progress_show(struct progress *progress, const struct job_status *job, const char *waiting);
+void progress_erase(const struct progress *progress);
 
 #endif

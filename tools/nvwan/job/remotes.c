@@ -1,87 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Remote ends: which namespace one is, and the connections that URLs need. */
+/* Makes the connections that a job's URLs need, and ends them after their last job. */
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include "job/cancel.h"
 #include "job/remotes.h"
-#include "lib/file.h"
-#include "lib/sysfs.h"
 #include "nvme/remote.h"
 
-struct copy_remote {
+struct remote {
 	struct url url;	/* its NSID aside */
 	struct connect_result result;
 };
 
-struct copy_use {
+struct remote_use {
 	char *nqn;
-	int fd;		/* from connection_join(), until the set leaves */
+	int fd;		/* from connection_join(), until the job leaves */
 	bool joined;	/* false for a caller who may not connect */
 };
-
-/* The lock belongs to the open file, so a job keeps it after its supervisor is killed. */
-void copy_remote_announce(const struct copy_end *end)
-{
-	bool reads = (fcntl(end->fd, F_GETFL) & O_ACCMODE) == O_RDONLY;
-
-	if (end->namespace && copy_end_is_device(end))
-		file_lock_byte(end->fd, REMOTE_JOB_BYTE, reads ? F_RDLCK : F_WRLCK, false);
-}
-
-void copy_remote_withdraw(const struct copy_end *end)
-{
-	if (copy_end_is_device(end))
-		file_lock_byte(end->fd, REMOTE_JOB_BYTE, F_UNLCK, false);
-}
-
-/* A file system without locks lets it pass. */
-int copy_claim_file(const struct copy_end *end, struct error *err)
-{
-	if (file_lock_byte(end->fd, REMOTE_JOB_BYTE, F_WRLCK, false) &&
-	    (errno == EAGAIN || errno == EACCES))
-		return error_set(err, -EBUSY, "destination %s is in use by another program or copy",
-				 end->name);
-	return 0;
-}
-
-static uint64_t disk_sequence(dev_t dev)
-{
-	dev_t disk = blockdev_disk(dev);
-	uint64_t sequence;
-
-	sysfs_read_u64(&sequence, BLOCKDEV_DIR "/diskseq", major(disk), minor(disk));
-	return sequence;
-}
-
-void copy_remote_place(struct copy_end *end)
-{
-	char identity[BLOCKDEV_IDENTITY_MAX];
-	dev_t dev = copy_end_device(end);
-	struct controller ctrl;
-
-	if (!remote_controller(dev, &ctrl))
-		return;
-	str_copy(end->nqn, ctrl.nqn, sizeof(end->nqn));
-	end->nsid = remote_nsid(dev);
-	end->diskseq = disk_sequence(dev);
-	if (!end->namespace && blockdev_identity(blockdev_disk(dev), identity))
-		end->namespace = xstrdup(identity);
-}
-
-bool copy_end_is_gone(const struct copy_end *end)
-{
-	return disk_sequence(copy_end_device(end)) != end->diskseq;
-}
-
-char *copy_remote_find(const char *identity)
-{
-	return blockdev_find(identity, "nvme");
-}
 
 static bool same_subsystem(const struct url *a, const struct url *b)
 {
@@ -90,10 +28,10 @@ static bool same_subsystem(const struct url *a, const struct url *b)
 	       !strcmp(a->nqn, b->nqn);
 }
 
-/* Returns whether the set had not used that NQN before. */
-static bool use_connection(struct copy_remotes *remotes, const char *nqn)
+/* Returns whether the job had not used that NQN before. */
+static bool use_connection(struct remotes *remotes, const char *nqn)
 {
-	struct copy_use *use;
+	struct remote_use *use;
 
 	for (size_t i = 0; i < remotes->use_count; i++)
 		if (!strcmp(remotes->uses[i].nqn, nqn))
@@ -105,20 +43,25 @@ static bool use_connection(struct copy_remotes *remotes, const char *nqn)
 	return true;
 }
 
-static int remote_connect(struct copy_remote *remote, struct connect_options options,
-			  struct error *err)
+static int remote_connect(struct remote *remote, struct connect_options options, struct error *err)
 {
-	char *host = remote->url.host;
+	struct strlist addresses = {};
+	int ret;
 
+	strlist_add(&addresses, remote->url.host);
+	for (size_t i = 0; i < options.fabric.addresses.count; i++)
+		strlist_add(&addresses, options.fabric.addresses.item[i]);
+	options.fabric.addresses = addresses;
 	options.fabric.transport = remote->url.transport;
-	options.fabric.addresses = (struct strlist){ &host, 1 };
 	options.fabric.port = remote->url.port;
 	options.fabric.nqn = remote->url.nqn;
 	options.temporary = true;
-	return connect_run(&options, &remote->result, err);
+	ret = connect_run(&options, &remote->result, err);
+	strlist_free(&addresses);
+	return ret;
 }
 
-static int pick_device(const struct connect_result *result, struct copy_end *end, struct error *err)
+static int pick_device(const struct connect_result *result, struct endpoint *end, struct error *err)
 {
 	const struct strlist *devices = &result->devices;
 	char nsids[128] = "";
@@ -143,14 +86,14 @@ static int pick_device(const struct connect_result *result, struct copy_end *end
 	return error_set(err, -EINVAL, "%s is ambiguous: add /NSID, one of %s", end->name, nsids);
 }
 
-static int end_connect(struct copy_remotes *remotes, struct copy_end *end,
+static int end_connect(struct remotes *remotes, struct endpoint *end,
 		       const struct connect_options *options, int cancel_fd, struct error *err)
 {
-	struct copy_remote *remote = remotes->item;
+	struct remote *remote = remotes->item;
 
 	if (!end->url)
 		return 0;
-	if (copy_check_cancel(cancel_fd, err))
+	if (cancel_check(cancel_fd, err))
 		return err->code;
 
 	while (remote != remotes->item + remotes->count && !same_subsystem(&remote->url, end->url))
@@ -168,24 +111,41 @@ static int end_connect(struct copy_remotes *remotes, struct copy_end *end,
 	return pick_device(&remote->result, end, err);
 }
 
-int copy_remotes_connect(struct copy_remotes *remotes, struct copy_set *set,
-			 const struct connect_options *options, int cancel_fd, struct error *err)
+/* An address belongs to one target. */
+static int check_one_export(const struct endpoints *ends, struct error *err)
 {
-	remotes->item = xzalloc(2 * set->count * sizeof(*remotes->item));
-	for (size_t i = 0; i < set->count; i++) {
-		struct copy_plan *plan = &set->plans[i];
+	const struct url *first = NULL;
 
-		if (end_connect(remotes, &plan->src, options, cancel_fd, err) ||
-		    end_connect(remotes, &plan->dst, options, cancel_fd, err))
-			return copy_set_blame(set, plan->line, err);
+	for (size_t i = 0; i < ends->count; i++) {
+		first = first ?: ends->item[i]->url;
+		if (ends->item[i]->url && !same_subsystem(first, ends->item[i]->url))
+			return error_usage(err, "with -a, all URLs must name the same export");
 	}
 	return 0;
 }
 
-static int end_join(struct copy_remotes *remotes, const struct copy_end *end, bool digests,
+int remotes_connect(struct remotes *remotes, const struct endpoints *ends,
+		    const struct connect_options *options, int cancel_fd, struct error *err)
+{
+	struct connect_options shared = *options;
+	struct secrets secrets;
+
+	/* A secret's file may be a pipe, so it is read once for all connections. */
+	if ((options->fabric.addresses.count && check_one_export(ends, err)) ||
+	    secrets_read(&options->fabric.secret_files, &secrets, err))
+		return err->code;
+	shared.secrets = &secrets;
+	remotes->item = xzalloc(ends->count * sizeof(*remotes->item));
+	for (size_t i = 0; i < ends->count; i++)
+		if (end_connect(remotes, ends->item[i], &shared, cancel_fd, err))
+			return endpoints_blame(ends, ends->item[i]->line, err);
+	return 0;
+}
+
+static int end_join(struct remotes *remotes, const struct endpoint *end, bool digests,
 		    struct error *err)
 {
-	struct blockdev_stack stack = blockdev_stack(copy_end_device(end));
+	struct blockdev_stack stack = blockdev_stack(endpoint_device(end));
 	struct controller ctrl;
 	int ret = 0;
 
@@ -197,23 +157,19 @@ static int end_join(struct copy_remotes *remotes, const struct copy_end *end, bo
 	return ret;
 }
 
-int copy_remotes_join(struct copy_remotes *remotes, const struct copy_set *set, bool digests,
-		      struct error *err)
+int remotes_join(struct remotes *remotes, const struct endpoints *ends, bool digests,
+		 struct error *err)
 {
-	for (size_t i = 0; i < set->count; i++) {
-		const struct copy_plan *plan = &set->plans[i];
-
-		if (end_join(remotes, &plan->src, digests, err) ||
-		    end_join(remotes, &plan->dst, digests, err))
-			return copy_set_blame(set, plan->line, err);
-	}
+	for (size_t i = 0; i < ends->count; i++)
+		if (end_join(remotes, ends->item[i], digests, err))
+			return endpoints_blame(ends, ends->item[i]->line, err);
 	return 0;
 }
 
-void copy_remotes_leave(struct copy_remotes *remotes)
+void remotes_leave(struct remotes *remotes)
 {
 	for (size_t i = remotes->use_count; i--;) {
-		struct copy_use *use = &remotes->uses[i];
+		struct remote_use *use = &remotes->uses[i];
 
 		if (use->fd >= 0)
 			close(use->fd);
@@ -221,11 +177,11 @@ void copy_remotes_leave(struct copy_remotes *remotes)
 	}
 }
 
-void copy_remotes_release(struct copy_remotes *remotes, struct error *err)
+void remotes_release(struct remotes *remotes, struct error *err)
 {
-	copy_remotes_leave(remotes);
+	remotes_leave(remotes);
 	for (size_t i = remotes->use_count; i--;) {
-		struct copy_use *use = &remotes->uses[i];
+		struct remote_use *use = &remotes->uses[i];
 		struct error failure = {};
 
 		if (use->joined && connect_release(use->nqn, &failure))
@@ -237,5 +193,5 @@ void copy_remotes_release(struct copy_remotes *remotes, struct error *err)
 		connect_result_free(&remotes->item[i].result);
 	free(remotes->uses);
 	free(remotes->item);
-	*remotes = (struct copy_remotes){};
+	*remotes = (struct remotes){};
 }

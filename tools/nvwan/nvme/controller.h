@@ -4,7 +4,6 @@
 
 #include "lib/address.h"
 #include "nvme/fabric.h"
-#include "nvme/secret.h"
 
 #define CONTROLLER_DIR "/sys/class/nvme/%s"
 #define SUBSYSTEM_DIR "/sys/class/nvme-subsystem/%s"

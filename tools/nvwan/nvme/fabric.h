@@ -2,7 +2,7 @@
 #ifndef NVME_FABRIC_H
 #define NVME_FABRIC_H
 
-#include "lib/error.h"
+#include "nvme/secret.h"
 
 /* What host and target agree on. */
 
@@ -20,6 +20,16 @@ struct transport {
 	uint64_t command_max;	/* bytes: nvmet fails anything larger; 0 if it says so itself */
 	uint64_t inline_size;	/* bytes of a write that go with its command */
 	unsigned int depth;	/* the most commands a queue can hold */
+};
+
+/* How a subsystem is reached: the same for an export and for a connection to it. */
+struct fabric_options {
+	const char *transport;		/* NULL: tcp */
+	struct strlist addresses;	/* or host names */
+	uint64_t port;			/* 0: 4420 */
+	const char *nqn;
+	struct secret_files secret_files;
+	bool tls;
 };
 
 /* A NULL @name is TCP. */

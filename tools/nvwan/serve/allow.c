@@ -133,7 +133,7 @@ static int pass_path(const struct fence *fence, struct setting *setting, bool cr
 	struct stat st = {};
 	bool exists = path && !stat(path, &st), allowed;
 
-	if (setting->key->flags & KEY_SECRET)
+	if (setting->key->flags & OPTION_SECRET)
 		allowed = path && lies_beneath(&fence->secrets, path);
 	else if (S_ISBLK(st.st_mode))
 		allowed = allows_device(&fence->devices, st.st_rdev);
@@ -168,8 +168,8 @@ static int pass_all(struct order *order, bool creates, struct error *err)
 	int ret = 0;
 
 	for (struct setting *at = order->item; !ret && at < order->item + order->count; at++)
-		if (at->key->flags & (KEY_PATH | KEY_SECRET) &&
-		    !(at->key->flags & KEY_URL && is_url(at->value)))
+		if (at->key->flags & (OPTION_PATH | OPTION_SECRET) &&
+		    !(at->key->flags & OPTION_URL && is_url(at->value)))
 			ret = pass_path(&fence, at, creates, err);
 	fence_free(&fence);
 	return ret;

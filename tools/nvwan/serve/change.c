@@ -7,18 +7,13 @@
 #include "serve/change.h"
 #include "serve/run.h"
 
-static unsigned int count_parts(const struct order *order)
-{
-	return order->kind ? order->kind->count_parts(order) : 0;
-}
-
 bool change_is_needed(const struct change *change)
 {
 	const struct standing *standing = &change->item->standing;
 
 	return !standing->parts || standing->requested != change->requested ||
 	       !order_equals(&standing->order, &change->wanted) ||
-	       count_parts(&standing->order) < standing->parts ||
+	       order_count_parts(&standing->order) < standing->parts ||
 	       order_is_covered(&standing->order);
 }
 
@@ -38,7 +33,7 @@ static int remove_own(struct change *change, struct error *err)
 {
 	const struct standing *standing = &change->item->standing;
 
-	if (!standing->made || !count_parts(&standing->order))
+	if (!standing->made || !order_count_parts(&standing->order))
 		return 0;
 	if (!run(change, &standing->order, ORDER_DEL, err))
 		serve_log("%s %s: removed", change->item->kind->name, change->item->name);
@@ -60,9 +55,9 @@ static int add(struct change *change, const struct order *passed, struct error *
 	struct standing standing = {
 		.order = change->wanted,
 		.requested = change->requested,
-		.made = item->standing.made && count_parts(&item->standing.order),
+		.made = item->standing.made && order_count_parts(&item->standing.order),
 	};
-	bool absent = !count_parts(&change->wanted);
+	bool absent = !order_count_parts(&change->wanted);
 	struct error saving = {};
 
 	/* Beforehand, so that a service that is killed meanwhile still knows it for its own. */
@@ -74,7 +69,7 @@ static int add(struct change *change, const struct order *passed, struct error *
 		return err->code;
 
 	standing.made &= change->done;
-	standing.parts = change->done ? count_parts(&change->wanted) : 0;
+	standing.parts = change->done ? order_count_parts(&change->wanted) : 0;
 	if (change->record(item, &standing, &saving))
 		error_warn(err, "%s", saving.message);
 	if (change->done)
@@ -87,9 +82,10 @@ static int replace(struct change *change, const struct order *passed, struct err
 	const struct standing *standing = &change->item->standing;
 
 	/* While a client's export was away, somebody else may have taken its name. */
-	if (change->requested && !standing->made && count_parts(&change->wanted))
+	if (change->requested && !standing->made && order_count_parts(&change->wanted))
 		return error_set(err, -EEXIST, "it was not made by the service: left alone");
-	if (!count_parts(&standing->order) || order_leads_to(&standing->order, &change->wanted))
+	if (!order_count_parts(&standing->order) ||
+	    order_leads_to(&standing->order, &change->wanted))
 		return add(change, passed, err);
 	if (!standing->made)
 		return error_set(err, -EEXIST, "it was there before the service: %s",

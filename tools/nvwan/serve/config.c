@@ -146,7 +146,7 @@ static int add_to_order(struct reading *reading, const char *name, const char *v
 
 	if (order_add(order, name, value, reading->line, reading->err))
 		return reading->err->code;
-	if (!(key->flags & (KEY_PATH | KEY_SECRET)))
+	if (!(key->flags & (OPTION_PATH | OPTION_SECRET)))
 		return 0;
 	if (*value != '/')
 		return error_set(reading->err, -EINVAL, "%s must be an absolute path", key->name);

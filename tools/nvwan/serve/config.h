@@ -8,7 +8,6 @@
 #include "lib/store.h"
 #include "serve/spec.h"
 
-#define CONFIG_DEFAULT		"/etc/nvwan/nvwan.conf"
 #define CONFIG_VERSION		1
 #define CONFIG_SOCKET_DEFAULT	STORE_RUNTIME "/api.sock"
 #define CONFIG_ORDERS_MAX	1024

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* HTTP, on libmicrohttpd: the token, and the limits on requests and clients. */
-#include <dlfcn.h>
 #include <errno.h>
 #include <microhttpd.h>
 #include <pthread.h>
@@ -11,22 +10,11 @@
 #include "serve/http.h"
 #include "serve/socket.h"
 
-/* Loaded on demand: with its TLS library, it would slow the start of every other command. */
-#define LIBRARY		"libmicrohttpd.so.12"
 #define CLIENTS_MAX	32
 #define CLIENTS_PER_PEER 16
 #define HEADERS_MAX	16384
 #define IDLE_SECONDS	15
 #define SCHEME		"Bearer "
-
-static struct {
-	typeof(MHD_start_daemon) *start_daemon;
-	typeof(MHD_lookup_connection_value) *lookup_connection_value;
-	typeof(MHD_create_response_from_buffer) *create_response_from_buffer;
-	typeof(MHD_add_response_header) *add_response_header;
-	typeof(MHD_queue_response) *queue_response;
-	typeof(MHD_destroy_response) *destroy_response;
-} mhd;
 
 static pthread_mutex_t token_lock = PTHREAD_MUTEX_INITIALIZER;
 static char *token;
@@ -35,19 +23,6 @@ struct upload {
 	size_t size;		/* it goes on counting beyond the limit */
 	char body[API_BODY_MAX + 1];
 };
-
-#define FIND(library, name) (mhd.name = dlsym(library, "MHD_" #name))
-
-static int load_library(struct error *err)
-{
-	void *library = dlopen(LIBRARY, RTLD_NOW);
-
-	if (library && FIND(library, start_daemon) && FIND(library, lookup_connection_value) &&
-	    FIND(library, create_response_from_buffer) && FIND(library, add_response_header) &&
-	    FIND(library, queue_response) && FIND(library, destroy_response))
-		return 0;
-	return error_set(err, -ELIBACC, "the service needs libmicrohttpd: %s", dlerror());
-}
 
 void http_set_token(const char *text)
 {
@@ -59,7 +34,7 @@ void http_set_token(const char *text)
 
 static const char *header(struct MHD_Connection *connection, const char *name)
 {
-	return mhd.lookup_connection_value(connection, MHD_HEADER_KIND, name);
+	return MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
 }
 
 /* The time that this takes depends on the length of what was offered alone. */
@@ -83,17 +58,17 @@ static bool has_token(struct MHD_Connection *connection)
 static enum MHD_Result send_reply(struct MHD_Connection *connection, struct api_reply *reply)
 {
 	struct MHD_Response *response =
-		must(mhd.create_response_from_buffer(strlen(reply->body), reply->body,
+		must(MHD_create_response_from_buffer(strlen(reply->body), reply->body,
 						     MHD_RESPMEM_MUST_FREE));
 	enum MHD_Result queued;
 
-	mhd.add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, reply->type);
+	MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, reply->type);
 	if (*reply->allow)
-		mhd.add_response_header(response, MHD_HTTP_HEADER_ALLOW, reply->allow);
+		MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, reply->allow);
 	if (reply->status == MHD_HTTP_UNAUTHORIZED)
-		mhd.add_response_header(response, MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Bearer");
-	queued = mhd.queue_response(connection, reply->status, response);
-	mhd.destroy_response(response);
+		MHD_add_response_header(response, MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Bearer");
+	queued = MHD_queue_response(connection, reply->status, response);
+	MHD_destroy_response(response);
 	return queued;
 }
 
@@ -170,7 +145,7 @@ static int start_on(int fd, const struct service *tcp, struct error *err)
 
 	if (fd < 0)
 		return fd;
-	if (mhd.start_daemon(flags | (tls ? MHD_USE_TLS : 0), 0, NULL, NULL, handle, (void *)tcp,
+	if (MHD_start_daemon(flags | (tls ? MHD_USE_TLS : 0), 0, NULL, NULL, handle, (void *)tcp,
 			     MHD_OPTION_ARRAY, options, MHD_OPTION_END))
 		return 0;
 	return error_set(err, -EIO, "cannot start the HTTP server%s",
@@ -179,9 +154,9 @@ static int start_on(int fd, const struct service *tcp, struct error *err)
 
 int http_start(const struct service *service, struct error *err)
 {
-	int ret = load_library(err);
+	int ret = 0;
 
-	if (!ret && service->listen.any.sa_family) {
+	if (service->listen.any.sa_family) {
 		http_set_token(service->token);
 		ret = start_on(socket_listen_tcp(&service->listen, err), service, err);
 	}

@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* nvwan serve */
+/* The nvwan-serve program, which "nvwan serve" starts. */
 #include "cmd/commands.h"
 #include "serve/config.h"
 #include "serve/serve.h"
-
-enum { OPTION_CHECK = ARGS_LONG_ONLY };
 
 static void describe_order(struct out *out, const struct order *order)
 {
@@ -29,33 +27,20 @@ static int check(const char *path, struct out *out, struct error *err)
 	return ret;
 }
 
-static int serve_main(int argc, char **argv, struct out *out, struct error *err)
+static int run(void *given, struct out *out, struct error *err)
 {
-	static const struct option known[] = {
-		{ "config", required_argument, NULL, 'c' },
-		{ "check", no_argument, NULL, OPTION_CHECK },
-		{}
-	};
-	const char *path = NULL;
-	bool checks = false;
-	int option, ret = 0;
+	const struct serve_args *args = given;
 
-	while (!ret && (option = args_next(argc, argv, known, err))) {
-		if (option == OPTION_CHECK)
-			checks = true;
-		else
-			ret = option == 'c' ? args_once("--config", &path, err) : option;
-	}
-	ret = ret ?: args_at_most(argc, argv, 0, err);
-	return ret ?: checks ? check(path ?: CONFIG_DEFAULT, out, err) : serve_run(path, err);
+	if (args->check)
+		return check(args->config ?: CONFIG_DEFAULT, out, err);
+	return serve_run(args->config, err);
 }
 
-const struct command serve_command = {
-	.name = "serve",
-	.synopsis = "[--config FILE] [--check]",
-	.summary = "keep the node as a file describes it, and offer an HTTP API",
-	.options =
-	"  -c, --config FILE  the file (" CONFIG_DEFAULT ")\n"
-	"      --check        only read it, and list its sections or its first error\n",
-	.run = serve_main,
-};
+int main(int argc, char **argv)
+{
+	struct command serve = serve_command;
+
+	serve.run = run;
+	kinds_init();
+	return command_main((const struct command *[]){ &serve, NULL }, argc, argv);
+}

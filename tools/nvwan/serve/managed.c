@@ -242,7 +242,7 @@ static int admit(const struct order *order, bool present, struct item **item, st
 
 int keep_request(const struct order *order, char **output, struct error *err)
 {
-	bool present = order->kind->count_parts(order);
+	bool present = order_count_parts(order);
 	struct item *item;
 	int ret;
 

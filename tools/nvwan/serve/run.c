@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Runs this program's commands for the service. */
+/* Runs nvwan's commands for the service. */
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -9,11 +9,10 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "job/ticket.h"
+#include "job/record.h"
 #include "lib/child.h"
 #include "lib/escape.h"
 #include "lib/operand.h"
-#include "lib/store.h"
 #include "serve/run.h"
 
 void serve_log(const char *format, ...)
@@ -29,16 +28,25 @@ void serve_log(const char *format, ...)
 	free(text);
 }
 
+static pid_t start_tool(const struct child_setup *setup, char *const argv[], char *const envp[])
+{
+	char *program = child_program("nvwan");
+	pid_t pid = child_start(setup);
+
+	if (!pid) {
+		execve(program, argv, envp);
+		_exit(EXIT_FAILURE);
+	}
+	free(program);
+	return pid;
+}
+
 pid_t child_follow(void)
 {
 	static char *const argv[] = { "nvwan", "tune", "--follow", NULL };
 	const struct child_setup setup = { .errors = STDERR_FILENO, .dies_with_parent = true };
-	pid_t pid = child_start(&setup);
 
-	if (pid)
-		return pid;
-	execv("/proc/self/exe", argv);
-	_exit(EXIT_FAILURE);
+	return start_tool(&setup, argv, environ);
 }
 
 static void terminate(struct strlist *list)
@@ -48,7 +56,8 @@ static void terminate(struct strlist *list)
 
 static int run_into(const struct child *child, int out, int errors)
 {
-	char *ticket = xasprintf(TICKET_VARIABLE "=%s", child->ticket ?: "");
+	const struct child_setup setup = { .out = out, .errors = errors, .passed = child->hold };
+	char *record = xasprintf(JOB_NAME_VARIABLE "=%s", child->record ?: "");
 	struct strlist argv = {}, envp = {};
 	pid_t pid;
 
@@ -59,24 +68,18 @@ static int run_into(const struct child *child, int out, int errors)
 		strlist_add(&argv, child->words.item[i]);
 	if (child->resolved)
 		strlist_add(&envp, OPERAND_RESOLVED "=1");
-	if (child->ticket)
-		strlist_add(&envp, ticket);
+	if (child->record)
+		strlist_add(&envp, record);
 	for (char **variable = environ; *variable; variable++)
 		strlist_add(&envp, *variable);
 	terminate(&argv);
 	terminate(&envp);
 
-	pid = child_start(&(struct child_setup){
-		.out = out, .errors = errors, .passed = child->ticket_fd,
-	});
-	if (!pid) {
-		execve("/proc/self/exe", argv.item, envp.item);
-		_exit(EXIT_FAILURE);
-	}
+	pid = start_tool(&setup, argv.item, envp.item);
 	child_wait(pid);
 	strlist_free(&envp);
 	strlist_free(&argv);
-	free(ticket);
+	free(record);
 	return MIN(pid, 0);
 }
 

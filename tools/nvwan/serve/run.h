@@ -14,8 +14,8 @@ struct child {
 	struct strlist words;
 	bool text;		/* without -j */
 	bool resolved;		/* see operand.h */
-	const char *ticket;	/* see ticket.h; or NULL */
-	int ticket_fd;
+	const char *record;	/* the name of its job's record; or NULL */
+	int hold;		/* from job_record_hold() */
 	char *output;		/* what it printed; NULL if that is no answer */
 };
 

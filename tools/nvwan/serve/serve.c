@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cmd/commands.h"
 #include "genl/target.h"
 #include "lib/child.h"
 #include "lib/module.h"

@@ -50,27 +50,27 @@ int order_add(struct order *order, const char *name, const char *value, unsigned
 
 	if (!key)
 		return error_usage(err, "unknown key '%.64s' for this %s", name, order->kind->name);
-	if (!(key->flags & KEY_MANY) && has_key(order, key))
+	if (!option_repeats(key->row) && has_key(order, key))
 		return error_usage(err, "%s may be given only once", key->name);
 	if (order->count == ORDER_SETTINGS_MAX)
 		return error_usage(err, "at most %d values may be given", ORDER_SETTINGS_MAX);
 	if (!*value)
 		return error_usage(err, "%s has no value", key->name);
-	if ((key->flags & KEY_FLAG && order_parse_flag(key->name, value, &on, err)) ||
-	    (key->flags & KEY_NQN && nqn_check(key->name, value, err)))
+	if ((!key->row->value && order_parse_flag(key->name, value, &on, err)) ||
+	    (key->flags & OPTION_NQN && nqn_check(key->name, value, err)))
 		return err->code;
 
 	setting = array_append(&order->item, &order->count, sizeof(*setting));
 	setting->key = key;
-	setting->value = on ? xstrdup(key->flags & KEY_FLAG ? "" : value) : NULL;
+	setting->value = on ? xstrdup(key->row->value ? value : "") : NULL;
 	setting->line = line;
 	return 0;
 }
 
 int order_require_keys(const struct order *order, struct error *err)
 {
-	for (const struct key *key = NULL; (key = kind_next_key(order->kind, key));)
-		if (key->flags & KEY_REQUIRED && !has_key(order, key))
+	for (const struct key *key = order->kind->keys; key->name; key++)
+		if (key->flags & OPTION_REQUIRED && !has_key(order, key))
 			return error_usage(err, "this %s has no %s", order->kind->name, key->name);
 	return 0;
 }
@@ -133,19 +133,18 @@ bool order_equals(const struct order *a, const struct order *b)
 
 bool order_leads_to(const struct order *order, const struct order *next)
 {
-	return is_within(order, next, KEY_ADJUSTS) &&
-	       is_within(next, order, KEY_ADJUSTS | KEY_GROWS);
+	return is_within(order, next, OPTION_ADJUSTS) &&
+	       is_within(next, order, OPTION_ADJUSTS | OPTION_GROWS);
 }
 
 static bool is_used(const struct setting *setting, enum order_use use)
 {
 	if (use == ORDER_DEL)
-		return setting->key->flags & KEY_NAMES;
-	return setting->value && !(use == ORDER_RESUME && setting->key->flags & KEY_FIRST_RUN);
+		return setting->key->flags & OPTION_NAMES;
+	return setting->value && !(use == ORDER_RESUME && setting->key->flags & OPTION_FIRST_RUN);
 }
 
-/* @lines, if not NULL, gets the line of each word that is an option. */
-static struct strlist list_words(const struct order *order, enum order_use use, unsigned int *lines)
+struct strlist order_words(const struct order *order, enum order_use use)
 {
 	const struct command *command = use == ORDER_DEL ? order->kind->del : order->kind->add;
 	const struct setting *setting, *end = order->item + order->count;
@@ -162,43 +161,46 @@ static struct strlist list_words(const struct order *order, enum order_use use, 
 	for (setting = order->item; setting < end; setting++) {
 		char *word;
 
-		if (!setting->key->option || !is_used(setting, use))
+		if (setting->key->flags & OPTION_OPERAND || !is_used(setting, use))
 			continue;
-		word = xasprintf("--%s%s%s", setting->key->option, *setting->value ? "=" : "",
+		word = xasprintf("--%s%s%s", setting->key->row->name, *setting->value ? "=" : "",
 				 setting->value);
-		if (lines)
-			lines[words.count] = setting->line;
 		strlist_add(&words, word);
 		free(word);
 	}
 	strlist_add(&words, "--");
-	for (const struct key *key = NULL; (key = kind_next_key(order->kind, key));)
-		for (setting = order->item; !key->option && setting < end; setting++)
-			if (setting->key == key && is_used(setting, use))
+	for (const struct key *key = order->kind->keys; key->name; key++)
+		for (setting = order->item; setting < end; setting++)
+			if (setting->key == key && key->flags & OPTION_OPERAND &&
+			    is_used(setting, use))
 				strlist_add(&words, setting->value);
 	return words;
 }
 
-struct strlist order_words(const struct order *order, enum order_use use)
-{
-	return list_words(order, use, NULL);
-}
-
 int order_check(const struct order *order, unsigned int *line, struct error *err)
 {
-	const struct command *command = order->kind->add;
-	unsigned int *lines = xzalloc((order->count + 4) * sizeof(*lines));
-	struct strlist words = list_words(order, ORDER_ADD, lines);
-	char **argv = xzalloc((words.count + 1) * sizeof(*argv));
-	int skipped = !!command->verb, ret = order_require_keys(order, err);
+	const struct kind *kind = order->kind;
+	void *args = options_new(&kind->options, kind->add->size);
+	int ret = order_require_keys(order, err);
 
-	memcpy(argv, words.item, words.count * sizeof(*argv));
-	optind = 0;
-	ret = ret ?: command->check(words.count - skipped, argv + skipped, err);
-	/* The last word that was read is the option at fault, or else the "--". */
-	*line = (optind ? lines[skipped + optind - 1] : 0) ?: order->line;
-	free(argv);
-	strlist_free(&words);
-	free(lines);
+	*line = order->line;
+	for (size_t i = 0; !ret && i < order->count; i++) {
+		const struct setting *at = &order->item[i];
+		char *name = xasprintf("--%s", at->key->row->name);
+
+		ret = at->value ? option_take(at->key->row, name, at->value, args, err) : 0;
+		if (ret)
+			*line = at->line;
+		free(name);
+	}
+	ret = ret ?: kind->add->check(args, err);
+	options_free(&kind->options, args);
 	return ret;
+}
+
+unsigned int order_count_parts(const struct order *order)
+{
+	if (!order->kind)
+		return 0;
+	return order->kind->count_parts(order_name(order), order_value(order, "as"));
 }

@@ -33,6 +33,8 @@ void order_free(struct order *order);
 /* NULL if it has none. */
 const char *order_value(const struct order *order, const char *name);
 const char *order_name(const struct order *order);
+/* How much of it the node has now. */
+unsigned int order_count_parts(const struct order *order);
 bool order_equals(const struct order *a, const struct order *b);
 /* Whether adding @next on top of @order gives the same as removing @order first. */
 bool order_leads_to(const struct order *order, const struct order *next);
@@ -45,7 +47,7 @@ enum order_use { ORDER_ADD, ORDER_DEL, ORDER_RESUME };
 
 /* The command line, from the command's name on. No value can be taken for an option. */
 struct strlist order_words(const struct order *order, enum order_use use);
-/* Has the command judge it, and gives the line to blame. For one thread only. */
+/* Has the command judge it, and gives the line to blame. */
 int order_check(const struct order *order, unsigned int *line, struct error *err);
 
 /* From a client's object. Free @order in either case. */

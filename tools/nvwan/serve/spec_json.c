@@ -13,9 +13,9 @@ static int add_scalar(struct order *order, const char *name, struct json_object 
 	enum json_type type = json_object_get_type(value);
 	const char *text = json_object_get_string(value) ?: "";
 
-	if (key && key->flags & KEY_FLAG && type != json_type_boolean)
+	if (key && !key->row->value && type != json_type_boolean)
 		return error_usage(err, "%s is true or false", key->name);
-	if (key && !(key->flags & KEY_FLAG) && type != json_type_string && type != json_type_int)
+	if (key && key->row->value && type != json_type_string && type != json_type_int)
 		return error_usage(err, "%s is a string or a whole number", key->name);
 	if (type == json_type_string && strlen(text) != (size_t)json_object_get_string_len(value))
 		return error_usage(err, "%.64s holds a NUL", name);

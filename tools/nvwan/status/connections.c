@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "connect/digest.h"
-#include "status/connections.h"
+#include "status/status.h"
 
 /* The controllers of one NQN that no rail has been shown for yet. */
 struct unshown {
@@ -104,7 +104,7 @@ static void describe_connection(struct out *out, const char *nqn, struct unshown
 	free(conn);
 }
 
-void show_rails(struct out *out, struct error *err)
+void connections_describe(struct out *out, struct error *err)
 {
 	struct controller_list ctrls = controller_list();
 	struct unshown rest = { .item = xzalloc(ctrls.count * sizeof(*rest.item)) };

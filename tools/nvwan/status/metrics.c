@@ -193,8 +193,8 @@ static void print_jobs(FILE *file, const struct job_views *jobs)
 					     metrics[m][1]);
 
 		for (size_t i = 0; i < jobs->count; i++) {
-			const struct job_status *job = &jobs->item[i].file.job;
-			char *label = escape_label(jobs->item[i].file.label);
+			const struct job_status *job = &jobs->item[i].record.status;
+			char *label = escape_label(jobs->item[i].record.label);
 
 			sample(&family, xasprintf("id=\"%u\",label=\"%s\"", job->id, label),
 			       m ? job->written : job->total);

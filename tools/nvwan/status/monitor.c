@@ -1,18 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
-/* nvwan monitor */
+/* Prints the paths and jobs, and then each change. */
 #include <errno.h>
 #include <netlink/genl/genl.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "cmd/commands.h"
 #include "genl/target.h"
 #include "status/snapshot.h"
+#include "status/status.h"
 
 #define CHECK_MSEC 1000
 
-enum { OPT_STATS = ARGS_LONG_ONLY };
 enum { CORE, COPY, FAMILIES };
 
 struct monitor {
@@ -123,12 +122,12 @@ static int print_fetch(struct monitor *mon, const struct job_status *job, struct
 	struct error ignored = {};
 	int ret;
 
-	view->file.job.paused = job->paused;
+	view->record.status.paused = job->paused;
 	if (job->state != NVWAN_COPY_STATE_RUNNING)
 		job_control_await_word(&control, job->id, view, &ignored);
 	ret = print_job(mon, view);
 	job_control_close(&control);
-	error_free(&view->file.outcome);
+	error_free(&view->record.outcome);
 	return ret;
 }
 
@@ -141,14 +140,14 @@ static int on_job_event(struct nlmsghdr *message, void *context)
 
 	if (ret)
 		return ret;
-	job_file_load(job.id, &view.file);
-	if (view.file.job.fetches)
+	job_record_load(job.id, &view.record);
+	if (view.record.status.fetches)
 		return print_fetch(context, &job, &view);
-	error_free(&view.file.outcome);
-	view.file.outcome = (struct error){};
-	view.file.job = job;
+	error_free(&view.record.outcome);
+	view.record.outcome = (struct error){};
+	view.record.status = job;
 	if (job.error)
-		error_sys(&view.file.outcome, job.error, "pair %u failed", job.error_pair + 1);
+		error_sys(&view.record.outcome, job.error, "pair %u failed", job.error_pair + 1);
 	return print_job(context, &view);
 }
 
@@ -208,27 +207,12 @@ static int follow(struct monitor *mon)
 	return ret;
 }
 
-static int monitor_main(int argc, char **argv, struct out *out, struct error *err)
+int monitor_run(bool stats, struct error *err)
 {
-	static const struct option known[] = {
-		{ "stats", no_argument, NULL, OPT_STATS },
-		{}
-	};
-	struct monitor mon = { .err = err };
-	int option, ret;
+	struct monitor mon = { .stats = stats, .err = err };
+	int ret = follow(&mon);
 
-	while ((option = args_next(argc, argv, known, err)) > 0)
-		mon.stats = true;
-	ret = option ?: args_at_most(argc, argv, 0, err) ?: follow(&mon);
 	for (int i = 0; i < FAMILIES; i++)
 		netlink_close(&mon.events[i]);
 	return ret;
 }
-
-const struct command monitor_command = {
-	.name = "monitor",
-	.synopsis = "[--stats]",
-	.summary = "print the paths and jobs, and then each change",
-	.options = "  --stats   also the counters that changed, once a second\n",
-	.run = monitor_main,
-};

@@ -89,13 +89,13 @@ static bool is_remote(const struct path_list *paths, const char *disk)
 static struct job_evidence job_evidence(const struct observation *seen, const struct job_view *view)
 {
 	const struct job_status *now = &view->attempt, *then = snapshot_attempt(&seen->first, now);
-	struct job_evidence job = { .id = view->file.job.id, .max_rate = now->max_rate };
+	struct job_evidence job = { .id = view->record.status.id, .max_rate = now->max_rate };
 	double span = then ? now->elapsed - then->elapsed : 0;
 
 	for (int side = 0; side < 2; side++) {
-		job.disk[side] = view->file.disks[side];
+		job.disk[side] = view->record.disks[side];
 		/* Either side of another program's job may be. */
-		job.remote[side] = !*view->file.source ||
+		job.remote[side] = !*view->record.source ||
 				   is_remote(&seen->last.paths, job.disk[side]);
 	}
 	if (span <= 0)
@@ -108,8 +108,8 @@ static struct job_evidence job_evidence(const struct observation *seen, const st
 
 static bool runs_on(const struct job_view *view, const struct path *path)
 {
-	return strlist_has(&path->devices, view->file.disks[JOB_BY_SOURCE]) ||
-	       strlist_has(&path->devices, view->file.disks[JOB_BY_DESTINATION]);
+	return strlist_has(&path->devices, view->record.disks[JOB_BY_SOURCE]) ||
+	       strlist_has(&path->devices, view->record.disks[JOB_BY_DESTINATION]);
 }
 
 /* The fastest job on the path speaks for it. */

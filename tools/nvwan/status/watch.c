@@ -9,7 +9,7 @@
 
 #include "status/graph.h"
 #include "status/snapshot.h"
-#include "status/watch.h"
+#include "status/status.h"
 
 #define HOME_AND_CLEAR "\033[H\033[J"
 
@@ -63,15 +63,16 @@ static void draw_jobs(struct screen *screen, const struct snapshot *then,
 	for (size_t i = 0; i < now->jobs.count; i++) {
 		const struct job_view *view = &now->jobs.item[i];
 		const struct job_status *job = &view->attempt, *old = snapshot_attempt(then, job);
-		const struct job_file *file = &view->file;
+		const struct job_record *record = &view->record;
 		double work = (double)job_work(job) - (old ? job_work(old) : 0);
 
-		draw(screen, "job", file->job.id,
+		draw(screen, "job", record->status.id,
 		     job_rate(work, job->elapsed - (old ? old->elapsed : 0)),
-		     xasprintf("%s %s %.0f%%", *file->label ? file->label :
-			       *file->destination ? file->destination : file->source,
-			       job_state_name(&file->job, *file->waiting),
-			       100.0 * file->job.written / (file->job.total ?: 1)), false);
+		     xasprintf("%s %s %.0f%%", *record->label ? record->label :
+			       *record->destination ? record->destination : record->source,
+			       job_state_name(&record->status, *record->waiting),
+			       100.0 * record->status.written / (record->status.total ?: 1)),
+		     false);
 	}
 }
 

@@ -245,7 +245,8 @@ static struct remedy challenge(struct health *health, const struct sample *sampl
 
 		if (is_silent(health, sample, i) && sample->now >= rail->challenge_at &&
 		    best_other(health, sample, i)) {
-			rail->challenge_at = sample->now + 2 * health_patience(sample->rails[i].rtt);
+			rail->challenge_at = sample->now +
+					     2 * health_patience(sample->rails[i].rtt);
 			return (struct remedy){ REMEDY_CHALLENGE, i };
 		}
 	}

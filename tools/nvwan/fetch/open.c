@@ -1,0 +1,223 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Opens and checks the two ends of a fetch. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/inotify.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include "fetch/flow.h"
+#include "fetch/notes.h"
+#include "fetch/overlap.h"
+#include "fetch/record.h"
+#include "fetch/report.h"
+#include "fetch/shards.h"
+#include "fetch/stranger.h"
+#include "fetch/system.h"
+#include "job/cancel.h"
+#include "lib/operand.h"
+
+int fetch_enter(const struct fetch *fetch, struct user *before, struct error *err)
+{
+	return fetch->options.user ? user_enter(&fetch->user, before, err) : 0;
+}
+
+void fetch_leave(const struct fetch *fetch, struct user *before)
+{
+	if (fetch->options.user)
+		user_leave(before);
+}
+
+/*
+ * Only the other shards of this fetch may share DIR. A directory takes only read
+ * locks, so each run locks its own byte and then looks for those of others. The
+ * job keeps the lock until it has drained. A file system without locks lets it pass.
+ */
+static int claim_root(const struct fetch *fetch, struct error *err)
+{
+	off_t first = (fetch->group + 1LL) * FETCH_SHARDS_MAX, own = first + fetch->options.shard;
+	struct flock lock = { .l_type = F_RDLCK, .l_start = own, .l_len = 1 };
+
+	fcntl(fetch->root, F_OFD_SETLK, &lock);
+	if (tree_is_claimed(fetch->root, 0, first) || tree_is_claimed(fetch->root, own, 1) ||
+	    tree_is_claimed(fetch->root, first + FETCH_SHARDS_MAX, 0))
+		return error_set(err, -EBUSY, "destination %s is in use by another fetch%s",
+				 fetch->dst->name, fetch->options.shards == 1 ? "" :
+				 ": the same shard, or one of another generation, count or filter");
+	return 0;
+}
+
+static int open_root(struct fetch *fetch, struct error *err)
+{
+	struct endpoint *dst = fetch->dst;
+	int flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC, ret;
+	bool missing;
+
+	dst->fd = operand_open(dst->path, flags, 0);
+	missing = dst->fd < 0 && errno == ENOENT;
+	/* With --delete, an --include may be meant for what only DIR still has. */
+	if ((missing || !fetch->options.delete || fetch->options.shards > 1) &&
+	    fetch_check_includes(fetch, err))
+		return err->code;
+	if (missing) {
+		if (fetch->job.options.dry_run)
+			return 0;
+		if (operand_mkdir(dst->path, 0700) && errno != EEXIST)
+			return error_sys(err, -errno, "cannot create %s", dst->name);
+		dst->fd = operand_open(dst->path, flags, 0);
+	}
+	if (dst->fd < 0 || fstat(dst->fd, &dst->st))
+		return error_sys(err, -errno, "cannot open destination %s", dst->name);
+	fetch->root = dst->fd;
+	ret = system_add(fetch, 0, dst->fd, dst->st.st_dev) ?:
+	      missing ? system_flush_root_name(fetch) : 0;
+	if (ret)
+		return error_sys(err, ret, "cannot open destination %s", dst->name);
+	return fetch->job.options.dry_run ? 0 : claim_root(fetch, err);
+}
+
+static int open_destination(struct fetch *fetch, struct error *err)
+{
+	struct user before;
+	int ret = fetch_enter(fetch, &before, err);
+
+	if (ret)
+		return ret;
+	ret = open_root(fetch, err);
+	fetch_leave(fetch, &before);
+	if (!ret)
+		endpoint_find_namespace(fetch->dst);
+	return ret;
+}
+
+static int check_complete(const struct fetch *fetch, struct error *err)
+{
+	const char *name = fetch->src->name;
+
+	if (!fetch->footer.incomplete)
+		return 0;
+	if (fetch->options.delete)
+		return error_set(err, -ENODATA,
+				 "--delete is refused: the export of %s is incomplete", name);
+	error_warn(err, "the export of %s is incomplete: part of its tree was unreadable", name);
+	return 0;
+}
+
+static uint32_t hash_globs(uint32_t crc, const struct strlist *globs, const char *kind)
+{
+	for (size_t i = 0; i < globs->count; i++)
+		crc = crc32(crc32(crc, (const void *)kind, 1), (const void *)globs->item[i],
+			    strlen(globs->item[i]) + 1);
+	return crc;
+}
+
+static uint32_t group_of(const struct fetch *fetch)
+{
+	const struct fetch_options *options = &fetch->options;
+	uint32_t crc = crc32(fetch->footer.index_crc, (const void *)&options->shards,
+			     sizeof(options->shards));
+
+	return hash_globs(hash_globs(crc, &options->include, "+"), &options->exclude, "-");
+}
+
+static void recall_copies(struct fetch *fetch)
+{
+	for (uint32_t i = 1; i < fetch->footer.entries; i++)
+		if (fetch->entries[i].type == DATASET_HARDLINK && fetch_is_due(fetch, i) &&
+		    record_is_copy(fetch, i))
+			fetch_unlink_entry(fetch, i);
+}
+
+static int open_source(struct endpoint *src, struct error *err)
+{
+	if (!stat(src->path, &src->st) && !endpoint_is_device(src))
+		return error_set(err, -ENOTBLK, "source %s: it is not a dataset's block device",
+				 src->name);
+	if (endpoint_look(src, err))
+		return err->code;
+	endpoint_place(src);
+	return endpoint_open(src, err);
+}
+
+int fetch_open(struct fetch *fetch, struct error *err)
+{
+	const struct fetch_options *options = &fetch->options;
+	int ret;
+
+	fetch->root = -1;
+	pthread_mutex_init(&fetch->lock, NULL);
+	pthread_mutex_init(&fetch->systems_lock, NULL);
+	for (size_t i = 0; i < ARRAY_SIZE(fetch->making); i++)
+		pthread_mutex_init(&fetch->making[i], NULL);
+	fetch->watcher = inotify_init1(IN_CLOEXEC);
+	fetch->zeroes = memfd_create("zeroes", MFD_CLOEXEC);
+	if (fetch->zeroes < 0 || ftruncate(fetch->zeroes, DATASET_SECTOR))
+		return error_sys(err, -errno, "cannot make a file in memory");
+	if (getrandom(&fetch->nonce, sizeof(fetch->nonce), 0) < 0)
+		return error_sys(err, -errno, "cannot get a random number");
+	ret = (options->user ? user_find(options->user, &fetch->user, err) : 0) ?:
+	      open_source(fetch->src, err) ?: fetch_read_index(fetch, err) ?:
+	      check_complete(fetch, err);
+	if (ret)
+		return ret;
+	fetch->group = group_of(fetch);
+	fetch->withheld = dataset_excludes(&fetch->footer, fetch->index);
+	fetch_select(fetch);
+	ret = shards_check(fetch, err) ?: overlap_check(fetch, err) ?: fetch_flow_new(fetch, err) ?:
+	      open_destination(fetch, err) ?: record_open(fetch, err);
+	if (ret)
+		return ret;
+	recall_copies(fetch);
+	return strangers_doubt(fetch, err);
+}
+
+int fetch_result(struct fetch *fetch, struct error *err)
+{
+	bool compared = fetch->job.options.dry_run && fetch->job.options.verify &&
+			fetch_flow_await(fetch, 0);
+
+	return fetch_verdict(fetch, err) ?: compared ? fetch_check_same(fetch, err) : 0;
+}
+
+int fetch_dry_run(struct fetch *fetch, int cancel_fd, struct error *err)
+{
+	int ret = fetch_flow_start(fetch, NULL, 0, err);
+
+	while (!ret && !fetch->stopping && !fetch_flow_await(fetch, 100 * USEC_PER_MSEC))
+		ret = cancel_check(cancel_fd, err);
+	fetch_flow_stop(fetch);
+	return ret ?: fetch_result(fetch, err);
+}
+
+void fetch_close(struct fetch *fetch)
+{
+	fetch_flow_free(fetch);
+	for (size_t i = 0; i < fetch->failure_count; i++) {
+		free(fetch->failures[i].path);
+		free(fetch->failures[i].reason);
+	}
+	if (fetch->zeroes >= 0)
+		close(fetch->zeroes);
+	if (fetch->watcher >= 0)
+		close(fetch->watcher);
+	strangers_forget(fetch);
+	systems_close(fetch);
+	record_close(fetch);
+	free(fetch->places);
+	free(fetch->source_path);
+	free(fetch->included);
+	free(fetch->failures);
+	free(fetch->resumes);
+	free(fetch->marks);
+	free(fetch->ends);
+	free(fetch->entries);
+	free(fetch->index);
+	strlist_free(&fetch->withheld);
+	strlist_free(&fetch->doomed);
+	error_free(&fetch->fatal);
+	user_free(&fetch->user);
+}

@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Finds the command on a command line, runs it, and prints what it made. */
+#include <signal.h>
+#include <stdlib.h>
+
+#include "lib/command.h"
+
+#define EXIT_USAGE 2
+
+struct request {
+	int argc;
+	char **argv;
+	bool help;
+	bool version;
+};
+
+/* Takes out the options that may stand anywhere before "--". */
+static void take_global_options(struct request *req)
+{
+	bool operands = false;
+	int kept = 1;
+
+	for (int i = 1; i < req->argc; i++) {
+		char *word = req->argv[i];
+
+		operands |= !strcmp(word, "--");
+		if (!operands && (!strcmp(word, "-j") || !strcmp(word, "--json")))
+			out_json = true;
+		else if (!operands && (!strcmp(word, "-h") || !strcmp(word, "--help")))
+			req->help = true;
+		else if (kept == 1 && !strcmp(word, "help"))
+			req->help = true;
+		else if (kept == 1 && (!strcmp(word, "-V") || !strcmp(word, "--version")))
+			req->version = true;
+		else
+			req->argv[kept++] = word;
+	}
+	req->argc = kept;
+	req->argv[kept] = NULL;
+}
+
+void command_ignore_signals(void)
+{
+	signal(SIGINT, SIG_IGN);
+	signal(SIGTERM, SIG_IGN);
+	signal(SIGHUP, SIG_IGN);
+}
+
+static int run_command(const struct command *command, int argc, char **argv, struct out *out,
+		       struct error *err)
+{
+	struct option_table table;
+	void *args;
+	int ret;
+
+	options_gather(command->options, &table);
+	args = options_new(&table, command->size);
+	ret = options_parse(&table, argc, argv, args, err);
+	if (!ret && command->check)
+		ret = command->check(args, err);
+	if (!ret)
+		ret = command->run(args, out, err);
+	options_free(&table, args);
+	return ret;
+}
+
+static int dispatch(const struct command *const *commands, int argc, char **argv, struct out *out,
+		    struct error *err)
+{
+	/* An object with no verb is shown. */
+	const char *verb = argc > 2 ? argv[2] : "show";
+	bool known = false;
+
+	if (argc == 1)
+		return run_command(*commands, argc, argv, out, err);
+	for (; *commands; commands++) {
+		int words = (*commands)->verb && argc > 2 ? 2 : 1;
+
+		if (command_is(*commands, argv[1], verb))
+			return run_command(*commands, argc - words, argv + words, out, err);
+		known |= command_is(*commands, argv[1], NULL);
+	}
+	if (known)
+		return error_usage(err, "unknown command '%s %s': see 'nvwan %s --help'",
+				   argv[1], verb, argv[1]);
+	return error_usage(err, "unknown %s '%s': see 'nvwan --help'",
+			   *argv[1] == '-' ? "option" : "command", argv[1]);
+}
+
+int command_main(const struct command *const *commands, int argc, char **argv)
+{
+	struct request req = { .argc = argc, .argv = argv };
+	struct out *out = out_new();
+	struct error err = {};
+	int ret = 0, status;
+
+	take_global_options(&req);
+	if (req.version)
+		out_str(out, "nvwan", NVWAN_VERSION);
+	else if (req.help)
+		ret = command_help(commands, req.argv[1], req.argc > 2 ? req.argv[2] : NULL, out,
+				   &err);
+	else
+		ret = dispatch(commands, req.argc, req.argv, out, &err);
+	if (!ret)
+		error_clear(&err);
+	else if (!err.code)
+		error_sys(&err, ret, "failed");
+
+	if (!out_json)
+		out_print_text(out, stdout);
+	else if (ret || !out_streamed)
+		out_print_json(out, &err, stdout);
+	ret = ret ?: out_flush(&err);
+	out_print_error(&err, stderr);
+
+	status = !ret ? EXIT_SUCCESS : err.usage ? EXIT_USAGE : EXIT_FAILURE;
+	error_free(&err);
+	out_free(out);
+	return status;
+}
