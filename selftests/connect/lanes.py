@@ -137,6 +137,22 @@ def test_lanes_spread_over_rails(lab):
     equal(spread(), [1, 1])
 
 
+def test_a_url_takes_rails_and_lanes(lab):
+    near, (first, second) = lab.near, lab.rails
+    drive, url = ram_drive(lab.far, 4 * MiB), f"nvme+tcp://{first.far.addr}/{NQN}"
+    lab.far.run(f"nvwan export add {drive} -n {NQN} -a {first.far.addr} -a {second.far.addr} "
+                "--allow-any")
+    fails(near, f"nvwan copy {url} {url}2 -a {second.far.addr}", "must name the same export", 2)
+    near.run(f"nvwan copy {url} copy -a {second.far.addr} -w {first.near.addr} "
+             f"-w {second.near.addr} --lanes 4 --max-rate 1M --detach")
+    wait_for(lambda: len(controllers(near)) == 4, "four lanes", 60)
+    addresses = each_lane(lab, "address")
+    equal([sum(f"host_traddr={rail.near.addr}" in text for text in addresses)
+           for rail in lab.rails], [2, 2])
+    near.run("nvwan job set --max-rate 1G; nvwan job wait")
+    equal((settled(lab), digest(near, "copy")), ([], digest(lab.far, drive)))
+
+
 def test_bad_input_is_named_and_leaves_nothing(lab):
     second = lab.rails[1].far.addr
     stock_export(lab.far, null_drive(lab.far))

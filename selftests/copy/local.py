@@ -100,7 +100,9 @@ def test_overlap(lab):
     drive = ram_drive(near, 4 * MiB)
     backing = near.out(f"losetup -nO BACK-FILE {drive}")
     near.run(f"addpart {drive} 1 2048 2048; ln {backing} link")
-    for ends in (f"{drive} {drive}", f"{drive}p1 {drive}", f"{backing} link", f"{drive} link"):
+    twin = near.out(f"losetup -f --show {backing}")
+    for ends in (f"{drive} {drive}", f"{drive}p1 {drive}", f"{backing} link", f"{drive} link",
+                 f"{twin} {drive}", f"{twin} link"):
         refuses(near, f"{ends} --force", "overlap", drive)
     fails(near, f"nvwan copy --force {mount(near, 'ext4', 8 * MiB)} /mnt/self", "overlap")
     assert not near.exists("/mnt/self")

@@ -91,7 +91,8 @@ def test_what_passed_into_other_hands_is_left_alone(lab):
     service.kill()
     near.run(f"""pkill -9 -f -- --detac[h]; nvwan job cancel {job}; nvwan export del -n nqn.x
         nvwan export add {drive} -n nqn.x -a near --allow nqn.host
-        sed -i 's/"boot_id":"/&an earlier /' /var/lib/nvwan/service/state.json""")
+        sed -i 's/"boot_id":"/&an earlier /' /var/lib/nvwan/service/state.json
+        nvwan log""")
     equal(near.glob("/var/lib/nvwan/jobs/*"), [])
     wait_log(serve(near), "export nqn.x: it was not made by the service")
     api.call("DELETE", "/v1/exports/nqn.x")

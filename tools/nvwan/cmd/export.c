@@ -4,7 +4,6 @@
 #include "cmd/options.h"
 #include "dataset/pattern.h"
 #include "export/export.h"
-#include "export/report.h"
 
 /* This runs at once, so that the service can blame the line. DIR is not known yet. */
 static int check_exclude(const char *name, const char *text, void *list, struct error *err)

@@ -5,7 +5,6 @@
 #include "cmd/commands.h"
 #include "cmd/options.h"
 #include "export/gateway.h"
-#include "export/report.h"
 
 static const struct option_row as_rows[] = {
 	{ "as", 0, "NQN", "the name that the host connects to (NQN:gateway)",

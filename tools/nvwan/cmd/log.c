@@ -6,7 +6,6 @@
 
 #include "cmd/commands.h"
 #include "job/log.h"
-#include "job/log_entry.h"
 #include "lib/escape.h"
 #include "lib/store.h"
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The options that several commands share. */
 #include "cmd/options.h"
-#include "connect/lane_count.h"
 #include "export/export.h"
 
 #define TIME_MAX (366ULL * 24 * 3600 * USEC_PER_SEC)

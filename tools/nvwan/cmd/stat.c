@@ -2,7 +2,7 @@
 /* nvwan stat */
 #include "cmd/commands.h"
 #include "genl/target.h"
-#include "status/metrics.h"
+#include "status/snapshot.h"
 #include "status/status.h"
 
 struct args {

@@ -5,7 +5,6 @@
 
 #include "cmd/commands.h"
 #include "cmd/options.h"
-#include "connect/lane_count.h"
 #include "genl/target.h"
 #include "steer/hotplug.h"
 

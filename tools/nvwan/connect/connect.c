@@ -7,11 +7,7 @@
 
 #include "connect/connect.h"
 #include "connect/lane.h"
-#include "connect/lane_count.h"
-#include "connect/lanes.h"
-#include "connect/route.h"
-#include "connect/same_target.h"
-#include "lib/operand.h"
+#include "lib/file.h"
 
 /* One run of connect, under the connection's lock. */
 struct attempt {

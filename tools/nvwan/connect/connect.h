@@ -2,8 +2,7 @@
 #ifndef CONNECT_CONNECT_H
 #define CONNECT_CONNECT_H
 
-#include "connect/digest.h"
-#include "connect/lane_gate.h"
+#include "connect/lanes.h"
 
 struct connect_options {
 	struct fabric_options fabric;	/* a rail for each address */
@@ -52,5 +51,18 @@ int connect_release(const char *nqn, struct error *err);
 int disconnect_check_unused(const char *nqn, struct error *err);
 /* Removes every controller of @nqn, naming them in @removed. Needs @force if a device is in use. */
 int disconnect_run(const char *nqn, bool force, struct strlist *removed, struct error *err);
+
+/* One of the addresses asked for. */
+struct route {
+	struct rail rail;
+	char controller[CONTROLLER_NAME_MAX];	/* a lane on it; "" until there is one */
+};
+
+/*
+ * Finds a controller that goes to address number @index already, or else checks
+ * that the address answers. @route comes with the rail as the options ask for it.
+ */
+int route_prepare(const struct connect_options *options, size_t index, struct route *route,
+		  struct error *err);
 
 #endif

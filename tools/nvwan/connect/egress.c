@@ -3,7 +3,7 @@
 #include <ifaddrs.h>
 #include <unistd.h>
 
-#include "connect/egress.h"
+#include "connect/probe.h"
 
 static bool same_host(const union address *a, const union address *b)
 {

@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "connect/lane.h"
-#include "connect/refusal.h"
 #include "connect/tune.h"
 #include "genl/profile.h"
 #include "lib/store.h"

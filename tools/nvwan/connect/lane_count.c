@@ -7,9 +7,7 @@
 #include <syslog.h>
 #include <unistd.h>
 
-#include "connect/lane_count.h"
 #include "connect/lanes.h"
-#include "connect/same_target.h"
 #include "lib/child.h"
 #include "lib/escape.h"
 

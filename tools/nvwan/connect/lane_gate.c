@@ -9,7 +9,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "connect/lane_gate.h"
+#include "connect/lanes.h"
 #include "connect/sizing.h"
 
 int lane_gate_attach(struct lane_gate *gate, uint64_t rtt)

@@ -5,7 +5,6 @@
 #include <sys/param.h>
 
 #include "connect/lane.h"
-#include "connect/lane_gate.h"
 #include "connect/lanes.h"
 #include "lib/sysfs.h"
 

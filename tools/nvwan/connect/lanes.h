@@ -2,7 +2,11 @@
 #ifndef CONNECT_LANES_H
 #define CONNECT_LANES_H
 
-#include "connect/connection.h"
+#include <limits.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "connect/digest.h"
 
 /* The lanes of one connection. What changes them needs its lock, and saves no record. */
 
@@ -34,5 +38,43 @@ int lanes_reconcile(const char *nqn, bool may_drop, int gate, struct error *err)
 
 /* Has the subsystem of controller @name use all its lanes, unless the user chose a policy. */
 int lanes_share_load(const char *name, struct error *err);
+
+/* How many lanes a connection is to have. What is wanted is a number, or one of these. */
+#define LANES_UNSAID	0
+#define LANES_AUTO	UINT_MAX
+
+/* Reads the value of --lanes into an unsigned int. */
+int lane_count_parse(const char *name, const char *text, void *wanted, struct error *err);
+
+/* Gives the record a rail for each controller of its NQN that is on none. */
+int lane_count_adopt(struct connection *conn, struct error *err);
+/* Refuses a count that this many rails, or this kernel, cannot meet. */
+int lane_count_check(unsigned int wanted, size_t rails, struct error *err);
+/* Puts the count in the record, saves it, and drops the lanes that are too many. Needs the lock. */
+int lane_count_set(struct connection *conn, unsigned int wanted, struct error *err);
+/*
+ * Adds the missing lanes in a process that has none of the caller's descriptors
+ * but @gate, which is from lane_gate_attach() or -1.
+ */
+void lane_count_fill_later(const char *nqn, int gate, struct error *err);
+
+/* Sets the count of any connection, also nvme-cli's, and returns once it is reached. */
+int lane_count_change(const char *nqn, unsigned int wanted, const struct digest_options *digests,
+		      struct error *err);
+
+/* Holds back the processes that add lanes to a job's own connections. All zeroes is none. */
+struct lane_gate {
+	bool attached, open;
+	int ends[2];
+	uint64_t rtt;	/* the longest of those connections */
+};
+
+/* Returns a descriptor for lane_gate_wait(), or -1. The gate starts closed. */
+int lane_gate_attach(struct lane_gate *gate, uint64_t rtt);
+/* Returns while the gate is open, and once its owner has removed it or died. */
+void lane_gate_wait(int fd);
+/* Sets it by a job's bytes and microseconds so far. Returns whether it is closed. */
+bool lane_gate_adjust(struct lane_gate *gate, uint64_t left, uint64_t done, uint64_t elapsed);
+void lane_gate_remove(struct lane_gate *gate);
 
 #endif

@@ -24,4 +24,13 @@ int probe_rdma_local(const union address *address, struct error *err);
 /* Words the @code with which a probe of @peer failed, and returns it. */
 int probe_explain(const union address *peer, int code, struct error *err);
 
+/* How packets leave for a peer. */
+struct egress {
+	char interface[IF_NAMESIZE];	/* "" if it is not known */
+	unsigned int mtu;		/* of the route, as far as it is known; or 0 */
+};
+
+/* @source is AF_UNSPEC to let the route choose. Sends nothing. */
+struct egress egress_to(const union address *peer, const union address *source);
+
 #endif

@@ -2,7 +2,7 @@
 /* Which controllers belong to a rail, and how many it should start with. */
 #include <string.h>
 
-#include "connect/egress.h"
+#include "connect/probe.h"
 #include "connect/rail.h"
 #include "connect/sizing.h"
 #include "genl/profile.h"

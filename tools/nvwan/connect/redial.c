@@ -10,7 +10,6 @@
 
 #include "connect/connect.h"
 #include "connect/lane.h"
-#include "connect/lane_count.h"
 #include "connect/probe.h"
 #include "connect/redial.h"
 #include "lib/child.h"

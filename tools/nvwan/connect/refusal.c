@@ -10,7 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "connect/refusal.h"
+#include "connect/lane.h"
 #include "lib/sysfs.h"
 
 /* /dev/kmsg fails a read that has no room for a whole record. */

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "connect/probe.h"
-#include "connect/route.h"
+#include "connect/connect.h"
 
 /* All that the two names stand for. */
 struct ends {

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "connect/lane.h"
-#include "connect/same_target.h"
+#include "connect/connection.h"
 #include "lib/sysfs.h"
 
 /* Gives the serial number that is found over a rail, or false if none can be had. */

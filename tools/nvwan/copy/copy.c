@@ -3,10 +3,6 @@
 #include <stdlib.h>
 
 #include "copy/copy.h"
-#include "copy/guard.h"
-#include "copy/list.h"
-#include "copy/report.h"
-#include "copy/set.h"
 #include "lib/options.h"
 
 int copy_check_options(const struct copy *copy, struct error *err)

@@ -13,11 +13,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "copy/guard.h"
-#include "copy/pair.h"
-#include "copy/resume.h"
+#include "copy/copy.h"
 #include "lib/file.h"
-#include "lib/operand.h"
 
 /* One comparison repairs what a write changed, and one more shows that the writing has ended. */
 #define COMPARISONS_MAX	2

@@ -4,11 +4,8 @@
 #include <fcntl.h>
 #include <sys/sysmacros.h>
 
-#include "copy/guard.h"
-#include "copy/pair.h"
-#include "copy/report.h"
-#include "copy/resume.h"
-#include "lib/operand.h"
+#include "copy/copy.h"
+#include "lib/file.h"
 #include "nvme/nvmet.h"
 
 static int create_destinations(struct job *job, struct error *err)

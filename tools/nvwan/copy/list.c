@@ -5,8 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "copy/list.h"
-#include "copy/set.h"
+#include "copy/copy.h"
 
 /* Room for the most pairs with the longest names, and as much again of comments. */
 #define LIST_SIZE_MAX	(4U << 20)

@@ -9,10 +9,9 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include "copy/pair.h"
+#include "copy/copy.h"
 #include "lib/acl.h"
 #include "lib/file.h"
-#include "lib/operand.h"
 
 /* Files in /proc claim to be empty, and would be "copied" as nothing. */
 static int check_really_empty(const struct endpoint *src, struct error *err)

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/sysmacros.h>
 
-#include "copy/report.h"
+#include "copy/copy.h"
 #include "lib/sysfs.h"
 #include "nvme/remote.h"
 

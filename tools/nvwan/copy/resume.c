@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "copy/resume.h"
+#include "copy/copy.h"
 #include "lib/options.h"
 
 /* Beyond the interval, for the module's own and for a slow flush. */

@@ -6,10 +6,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include "copy/pair.h"
-#include "copy/resume.h"
-#include "copy/set.h"
-#include "copy/survey.h"
+#include "copy/copy.h"
 #include "lib/file.h"
 
 int copy_add(struct copy *copy, const char *src, const char *dst, unsigned int line,

@@ -8,8 +8,8 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "copy/survey.h"
-#include "lib/operand.h"
+#include "copy/copy.h"
+#include "lib/file.h"
 
 #define KIB	1024LL
 #define MIB	(1024 * KIB)

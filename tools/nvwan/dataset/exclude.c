@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "dataset/exclude.h"
 #include "dataset/pattern.h"
 
 #define SEPARATORS " ,;|"

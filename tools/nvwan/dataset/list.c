@@ -11,7 +11,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "dataset/list.h"
+#include "dataset/walk.h"
 
 #define LISTING_BYTES	65536
 /* The extra system calls of starting elsewhere than at the root cost as much as this many names. */

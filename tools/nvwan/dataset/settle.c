@@ -14,7 +14,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "dataset/settle.h"
+#include "dataset/inspect.h"
 
 #define NSEC_PER_USEC	1000
 /* A file that changes during each of this many waits counts as busy. */

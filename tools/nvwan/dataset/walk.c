@@ -8,8 +8,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "dataset/list.h"
-#include "dataset/settle.h"
 #include "dataset/walk.h"
 
 /* More threads than CPUs, because most of a cold walk is waiting. */

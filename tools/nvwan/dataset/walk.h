@@ -2,7 +2,7 @@
 #ifndef DATASET_WALK_H
 #define DATASET_WALK_H
 
-#include "dataset/exclude.h"
+#include "dataset/pattern.h"
 #include "dataset/inspect.h"
 
 /* A directory that threads are reading, or have read. */
@@ -38,5 +38,21 @@ void walk_wait(struct walk *walk, struct walk_directory *directory);
 void walk_stop(struct walk *walk);
 /* Frees all that the entry holds, the directories below it too. */
 void walk_entry_free(struct walk_entry *entry);
+
+/* The directory that a thread entered last. All zeroes is none. */
+struct list_position {
+	char *path;
+	unsigned int depth;
+	int fd;
+};
+
+/*
+ * Opens a directory beneath @root through no symlink, and makes it the working directory. Its
+ * path may have any length. Returns @position's new descriptor, or a negative errno value.
+ */
+int list_enter(int root, const struct walk_directory *directory, struct list_position *position);
+void list_leave(struct list_position *position);
+/* Gives the directory its entries, with only their names, or else its error. */
+void list_names(int fd, const struct excludes *excludes, struct walk_directory *directory);
 
 #endif

@@ -9,9 +9,8 @@
 #include <sys/sysmacros.h>
 
 #include "dataset/pax.h"
-#include "dataset/settle.h"
 #include "dataset/walk.h"
-#include "export/archive.h"
+#include "export/tree.h"
 
 /* The index names all that is left out; warnings name this many of each kind. */
 #define NAMED_MAX	1000

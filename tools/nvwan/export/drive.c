@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "export/drive.h"
-#include "lib/operand.h"
+#include "lib/file.h"
 #include "lib/sysfs.h"
 
 static int drive_find(struct export_drive *drive, struct error *err)

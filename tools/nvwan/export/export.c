@@ -8,11 +8,8 @@
 
 #include "dataset/pattern.h"
 #include "export/export.h"
-#include "export/host.h"
-#include "export/namespace.h"
 #include "export/nsids.h"
-#include "export/port.h"
-#include "export/view.h"
+#include "export/steps.h"
 #include "genl/target.h"
 #include "lib/module.h"
 

@@ -4,6 +4,7 @@
 
 #include <limits.h>
 
+#include "lib/output.h"
 #include "nvme/view.h"
 
 struct export_options {
@@ -68,5 +69,9 @@ bool export_is_ours(const char *nqn);
 int export_names(struct strlist *nqns, struct error *err);
 void export_get(const char *nqn, struct export *export);
 void export_free(struct export *export);
+
+void export_report(struct out *record, const char *nqn);
+/* Lists nvwan's exports under @key: all, or only those of gateways. */
+int export_report_all(struct out *out, const char *key, bool only_relays, struct error *err);
 
 #endif

@@ -3,9 +3,7 @@
 #include <stdlib.h>
 #include <sys/sysmacros.h>
 
-#include "export/export.h"
-#include "export/host.h"
-#include "export/port.h"
+#include "export/steps.h"
 
 bool export_is_ours(const char *nqn)
 {

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "export/host.h"
+#include "export/steps.h"
 
 #define HOST_KEY "dhchap_key"
 #define CTRL_KEY "dhchap_ctrl_key"

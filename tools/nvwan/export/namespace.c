@@ -6,8 +6,7 @@
 #include <sys/param.h>
 #include <uapi/nvwan_dataset.h>
 
-#include "export/namespace.h"
-#include "export/view.h"
+#include "export/steps.h"
 
 #define NAMESPACE NVMET_SUBSYSTEM "/namespaces/%u"
 

@@ -6,8 +6,7 @@
 #include <unistd.h>
 
 #include "connect/probe.h"
-#include "export/port.h"
-#include "lib/units.h"
+#include "export/steps.h"
 
 #define PORT_ID_SIZE 16
 /* Clear of the low numbers that people and other tools pick. */

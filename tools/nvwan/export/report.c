@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Describes exports. */
 #include "export/export.h"
-#include "export/report.h"
 
 static void describe_namespace(struct out *out, const struct export_namespace *ns)
 {

@@ -7,10 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "export/archive.h"
 #include "export/tree.h"
 #include "lib/file.h"
-#include "lib/operand.h"
 #include "nvme/view.h"
 
 /* The absolute path with its symlinks, but without "." or repeated slashes. */

@@ -27,4 +27,7 @@ int export_tree_open(struct export_tree **tree, const char *directory,
 int export_tree_read(struct export_tree *tree, struct error *err);
 void export_tree_free(struct export_tree *tree);
 
+/* Fills the tree's map and its counts from its root: the archive, the index and the footer. */
+int archive_write(struct export_tree *tree, const struct strlist *globs, struct error *err);
+
 #endif

@@ -9,11 +9,9 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "dataset/settle.h"
-#include "export/view.h"
-#include "nvme/blockdev.h"
+#include "dataset/inspect.h"
+#include "export/steps.h"
 #include "nvme/loop.h"
-#include "nvme/nvmet.h"
 
 #define DEV "/dev/"
 

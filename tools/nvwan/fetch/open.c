@@ -19,7 +19,7 @@
 #include "fetch/stranger.h"
 #include "fetch/system.h"
 #include "job/cancel.h"
-#include "lib/operand.h"
+#include "lib/file.h"
 
 int fetch_enter(const struct fetch *fetch, struct user *before, struct error *err)
 {

@@ -10,7 +10,6 @@
 #include <sys/queue.h>
 
 #include "fetch/file.h"
-#include "genl/engine_batch.h"
 
 #define FLOW_WORKERS_MAX	8
 /* Bytes that a piece counts for besides its length, for what it holds in the kernel. */

@@ -2,7 +2,7 @@
 /* The nvwan_copy family's requests about batches. */
 #include <errno.h>
 
-#include "genl/engine_batch.h"
+#include "genl/engine.h"
 
 /* More than a request takes besides its extents. */
 #define HEAD_SIZE 128

@@ -9,7 +9,6 @@
 
 #include "job/endpoint.h"
 #include "lib/file.h"
-#include "lib/operand.h"
 #include "lib/sysfs.h"
 #include "nvme/remote.h"
 

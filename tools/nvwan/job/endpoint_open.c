@@ -7,7 +7,6 @@
 
 #include "job/endpoint.h"
 #include "lib/file.h"
-#include "lib/operand.h"
 #include "nvme/remote.h"
 
 static int open_as(struct endpoint *end, int flags, struct error *err)

@@ -5,10 +5,8 @@
 #include <unistd.h>
 #include <uuid.h>
 
-#include "connect/lane_count.h"
 #include "job/cancel.h"
 #include "job/job.h"
-#include "job/supervisor.h"
 #include "lib/child.h"
 
 #define MIN_RATE_TIME (60 * USEC_PER_SEC)

@@ -11,7 +11,6 @@
 
 #include "job/control.h"
 #include "job/log.h"
-#include "job/log_entry.h"
 #include "lib/escape.h"
 #include "lib/sysfs.h"
 #include "nvme/fabric.h"

@@ -9,7 +9,7 @@
 #include <unistd.h>
 #include <uuid.h>
 
-#include "job/log_entry.h"
+#include "job/log.h"
 #include "lib/escape.h"
 #include "lib/store.h"
 

@@ -10,7 +10,6 @@
 
 #include "connect/connection.h"
 #include "job/log.h"
-#include "job/log_entry.h"
 #include "job/log_watch.h"
 #include "lib/sysfs.h"
 

@@ -5,7 +5,7 @@
 
 #include "job/cancel.h"
 #include "job/log.h"
-#include "job/supervisor.h"
+#include "job/job.h"
 #include "steer/steer.h"
 
 #define TICK_USEC	(250 * USEC_PER_MSEC)

@@ -2,6 +2,7 @@
 #ifndef LIB_FILE_H
 #define LIB_FILE_H
 
+#include <sys/stat.h>
 #include <stdbool.h>
 #include <sys/stat.h>
 
@@ -23,5 +24,17 @@ int file_lock_byte(int fd, off_t byte, short type, bool wait);
 bool file_is_locked(int fd, off_t start, off_t length, short type);
 /* The same for one byte of a file that is not open. */
 bool file_is_locked_at(const char *path, off_t byte, short type);
+
+/*
+ * The service resolves a client's paths, checks them, and sets this in the command's
+ * environment. A symlink that has appeared in one since then fails with ELOOP.
+ */
+#define OPERAND_RESOLVED "NVWAN_RESOLVED"
+
+/* The system calls, for the path of a source or a destination. They set errno. */
+int operand_open(const char *path, int flags, mode_t mode);
+int operand_stat(const char *path, struct stat *st);
+int operand_mkdir(const char *path, mode_t mode);
+int operand_unlink(const char *path);
 
 #endif

@@ -9,7 +9,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "lib/operand.h"
+#include "lib/file.h"
 #include "lib/util.h"
 
 int operand_open(const char *path, int flags, mode_t mode)

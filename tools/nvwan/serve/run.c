@@ -12,7 +12,7 @@
 #include "job/record.h"
 #include "lib/child.h"
 #include "lib/escape.h"
-#include "lib/operand.h"
+#include "lib/file.h"
 #include "serve/run.h"
 
 void serve_log(const char *format, ...)

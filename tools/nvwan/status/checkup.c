@@ -9,10 +9,10 @@
 #include <unistd.h>
 
 #include "connect/digest.h"
-#include "connect/egress.h"
+#include "connect/probe.h"
 #include "nvme/blockdev.h"
 #include "nvme/nvmet.h"
-#include "status/checkup.h"
+#include "status/observe.h"
 
 #define JUMBO_MTU	8000
 

@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What "nvwan doctor" finds, about the paths and jobs or about one address. */
 #include "genl/target.h"
-#include "status/checkup.h"
 #include "status/observe.h"
-#include "status/reach.h"
 #include "status/status.h"
 
 #define OBSERVE_USEC (2 * USEC_PER_SEC)

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "lib/escape.h"
-#include "status/metrics.h"
+#include "status/snapshot.h"
 
 /* The samples of one name, which must stand together. */
 struct family {

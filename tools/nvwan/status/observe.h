@@ -22,4 +22,8 @@ void observe_path(const struct observation *seen, size_t index, struct evidence 
 /* @index is into its jobs. False for a job that is on a path, and so judged with it. */
 bool observe_judge_job(const struct observation *seen, size_t index, struct diagnosis *diagnosis);
 
+/* Adds a record for each setting that bears on @path, one of @now's. Text shows the warnings. */
+void checkup_path(struct out *list, const struct snapshot *now, const struct path *path,
+		  const struct evidence *evidence);
+
 #endif

@@ -5,7 +5,7 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include "status/ping.h"
+#include "status/diagnosis.h"
 
 #define TRIES 3
 

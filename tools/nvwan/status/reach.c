@@ -9,8 +9,7 @@
 
 #include "connect/probe.h"
 #include "lib/units.h"
-#include "status/ping.h"
-#include "status/reach.h"
+#include "status/diagnosis.h"
 
 #define POLL_MSEC	10
 /* TCP waits at least this long before it sends again. */

@@ -28,4 +28,10 @@ const struct job_status *snapshot_attempt(const struct snapshot *snapshot,
 void snapshot_describe(struct out *out, const struct snapshot *snapshot,
 		       enum nvwan_target_state target);
 
+/* In the text format of Prometheus. */
+void metrics_print(FILE *file, const struct snapshot *snapshot, enum nvwan_target_state target);
+/* The same into a file that anybody may read, and that is replaced at once or not at all. */
+int metrics_save(const char *path, const struct snapshot *snapshot, enum nvwan_target_state target,
+		 struct error *err);
+
 #endif
