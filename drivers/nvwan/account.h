@@ -5,6 +5,7 @@
 #include <linux/in6.h>
 #include <linux/nvme.h>
 #include <linux/percpu.h>
+#include <linux/time64.h>
 #include <uapi/nvwan.h>
 
 /* Compared as bytes: what does not apply is zero, and so is all after a name's end. */

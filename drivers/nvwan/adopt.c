@@ -7,7 +7,8 @@
 
 #include "adopt.h"
 #include "conn.h"
-#include "handshake.h"
+#include "socket_owner.h"
+#include "wscale.h"
 
 /* Called under the bucket's spinlock, without the socket's lock. */
 typedef void (*visit_fn)(struct sock *sk);
@@ -70,7 +71,7 @@ static void visit_connections(visit_fn visit)
 static void adopt_listener(struct sock *sk)
 {
 	if (nvwan_socket_owner(sk) == NVWAN_OWNER_TARGET)
-		nvwan_handshake_widen(sk);
+		nvwan_wscale_enlarge_rcvbuf(sk);
 }
 
 /* It keeps the scale that it has, which is large if an earlier load saw it open. */
@@ -85,7 +86,7 @@ static void adopt_connection(struct sock *sk)
 
 static void abandon(struct sock *sk)
 {
-	nvwan_handshake_narrow(sk);
+	nvwan_wscale_restore_rcvbuf(sk);
 }
 
 void __init nvwan_adopt_sockets(void)

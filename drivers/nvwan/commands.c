@@ -10,7 +10,7 @@
 #include <trace/events/block.h>
 
 #include "commands.h"
-#include "control.h"
+#include "control_work.h"
 #include "tracepoint.h"
 
 struct counters {

@@ -5,18 +5,16 @@
 #include <net/tcp.h>
 
 #include "conn.h"
-#include "control.h"
-#include "disk.h"
-#include "handshake.h"
+#include "control_work.h"
+#include "lane_disk.h"
 #include "late_digest.h"
 #include "path.h"
+#include "socket_owner.h"
 #include "tuning.h"
 #include "wire.h"
 
 /* nvme-tcp connects all of a controller's queues before it claims the first. */
 #define CONFIRM_TIME	(120 * HZ)
-/* Below this in a sample, the round trip seen may be a delayed ACK's. */
-#define BUSY_BYTES	SZ_64K
 
 static LLIST_HEAD(offers);
 static LIST_HEAD(unconfirmed);
@@ -108,7 +106,7 @@ static bool join_path(struct nvwan_conn *conn, const struct nvwan_path_key *key)
 	path->due_us = 0;
 	list_move_tail(&conn->link, &path->conns);
 	if (key->role == NVWAN_ROLE_HOST)
-		nvwan_disks_bind(conn->queue, path);
+		nvwan_legs_bind(conn->queue, path);
 	else
 		nvwan_late_digest_guard(conn->sk);
 	return true;
@@ -168,44 +166,6 @@ bool nvwan_conns_refresh(void)
 			conn_free(conn);
 	}
 	return !list_empty(&unconfirmed);
-}
-
-/* TCP clears its counters when the driver closes the socket, which can be at any moment. */
-static u64 count_bytes(struct nvwan_conn *conn, enum nvwan_direction direction, u64 total)
-{
-	u64 moved = total - min(total, conn->bytes[direction]);
-
-	conn->bytes[direction] = total;
-	conn->load[direction] = conn->load[direction] * 7 / 8 + moved;
-	return moved;
-}
-
-/*
- * Adds the connection's news to @sample, and returns its new retransmits. The
- * socket is not locked, so as not to stall its I/O: each field stands alone.
- */
-u32 nvwan_conn_sample(struct nvwan_conn *conn, struct nvwan_sample *sample)
-{
-	const struct tcp_sock *tp = tcp_sk(conn->sk);
-	u64 sent = count_bytes(conn, NVWAN_SEND, READ_ONCE(tp->bytes_acked));
-	u64 received = count_bytes(conn, NVWAN_RECEIVE, READ_ONCE(tp->bytes_received));
-	u32 retransmits = max_t(s32, READ_ONCE(tp->total_retrans) - conn->retransmits, 0);
-	u32 out_of_order = max_t(s32, READ_ONCE(tp->rcv_ooopack) - conn->out_of_order, 0);
-	u32 unacked = max_t(s32, READ_ONCE(tp->write_seq) - READ_ONCE(tp->snd_una), 0);
-	u32 floor_us = data_race(tcp_min_rtt(tp));	/* one word */
-
-	conn->recent = conn->recent / 4 + sent + received;
-	conn->retransmits += retransmits;
-	conn->out_of_order += out_of_order;
-	sample->sent += sent;
-	sample->received += received;
-	sample->outside -= min_t(u64, sample->outside, unacked);
-	sample->loss |= retransmits || out_of_order;
-	if (floor_us != ~0U)
-		sample->rtt_floor_us = min_not_zero(sample->rtt_floor_us, floor_us);
-	if (sent && sent + received >= BUSY_BYTES)
-		sample->rtt_us = min_not_zero(sample->rtt_us, READ_ONCE(tp->rack.rtt_us));
-	return retransmits;
 }
 
 /* Nothing offers sockets any more. Puts every live one back to stock. */

@@ -5,7 +5,6 @@
 #include <linux/llist.h>
 #include <net/sock.h>
 
-#include "meter.h"
 #include "share.h"
 #include "totals.h"
 
@@ -58,7 +57,6 @@ struct nvwan_conn {
 
 void nvwan_conn_offer(struct sock *sk);
 bool nvwan_conns_refresh(void);
-u32 nvwan_conn_sample(struct nvwan_conn *conn, struct nvwan_sample *sample);
 void nvwan_conns_exit(void);
 
 #endif

@@ -2,7 +2,6 @@
 #ifndef _NVWAN_DEFAULTS_H
 #define _NVWAN_DEFAULTS_H
 
-#include <linux/sysfs.h>
 #include <linux/types.h>
 
 /* Guarded by the control lock. */
@@ -13,7 +12,6 @@ struct nvwan_defaults {
 };
 
 extern struct nvwan_defaults nvwan_defaults;
-extern const struct attribute_group nvwan_defaults_group;
 
 void nvwan_defaults_init(void);
 void nvwan_defaults_exit(void);

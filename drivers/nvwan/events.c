@@ -3,13 +3,11 @@
 #include <linux/workqueue.h>
 #include <net/net_namespace.h>
 
-#include "commands.h"
-#include "control.h"
 #include "events.h"
+#include "family.h"
+#include "in_flight.h"
+#include "lock.h"
 #include "message.h"
-#include "netlink.h"
-
-#define CENSUS_GAP_US 50000
 
 static void tick(struct work_struct *work);
 
@@ -87,22 +85,6 @@ void nvwan_events_path(struct nvwan_path *path)
 void nvwan_events_path_gone(const struct nvwan_path *path)
 {
 	send_path(path, NVWAN_CMD_PATH_DEL_NTF);
-}
-
-void nvwan_census(void)
-{
-	struct nvwan_account *account;
-	static u64 due_us;
-	u32 id;
-
-	/* Anybody may ask, and the controller must not wait for them. */
-	if (nvwan_now_us() < due_us)
-		return;
-	for (id = 1; (account = nvwan_account_by_id(id)); id++)
-		memset(account->in_flight, 0, sizeof(account->in_flight));
-	nvwan_commands_census();
-	nvwan_target_census();
-	due_us = nvwan_now_us() + CENSUS_GAP_US;
 }
 
 static void send_accounts(void)

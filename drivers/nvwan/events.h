@@ -4,11 +4,9 @@
 
 struct nvwan_path;
 
-/* These three need the control lock. */
+/* These two need the control lock. */
 void nvwan_events_path(struct nvwan_path *path);
 void nvwan_events_path_gone(const struct nvwan_path *path);
-/* Finds every account's bytes in flight. */
-void nvwan_census(void);
 
 int nvwan_events_init(void);
 void nvwan_events_exit(void);

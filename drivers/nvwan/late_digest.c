@@ -16,8 +16,8 @@
 #include <linux/srcu.h>
 #include <net/tcp.h>
 
-#include "handshake.h"
 #include "late_digest.h"
+#include "socket_owner.h"
 
 /* The wait ties up one of nvmet's workers, and a host need not have asked for keep-alives. */
 #define DIGEST_PATIENCE	(30 * HZ)

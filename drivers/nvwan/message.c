@@ -4,7 +4,7 @@
 #include <net/tcp.h>
 
 #include "address.h"
-#include "disk.h"
+#include "lane_disk.h"
 #include "message.h"
 #include "wire.h"
 

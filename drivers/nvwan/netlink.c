@@ -1,14 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The "nvwan" generic netlink family. */
 #include <linux/ctype.h>
-#include <linux/module.h>
 #include <net/genetlink.h>
 
 #include "address.h"
 #include "cc.h"
 #include "compat.h"
 #include "control.h"
-#include "events.h"
+#include "family.h"
+#include "in_flight.h"
+#include "lock.h"
 #include "message.h"
 #include "netlink.h"
 #include "path.h"
@@ -353,30 +354,12 @@ static const struct genl_ops ops[] = {
 	},
 };
 
-static const struct genl_multicast_group groups[] = {
-	[NVWAN_GROUP_PATHS] = { .name = NVWAN_MCGRP_PATHS },
-	[NVWAN_GROUP_STATS] = { .name = NVWAN_MCGRP_STATS },
-};
-
-/* NVMe has no namespaces of its own, so every network namespace sees the same state. */
-struct genl_family nvwan_family __ro_after_init = {
-	.name = NVWAN_FAMILY_NAME,
-	.version = NVWAN_FAMILY_VERSION,
-	.module = THIS_MODULE,
-	.netnsok = true,
-	.parallel_ops = true,
-	.ops = ops,
-	.n_ops = ARRAY_SIZE(ops),
-	.mcgrps = groups,
-	.n_mcgrps = ARRAY_SIZE(groups),
-};
-
 int __init nvwan_netlink_init(void)
 {
-	return genl_register_family(&nvwan_family);
+	return nvwan_family_register(ops, ARRAY_SIZE(ops));
 }
 
 void nvwan_netlink_exit(void)
 {
-	genl_unregister_family(&nvwan_family);
+	nvwan_family_unregister();
 }

@@ -3,14 +3,13 @@
 #include <linux/slab.h>
 #include <net/tcp.h>
 
+#include "clock.h"
 #include "commands.h"
-#include "control.h"
 #include "defaults.h"
-#include "disk.h"
-#include "events.h"
+#include "lane_disk.h"
 #include "path.h"
 #include "profile.h"
-#include "sysfs.h"
+#include "sysfs_path.h"
 #include "wire.h"
 #include <nvwan.h>
 
@@ -19,11 +18,6 @@
 
 /* Peers choose how many there are. Those beyond the limit stay stock. */
 #define PATHS_MAX		4096
-#define SAMPLE_MIN_US		10000U
-#define SAMPLE_MAX_US		250000U
-#define SAMPLE_STOCK_US		1000000U
-/* With no more than this in a sample, commands did not wait behind one another. */
-#define LIGHT_LOAD_BYTES	SZ_64K
 
 LIST_HEAD(nvwan_paths);
 
@@ -66,60 +60,11 @@ struct nvwan_path *nvwan_path_find_or_add(const struct nvwan_path_key *key)
 	return NULL;
 }
 
-void nvwan_paths_prune(void)
+/* Frees @path. */
+void nvwan_path_remove(struct nvwan_path *path)
 {
-	struct nvwan_path *path, *next;
-
-	list_for_each_entry_safe(path, next, &nvwan_paths, link) {
-		if (list_empty(&path->conns) && list_empty(&path->legs)) {
-			nvwan_events_path_gone(path);
-			list_del(&path->link);
-			nvwan_sysfs_del_path(path);
-		}
-	}
-}
-
-static void sample_sockets(struct nvwan_path *path, u64 now_us)
-{
-	struct nvwan_sample sample = { .outside = path->window.bytes };
-	struct nvwan_conn *conn;
-
-	list_for_each_entry(conn, &path->conns, link)
-		path->retransmits += nvwan_conn_sample(conn, &sample);
-	nvwan_meter_update(&path->meter, now_us, &sample);
-
-	/* Unlike the meter's figure, TCP's minimum is not raised by a busy LAN's queues. */
-	path->distance_us = sample.rtt_floor_us ?: path->distance_us;
-}
-
-static void sample_commands(struct nvwan_path *path, u64 now_us)
-{
-	struct nvwan_sample sample = { .outside = path->window.bytes };
-	struct nvwan_leg *leg;
-
-	list_for_each_entry(leg, &path->legs, in_path)
-		nvwan_commands_sample(leg->commands, &sample);
-	sample.rtt_queued = sample.sent + sample.received > LIGHT_LOAD_BYTES;
-	sample.window_small = path->window.small;
-	nvwan_meter_update(&path->meter, now_us, &sample);
-	path->distance_us = path->meter.rtt.us;
-}
-
-/* Takes a sample if one is due: once a round trip on a tuned path. */
-void nvwan_path_sample(struct nvwan_path *path, u64 now_us)
-{
-	if (now_us < path->due_us && path->distance_us)
-		return;
-
-	if (path->key.transport == NVWAN_TRANSPORT_TCP)
-		sample_sockets(path, now_us);
-	else
-		sample_commands(path, now_us);
-
-	if (path->distance_us > nvwan_defaults.lan_rtt_us || path->window.mode == NVWAN_MODE_WAN)
-		path->due_us = now_us + clamp(path->meter.rtt.us, SAMPLE_MIN_US, SAMPLE_MAX_US);
-	else
-		path->due_us = now_us + SAMPLE_STOCK_US;
+	list_del(&path->link);
+	nvwan_sysfs_del_path(path);
 }
 
 /* Brings the path's totals up to date. */
@@ -207,5 +152,4 @@ void nvwan_path_publish(struct nvwan_path *path)
 	spin_lock(&path->status_lock);
 	path->status = status;
 	spin_unlock(&path->status_lock);
-	nvwan_events_path(path);
 }

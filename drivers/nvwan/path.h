@@ -61,10 +61,9 @@ extern struct list_head nvwan_paths;
 #define nvwan_for_each_path(path) list_for_each_entry(path, &nvwan_paths, link)
 
 struct nvwan_path *nvwan_path_find_or_add(const struct nvwan_path_key *key);
-void nvwan_path_sample(struct nvwan_path *path, u64 now_us);
+void nvwan_path_remove(struct nvwan_path *path);
 void nvwan_path_tally(struct nvwan_path *path);
 void nvwan_path_decide(struct nvwan_path *path);
 void nvwan_path_publish(struct nvwan_path *path);
-void nvwan_paths_prune(void);
 
 #endif

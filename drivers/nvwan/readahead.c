@@ -11,6 +11,7 @@
 #include <trace/events/block.h>
 #include <trace/events/mmap.h>
 
+#include "lane_disk.h"
 #include "path.h"
 #include "profile.h"
 #include "readahead.h"

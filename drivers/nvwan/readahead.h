@@ -2,7 +2,7 @@
 #ifndef _NVWAN_READAHEAD_H
 #define _NVWAN_READAHEAD_H
 
-#include "disk.h"
+#include "namespace.h"
 
 bool nvwan_readahead_apply(void);
 void nvwan_readahead_restore(struct nvwan_namespace *namespace);

@@ -4,12 +4,8 @@
 
 #include <linux/sysfs.h>
 
-struct nvwan_path;
-
 extern const struct attribute_group nvwan_host_group, nvwan_target_group;
-
-int nvwan_sysfs_add_path(struct nvwan_path *path);
-void nvwan_sysfs_del_path(struct nvwan_path *path);
+extern const struct attribute_group nvwan_defaults_group;
 
 int nvwan_sysfs_init(void);
 void nvwan_sysfs_exit(void);

@@ -6,6 +6,7 @@
  */
 #include <linux/blk-mq.h>
 
+#include "lane_disk.h"
 #include "path.h"
 #include "timeout.h"
 

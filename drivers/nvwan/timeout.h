@@ -2,7 +2,7 @@
 #ifndef _NVWAN_TIMEOUT_H
 #define _NVWAN_TIMEOUT_H
 
-#include "disk.h"
+struct nvwan_leg;
 
 /* Both need the control lock. */
 void nvwan_timeouts_apply(void);

@@ -1,0 +1,25 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Adds up each account's bytes in flight on demand, so that I/O needs no shared counter. */
+#include "account.h"
+#include "clock.h"
+#include "commands.h"
+#include "in_flight.h"
+#include "target.h"
+
+#define CENSUS_GAP_US 50000
+
+void nvwan_census(void)
+{
+	struct nvwan_account *account;
+	static u64 due_us;
+	u32 id;
+
+	/* Anybody may ask, and the controller must not wait for them. */
+	if (nvwan_now_us() < due_us)
+		return;
+	for (id = 1; (account = nvwan_account_by_id(id)); id++)
+		memset(account->in_flight, 0, sizeof(account->in_flight));
+	nvwan_commands_census();
+	nvwan_target_census();
+	due_us = nvwan_now_us() + CENSUS_GAP_US;
+}
