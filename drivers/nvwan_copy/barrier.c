@@ -6,10 +6,11 @@
  */
 #include <linux/slab.h>
 
+#include "uapi/nvwan_copy.h"
 #include "barrier.h"
+#include "family.h"
 #include "flush.h"
 #include "genl_later.h"
-#include "netlink.h"
 
 struct copy_barrier {
 	struct genl_later later;

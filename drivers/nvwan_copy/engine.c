@@ -11,6 +11,7 @@
 #include "nvwan.h"
 #include "block.h"
 #include "engine.h"
+#include "engine_work.h"
 #include "pair.h"
 #include "scatter.h"
 #include "wait.h"
@@ -31,12 +32,6 @@ struct engine_gate {
 	struct list_head link;
 	u64 key;
 };
-
-static void engine_run(struct work_struct *work);
-
-static struct workqueue_struct *engine_wq;
-static DECLARE_DELAYED_WORK(engine_work, engine_run);
-static LLIST_HEAD(completed);
 
 /* All under copy_lock. */
 static LIST_HEAD(pairs);
@@ -352,7 +347,7 @@ static void pair_tend(struct copy_pair *pair)
 
 static void engine_run(struct work_struct *work)
 {
-	struct llist_node *batch = llist_reverse_order(llist_del_all(&completed));
+	struct llist_node *batch = copy_engine_work_take_completed();
 	struct copy_block *block, *next;
 	struct copy_pair *pair, *later;
 	u64 now, wait;
@@ -374,24 +369,9 @@ static void engine_run(struct work_struct *work)
 		copy_pool_trim(list_empty(&pairs));
 		trim_due_ns = now + TRIM_NS;
 	}
-	/* Does nothing if a kick came in meanwhile. */
 	if (!list_empty(&pairs))
-		queue_delayed_work(engine_wq, &engine_work, nsecs_to_jiffies(wait) + 1);
+		copy_engine_work_schedule(wait);
 	mutex_unlock(&copy_lock);
-}
-
-void copy_engine_kick(void)
-{
-	mod_delayed_work(engine_wq, &engine_work, 0);
-}
-
-void copy_engine_complete(struct copy_block *block)
-{
-	/* The job can end once the block is listed; unloading waits for this. */
-	rcu_read_lock();
-	if (llist_add(&block->handoff, &completed))
-		copy_engine_kick();
-	rcu_read_unlock();
 }
 
 void copy_engine_add(struct copy_pair *pair)
@@ -413,15 +393,10 @@ void copy_engine_add(struct copy_pair *pair)
 
 int copy_engine_init(void)
 {
-	engine_wq = alloc_workqueue("nvwan_copy", WQ_UNBOUND | WQ_HIGHPRI, 0);
-	return engine_wq ? 0 : -ENOMEM;
+	return copy_engine_work_init(engine_run);
 }
 
 void copy_engine_exit(void)
 {
-	synchronize_rcu();
-	/* A completion in a task can be preempted on its way out of this module. */
-	synchronize_rcu_tasks();
-	cancel_delayed_work_sync(&engine_work);
-	destroy_workqueue(engine_wq);
+	copy_engine_work_exit();
 }

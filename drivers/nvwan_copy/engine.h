@@ -4,16 +4,11 @@
 #define _NVWAN_COPY_ENGINE_H
 
 #include "job.h"
-#include "pool.h"
 
 int copy_engine_init(void);
 void copy_engine_exit(void);
 
 /* Moves the pair's blocks, then calls copy_pair_drained(). Needs copy_lock. */
 void copy_engine_add(struct copy_pair *pair);
-
-/* Any context. */
-void copy_engine_kick(void);
-void copy_engine_complete(struct copy_block *block);
 
 #endif

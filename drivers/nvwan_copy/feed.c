@@ -4,8 +4,9 @@
 #include <linux/notifier.h>
 #include <linux/pagemap.h>
 
+#include "family.h"
 #include "feed.h"
-#include "netlink.h"
+#include "job_table.h"
 #include "scatter.h"
 #include "side.h"
 
@@ -242,22 +243,6 @@ int copy_seal_doit(struct sk_buff *skb, struct genl_info *info)
 		copy_scatter_seal(pair);
 	mutex_unlock(&copy_lock);
 	return PTR_ERR_OR_ZERO(pair);
-}
-
-void copy_feed_notify(const struct copy_job *job)
-{
-	struct sk_buff *skb = genlmsg_new(nla_total_size(sizeof(u32)), GFP_NOIO);
-	void *header;
-
-	if (!skb)
-		return;
-	header = genlmsg_put(skb, 0, 0, &copy_family, 0, NVWAN_COPY_CMD_BATCH_NTF);
-	if (!header || nla_put_u32(skb, NVWAN_COPY_A_JOB_ID, job->id)) {
-		nlmsg_free(skb);
-		return;
-	}
-	genlmsg_end(skb, header);
-	genlmsg_multicast_netns(&copy_family, job->net, skb, 0, COPY_GROUP_BATCHES, GFP_NOIO);
 }
 
 /* Without its feeder a job would hold its files, and the module, for ever. */

@@ -5,14 +5,9 @@
 
 #include <net/genetlink.h>
 
-#include "job.h"
-
 int copy_feed_doit(struct sk_buff *skb, struct genl_info *info);
 int copy_reap_doit(struct sk_buff *skb, struct genl_info *info);
 int copy_seal_doit(struct sk_buff *skb, struct genl_info *info);
-
-/* Needs copy_lock. Best effort, as copy_netlink_notify() is. */
-void copy_feed_notify(const struct copy_job *job);
 
 int copy_feed_init(void);
 void copy_feed_exit(void);

@@ -7,7 +7,7 @@
 #include <linux/falloc.h>
 #include <linux/sizes.h>
 
-#include "engine.h"
+#include "engine_work.h"
 #include "holes.h"
 #include "side.h"
 

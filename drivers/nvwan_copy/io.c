@@ -5,7 +5,7 @@
 #include <linux/uio.h>
 
 #include "buffered.h"
-#include "engine.h"
+#include "engine_work.h"
 #include "io.h"
 #include "scatter.h"
 

@@ -4,20 +4,14 @@
 #define _NVWAN_COPY_JOB_H
 
 #include <linux/fs.h>
-#include <linux/mutex.h>
 #include <linux/netlink.h>
 #include <linux/workqueue.h>
 
 #include "uapi/nvwan_copy.h"
 #include "flush.h"
 #include "gate.h"
+#include "lock.h"
 #include "ranges.h"
-
-/*
- * Guards the job table, the engine and the pool. It is never held across I/O,
- * so a dead peer cannot hold up a netlink request or another job.
- */
-extern struct mutex copy_lock;
 
 struct copy_side {
 	struct copy_pair *pair;
@@ -172,20 +166,13 @@ static inline bool copy_pair_may_issue(const struct copy_pair *pair)
 	return !copy_pair_is_halted(pair) && !pair->job->paused;
 }
 
-int copy_jobs_init(void);
-void copy_jobs_exit(void);
-
-struct copy_job *copy_job_new(u32 nr_pairs, struct net *net);
-void copy_job_discard(struct copy_job *job);
-
-/* These need copy_lock. */
-int copy_job_start(struct copy_job *job, struct netlink_ext_ack *extack);
-struct copy_job *copy_job_find(u32 id);
-struct copy_job *copy_job_find_from(unsigned long *id);
+/* These functions need copy_lock. */
+void copy_tally_end(struct copy_tally *tally, enum nvwan_copy_state state);
 void copy_job_cancel(struct copy_job *job);
 void copy_job_pause(struct copy_job *job, bool paused);
-void copy_job_forget(struct copy_job *job);
-void copy_tally_end(struct copy_tally *tally, enum nvwan_copy_state state);
 void copy_job_pair_finished(struct copy_job *job);
+
+int copy_retire_queue_init(void);
+void copy_retire_queue_exit(void);
 
 #endif

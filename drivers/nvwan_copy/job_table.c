@@ -6,18 +6,12 @@
 #include <linux/xarray.h>
 #include <net/net_namespace.h>
 
-#include "engine.h"
-#include "job.h"
-#include "netlink.h"
-#include "pair.h"
+#include "events.h"
+#include "job_table.h"
+#include "phases.h"
 #include "scatter.h"
 #include "side.h"
 #include "watch.h"
-
-/* Innermost: nothing else of ours is locked under it. */
-DEFINE_MUTEX(copy_lock);
-
-static struct workqueue_struct *retire_wq;
 
 /* All under copy_lock. */
 static DEFINE_XARRAY_ALLOC1(jobs);
@@ -49,15 +43,6 @@ static void job_keep_result(struct copy_job *job)
 		copy_job_forget(list_first_entry(&results, struct copy_job, result_link));
 }
 
-/* The first outcome stands. */
-void copy_tally_end(struct copy_tally *tally, enum nvwan_copy_state state)
-{
-	if (tally->state != NVWAN_COPY_STATE_RUNNING)
-		return;
-	tally->state = state;
-	tally->end_ns = ktime_get_ns();
-}
-
 /*
  * The files are put before the end is announced. The caller's own close is
  * then the last one, and its claim on a device ends with that close.
@@ -82,7 +67,7 @@ static void job_retire(struct work_struct *work)
 	/* Unloading flushes this work, so the code outlives the reference. */
 	module_put(THIS_MODULE);
 	if (job->id) {
-		copy_netlink_notify(job);
+		copy_events_job(job);
 		job_keep_result(job);
 	} else {
 		kvfree(job);
@@ -115,7 +100,7 @@ struct copy_job *copy_job_new(u32 nr_pairs, struct net *net)
 		return NULL;
 	}
 	for (i = 0; i < nr_pairs; i++)
-		copy_pair_init(&job->pairs[i], job);
+		copy_phases_init(&job->pairs[i], job);
 	return job;
 }
 
@@ -189,15 +174,9 @@ int copy_job_start(struct copy_job *job, struct netlink_ext_ack *extack)
 	copy_cap_set(&job->caps[READ], job->max_rate, job->start_ns);
 	copy_cap_set(&job->caps[WRITE], job->max_rate, job->start_ns);
 	for (i = 0; i < job->nr_pairs; i++)
-		copy_pair_start(&job->pairs[i]);
-	copy_netlink_notify(job);
+		copy_phases_start(&job->pairs[i]);
+	copy_events_job(job);
 	return 0;
-}
-
-void copy_job_pair_finished(struct copy_job *job)
-{
-	if (!--job->nr_unfinished)
-		queue_work(retire_wq, &job->retire);
 }
 
 struct copy_job *copy_job_find(u32 id)
@@ -209,34 +188,6 @@ struct copy_job *copy_job_find(u32 id)
 struct copy_job *copy_job_find_from(unsigned long *id)
 {
 	return xa_find(&jobs, id, ULONG_MAX, XA_PRESENT);
-}
-
-/* A job whose pairs have all finished keeps its own outcome. */
-void copy_job_cancel(struct copy_job *job)
-{
-	u32 i;
-
-	if (job->tally.state != NVWAN_COPY_STATE_RUNNING || !job->nr_unfinished)
-		return;
-	copy_tally_end(&job->tally, NVWAN_COPY_STATE_CANCELLED);
-	for (i = 0; i < job->nr_pairs; i++) {
-		copy_tally_end(&job->tallies[i], NVWAN_COPY_STATE_CANCELLED);
-		WRITE_ONCE(job->pairs[i].stopped, true);
-	}
-	copy_engine_kick();
-	copy_netlink_notify(job);
-}
-
-void copy_job_pause(struct copy_job *job, bool paused)
-{
-	if (job->tally.state != NVWAN_COPY_STATE_RUNNING || job->paused == paused)
-		return;
-	job->paused = paused;
-	/* With I/O outstanding, the time in the pause was a wait too. */
-	if (!job->in_flight)
-		job->progress_ns = ktime_get_ns();
-	copy_engine_kick();
-	copy_netlink_notify(job);
 }
 
 /* For a job that is not running. One that still drains frees itself later. */
@@ -253,15 +204,14 @@ void copy_job_forget(struct copy_job *job)
 
 int copy_jobs_init(void)
 {
-	retire_wq = alloc_workqueue("nvwan_copy_retire", WQ_UNBOUND, 0);
-	return retire_wq ? 0 : -ENOMEM;
+	return copy_retire_queue_init();
 }
 
 void copy_jobs_exit(void)
 {
 	struct copy_job *job, *next;
 
-	destroy_workqueue(retire_wq);
+	copy_retire_queue_exit();
 	list_for_each_entry_safe(job, next, &results, result_link)
 		copy_job_forget(job);
 	xa_destroy(&jobs);

@@ -5,7 +5,9 @@
 #include "barrier.h"
 #include "engine.h"
 #include "feed.h"
+#include "job_table.h"
 #include "netlink.h"
+#include "pool.h"
 #include "watch.h"
 
 static int __init nvwan_copy_init(void)

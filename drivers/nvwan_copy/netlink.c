@@ -1,20 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The generic netlink family. */
-#include <linux/cred.h>
-#include <linux/module.h>
 #include <net/genetlink.h>
 
 #include "uapi/nvwan.h"
 #include "barrier.h"
+#include "family.h"
 #include "feed.h"
+#include "job_table.h"
+#include "message.h"
 #include "netlink.h"
 #include "scatter.h"
 #include "side.h"
-
-/* Room for every attribute of a job, each as a padded u64. */
-#define JOB_MESSAGE_SIZE (NVWAN_COPY_A_JOB_MAX * nla_total_size_64bit(sizeof(u64)))
-/* Likewise for a pair's report: a state, its counts, doubts, a time and a failure. */
-#define REPORT_SIZE nla_total_size((COPY_COUNTS + 6) * nla_total_size_64bit(sizeof(u64)))
 
 #define NAMESPACES_POLICY { .type = NLA_BINARY, .len = NVWAN_COPY_NAMESPACES_MAX * sizeof(u32) }
 
@@ -61,109 +57,6 @@ static const struct nla_policy barrier_policy[] = {
 	[NVWAN_COPY_A_JOB_NAMESPACES] = NAMESPACES_POLICY,
 	[NVWAN_COPY_A_JOB_SINCE] = { .type = NLA_U64 },
 };
-
-static int put_u64(struct sk_buff *skb, int type, u64 value)
-{
-	return nla_put_u64_64bit(skb, type, value, NVWAN_COPY_A_JOB_PAD);
-}
-
-static bool put_failure(struct sk_buff *skb, const struct copy_failure *failure)
-{
-	return nla_put_u32(skb, NVWAN_COPY_A_JOB_ERROR, -failure->error) ||
-	       nla_put_u32(skb, NVWAN_COPY_A_JOB_ERROR_STEP, failure->step) ||
-	       put_u64(skb, NVWAN_COPY_A_JOB_ERROR_OFFSET, failure->offset);
-}
-
-static bool put_tally(struct sk_buff *skb, const struct copy_tally *tally, u64 start_ns)
-{
-	static const u8 types[COPY_COUNTS] = {
-		[COPY_TOTAL] = NVWAN_COPY_A_JOB_TOTAL,
-		[COPY_READ] = NVWAN_COPY_A_JOB_READ,
-		[COPY_WRITTEN] = NVWAN_COPY_A_JOB_WRITTEN,
-		[COPY_FLUSHED] = NVWAN_COPY_A_JOB_FLUSHED,
-		[COPY_REWRITTEN] = NVWAN_COPY_A_JOB_REWRITTEN,
-		[COPY_RESUMED] = NVWAN_COPY_A_JOB_RESUMED,
-		[COPY_HOLES] = NVWAN_COPY_A_JOB_HOLES,
-		[COPY_VERIFIED] = NVWAN_COPY_A_JOB_VERIFIED,
-		[COPY_REPAIRED] = NVWAN_COPY_A_JOB_REPAIRED,
-		[COPY_DIFFERING] = NVWAN_COPY_A_JOB_DIFFERING,
-	};
-	u64 end_ns = tally->state == NVWAN_COPY_STATE_RUNNING ? ktime_get_ns() : tally->end_ns;
-	int i;
-
-	for (i = 0; i < COPY_COUNTS; i++)
-		if (put_u64(skb, types[i], tally->bytes[i]))
-			return true;
-	return nla_put_u32(skb, NVWAN_COPY_A_JOB_STATE, tally->state) ||
-	       nla_put_u32(skb, NVWAN_COPY_A_JOB_DOUBTS, tally->doubts) ||
-	       put_u64(skb, NVWAN_COPY_A_JOB_ELAPSED, (end_ns - start_ns) / NSEC_PER_USEC) ||
-	       (tally->failure.error && put_failure(skb, &tally->failure));
-}
-
-static bool put_reports(struct sk_buff *skb, const struct copy_job *job)
-{
-	u32 i;
-
-	for (i = 0; i < job->nr_pairs; i++) {
-		struct nlattr *nest = nla_nest_start(skb, NVWAN_COPY_A_JOB_REPORT);
-
-		if (!nest || put_tally(skb, &job->tallies[i], job->start_ns))
-			return true;
-		nla_nest_end(skb, nest);
-	}
-	return false;
-}
-
-static bool put_waits(struct sk_buff *skb, const struct copy_job *job)
-{
-	int i;
-
-	for (i = 0; i < COPY_WAITS; i++)
-		if (put_u64(skb, NVWAN_COPY_A_JOB_BY_SOURCE + i, job->waited_ns[i] / NSEC_PER_USEC))
-			return true;
-	return false;
-}
-
-static int put_job(struct sk_buff *skb, const struct copy_job *job, u32 portid, u32 seq,
-		   int flags, u8 cmd, bool reports)
-{
-	bool running = job->tally.state == NVWAN_COPY_STATE_RUNNING;
-	u64 idle_us = (ktime_get_ns() - job->progress_ns) / NSEC_PER_USEC;
-	void *header = genlmsg_put(skb, portid, seq, &copy_family, flags, cmd);
-
-	if (!header)
-		return -EMSGSIZE;
-	if (nla_put_u32(skb, NVWAN_COPY_A_JOB_ID, job->id) ||
-	    (!running && job->pairs && nla_put_flag(skb, NVWAN_COPY_A_JOB_DRAINING)) ||
-	    (running && job->paused && nla_put_flag(skb, NVWAN_COPY_A_JOB_PAUSED)) ||
-	    (running && put_u64(skb, NVWAN_COPY_A_JOB_IDLE, idle_us)) ||
-	    nla_put_u32(skb, NVWAN_COPY_A_JOB_UID, from_kuid_munged(current_user_ns(), job->uid)) ||
-	    nla_put_u32(skb, NVWAN_COPY_A_JOB_PAIRS, job->nr_pairs) ||
-	    put_u64(skb, NVWAN_COPY_A_JOB_IN_FLIGHT, job->in_flight) ||
-	    (job->max_rate && put_u64(skb, NVWAN_COPY_A_JOB_MAX_RATE, job->max_rate)) ||
-	    put_u64(skb, NVWAN_COPY_A_JOB_STARTED, job->start_real_ns / NSEC_PER_USEC) ||
-	    put_tally(skb, &job->tally, job->start_ns) || put_waits(skb, job) ||
-	    (job->tally.failure.error &&
-	     nla_put_u32(skb, NVWAN_COPY_A_JOB_ERROR_PAIR, job->failed_pair)) ||
-	    (reports && put_reports(skb, job))) {
-		genlmsg_cancel(skb, header);
-		return -EMSGSIZE;
-	}
-	genlmsg_end(skb, header);
-	return 0;
-}
-
-void copy_netlink_notify(const struct copy_job *job)
-{
-	struct sk_buff *skb = genlmsg_new(JOB_MESSAGE_SIZE, GFP_NOIO);
-
-	if (!skb)
-		return;
-	if (put_job(skb, job, 0, 0, 0, NVWAN_COPY_CMD_JOB_NTF, false))
-		nlmsg_free(skb);
-	else
-		genlmsg_multicast_netns(&copy_family, job->net, skb, 0, COPY_GROUP_JOBS, GFP_NOIO);
-}
 
 static u64 get_u64_or_0(const struct nlattr *attr)
 {
@@ -349,7 +242,8 @@ static struct copy_job *parse_job(struct genl_info *info)
 static int put_reply(struct sk_buff *reply, const struct copy_job *job, struct genl_info *info,
 		     bool reports)
 {
-	return put_job(reply, job, info->snd_portid, info->snd_seq, 0, info->genlhdr->cmd, reports);
+	return copy_put_job(reply, job, info->snd_portid, info->snd_seq, 0, info->genlhdr->cmd,
+			    reports);
 }
 
 static int send_reply(struct sk_buff *reply, struct genl_info *info, int err)
@@ -362,7 +256,7 @@ static int send_reply(struct sk_buff *reply, struct genl_info *info, int err)
 
 static int job_start_doit(struct sk_buff *skb, struct genl_info *info)
 {
-	struct sk_buff *reply = genlmsg_new(JOB_MESSAGE_SIZE, GFP_KERNEL);
+	struct sk_buff *reply = genlmsg_new(copy_job_message_size(0), GFP_KERNEL);
 	struct copy_job *job;
 	int err, refusal;
 
@@ -397,7 +291,7 @@ static int job_act(struct sk_buff **reply, struct genl_info *info)
 		GENL_SET_ERR_MSG(info, "the job is still running");
 		return -EBUSY;
 	}
-	*reply = genlmsg_new(JOB_MESSAGE_SIZE + reports * job->nr_pairs * REPORT_SIZE, GFP_NOIO);
+	*reply = genlmsg_new(copy_job_message_size(reports ? job->nr_pairs : 0), GFP_NOIO);
 	if (!*reply)
 		return -ENOMEM;
 
@@ -435,8 +329,8 @@ static int job_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb)
 
 	mutex_lock(&copy_lock);
 	while ((job = copy_job_find_from(&id)) &&
-	       !put_job(skb, job, NETLINK_CB(cb->skb).portid, cb->nlh->nlmsg_seq, NLM_F_MULTI,
-			NVWAN_COPY_CMD_JOB_GET, false))
+	       !copy_put_job(skb, job, NETLINK_CB(cb->skb).portid, cb->nlh->nlmsg_seq, NLM_F_MULTI,
+			     NVWAN_COPY_CMD_JOB_GET, false))
 		id++;
 	mutex_unlock(&copy_lock);
 
@@ -471,29 +365,12 @@ static const struct genl_ops ops[] = {
 	ADMIN_OP(BARRIER, copy_barrier_doit, barrier),
 };
 
-static const struct genl_multicast_group groups[] = {
-	[COPY_GROUP_JOBS] = { .name = NVWAN_COPY_MCGRP_JOBS },
-	[COPY_GROUP_BATCHES] = { .name = NVWAN_COPY_MCGRP_BATCHES },
-};
-
-struct genl_family copy_family __ro_after_init = {
-	.name = NVWAN_COPY_FAMILY_NAME,
-	.version = NVWAN_COPY_FAMILY_VERSION,
-	.module = THIS_MODULE,
-	.netnsok = true,
-	.parallel_ops = true,
-	.ops = ops,
-	.n_ops = ARRAY_SIZE(ops),
-	.mcgrps = groups,
-	.n_mcgrps = ARRAY_SIZE(groups),
-};
-
 int __init copy_netlink_init(void)
 {
-	return genl_register_family(&copy_family);
+	return copy_family_register(ops, ARRAY_SIZE(ops));
 }
 
 void copy_netlink_exit(void)
 {
-	genl_unregister_family(&copy_family);
+	copy_family_unregister();
 }

@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A pair's way through its phases, and its mark. */
 #include <linux/cred.h>
-#include <linux/moduleparam.h>
 
 #include "engine.h"
+#include "engine_work.h"
+#include "events.h"
 #include "flush.h"
 #include "holes.h"
-#include "netlink.h"
 #include "pair.h"
+#include "phases.h"
 #include "side.h"
 #include "steps.h"
 
@@ -15,26 +16,6 @@
 #define PASSES_MAX	8
 /* Returns to one mark, after which the target is taken to be of no use. */
 #define REWINDS_MAX	16
-
-static unsigned int flush_interval_ms = 30 * MSEC_PER_SEC;
-module_param(flush_interval_ms, uint, 0644);
-MODULE_PARM_DESC(flush_interval_ms, "Time between flushes, unless a job has its own");
-
-/* Stops this pair alone: the job's others run to their own end. */
-void copy_pair_fail(struct copy_pair *pair, enum nvwan_copy_step step, u64 offset, int error)
-{
-	struct copy_job *job = pair->job;
-
-	if (pair->stopped)
-		return;
-	WRITE_ONCE(pair->stopped, true);
-	pair->tally->failure = (struct copy_failure){ error, step, offset };
-	copy_tally_end(pair->tally, NVWAN_COPY_STATE_FAILED);
-	if (!job->tally.failure.error) {
-		job->tally.failure = pair->tally->failure;
-		job->failed_pair = pair - job->pairs;
-	}
-}
 
 /*
  * One step that may block on I/O. It is skipped once the pair has stopped, and
@@ -68,15 +49,6 @@ static void pair_drop_caches(struct copy_pair *pair)
 	pair_step(&pair->dst, NVWAN_COPY_STEP_FLUSH, copy_step_drop_cache);
 }
 
-/* Flushes come sooner after each return to the mark, so that one fits between resets. */
-static void pair_schedule_mark(struct copy_pair *pair)
-{
-	u64 interval = pair->job->flush_interval_ns ?:
-		       (u64)READ_ONCE(flush_interval_ms) * NSEC_PER_MSEC;
-
-	pair->mark_due_ns = ktime_get_ns() + (interval >> pair->rewinds);
-}
-
 static void pair_fail_continuity(struct copy_pair *pair, u64 offset)
 {
 	copy_pair_fail(pair, NVWAN_COPY_STEP_CONTINUITY, pair->dst.start + offset, -ECONNRESET);
@@ -101,39 +73,6 @@ static void pair_settle(struct copy_pair *pair, u64 offset, int verdict)
 		pair_fail_continuity(pair, flushed);
 }
 
-/* A file system or a thin volume has writes of its own, so its target must last throughout. */
-static void pair_renew_trust(struct copy_pair *pair)
-{
-	if (pair->repeatable)
-		copy_targets_reset(&pair->targets);
-}
-
-/* Leaves all from the mark on to be moved. */
-static void pair_plan_move(struct copy_pair *pair)
-{
-	u64 flushed = pair->tally->bytes[COPY_FLUSHED];
-
-	pair->todo.count = 0;
-	pair->scanned = pair->sparse ? flushed : pair->length;
-	copy_ranges_add(&pair->todo, flushed, pair->scanned);
-	pair_renew_trust(pair);
-	pair_schedule_mark(pair);
-}
-
-/* For a pair that holds no block, and has no flush or scan under way. */
-void copy_pair_rewind(struct copy_pair *pair)
-{
-	const u64 *bytes = pair->tally->bytes;
-	u64 lost = bytes[COPY_WRITTEN] - bytes[COPY_FLUSHED];
-
-	copy_pair_count(pair, COPY_READ, bytes[COPY_FLUSHED] - bytes[COPY_READ]);
-	copy_pair_count(pair, COPY_WRITTEN, -lost);
-	copy_pair_count(pair, COPY_REWRITTEN, lost);
-	pair->rewinding = false;
-	pair->rewinds++;
-	pair_plan_move(pair);
-}
-
 static void pair_mark(struct work_struct *work)
 {
 	struct copy_pair *pair = container_of(work, struct copy_pair, mark);
@@ -144,18 +83,9 @@ static void pair_mark(struct work_struct *work)
 	pair->marking = false;
 	/* Its supervisor has a checkpoint to write. */
 	if (!verdict && pair->job->id)
-		copy_netlink_notify(pair->job);
+		copy_events_job(pair->job);
 	copy_engine_kick();
 	mutex_unlock(&copy_lock);
-}
-
-/* Flushes while the writes go on. All before @offset must be written. */
-void copy_pair_mark(struct copy_pair *pair, u64 offset)
-{
-	pair->marking = true;
-	pair->mark_offset = offset;
-	pair_schedule_mark(pair);
-	queue_work(pair->job->wq, &pair->mark);
 }
 
 static void pair_scan(struct work_struct *work)
@@ -170,19 +100,13 @@ static void pair_scan(struct work_struct *work)
 	mutex_unlock(&copy_lock);
 }
 
-void copy_pair_scan(struct copy_pair *pair)
-{
-	pair->scanning = true;
-	queue_work(pair->job->wq, &pair->scan);
-}
-
 static void pair_begin_move(struct copy_pair *pair)
 {
 	pair->phase = COPY_PHASE_MOVE;
 	pair_step(&pair->dst, NVWAN_COPY_STEP_ALLOCATE, copy_step_allocate);
 
 	mutex_lock(&copy_lock);
-	pair_plan_move(pair);
+	copy_pair_plan_move(pair);
 	copy_engine_add(pair);
 	mutex_unlock(&copy_lock);
 }
@@ -228,7 +152,7 @@ static void pair_verify_or_end(struct copy_pair *pair)
 		copy_pair_count(pair, COPY_VERIFIED,
 				pair->verify_length - copy_ranges_size(&pair->todo) -
 				pair->tally->bytes[COPY_VERIFIED]);
-		pair_renew_trust(pair);
+		copy_pair_renew_trust(pair);
 		copy_engine_add(pair);
 	} else {
 		/* A pair that stopped has its outcome already. */
@@ -308,7 +232,7 @@ static void pair_finish(struct work_struct *work)
 	}
 }
 
-void copy_pair_init(struct copy_pair *pair, struct copy_job *job)
+void copy_phases_init(struct copy_pair *pair, struct copy_job *job)
 {
 	pair->job = job;
 	pair->tally = &job->tallies[pair - job->pairs];
@@ -325,15 +249,9 @@ void copy_pair_init(struct copy_pair *pair, struct copy_job *job)
 	INIT_WORK(&pair->finish, pair_finish);
 }
 
-void copy_pair_start(struct copy_pair *pair)
+void copy_phases_start(struct copy_pair *pair)
 {
 	if (!pair->repeatable)
 		copy_targets_write(&pair->targets, ktime_get_ns());
 	queue_work(pair->job->wq, &pair->prepare);
-}
-
-/* A flush covers only completed writes, so it waits for this call. */
-void copy_pair_drained(struct copy_pair *pair)
-{
-	queue_work(pair->job->wq, &pair->finish);
 }

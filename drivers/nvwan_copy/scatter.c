@@ -4,8 +4,8 @@
 #include <linux/slab.h>
 
 #include "buffered.h"
-#include "engine.h"
-#include "feed.h"
+#include "engine_work.h"
+#include "events.h"
 #include "scatter.h"
 
 struct copy_scatter *copy_scatter_new(u32 portid)
@@ -137,6 +137,6 @@ void copy_scatter_release(struct copy_pair *pair, struct copy_block *block)
 	if (--batch->blocks || !batch->issued)
 		return;
 	if (list_empty(&pair->scatter->ended))
-		copy_feed_notify(pair->job);
+		copy_events_batch(pair->job);
 	list_move_tail(&batch->link, &pair->scatter->ended);
 }

@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Changes the state of a job that has started. */
+#include "engine_work.h"
+#include "events.h"
+#include "job.h"
+
+static struct workqueue_struct *retire_wq;
+
+/* The first outcome stands. */
+void copy_tally_end(struct copy_tally *tally, enum nvwan_copy_state state)
+{
+	if (tally->state != NVWAN_COPY_STATE_RUNNING)
+		return;
+	tally->state = state;
+	tally->end_ns = ktime_get_ns();
+}
+
+/* A job whose pairs have all finished keeps its own outcome. */
+void copy_job_cancel(struct copy_job *job)
+{
+	u32 i;
+
+	if (job->tally.state != NVWAN_COPY_STATE_RUNNING || !job->nr_unfinished)
+		return;
+	copy_tally_end(&job->tally, NVWAN_COPY_STATE_CANCELLED);
+	for (i = 0; i < job->nr_pairs; i++) {
+		copy_tally_end(&job->tallies[i], NVWAN_COPY_STATE_CANCELLED);
+		WRITE_ONCE(job->pairs[i].stopped, true);
+	}
+	copy_engine_kick();
+	copy_events_job(job);
+}
+
+void copy_job_pause(struct copy_job *job, bool paused)
+{
+	if (job->tally.state != NVWAN_COPY_STATE_RUNNING || job->paused == paused)
+		return;
+	job->paused = paused;
+	/* With I/O outstanding, the time in the pause was a wait too. */
+	if (!job->in_flight)
+		job->progress_ns = ktime_get_ns();
+	copy_engine_kick();
+	copy_events_job(job);
+}
+
+void copy_job_pair_finished(struct copy_job *job)
+{
+	if (!--job->nr_unfinished)
+		queue_work(retire_wq, &job->retire);
+}
+
+int copy_retire_queue_init(void)
+{
+	retire_wq = alloc_workqueue("nvwan_copy_retire", WQ_UNBOUND, 0);
+	return retire_wq ? 0 : -ENOMEM;
+}
+
+/* Waits for the jobs that are still being retired. */
+void copy_retire_queue_exit(void)
+{
+	destroy_workqueue(retire_wq);
+}

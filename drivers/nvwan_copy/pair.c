@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Changes the state of a running pair, and queues its work. Nothing here waits for I/O. */
+#include <linux/moduleparam.h>
+
+#include "pair.h"
+
+static unsigned int flush_interval_ms = 30 * MSEC_PER_SEC;
+module_param(flush_interval_ms, uint, 0644);
+MODULE_PARM_DESC(flush_interval_ms, "Time between flushes, unless a job has its own");
+
+/* Stops this pair alone: the job's others run to their own end. */
+void copy_pair_fail(struct copy_pair *pair, enum nvwan_copy_step step, u64 offset, int error)
+{
+	struct copy_job *job = pair->job;
+
+	if (pair->stopped)
+		return;
+	WRITE_ONCE(pair->stopped, true);
+	pair->tally->failure = (struct copy_failure){ error, step, offset };
+	copy_tally_end(pair->tally, NVWAN_COPY_STATE_FAILED);
+	if (!job->tally.failure.error) {
+		job->tally.failure = pair->tally->failure;
+		job->failed_pair = pair - job->pairs;
+	}
+}
+
+/* Flushes come sooner after each return to the mark, so that one fits between resets. */
+static void pair_schedule_mark(struct copy_pair *pair)
+{
+	u64 interval = pair->job->flush_interval_ns ?:
+		       (u64)READ_ONCE(flush_interval_ms) * NSEC_PER_MSEC;
+
+	pair->mark_due_ns = ktime_get_ns() + (interval >> pair->rewinds);
+}
+
+/* A file system or a thin volume has writes of its own, so its target must last throughout. */
+void copy_pair_renew_trust(struct copy_pair *pair)
+{
+	if (pair->repeatable)
+		copy_targets_reset(&pair->targets);
+}
+
+/* Leaves all from the mark on to be moved. */
+void copy_pair_plan_move(struct copy_pair *pair)
+{
+	u64 flushed = pair->tally->bytes[COPY_FLUSHED];
+
+	pair->todo.count = 0;
+	pair->scanned = pair->sparse ? flushed : pair->length;
+	copy_ranges_add(&pair->todo, flushed, pair->scanned);
+	copy_pair_renew_trust(pair);
+	pair_schedule_mark(pair);
+}
+
+/* For a pair that holds no block, and has no flush or scan under way. */
+void copy_pair_rewind(struct copy_pair *pair)
+{
+	const u64 *bytes = pair->tally->bytes;
+	u64 lost = bytes[COPY_WRITTEN] - bytes[COPY_FLUSHED];
+
+	copy_pair_count(pair, COPY_READ, bytes[COPY_FLUSHED] - bytes[COPY_READ]);
+	copy_pair_count(pair, COPY_WRITTEN, -lost);
+	copy_pair_count(pair, COPY_REWRITTEN, lost);
+	pair->rewinding = false;
+	pair->rewinds++;
+	copy_pair_plan_move(pair);
+}
+
+/* Flushes while the writes go on. All before @offset must be written. */
+void copy_pair_mark(struct copy_pair *pair, u64 offset)
+{
+	pair->marking = true;
+	pair->mark_offset = offset;
+	pair_schedule_mark(pair);
+	queue_work(pair->job->wq, &pair->mark);
+}
+
+void copy_pair_scan(struct copy_pair *pair)
+{
+	pair->scanning = true;
+	queue_work(pair->job->wq, &pair->scan);
+}
+
+/* A flush covers only completed writes, so it waits for this call. */
+void copy_pair_drained(struct copy_pair *pair)
+{
+	queue_work(pair->job->wq, &pair->finish);
+}
