@@ -28,8 +28,8 @@ static inline bool nvwan_compat_mounted_read_only(struct block_device *bdev)
 	return read_only;
 }
 
-/* For a disk that is not added yet: it zeroes, discards and aligns as @below does. */
-static inline int nvwan_compat_inherit_limits(struct gendisk *disk, struct block_device *below)
+/* For a disk that is not added yet: it zeroes, discards and aligns as @lower does. */
+static inline int nvwan_compat_inherit_limits(struct gendisk *disk, struct block_device *lower)
 {
 #ifdef NVWAN_HAVE_ALLOC_DISK_LIMITS
 	struct queue_limits copy = queue_limits_start_update(disk->queue), *limits = &copy;
@@ -37,12 +37,12 @@ static inline int nvwan_compat_inherit_limits(struct gendisk *disk, struct block
 	struct queue_limits *limits = &disk->queue->limits;
 #endif
 
-	limits->physical_block_size = bdev_physical_block_size(below);
+	limits->physical_block_size = bdev_physical_block_size(lower);
 	limits->io_min = limits->physical_block_size;
-	limits->max_write_zeroes_sectors = bdev_write_zeroes_sectors(below);
-	limits->max_hw_discard_sectors = bdev_max_discard_sectors(below);
+	limits->max_write_zeroes_sectors = bdev_write_zeroes_sectors(lower);
+	limits->max_hw_discard_sectors = bdev_max_discard_sectors(lower);
 	limits->max_discard_sectors = limits->max_hw_discard_sectors;
-	limits->discard_granularity = bdev_discard_granularity(below);
+	limits->discard_granularity = bdev_discard_granularity(lower);
 #ifdef NVWAN_HAVE_ALLOC_DISK_LIMITS
 	return queue_limits_commit_update(disk->queue, limits);
 #else

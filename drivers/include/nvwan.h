@@ -9,7 +9,7 @@ struct block_device;
 struct gendisk;
 
 /**
- * struct nvwan_reach - how a remote namespace is reached
+ * struct nvwan_remote - how a remote namespace is reached
  * @id: equal for namespaces that share their paths, and so their window
  * @window: bytes to keep in flight; 0 if its paths are not tuned
  * @max_rate: a profile's cap in bits a second; 0 if there is none
@@ -19,7 +19,7 @@ struct gendisk;
  *	that write may have been lost from the target's cache. It is exact at
  *	each call, and can move back as older lanes prove to be alive.
  */
-struct nvwan_reach {
+struct nvwan_remote {
 	u32 id;
 	u64 window;
 	u64 max_rate;
@@ -28,10 +28,10 @@ struct nvwan_reach {
 };
 
 /*
- * Fills @reach and returns true if @disk is an NVMe-oF namespace. The answer
+ * Fills @remote and returns true if @disk is an NVMe-oF namespace. The answer
  * changes as the path does. Lockless, cheap, and safe in any context.
  */
-bool nvwan_disk_reach(const struct gendisk *disk, struct nvwan_reach *reach);
+bool nvwan_disk_remote(const struct gendisk *disk, struct nvwan_remote *remote);
 
 /*
  * ktime_get_ns() since when a lane has been connected without a break, or

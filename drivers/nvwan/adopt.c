@@ -84,7 +84,7 @@ static void adopt_connection(struct sock *sk)
 		nvwan_conn_offer(sk);
 }
 
-static void abandon(struct sock *sk)
+static void restore_socket(struct sock *sk)
 {
 	nvwan_wscale_restore_rcvbuf(sk);
 }
@@ -95,10 +95,10 @@ void __init nvwan_adopt_sockets(void)
 	visit_connections(adopt_connection);
 }
 
-void nvwan_abandon_sockets(void)
+void nvwan_restore_sockets(void)
 {
-	visit_listeners(abandon);
+	visit_listeners(restore_socket);
 	/* Children of a wide listener may still be on their way into the table. */
 	synchronize_net();
-	visit_connections(abandon);
+	visit_connections(restore_socket);
 }

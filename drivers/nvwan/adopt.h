@@ -3,6 +3,6 @@
 #define _NVWAN_ADOPT_H
 
 void nvwan_adopt_sockets(void);
-void nvwan_abandon_sockets(void);
+void nvwan_restore_sockets(void);
 
 #endif

@@ -10,8 +10,8 @@
 #include "late_digest.h"
 #include "path.h"
 #include "socket_owner.h"
+#include "tcp_stats.h"
 #include "tuning.h"
-#include "wire.h"
 
 /* nvme-tcp connects all of a controller's queues before it claims the first. */
 #define CONFIRM_TIME	(120 * HZ)
@@ -50,7 +50,7 @@ static void conn_free(struct nvwan_conn *conn)
 
 static void conn_release(struct nvwan_conn *conn)
 {
-	nvwan_wire_end(conn);
+	nvwan_tcp_stats_end(conn);
 	nvwan_tuning_end(conn);
 	conn_free(conn);
 }
@@ -101,12 +101,12 @@ static bool join_path(struct nvwan_conn *conn, const struct nvwan_path_key *key)
 	conn->bytes[NVWAN_RECEIVE] = READ_ONCE(tp->bytes_received);
 	conn->retransmits = READ_ONCE(tp->total_retrans);
 	conn->out_of_order = READ_ONCE(tp->rcv_ooopack);
-	nvwan_wire_begin(conn);
+	nvwan_tcp_stats_begin(conn);
 	nvwan_tuning_begin(conn);
 	path->due_us = 0;
 	list_move_tail(&conn->link, &path->conns);
 	if (key->role == NVWAN_ROLE_HOST)
-		nvwan_legs_bind(conn->queue, path);
+		nvwan_lane_disks_bind(conn->queue, path);
 	else
 		nvwan_late_digest_guard(conn->sk);
 	return true;
@@ -149,15 +149,15 @@ bool nvwan_conns_refresh(void)
 	struct nvwan_path *path;
 
 	nvwan_for_each_path(path) {
-		u64 news[NVWAN_TOTALS] = {};
+		u64 delta[NVWAN_TOTALS] = {};
 
 		list_for_each_entry_safe(conn, next, &path->conns, link) {
 			if (is_open(conn))
 				continue;
-			nvwan_wire_tally(conn, news);
+			nvwan_tcp_stats_collect(conn, delta);
 			conn_release(conn);
 		}
-		nvwan_totals_add(path->totals, news);
+		nvwan_totals_add(path->totals, delta);
 	}
 
 	take_offers();

@@ -20,7 +20,7 @@ struct nvwan_tuning {
 	u64 max_pacing_rate;		/* bytes a second */
 	u32 buffer[NVWAN_DIRECTIONS];
 	u32 receive_clamp;		/* below what the buffer allows, to cap the rate */
-	u32 head_start;			/* bytes of its first flight */
+	u32 first_flight;		/* bytes of its first flight */
 	int tos;
 	bool paced;
 	bool batched;			/* sends whole segments even when it is slow */
@@ -43,7 +43,7 @@ struct nvwan_conn {
 
 	struct hlist_node hashed;	/* by socket, under RCU, while it is in a path */
 	struct rcu_head rcu;
-	u64 tallied[NVWAN_TOTALS];	/* what the totals have had of it */
+	u64 collected[NVWAN_TOTALS];	/* what the totals have had of it */
 	u64 last[NVWAN_TOTALS];		/* written without the lock, before @closed */
 	bool closed;
 	atomic_t digest_errors;		/* that the totals have not had yet */

@@ -31,7 +31,7 @@ void nvwan_continuity_extend(struct nvwan_continuity *continuity, const u64 *con
 	unsigned long flags;
 
 	spin_lock_irqsave(&continuity->lock, flags);
-	if (nvwan_continuity_proves_more(continuity, connected_ns, sent_ns))
+	if (nvwan_continuity_can_extend(continuity, connected_ns, sent_ns))
 		WRITE_ONCE(continuity->since_ns, *connected_ns);
 	spin_unlock_irqrestore(&continuity->lock, flags);
 }

@@ -15,8 +15,8 @@ void nvwan_continuity_connected(struct nvwan_continuity *continuity, u64 *connec
 u64 nvwan_continuity_since(const struct nvwan_continuity *continuity);
 
 /* A leg has completed a command that was sent no earlier than @sent_ns. Seldom true. */
-static inline bool nvwan_continuity_proves_more(const struct nvwan_continuity *continuity,
-						const u64 *connected_ns, u64 sent_ns)
+static inline bool nvwan_continuity_can_extend(const struct nvwan_continuity *continuity,
+					       const u64 *connected_ns, u64 sent_ns)
 {
 	return READ_ONCE(*connected_ns) < READ_ONCE(continuity->since_ns) &&
 	       sent_ns > READ_ONCE(continuity->last_connect_ns);

@@ -36,7 +36,7 @@ static void remove_unused_paths(void)
 	struct nvwan_path *path, *next;
 
 	list_for_each_entry_safe(path, next, &nvwan_paths, link) {
-		if (list_empty(&path->conns) && list_empty(&path->legs)) {
+		if (list_empty(&path->conns) && list_empty(&path->lane_disks)) {
 			nvwan_events_path_gone(path);
 			nvwan_path_remove(path);
 		}
@@ -55,7 +55,7 @@ void nvwan_control_apply(void)
 	remove_unused_paths();
 	nvwan_for_each_path(path) {
 		nvwan_path_sample(path, now_us);
-		nvwan_path_tally(path);
+		nvwan_path_update_totals(path);
 		nvwan_path_decide(path);
 	}
 	nvwan_sockets_apply();

@@ -46,7 +46,7 @@ static void add_if_fabrics(struct nvwan_namespace *namespace, struct gendisk *di
 		path = path_of_queue(fabrics.queue);
 	else
 		path = nvwan_path_find_or_add(&fabrics.key);
-	nvwan_leg_add(namespace, disk, &fabrics, path);
+	nvwan_lane_disk_add(namespace, disk, &fabrics, path);
 }
 
 /* Writes the name by which users open @dev's namespace, if it is an NVMe disk. */
@@ -67,9 +67,9 @@ static bool namespace_name(struct device *dev, char name[DISK_NAME_LEN])
  * A dataset has no partitions, and the search for them would keep it closed for three
  * round trips. A disk that was there before the module is left as it is.
  */
-static void spare_partition_scan(const struct nvwan_namespace *namespace, struct gendisk *disk)
+static void skip_partition_scan(const struct nvwan_namespace *namespace, struct gendisk *disk)
 {
-	if (namespace->disk == disk && !list_empty(&namespace->legs) &&
+	if (namespace->disk == disk && !list_empty(&namespace->lane_disks) &&
 	    !test_bit(GD_ADDED, &disk->state) && nvwan_fabrics_is_dataset(disk))
 		disk->flags |= GENHD_FL_NO_PART;
 }
@@ -89,7 +89,7 @@ static int disk_added(NVWAN_COMPAT_CLASS_ARGS)
 		nvwan_namespace_attach(namespace, disk);
 	if (queue_is_mq(disk->queue))
 		add_if_fabrics(namespace, disk);
-	spare_partition_scan(namespace, disk);
+	skip_partition_scan(namespace, disk);
 	nvwan_namespace_prune(namespace);
 	nvwan_control_apply();
 	nvwan_control_unlock();
@@ -106,7 +106,7 @@ static void disk_removed(NVWAN_COMPAT_CLASS_ARGS)
 		return;
 
 	nvwan_control_lock();
-	nvwan_legs_remove(disk);
+	nvwan_lane_disk_remove(disk);
 	rcu_read_lock();
 	namespace = nvwan_namespace_find(disk);
 	rcu_read_unlock();

@@ -66,7 +66,8 @@ static void send_path(const struct nvwan_path *path, u8 cmd)
 }
 
 /* A window is decided anew every round trip, so only a change by a quarter is news. */
-static bool is_news(const struct nvwan_path_status *old, const struct nvwan_path_status *now)
+static bool is_worth_announcing(const struct nvwan_path_status *old,
+				const struct nvwan_path_status *now)
 {
 	return old->mode != now->mode || old->limit != now->limit || old->lanes != now->lanes ||
 	       old->connections != now->connections || old->max_rate != now->max_rate ||
@@ -76,7 +77,7 @@ static bool is_news(const struct nvwan_path_status *old, const struct nvwan_path
 
 void nvwan_events_path(struct nvwan_path *path)
 {
-	if (!is_news(&path->announced, &path->status))
+	if (!is_worth_announcing(&path->announced, &path->status))
 		return;
 	path->announced = path->status;
 	send_path(path, NVWAN_CMD_PATH_NTF);
@@ -93,7 +94,7 @@ static void send_accounts(void)
 	struct sk_buff *skb;
 	u32 id;
 
-	nvwan_census();
+	nvwan_in_flight_update();
 	for (id = 1; (account = nvwan_account_by_id(id)); id++) {
 		struct nvwan_counts counts = {};
 

@@ -9,7 +9,7 @@
 #include "fabrics.h"
 #include <uapi/nvwan_dataset.h>
 
-static const char *variable(const struct kobj_uevent_env *env, const char *prefix)
+static const char *uevent_value(const struct kobj_uevent_env *env, const char *prefix)
 {
 	int i;
 
@@ -48,7 +48,7 @@ static bool parse_address(const char *text, struct in6_addr *address)
 
 static bool parse_key(const struct kobj_uevent_env *env, struct nvwan_path_key *key)
 {
-	const char *transport = variable(env, "NVME_TRTYPE=");
+	const char *transport = uevent_value(env, "NVME_TRTYPE=");
 
 	*key = (struct nvwan_path_key){ .role = NVWAN_ROLE_HOST, .transport = NVWAN_TRANSPORT_TCP };
 	if (strcmp(transport, "rdma"))
@@ -56,8 +56,8 @@ static bool parse_key(const struct kobj_uevent_env *env, struct nvwan_path_key *
 
 	key->transport = NVWAN_TRANSPORT_RDMA;
 	key->netns = init_net.ns.inum;
-	parse_address(variable(env, "NVME_HOST_TRADDR="), &key->local);
-	return parse_address(variable(env, "NVME_TRADDR="), &key->peer);
+	parse_address(uevent_value(env, "NVME_HOST_TRADDR="), &key->local);
+	return parse_address(uevent_value(env, "NVME_TRADDR="), &key->peer);
 }
 
 /* @disk is registered and has a request queue. False unless nvwan serves its transport. */
@@ -65,17 +65,18 @@ bool nvwan_fabrics_identify(struct gendisk *disk, struct nvwan_fabrics *fabrics)
 {
 	struct device *controller = disk_to_dev(disk)->parent;
 	struct kobj_uevent_env *env;
-	bool served;
+	bool supported;
 
 	if (!controller || !controller->class || strcmp(controller->class->name, "nvme") ||
 	    !controller->class->dev_uevent)
 		return false;
 
 	env = kzalloc(sizeof(*env), GFP_KERNEL | __GFP_NOFAIL);
-	served = !controller->class->dev_uevent(controller, env) && parse_key(env, &fabrics->key);
+	supported = !controller->class->dev_uevent(controller, env) &&
+		    parse_key(env, &fabrics->key);
 	fabrics->queue = first_queue(disk->queue);
 	kfree(env);
-	return served;
+	return supported;
 }
 
 static struct device_attribute *find_attribute(const struct device *dev, const char *name)
@@ -93,7 +94,7 @@ static struct device_attribute *find_attribute(const struct device *dev, const c
 }
 
 /* The attribute's text without its newline, or "". Free it with free_page(). */
-static char *show(struct device *dev, const char *name)
+static char *read_attribute(struct device *dev, const char *name)
 {
 	struct device_attribute *attribute = find_attribute(dev, name);
 	char *text = (char *)get_zeroed_page(GFP_NOIO | __GFP_NOFAIL);
@@ -104,10 +105,10 @@ static char *show(struct device *dev, const char *name)
 }
 
 /* @disk is registered, and was identified. Fills in its subsystem and NSID. */
-void nvwan_fabrics_name(struct gendisk *disk, struct nvwan_account_key *key)
+void nvwan_fabrics_fill_key(struct gendisk *disk, struct nvwan_account_key *key)
 {
-	char *nqn = show(disk_to_dev(disk)->parent, "subsysnqn");
-	char *nsid = show(disk_to_dev(disk), "nsid");
+	char *nqn = read_attribute(disk_to_dev(disk)->parent, "subsysnqn");
+	char *nsid = read_attribute(disk_to_dev(disk), "nsid");
 	s64 number;
 
 	strscpy_pad(key->subsysnqn, nqn, sizeof(key->subsysnqn));
@@ -120,7 +121,7 @@ void nvwan_fabrics_name(struct gendisk *disk, struct nvwan_account_key *key)
 /* Likewise. False while its controller resets or goes away. */
 bool nvwan_fabrics_is_live(struct gendisk *disk)
 {
-	char *state = show(disk_to_dev(disk)->parent, "state");
+	char *state = read_attribute(disk_to_dev(disk)->parent, "state");
 	bool live = !strcmp(state, "live");
 
 	free_page((unsigned long)state);
@@ -130,7 +131,7 @@ bool nvwan_fabrics_is_live(struct gendisk *disk)
 /* @disk is a registered namespace, or its multipath head. The target's word is taken. */
 bool nvwan_fabrics_is_dataset(struct gendisk *disk)
 {
-	char *nguid = show(disk_to_dev(disk), "nguid");
+	char *nguid = read_attribute(disk_to_dev(disk), "nguid");
 	bool dataset = str_has_prefix(nguid, NVWAN_DATASET_NGUID_PREFIX);
 
 	free_page((unsigned long)nguid);

@@ -10,11 +10,11 @@
 #include "conn.h"
 #include "handshake.h"
 #include "socket_owner.h"
+#include "tcp_stats.h"
 #include "tracepoint.h"
-#include "wire.h"
 #include "wscale.h"
 
-static bool widening;
+static bool enlarging;
 
 /* Runs for every inet socket, with the socket locked, and cannot sleep. */
 static void on_state_change(void *data, const struct sock *changing, int old, int new)
@@ -24,15 +24,15 @@ static void on_state_change(void *data, const struct sock *changing, int old, in
 	if (sk->sk_protocol != IPPROTO_TCP)
 		return;
 	if (old == TCP_ESTABLISHED)
-		nvwan_wire_closing(sk, new == TCP_CLOSE_WAIT);
+		nvwan_tcp_stats_closing(sk, new == TCP_CLOSE_WAIT);
 
 	switch (new) {
 	case TCP_SYN_SENT:
-		if (nvwan_socket_looks_like_host(sk) && READ_ONCE(widening))
+		if (nvwan_socket_looks_like_host(sk) && READ_ONCE(enlarging))
 			nvwan_wscale_enlarge_rcvbuf(sk);
 		break;
 	case TCP_LISTEN:
-		if (nvwan_socket_owner(sk) == NVWAN_OWNER_TARGET && READ_ONCE(widening))
+		if (nvwan_socket_owner(sk) == NVWAN_OWNER_TARGET && READ_ONCE(enlarging))
 			nvwan_wscale_enlarge_rcvbuf(sk);
 		break;
 	case TCP_ESTABLISHED:
@@ -53,7 +53,7 @@ int __init nvwan_handshake_init(void)
 {
 	int err;
 
-	widening = true;
+	enlarging = true;
 	err = nvwan_hook_attach(&hook);
 	if (!err)
 		nvwan_adopt_sockets();
@@ -63,8 +63,8 @@ int __init nvwan_handshake_init(void)
 /* The hook outlives the widening, to narrow the handshakes that are under way. */
 void nvwan_handshake_exit(void)
 {
-	WRITE_ONCE(widening, false);
+	WRITE_ONCE(enlarging, false);
 	tracepoint_synchronize_unregister();
-	nvwan_abandon_sockets();
+	nvwan_restore_sockets();
 	nvwan_hook_detach(&hook);
 }

@@ -2,13 +2,13 @@
 /* Adds up each account's bytes in flight on demand, so that I/O needs no shared counter. */
 #include "account.h"
 #include "clock.h"
-#include "commands.h"
+#include "host_commands.h"
 #include "in_flight.h"
 #include "target.h"
 
-#define CENSUS_GAP_US 50000
+#define UPDATE_GAP_US 50000
 
-void nvwan_census(void)
+void nvwan_in_flight_update(void)
 {
 	struct nvwan_account *account;
 	static u64 due_us;
@@ -19,7 +19,7 @@ void nvwan_census(void)
 		return;
 	for (id = 1; (account = nvwan_account_by_id(id)); id++)
 		memset(account->in_flight, 0, sizeof(account->in_flight));
-	nvwan_commands_census();
-	nvwan_target_census();
-	due_us = nvwan_now_us() + CENSUS_GAP_US;
+	nvwan_host_commands_count_in_flight();
+	nvwan_target_count_in_flight();
+	due_us = nvwan_now_us() + UPDATE_GAP_US;
 }

@@ -3,6 +3,6 @@
 #define _NVWAN_IN_FLIGHT_H
 
 /* Needs the control lock. */
-void nvwan_census(void);
+void nvwan_in_flight_update(void);
 
 #endif

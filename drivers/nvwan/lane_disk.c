@@ -7,20 +7,20 @@
 #include "lock.h"
 #include "timeout.h"
 
-static LIST_HEAD(legs);
+static LIST_HEAD(lane_disks);
 
 u64 nvwan_lane_live_since(const struct block_device *lane)
 {
-	const struct nvwan_leg *leg;
+	const struct nvwan_lane_disk *lane_disk;
 	u64 since_ns = U64_MAX;
 
 	nvwan_control_lock();
-	list_for_each_entry(leg, &legs, link) {
-		if (leg->disk->part0 != lane || !nvwan_fabrics_is_live(leg->disk))
+	list_for_each_entry(lane_disk, &lane_disks, link) {
+		if (lane_disk->disk->part0 != lane || !nvwan_fabrics_is_live(lane_disk->disk))
 			continue;
 		/* A controller turns live after its connect, so look in the opposite order. */
 		smp_rmb();
-		since_ns = nvwan_commands_connected_ns(leg->commands);
+		since_ns = nvwan_host_commands_connected_ns(lane_disk->commands);
 	}
 	nvwan_control_unlock();
 	return since_ns;
@@ -30,107 +30,109 @@ EXPORT_SYMBOL_GPL(nvwan_lane_live_since);
 /* The legs of one controller share its queues, and differ in their namespace. */
 static bool has_lane(const struct nvwan_path *path, const void *queue)
 {
-	const struct nvwan_leg *leg;
+	const struct nvwan_lane_disk *lane_disk;
 
-	list_for_each_entry(leg, &path->legs, in_path) {
-		if (leg->queue == queue)
+	list_for_each_entry(lane_disk, &path->lane_disks, in_path) {
+		if (lane_disk->queue == queue)
 			return true;
 	}
 	return false;
 }
 
-static struct nvwan_account *account_of(struct gendisk *disk, const struct nvwan_path_key *way)
+static struct nvwan_account *account_of(struct gendisk *disk, const struct nvwan_path_key *path_key)
 {
 	struct nvwan_account_key key = {
-		.peer = way->peer,
-		.local = way->local,
+		.peer = path_key->peer,
+		.local = path_key->local,
 		.role = NVWAN_ROLE_HOST,
-		.transport = way->transport,
+		.transport = path_key->transport,
 	};
 
-	nvwan_fabrics_name(disk, &key);
+	nvwan_fabrics_fill_key(disk, &key);
 	return nvwan_account_get(&key, GFP_KERNEL);
 }
 
-static void leg_unbind(struct nvwan_leg *leg)
+static void lane_disk_unbind(struct nvwan_lane_disk *lane_disk)
 {
-	if (!leg->path)
+	if (!lane_disk->path)
 		return;
-	nvwan_path_tally(leg->path);
-	list_del(&leg->in_path);
-	leg->path->lanes -= !has_lane(leg->path, leg->queue);
+	nvwan_path_update_totals(lane_disk->path);
+	list_del(&lane_disk->in_path);
+	lane_disk->path->lanes -= !has_lane(lane_disk->path, lane_disk->queue);
 }
 
-static void leg_bind(struct nvwan_leg *leg, struct nvwan_path *path)
+static void lane_disk_bind(struct nvwan_lane_disk *lane_disk, struct nvwan_path *path)
 {
-	leg_unbind(leg);
-	leg->path = path;
-	path->lanes += !has_lane(path, leg->queue);
-	list_add_tail(&leg->in_path, &path->legs);
+	lane_disk_unbind(lane_disk);
+	lane_disk->path = path;
+	path->lanes += !has_lane(path, lane_disk->queue);
+	list_add_tail(&lane_disk->in_path, &path->lane_disks);
 }
 
 /* A host connection has come up: it leads the legs that use its queue to @path. */
-void nvwan_legs_bind(const void *queue, struct nvwan_path *path)
+void nvwan_lane_disks_bind(const void *queue, struct nvwan_path *path)
 {
-	struct nvwan_leg *leg;
+	struct nvwan_lane_disk *lane_disk;
 
-	list_for_each_entry(leg, &legs, link) {
-		if (leg->queue != queue)
+	list_for_each_entry(lane_disk, &lane_disks, link) {
+		if (lane_disk->queue != queue)
 			continue;
-		leg_bind(leg, path);
-		nvwan_commands_charge(leg->commands, account_of(leg->disk, &path->key));
+		lane_disk_bind(lane_disk, path);
+		nvwan_host_commands_set_account(lane_disk->commands,
+						account_of(lane_disk->disk, &path->key));
 	}
 }
 
 /* @path is NULL if the controller's connection is not known yet. */
-void nvwan_leg_add(struct nvwan_namespace *namespace, struct gendisk *disk,
-		   const struct nvwan_fabrics *fabrics, struct nvwan_path *path)
+void nvwan_lane_disk_add(struct nvwan_namespace *namespace, struct gendisk *disk,
+			 const struct nvwan_fabrics *fabrics, struct nvwan_path *path)
 {
 	struct nvwan_account *account = account_of(disk, path ? &path->key : &fabrics->key);
 	bool measure = fabrics->key.transport != NVWAN_TRANSPORT_TCP;
-	struct nvwan_leg *leg;
+	struct nvwan_lane_disk *lane_disk;
 
 	/* A leg that went unwatched could hide a target's reboot from the copy engine. */
-	leg = kzalloc(sizeof(*leg), GFP_KERNEL | __GFP_NOFAIL);
-	leg->commands = nvwan_commands_watch(disk->queue, &namespace->continuity, account, measure);
-	leg->disk = disk;
-	leg->queue = fabrics->queue;
-	leg->namespace = namespace;
-	list_add_tail(&leg->link, &legs);
-	list_add_tail(&leg->in_namespace, &namespace->legs);
+	lane_disk = kzalloc(sizeof(*lane_disk), GFP_KERNEL | __GFP_NOFAIL);
+	lane_disk->commands = nvwan_host_commands_watch(disk->queue, &namespace->continuity,
+							account, measure);
+	lane_disk->disk = disk;
+	lane_disk->queue = fabrics->queue;
+	lane_disk->namespace = namespace;
+	list_add_tail(&lane_disk->link, &lane_disks);
+	list_add_tail(&lane_disk->in_namespace, &namespace->lane_disks);
 	if (path)
-		leg_bind(leg, path);
+		lane_disk_bind(lane_disk, path);
 }
 
-static void leg_remove(struct nvwan_leg *leg)
+static void lane_disk_free(struct nvwan_lane_disk *lane_disk)
 {
-	list_del(&leg->link);
-	list_del(&leg->in_namespace);
-	leg_unbind(leg);
-	nvwan_timeout_restore(leg);
-	nvwan_commands_unwatch(leg->commands);
-	nvwan_namespace_prune(leg->namespace);
-	kfree(leg);
+	list_del(&lane_disk->link);
+	list_del(&lane_disk->in_namespace);
+	lane_disk_unbind(lane_disk);
+	nvwan_timeout_restore(lane_disk);
+	nvwan_host_commands_unwatch(lane_disk->commands);
+	nvwan_namespace_prune(lane_disk->namespace);
+	kfree(lane_disk);
 }
 
-void nvwan_legs_remove(const struct gendisk *disk)
+void nvwan_lane_disk_remove(const struct gendisk *disk)
 {
-	struct nvwan_leg *leg, *next;
+	struct nvwan_lane_disk *lane_disk, *next;
 
-	list_for_each_entry_safe(leg, next, &legs, link) {
-		if (leg->disk == disk)
-			leg_remove(leg);
+	list_for_each_entry_safe(lane_disk, next, &lane_disks, link) {
+		if (lane_disk->disk == disk)
+			lane_disk_free(lane_disk);
 	}
 }
 
 /* True for just one of a namespace's legs on each path. */
-bool nvwan_leg_is_first_of_namespace(const struct nvwan_leg *leg)
+bool nvwan_lane_disk_is_first(const struct nvwan_lane_disk *lane_disk)
 {
-	const struct nvwan_leg *other;
+	const struct nvwan_lane_disk *other;
 
-	list_for_each_entry(other, &leg->namespace->legs, in_namespace) {
-		if (other->path == leg->path)
-			return other == leg;
+	list_for_each_entry(other, &lane_disk->namespace->lane_disks, in_namespace) {
+		if (other->path == lane_disk->path)
+			return other == lane_disk;
 	}
 	return false;
 }

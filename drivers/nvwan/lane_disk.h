@@ -2,13 +2,13 @@
 #ifndef _NVWAN_LANE_DISK_H
 #define _NVWAN_LANE_DISK_H
 
-#include "commands.h"
 #include "fabrics.h"
+#include "host_commands.h"
 #include "namespace.h"
 #include "path.h"
 
 /* One namespace through one fabrics controller. Guarded by the control lock. */
-struct nvwan_leg {
+struct nvwan_lane_disk {
 	struct list_head link;
 	struct list_head in_namespace;
 	struct list_head in_path;
@@ -16,16 +16,16 @@ struct nvwan_leg {
 	struct nvwan_path *path;	/* NULL until its connection is known */
 	struct gendisk *disk;
 	const void *queue;		/* the driver's first I/O queue: compared only */
-	struct nvwan_commands *commands;
+	struct nvwan_host_commands *commands;
 	unsigned int timeout;		/* jiffies, as set by nvwan; 0 while it is not */
 	unsigned int stock_timeout;
 };
 
 /* These functions need the control lock. */
-void nvwan_leg_add(struct nvwan_namespace *namespace, struct gendisk *disk,
-		   const struct nvwan_fabrics *fabrics, struct nvwan_path *path);
-void nvwan_legs_remove(const struct gendisk *disk);
-void nvwan_legs_bind(const void *queue, struct nvwan_path *path);
-bool nvwan_leg_is_first_of_namespace(const struct nvwan_leg *leg);
+void nvwan_lane_disk_add(struct nvwan_namespace *namespace, struct gendisk *disk,
+			 const struct nvwan_fabrics *fabrics, struct nvwan_path *path);
+void nvwan_lane_disk_remove(const struct gendisk *disk);
+void nvwan_lane_disks_bind(const void *queue, struct nvwan_path *path);
+bool nvwan_lane_disk_is_first(const struct nvwan_lane_disk *lane_disk);
 
 #endif

@@ -20,7 +20,7 @@
 #include "socket_owner.h"
 
 /* The wait ties up one of nvmet's workers, and a host need not have asked for keep-alives. */
-#define DIGEST_PATIENCE	(30 * HZ)
+#define DIGEST_TIMEOUT	(30 * HZ)
 #define PAUSE_MIN_US	50
 #define PAUSE_MAX_US	4000
 /* How often to look for sockets that nvmet has accepted, and for those that it has released. */
@@ -33,7 +33,7 @@ struct guard {
 	struct sock *sk;	/* held, and so is its network namespace */
 	bool installed;
 	bool after_data;	/* the last read was of data; the reader's alone */
-	bool needless;		/* it has no digests, or has TLS */
+	bool unneeded;		/* it has no digests, or has TLS */
 };
 
 /* A socket's operations, with this file's recvmsg(). One for IPv4 and one for IPv6. */
@@ -42,13 +42,13 @@ struct guarded_ops {
 	const struct proto_ops *stock;
 };
 
-static void guards_tend(struct work_struct *work);
+static void guards_poll(struct work_struct *work);
 
 /* Guards changes to the table, and the setting up of the operations. Readers use the SRCU. */
 static DEFINE_MUTEX(guards_lock);
 DEFINE_STATIC_SRCU(guards_srcu);
 static DEFINE_HASHTABLE(guards, 10);
-static DECLARE_DELAYED_WORK(tending, guards_tend);
+static DECLARE_DELAYED_WORK(poll_work, guards_poll);
 static struct guarded_ops by_family[2];
 static bool unloading;
 
@@ -72,7 +72,7 @@ static struct guard *guard_find(const struct sock *sk)
 /* It polls, because nvmet-tcp's callbacks wake nobody who sleeps on the socket. */
 static int read_digest(struct socket *sock, struct msghdr *msg, int flags)
 {
-	unsigned long deadline = jiffies + DIGEST_PATIENCE;
+	unsigned long deadline = jiffies + DIGEST_TIMEOUT;
 	unsigned int pause_us = PAUSE_MIN_US;
 	size_t left = NVME_TCP_DIGEST_LENGTH;
 	int ret;
@@ -105,7 +105,7 @@ static int guarded_recvmsg(struct socket *sock, struct msghdr *msg, size_t size,
 		ret = read_digest(sock, msg, flags);
 	} else {
 		if (follows_data)
-			WRITE_ONCE(guard->needless, true);
+			WRITE_ONCE(guard->unneeded, true);
 		ret = ops_of(sock->sk)->stock->recvmsg(sock, msg, size, flags);
 	}
 	srcu_read_unlock(&guards_srcu, section);
@@ -124,7 +124,7 @@ static void guard_install(struct guard *guard)
 
 	read_lock_bh(&sk->sk_callback_lock);
 	sock = sk->sk_socket;
-	if (sock && nvwan_socket_is_served(sk)) {
+	if (sock && nvwan_socket_is_target_queue(sk)) {
 		if (!guarded->stock && !inet_csk(sk)->icsk_ulp_ops) {
 			guarded->stock = sock->ops;
 			guarded->ops = *sock->ops;
@@ -135,7 +135,7 @@ static void guard_install(struct guard *guard)
 			/* A reader that finds the operations finds them whole. */
 			smp_store_release(&sock->ops, &guarded->ops);
 		else
-			WRITE_ONCE(guard->needless, true);
+			WRITE_ONCE(guard->unneeded, true);
 	}
 	read_unlock_bh(&sk->sk_callback_lock);
 }
@@ -163,16 +163,16 @@ static void guard_remove(struct guard *guard)
 }
 
 /* nvmet-tcp reads on after the connection has closed, until it releases the socket. */
-static bool guard_is_over(const struct guard *guard)
+static bool guard_is_finished(const struct guard *guard)
 {
-	if (READ_ONCE(guard->needless))
+	if (READ_ONCE(guard->unneeded))
 		return true;
 	if (guard->installed)
 		return !READ_ONCE(guard->sk->sk_socket);
 	return READ_ONCE(guard->sk->sk_state) != TCP_ESTABLISHED;
 }
 
-static void guards_tend(struct work_struct *work)
+static void guards_poll(struct work_struct *work)
 {
 	unsigned long delay = 0;
 	struct hlist_node *next;
@@ -183,14 +183,14 @@ static void guards_tend(struct work_struct *work)
 	hash_for_each_safe(guards, bucket, next, guard, hashed) {
 		if (!guard->installed)
 			guard_install(guard);
-		if (guard_is_over(guard))
+		if (guard_is_finished(guard))
 			guard_remove(guard);
 		else
 			delay = guard->installed ? delay ?: RELEASE_POLL : ACCEPT_POLL;
 	}
 	mutex_unlock(&guards_lock);
 	if (delay)
-		queue_delayed_work(system_unbound_wq, &tending, delay);
+		queue_delayed_work(system_unbound_wq, &poll_work, delay);
 }
 
 /* Without memory, the socket stays stock. */
@@ -206,7 +206,7 @@ void nvwan_late_digest_guard(struct sock *sk)
 	mutex_lock(&guards_lock);
 	hash_add_rcu(guards, &guard->hashed, (uintptr_t)sk);
 	mutex_unlock(&guards_lock);
-	mod_delayed_work(system_unbound_wq, &tending, 0);
+	mod_delayed_work(system_unbound_wq, &poll_work, 0);
 }
 
 /* The controller has stopped, so no guard is added any more. */
@@ -217,7 +217,7 @@ void nvwan_late_digest_exit(void)
 	unsigned int bucket;
 
 	WRITE_ONCE(unloading, true);
-	cancel_delayed_work_sync(&tending);
+	cancel_delayed_work_sync(&poll_work);
 	hash_for_each_safe(guards, bucket, next, guard, hashed)
 		guard_remove(guard);
 	srcu_barrier(&guards_srcu);

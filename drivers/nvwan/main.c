@@ -5,13 +5,13 @@
 
 #include "account.h"
 #include "budget.h"
-#include "commands.h"
 #include "control.h"
-#include "damage.h"
 #include "defaults.h"
+#include "digest_errors.h"
 #include "disk.h"
 #include "events.h"
 #include "handshake.h"
+#include "host_commands.h"
 #include "netlink.h"
 #include "profile.h"
 #include "readahead.h"
@@ -30,8 +30,8 @@ static const struct {
 	{ nvwan_sysfs_init, nvwan_sysfs_exit },
 	{ nvwan_control_init, nvwan_control_exit },
 	{ nvwan_handshake_init, nvwan_handshake_exit },
-	{ nvwan_damage_init, nvwan_damage_exit },
-	{ nvwan_commands_init, nvwan_commands_exit },
+	{ nvwan_digest_errors_init, nvwan_digest_errors_exit },
+	{ nvwan_host_commands_init, nvwan_host_commands_exit },
 	{ nvwan_disks_init, nvwan_disks_exit },
 	{ nvwan_readahead_init, nvwan_readahead_exit },
 	{ nvwan_sysfs_defaults_init, nvwan_sysfs_defaults_exit },

@@ -6,7 +6,7 @@
 #include "address.h"
 #include "lane_disk.h"
 #include "message.h"
-#include "wire.h"
+#include "tcp_stats.h"
 
 /* Keeps a path's message inside the smallest buffer that a dump may get. */
 #define LISTED_DEVICES_MAX 128
@@ -31,27 +31,27 @@ static int put_path_u64(struct sk_buff *skb, int type, u64 value)
 
 static bool put_devices(struct sk_buff *skb, const struct nvwan_path *path)
 {
-	const struct nvwan_leg *leg;
+	const struct nvwan_lane_disk *lane_disk;
 	unsigned int listed = 0;
 
-	list_for_each_entry(leg, &path->legs, in_path) {
-		if (nvwan_leg_is_first_of_namespace(leg) && listed++ < LISTED_DEVICES_MAX &&
-		    nla_put_string(skb, NVWAN_A_PATH_DEVICE, leg->namespace->name))
+	list_for_each_entry(lane_disk, &path->lane_disks, in_path) {
+		if (nvwan_lane_disk_is_first(lane_disk) && listed++ < LISTED_DEVICES_MAX &&
+		    nla_put_string(skb, NVWAN_A_PATH_DEVICE, lane_disk->namespace->name))
 			return true;
 	}
 	return false;
 }
 
-static bool put_wire(struct sk_buff *skb, const struct nvwan_path *path)
+static bool put_tcp_snapshot(struct sk_buff *skb, const struct nvwan_path *path)
 {
-	struct nvwan_wire wire;
+	struct nvwan_tcp_snapshot snapshot;
 
-	return nvwan_wire_look(&path->conns, &wire) &&
-	       (put_path_u64(skb, NVWAN_A_PATH_UNSENT, wire.unsent) ||
-		put_path_u64(skb, NVWAN_A_PATH_UNACKED, wire.unacked) ||
-		put_path_u64(skb, NVWAN_A_PATH_QUIET, wire.quiet_us) ||
-		nla_put_u8(skb, NVWAN_A_PATH_LOCAL_SCALE, wire.local_scale) ||
-		nla_put_u8(skb, NVWAN_A_PATH_PEER_SCALE, wire.peer_scale));
+	return nvwan_tcp_stats_snapshot(&path->conns, &snapshot) &&
+	       (put_path_u64(skb, NVWAN_A_PATH_UNSENT, snapshot.unsent) ||
+		put_path_u64(skb, NVWAN_A_PATH_UNACKED, snapshot.unacked) ||
+		put_path_u64(skb, NVWAN_A_PATH_QUIET, snapshot.quiet_us) ||
+		nla_put_u8(skb, NVWAN_A_PATH_LOCAL_SCALE, snapshot.local_scale) ||
+		nla_put_u8(skb, NVWAN_A_PATH_PEER_SCALE, snapshot.peer_scale));
 }
 
 bool nvwan_put_path(struct sk_buff *skb, const struct nvwan_path *path)
@@ -79,7 +79,7 @@ bool nvwan_put_path(struct sk_buff *skb, const struct nvwan_path *path)
 	       (status->max_rate && put_path_u64(skb, NVWAN_A_PATH_MAX_RATE, status->max_rate)) ||
 	       (status->tos >= 0 && nla_put_u8(skb, NVWAN_A_PATH_TOS, status->tos)) ||
 	       nla_put_u32(skb, NVWAN_A_PATH_TOTALS, path->totals->id) ||
-	       put_wire(skb, path) || put_devices(skb, path);
+	       put_tcp_snapshot(skb, path) || put_devices(skb, path);
 }
 
 static bool put_peers(struct sk_buff *skb, const struct nvwan_profile *profile)

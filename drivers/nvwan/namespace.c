@@ -32,23 +32,23 @@ struct nvwan_namespace *nvwan_namespace_of_bdi(const struct backing_dev_info *bd
 	return NULL;
 }
 
-bool nvwan_disk_reach(const struct gendisk *disk, struct nvwan_reach *reach)
+bool nvwan_disk_remote(const struct gendisk *disk, struct nvwan_remote *remote)
 {
 	struct nvwan_namespace *namespace;
-	bool remote;
+	bool is_remote;
 
 	rcu_read_lock();
 	namespace = nvwan_namespace_find(disk);
-	remote = namespace && nvwan_continuity_since(&namespace->continuity);
-	if (remote) {
+	is_remote = namespace && nvwan_continuity_since(&namespace->continuity);
+	if (is_remote) {
 		/* Each field is of use on its own. */
-		*reach = data_race(namespace->reach);
-		reach->unbroken_since_ns = nvwan_continuity_since(&namespace->continuity);
+		*remote = data_race(namespace->remote);
+		remote->unbroken_since_ns = nvwan_continuity_since(&namespace->continuity);
 	}
 	rcu_read_unlock();
-	return remote;
+	return is_remote;
 }
-EXPORT_SYMBOL_GPL(nvwan_disk_reach);
+EXPORT_SYMBOL_GPL(nvwan_disk_remote);
 
 /* A leg comes before its multipath head, so the two meet by name. */
 struct nvwan_namespace *nvwan_namespace_find_or_add(const char *name)
@@ -63,14 +63,14 @@ struct nvwan_namespace *nvwan_namespace_find_or_add(const char *name)
 	namespace = kzalloc(sizeof(*namespace), GFP_KERNEL | __GFP_NOFAIL);
 	spin_lock_init(&namespace->continuity.lock);
 	strscpy(namespace->name, name, sizeof(namespace->name));
-	INIT_LIST_HEAD(&namespace->legs);
+	INIT_LIST_HEAD(&namespace->lane_disks);
 	list_add_tail(&namespace->link, &nvwan_namespaces);
 	return namespace;
 }
 
 void nvwan_namespace_prune(struct nvwan_namespace *namespace)
 {
-	if (namespace->disk || !list_empty(&namespace->legs))
+	if (namespace->disk || !list_empty(&namespace->lane_disks))
 		return;
 	list_del(&namespace->link);
 	kfree_rcu(namespace, rcu);

@@ -20,14 +20,14 @@ struct nvwan_namespace {
 	char name[DISK_NAME_LEN];
 	struct gendisk *disk;		/* NULL until it is added, and once it is removed */
 	const struct backing_dev_info *bdi;	/* the disk's: compared, never followed */
-	struct list_head legs;
+	struct list_head lane_disks;
 
-	struct nvwan_reach reach;	/* its fields are read without a lock, one by one */
+	struct nvwan_remote remote;		/* its fields are read without a lock, one by one */
 	struct nvwan_continuity continuity;
 	unsigned long readahead;	/* pages, as set by nvwan; 0 while it is not */
 	unsigned long stock_readahead;
-	unsigned long followed_at;	/* jiffies at which follower's files were updated */
-	const struct task_struct *follower;	/* compared, never followed */
+	unsigned long files_updated_at;	/* jiffies at which follower's files were updated */
+	const struct task_struct *last_reader;	/* compared, never followed */
 };
 
 /* These lookups need rcu_read_lock(). */

@@ -127,7 +127,7 @@ static int account_dump(struct sk_buff *skb, struct netlink_callback *cb)
 
 	nvwan_control_lock();
 	if (!cb->args[0])
-		nvwan_census();
+		nvwan_in_flight_update();
 	while ((account = nvwan_account_by_id(cb->args[0] + 1))) {
 		header = begin_entry(skb, cb, NVWAN_CMD_ACCOUNT_GET);
 		if (!header || !end_entry(skb, header, nvwan_put_account(skb, account)))
@@ -147,7 +147,7 @@ static int totals_dump(struct sk_buff *skb, struct netlink_callback *cb)
 	nvwan_control_lock();
 	if (!cb->args[0]) {
 		nvwan_for_each_path(path)
-			nvwan_path_tally(path);
+			nvwan_path_update_totals(path);
 	}
 	list_for_each_entry(totals, &nvwan_all_totals, link) {
 		if (totals->id <= cb->args[0])

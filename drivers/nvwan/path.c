@@ -4,13 +4,13 @@
 #include <net/tcp.h>
 
 #include "clock.h"
-#include "commands.h"
 #include "defaults.h"
+#include "host_commands.h"
 #include "lane_disk.h"
 #include "path.h"
 #include "profile.h"
 #include "sysfs_path.h"
-#include "wire.h"
+#include "tcp_stats.h"
 #include <nvwan.h>
 
 #define CREATE_TRACE_POINTS
@@ -34,7 +34,7 @@ static struct nvwan_path *path_add(const struct nvwan_path_key *key)
 	path->status.tos = -1;
 	path->totals = nvwan_totals_get(key);
 	INIT_LIST_HEAD(&path->conns);
-	INIT_LIST_HEAD(&path->legs);
+	INIT_LIST_HEAD(&path->lane_disks);
 	spin_lock_init(&path->status_lock);
 	nvwan_meter_start(&path->meter, nvwan_now_us(), nvwan_defaults.initial_rate / 8);
 	if (nvwan_sysfs_add_path(path))
@@ -68,17 +68,18 @@ void nvwan_path_remove(struct nvwan_path *path)
 }
 
 /* Brings the path's totals up to date. */
-void nvwan_path_tally(struct nvwan_path *path)
+void nvwan_path_update_totals(struct nvwan_path *path)
 {
-	u64 news[NVWAN_TOTALS] = {};
+	u64 delta[NVWAN_TOTALS] = {};
 	struct nvwan_conn *conn;
-	struct nvwan_leg *leg;
+	struct nvwan_lane_disk *lane_disk;
 
 	list_for_each_entry(conn, &path->conns, link)
-		nvwan_wire_tally(conn, news);
-	list_for_each_entry(leg, &path->legs, in_path)
-		news[NVWAN_TOTAL_RECONNECTS] += nvwan_commands_take_reconnects(leg->commands);
-	nvwan_totals_add(path->totals, news);
+		nvwan_tcp_stats_collect(conn, delta);
+	list_for_each_entry(lane_disk, &path->lane_disks, in_path)
+		delta[NVWAN_TOTAL_RECONNECTS] +=
+			nvwan_host_commands_take_reconnects(lane_disk->commands);
+	nvwan_totals_add(path->totals, delta);
 }
 
 void nvwan_path_decide(struct nvwan_path *path)

@@ -36,7 +36,7 @@ struct nvwan_path {
 	u32 id;
 	struct nvwan_path_key key;
 	struct list_head conns;
-	struct list_head legs;
+	struct list_head lane_disks;
 	u32 lanes;
 
 	struct nvwan_meter meter;
@@ -62,7 +62,7 @@ extern struct list_head nvwan_paths;
 
 struct nvwan_path *nvwan_path_find_or_add(const struct nvwan_path_key *key);
 void nvwan_path_remove(struct nvwan_path *path);
-void nvwan_path_tally(struct nvwan_path *path);
+void nvwan_path_update_totals(struct nvwan_path *path);
 void nvwan_path_decide(struct nvwan_path *path);
 void nvwan_path_publish(struct nvwan_path *path);
 

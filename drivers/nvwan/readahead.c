@@ -18,32 +18,32 @@
 #include "tracepoint.h"
 
 /* Bounds the time spent on a reader that has very many files open or mapped. */
-#define FOLLOWED_FILES	1024
+#define UPDATED_FILES_MAX	1024
 /* With this much room above its last readahead, the kernel doubles a stream's next one. */
 #define MAPPED_GROWTH	4
 
 /* Paths add up, so one that has no cap lifts the cap of the whole. */
-static struct nvwan_reach sum_paths(const struct nvwan_namespace *namespace, u64 *readahead)
+static struct nvwan_remote sum_paths(const struct nvwan_namespace *namespace, u64 *readahead)
 {
-	struct nvwan_reach reach = {};
-	const struct nvwan_leg *leg;
+	struct nvwan_remote remote = {};
+	const struct nvwan_lane_disk *lane_disk;
 	bool capped = true;
 
-	list_for_each_entry(leg, &namespace->legs, in_namespace) {
-		const struct nvwan_path *path = leg->path;
+	list_for_each_entry(lane_disk, &namespace->lane_disks, in_namespace) {
+		const struct nvwan_path *path = lane_disk->path;
 
-		if (!path || !nvwan_leg_is_first_of_namespace(leg))
+		if (!path || !nvwan_lane_disk_is_first(lane_disk))
 			continue;
-		reach.id = min_not_zero(reach.id, path->id);
-		reach.window += path->window.bytes;
+		remote.id = min_not_zero(remote.id, path->id);
+		remote.window += path->window.bytes;
 		*readahead += path->window.readahead;
-		reach.rtt_us = max(reach.rtt_us, path->window.rtt_us);
-		reach.max_rate += path->profile->overrides.max_rate;
+		remote.rtt_us = max(remote.rtt_us, path->window.rtt_us);
+		remote.max_rate += path->profile->overrides.max_rate;
 		capped &= !!path->profile->overrides.max_rate;
 	}
 	if (!capped)
-		reach.max_rate = 0;
-	return reach;
+		remote.max_rate = 0;
+	return remote;
 }
 
 /*
@@ -78,7 +78,7 @@ void nvwan_readahead_restore(struct nvwan_namespace *namespace)
 bool nvwan_readahead_apply(void)
 {
 	struct nvwan_namespace *namespace;
-	const struct nvwan_leg *leg;
+	const struct nvwan_lane_disk *lane_disk;
 	bool unsettled = false;
 
 	list_for_each_entry(namespace, &nvwan_namespaces, link) {
@@ -88,20 +88,20 @@ bool nvwan_readahead_apply(void)
 			continue;
 
 		/* Readers take each field on its own. */
-		data_race(namespace->reach = sum_paths(namespace, &readahead));
+		data_race(namespace->remote = sum_paths(namespace, &readahead));
 		unsettled |= !test_bit(GD_ADDED, &namespace->disk->state);
 		set_readahead(namespace, readahead);
-		list_for_each_entry(leg, &namespace->legs, in_namespace) {
-			if (leg->path)
-				leg->path->readahead = max(leg->path->readahead,
-							   (u64)namespace->disk->bdi->ra_pages <<
-							   PAGE_SHIFT);
+		list_for_each_entry(lane_disk, &namespace->lane_disks, in_namespace) {
+			u64 bytes = (u64)namespace->disk->bdi->ra_pages << PAGE_SHIFT;
+
+			if (lane_disk->path)
+				lane_disk->path->readahead = max(lane_disk->path->readahead, bytes);
 		}
 	}
 	return unsettled;
 }
 
-struct follow {
+struct readahead_limits {
 	const struct backing_dev_info *bdi;
 	unsigned int pages, stock_pages;
 };
@@ -118,27 +118,28 @@ static bool reads_ahead_from(const struct file *file, const struct backing_dev_i
  * A page fault reads a file's whole readahead around itself, and leaves a quarter of that
  * as the asynchronous part. So a mapped file gets more than stock only while it streams.
  */
-static unsigned int pages_for_mapped(const struct file_ra_state *ra, const struct follow *follow)
+static unsigned int pages_for_mapped(const struct file_ra_state *ra,
+				     const struct readahead_limits *limits)
 {
 	u64 size = READ_ONCE(ra->size);
 
 	if (READ_ONCE(ra->async_size) == size / 4)
-		return follow->stock_pages;
-	return min_t(u64, max_t(u64, MAPPED_GROWTH * size, follow->stock_pages), follow->pages);
+		return limits->stock_pages;
+	return min_t(u64, max_t(u64, MAPPED_GROWTH * size, limits->stock_pages), limits->pages);
 }
 
-static int follow_file(const void *data, struct file *file, unsigned int number)
+static int update_file(const void *data, struct file *file, unsigned int number)
 {
-	const struct follow *follow = data;
+	const struct readahead_limits *limits = data;
 
-	if (reads_ahead_from(file, follow->bdi))
+	if (reads_ahead_from(file, limits->bdi))
 		WRITE_ONCE(file->f_ra.ra_pages, mapping_mapped(file->f_mapping) ?
-			   pages_for_mapped(&file->f_ra, follow) : follow->pages);
-	return number >= FOLLOWED_FILES;
+			   pages_for_mapped(&file->f_ra, limits) : limits->pages);
+	return number >= UPDATED_FILES_MAX;
 }
 
 /* A file stays mapped after its descriptor is closed. */
-static void follow_mappings(struct mm_struct *mm, const struct follow *follow)
+static void update_mappings(struct mm_struct *mm, const struct readahead_limits *limits)
 {
 	VMA_ITERATOR(iterator, mm, 0);
 	struct vm_area_struct *vma;
@@ -148,28 +149,32 @@ static void follow_mappings(struct mm_struct *mm, const struct follow *follow)
 		return;
 	for_each_vma(iterator, vma) {
 		if (vma->vm_file)
-			follow_file(follow, vma->vm_file, 0);
-		if (++number >= FOLLOWED_FILES)
+			update_file(limits, vma->vm_file, 0);
+		if (++number >= UPDATED_FILES_MAX)
 			break;
 	}
 	mmap_read_unlock(mm);
 }
 
 /* A file copies the readahead when it is opened, before the window has grown. */
-static void follow_window(struct nvwan_namespace *namespace, const struct gendisk *disk,
-			  unsigned long pages)
+static void update_reader_files(struct nvwan_namespace *namespace, const struct gendisk *disk,
+				unsigned long pages)
 {
-	const struct follow follow = { disk->bdi, pages, READ_ONCE(namespace->stock_readahead) };
+	const struct readahead_limits limits = {
+		.bdi = disk->bdi,
+		.pages = pages,
+		.stock_pages = READ_ONCE(namespace->stock_readahead),
+	};
 	unsigned long now = jiffies;
 
-	if (READ_ONCE(namespace->follower) == current &&
-	    READ_ONCE(namespace->followed_at) == now)
+	if (READ_ONCE(namespace->last_reader) == current &&
+	    READ_ONCE(namespace->files_updated_at) == now)
 		return;
-	WRITE_ONCE(namespace->follower, current);
-	WRITE_ONCE(namespace->followed_at, now);
-	iterate_fd(current->files, 0, follow_file, &follow);
+	WRITE_ONCE(namespace->last_reader, current);
+	WRITE_ONCE(namespace->files_updated_at, now);
+	iterate_fd(current->files, 0, update_file, &limits);
 	if (current->mm)
-		follow_mappings(current->mm, &follow);
+		update_mappings(current->mm, &limits);
 }
 
 /* Runs for every bio, in the task that submits it, and cannot sleep. */
@@ -192,12 +197,12 @@ static void on_bio_queue(void *data, struct bio *bio)
 		 */
 		bio->bi_opf &= ~REQ_RAHEAD;
 		if (in_task())
-			follow_window(namespace, disk, pages);
+			update_reader_files(namespace, disk, pages);
 	}
 	rcu_read_unlock();
 }
 
-static void narrow_for_mapping(struct file *file)
+static void reset_for_mapping(struct file *file)
 {
 	const struct inode *inode = file->f_mapping->host;
 	struct nvwan_namespace *namespace;
@@ -227,7 +232,7 @@ static void on_new_mapping(void *data, unsigned long address, struct vm_unmapped
 	file = args[3] & MAP_ANONYMOUS ? NULL : fget(args[4]);
 	if (!file)
 		return;
-	narrow_for_mapping(file);
+	reset_for_mapping(file);
 	fput(file);
 }
 

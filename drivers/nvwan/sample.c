@@ -6,6 +6,7 @@
 #include "defaults.h"
 #include "lane_disk.h"
 #include "sample.h"
+#include "tcp_stats.h"
 
 #define SAMPLE_MIN_US		10000U
 #define SAMPLE_MAX_US		250000U
@@ -36,7 +37,7 @@ static u32 sample_conn(struct nvwan_conn *conn, struct nvwan_sample *sample)
 	u64 received = count_bytes(conn, NVWAN_RECEIVE, READ_ONCE(tp->bytes_received));
 	u32 retransmits = max_t(s32, READ_ONCE(tp->total_retrans) - conn->retransmits, 0);
 	u32 out_of_order = max_t(s32, READ_ONCE(tp->rcv_ooopack) - conn->out_of_order, 0);
-	u32 unacked = max_t(s32, READ_ONCE(tp->write_seq) - READ_ONCE(tp->snd_una), 0);
+	u32 unacked = nvwan_tcp_unacked(tp);
 	u32 floor_us = data_race(tcp_min_rtt(tp));	/* one word */
 
 	conn->recent = conn->recent / 4 + sent + received;
@@ -69,10 +70,10 @@ static void sample_sockets(struct nvwan_path *path, u64 now_us)
 static void sample_commands(struct nvwan_path *path, u64 now_us)
 {
 	struct nvwan_sample sample = { .outside = path->window.bytes };
-	struct nvwan_leg *leg;
+	struct nvwan_lane_disk *lane_disk;
 
-	list_for_each_entry(leg, &path->legs, in_path)
-		nvwan_commands_sample(leg->commands, &sample);
+	list_for_each_entry(lane_disk, &path->lane_disks, in_path)
+		nvwan_host_commands_sample(lane_disk->commands, &sample);
 	sample.rtt_queued = sample.sent + sample.received > LIGHT_LOAD_BYTES;
 	sample.window_small = path->window.small;
 	nvwan_meter_update(&path->meter, now_us, &sample);

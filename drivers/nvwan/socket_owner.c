@@ -23,7 +23,7 @@ enum nvwan_owner nvwan_socket_owner(const struct sock *sk)
 }
 
 /* A socket that nvmet-tcp has not yet taken up still has its listener's callback. */
-bool nvwan_socket_is_served(const struct sock *sk)
+bool nvwan_socket_is_target_queue(const struct sock *sk)
 {
 	char name[KSYM_SYMBOL_LEN];
 

@@ -12,7 +12,7 @@ enum nvwan_owner {
 };
 
 enum nvwan_owner nvwan_socket_owner(const struct sock *sk);
-bool nvwan_socket_is_served(const struct sock *sk);
+bool nvwan_socket_is_target_queue(const struct sock *sk);
 bool nvwan_socket_looks_like_host(const struct sock *sk);
 
 #endif

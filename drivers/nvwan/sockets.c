@@ -75,7 +75,7 @@ static struct nvwan_tuning path_tuning(const struct nvwan_path *path)
 	struct nvwan_tuning tuning = {
 		.cc = path->profile->cc ?: (wan ? nvwan_defaults.cc : NULL),
 		.max_pacing_rate = cap,
-		.head_start = path->window.head_start,
+		.first_flight = path->window.first_flight,
 		.tos = path->profile->tos,
 		.paced = wan || cap,
 		.batched = wan,

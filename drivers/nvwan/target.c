@@ -21,8 +21,8 @@ static struct {
 	struct tracepoint *tracepoint;
 } hooks[] = {
 	/* In this order, no request is timed from its start and then missed at its end. */
-	{ "nvmet_req_complete", nvwan_served_complete },
-	{ "nvmet_req_init", nvwan_served_init },
+	{ "nvmet_req_complete", nvwan_target_on_req_complete },
+	{ "nvmet_req_init", nvwan_target_on_req_init },
 };
 
 static void match(struct tracepoint *tracepoint, void *data)
@@ -37,8 +37,10 @@ static void match(struct tracepoint *tracepoint, void *data)
 
 static enum nvwan_target_state state(void)
 {
+	if (armed && nvwan_target_commands_refuted())
+		return NVWAN_TARGET_REFUTED;
 	if (armed)
-		return nvwan_served_refuted() ? NVWAN_TARGET_REFUTED : NVWAN_TARGET_COUNTING;
+		return NVWAN_TARGET_COUNTING;
 	if (hooks[0].tracepoint && hooks[1].tracepoint)
 		return NVWAN_TARGET_WAITING;
 	return loaded ? NVWAN_TARGET_UNTRACED : NVWAN_TARGET_ABSENT;
@@ -50,12 +52,12 @@ static void detach(size_t attached)
 		tracepoint_probe_unregister(hooks[attached].tracepoint, hooks[attached].probe,
 					    NULL);
 	tracepoint_synchronize_unregister();
-	nvwan_served_stop();
+	nvwan_target_commands_stop();
 }
 
 static int attach(const u32 offsets[NVWAN_FIELDS])
 {
-	int err = nvwan_served_start(offsets);
+	int err = nvwan_target_commands_start(offsets);
 	size_t i;
 
 	for (i = 0; !err && i < ARRAY_SIZE(hooks); i++) {
@@ -119,12 +121,12 @@ int nvwan_target_arm(u32 generation, const u32 offsets[NVWAN_FIELDS],
 	return err;
 }
 
-void nvwan_target_census(void)
+void nvwan_target_count_in_flight(void)
 {
 	unsigned int flags = lock();
 
 	if (state() == NVWAN_TARGET_COUNTING)
-		nvwan_served_census();
+		nvwan_target_commands_count_in_flight();
 	unlock(flags);
 }
 

@@ -5,7 +5,7 @@
 #include <linux/netlink.h>
 #include <uapi/nvwan.h>
 
-#include "served.h"
+#include "target_commands.h"
 
 struct nvwan_target_status {
 	enum nvwan_target_state state;
@@ -17,7 +17,7 @@ struct nvwan_target_status nvwan_target_status(void);
 int nvwan_target_arm(u32 generation, const u32 offsets[NVWAN_FIELDS],
 		     struct netlink_ext_ack *extack);
 /* Adds to the accounts' bytes in flight. Needs the control lock. */
-void nvwan_target_census(void);
+void nvwan_target_count_in_flight(void);
 
 int nvwan_target_init(void);
 void nvwan_target_exit(void);

@@ -14,23 +14,23 @@
 #define ROUND_TRIPS	400ULL
 
 /* A value that is not ours is the one to put back, and the least that we set. */
-static void set_timeout(struct nvwan_leg *leg, unsigned int wanted)
+static void set_timeout(struct nvwan_lane_disk *lane_disk, unsigned int wanted)
 {
-	struct request_queue *q = leg->disk->queue;
+	struct request_queue *q = lane_disk->disk->queue;
 	unsigned int present = READ_ONCE(q->rq_timeout);
 
-	if (!wanted && !leg->timeout)
+	if (!wanted && !lane_disk->timeout)
 		return;
-	if (present != leg->timeout)
-		leg->stock_timeout = present;
-	present = max(wanted, leg->stock_timeout);
+	if (present != lane_disk->timeout)
+		lane_disk->stock_timeout = present;
+	present = max(wanted, lane_disk->stock_timeout);
 	blk_queue_rq_timeout(q, present);
-	leg->timeout = wanted ? present : 0;
+	lane_disk->timeout = wanted ? present : 0;
 }
 
-void nvwan_timeout_restore(struct nvwan_leg *leg)
+void nvwan_timeout_restore(struct nvwan_lane_disk *lane_disk)
 {
-	set_timeout(leg, 0);
+	set_timeout(lane_disk, 0);
 }
 
 static unsigned int timeout_for(const struct nvwan_path *path)
@@ -44,10 +44,10 @@ static unsigned int timeout_for(const struct nvwan_path *path)
 void nvwan_timeouts_apply(void)
 {
 	struct nvwan_namespace *namespace;
-	struct nvwan_leg *leg;
+	struct nvwan_lane_disk *lane_disk;
 
 	list_for_each_entry(namespace, &nvwan_namespaces, link) {
-		list_for_each_entry(leg, &namespace->legs, in_namespace)
-			set_timeout(leg, timeout_for(leg->path));
+		list_for_each_entry(lane_disk, &namespace->lane_disks, in_namespace)
+			set_timeout(lane_disk, timeout_for(lane_disk->path));
 	}
 }

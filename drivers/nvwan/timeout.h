@@ -2,10 +2,10 @@
 #ifndef _NVWAN_TIMEOUT_H
 #define _NVWAN_TIMEOUT_H
 
-struct nvwan_leg;
+struct nvwan_lane_disk;
 
 /* Both need the control lock. */
 void nvwan_timeouts_apply(void);
-void nvwan_timeout_restore(struct nvwan_leg *leg);
+void nvwan_timeout_restore(struct nvwan_lane_disk *lane_disk);
 
 #endif

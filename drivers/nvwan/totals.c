@@ -10,14 +10,15 @@ static struct nvwan_totals overflow = { .id = 1, .overflow = true };
 
 struct nvwan_totals *nvwan_totals_get(const struct nvwan_path_key *key)
 {
-	struct nvwan_path_key lasting = *key;
+	struct nvwan_path_key without_netns = *key;
 	struct nvwan_totals *totals;
 	u32 last_id = 0;
 
 	/* Containers come and go, and their addresses stay. */
-	lasting.netns = 0;
+	without_netns.netns = 0;
 	list_for_each_entry(totals, &nvwan_all_totals, link) {
-		if (!totals->overflow && !memcmp(&totals->key, &lasting, sizeof(lasting)))
+		if (!totals->overflow &&
+		    !memcmp(&totals->key, &without_netns, sizeof(without_netns)))
 			return totals;
 		last_id = totals->id;
 	}
@@ -26,18 +27,18 @@ struct nvwan_totals *nvwan_totals_get(const struct nvwan_path_key *key)
 	if (!totals)
 		return &overflow;
 	totals->id = last_id + 1;
-	totals->key = lasting;
+	totals->key = without_netns;
 	list_add_tail(&totals->link, &nvwan_all_totals);
 	return totals;
 }
 
-void nvwan_totals_add(struct nvwan_totals *totals, const u64 news[NVWAN_TOTALS])
+void nvwan_totals_add(struct nvwan_totals *totals, const u64 delta[NVWAN_TOTALS])
 {
 	int i;
 
 	for (i = 0; i < NVWAN_TOTALS; i++) {
-		totals->value[i] += news[i];
-		totals->changed |= news[i] > 0;
+		totals->value[i] += delta[i];
+		totals->changed |= delta[i] > 0;
 	}
 }
 

@@ -51,7 +51,7 @@ extern struct list_head nvwan_all_totals;
 
 /* Gives the overflow entry where there is no room or no memory. */
 struct nvwan_totals *nvwan_totals_get(const struct nvwan_path_key *key);
-void nvwan_totals_add(struct nvwan_totals *totals, const u64 news[NVWAN_TOTALS]);
+void nvwan_totals_add(struct nvwan_totals *totals, const u64 delta[NVWAN_TOTALS]);
 
 int nvwan_totals_init(void);
 void nvwan_totals_exit(void);

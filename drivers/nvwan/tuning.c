@@ -61,7 +61,7 @@ static void set_receive_window(struct sock *sk, u32 limit)
  * Slow start would take four round trips to get this far. The flight is paced over
  * half of one. A connection that has left slow start knows better, and is left alone.
  */
-static void give_head_start(struct sock *sk, u32 bytes)
+static void set_first_flight(struct sock *sk, u32 bytes)
 {
 	struct tcp_sock *tp = tcp_sk(sk);
 	u32 segments = min(bytes / max(tp->mss_cache, 1U), tp->snd_cwnd_clamp);
@@ -127,8 +127,8 @@ static void set_locked(struct nvwan_conn *conn, const struct nvwan_tuning *tunin
 	set_buffer(conn, NVWAN_RECEIVE, tuning->buffer[NVWAN_RECEIVE]);
 	if (tuning->buffer[NVWAN_RECEIVE] || conn->tuning.buffer[NVWAN_RECEIVE])
 		set_receive_window(conn->sk, tuning->receive_clamp);
-	if (tuning->head_start && !conn->tuning.head_start)
-		give_head_start(conn->sk, tuning->head_start);
+	if (tuning->first_flight && !conn->tuning.first_flight)
+		set_first_flight(conn->sk, tuning->first_flight);
 	set_congestion(conn, tuning);
 	if (tuning->tos != conn->tuning.tos)
 		set_tos(conn, tuning->tos);

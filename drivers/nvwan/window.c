@@ -19,11 +19,11 @@
  * fifth of a second, and a busy reader asks for its next part late. Readahead
  * bridges both, where it takes little memory.
  */
-#define BRIDGE_US	500000U
-#define BRIDGE_MAX	(64ULL << 20)
+#define READAHEAD_US	500000U
+#define READAHEAD_MAX	(64ULL << 20)
 /* Eight new connections together start with what the path is thought to hold. */
-#define HEAD_START_SHARE	8
-#define HEAD_START_MAX		(2ULL << 20)
+#define FIRST_FLIGHT_SHARE	8
+#define FIRST_FLIGHT_MAX	(2ULL << 20)
 
 /* A write above the target's inline size waits a round trip before it enters TCP. */
 static bool writes_may_wait(const struct nvwan_window_input *in, u32 rtt_us)
@@ -68,10 +68,10 @@ static void size_from_rate(const struct nvwan_window_input *in, struct nvwan_win
 	bytes = nvwan_bdp(rate, span_us(in, window->rtt_us));
 	window->small = bytes < max(in->lanes * LANE_BYTES, FLOOR_BYTES);
 	window->bytes = min(max(bytes + in->lanes * LANE_BYTES, FLOOR_BYTES), NVWAN_WINDOW_MAX);
-	window->readahead = min(nvwan_bdp(rate, BRIDGE_US), BRIDGE_MAX);
+	window->readahead = min(nvwan_bdp(rate, READAHEAD_US), READAHEAD_MAX);
 }
 
-static u32 head_start(const struct nvwan_window_input *in, u32 rtt_us)
+static u32 first_flight(const struct nvwan_window_input *in, u32 rtt_us)
 {
 	const struct nvwan_overrides *overrides = in->overrides;
 	u64 rate = (overrides->rate ?: in->initial_rate) / 8;
@@ -80,8 +80,8 @@ static u32 head_start(const struct nvwan_window_input *in, u32 rtt_us)
 		rate = min(rate, in->meter->peak);
 	if (overrides->max_rate)
 		rate = min(rate, overrides->max_rate / 8);
-	return min(nvwan_bdp(rate, min(rtt_us, in->distance_us)) / HEAD_START_SHARE,
-		   HEAD_START_MAX);
+	return min(nvwan_bdp(rate, min(rtt_us, in->distance_us)) / FIRST_FLIGHT_SHARE,
+		   FIRST_FLIGHT_MAX);
 }
 
 struct nvwan_window nvwan_window_decide(const struct nvwan_window_input *in)
@@ -109,6 +109,6 @@ struct nvwan_window nvwan_window_decide(const struct nvwan_window_input *in)
 		window.limit = NVWAN_LIMIT_BUDGET;
 	}
 	window.readahead = min(max(window.readahead, window.bytes), in->ceiling);
-	window.head_start = head_start(in, window.rtt_us);
+	window.first_flight = first_flight(in, window.rtt_us);
 	return window;
 }

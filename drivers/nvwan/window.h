@@ -30,7 +30,7 @@ struct nvwan_window {
 	enum nvwan_limit limit;
 	u64 bytes;		/* 0 unless the mode is WAN */
 	u64 readahead;
-	u32 head_start;		/* what a new TCP connection may send in its first round trip */
+	u32 first_flight;	/* what a new TCP connection may send in its first round trip */
 	u32 rtt_us;		/* the round trip that it was sized for */
 	bool small;		/* mostly made of its minimum */
 };

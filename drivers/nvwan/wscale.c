@@ -15,17 +15,17 @@
  * Scale 14 needs half of this to be at least 512 MiB. The value also marks the
  * socket, and a listener's children, as ours: SO_RCVBUF only gives even sizes.
  */
-#define WIDE_RCVBUF 0x60000001
+#define HANDSHAKE_RCVBUF 0x60000001
 
 void nvwan_wscale_enlarge_rcvbuf(struct sock *sk)
 {
-	WRITE_ONCE(sk->sk_rcvbuf, WIDE_RCVBUF);
+	WRITE_ONCE(sk->sk_rcvbuf, HANDSHAKE_RCVBUF);
 }
 
 /* Returns whether the socket had been widened. */
 bool nvwan_wscale_restore_rcvbuf(struct sock *sk)
 {
-	if (READ_ONCE(sk->sk_rcvbuf) != WIDE_RCVBUF)
+	if (READ_ONCE(sk->sk_rcvbuf) != HANDSHAKE_RCVBUF)
 		return false;
 	WRITE_ONCE(sk->sk_rcvbuf, READ_ONCE(sock_net(sk)->ipv4.sysctl_tcp_rmem[1]));
 	return true;

@@ -10,15 +10,15 @@
 #include "barrier.h"
 #include "family.h"
 #include "flush.h"
-#include "genl_later.h"
+#include "genl_deferred.h"
 
 struct copy_barrier {
-	struct genl_later later;
+	struct genl_deferred deferred;
 	struct copy_targets targets;
 	u64 since_ns;
 };
 
-static struct genl_later_queue barriers;
+static struct genl_deferred_queue barriers;
 
 static int barrier_reply(const struct copy_barrier *barrier, u64 since_ns)
 {
@@ -27,14 +27,14 @@ static int barrier_reply(const struct copy_barrier *barrier, u64 since_ns)
 
 	if (!reply)
 		return -ENOMEM;
-	header = genl_later_put(&barrier->later, reply, &copy_family, NVWAN_COPY_CMD_BARRIER);
+	header = genl_deferred_put(&barrier->deferred, reply, &copy_family, NVWAN_COPY_CMD_BARRIER);
 	if (!header ||
 	    nla_put_u64_64bit(reply, NVWAN_COPY_A_JOB_SINCE, since_ns, NVWAN_COPY_A_JOB_PAD)) {
 		nlmsg_free(reply);
 		return -EMSGSIZE;
 	}
 	genlmsg_end(reply, header);
-	return genl_later_reply(&barrier->later, reply);
+	return genl_deferred_reply(&barrier->deferred, reply);
 }
 
 static int barrier_prove(struct copy_barrier *barrier)
@@ -42,28 +42,28 @@ static int barrier_prove(struct copy_barrier *barrier)
 	struct copy_targets *targets = &barrier->targets;
 	u64 since_ns = ktime_get_ns();
 	const bool never = false;
-	int verdict;
+	int result;
 	u32 i;
 
 	if (!barrier->since_ns)
 		return barrier_reply(barrier, since_ns);
 	copy_targets_write(targets, barrier->since_ns);
-	verdict = copy_targets_flush(targets, &never);
-	if (verdict)
-		return verdict == COPY_FLUSH_IN_DOUBT ? -ECONNRESET : verdict;
+	result = copy_targets_flush(targets, &never);
+	if (result)
+		return result == COPY_FLUSH_UNPROVEN ? -ECONNRESET : result;
 	for (i = 0; i < targets->count; i++)
-		since_ns = min(since_ns, targets->item[i].trust.from_ns);
+		since_ns = min(since_ns, targets->item[i].continuity.from_ns);
 	return barrier_reply(barrier, since_ns);
 }
 
 static void barrier_run(struct work_struct *work)
 {
-	struct copy_barrier *barrier = container_of(work, struct copy_barrier, later.work);
+	struct copy_barrier *barrier = container_of(work, struct copy_barrier, deferred.work);
 	int err = barrier_prove(barrier);
 
 	/* The sender may disconnect as soon as it has its answer. */
 	copy_targets_free(&barrier->targets);
-	genl_later_end(&barrier->later, err);
+	genl_deferred_end(&barrier->deferred, err);
 	kfree(barrier);
 }
 
@@ -78,7 +78,7 @@ int copy_barrier_doit(struct sk_buff *skb, struct genl_info *info)
 	barrier->since_ns = since ? nla_get_u64(since) : 0;
 	err = copy_targets_parse(&barrier->targets, info->attrs[NVWAN_COPY_A_JOB_NAMESPACES],
 				 info->extack) ?:
-	      genl_later_start(&barriers, &barrier->later, skb, info, barrier_run);
+	      genl_deferred_start(&barriers, &barrier->deferred, skb, info, barrier_run);
 	if (err != -EINTR) {
 		copy_targets_free(&barrier->targets);
 		kfree(barrier);
@@ -88,10 +88,10 @@ int copy_barrier_doit(struct sk_buff *skb, struct genl_info *info)
 
 int __init copy_barriers_init(void)
 {
-	return genl_later_queue_init(&barriers, "nvwan_copy_barrier");
+	return genl_deferred_queue_init(&barriers, "nvwan_copy_barrier");
 }
 
 void copy_barriers_exit(void)
 {
-	genl_later_queue_exit(&barriers);
+	genl_deferred_queue_exit(&barriers);
 }

@@ -27,7 +27,7 @@ static void block_start(struct copy_block *block, enum copy_op op)
 	block_submit(block);
 }
 
-static void block_deliver(struct copy_block *block)
+static void block_start_extents(struct copy_block *block)
 {
 	struct copy_extent *extent = block->extents;
 
@@ -51,7 +51,7 @@ void copy_block_begin(struct copy_block *block, struct copy_side *side)
 	if (!side->writes)
 		block_start(block, COPY_OP_READ);
 	else if (block->batch)
-		block_deliver(block);
+		block_start_extents(block);
 	else if (side->pair->phase == COPY_PHASE_MOVE)
 		block_start(block, COPY_OP_WRITE);
 	else
@@ -96,7 +96,7 @@ static void block_account(struct copy_block *block)
 }
 
 /* Returns whether the block is being repaired. */
-static bool block_judge(struct copy_block *block)
+static bool block_compared(struct copy_block *block)
 {
 	struct copy_pair *pair = block->side->pair;
 
@@ -116,7 +116,7 @@ static bool block_judge(struct copy_block *block)
 		return false;
 	}
 	/* The damage may be in this very read of the source, so the next pass looks again. */
-	copy_ranges_add(&pair->suspects, block->offset, block->offset + block->length);
+	copy_ranges_add(&pair->mismatches, block->offset, block->offset + block->length);
 	if (pair->compares) {
 		copy_pair_count(pair, COPY_DIFFERING, block->length);
 		return false;
@@ -131,13 +131,13 @@ bool copy_block_continue(struct copy_block *block)
 
 	trace_nvwan_copy_complete(block, block->result);
 	if (block->op == COPY_OP_COMPARE)
-		return !pair->stopped && block_judge(block);
+		return !pair->stopped && block_compared(block);
 
 	if (block->result > 0)
 		block_account(block);
 	else
 		block_fail(block);
-	if (pair->stopped || block->spoilt)
+	if (pair->stopped || block->failed)
 		return false;
 
 	if (block->done < block->length)

@@ -15,7 +15,7 @@ static struct file *buffered_open(struct file *file)
 {
 	struct file *buffered;
 
-	if (!copy_buffered_is_apart(file))
+	if (!copy_buffered_needs_reopen(file))
 		return get_file(file);
 	buffered = dentry_open(&file->f_path, file->f_flags & ~O_DIRECT, file->f_cred);
 	return IS_ERR(buffered) ? get_file(file) : buffered;

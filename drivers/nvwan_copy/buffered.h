@@ -5,7 +5,7 @@
 #include <linux/fs.h>
 
 /* Whether buffered I/O to @file goes through a second open file. */
-static inline bool copy_buffered_is_apart(const struct file *file)
+static inline bool copy_buffered_needs_reopen(const struct file *file)
 {
 	return S_ISREG(file_inode(file)->i_mode) && (file->f_flags & O_DIRECT);
 }

@@ -78,11 +78,11 @@ static void side_leave_gate(struct copy_side *side)
 /* Puts the side behind the gate of its path or device, as that is now. */
 static void side_refresh(struct copy_side *side, u64 now)
 {
-	struct nvwan_reach reach;
+	struct nvwan_remote remote;
 	u64 key;
 
-	if (side->bdev && nvwan_disk_reach(side->bdev->bd_disk, &reach)) {
-		key = KEY_REMOTE | reach.id;
+	if (side->bdev && nvwan_disk_remote(side->bdev->bd_disk, &remote)) {
+		key = KEY_REMOTE | remote.id;
 		WRITE_ONCE(side->remote, true);
 	} else {
 		/* Between connections, the last known limits still hold. */
@@ -90,7 +90,7 @@ static void side_refresh(struct copy_side *side, u64 now)
 			return;
 		key = side->bdev ? disk_devt(side->bdev->bd_disk) :
 				   file_inode(side->file)->i_sb->s_dev;
-		reach = (struct nvwan_reach){};
+		remote = (struct nvwan_remote){};
 	}
 
 	if (!side->flow.gate || side_gate(side)->key != key) {
@@ -101,11 +101,12 @@ static void side_refresh(struct copy_side *side, u64 now)
 		side_leave_gate(side);
 		copy_flow_join(&side->flow, &gate->gate);
 	}
-	copy_gate_set_limits(side->flow.gate, reach.window ?: DEFAULT_WINDOW, reach.max_rate, now);
+	copy_gate_set_limits(side->flow.gate, remote.window ?: DEFAULT_WINDOW,
+			     remote.max_rate, now);
 }
 
 /* The offset before which all is written. */
-static u64 pair_frontier(struct copy_pair *pair)
+static u64 pair_written_end(struct copy_pair *pair)
 {
 	const struct copy_block *oldest;
 
@@ -116,16 +117,16 @@ static u64 pair_frontier(struct copy_pair *pair)
 }
 
 /* Has the destination flushed when that is due, at a pause, or when its target is in doubt. */
-static void pair_watch(struct copy_pair *pair, u64 now)
+static void pair_flush_if_due(struct copy_pair *pair, u64 now)
 {
-	bool due = now >= pair->mark_due_ns || (pair->job->paused && !pair->held);
-	u64 frontier = pair_frontier(pair);
+	bool due = now >= pair->flush_due_ns || (pair->job->paused && !pair->held);
+	u64 written_end = pair_written_end(pair);
 	/* In any phase, because asking is what keeps the trust up to date. */
-	bool doubted = copy_targets_doubted(&pair->targets, now);
+	bool needs_flush = copy_targets_need_flush(&pair->targets, now);
 
-	if (pair->phase == COPY_PHASE_MOVE && !pair->marking && !copy_pair_is_halted(pair) &&
-	    (doubted || (due && frontier > pair->tally->bytes[COPY_FLUSHED])))
-		copy_pair_mark(pair, frontier);
+	if (pair->phase == COPY_PHASE_MOVE && !pair->flushing && !copy_pair_is_halted(pair) &&
+	    (needs_flush || (due && written_end > pair->status->bytes[COPY_FLUSHED])))
+		copy_pair_queue_flush(pair, written_end);
 }
 
 static void pair_resize(struct copy_pair *pair)
@@ -141,7 +142,7 @@ static void pair_resize(struct copy_pair *pair)
 	if (pair->phase != COPY_PHASE_MOVE)
 		pair->block_size = min(pair->block_size, COPY_BLOCK_HALF);
 	pair->wanted = copy_buffers_wanted(src_window, dst_window, pair->block_size,
-					   pair->scatter || pair->tally->bytes[COPY_HOLES]);
+					   pair->scatter || pair->status->bytes[COPY_HOLES]);
 }
 
 static void engine_refresh(u64 now)
@@ -154,7 +155,7 @@ static void engine_refresh(u64 now)
 		side_refresh(&pair->dst, now);
 		if (!pair->scatter) {
 			copy_watch_note(pair);
-			pair_watch(pair, now);
+			pair_flush_if_due(pair, now);
 		}
 		pair_resize(pair);
 		all_wanted += pair->wanted;
@@ -207,7 +208,7 @@ static struct copy_block *pair_take_empty(struct copy_pair *pair)
 	if (!block)
 		return NULL;
 	block->batch = NULL;
-	block->spoilt = false;
+	block->failed = false;
 	if (pair->scatter) {
 		copy_scatter_take(pair, block);
 	} else {
@@ -303,7 +304,7 @@ static void block_advance(struct copy_block *block, u64 now)
 
 	copy_flow_complete(&side->flow, block->length);
 	pair->job->in_flight -= block->length;
-	if (side->writes || block->spoilt)
+	if (side->writes || block->failed)
 		pair_release(pair, block);
 	else
 		list_add_tail(&block->link, &pair->filled);
@@ -319,30 +320,30 @@ static void pair_remove(struct copy_pair *pair)
 }
 
 /* For a pair that holds no block. */
-static bool pair_is_through(struct copy_pair *pair)
+static bool pair_is_complete(struct copy_pair *pair)
 {
 	if (pair->scatter)
 		return pair->scatter->sealed && !copy_pair_has_todo(pair);
-	return pair_frontier(pair) == pair->length;
+	return pair_written_end(pair) == pair->length;
 }
 
 /* Finds a pair more to do, or lets it go once it has drained. */
-static void pair_tend(struct copy_pair *pair)
+static void pair_advance(struct copy_pair *pair)
 {
 	while (copy_pair_is_halted(pair) && !list_empty(&pair->filled))
 		pair_release(pair, pair_take_filled(pair));
 
-	if (!pair->held && !pair->marking && !pair->scanning) {
+	if (!pair->held && !pair->flushing && !pair->scanning) {
 		if (pair->rewinding && !pair->stopped)
 			copy_pair_rewind(pair);
-		if (pair->stopped || pair_is_through(pair)) {
+		if (pair->stopped || pair_is_complete(pair)) {
 			pair_remove(pair);
 			return;
 		}
 	}
 	if (pair->scanned < pair->length && !pair->scanning && copy_pair_may_issue(pair) &&
 	    pair->todo.count <= COPY_RANGES_MAX / 2)
-		copy_pair_scan(pair);
+		copy_pair_queue_scan(pair);
 }
 
 static void engine_run(struct work_struct *work)
@@ -357,7 +358,7 @@ static void engine_run(struct work_struct *work)
 	llist_for_each_entry_safe(block, next, batch, handoff)
 		block_advance(block, now);
 	list_for_each_entry_safe(pair, later, &pairs, link)
-		pair_tend(pair);
+		pair_advance(pair);
 
 	if (now >= refresh_due_ns)
 		engine_refresh(now);

@@ -13,7 +13,7 @@
 /* Once its pair has finished, a job's pairs are closed without the lock. */
 static bool job_is_fed_by(const struct copy_job *job, const struct net *net, u32 portid)
 {
-	return job->tally.state == NVWAN_COPY_STATE_RUNNING && job->nr_unfinished &&
+	return job->status.state == NVWAN_COPY_STATE_RUNNING && job->nr_unfinished &&
 	       job->pairs->scatter && net_eq(job->net, net) &&
 	       job->pairs->scatter->portid == portid;
 }
@@ -28,7 +28,7 @@ static struct copy_pair *find_pair(struct genl_info *info)
 		GENL_SET_ERR_MSG(info, "there is no such job");
 		return ERR_PTR(-ESRCH);
 	}
-	if (job->tally.state != NVWAN_COPY_STATE_RUNNING || !job->nr_unfinished) {
+	if (job->status.state != NVWAN_COPY_STATE_RUNNING || !job->nr_unfinished) {
 		GENL_SET_ERR_MSG(info, "the job has ended");
 		return ERR_PTR(-ECANCELED);
 	}
@@ -88,13 +88,13 @@ static int batch_add(struct copy_batch *batch, const struct nvwan_copy_extent *g
 static struct copy_batch *parse_batch(struct genl_info *info)
 {
 	const struct nlattr *array = info->attrs[NVWAN_COPY_A_JOB_EXTENTS];
-	const struct nlattr *name = info->attrs[NVWAN_COPY_A_JOB_BATCH];
+	const struct nlattr *id = info->attrs[NVWAN_COPY_A_JOB_BATCH];
 	struct nvwan_copy_extent given;
 	u32 count = array ? nla_len(array) / sizeof(given) : 0;
 	struct copy_batch *batch;
 	int err = 0;
 
-	if (!name || !count || count > NVWAN_COPY_BATCH_EXTENTS_MAX ||
+	if (!id || !count || count > NVWAN_COPY_BATCH_EXTENTS_MAX ||
 	    nla_len(array) % sizeof(given)) {
 		GENL_SET_ERR_MSG(info, "a batch has a name, and from 1 to "
 				 __stringify(NVWAN_COPY_BATCH_EXTENTS_MAX) " whole extents");
@@ -103,7 +103,7 @@ static struct copy_batch *parse_batch(struct genl_info *info)
 	batch = kvzalloc(struct_size(batch, extents, count), GFP_KERNEL_ACCOUNT);
 	if (!batch)
 		return ERR_PTR(-ENOMEM);
-	batch->name = nla_get_u64(name);
+	batch->id = nla_get_u64(id);
 	batch->compares = nla_get_flag(info->attrs[NVWAN_COPY_A_JOB_COMPARE]);
 	while (!err && batch->count < count) {
 		/* An attribute is aligned to only 4 bytes. */
@@ -189,7 +189,7 @@ static int put_batch(struct sk_buff *reply, const struct copy_batch *batch, stru
 	u32 id = nla_get_u32(info->attrs[NVWAN_COPY_A_JOB_ID]);
 
 	if (!header || nla_put_u32(reply, NVWAN_COPY_A_JOB_ID, id) ||
-	    nla_put_u64_64bit(reply, NVWAN_COPY_A_JOB_BATCH, batch->name, NVWAN_COPY_A_JOB_PAD) ||
+	    nla_put_u64_64bit(reply, NVWAN_COPY_A_JOB_BATCH, batch->id, NVWAN_COPY_A_JOB_PAD) ||
 	    put_faults(reply, batch))
 		return -EMSGSIZE;
 	genlmsg_end(reply, header);

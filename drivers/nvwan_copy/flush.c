@@ -21,21 +21,21 @@
 #define PROBE_ROUNDS_MAX 256
 
 /* Older lanes have had time to answer, so a flush may as well decide now. */
-#define DOUBT_NS	(2 * NSEC_PER_SEC)
+#define LANE_ANSWER_NS	(2 * NSEC_PER_SEC)
 
 /* A target that was provably up for the whole of a time. */
-struct proof {
+struct uptime {
 	u64 since_ns, until_ns;
 };
 
 int copy_targets_add(struct copy_targets *targets, struct file *file, struct block_device *bdev)
 {
 	struct copy_target *item;
-	struct nvwan_reach reach;
+	struct nvwan_remote remote;
 	u32 i;
 
 	/* A disk that has been removed is no longer known as remote, and fails its flush. */
-	if (!bdev || (!nvwan_disk_reach(bdev->bd_disk, &reach) && disk_live(bdev->bd_disk)))
+	if (!bdev || (!nvwan_disk_remote(bdev->bd_disk, &remote) && disk_live(bdev->bd_disk)))
 		return 0;
 	for (i = 0; i < targets->count; i++)
 		if (targets->item[i].bdev->bd_disk == bdev->bd_disk)
@@ -47,7 +47,7 @@ int copy_targets_add(struct copy_targets *targets, struct file *file, struct blo
 	item += targets->count++;
 	item->file = get_file(file);
 	item->bdev = bdev;
-	copy_trust_reset(&item->trust);
+	copy_continuity_reset(&item->continuity);
 	return 0;
 }
 
@@ -84,7 +84,7 @@ void copy_targets_reset(struct copy_targets *targets)
 	u32 i;
 
 	for (i = 0; i < targets->count; i++)
-		copy_trust_reset(&targets->item[i].trust);
+		copy_continuity_reset(&targets->item[i].continuity);
 }
 
 void copy_targets_write(struct copy_targets *targets, u64 now_ns)
@@ -92,21 +92,25 @@ void copy_targets_write(struct copy_targets *targets, u64 now_ns)
 	u32 i;
 
 	for (i = 0; i < targets->count; i++)
-		copy_trust_write(&targets->item[i].trust, now_ns);
+		copy_continuity_write(&targets->item[i].continuity, now_ns);
 }
 
-bool copy_targets_doubted(struct copy_targets *targets, u64 now_ns)
+bool copy_targets_need_flush(struct copy_targets *targets, u64 now_ns)
 {
 	struct copy_target *target;
-	struct nvwan_reach reach;
-	bool doubted = false;
+	struct nvwan_remote remote;
+	bool needs_flush = false;
 
-	for (target = targets->item; target < targets->item + targets->count; target++)
-		doubted |= bdev_write_cache(target->bdev) &&
-			   nvwan_disk_reach(target->bdev->bd_disk, &reach) &&
-			   !copy_trust_holds(&target->trust, reach.unbroken_since_ns, now_ns) &&
-			   now_ns > reach.unbroken_since_ns + DOUBT_NS;
-	return doubted;
+	for (target = targets->item; target < targets->item + targets->count; target++) {
+		if (!bdev_write_cache(target->bdev) ||
+		    !nvwan_disk_remote(target->bdev->bd_disk, &remote))
+			continue;
+		if (copy_continuity_holds(&target->continuity, remote.unbroken_since_ns, now_ns))
+			continue;
+		if (now_ns > remote.unbroken_since_ns + LANE_ANSWER_NS)
+			needs_flush = true;
+	}
+	return needs_flush;
 }
 
 /*
@@ -114,28 +118,28 @@ bool copy_targets_doubted(struct copy_targets *targets, u64 now_ns)
  * run. It counts only if the lane that took it has not broken since. Failing
  * fast would not do: the block layer hands that flag on to others' flushes.
  */
-static int flush_once(struct block_device *bdev, struct proof *proof)
+static int flush_once(struct block_device *bdev, struct uptime *uptime)
 {
 	struct bio bio;
 	int err;
 
-	proof->until_ns = ktime_get_ns();
+	uptime->until_ns = ktime_get_ns();
 	bio_init(&bio, bdev, NULL, 0, REQ_OP_WRITE | REQ_PREFLUSH);
 	err = submit_bio_wait(&bio);
-	proof->since_ns = nvwan_lane_live_since(bio.bi_bdev == bdev ? bdev->bd_disk->part0 :
-								      bio.bi_bdev);
+	uptime->since_ns = nvwan_lane_live_since(bio.bi_bdev == bdev ? bdev->bd_disk->part0 :
+								       bio.bi_bdev);
 	bio_uninit(&bio);
 	return err;
 }
 
-static int flush_remote(struct block_device *bdev, struct proof *proof, const bool *stopped)
+static int flush_remote(struct block_device *bdev, struct uptime *uptime, const bool *stopped)
 {
 	unsigned int tries;
 
 	for (tries = 0; tries < FLUSH_TRIES && !READ_ONCE(*stopped); tries++) {
-		int err = flush_once(bdev, proof);
+		int err = flush_once(bdev, uptime);
 
-		if (err || proof->since_ns < proof->until_ns)
+		if (err || uptime->since_ns < uptime->until_ns)
 			return err;
 		msleep(FLUSH_PAUSE_MS);
 	}
@@ -166,32 +170,32 @@ static void probe_lanes(struct block_device *bdev)
 	put_page(page);
 }
 
-static bool proof_suffices(struct copy_target *target, const struct proof *proof)
+static bool uptime_suffices(struct copy_target *target, const struct uptime *uptime)
 {
 	bool holds;
 
 	mutex_lock(&copy_lock);
-	holds = copy_trust_holds(&target->trust, proof->since_ns, proof->until_ns);
+	holds = copy_continuity_holds(&target->continuity, uptime->since_ns, uptime->until_ns);
 	mutex_unlock(&copy_lock);
 	return holds;
 }
 
 /* A new lane casts doubt until an older one answers, and that one may be idle. */
-static int check_continuity(struct copy_target *target, struct proof *proof, const bool *stopped)
+static int check_continuity(struct copy_target *target, struct uptime *uptime, const bool *stopped)
 {
 	unsigned int round, fruitless = 0;
-	struct nvwan_reach reach;
+	struct nvwan_remote remote;
 
-	for (round = 0; !proof_suffices(target, proof); round++) {
+	for (round = 0; !uptime_suffices(target, uptime); round++) {
 		if (fruitless == PROBE_ROUNDS || round == PROBE_ROUNDS_MAX || READ_ONCE(*stopped))
-			return COPY_FLUSH_IN_DOUBT;
+			return COPY_FLUSH_UNPROVEN;
 		if (round)
 			probe_lanes(target->bdev);
-		proof->until_ns = ktime_get_ns();
-		if (!nvwan_disk_reach(target->bdev->bd_disk, &reach))
-			return COPY_FLUSH_IN_DOUBT;
-		fruitless = reach.unbroken_since_ns > proof->since_ns ? 0 : fruitless + 1;
-		proof->since_ns = reach.unbroken_since_ns;
+		uptime->until_ns = ktime_get_ns();
+		if (!nvwan_disk_remote(target->bdev->bd_disk, &remote))
+			return COPY_FLUSH_UNPROVEN;
+		fruitless = remote.unbroken_since_ns > uptime->since_ns ? 0 : fruitless + 1;
+		uptime->since_ns = remote.unbroken_since_ns;
 	}
 	return 0;
 }
@@ -199,14 +203,14 @@ static int check_continuity(struct copy_target *target, struct proof *proof, con
 int copy_targets_flush(struct copy_targets *targets, const bool *stopped)
 {
 	struct copy_target *target;
-	struct proof proof;
-	int verdict = 0;
+	struct uptime uptime;
+	int result = 0;
 
-	for (target = targets->item; !verdict && target < targets->item + targets->count; target++)
+	for (target = targets->item; !result && target < targets->item + targets->count; target++)
 		if (bdev_write_cache(target->bdev))
-			verdict = flush_remote(target->bdev, &proof, stopped) ?:
-				  check_continuity(target, &proof, stopped);
-	return verdict;
+			result = flush_remote(target->bdev, &uptime, stopped) ?:
+				 check_continuity(target, &uptime, stopped);
+	return result;
 }
 
 /* An open file reports a failed writeback once, and pairs can share one. */

@@ -6,17 +6,17 @@
 #include <linux/fs.h>
 #include <linux/netlink.h>
 
-#include "trust.h"
+#include "continuity.h"
 
 struct copy_side;
 
 /* The flush succeeded, but a target may have rebooted and lost earlier writes. */
-#define COPY_FLUSH_IN_DOUBT 1
+#define COPY_FLUSH_UNPROVEN 1
 
 struct copy_target {
 	struct file *file;		/* pins the device */
 	struct block_device *bdev;
-	struct copy_trust trust;	/* under copy_lock */
+	struct copy_continuity continuity;	/* under copy_lock */
 };
 
 /* The remote namespaces that writes reach. All zeroes is none. */
@@ -37,10 +37,10 @@ void copy_targets_reset(struct copy_targets *targets);
 /* Before a write is issued. */
 void copy_targets_write(struct copy_targets *targets, u64 now_ns);
 /* Whether a flush should decide now. Asking also keeps the trust up to date. */
-bool copy_targets_doubted(struct copy_targets *targets, u64 now_ns);
+bool copy_targets_need_flush(struct copy_targets *targets, u64 now_ns);
 
 /*
- * These two block, and return 0, COPY_FLUSH_IN_DOUBT or an error. The first
+ * These two block, and return 0, COPY_FLUSH_UNPROVEN or an error. The first
  * flushes only the targets, and gives up once *@stopped is set.
  */
 int copy_targets_flush(struct copy_targets *targets, const bool *stopped);

@@ -174,12 +174,12 @@ u32 copy_block_length(u32 block_size, u64 dst_pos, u64 remaining)
 /*
  * Both windows, and some more to ride out a stall of the writes. A large window
  * needs little more: half of it is only a queue, which a stall uses up first.
- * Blocks that may be @ragged are taken to be half full.
+ * Blocks that may be @may_be_short are taken to be half full.
  */
-u64 copy_buffers_wanted(u64 src_window, u64 dst_window, u32 block_size, bool ragged)
+u64 copy_buffers_wanted(u64 src_window, u64 dst_window, u32 block_size, bool may_be_short)
 {
 	u64 windows = src_window + dst_window;
-	u64 spare = ragged ? windows : min(windows, SPARE_MAX);
+	u64 spare = may_be_short ? windows : min(windows, SPARE_MAX);
 
 	return min((windows + spare) / block_size + 2, BUFFERS_MAX);
 }

@@ -81,7 +81,7 @@ static int hole_make(struct copy_side *dst, const struct copy_range *hole)
 }
 
 /* All up to @end is data. Returns whether the scan is to go on. */
-static bool pass_data(struct copy_pair *pair, u64 end)
+static bool scan_past_data(struct copy_pair *pair, u64 end)
 {
 	bool more;
 
@@ -96,7 +96,7 @@ static bool pass_data(struct copy_pair *pair, u64 end)
 	return more;
 }
 
-static void pass_hole(struct copy_pair *pair, u64 end)
+static void scan_past_hole(struct copy_pair *pair, u64 end)
 {
 	mutex_lock(&copy_lock);
 	copy_pair_count(pair, COPY_READ, end - pair->scanned);
@@ -126,19 +126,19 @@ int copy_holes_scan(struct copy_side *dst)
 		cond_resched();
 		if (copy_hole_trim(&hole, dst->start, align, least,
 				   !device && hole.end == pair->length)) {
-			if (!pass_data(pair, hole.start))
+			if (!scan_past_data(pair, hole.start))
 				return 0;
 			if (device)
 				hole.end = min(hole.end, hole.start + batch);
 			err = hole_make(dst, &hole);
 		}
 		if (!err)
-			pass_hole(pair, hole.end);
+			scan_past_hole(pair, hole.end);
 		else if (err != -EOPNOTSUPP)
 			return err;
-		else if (!pass_data(pair, hole.end))
+		else if (!scan_past_data(pair, hole.end))
 			return 0;
 	}
-	pass_data(pair, pair->length);
+	scan_past_data(pair, pair->length);
 	return 0;
 }

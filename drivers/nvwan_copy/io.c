@@ -22,11 +22,11 @@ struct copy_submitter {
 /* The completion can come before the submitting call has let go of the kiocb. */
 static void io_release(struct copy_block *block)
 {
-	if (atomic_dec_and_test(&block->holds))
+	if (atomic_dec_and_test(&block->refs))
 		copy_engine_complete(block);
 }
 
-static bool io_holds_off_freeze(const struct copy_block *block)
+static bool io_blocks_freeze(const struct copy_block *block)
 {
 	return block->op == COPY_OP_WRITE && S_ISREG(file_inode(block->file)->i_mode);
 }
@@ -36,7 +36,7 @@ static void io_complete(struct kiocb *iocb, long result)
 {
 	struct copy_block *block = container_of(iocb, struct copy_block, iocb);
 
-	if (io_holds_off_freeze(block))
+	if (io_blocks_freeze(block))
 		kiocb_end_write(iocb);
 	block->result = result;
 	io_release(block);
@@ -103,8 +103,8 @@ static void io_start(struct copy_block *block)
 	struct kiocb *iocb = &block->iocb;
 	ssize_t ret;
 
-	atomic_set(&block->holds, 2);
-	if (io_holds_off_freeze(block))
+	atomic_set(&block->refs, 2);
+	if (io_blocks_freeze(block))
 		kiocb_start_write(iocb);
 	ret = io_call(block, iocb, block->op == COPY_OP_WRITE, skip, count);
 	if (ret != -EIOCBQUEUED)

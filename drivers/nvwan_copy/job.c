@@ -7,12 +7,12 @@
 static struct workqueue_struct *retire_wq;
 
 /* The first outcome stands. */
-void copy_tally_end(struct copy_tally *tally, enum nvwan_copy_state state)
+void copy_status_end(struct copy_status *status, enum nvwan_copy_state state)
 {
-	if (tally->state != NVWAN_COPY_STATE_RUNNING)
+	if (status->state != NVWAN_COPY_STATE_RUNNING)
 		return;
-	tally->state = state;
-	tally->end_ns = ktime_get_ns();
+	status->state = state;
+	status->end_ns = ktime_get_ns();
 }
 
 /* A job whose pairs have all finished keeps its own outcome. */
@@ -20,11 +20,11 @@ void copy_job_cancel(struct copy_job *job)
 {
 	u32 i;
 
-	if (job->tally.state != NVWAN_COPY_STATE_RUNNING || !job->nr_unfinished)
+	if (job->status.state != NVWAN_COPY_STATE_RUNNING || !job->nr_unfinished)
 		return;
-	copy_tally_end(&job->tally, NVWAN_COPY_STATE_CANCELLED);
+	copy_status_end(&job->status, NVWAN_COPY_STATE_CANCELLED);
 	for (i = 0; i < job->nr_pairs; i++) {
-		copy_tally_end(&job->tallies[i], NVWAN_COPY_STATE_CANCELLED);
+		copy_status_end(&job->pair_status[i], NVWAN_COPY_STATE_CANCELLED);
 		WRITE_ONCE(job->pairs[i].stopped, true);
 	}
 	copy_engine_kick();
@@ -33,7 +33,7 @@ void copy_job_cancel(struct copy_job *job)
 
 void copy_job_pause(struct copy_job *job, bool paused)
 {
-	if (job->tally.state != NVWAN_COPY_STATE_RUNNING || job->paused == paused)
+	if (job->status.state != NVWAN_COPY_STATE_RUNNING || job->paused == paused)
 		return;
 	job->paused = paused;
 	/* With I/O outstanding, the time in the pause was a wait too. */

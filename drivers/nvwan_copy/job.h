@@ -51,7 +51,7 @@ enum copy_count {
 };
 
 /* How far a pair, or a whole job, has come. */
-struct copy_tally {
+struct copy_status {
 	enum nvwan_copy_state state;
 	u64 bytes[COPY_COUNTS];
 	u32 doubts;			/* enum nvwan_copy_doubt */
@@ -77,7 +77,7 @@ enum copy_wait {
 
 struct copy_pair {
 	struct copy_job *job;
-	struct copy_tally *tally;
+	struct copy_status *status;
 	struct copy_side src, dst;
 	u64 length;
 	u64 verify_length;		/* its first bytes that are compared after the flush */
@@ -86,13 +86,13 @@ struct copy_pair {
 	struct copy_scatter *scatter;	/* NULL unless batches say what goes where */
 	bool stopped;			/* failed or cancelled; read locklessly */
 	enum copy_phase phase;		/* changes only while out of the engine */
-	struct work_struct prepare, scan, mark, finish;
+	struct work_struct prepare, scan, flush, finish;
 
 	struct copy_targets targets;	/* that the destination is, or rests on */
 	bool repeatable;		/* writing again makes up for what they lose */
-	u64 mark_offset;		/* what the flush under way covers */
-	u64 mark_due_ns;
-	bool marking;
+	u64 flush_offset;		/* what the flush under way covers */
+	u64 flush_due_ns;
+	bool flushing;
 	bool rewinding;			/* to the mark, once no block is held */
 	u8 rewinds;			/* since the mark last moved */
 
@@ -101,7 +101,7 @@ struct copy_pair {
 	u64 holes_end;			/* of the last hole that was counted */
 	bool scanning;
 	u8 passes;			/* of verification */
-	struct copy_ranges suspects;	/* found to differ in this pass */
+	struct copy_ranges mismatches;	/* found to differ in this pass */
 
 	/* The engine's, while it moves the pair's blocks. */
 	struct list_head link;
@@ -117,7 +117,7 @@ struct copy_pair {
 struct copy_job {
 	u32 id;				/* 0 once collected */
 	kuid_t uid;
-	struct copy_tally tally;
+	struct copy_status status;
 	u32 failed_pair;		/* whose failure is the job's */
 	u64 in_flight;
 	u64 start_ns;
@@ -139,14 +139,14 @@ struct copy_job {
 	struct workqueue_struct *wq;	/* its own, as its work can block for long */
 	struct work_struct retire;
 
-	struct copy_tally tallies[];	/* of the pairs, which they outlive */
+	struct copy_status pair_status[];	/* of the pairs, which they outlive */
 };
 
 /* Needs copy_lock, once the job has started. */
 static inline void copy_pair_count(struct copy_pair *pair, enum copy_count which, s64 bytes)
 {
-	pair->tally->bytes[which] += bytes;
-	pair->job->tally.bytes[which] += bytes;
+	pair->status->bytes[which] += bytes;
+	pair->job->status.bytes[which] += bytes;
 }
 
 static inline struct copy_cap *copy_side_cap(const struct copy_side *side)
@@ -167,7 +167,7 @@ static inline bool copy_pair_may_issue(const struct copy_pair *pair)
 }
 
 /* These functions need copy_lock. */
-void copy_tally_end(struct copy_tally *tally, enum nvwan_copy_state state);
+void copy_status_end(struct copy_status *status, enum nvwan_copy_state state);
 void copy_job_cancel(struct copy_job *job);
 void copy_job_pause(struct copy_job *job, bool paused);
 void copy_job_pair_finished(struct copy_job *job);

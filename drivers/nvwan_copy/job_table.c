@@ -62,8 +62,8 @@ static void job_retire(struct work_struct *work)
 	job->pairs = NULL;
 	nr_live_jobs--;
 	nr_live_pairs -= job->nr_pairs;
-	copy_tally_end(&job->tally, job->tally.failure.error ? NVWAN_COPY_STATE_FAILED :
-							       NVWAN_COPY_STATE_DONE);
+	copy_status_end(&job->status, job->status.failure.error ? NVWAN_COPY_STATE_FAILED :
+								  NVWAN_COPY_STATE_DONE);
 	/* Unloading flushes this work, so the code outlives the reference. */
 	module_put(THIS_MODULE);
 	if (job->id) {
@@ -79,7 +79,7 @@ static void job_retire(struct work_struct *work)
 /* Runs in the caller's task, whose credentials the job takes. */
 struct copy_job *copy_job_new(u32 nr_pairs, struct net *net)
 {
-	struct copy_job *job = kvzalloc(struct_size(job, tallies, nr_pairs), GFP_KERNEL);
+	struct copy_job *job = kvzalloc(struct_size(job, pair_status, nr_pairs), GFP_KERNEL);
 	u32 i;
 
 	if (!job)

@@ -28,7 +28,7 @@ static bool put_failure(struct sk_buff *skb, const struct copy_failure *failure)
 	       put_u64(skb, NVWAN_COPY_A_JOB_ERROR_OFFSET, failure->offset);
 }
 
-static bool put_tally(struct sk_buff *skb, const struct copy_tally *tally, u64 start_ns)
+static bool put_status(struct sk_buff *skb, const struct copy_status *status, u64 start_ns)
 {
 	static const u8 types[COPY_COUNTS] = {
 		[COPY_TOTAL] = NVWAN_COPY_A_JOB_TOTAL,
@@ -42,16 +42,16 @@ static bool put_tally(struct sk_buff *skb, const struct copy_tally *tally, u64 s
 		[COPY_REPAIRED] = NVWAN_COPY_A_JOB_REPAIRED,
 		[COPY_DIFFERING] = NVWAN_COPY_A_JOB_DIFFERING,
 	};
-	u64 end_ns = tally->state == NVWAN_COPY_STATE_RUNNING ? ktime_get_ns() : tally->end_ns;
+	u64 end_ns = status->state == NVWAN_COPY_STATE_RUNNING ? ktime_get_ns() : status->end_ns;
 	int i;
 
 	for (i = 0; i < COPY_COUNTS; i++)
-		if (put_u64(skb, types[i], tally->bytes[i]))
+		if (put_u64(skb, types[i], status->bytes[i]))
 			return true;
-	return nla_put_u32(skb, NVWAN_COPY_A_JOB_STATE, tally->state) ||
-	       nla_put_u32(skb, NVWAN_COPY_A_JOB_DOUBTS, tally->doubts) ||
+	return nla_put_u32(skb, NVWAN_COPY_A_JOB_STATE, status->state) ||
+	       nla_put_u32(skb, NVWAN_COPY_A_JOB_DOUBTS, status->doubts) ||
 	       put_u64(skb, NVWAN_COPY_A_JOB_ELAPSED, (end_ns - start_ns) / NSEC_PER_USEC) ||
-	       (tally->failure.error && put_failure(skb, &tally->failure));
+	       (status->failure.error && put_failure(skb, &status->failure));
 }
 
 static bool put_reports(struct sk_buff *skb, const struct copy_job *job)
@@ -61,7 +61,7 @@ static bool put_reports(struct sk_buff *skb, const struct copy_job *job)
 	for (i = 0; i < job->nr_pairs; i++) {
 		struct nlattr *nest = nla_nest_start(skb, NVWAN_COPY_A_JOB_REPORT);
 
-		if (!nest || put_tally(skb, &job->tallies[i], job->start_ns))
+		if (!nest || put_status(skb, &job->pair_status[i], job->start_ns))
 			return true;
 		nla_nest_end(skb, nest);
 	}
@@ -81,7 +81,7 @@ static bool put_waits(struct sk_buff *skb, const struct copy_job *job)
 int copy_put_job(struct sk_buff *skb, const struct copy_job *job, u32 portid, u32 seq,
 		 int flags, u8 cmd, bool reports)
 {
-	bool running = job->tally.state == NVWAN_COPY_STATE_RUNNING;
+	bool running = job->status.state == NVWAN_COPY_STATE_RUNNING;
 	u64 idle_us = (ktime_get_ns() - job->progress_ns) / NSEC_PER_USEC;
 	void *header = genlmsg_put(skb, portid, seq, &copy_family, flags, cmd);
 
@@ -96,8 +96,8 @@ int copy_put_job(struct sk_buff *skb, const struct copy_job *job, u32 portid, u3
 	    put_u64(skb, NVWAN_COPY_A_JOB_IN_FLIGHT, job->in_flight) ||
 	    (job->max_rate && put_u64(skb, NVWAN_COPY_A_JOB_MAX_RATE, job->max_rate)) ||
 	    put_u64(skb, NVWAN_COPY_A_JOB_STARTED, job->start_real_ns / NSEC_PER_USEC) ||
-	    put_tally(skb, &job->tally, job->start_ns) || put_waits(skb, job) ||
-	    (job->tally.failure.error &&
+	    put_status(skb, &job->status, job->start_ns) || put_waits(skb, job) ||
+	    (job->status.failure.error &&
 	     nla_put_u32(skb, NVWAN_COPY_A_JOB_ERROR_PAIR, job->failed_pair)) ||
 	    (reports && put_reports(skb, job))) {
 		genlmsg_cancel(skb, header);

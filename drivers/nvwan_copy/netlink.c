@@ -68,7 +68,7 @@ static int parse_range(struct copy_pair *pair, struct nlattr **tb, struct netlin
 	u64 resumed = get_u64_or_0(tb[NVWAN_COPY_A_PAIR_RESUME]);
 
 	pair->length = nla_get_u64(tb[NVWAN_COPY_A_PAIR_LENGTH]);
-	if (pair->length > U64_MAX - pair->job->tally.bytes[COPY_TOTAL]) {
+	if (pair->length > U64_MAX - pair->job->status.bytes[COPY_TOTAL]) {
 		NL_SET_ERR_MSG(extack, "the sum of the lengths is too large");
 		return -EOVERFLOW;
 	}
@@ -197,7 +197,7 @@ static int parse_options(struct copy_job *job, struct genl_info *info)
 	}
 	job->id = id ? nla_get_u32(id) : 0;
 	if (info->attrs[NVWAN_COPY_A_JOB_DOUBTS])
-		job->tally.doubts = nla_get_u32(info->attrs[NVWAN_COPY_A_JOB_DOUBTS]);
+		job->status.doubts = nla_get_u32(info->attrs[NVWAN_COPY_A_JOB_DOUBTS]);
 	job->max_rate = get_u64_or_0(rate);
 	job->flush_interval_ns = get_u64_or_0(interval) * NSEC_PER_USEC;
 	job->paused = nla_get_flag(info->attrs[NVWAN_COPY_A_JOB_PAUSED]);
@@ -258,7 +258,7 @@ static int job_start_doit(struct sk_buff *skb, struct genl_info *info)
 {
 	struct sk_buff *reply = genlmsg_new(copy_job_message_size(0), GFP_KERNEL);
 	struct copy_job *job;
-	int err, refusal;
+	int err, start_err;
 
 	if (!reply)
 		return -ENOMEM;
@@ -267,11 +267,11 @@ static int job_start_doit(struct sk_buff *skb, struct genl_info *info)
 		return send_reply(reply, info, PTR_ERR(job));
 
 	mutex_lock(&copy_lock);
-	refusal = copy_job_start(job, info->extack);
-	err = refusal ?: put_reply(reply, job, info, false);
+	start_err = copy_job_start(job, info->extack);
+	err = start_err ?: put_reply(reply, job, info, false);
 	mutex_unlock(&copy_lock);
 
-	if (refusal)
+	if (start_err)
 		copy_job_discard(job);
 	return send_reply(reply, info, err);
 }
@@ -287,7 +287,7 @@ static int job_act(struct sk_buff **reply, struct genl_info *info)
 		GENL_SET_ERR_MSG(info, "there is no such job");
 		return -ESRCH;
 	}
-	if (cmd == NVWAN_COPY_CMD_JOB_COLLECT && job->tally.state == NVWAN_COPY_STATE_RUNNING) {
+	if (cmd == NVWAN_COPY_CMD_JOB_COLLECT && job->status.state == NVWAN_COPY_STATE_RUNNING) {
 		GENL_SET_ERR_MSG(info, "the job is still running");
 		return -EBUSY;
 	}

@@ -16,25 +16,25 @@ void copy_pair_fail(struct copy_pair *pair, enum nvwan_copy_step step, u64 offse
 	if (pair->stopped)
 		return;
 	WRITE_ONCE(pair->stopped, true);
-	pair->tally->failure = (struct copy_failure){ error, step, offset };
-	copy_tally_end(pair->tally, NVWAN_COPY_STATE_FAILED);
-	if (!job->tally.failure.error) {
-		job->tally.failure = pair->tally->failure;
+	pair->status->failure = (struct copy_failure){ error, step, offset };
+	copy_status_end(pair->status, NVWAN_COPY_STATE_FAILED);
+	if (!job->status.failure.error) {
+		job->status.failure = pair->status->failure;
 		job->failed_pair = pair - job->pairs;
 	}
 }
 
 /* Flushes come sooner after each return to the mark, so that one fits between resets. */
-static void pair_schedule_mark(struct copy_pair *pair)
+static void pair_schedule_flush(struct copy_pair *pair)
 {
 	u64 interval = pair->job->flush_interval_ns ?:
 		       (u64)READ_ONCE(flush_interval_ms) * NSEC_PER_MSEC;
 
-	pair->mark_due_ns = ktime_get_ns() + (interval >> pair->rewinds);
+	pair->flush_due_ns = ktime_get_ns() + (interval >> pair->rewinds);
 }
 
 /* A file system or a thin volume has writes of its own, so its target must last throughout. */
-void copy_pair_renew_trust(struct copy_pair *pair)
+void copy_pair_reset_continuity(struct copy_pair *pair)
 {
 	if (pair->repeatable)
 		copy_targets_reset(&pair->targets);
@@ -43,19 +43,19 @@ void copy_pair_renew_trust(struct copy_pair *pair)
 /* Leaves all from the mark on to be moved. */
 void copy_pair_plan_move(struct copy_pair *pair)
 {
-	u64 flushed = pair->tally->bytes[COPY_FLUSHED];
+	u64 flushed = pair->status->bytes[COPY_FLUSHED];
 
 	pair->todo.count = 0;
 	pair->scanned = pair->sparse ? flushed : pair->length;
 	copy_ranges_add(&pair->todo, flushed, pair->scanned);
-	copy_pair_renew_trust(pair);
-	pair_schedule_mark(pair);
+	copy_pair_reset_continuity(pair);
+	pair_schedule_flush(pair);
 }
 
 /* For a pair that holds no block, and has no flush or scan under way. */
 void copy_pair_rewind(struct copy_pair *pair)
 {
-	const u64 *bytes = pair->tally->bytes;
+	const u64 *bytes = pair->status->bytes;
 	u64 lost = bytes[COPY_WRITTEN] - bytes[COPY_FLUSHED];
 
 	copy_pair_count(pair, COPY_READ, bytes[COPY_FLUSHED] - bytes[COPY_READ]);
@@ -67,15 +67,15 @@ void copy_pair_rewind(struct copy_pair *pair)
 }
 
 /* Flushes while the writes go on. All before @offset must be written. */
-void copy_pair_mark(struct copy_pair *pair, u64 offset)
+void copy_pair_queue_flush(struct copy_pair *pair, u64 offset)
 {
-	pair->marking = true;
-	pair->mark_offset = offset;
-	pair_schedule_mark(pair);
-	queue_work(pair->job->wq, &pair->mark);
+	pair->flushing = true;
+	pair->flush_offset = offset;
+	pair_schedule_flush(pair);
+	queue_work(pair->job->wq, &pair->flush);
 }
 
-void copy_pair_scan(struct copy_pair *pair)
+void copy_pair_queue_scan(struct copy_pair *pair)
 {
 	pair->scanning = true;
 	queue_work(pair->job->wq, &pair->scan);

@@ -54,17 +54,17 @@ static void pair_fail_continuity(struct copy_pair *pair, u64 offset)
 	copy_pair_fail(pair, NVWAN_COPY_STEP_CONTINUITY, pair->dst.start + offset, -ECONNRESET);
 }
 
-/* Acts on the @verdict of a flush that began when all before @offset was written. */
-static void pair_settle(struct copy_pair *pair, u64 offset, int verdict)
+/* Acts on the @result of a flush that began when all before @offset was written. */
+static void pair_apply_flush(struct copy_pair *pair, u64 offset, int result)
 {
-	u64 flushed = pair->tally->bytes[COPY_FLUSHED];
+	u64 flushed = pair->status->bytes[COPY_FLUSHED];
 
 	pair->job->progress_ns = ktime_get_ns();
-	if (!verdict && offset > flushed) {
+	if (!result && offset > flushed) {
 		copy_pair_count(pair, COPY_FLUSHED, offset - flushed);
 		pair->rewinds = 0;
 	}
-	if (verdict != COPY_FLUSH_IN_DOUBT)
+	if (result != COPY_FLUSH_UNPROVEN)
 		return;
 
 	if (pair->repeatable && pair->rewinds < REWINDS_MAX)
@@ -73,16 +73,16 @@ static void pair_settle(struct copy_pair *pair, u64 offset, int verdict)
 		pair_fail_continuity(pair, flushed);
 }
 
-static void pair_mark(struct work_struct *work)
+static void pair_flush(struct work_struct *work)
 {
-	struct copy_pair *pair = container_of(work, struct copy_pair, mark);
-	int verdict = pair_step(&pair->dst, NVWAN_COPY_STEP_FLUSH, copy_flush);
+	struct copy_pair *pair = container_of(work, struct copy_pair, flush);
+	int result = pair_step(&pair->dst, NVWAN_COPY_STEP_FLUSH, copy_flush);
 
 	mutex_lock(&copy_lock);
-	pair_settle(pair, pair->mark_offset, verdict);
-	pair->marking = false;
+	pair_apply_flush(pair, pair->flush_offset, result);
+	pair->flushing = false;
 	/* Its supervisor has a checkpoint to write. */
-	if (!verdict && pair->job->id)
+	if (!result && pair->job->id)
 		copy_events_job(pair->job);
 	copy_engine_kick();
 	mutex_unlock(&copy_lock);
@@ -127,7 +127,7 @@ static void pair_prepare(struct work_struct *work)
 	if (pair->compares)
 		copy_ranges_add(&pair->todo, 0, pair->length);
 	else
-		copy_ranges_sample(&pair->todo, pair->tally->bytes[COPY_RESUMED]);
+		copy_ranges_sample(&pair->todo, pair->status->bytes[COPY_RESUMED]);
 	pair->scanned = pair->length;
 	copy_engine_add(pair);
 	mutex_unlock(&copy_lock);
@@ -136,27 +136,27 @@ static void pair_prepare(struct work_struct *work)
 /* Compares the suspects, or ends a pair that has none. It can be freed on return. */
 static void pair_verify_or_end(struct copy_pair *pair)
 {
-	if (pair->suspects.count) {
+	if (pair->mismatches.count) {
 		pair->phase = COPY_PHASE_VERIFY;
 		pair_drop_caches(pair);
 	}
 
 	mutex_lock(&copy_lock);
-	if (pair->suspects.count && pair->passes++ == PASSES_MAX)
+	if (pair->mismatches.count && pair->passes++ == PASSES_MAX)
 		copy_pair_fail(pair, NVWAN_COPY_STEP_VERIFY,
-			       pair->dst.start + pair->suspects.item[0].start, -EIO);
-	if (pair->suspects.count && !pair->stopped) {
-		pair->todo = pair->suspects;
-		pair->suspects.count = 0;
+			       pair->dst.start + pair->mismatches.item[0].start, -EIO);
+	if (pair->mismatches.count && !pair->stopped) {
+		pair->todo = pair->mismatches;
+		pair->mismatches.count = 0;
 		/* A full set of suspects takes in some bytes that were equal. */
 		copy_pair_count(pair, COPY_VERIFIED,
 				pair->verify_length - copy_ranges_size(&pair->todo) -
-				pair->tally->bytes[COPY_VERIFIED]);
-		copy_pair_renew_trust(pair);
+				pair->status->bytes[COPY_VERIFIED]);
+		copy_pair_reset_continuity(pair);
 		copy_engine_add(pair);
 	} else {
 		/* A pair that stopped has its outcome already. */
-		copy_tally_end(pair->tally, NVWAN_COPY_STATE_DONE);
+		copy_status_end(pair->status, NVWAN_COPY_STATE_DONE);
 		copy_job_pair_finished(pair->job);
 	}
 	mutex_unlock(&copy_lock);
@@ -165,19 +165,19 @@ static void pair_verify_or_end(struct copy_pair *pair)
 static void pair_end_move(struct copy_pair *pair)
 {
 	bool again;
-	int verdict;
+	int result;
 
 	pair_step(&pair->dst, NVWAN_COPY_STEP_TRUNCATE, copy_step_truncate);
-	verdict = pair_step(&pair->dst, NVWAN_COPY_STEP_FLUSH, copy_step_flush_last);
+	result = pair_step(&pair->dst, NVWAN_COPY_STEP_FLUSH, copy_step_flush_last);
 
 	mutex_lock(&copy_lock);
-	pair_settle(pair, pair->length, verdict);
+	pair_apply_flush(pair, pair->length, result);
 	again = pair->rewinding && !pair->stopped;
 	if (again) {
 		copy_pair_rewind(pair);
 		copy_engine_add(pair);
 	} else {
-		copy_ranges_add(&pair->suspects, 0, pair->verify_length);
+		copy_ranges_add(&pair->mismatches, 0, pair->verify_length);
 	}
 	mutex_unlock(&copy_lock);
 	if (!again)
@@ -187,11 +187,11 @@ static void pair_end_move(struct copy_pair *pair)
 /* Repeatable repairs need no trust: the next pass reads them back after this flush. */
 static void pair_end_pass(struct copy_pair *pair)
 {
-	if (pair->suspects.count &&
-	    pair_step(&pair->dst, NVWAN_COPY_STEP_FLUSH, copy_flush) == COPY_FLUSH_IN_DOUBT &&
+	if (pair->mismatches.count &&
+	    pair_step(&pair->dst, NVWAN_COPY_STEP_FLUSH, copy_flush) == COPY_FLUSH_UNPROVEN &&
 	    !pair->repeatable) {
 		mutex_lock(&copy_lock);
-		pair_fail_continuity(pair, pair->suspects.item[0].start);
+		pair_fail_continuity(pair, pair->mismatches.item[0].start);
 		mutex_unlock(&copy_lock);
 	}
 	pair_verify_or_end(pair);
@@ -200,10 +200,10 @@ static void pair_end_pass(struct copy_pair *pair)
 static void pair_end_comparison(struct copy_pair *pair)
 {
 	mutex_lock(&copy_lock);
-	if (pair->suspects.count)
+	if (pair->mismatches.count)
 		copy_pair_fail(pair, NVWAN_COPY_STEP_COMPARE,
-			       pair->dst.start + pair->suspects.item[0].start, -EIO);
-	pair->suspects.count = 0;
+			       pair->dst.start + pair->mismatches.item[0].start, -EIO);
+	pair->mismatches.count = 0;
 	mutex_unlock(&copy_lock);
 	pair_verify_or_end(pair);
 }
@@ -235,7 +235,7 @@ static void pair_finish(struct work_struct *work)
 void copy_phases_init(struct copy_pair *pair, struct copy_job *job)
 {
 	pair->job = job;
-	pair->tally = &job->tallies[pair - job->pairs];
+	pair->status = &job->pair_status[pair - job->pairs];
 	pair->src.pair = pair;
 	pair->dst.pair = pair;
 	pair->dst.writes = true;
@@ -245,7 +245,7 @@ void copy_phases_init(struct copy_pair *pair, struct copy_job *job)
 	INIT_LIST_HEAD(&pair->filled);
 	INIT_WORK(&pair->prepare, pair_prepare);
 	INIT_WORK(&pair->scan, pair_scan);
-	INIT_WORK(&pair->mark, pair_mark);
+	INIT_WORK(&pair->flush, pair_flush);
 	INIT_WORK(&pair->finish, pair_finish);
 }
 

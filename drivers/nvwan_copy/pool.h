@@ -7,7 +7,7 @@
 #include <linux/fs.h>
 #include <linux/llist.h>
 
-#include "cut.h"
+#include "merge.h"
 
 enum copy_op {
 	COPY_OP_READ,
@@ -34,13 +34,13 @@ struct copy_block {
 	u32 done;			/* bytes of @length moved so far */
 	u8 parity;			/* differs between neighbours */
 	long result;			/* of the latest call */
-	atomic_t holds;			/* the submitter's and the completion's */
+	atomic_t refs;			/* the submitter's and the completion's */
 	struct kiocb iocb;
 
 	struct copy_batch *batch;	/* NULL unless its pair scatters */
 	struct copy_extent *extents;	/* whole ones, or one of which it may hold a part */
 	u32 nr_extents;
-	bool spoilt;			/* they have failed */
+	bool failed;			/* they have failed */
 
 	int node;
 	bool charged;

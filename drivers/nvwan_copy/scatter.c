@@ -54,8 +54,9 @@ static void plan_next(struct copy_pair *pair)
 	struct copy_batch *batch, *later;
 
 	list_for_each_entry_safe(batch, later, &scatter->fed, link) {
-		scatter->next = copy_cut_next(batch->extents, batch->count, &batch->last,
-					      batch->compares ? min(size, COPY_BLOCK_HALF) : size);
+		u32 most = batch->compares ? min(size, COPY_BLOCK_HALF) : size;
+
+		scatter->next = copy_merge_next(batch->extents, batch->count, &batch->last, most);
 		if (scatter->next.count)
 			return;
 		batch->issued = true;
@@ -107,7 +108,7 @@ void copy_scatter_fail(struct copy_block *block, enum nvwan_copy_step step, int 
 {
 	u32 i;
 
-	block->spoilt = true;
+	block->failed = true;
 	for (i = 0; i < block->nr_extents; i++)
 		copy_extent_fail(&block->extents[i], step, error);
 }

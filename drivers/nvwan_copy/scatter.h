@@ -8,10 +8,10 @@
 
 struct copy_batch {
 	struct list_head link;		/* in one of its scatter's lists */
-	u64 name;
+	u64 id;
 	u64 bytes;
 	bool compares;
-	struct copy_cut last;		/* that was issued */
+	struct copy_merged_read last;	/* that was issued */
 	bool issued;			/* all of it */
 	u32 blocks;			/* that it holds */
 	u32 count;
@@ -24,7 +24,7 @@ struct copy_scatter {
 	bool sealed;
 	struct list_head fed, issued, ended;
 	u32 nr_extents;			/* in all three */
-	struct copy_cut next;		/* of the first that is fed */
+	struct copy_merged_read next;	/* of the first that is fed */
 };
 
 static inline int copy_extent_error(const struct copy_extent *extent)

@@ -206,28 +206,24 @@ void copy_side_close(struct copy_side *side)
 		fput(side->file);
 }
 
-struct span {
-	u64 start, end;
-};
-
-static struct span span_in_file(const struct copy_side *side)
+static struct copy_range range_in_file(const struct copy_side *side)
 {
 	if (side->writes && side->pair->truncate)
-		return (struct span){ side->start, U64_MAX };
-	return (struct span){ side->start, side->start + side->pair->length };
+		return (struct copy_range){ side->start, U64_MAX };
+	return (struct copy_range){ side->start, side->start + side->pair->length };
 }
 
 /* A file's blocks may be anywhere in its file system. */
-static struct span span_on_disk(const struct copy_side *side)
+static struct copy_range range_on_disk(const struct copy_side *side)
 {
 	u64 base = (u64)get_start_sect(side->bdev) << SECTOR_SHIFT;
 
 	if (!copy_side_is_device(side))
-		return (struct span){ base, base + bdev_nr_bytes(side->bdev) };
-	return (struct span){ base + side->start, base + side->start + side->pair->length };
+		return (struct copy_range){ base, base + bdev_nr_bytes(side->bdev) };
+	return (struct copy_range){ base + side->start, base + side->start + side->pair->length };
 }
 
-static bool spans_meet(struct span a, struct span b)
+static bool ranges_overlap(struct copy_range a, struct copy_range b)
 {
 	return max(a.start, b.start) < min(a.end, b.end);
 }
@@ -240,8 +236,9 @@ bool copy_sides_share_inode(const struct copy_side *a, const struct copy_side *b
 bool copy_sides_overlap(const struct copy_side *a, const struct copy_side *b)
 {
 	if (!copy_side_is_device(a) && !copy_side_is_device(b))
-		return copy_sides_share_inode(a, b) && spans_meet(span_in_file(a), span_in_file(b));
+		return copy_sides_share_inode(a, b) &&
+		       ranges_overlap(range_in_file(a), range_in_file(b));
 
 	return a->bdev && b->bdev && a->bdev->bd_disk == b->bdev->bd_disk &&
-	       spans_meet(span_on_disk(a), span_on_disk(b));
+	       ranges_overlap(range_on_disk(a), range_on_disk(b));
 }

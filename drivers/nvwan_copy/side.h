@@ -3,8 +3,8 @@
 #ifndef _NVWAN_COPY_SIDE_H
 #define _NVWAN_COPY_SIDE_H
 
-#include "cut.h"
 #include "job.h"
+#include "merge.h"
 
 static inline bool copy_side_is_device(const struct copy_side *side)
 {

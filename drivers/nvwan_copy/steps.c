@@ -96,7 +96,7 @@ static int extend(struct copy_side *dst, u64 from)
 int copy_step_allocate(struct copy_side *dst)
 {
 	struct copy_pair *pair = dst->pair;
-	u64 from = pair->tally->bytes[COPY_RESUMED];
+	u64 from = pair->status->bytes[COPY_RESUMED];
 	int err;
 
 	pair->sparse = pair->sparse && can_keep_holes(dst, from);
@@ -121,10 +121,10 @@ int copy_step_truncate(struct copy_side *dst)
 
 int copy_step_flush_last(struct copy_side *dst)
 {
-	int verdict;
+	int result;
 
 	fsnotify_modify(dst->file);
-	verdict = copy_flush(dst);
+	result = copy_flush(dst);
 	/* A reader may have cached old bytes while the writes were in flight. */
-	return verdict < 0 ? verdict : copy_step_drop_cache(dst) ?: verdict;
+	return result < 0 ? result : copy_step_drop_cache(dst) ?: result;
 }

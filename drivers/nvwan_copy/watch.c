@@ -99,7 +99,7 @@ static bool has_other_writer(const struct copy_side *side)
 	const struct inode *inode = d_real_inode(side->file->f_path.dentry);
 	/* Pairs with copy_buffered_get(). Until that returns, it may hold a second file. */
 	const struct file *buffered = smp_load_acquire(&side->buffered);
-	bool second = copy_buffered_is_apart(side->file) && buffered != side->file;
+	bool second = copy_buffered_needs_reopen(side->file) && buffered != side->file;
 	int own = side->file->f_mode & FMODE_WRITE ? 1 + second : 0;
 
 	return atomic_read(&inode->i_writecount) > own;
@@ -120,11 +120,11 @@ static u32 side_doubts(const struct copy_side *side, u32 written, u32 open)
 
 void copy_watch_note(struct copy_pair *pair)
 {
-	pair->tally->doubts |= side_doubts(&pair->src, NVWAN_COPY_DOUBT_SRC_WRITTEN,
-					   NVWAN_COPY_DOUBT_SRC_OPEN) |
-			       side_doubts(&pair->dst, NVWAN_COPY_DOUBT_DST_WRITTEN,
-					   NVWAN_COPY_DOUBT_DST_OPEN);
-	pair->job->tally.doubts |= pair->tally->doubts;
+	pair->status->doubts |= side_doubts(&pair->src, NVWAN_COPY_DOUBT_SRC_WRITTEN,
+					    NVWAN_COPY_DOUBT_SRC_OPEN) |
+				side_doubts(&pair->dst, NVWAN_COPY_DOUBT_DST_WRITTEN,
+					    NVWAN_COPY_DOUBT_DST_OPEN);
+	pair->job->status.doubts |= pair->status->doubts;
 }
 
 void copy_watch_finish(struct copy_pair *pair)

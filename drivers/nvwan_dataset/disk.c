@@ -38,7 +38,7 @@ void dataset_bio_iter(struct iov_iter *to, struct bio *bio)
 /* A reader trusts a count of no writes only from a device that counts its reads. */
 static void disk_read(struct dataset_source *source, struct bio *bio)
 {
-	if (!source->below) {
+	if (!source->lower) {
 		part_stat_lock();
 		part_stat_inc(bio->bi_bdev, ios[STAT_READ]);
 		part_stat_add(bio->bi_bdev, sectors[STAT_READ], bio_sectors(bio));
@@ -50,7 +50,7 @@ static void disk_read(struct dataset_source *source, struct bio *bio)
 static bool takes_as_write(const struct dataset_source *source, enum req_op op)
 {
 	if (op == REQ_OP_WRITE_ZEROES || op == REQ_OP_DISCARD)
-		return source->clears;
+		return source->takes_discards;
 	return op == REQ_OP_WRITE && source->write;
 }
 
@@ -97,9 +97,9 @@ static DEVICE_ATTR_RO(label);
 static ssize_t lost_show(struct device *dev, struct device_attribute *attr, char *buf)
 {
 	const struct dataset_disk *disk = dev_to_disk(dev)->private_data;
-	const struct block_device *below = disk->source->below;
+	const struct block_device *lower = disk->source->lower;
 
-	return sysfs_emit(buf, "%d\n", below && !disk_live(below->bd_disk));
+	return sysfs_emit(buf, "%d\n", lower && !disk_live(lower->bd_disk));
 }
 static DEVICE_ATTR_RO(lost);
 
@@ -108,14 +108,14 @@ static const struct attribute_group disk_group = { .name = "nvwan", .attrs = dis
 static const struct attribute_group *disk_groups[] = { &disk_group, NULL };
 
 /* Tools learn from slaves/ what a disk rests on. The link goes with that directory. */
-static int disk_link_below(struct dataset_disk *disk)
+static int disk_link_lower(struct dataset_disk *disk)
 {
-	struct block_device *below = disk->source->below;
+	struct block_device *lower = disk->source->lower;
 
-	if (!below)
+	if (!lower)
 		return 0;
-	return sysfs_create_link(disk->gendisk->slave_dir, bdev_kobj(below),
-				 kobject_name(bdev_kobj(below)));
+	return sysfs_create_link(disk->gendisk->slave_dir, bdev_kobj(lower),
+				 kobject_name(bdev_kobj(lower)));
 }
 
 static int disk_register(struct dataset_disk *disk)
@@ -127,7 +127,7 @@ static int disk_register(struct dataset_disk *disk)
 	if (IS_ERR(gendisk))
 		return PTR_ERR(gendisk);
 	disk->gendisk = gendisk;
-	gendisk->fops = disk->source->below ? &stacked_operations : &disk_operations;
+	gendisk->fops = disk->source->lower ? &stacked_operations : &disk_operations;
 	gendisk->private_data = disk;
 	gendisk->flags |= GENHD_FL_NO_PART;
 	/* A saved nvmet configuration must not find other contents under an old name. */
@@ -135,11 +135,15 @@ static int disk_register(struct dataset_disk *disk)
 		 get_random_u64());
 	set_capacity(gendisk, disk->source->size >> SECTOR_SHIFT);
 
-	err = disk->source->clears ? nvwan_compat_inherit_limits(gendisk, disk->source->below) : 0;
-	err = err ?: device_add_disk(NULL, gendisk, disk_groups);
+	if (disk->source->takes_discards) {
+		err = nvwan_compat_inherit_limits(gendisk, disk->source->lower);
+		if (err)
+			goto out_put;
+	}
+	err = device_add_disk(NULL, gendisk, disk_groups);
 	if (err)
 		goto out_put;
-	err = disk_link_below(disk);
+	err = disk_link_lower(disk);
 	if (!err)
 		return 0;
 	del_gendisk(gendisk);

@@ -14,10 +14,10 @@ struct dataset_source {
 	void (*write)(struct dataset_source *source, struct bio *bio);
 	/* Waits for the I/O under way, and frees the source. */
 	void (*destroy)(struct dataset_source *source);
-	bool clears;			/* @write also takes zeroing and discards, as @below does */
+	bool takes_discards;		/* @write also takes zeroing and discards, as @lower does */
 	u64 size;
 	unsigned int block_size;
-	struct block_device *below;	/* NULL for a tree */
+	struct block_device *lower;	/* NULL for a tree */
 };
 
 /* Takes over @source, even if it fails. */

@@ -24,7 +24,7 @@ void dataset_drive_end(struct bio *clone)
 
 struct bio *dataset_drive_clone(struct dataset_drive *drive, struct bio *bio)
 {
-	struct bio *clone = bio_alloc_clone(drive->source.below, bio, GFP_NOIO, &drive->clones);
+	struct bio *clone = bio_alloc_clone(drive->source.lower, bio, GFP_NOIO, &drive->clones);
 
 	if (!clone) {
 		bio_io_error(bio);
@@ -52,7 +52,7 @@ int dataset_drive_init(struct dataset_drive *drive, struct file *file, unsigned 
 	init_completion(&drive->unused);
 	drive->source.size = bdev_nr_bytes(bdev);
 	drive->source.block_size = bdev_logical_block_size(bdev);
-	drive->source.below = bdev;
+	drive->source.lower = bdev;
 	return 0;
 }
 

@@ -4,18 +4,18 @@
 #include <linux/uio.h>
 
 #include "contents.h"
+#include "dir_stack.h"
 #include "disk.h"
 #include "hashed.h"
 #include "lookup.h"
 #include "map.h"
-#include "trail.h"
 
 struct dataset_cursor {
 	const struct dataset_map *map;
 	struct iov_iter rest;		/* of the bio */
 	u64 offset;			/* of that, on the device */
 
-	struct dataset_trail trail;	/* kept until the bio ends */
+	struct dataset_dir_stack dirs;	/* kept until the bio ends */
 	struct dataset_reads reads;
 	char chunk[NVWAN_DATASET_CHUNK_MAX];
 };
@@ -84,9 +84,10 @@ static int cursor_find(struct dataset_cursor *cursor, const struct named_file *n
 		       struct path *path)
 {
 	const struct nvwan_dataset_file *file = &named->expected.file;
-	const struct path *directory = dataset_trail_enter(&cursor->trail, cursor->map,
-							   file->path_position, file->path_size);
+	const struct path *directory;
 
+	directory = dataset_dir_stack_enter(&cursor->dirs, cursor->map, file->path_position,
+					    file->path_size);
 	if (IS_ERR(directory))
 		return PTR_ERR(directory);
 	return dataset_lookup(directory, named->name, named->length, path);
@@ -218,7 +219,7 @@ int dataset_cursor_fill(struct dataset_cursor *cursor, struct bio *bio)
 		err = cursor_put_chunk(cursor, number++);
 		cond_resched();
 	}
-	dataset_trail_leave(&cursor->trail);
+	dataset_dir_stack_clear(&cursor->dirs);
 	late = dataset_reads_finish(&cursor->reads);
 	return err ?: late ?: cursor_zero(cursor, U64_MAX);
 }

@@ -5,7 +5,7 @@
 #include <linux/module.h>
 #include <net/genetlink.h>
 
-#include "genl_later.h"
+#include "genl_deferred.h"
 #include "netlink.h"
 #include "relay.h"
 #include "state.h"
@@ -13,14 +13,14 @@
 #include "view.h"
 
 struct inspection {
-	struct genl_later later;
+	struct genl_deferred deferred;
 	const struct cred *cred;
 	struct path directory;
 	const char *names;		/* in the request */
 	unsigned int count;
 };
 
-static struct genl_later_queue inspections;
+static struct genl_deferred_queue inspections;
 static struct genl_family family;
 
 static const struct nla_policy add_policy[] = {
@@ -212,7 +212,8 @@ static int reply_with_states(const struct inspection *inspection)
 
 	if (!reply)
 		return -ENOMEM;
-	header = genl_later_put(&inspection->later, reply, &family, NVWAN_DATASET_CMD_INSPECT);
+	header = genl_deferred_put(&inspection->deferred, reply, &family,
+				   NVWAN_DATASET_CMD_INSPECT);
 	states = header ? nla_reserve(reply, NVWAN_DATASET_A_STATES, size) : NULL;
 	if (!states) {
 		nlmsg_free(reply);
@@ -224,20 +225,20 @@ static int reply_with_states(const struct inspection *inspection)
 		cond_resched();
 	}
 	genlmsg_end(reply, header);
-	return genl_later_reply(&inspection->later, reply);
+	return genl_deferred_reply(&inspection->deferred, reply);
 }
 
 /* A lookup may wait for a file server, so a worker does it, with the sender's credentials. */
 static void inspection_run(struct work_struct *work)
 {
-	struct inspection *inspection = container_of(work, struct inspection, later.work);
+	struct inspection *inspection = container_of(work, struct inspection, deferred.work);
 	const struct cred *own = override_creds(inspection->cred);
 	int err = reply_with_states(inspection);
 
 	revert_creds(own);
 	put_cred(inspection->cred);
 	path_put(&inspection->directory);
-	genl_later_end(&inspection->later, err);
+	genl_deferred_end(&inspection->deferred, err);
 	kfree(inspection);
 }
 
@@ -256,7 +257,7 @@ static int inspection_start(struct sk_buff *skb, struct genl_info *info,
 		.count = count,
 	};
 	path_get(directory);
-	err = genl_later_start(&inspections, &inspection->later, skb, info, inspection_run);
+	err = genl_deferred_start(&inspections, &inspection->deferred, skb, info, inspection_run);
 	if (err != -EINTR) {
 		path_put(directory);
 		put_cred(inspection->cred);
@@ -330,18 +331,18 @@ static struct genl_family family __ro_after_init = {
 
 int __init dataset_netlink_init(void)
 {
-	int err = genl_later_queue_init(&inspections, "nvwan_inspect");
+	int err = genl_deferred_queue_init(&inspections, "nvwan_inspect");
 
 	if (err)
 		return err;
 	err = genl_register_family(&family);
 	if (err)
-		genl_later_queue_exit(&inspections);
+		genl_deferred_queue_exit(&inspections);
 	return err;
 }
 
 void dataset_netlink_exit(void)
 {
 	genl_unregister_family(&family);
-	genl_later_queue_exit(&inspections);
+	genl_deferred_queue_exit(&inspections);
 }

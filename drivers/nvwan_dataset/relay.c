@@ -2,13 +2,13 @@
 /* A far drive as a gateway shows it: read ahead, and written through. */
 #include <linux/interval_tree_generic.h>
 
-#include "ahead.h"
 #include "drive.h"
+#include "readahead.h"
 #include "relay.h"
 
 struct dataset_relay {
 	struct dataset_drive drive;
-	struct dataset_ahead ahead;
+	struct dataset_readahead ra;
 
 	spinlock_t lock;		/* for the writes, and each one's blockers */
 	struct rb_root_cached writes;	/* all that have not ended */
@@ -16,7 +16,7 @@ struct dataset_relay {
 
 struct relay_io {
 	struct bio *bio;
-	struct dataset_taker taker;	/* of a read */
+	struct dataset_waiter waiter;	/* of a read */
 
 	/* Of a write with data. */
 	struct work_struct work;
@@ -39,12 +39,13 @@ static struct dataset_relay *relay_of(const struct relay_io *io)
 /* Readahead fails by the chunk. The drive tells about these very sectors. */
 static void read_run(struct work_struct *work)
 {
-	struct relay_io *io = container_of(work, struct relay_io, taker.work);
-	enum dataset_taken taken = dataset_ahead_take(&relay_of(io)->ahead, io->bio, &io->taker);
+	struct relay_io *io = container_of(work, struct relay_io, waiter.work);
+	enum dataset_copy_result result;
 
-	if (taken == DATASET_FILLED)
+	result = dataset_readahead_copy(&relay_of(io)->ra, io->bio, &io->waiter);
+	if (result == DATASET_FILLED)
 		dataset_drive_end(&io->clone);
-	else if (taken == DATASET_MISSED)
+	else if (result == DATASET_MISSED)
 		submit_bio_noacct(&io->clone);
 }
 
@@ -56,7 +57,7 @@ static void write_finish(struct work_struct *work)
 	struct bio *clone;
 
 	/* Even one that failed may have changed the drive. */
-	dataset_ahead_forget(&relay->ahead, io->first, io->last);
+	dataset_readahead_invalidate(&relay->ra, io->first, io->last);
 
 	spin_lock(&relay->lock);
 	writes_remove(io, &relay->writes);
@@ -116,7 +117,7 @@ static void relay_submit(struct dataset_source *source, struct bio *bio)
 	struct bio *clone;
 
 	/* The block layer only warns of a write to a device that is marked read-only. */
-	if (writes && bdev_read_only(source->below)) {
+	if (writes && bdev_read_only(source->lower)) {
 		bio_io_error(bio);
 		return;
 	}
@@ -127,10 +128,10 @@ static void relay_submit(struct dataset_source *source, struct bio *bio)
 	io->bio = bio;
 	if (writes) {
 		write_start(relay, io);
-	} else if (bio_op(bio) == REQ_OP_READ && dataset_ahead_expects(&relay->ahead, bio)) {
-		io->taker.done = 0;
-		INIT_WORK(&io->taker.work, read_run);
-		queue_work(relay->drive.wq, &io->taker.work);
+	} else if (bio_op(bio) == REQ_OP_READ && dataset_readahead_note(&relay->ra, bio)) {
+		io->waiter.done = 0;
+		INIT_WORK(&io->waiter.work, read_run);
+		queue_work(relay->drive.wq, &io->waiter.work);
 	} else {
 		submit_bio_noacct(clone);
 	}
@@ -141,7 +142,7 @@ static void relay_destroy(struct dataset_source *source)
 	struct dataset_relay *relay = container_of(source, struct dataset_relay, drive.source);
 
 	dataset_drive_drain(&relay->drive);
-	dataset_ahead_stop(&relay->ahead);
+	dataset_readahead_stop(&relay->ra);
 	dataset_drive_exit(&relay->drive);
 	kfree(relay);
 }
@@ -159,7 +160,7 @@ struct dataset_source *dataset_relay_new(struct file *file)
 	source->read = relay_submit;
 	source->write = file->f_mode & FMODE_WRITE ? relay_submit : NULL;
 	source->destroy = relay_destroy;
-	dataset_ahead_start(&relay->ahead, source->below, relay->drive.wq);
+	dataset_readahead_start(&relay->ra, source->lower, relay->drive.wq);
 	spin_lock_init(&relay->lock);
 	relay->writes = RB_ROOT_CACHED;
 	return source;

@@ -22,7 +22,7 @@ static bool continues(const struct dataset_stream *stream, u64 offset)
 }
 
 /* Random reads take each other's places, and not that of a stream in use. */
-static u64 worth(const struct dataset_stream *stream)
+static u64 keep_priority(const struct dataset_stream *stream)
 {
 	return stream->used + (stream->ahead ? RECENT : 0);
 }
@@ -38,23 +38,23 @@ static u64 share_of(const struct dataset_streams *streams, const struct dataset_
 	return window / sharers;
 }
 
-static struct dataset_advice advance(struct dataset_stream *stream, u64 end, u64 share)
+static struct dataset_fetch advance(struct dataset_stream *stream, u64 end, u64 share)
 {
 	u64 depth = min(GROWTH * (end - min(end, stream->start)), share);
 	u64 from = max(stream->ahead, end);
 
 	/* Reading the same again is not progress. */
 	if (end <= stream->next)
-		return (struct dataset_advice){};
+		return (struct dataset_fetch){};
 	stream->next = end;
 	if (depth < DEPTH_MIN)
-		return (struct dataset_advice){};
+		return (struct dataset_fetch){};
 	stream->ahead = max(from, end + depth);
-	return (struct dataset_advice){ from, stream->ahead };
+	return (struct dataset_fetch){ from, stream->ahead };
 }
 
-struct dataset_advice dataset_streams_note(struct dataset_streams *streams, u64 offset, u64 length,
-					   u64 window)
+struct dataset_fetch dataset_streams_note(struct dataset_streams *streams, u64 offset, u64 length,
+					  u64 window)
 {
 	struct dataset_stream *stream, *least = streams->item;
 
@@ -64,9 +64,9 @@ struct dataset_advice dataset_streams_note(struct dataset_streams *streams, u64 
 			stream->used = streams->reads;
 			return advance(stream, offset + length, share_of(streams, stream, window));
 		}
-		if (worth(stream) < worth(least))
+		if (keep_priority(stream) < keep_priority(least))
 			least = stream;
 	}
 	*least = (struct dataset_stream){ offset, offset + length, 0, streams->reads };
-	return (struct dataset_advice){};
+	return (struct dataset_fetch){};
 }

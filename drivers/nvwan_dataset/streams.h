@@ -20,12 +20,12 @@ struct dataset_streams {
 };
 
 /* What should now be fetched ends at @to, or is nothing if that is 0. It is new from @from on. */
-struct dataset_advice {
+struct dataset_fetch {
 	u64 from, to;
 };
 
 /* The streams that are being read share @window bytes. */
-struct dataset_advice dataset_streams_note(struct dataset_streams *streams, u64 offset, u64 length,
-					   u64 window);
+struct dataset_fetch dataset_streams_note(struct dataset_streams *streams, u64 offset, u64 length,
+					  u64 window);
 
 #endif

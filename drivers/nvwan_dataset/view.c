@@ -25,18 +25,18 @@ struct view_counts {
 struct dataset_view {
 	struct dataset_drive drive;
 	struct dataset_images images;
-	atomic_long_t passed;		/* sectors that were changed through it */
+	atomic_long_t written;		/* sectors that were changed through it */
 	/* The drive's own counts start again at a reboot, and could then repeat. */
 	u64 first_count;
 
 	struct mutex lock;		/* for the rest; outside the drive's open_mutex */
 	struct view_counts shown;
 	unsigned long bypassed;		/* sectors that were changed past it, at least */
-	unsigned long passed_before;	/* at the last refresh */
+	unsigned long written_before;	/* at the last refresh */
 	u64 epoch;
 };
 
-struct view_read {
+struct view_io {
 	struct work_struct work;
 	struct bio clone;		/* last, for bio_alloc_clone() */
 };
@@ -119,7 +119,7 @@ static void write_back(struct block_device *bdev, bool stale)
 
 static u64 encode_writes(struct dataset_view *view, unsigned long sectors, bool in_use)
 {
-	unsigned long bypassed = sectors - atomic_long_read(&view->passed);
+	unsigned long bypassed = sectors - atomic_long_read(&view->written);
 	u64 beneath = dataset_images_closes(&view->images) * (NVWAN_SMART_SECTORS + 1);
 
 	/* Writes that are still in flight can only make it too small. */
@@ -135,15 +135,15 @@ static u64 encode_writes(struct dataset_view *view, unsigned long sectors, bool 
 
 static void view_refresh(struct dataset_view *view, struct block_device *self)
 {
-	struct block_device *bdev = view->drive.source.below;
+	struct block_device *bdev = view->drive.source.lower;
 	struct view_counts now, *shown = &view->shown;
-	unsigned long passed;
+	unsigned long written;
 	bool in_use;
 
 	mutex_lock(&view->lock);
-	passed = atomic_long_read(&view->passed);
-	write_back(bdev, passed != view->passed_before);
-	view->passed_before = passed;
+	written = atomic_long_read(&view->written);
+	write_back(bdev, written != view->written_before);
+	view->written_before = written;
 	/* Partitions come and go under this lock. */
 	mutex_lock(&bdev->bd_disk->open_mutex);
 	now.reads = part_stat_read(bdev, ios[STAT_READ]);
@@ -165,7 +165,7 @@ static void view_refresh(struct dataset_view *view, struct block_device *self)
 
 static void view_read_later(struct work_struct *work)
 {
-	struct bio *clone = &container_of(work, struct view_read, work)->clone;
+	struct bio *clone = &container_of(work, struct view_io, work)->clone;
 	struct dataset_drive *drive = dataset_drive_of(clone);
 	const struct bio *bio = clone->bi_private;
 	loff_t start = bio->bi_iter.bi_sector << SECTOR_SHIFT;
@@ -183,7 +183,7 @@ static void view_read(struct dataset_source *source, struct bio *bio)
 	struct dataset_drive *drive = container_of(source, struct dataset_drive, source);
 	struct address_space *cache = drive->file->f_mapping;
 	struct bio *clone = dataset_drive_clone(drive, bio);
-	struct view_read *read;
+	struct view_io *read;
 
 	if (!clone)
 		return;
@@ -192,7 +192,7 @@ static void view_read(struct dataset_source *source, struct bio *bio)
 		submit_bio_noacct(clone);
 		return;
 	}
-	read = container_of(clone, struct view_read, clone);
+	read = container_of(clone, struct view_io, clone);
 	INIT_WORK(&read->work, view_read_later);
 	queue_work(drive->wq, &read->work);
 }
@@ -203,14 +203,14 @@ static void view_write(struct dataset_source *source, struct bio *bio)
 	struct bio *clone;
 
 	/* The block layer only warns of a write to a device that is marked read-only. */
-	if (bio_sectors(bio) && bdev_read_only(source->below)) {
+	if (bio_sectors(bio) && bdev_read_only(source->lower)) {
 		bio_io_error(bio);
 		return;
 	}
 	clone = dataset_drive_clone(&view->drive, bio);
 	if (!clone)
 		return;
-	atomic_long_add(bio_sectors(bio), &view->passed);
+	atomic_long_add(bio_sectors(bio), &view->written);
 	submit_bio_noacct(clone);
 }
 
@@ -229,7 +229,7 @@ struct dataset_source *dataset_view_new(struct file *file, const struct dataset_
 	struct dataset_view *view = kzalloc(sizeof(*view), GFP_KERNEL);
 	struct dataset_source *source;
 
-	if (!view || dataset_drive_init(&view->drive, file, offsetof(struct view_read, clone))) {
+	if (!view || dataset_drive_init(&view->drive, file, offsetof(struct view_io, clone))) {
 		kfree(view);
 		return ERR_PTR(-ENOMEM);
 	}
@@ -239,8 +239,8 @@ struct dataset_source *dataset_view_new(struct file *file, const struct dataset_
 	view->epoch = get_random_u64();
 	source = &view->drive.source;
 	source->read = view_read;
-	source->clears = file->f_mode & FMODE_WRITE;
-	source->write = source->clears ? view_write : NULL;
+	source->takes_discards = file->f_mode & FMODE_WRITE;
+	source->write = source->takes_discards ? view_write : NULL;
 	source->destroy = view_destroy;
 	return source;
 }

@@ -16,7 +16,7 @@
 #include "watch.h"
 
 /* It does not hold its file system: an unmount destroys the mark. */
-struct watch {
+struct sb_watch {
 	struct fsnotify_mark mark;
 	struct list_head node;		/* the list has a reference to the mark */
 	const struct super_block *sb;	/* only compared */
@@ -68,14 +68,14 @@ static int watch_event(struct fsnotify_group *unused, u32 mask, const void *data
 static void watch_unlist(struct fsnotify_mark *mark, struct fsnotify_group *unused)
 {
 	mutex_lock(&watches_lock);
-	list_del(&container_of(mark, struct watch, mark)->node);
+	list_del(&container_of(mark, struct sb_watch, mark)->node);
 	mutex_unlock(&watches_lock);
 	fsnotify_put_mark(mark);
 }
 
 static void watch_free(struct fsnotify_mark *mark)
 {
-	kfree(container_of(mark, struct watch, mark));
+	kfree(container_of(mark, struct sb_watch, mark));
 	atomic_dec(&nr_allocated);
 }
 
@@ -85,9 +85,9 @@ static const struct fsnotify_ops watch_ops = {
 	.free_mark = watch_free,
 };
 
-static struct watch *watch_find_or_add(struct super_block *sb)
+static struct sb_watch *watch_find_or_add(struct super_block *sb)
 {
-	struct watch *watch;
+	struct sb_watch *watch;
 	int err;
 
 	list_for_each_entry(watch, &watches, node)
@@ -112,7 +112,7 @@ static struct watch *watch_find_or_add(struct super_block *sb)
 
 int dataset_watch(struct super_block *sb, u64 *epoch)
 {
-	struct watch *watch;
+	struct sb_watch *watch;
 
 	mutex_lock(&watches_lock);
 	watch = watch_find_or_add(sb);
@@ -150,12 +150,12 @@ int __init dataset_watches_init(void)
 	return PTR_ERR_OR_ZERO(group);
 }
 
-static struct watch *watch_get_first(void)
+static struct sb_watch *watch_get_first(void)
 {
-	struct watch *watch;
+	struct sb_watch *watch;
 
 	mutex_lock(&watches_lock);
-	watch = list_first_entry_or_null(&watches, struct watch, node);
+	watch = list_first_entry_or_null(&watches, struct sb_watch, node);
 	if (watch)
 		refcount_inc(&watch->mark.refcnt);
 	mutex_unlock(&watches_lock);
@@ -164,7 +164,7 @@ static struct watch *watch_get_first(void)
 
 void dataset_watches_exit(void)
 {
-	struct watch *watch;
+	struct sb_watch *watch;
 
 	while ((watch = watch_get_first())) {
 		fsnotify_destroy_mark(&watch->mark, group);

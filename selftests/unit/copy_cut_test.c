@@ -2,7 +2,7 @@
 #include "ktap.h"
 #include "seeded.h"
 
-#include "nvwan_copy/cut.c"
+#include "nvwan_copy/merge.c"
 
 #define COUNT	200
 #define BLOCK	(256U * 1024)
@@ -21,12 +21,12 @@ static void make_extents(struct copy_extent *extents)
 	}
 }
 
-static void check_shared(const struct copy_cut *cut, const struct copy_extent *extent)
+static void check_shared(const struct copy_merged_read *cut, const struct copy_extent *extent)
 {
 	u64 end = cut->offset;
 
 	for (u32 i = 0; i < cut->count; end = extent->src + extent->length, i++, extent++) {
-		EXPECT(extent->src >= end && extent->src - end <= (i ? COPY_CUT_GAP_MAX : 0));
+		EXPECT(extent->src >= end && extent->src - end <= (i ? COPY_MERGE_GAP_MAX : 0));
 		EXPECT(!extent->align && !(i && extent->apart));
 	}
 	EXPECT_EQ(end, cut->offset + cut->length);
@@ -37,12 +37,12 @@ static void every_byte_is_read_once_whatever_the_block_size(void)
 	struct copy_extent extents[COUNT];
 
 	for (int round = 0; round < 200; round++) {
-		struct copy_cut cut = {};
+		struct copy_merged_read cut = {};
 		u64 done[COUNT] = {};
 		u32 size;
 
 		make_extents(extents);
-		while (size = BLOCK >> below(3), cut = copy_cut_next(extents, COUNT, &cut, size),
+		while (size = BLOCK >> below(3), cut = copy_merge_next(extents, COUNT, &cut, size),
 		       cut.count) {
 			EXPECT(cut.length && cut.length <= size && !(cut.offset % 512));
 			EXPECT_EQ(cut.offset, extents[cut.first].src + done[cut.first]);
@@ -59,11 +59,11 @@ static void every_byte_is_read_once_whatever_the_block_size(void)
 static void small_neighbours_fill_a_block(void)
 {
 	struct copy_extent extents[COUNT];
-	struct copy_cut cut = {};
+	struct copy_merged_read cut = {};
 
 	for (u64 i = 0; i < COUNT; i++)
 		extents[i] = (struct copy_extent){ .src = i * 4096, .length = 2000 };
-	cut = copy_cut_next(extents, COUNT, &cut, BLOCK);
+	cut = copy_merge_next(extents, COUNT, &cut, BLOCK);
 	EXPECT_EQ(cut.count, BLOCK / 4096);
 }
 

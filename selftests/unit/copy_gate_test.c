@@ -3,7 +3,7 @@
 #include "ktap.h"
 
 #include "nvwan_copy/gate.c"
-#include "nvwan_copy/trust.h"
+#include "nvwan_copy/continuity.h"
 
 #define KIB	1024ULL
 #define MIB	(1024 * KIB)
@@ -224,27 +224,27 @@ static void buffers_are_shared_by_need(void)
 
 static void only_a_connect_after_a_write_casts_doubt(void)
 {
-	struct copy_trust trust;
+	struct copy_continuity trust;
 
-	copy_trust_reset(&trust);
-	EXPECT(copy_trust_holds(&trust, 5 * SEC, 6 * SEC));
-	copy_trust_write(&trust, 7 * SEC);
-	copy_trust_write(&trust, 9 * SEC);
-	EXPECT(!copy_trust_holds(&trust, 8 * SEC, 9 * SEC));
-	EXPECT(!copy_trust_holds(&trust, 8 * SEC, 100 * SEC));
-	EXPECT(copy_trust_holds(&trust, 5 * SEC, 100 * SEC));
+	copy_continuity_reset(&trust);
+	EXPECT(copy_continuity_holds(&trust, 5 * SEC, 6 * SEC));
+	copy_continuity_write(&trust, 7 * SEC);
+	copy_continuity_write(&trust, 9 * SEC);
+	EXPECT(!copy_continuity_holds(&trust, 8 * SEC, 9 * SEC));
+	EXPECT(!copy_continuity_holds(&trust, 8 * SEC, 100 * SEC));
+	EXPECT(copy_continuity_holds(&trust, 5 * SEC, 100 * SEC));
 }
 
 static void trust_passes_from_lane_to_lane(void)
 {
-	struct copy_trust trust;
+	struct copy_continuity trust;
 
-	copy_trust_reset(&trust);
-	copy_trust_write(&trust, 2 * SEC);
-	EXPECT(copy_trust_holds(&trust, SEC, 10 * SEC));
-	EXPECT(copy_trust_holds(&trust, 5 * SEC, 20 * SEC));
+	copy_continuity_reset(&trust);
+	copy_continuity_write(&trust, 2 * SEC);
+	EXPECT(copy_continuity_holds(&trust, SEC, 10 * SEC));
+	EXPECT(copy_continuity_holds(&trust, 5 * SEC, 20 * SEC));
 	/* This connect was timed before the last look, and published after it. */
-	EXPECT(!copy_trust_holds(&trust, 20 * SEC - MSEC, 21 * SEC));
+	EXPECT(!copy_continuity_holds(&trust, 20 * SEC - MSEC, 21 * SEC));
 }
 
 KTAP_MAIN(KTAP_TEST(window_is_filled_and_never_passed),

@@ -16,7 +16,7 @@ static void readers_share_the_window_and_no_byte_is_fetched_twice(void)
 
 		for (offset = 0; offset < 4 * WINDOW; offset += READ) {
 			for (u64 i = 0; i < readers; i++) {
-				struct dataset_advice advice =
+				struct dataset_fetch advice =
 					dataset_streams_note(&streams, i * APART + offset, READ,
 							     WINDOW);
 
@@ -42,7 +42,7 @@ static void random_reads_fetch_nothing_and_spare_a_stream(void)
 	for (u64 offset = 2 * READ; offset < WINDOW; offset += READ) {
 		for (int i = 0; i < 4 * DATASET_STREAMS; i++) {
 			u64 anywhere = APART + below(1 << 30) * READ;
-			struct dataset_advice advice =
+			struct dataset_fetch advice =
 				dataset_streams_note(&streams, anywhere, 4096, WINDOW);
 
 			EXPECT(!advice.to);
@@ -71,7 +71,7 @@ static void one_block_read_again_and_again_fetches_nothing(void)
 	struct dataset_streams streams = {};
 
 	for (int i = 0; i < 100; i++) {
-		struct dataset_advice advice = dataset_streams_note(&streams, READ, 4096, WINDOW);
+		struct dataset_fetch advice = dataset_streams_note(&streams, READ, 4096, WINDOW);
 
 		EXPECT(!advice.to);
 	}

@@ -242,19 +242,19 @@ static void the_head_start_follows_the_assumed_rate_and_is_bounded(void)
 
 	start(&m, 100 * GBIT, 80 * MS);
 	run(&m, 5000 * MS);
-	EXPECT_EQ(m.window.head_start, 1250000);
+	EXPECT_EQ(m.window.first_flight, 1250000);
 	m.overrides.rate = 800 * GBIT;
-	EXPECT_EQ(nvwan_window_decide(&m.input).head_start, 2 * MIB);
+	EXPECT_EQ(nvwan_window_decide(&m.input).first_flight, 2 * MIB);
 	m.overrides.max_rate = 10000000;
-	EXPECT_EQ(nvwan_window_decide(&m.input).head_start, 12500);
+	EXPECT_EQ(nvwan_window_decide(&m.input).first_flight, 12500);
 	m.overrides.rtt_us = 160 * MS;
-	EXPECT_EQ(nvwan_window_decide(&m.input).head_start, 12500);
+	EXPECT_EQ(nvwan_window_decide(&m.input).first_flight, 12500);
 
 	start(&m, GBIT / 50, 80 * MS);
 	run(&m, 20000 * MS);
-	EXPECT(m.window.head_start > 20000 && m.window.head_start < 30000);
+	EXPECT(m.window.first_flight > 20000 && m.window.first_flight < 30000);
 	start(&m, GBIT, MS);
-	EXPECT_EQ(m.window.head_start, 0);
+	EXPECT_EQ(m.window.first_flight, 0);
 }
 
 KTAP_MAIN(KTAP_TEST(fills_every_path_within_twenty_round_trips),

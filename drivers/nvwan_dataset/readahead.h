@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef _NVWAN_DATASET_AHEAD_H
-#define _NVWAN_DATASET_AHEAD_H
+#ifndef _NVWAN_DATASET_READAHEAD_H
+#define _NVWAN_DATASET_READAHEAD_H
 
 #include <linux/bio.h>
 #include <linux/workqueue.h>
@@ -9,7 +9,7 @@
 #include "streams.h"
 
 /* What has been read ahead from a block device. Nothing here waits for I/O but the stop. */
-struct dataset_ahead {
+struct dataset_readahead {
 	struct block_device *bdev;
 	struct workqueue_struct *wq;
 	struct delayed_work sweep;
@@ -23,25 +23,25 @@ struct dataset_ahead {
 };
 
 /* One read's progress. Its work is queued when it should ask again. */
-struct dataset_taker {
+struct dataset_waiter {
 	struct work_struct work;
 	struct list_head link;
 	u32 done;			/* bytes; 0 to begin with */
 };
 
-enum dataset_taken { DATASET_FILLED, DATASET_MISSED, DATASET_LATER };
+enum dataset_copy_result { DATASET_FILLED, DATASET_MISSED, DATASET_WAITING };
 
 /* The caller keeps @bdev and @wq until the stop, which needs every taker to have ended. */
-void dataset_ahead_start(struct dataset_ahead *ahead, struct block_device *bdev,
-			 struct workqueue_struct *wq);
-void dataset_ahead_stop(struct dataset_ahead *ahead);
+void dataset_readahead_start(struct dataset_readahead *ra, struct block_device *bdev,
+			     struct workqueue_struct *wq);
+void dataset_readahead_stop(struct dataset_readahead *ra);
 
 /* Takes note of a read. Returns whether its data is here or on its way. */
-bool dataset_ahead_expects(struct dataset_ahead *ahead, const struct bio *bio);
-/* After DATASET_LATER, @taker may already be running again. */
-enum dataset_taken dataset_ahead_take(struct dataset_ahead *ahead, struct bio *bio,
-				      struct dataset_taker *taker);
+bool dataset_readahead_note(struct dataset_readahead *ra, const struct bio *bio);
+/* After DATASET_WAITING, @waiter may already be running again. */
+enum dataset_copy_result dataset_readahead_copy(struct dataset_readahead *ra, struct bio *bio,
+						struct dataset_waiter *waiter);
 /* After a write to these bytes has ended, and before anybody is told. */
-void dataset_ahead_forget(struct dataset_ahead *ahead, u64 first, u64 last);
+void dataset_readahead_invalidate(struct dataset_readahead *ra, u64 first, u64 last);
 
 #endif

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef _NVWAN_SERVED_H
-#define _NVWAN_SERVED_H
+#ifndef _NVWAN_TARGET_COMMANDS_H
+#define _NVWAN_TARGET_COMMANDS_H
 
 #include <linux/nvme.h>
 
@@ -21,16 +21,16 @@ enum nvwan_field {
 struct nvmet_req;
 
 /* The probes of nvmet's two tracepoints, for the time between the start and the stop. */
-void nvwan_served_init(void *data, struct nvmet_req *req, struct nvme_command *cmd);
-void nvwan_served_complete(void *data, struct nvmet_req *req);
+void nvwan_target_on_req_init(void *data, struct nvmet_req *req, struct nvme_command *cmd);
+void nvwan_target_on_req_complete(void *data, struct nvmet_req *req);
 
 /* The caller serializes the rest. These two need the probes detached. */
-int nvwan_served_start(const u32 offsets[NVWAN_FIELDS]);
-void nvwan_served_stop(void);
+int nvwan_target_commands_start(const u32 offsets[NVWAN_FIELDS]);
+void nvwan_target_commands_stop(void);
 
 /* Whether a request has shown the layout to be wrong. */
-bool nvwan_served_refuted(void);
+bool nvwan_target_commands_refuted(void);
 /* Adds to the accounts' bytes in flight, so it also needs the control lock. */
-void nvwan_served_census(void);
+void nvwan_target_commands_count_in_flight(void);
 
 #endif

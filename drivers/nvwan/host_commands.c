@@ -9,8 +9,8 @@
 #include <linux/slab.h>
 #include <trace/events/block.h>
 
-#include "commands.h"
 #include "control_work.h"
+#include "host_commands.h"
 #include "tracepoint.h"
 
 struct counters {
@@ -18,7 +18,7 @@ struct counters {
 	u32 fastest_us;		/* since the last sample; 0 if there was none */
 };
 
-struct nvwan_commands {
+struct nvwan_host_commands {
 	struct hlist_node hashed;
 	struct rcu_head rcu;
 	struct request_queue *q;
@@ -35,12 +35,13 @@ struct nvwan_commands {
 static DEFINE_HASHTABLE(watched, 8);
 
 /* Never fails, though without memory the queue goes unmeasured. */
-struct nvwan_commands *nvwan_commands_watch(struct request_queue *q,
-					    struct nvwan_continuity *continuity,
-					    struct nvwan_account *account, bool measure)
+struct nvwan_host_commands *nvwan_host_commands_watch(struct request_queue *q,
+						      struct nvwan_continuity *continuity,
+						      struct nvwan_account *account, bool measure)
 {
-	struct nvwan_commands *commands = kzalloc(sizeof(*commands), GFP_KERNEL | __GFP_NOFAIL);
+	struct nvwan_host_commands *commands;
 
+	commands = kzalloc(sizeof(*commands), GFP_KERNEL | __GFP_NOFAIL);
 	if (measure)
 		commands->counters = alloc_percpu(struct counters);
 	commands->q = q;
@@ -54,30 +55,31 @@ struct nvwan_commands *nvwan_commands_watch(struct request_queue *q,
 
 static void commands_free(struct rcu_head *rcu)
 {
-	struct nvwan_commands *commands = container_of(rcu, struct nvwan_commands, rcu);
+	struct nvwan_host_commands *commands = container_of(rcu, struct nvwan_host_commands, rcu);
 
 	free_percpu(commands->counters);
 	kfree(commands);
 }
 
-void nvwan_commands_unwatch(struct nvwan_commands *commands)
+void nvwan_host_commands_unwatch(struct nvwan_host_commands *commands)
 {
 	hash_del_rcu(&commands->hashed);
 	call_rcu(&commands->rcu, commands_free);
 }
 
-u64 nvwan_commands_connected_ns(const struct nvwan_commands *commands)
+u64 nvwan_host_commands_connected_ns(const struct nvwan_host_commands *commands)
 {
 	return READ_ONCE(commands->connected_ns);
 }
 
-void nvwan_commands_charge(struct nvwan_commands *commands, struct nvwan_account *account)
+void nvwan_host_commands_set_account(struct nvwan_host_commands *commands,
+				     struct nvwan_account *account)
 {
 	/* Pairs with note_io(): the account may be new. */
 	smp_store_release(&commands->account, account);
 }
 
-u32 nvwan_commands_take_reconnects(struct nvwan_commands *commands)
+u32 nvwan_host_commands_take_reconnects(struct nvwan_host_commands *commands)
 {
 	return atomic_xchg(&commands->reconnects, 0);
 }
@@ -90,7 +92,7 @@ static bool moves_data(struct request *rq)
 
 static bool add_in_flight(struct request *rq, void *data)
 {
-	const struct nvwan_commands *commands = data;
+	const struct nvwan_host_commands *commands = data;
 
 	if (rq->q == commands->q && moves_data(rq))
 		commands->account->in_flight[rq_data_dir(rq)] += blk_rq_bytes(rq);
@@ -98,9 +100,9 @@ static bool add_in_flight(struct request *rq, void *data)
 }
 
 /* Adds to the accounts' bytes in flight. A frozen queue has none. */
-void nvwan_commands_census(void)
+void nvwan_host_commands_count_in_flight(void)
 {
-	struct nvwan_commands *commands;
+	struct nvwan_host_commands *commands;
 	unsigned int bucket;
 
 	hash_for_each(watched, bucket, commands, hashed) {
@@ -114,7 +116,7 @@ void nvwan_commands_census(void)
 }
 
 /* Adds the queue's news to @sample. A latency that races with this may be lost. */
-void nvwan_commands_sample(struct nvwan_commands *commands, struct nvwan_sample *sample)
+void nvwan_host_commands_sample(struct nvwan_host_commands *commands, struct nvwan_sample *sample)
 {
 	u64 bytes[2] = {};
 	int cpu;
@@ -137,7 +139,7 @@ void nvwan_commands_sample(struct nvwan_commands *commands, struct nvwan_sample 
 	memcpy(commands->sampled, bytes, sizeof(bytes));
 }
 
-static void measure(struct nvwan_commands *commands, struct request *rq, unsigned int bytes,
+static void measure(struct nvwan_host_commands *commands, struct request *rq, unsigned int bytes,
 		    u64 latency_ns)
 {
 	u64 latency_us = DIV_ROUND_UP_ULL(latency_ns, NSEC_PER_USEC);
@@ -161,7 +163,7 @@ static void note_connect(const struct request *rq, unsigned int bytes)
 	/* A controller that already has a disk connects its first queue once for each reconnect. */
 	bool reconnect = rq->mq_hctx && !rq->mq_hctx->queue_num &&
 			 bytes == sizeof(struct nvmf_connect_data);
-	struct nvwan_commands *commands;
+	struct nvwan_host_commands *commands;
 	unsigned int bucket;
 
 	hash_for_each_rcu(watched, bucket, commands, hashed) {
@@ -175,7 +177,7 @@ static void note_connect(const struct request *rq, unsigned int bytes)
 
 static void note_io(struct request *rq, blk_status_t error, unsigned int bytes)
 {
-	struct nvwan_commands *commands;
+	struct nvwan_host_commands *commands;
 	u64 latency_ns;
 
 	hash_for_each_possible_rcu(watched, commands, hashed, (unsigned long)rq->q) {
@@ -183,13 +185,13 @@ static void note_io(struct request *rq, blk_status_t error, unsigned int bytes)
 			continue;
 		/* A request has no start time if the queue's iostats are turned off. */
 		latency_ns = rq->start_time_ns ? ktime_get_ns() - rq->start_time_ns + 1 : 0;
-		/* Pairs with nvwan_commands_charge(). */
+		/* Pairs with nvwan_host_commands_set_account(). */
 		nvwan_account_count(smp_load_acquire(&commands->account), rq_data_dir(rq), bytes,
 				    error != BLK_STS_OK, latency_ns);
 		if (error || blk_rq_is_passthrough(rq))
 			continue;
-		if (nvwan_continuity_proves_more(commands->continuity, &commands->connected_ns,
-						 rq->start_time_ns))
+		if (nvwan_continuity_can_extend(commands->continuity, &commands->connected_ns,
+						rq->start_time_ns))
 			nvwan_continuity_extend(commands->continuity, &commands->connected_ns,
 						rq->start_time_ns);
 		if (commands->counters)
@@ -211,13 +213,13 @@ static void on_complete(void *data, struct request *rq, blk_status_t error, unsi
 
 static struct nvwan_hook hook = NVWAN_HOOK(block_rq_complete, on_complete);
 
-int __init nvwan_commands_init(void)
+int __init nvwan_host_commands_init(void)
 {
 	return nvwan_hook_attach(&hook);
 }
 
 /* No queue is watched any more. */
-void nvwan_commands_exit(void)
+void nvwan_host_commands_exit(void)
 {
 	nvwan_hook_detach(&hook);
 	rcu_barrier();

@@ -11,10 +11,10 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
-#include "served.h"
-#include "stopwatch.h"
+#include "request_table.h"
+#include "target_commands.h"
 
-#define MEMO_BITS 6
+#define CACHE_BITS 6
 /* Do Not Retry, as it stands in a completion's status, whose lowest bit is the phase tag. */
 #define STATUS_DNR		BIT(15)
 #define STATUS_UNKNOWN_NAME	(NVME_SC_CONNECT_INVALID_PARAM << 1 | STATUS_DNR)
@@ -22,26 +22,26 @@
 #define RESULT_SUBSYSNQN	(BIT(16) | offsetof(struct nvmf_connect_data, subsysnqn))
 
 /* Saves looking up the names of a controller for each command. */
-struct memo {
+struct cached_account {
 	const void *ctrl;
 	struct nvwan_account *account;
 	u32 nsid;
-	u32 epoch;
+	u32 connects;
 };
 
-struct scratch {
-	struct memo memos[1 << MEMO_BITS];
+struct cpu_cache {
+	struct cached_account entries[1 << CACHE_BITS];
 	struct nvwan_account_key key;
 };
 
-enum verdict { UNTRIED, CONFIRMED, REFUTED };
+enum layout_state { UNTRIED, CONFIRMED, REFUTED };
 
 static u32 layout[NVWAN_FIELDS];
-static enum verdict verdict;
-static struct nvwan_stopwatch *stopwatch;
-static struct scratch __percpu *scratches;
+static enum layout_state layout_state;
+static struct nvwan_request_table *requests;
+static struct cpu_cache __percpu *cpu_caches;
 /* Counts connects, because a new controller may have the address of an old one. */
-static atomic_t epoch;
+static atomic_t connects;
 
 /* The kernel's own half, short of the fixed mappings at its top. A fault there is harmless. */
 static __always_inline bool is_kernel_address(const void *address)
@@ -73,7 +73,7 @@ fault:
 	return false;
 }
 
-static __always_inline const void *follow(const void *base, enum nvwan_field field)
+static __always_inline const void *peek_pointer(const void *base, enum nvwan_field field)
 {
 	u64 pointer;
 
@@ -103,20 +103,20 @@ static noinline struct nvwan_account *look_up(struct nvwan_account_key *key, con
 static __always_inline struct nvwan_account *account_of(const void *ctrl, u32 nsid)
 {
 	struct nvwan_account *account;
-	struct scratch *scratch;
-	u32 now = atomic_read(&epoch);
+	struct cpu_cache *cpu_cache;
+	u32 now = atomic_read(&connects);
 	unsigned long flags;
-	struct memo *memo;
+	struct cached_account *entry;
 
 	local_irq_save(flags);
-	scratch = this_cpu_ptr(scratches);
-	memo = &scratch->memos[hash_long((unsigned long)ctrl + nsid, MEMO_BITS)];
-	account = memo->account;
-	if (unlikely(memo->ctrl != ctrl || memo->nsid != nsid || memo->epoch != now)) {
-		account = look_up(&scratch->key, ctrl, nsid);
+	cpu_cache = this_cpu_ptr(cpu_caches);
+	entry = &cpu_cache->entries[hash_long((unsigned long)ctrl + nsid, CACHE_BITS)];
+	account = entry->account;
+	if (unlikely(entry->ctrl != ctrl || entry->nsid != nsid || entry->connects != now)) {
+		account = look_up(&cpu_cache->key, ctrl, nsid);
 		/* A shortage of memory passes, so the overflow account is not remembered. */
 		if (!account->overflow)
-			*memo = (struct memo){ ctrl, account, nsid, now };
+			*entry = (struct cached_account){ ctrl, account, nsid, now };
 	}
 	local_irq_restore(flags);
 	return account;
@@ -144,12 +144,12 @@ static u32 length_of(const struct nvme_common_command *cmd)
 static __always_inline u32 nsid_of(const void *req, const struct nvme_common_command *cmd,
 				   bool succeeded)
 {
-	return succeeded || follow(req, NVWAN_REQ_NS) ? le32_to_cpu(cmd->nsid) : 0;
+	return succeeded || peek_pointer(req, NVWAN_REQ_NS) ? le32_to_cpu(cmd->nsid) : 0;
 }
 
 static noinline void refute(void)
 {
-	if (xchg(&verdict, REFUTED) != REFUTED)
+	if (xchg(&layout_state, REFUTED) != REFUTED)
 		pr_warn("a request of nvmet contradicts the layout given: hosts are not counted\n");
 }
 
@@ -158,14 +158,14 @@ static noinline void refute(void)
  * others for good, upon which they remove their devices. Without Do Not Retry they go on
  * reconnecting, as they do while the port is closed. nvmet has not sent the answer yet.
  */
-static noinline void let_host_retry(const void *cqe, const struct nvme_completion *answer,
+static noinline void let_host_retry(const void *cqe, const struct nvme_completion *completion,
 				    u16 command_id)
 {
-	__le16 status = answer->status & ~cpu_to_le16(STATUS_DNR);
+	__le16 status = completion->status & ~cpu_to_le16(STATUS_DNR);
 	u64 result;
 
-	if (le16_to_cpu(answer->status) != STATUS_UNKNOWN_NAME ||
-	    answer->command_id != command_id || !peek_u64(&result, cqe, 0) ||
+	if (le16_to_cpu(completion->status) != STATUS_UNKNOWN_NAME ||
+	    completion->command_id != command_id || !peek_u64(&result, cqe, 0) ||
 	    (u32)le64_to_cpu((__force __le64)result) != RESULT_SUBSYSNQN)
 		return;
 	__put_kernel_nofault((void *)cqe + offsetof(struct nvme_completion, status),
@@ -177,119 +177,120 @@ fault:
 /* This and the next return whether the layout has held. */
 static bool note_start(const void *req, const struct nvme_command *cmd)
 {
-	const void *sq = follow(req, NVWAN_REQ_SQ), *ctrl;
+	const void *sq = peek_pointer(req, NVWAN_REQ_SQ), *ctrl;
 	int direction;
 	u16 qid;
 
-	if (follow(req, NVWAN_REQ_CMD) != cmd)
+	if (peek_pointer(req, NVWAN_REQ_CMD) != cmd)
 		return false;
-	if (READ_ONCE(verdict) == UNTRIED)
-		cmpxchg(&verdict, UNTRIED, CONFIRMED);
+	if (READ_ONCE(layout_state) == UNTRIED)
+		cmpxchg(&layout_state, UNTRIED, CONFIRMED);
 	if (!peek_qid(&qid, sq))
 		return false;
 
 	direction = direction_of(&cmd->common, qid);
-	ctrl = direction < 0 ? NULL : follow(sq, NVWAN_SQ_CTRL);
+	ctrl = direction < 0 ? NULL : peek_pointer(sq, NVWAN_SQ_CTRL);
 	if (ctrl)
-		nvwan_stopwatch_start(stopwatch, req,
-				      account_of(ctrl, nsid_of(req, &cmd->common, false)),
-				      direction, length_of(&cmd->common));
+		nvwan_request_table_add(requests, req,
+					account_of(ctrl, nsid_of(req, &cmd->common, false)),
+					direction, length_of(&cmd->common));
 	return true;
 }
 
 /* A request that nvmet refuses at once completes without a start. */
 static bool note_end(const void *req)
 {
-	const void *sq = follow(req, NVWAN_REQ_SQ), *ctrl;
+	const void *sq = peek_pointer(req, NVWAN_REQ_SQ), *ctrl;
 	struct nvwan_account *account = NULL;
 	/* Only the first word of the one is read, and the second of the other. */
 	union {
 		struct nvme_command cmd;
 		u64 word;
-	} asked;
+	} command;
 	union {
 		struct nvme_completion cqe;
 		u64 words[2];
-	} answer;
+	} completion;
 	u64 latency_ns, length;
 	int direction;
 	bool failed;
 	u16 qid;
 
-	if (!peek_u64(&asked.word, follow(req, NVWAN_REQ_CMD), 0) ||
-	    !peek_u64(&answer.words[1], follow(req, NVWAN_REQ_CQE), sizeof(u64)) ||
+	if (!peek_u64(&command.word, peek_pointer(req, NVWAN_REQ_CMD), 0) ||
+	    !peek_u64(&completion.words[1], peek_pointer(req, NVWAN_REQ_CQE), sizeof(u64)) ||
 	    !peek_qid(&qid, sq) ||
 	    !peek_u64(&length, req, layout[NVWAN_REQ_TRANSFER_LEN]))
 		return false;
 
-	if (nvme_is_fabrics(&asked.cmd) && asked.cmd.fabrics.fctype == nvme_fabrics_type_connect) {
-		atomic_inc(&epoch);
-		let_host_retry(follow(req, NVWAN_REQ_CQE), &answer.cqe,
-			       asked.cmd.common.command_id);
+	if (nvme_is_fabrics(&command.cmd) &&
+	    command.cmd.fabrics.fctype == nvme_fabrics_type_connect) {
+		atomic_inc(&connects);
+		let_host_retry(peek_pointer(req, NVWAN_REQ_CQE), &completion.cqe,
+			       command.cmd.common.command_id);
 	}
-	direction = direction_of(&asked.cmd.common, qid);
+	direction = direction_of(&command.cmd.common, qid);
 	if (direction < 0)
 		return true;
-	latency_ns = nvwan_stopwatch_stop(stopwatch, req, &account);
-	ctrl = follow(sq, NVWAN_SQ_CTRL);
+	latency_ns = nvwan_request_table_remove(requests, req, &account);
+	ctrl = peek_pointer(sq, NVWAN_SQ_CTRL);
 	if (!ctrl)
 		return true;
-	if (le16_to_cpu(answer.cqe.sq_id) != qid ||
-	    answer.cqe.command_id != asked.cmd.common.command_id)
+	if (le16_to_cpu(completion.cqe.sq_id) != qid ||
+	    completion.cqe.command_id != command.cmd.common.command_id)
 		return false;
 
 	/* The lowest bit is the phase tag. */
-	failed = le16_to_cpu(answer.cqe.status) >> 1;
+	failed = le16_to_cpu(completion.cqe.status) >> 1;
 	/*
 	 * What never started may have found the timing of a dropped request. Passthru
 	 * commands start with no namespace, and the overflow account has none.
 	 */
 	if (failed || !account || !account->key.nsid)
-		account = account_of(ctrl, nsid_of(req, &asked.cmd.common, !failed));
+		account = account_of(ctrl, nsid_of(req, &command.cmd.common, !failed));
 	nvwan_account_count(account, direction, length, failed, latency_ns);
 	return true;
 }
 
-void nvwan_served_init(void *data, struct nvmet_req *req, struct nvme_command *cmd)
+void nvwan_target_on_req_init(void *data, struct nvmet_req *req, struct nvme_command *cmd)
 {
 	pagefault_disable();
-	if (READ_ONCE(verdict) != REFUTED && !note_start(req, cmd))
+	if (READ_ONCE(layout_state) != REFUTED && !note_start(req, cmd))
 		refute();
 	pagefault_enable();
 }
 
-void nvwan_served_complete(void *data, struct nvmet_req *req)
+void nvwan_target_on_req_complete(void *data, struct nvmet_req *req)
 {
 	pagefault_disable();
-	if (READ_ONCE(verdict) == CONFIRMED && !note_end(req))
+	if (READ_ONCE(layout_state) == CONFIRMED && !note_end(req))
 		refute();
 	pagefault_enable();
 }
 
-int nvwan_served_start(const u32 offsets[NVWAN_FIELDS])
+int nvwan_target_commands_start(const u32 offsets[NVWAN_FIELDS])
 {
 	memcpy(layout, offsets, sizeof(layout));
-	verdict = UNTRIED;
-	stopwatch = nvwan_stopwatch_new();
-	scratches = alloc_percpu(struct scratch);
-	if (stopwatch && scratches)
+	layout_state = UNTRIED;
+	requests = nvwan_request_table_new();
+	cpu_caches = alloc_percpu(struct cpu_cache);
+	if (requests && cpu_caches)
 		return 0;
-	nvwan_served_stop();
+	nvwan_target_commands_stop();
 	return -ENOMEM;
 }
 
-void nvwan_served_stop(void)
+void nvwan_target_commands_stop(void)
 {
-	free_percpu(scratches);
-	kvfree(stopwatch);
+	free_percpu(cpu_caches);
+	kvfree(requests);
 }
 
-bool nvwan_served_refuted(void)
+bool nvwan_target_commands_refuted(void)
 {
-	return READ_ONCE(verdict) == REFUTED;
+	return READ_ONCE(layout_state) == REFUTED;
 }
 
-void nvwan_served_census(void)
+void nvwan_target_commands_count_in_flight(void)
 {
-	nvwan_stopwatch_census(stopwatch);
+	nvwan_request_table_count_in_flight(requests);
 }

@@ -7,16 +7,16 @@
 #include "sysfs.h"
 #include "target.h"
 
-struct total_file {
+struct sum_file {
 	struct kobj_attribute attr;
 	enum nvwan_role role;
 	int direction;
 	size_t offset;		/* in struct nvwan_counts */
 };
 
-static ssize_t total_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
+static ssize_t sum_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
 {
-	const struct total_file *file = container_of(attr, struct total_file, attr);
+	const struct sum_file *file = container_of(attr, struct sum_file, attr);
 	const struct nvwan_account *account;
 	struct nvwan_counts sum = {};
 	u32 id;
@@ -29,8 +29,8 @@ static ssize_t total_show(struct kobject *kobj, struct kobj_attribute *attr, cha
 	return sysfs_emit(buf, "%llu\n", *(u64 *)((void *)&sum + file->offset));
 }
 
-#define TOTAL(role, name, direction, member) (&(&(struct total_file){		\
-	__ATTR(name##_##member, 0444, total_show, NULL), role, direction,	\
+#define TOTAL(role, name, direction, member) (&(&(struct sum_file){		\
+	__ATTR(name##_##member, 0444, sum_show, NULL), role, direction,		\
 	offsetof(struct nvwan_counts, member) })->attr.attr)
 
 static struct attribute *host_attrs[] = {

@@ -7,7 +7,7 @@
 #include <linux/slab.h>
 #include <linux/timekeeping.h>
 
-#include "stopwatch.h"
+#include "request_table.h"
 
 #define SET_BITS	12
 #define WAYS		8
@@ -28,13 +28,13 @@ struct set {
 	struct timing timing[WAYS];
 } ____cacheline_aligned;
 
-struct nvwan_stopwatch {
+struct nvwan_request_table {
 	struct set sets[1 << SET_BITS];
 };
 
-struct nvwan_stopwatch *nvwan_stopwatch_new(void)
+struct nvwan_request_table *nvwan_request_table_new(void)
 {
-	return kvzalloc(sizeof(struct nvwan_stopwatch), GFP_KERNEL);
+	return kvzalloc(sizeof(struct nvwan_request_table), GFP_KERNEL);
 }
 
 static bool is_stale(const struct timing *timing, u64 now_ns)
@@ -70,10 +70,10 @@ static int take_way(struct set *set, unsigned long request, u64 now_ns)
 	return -1;
 }
 
-void nvwan_stopwatch_start(struct nvwan_stopwatch *watch, const void *request,
-			   struct nvwan_account *account, int direction, u32 bytes)
+void nvwan_request_table_add(struct nvwan_request_table *table, const void *request,
+			     struct nvwan_account *account, int direction, u32 bytes)
 {
-	struct set *set = &watch->sets[hash_ptr(request, SET_BITS)];
+	struct set *set = &table->sets[hash_ptr(request, SET_BITS)];
 	u64 now_ns = ktime_get_ns();
 	int way = take_way(set, (unsigned long)request, now_ns);
 
@@ -87,10 +87,10 @@ void nvwan_stopwatch_start(struct nvwan_stopwatch *watch, const void *request,
 	smp_store_release(&set->request[way], (unsigned long)request);
 }
 
-u64 nvwan_stopwatch_stop(struct nvwan_stopwatch *watch, const void *request,
-			 struct nvwan_account **account)
+u64 nvwan_request_table_remove(struct nvwan_request_table *table, const void *request,
+			       struct nvwan_account **account)
 {
-	struct set *set = &watch->sets[hash_ptr(request, SET_BITS)];
+	struct set *set = &table->sets[hash_ptr(request, SET_BITS)];
 	unsigned long holder = (unsigned long)request;
 	struct nvwan_account *noted;
 	u64 start_ns;
@@ -111,13 +111,13 @@ u64 nvwan_stopwatch_stop(struct nvwan_stopwatch *watch, const void *request,
 }
 
 /* A way that changes hands meanwhile may be miscounted, in this one census. */
-void nvwan_stopwatch_census(struct nvwan_stopwatch *watch)
+void nvwan_request_table_count_in_flight(struct nvwan_request_table *table)
 {
 	u64 now_ns = ktime_get_ns();
 	const struct set *set;
 	int way;
 
-	for (set = watch->sets; set < watch->sets + ARRAY_SIZE(watch->sets); set++) {
+	for (set = table->sets; set < table->sets + ARRAY_SIZE(table->sets); set++) {
 		for (way = 0; way < WAYS; way++) {
 			const struct timing *timing = &set->timing[way];
 			u64 *in_flight;

@@ -3,7 +3,7 @@
 #include <linux/hashtable.h>
 #include <net/tcp.h>
 
-#include "wire.h"
+#include "tcp_stats.h"
 
 /* Both drivers keep the work that receives among the first members of their queue. */
 #define QUEUE_HEAD_BYTES 128
@@ -42,19 +42,19 @@ static void read_counters(const struct tcp_sock *tp, u64 now[NVWAN_TOTALS])
 }
 
 /* What came before is left out, so that a connection that is adopted makes no spike. */
-void nvwan_wire_begin(struct nvwan_conn *conn)
+void nvwan_tcp_stats_begin(struct nvwan_conn *conn)
 {
-	read_counters(tcp_sk(conn->sk), conn->tallied);
+	read_counters(tcp_sk(conn->sk), conn->collected);
 	hash_add_rcu(by_socket, &conn->hashed, (unsigned long)conn->sk);
 }
 
-void nvwan_wire_end(struct nvwan_conn *conn)
+void nvwan_tcp_stats_end(struct nvwan_conn *conn)
 {
 	hash_del_rcu(&conn->hashed);
 }
 
 /* The drivers close without lingering, and TCP then clears its counters. */
-void nvwan_wire_closing(const struct sock *sk, bool by_peer)
+void nvwan_tcp_stats_closing(const struct sock *sk, bool by_peer)
 {
 	struct nvwan_conn *conn;
 
@@ -74,7 +74,7 @@ void nvwan_wire_closing(const struct sock *sk, bool by_peer)
  * Both addresses are only compared. A target's socket may not have had its queue yet when it was
  * confirmed, so the socket is asked. TCP frees its sockets to a cache that is safe under RCU.
  */
-void nvwan_wire_damaged(const struct work_struct *work)
+void nvwan_tcp_stats_digest_error(const struct work_struct *work)
 {
 	struct nvwan_conn *conn;
 	unsigned int bucket;
@@ -93,7 +93,7 @@ void nvwan_wire_damaged(const struct work_struct *work)
 }
 
 /* Counts add up over connections. Times overlap, so the longest stands. */
-void nvwan_wire_tally(struct nvwan_conn *conn, u64 news[NVWAN_TOTALS])
+void nvwan_tcp_stats_collect(struct nvwan_conn *conn, u64 delta[NVWAN_TOTALS])
 {
 	const struct tcp_sock *tp = tcp_sk(conn->sk);
 	u64 now[NVWAN_TOTALS];
@@ -103,9 +103,9 @@ void nvwan_wire_tally(struct nvwan_conn *conn, u64 news[NVWAN_TOTALS])
 	/* Pairs with the closing. */
 	if (smp_load_acquire(&conn->closed))
 		memcpy(now, conn->last, sizeof(now));
-	news[NVWAN_TOTAL_DIGEST_ERRORS] += atomic_xchg(&conn->digest_errors, 0);
+	delta[NVWAN_TOTAL_DIGEST_ERRORS] += atomic_xchg(&conn->digest_errors, 0);
 	for (i = 0; i < NVWAN_TOTALS; i++) {
-		s64 change = now[i] - conn->tallied[i];
+		s64 change = now[i] - conn->collected[i];
 		bool is_time = i >= NVWAN_TOTAL_BY_NETWORK && i <= NVWAN_TOTAL_BY_SENDER;
 
 		/* All but the bytes wrap at 32 bits. One that fell has met a race. */
@@ -113,30 +113,30 @@ void nvwan_wire_tally(struct nvwan_conn *conn, u64 news[NVWAN_TOTALS])
 			change = (s32)change;
 		if (change < 0)
 			continue;
-		conn->tallied[i] = now[i];
+		conn->collected[i] = now[i];
 		/* TCP is also busy while it merely waits for the last acknowledgment. */
 		if (!is_time)
-			news[i] += change;
+			delta[i] += change;
 		else if (i != NVWAN_TOTAL_BY_NETWORK || unsent_of(tp))
-			news[i] = max(news[i], jiffies64_to_nsecs(change) / NSEC_PER_USEC);
+			delta[i] = max(delta[i], jiffies64_to_nsecs(change) / NSEC_PER_USEC);
 	}
 }
 
-bool nvwan_wire_look(const struct list_head *conns, struct nvwan_wire *wire)
+bool nvwan_tcp_stats_snapshot(const struct list_head *conns, struct nvwan_tcp_snapshot *snapshot)
 {
 	const struct nvwan_conn *conn;
 
-	*wire = (struct nvwan_wire){ 0, 0, U64_MAX, TCP_MAX_WSCALE, TCP_MAX_WSCALE };
+	*snapshot = (struct nvwan_tcp_snapshot){ 0, 0, U64_MAX, TCP_MAX_WSCALE, TCP_MAX_WSCALE };
 	list_for_each_entry(conn, conns, link) {
 		const struct tcp_sock *tp = tcp_sk(conn->sk);
 		u64 last_us = READ_ONCE(tp->tcp_mstamp);
 
-		wire->unsent += unsent_of(tp);
-		wire->unacked += max_t(s32, READ_ONCE(tp->write_seq) - READ_ONCE(tp->snd_una), 0);
-		wire->quiet_us = min_t(u64, wire->quiet_us,
-				       tcp_stamp_us_delta(tcp_clock_us(), last_us));
-		wire->local_scale = min_t(u8, wire->local_scale, tp->rx_opt.rcv_wscale);
-		wire->peer_scale = min_t(u8, wire->peer_scale, tp->rx_opt.snd_wscale);
+		snapshot->unsent += unsent_of(tp);
+		snapshot->unacked += nvwan_tcp_unacked(tp);
+		snapshot->quiet_us = min_t(u64, snapshot->quiet_us,
+					   tcp_stamp_us_delta(tcp_clock_us(), last_us));
+		snapshot->local_scale = min_t(u8, snapshot->local_scale, tp->rx_opt.rcv_wscale);
+		snapshot->peer_scale = min_t(u8, snapshot->peer_scale, tp->rx_opt.snd_wscale);
 	}
 	return !list_empty(conns);
 }

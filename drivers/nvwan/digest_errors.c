@@ -12,8 +12,8 @@
 #include <linux/string.h>
 #include <linux/workqueue.h>
 
-#include "damage.h"
-#include "wire.h"
+#include "digest_errors.h"
+#include "tcp_stats.h"
 
 /* Runs in any context, and must not print. */
 static void note_format(struct pt_regs *regs, unsigned int argument)
@@ -22,7 +22,7 @@ static void note_format(struct pt_regs *regs, unsigned int argument)
 	const struct work_struct *work = in_task() ? current_work() : NULL;
 
 	if (work && strstr(format, " digest error: recv "))
-		nvwan_wire_damaged(work);
+		nvwan_tcp_stats_digest_error(work);
 }
 
 static int on_target_line(struct kprobe *probe, struct pt_regs *regs)
@@ -43,7 +43,7 @@ static struct kprobe *probes[] = { &target_probe, &host_probe };
 static bool attached;
 
 /* The drivers repair damage whether or not it is counted. */
-int __init nvwan_damage_init(void)
+int __init nvwan_digest_errors_init(void)
 {
 	int err = register_kprobes(probes, ARRAY_SIZE(probes));
 
@@ -53,7 +53,7 @@ int __init nvwan_damage_init(void)
 	return 0;
 }
 
-void nvwan_damage_exit(void)
+void nvwan_digest_errors_exit(void)
 {
 	if (attached)
 		unregister_kprobes(probes, ARRAY_SIZE(probes));

@@ -8,8 +8,8 @@
 #include <linux/uio.h>
 
 #include "nvwan.h"
-#include "ahead.h"
 #include "disk.h"
+#include "readahead.h"
 
 #define CHUNK		SZ_1M
 #define SWEEP_INTERVAL	(2 * HZ)
@@ -17,7 +17,7 @@
 #define LIFETIME	(10 * HZ)
 
 struct chunk {
-	struct dataset_ahead *ahead;
+	struct dataset_readahead *ra;
 	refcount_t users;		/* the index, the read that fills it, and each taker */
 	u64 offset;
 	u32 size;
@@ -25,23 +25,23 @@ struct chunk {
 
 	bool ended;
 	unsigned long ended_at;
-	u32 taken;			/* bytes */
-	struct list_head takers;
+	u32 copied;			/* bytes */
+	struct list_head waiters;
 
 	struct bio bio;
 	unsigned int nr_vecs;
 	struct bio_vec vecs[CHUNK / PAGE_SIZE];
 };
 
-static void ahead_put(struct dataset_ahead *ahead)
+static void readahead_put(struct dataset_readahead *ra)
 {
-	if (refcount_dec_and_test(&ahead->users))
-		complete(&ahead->unused);
+	if (refcount_dec_and_test(&ra->users))
+		complete(&ra->unused);
 }
 
 static void chunk_put(struct chunk *chunk)
 {
-	struct dataset_ahead *ahead = chunk->ahead;
+	struct dataset_readahead *ra = chunk->ra;
 
 	if (!refcount_dec_and_test(&chunk->users))
 		return;
@@ -50,14 +50,14 @@ static void chunk_put(struct chunk *chunk)
 	bio_uninit(&chunk->bio);
 	kfree(chunk);
 	nvwan_budget_uncharge(CHUNK);
-	ahead_put(ahead);
+	readahead_put(ra);
 }
 
 /* Does nothing if it has left the index already. */
 static void chunk_drop(struct chunk *chunk)
 {
-	lockdep_assert_held(&chunk->ahead->lock);
-	if (xa_cmpxchg(&chunk->ahead->chunks, chunk->offset / CHUNK, chunk, NULL, 0) == chunk)
+	lockdep_assert_held(&chunk->ra->lock);
+	if (xa_cmpxchg(&chunk->ra->chunks, chunk->offset / CHUNK, chunk, NULL, 0) == chunk)
 		chunk_put(chunk);
 }
 
@@ -65,17 +65,17 @@ static void chunk_drop(struct chunk *chunk)
 static void chunk_finish(struct work_struct *work)
 {
 	struct chunk *chunk = container_of(work, struct chunk, work);
-	struct dataset_ahead *ahead = chunk->ahead;
-	struct dataset_taker *taker, *next;
-	LIST_HEAD(takers);
+	struct dataset_readahead *ra = chunk->ra;
+	struct dataset_waiter *waiter, *next;
+	LIST_HEAD(waiters);
 
-	spin_lock(&ahead->lock);
+	spin_lock(&ra->lock);
 	chunk->ended = true;
 	chunk->ended_at = jiffies;
-	list_splice_init(&chunk->takers, &takers);
-	spin_unlock(&ahead->lock);
-	list_for_each_entry_safe(taker, next, &takers, link)
-		queue_work(ahead->wq, &taker->work);
+	list_splice_init(&chunk->waiters, &waiters);
+	spin_unlock(&ra->lock);
+	list_for_each_entry_safe(waiter, next, &waiters, link)
+		queue_work(ra->wq, &waiter->work);
 	chunk_put(chunk);
 }
 
@@ -84,7 +84,7 @@ static void chunk_end_io(struct bio *bio)
 {
 	struct chunk *chunk = container_of(bio, struct chunk, bio);
 
-	queue_work(chunk->ahead->wq, &chunk->work);
+	queue_work(chunk->ra->wq, &chunk->work);
 }
 
 static bool chunk_allocate(struct chunk *chunk)
@@ -120,95 +120,95 @@ static void chunk_fill(struct work_struct *work)
 }
 
 /* It is in the index before it is read, so a write that ends later finds it. */
-static bool chunk_start(struct dataset_ahead *ahead, u64 offset, u32 size)
+static bool chunk_start(struct dataset_readahead *ra, u64 offset, u32 size)
 {
 	struct chunk *chunk;
 
 	if (!nvwan_budget_charge(CHUNK))
 		return false;
 	chunk = kzalloc(sizeof(*chunk), GFP_NOWAIT | __GFP_NOWARN);
-	if (!chunk || xa_insert(&ahead->chunks, offset / CHUNK, chunk, GFP_NOWAIT | __GFP_NOWARN)) {
+	if (!chunk || xa_insert(&ra->chunks, offset / CHUNK, chunk, GFP_NOWAIT | __GFP_NOWARN)) {
 		kfree(chunk);
 		nvwan_budget_uncharge(CHUNK);
 		return false;
 	}
-	chunk->ahead = ahead;
+	chunk->ra = ra;
 	chunk->offset = offset;
 	chunk->size = size;
 	refcount_set(&chunk->users, 2);
-	refcount_inc(&ahead->users);
-	INIT_LIST_HEAD(&chunk->takers);
-	bio_init(&chunk->bio, ahead->bdev, chunk->vecs, ARRAY_SIZE(chunk->vecs), REQ_OP_READ);
+	refcount_inc(&ra->users);
+	INIT_LIST_HEAD(&chunk->waiters);
+	bio_init(&chunk->bio, ra->bdev, chunk->vecs, ARRAY_SIZE(chunk->vecs), REQ_OP_READ);
 	INIT_WORK(&chunk->work, chunk_fill);
-	queue_work(ahead->wq, &chunk->work);
-	queue_delayed_work(ahead->wq, &ahead->sweep, SWEEP_INTERVAL);
+	queue_work(ra->wq, &chunk->work);
+	queue_delayed_work(ra->wq, &ra->sweep, SWEEP_INTERVAL);
 	return true;
 }
 
-static void ahead_fetch(struct dataset_ahead *ahead, u64 from, u64 to)
+static void readahead_fetch(struct dataset_readahead *ra, u64 from, u64 to)
 {
-	u64 size = bdev_nr_bytes(ahead->bdev), at;
+	u64 size = bdev_nr_bytes(ra->bdev), at;
 
 	for (at = round_down(from, CHUNK); from < to && at < min(to, size); at += CHUNK)
-		if (!xa_load(&ahead->chunks, at / CHUNK) &&
-		    !chunk_start(ahead, at, min_t(u64, size - at, CHUNK)))
+		if (!xa_load(&ra->chunks, at / CHUNK) &&
+		    !chunk_start(ra, at, min_t(u64, size - at, CHUNK)))
 			break;
 }
 
-static void ahead_sweep(struct work_struct *work)
+static void readahead_sweep(struct work_struct *work)
 {
-	struct dataset_ahead *ahead = container_of(work, struct dataset_ahead, sweep.work);
+	struct dataset_readahead *ra = container_of(work, struct dataset_readahead, sweep.work);
 	struct chunk *chunk;
 	unsigned long index;
 	bool idle;
 
-	spin_lock(&ahead->lock);
-	idle = ahead->streams.reads == ahead->reads_at_sweep;
-	ahead->reads_at_sweep = ahead->streams.reads;
-	xa_for_each(&ahead->chunks, index, chunk)
+	spin_lock(&ra->lock);
+	idle = ra->streams.reads == ra->reads_at_sweep;
+	ra->reads_at_sweep = ra->streams.reads;
+	xa_for_each(&ra->chunks, index, chunk)
 		if (chunk->ended && (idle || time_after(jiffies, chunk->ended_at + LIFETIME)))
 			chunk_drop(chunk);
-	if (!xa_empty(&ahead->chunks))
-		queue_delayed_work(ahead->wq, &ahead->sweep, SWEEP_INTERVAL);
-	spin_unlock(&ahead->lock);
+	if (!xa_empty(&ra->chunks))
+		queue_delayed_work(ra->wq, &ra->sweep, SWEEP_INTERVAL);
+	spin_unlock(&ra->lock);
 }
 
-void dataset_ahead_start(struct dataset_ahead *ahead, struct block_device *bdev,
-			 struct workqueue_struct *wq)
+void dataset_readahead_start(struct dataset_readahead *ra, struct block_device *bdev,
+			     struct workqueue_struct *wq)
 {
-	ahead->bdev = bdev;
-	ahead->wq = wq;
-	INIT_DELAYED_WORK(&ahead->sweep, ahead_sweep);
-	refcount_set(&ahead->users, 1);
-	init_completion(&ahead->unused);
-	spin_lock_init(&ahead->lock);
-	xa_init(&ahead->chunks);
+	ra->bdev = bdev;
+	ra->wq = wq;
+	INIT_DELAYED_WORK(&ra->sweep, readahead_sweep);
+	refcount_set(&ra->users, 1);
+	init_completion(&ra->unused);
+	spin_lock_init(&ra->lock);
+	xa_init(&ra->chunks);
 }
 
-void dataset_ahead_stop(struct dataset_ahead *ahead)
+void dataset_readahead_stop(struct dataset_readahead *ra)
 {
-	cancel_delayed_work_sync(&ahead->sweep);
-	dataset_ahead_forget(ahead, 0, U64_MAX);
-	ahead_put(ahead);
-	wait_for_completion(&ahead->unused);
+	cancel_delayed_work_sync(&ra->sweep);
+	dataset_readahead_invalidate(ra, 0, U64_MAX);
+	readahead_put(ra);
+	wait_for_completion(&ra->unused);
 }
 
-bool dataset_ahead_expects(struct dataset_ahead *ahead, const struct bio *bio)
+bool dataset_readahead_note(struct dataset_readahead *ra, const struct bio *bio)
 {
 	/* On a long path, the nvwan module keeps the device's readahead at the window. */
-	u64 window = (u64)READ_ONCE(ahead->bdev->bd_disk->bdi->ra_pages) << PAGE_SHIFT;
+	u64 window = (u64)READ_ONCE(ra->bdev->bd_disk->bdi->ra_pages) << PAGE_SHIFT;
 	u64 offset = bio->bi_iter.bi_sector << SECTOR_SHIFT;
-	struct dataset_advice advice;
+	struct dataset_fetch fetch;
 	bool here;
 
-	spin_lock(&ahead->lock);
-	advice = dataset_streams_note(&ahead->streams, offset, bio->bi_iter.bi_size, window);
+	spin_lock(&ra->lock);
+	fetch = dataset_streams_note(&ra->streams, offset, bio->bi_iter.bi_size, window);
 	/* What was fetched for this reader may have been dropped since, and all after it too. */
-	if (advice.to && !xa_load(&ahead->chunks, offset / CHUNK))
-		advice.from = offset;
-	ahead_fetch(ahead, advice.from, advice.to);
-	here = xa_load(&ahead->chunks, offset / CHUNK);
-	spin_unlock(&ahead->lock);
+	if (fetch.to && !xa_load(&ra->chunks, offset / CHUNK))
+		fetch.from = offset;
+	readahead_fetch(ra, fetch.from, fetch.to);
+	here = xa_load(&ra->chunks, offset / CHUNK);
+	spin_unlock(&ra->lock);
 	return here;
 }
 
@@ -227,61 +227,61 @@ static void chunk_copy(const struct chunk *chunk, u32 skip, u32 count, struct io
 }
 
 /* Gives a chunk that has ended, or NULL, and then sets *@waits if the taker was put to wait. */
-static struct chunk *chunk_claim(struct dataset_ahead *ahead, u64 offset, u32 rest,
-				 struct dataset_taker *taker, bool *waits)
+static struct chunk *chunk_claim(struct dataset_readahead *ra, u64 offset, u32 rest,
+				 struct dataset_waiter *waiter, bool *waits)
 {
 	struct chunk *chunk;
 
-	spin_lock(&ahead->lock);
-	chunk = xa_load(&ahead->chunks, offset / CHUNK);
+	spin_lock(&ra->lock);
+	chunk = xa_load(&ra->chunks, offset / CHUNK);
 	*waits = chunk && !chunk->ended;
 	if (*waits) {
-		list_add_tail(&taker->link, &chunk->takers);
+		list_add_tail(&waiter->link, &chunk->waiters);
 		chunk = NULL;
 	} else if (chunk) {
 		refcount_inc(&chunk->users);
-		chunk->taken += min_t(u64, rest, CHUNK - offset % CHUNK);
-		if (chunk->taken >= chunk->size)
+		chunk->copied += min_t(u64, rest, CHUNK - offset % CHUNK);
+		if (chunk->copied >= chunk->size)
 			chunk_drop(chunk);
 	}
-	spin_unlock(&ahead->lock);
+	spin_unlock(&ra->lock);
 	return chunk;
 }
 
-enum dataset_taken dataset_ahead_take(struct dataset_ahead *ahead, struct bio *bio,
-				      struct dataset_taker *taker)
+enum dataset_copy_result dataset_readahead_copy(struct dataset_readahead *ra, struct bio *bio,
+						struct dataset_waiter *waiter)
 {
 	struct iov_iter to;
 
 	dataset_bio_iter(&to, bio);
-	iov_iter_advance(&to, taker->done);
+	iov_iter_advance(&to, waiter->done);
 	while (iov_iter_count(&to)) {
-		u64 offset = (bio->bi_iter.bi_sector << SECTOR_SHIFT) + taker->done;
+		u64 offset = (bio->bi_iter.bi_sector << SECTOR_SHIFT) + waiter->done;
 		u32 rest = iov_iter_count(&to), skip = offset % CHUNK;
 		struct chunk *chunk;
 		bool waits;
 
-		chunk = chunk_claim(ahead, offset, rest, taker, &waits);
+		chunk = chunk_claim(ra, offset, rest, waiter, &waits);
 		if (!chunk)
-			return waits ? DATASET_LATER : DATASET_MISSED;
+			return waits ? DATASET_WAITING : DATASET_MISSED;
 		if (!chunk->bio.bi_status && skip < chunk->size)
 			chunk_copy(chunk, skip, min(rest, chunk->size - skip), &to);
 		chunk_put(chunk);
 		if (iov_iter_count(&to) == rest)
 			return DATASET_MISSED;
-		taker->done += rest - iov_iter_count(&to);
+		waiter->done += rest - iov_iter_count(&to);
 	}
 	return DATASET_FILLED;
 }
 
 /* A read that has its chunk already began before the write ended, and may see the old data. */
-void dataset_ahead_forget(struct dataset_ahead *ahead, u64 first, u64 last)
+void dataset_readahead_invalidate(struct dataset_readahead *ra, u64 first, u64 last)
 {
 	struct chunk *chunk;
 	unsigned long index;
 
-	spin_lock(&ahead->lock);
-	xa_for_each_range(&ahead->chunks, index, chunk, first / CHUNK, last / CHUNK)
+	spin_lock(&ra->lock);
+	xa_for_each_range(&ra->chunks, index, chunk, first / CHUNK, last / CHUNK)
 		chunk_drop(chunk);
-	spin_unlock(&ahead->lock);
+	spin_unlock(&ra->lock);
 }
