@@ -8,16 +8,9 @@
 
 #include "buffered.h"
 #include "io.h"
+#include "refuse.h"
 #include "side.h"
 #include "watch.h"
-
-static int refuse(struct netlink_ext_ack *extack, int err, const char *why)
-{
-	/* NL_SET_ERR_MSG() takes only literals. */
-	if (extack)
-		extack->_msg = why;
-	return err;
-}
 
 static int check_source(const struct copy_side *side, struct netlink_ext_ack *extack)
 {

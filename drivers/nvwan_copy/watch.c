@@ -6,13 +6,13 @@
  * such a writer is seen to have it open, or to close it.
  */
 #include <linux/cred.h>
-#include <linux/delay.h>
 #include <linux/fsnotify_backend.h>
 #include <linux/slab.h>
 
 #include "buffered.h"
 #include "side.h"
 #include "watch.h"
+#include "watch_group.h"
 
 struct copy_watch {
 	struct fsnotify_mark mark;
@@ -155,11 +155,5 @@ int __init copy_watches_init(void)
 
 void copy_watches_exit(void)
 {
-	/* Whoever removes a file may still hold its mark, and will then call free_mark(). */
-	while (atomic_read(&nr_allocated)) {
-		fsnotify_wait_marks_destroyed();
-		usleep_range(1000, 2000);
-	}
-	fsnotify_wait_marks_destroyed();
-	fsnotify_put_group(group);
+	watch_group_release(group, &nr_allocated);
 }

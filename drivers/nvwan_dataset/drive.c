@@ -24,8 +24,15 @@ void dataset_drive_end(struct bio *clone)
 
 struct bio *dataset_drive_clone(struct dataset_drive *drive, struct bio *bio)
 {
-	struct bio *clone = bio_alloc_clone(drive->source.lower, bio, GFP_NOIO, &drive->clones);
+	struct block_device *lower = drive->source.lower;
+	struct bio *clone;
 
+	/* The block layer only warns of a write to a device that is marked read-only. */
+	if (op_is_write(bio_op(bio)) && bio_sectors(bio) && bdev_read_only(lower)) {
+		bio_io_error(bio);
+		return NULL;
+	}
+	clone = bio_alloc_clone(lower, bio, GFP_NOIO, &drive->clones);
 	if (!clone) {
 		bio_io_error(bio);
 		return NULL;

@@ -7,6 +7,7 @@
 
 #include "genl_deferred.h"
 #include "netlink.h"
+#include "refuse.h"
 #include "relay.h"
 #include "state.h"
 #include "tree.h"
@@ -43,14 +44,6 @@ static const struct nla_policy inspect_policy[] = {
 	[NVWAN_DATASET_A_FILES] = { .type = NLA_BINARY },
 };
 
-static int refuse(struct genl_info *info, int err, const char *why)
-{
-	/* GENL_SET_ERR_MSG() takes only literals. */
-	if (info->extack)
-		info->extack->_msg = why;
-	return err;
-}
-
 static unsigned int count_map_attrs(const struct genl_info *info)
 {
 	return !!info->attrs[NVWAN_DATASET_A_MAP_FD] + !!info->attrs[NVWAN_DATASET_A_SIZE] +
@@ -63,16 +56,17 @@ static int check_map(const struct dataset_map *map, struct genl_info *info)
 	u64 size = i_size_read(file_inode(file));
 
 	if (!(file->f_mode & FMODE_READ))
-		return refuse(info, -EBADF, "the map is not open for reading");
+		return refuse(info->extack, -EBADF, "the map is not open for reading");
 	/* kernel_read() refuses a file that has both methods. */
 	if (!S_ISREG(file_inode(file)->i_mode) || (file->f_flags & O_DIRECT) ||
 	    !file->f_op->read_iter || file->f_op->read)
-		return refuse(info, -EINVAL, "the map is not an ordinary, buffered file");
+		return refuse(info->extack, -EINVAL, "the map is not an ordinary, buffered file");
 	if (!map->size || map->size > NVWAN_DATASET_SIZE_MAX || map->size % SECTOR_SIZE)
-		return refuse(info, -ERANGE, "the size is out of range, or not in whole sectors");
+		return refuse(info->extack, -ERANGE,
+			      "the size is out of range, or not in whole sectors");
 	if (map->marks > size ||
 	    map->nr_marks > (size - map->marks) / sizeof(struct nvwan_dataset_mark))
-		return refuse(info, -ERANGE, "the marks end beyond the end of the map");
+		return refuse(info->extack, -ERANGE, "the marks end beyond the end of the map");
 	return 0;
 }
 
@@ -83,13 +77,14 @@ static struct dataset_source *parse_tree(struct file *root, struct genl_info *in
 	int err;
 
 	if (count_map_attrs(info) != 4)
-		return ERR_PTR(refuse(info, -EINVAL, "a directory needs a map, a size and marks"));
+		return ERR_PTR(refuse(info->extack, -EINVAL,
+				      "a directory needs a map, a size and marks"));
 	map.size = nla_get_u64(info->attrs[NVWAN_DATASET_A_SIZE]);
 	map.marks = nla_get_u64(info->attrs[NVWAN_DATASET_A_MARKS]);
 	map.nr_marks = nla_get_u32(info->attrs[NVWAN_DATASET_A_MARK_COUNT]);
 	map.file = fget(nla_get_u32(info->attrs[NVWAN_DATASET_A_MAP_FD]));
 	if (!map.file)
-		return ERR_PTR(refuse(info, -EBADF, "the map is not an open descriptor"));
+		return ERR_PTR(refuse(info->extack, -EBADF, "the map is not an open descriptor"));
 	err = check_map(&map, info);
 	source = err ? ERR_PTR(err) : dataset_tree_new(&map);
 	fput(map.file);
@@ -102,7 +97,7 @@ static struct dataset_source *parse_view(struct file *file, struct genl_info *in
 	int err = dataset_images_parse(&images, info->attrs[NVWAN_DATASET_A_IMAGES]);
 	struct dataset_source *source;
 
-	source = err ? ERR_PTR(refuse(info, err, "the images cannot be watched")) :
+	source = err ? ERR_PTR(refuse(info->extack, err, "the images cannot be watched")) :
 		       dataset_view_new(file, &images);
 	if (IS_ERR(source))
 		dataset_images_free(&images);
@@ -115,21 +110,23 @@ static struct dataset_source *parse_source(struct file *file, struct genl_info *
 	umode_t mode = file_inode(file)->i_mode;
 
 	if (!(file->f_mode & FMODE_READ))
-		return ERR_PTR(refuse(info, -EBADF, "the source is not open for reading"));
+		return ERR_PTR(refuse(info->extack, -EBADF, "the source is not open for reading"));
 	if (relay && !S_ISBLK(mode))
-		return ERR_PTR(refuse(info, -EINVAL, "a relay needs a block device"));
+		return ERR_PTR(refuse(info->extack, -EINVAL, "a relay needs a block device"));
 	if (info->attrs[NVWAN_DATASET_A_IMAGES] && (relay || !S_ISBLK(mode)))
-		return ERR_PTR(refuse(info, -EINVAL, "only a block device's view takes images"));
+		return ERR_PTR(refuse(info->extack, -EINVAL,
+				      "only a block device's view takes images"));
 	if (S_ISDIR(mode))
 		return parse_tree(file, info);
 	if (!S_ISBLK(mode))
-		return ERR_PTR(refuse(info, -EINVAL,
+		return ERR_PTR(refuse(info->extack, -EINVAL,
 				      "the source is neither a directory nor a block device"));
 	if (count_map_attrs(info))
-		return ERR_PTR(refuse(info, -EINVAL, "a block device takes no map"));
+		return ERR_PTR(refuse(info->extack, -EINVAL, "a block device takes no map"));
 	/* Each such layer adds to the stack when a read completes. */
 	if (dataset_disk_is_stacked(I_BDEV(file->f_mapping->host)))
-		return ERR_PTR(refuse(info, -ELOOP, "the source is itself a view or a relay"));
+		return ERR_PTR(refuse(info->extack, -ELOOP,
+				      "the source is itself a view or a relay"));
 	return relay ? dataset_relay_new(file) : parse_view(file, info);
 }
 
@@ -142,17 +139,17 @@ static int add_disk_for(struct genl_info *info, char name[DISK_NAME_LEN])
 	int err;
 
 	if (!fd)
-		return refuse(info, -EINVAL, "a source is needed");
+		return refuse(info->extack, -EINVAL, "a source is needed");
 	file = fget(nla_get_u32(fd));
 	if (!file)
-		return refuse(info, -EBADF, "the source is not an open descriptor");
+		return refuse(info->extack, -EBADF, "the source is not an open descriptor");
 	source = parse_source(file, info);
 	fput(file);
 	if (IS_ERR(source))
 		return PTR_ERR(source);
 	err = dataset_disk_add(source, label ? nla_data(label) : "", name);
 	if (err == -EMFILE)
-		refuse(info, err, "there are " __stringify(NVWAN_DATASET_DEVICES_MAX)
+		refuse(info->extack, err, "there are " __stringify(NVWAN_DATASET_DEVICES_MAX)
 		       " datasets, relays and read-only devices already");
 	return err;
 }
@@ -194,9 +191,9 @@ static int del_doit(struct sk_buff *skb, struct genl_info *info)
 	if (!netlink_capable(skb, CAP_SYS_ADMIN))
 		return -EPERM;
 	if (!name)
-		return refuse(info, -EINVAL, "a name is needed");
+		return refuse(info->extack, -EINVAL, "a name is needed");
 	if (dataset_disk_del(nla_data(name)))
-		return refuse(info, -ENODEV, "there is no such device");
+		return refuse(info->extack, -ENODEV, "there is no such device");
 	return 0;
 }
 
@@ -278,21 +275,21 @@ static int inspect_doit(struct sk_buff *skb, struct genl_info *info)
 	if (!netlink_capable(skb, CAP_SYS_ADMIN))
 		return -EPERM;
 	if (!fd || !files || !nla_len(files))
-		return refuse(info, -EINVAL, "a source and files are needed");
+		return refuse(info->extack, -EINVAL, "a source and files are needed");
 	names = nla_data(files);
 	if (names[nla_len(files) - 1])
-		return refuse(info, -EINVAL, "the last name has no end");
+		return refuse(info->extack, -EINVAL, "the last name has no end");
 	for (i = 0; i < nla_len(files); i++)
 		count += !names[i];
 	if (count > NVWAN_DATASET_STATES_MAX)
-		return refuse(info, -ERANGE, "there are too many names");
+		return refuse(info->extack, -ERANGE, "there are too many names");
 	directory = fget(nla_get_u32(fd));
 	if (!directory)
-		return refuse(info, -EBADF, "the source is not an open descriptor");
+		return refuse(info->extack, -EBADF, "the source is not an open descriptor");
 	if (d_can_lookup(directory->f_path.dentry))
 		err = inspection_start(skb, info, &directory->f_path, names, count);
 	else
-		err = refuse(info, -EINVAL, "the source is not a directory");
+		err = refuse(info->extack, -EINVAL, "the source is not a directory");
 	fput(directory);
 	return err;
 }

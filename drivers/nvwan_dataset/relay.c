@@ -116,11 +116,6 @@ static void relay_submit(struct dataset_source *source, struct bio *bio)
 	struct relay_io *io;
 	struct bio *clone;
 
-	/* The block layer only warns of a write to a device that is marked read-only. */
-	if (writes && bdev_read_only(source->lower)) {
-		bio_io_error(bio);
-		return;
-	}
 	clone = dataset_drive_clone(&relay->drive, bio);
 	if (!clone)
 		return;

@@ -200,14 +200,8 @@ static void view_read(struct dataset_source *source, struct bio *bio)
 static void view_write(struct dataset_source *source, struct bio *bio)
 {
 	struct dataset_view *view = container_of(source, struct dataset_view, drive.source);
-	struct bio *clone;
+	struct bio *clone = dataset_drive_clone(&view->drive, bio);
 
-	/* The block layer only warns of a write to a device that is marked read-only. */
-	if (bio_sectors(bio) && bdev_read_only(source->lower)) {
-		bio_io_error(bio);
-		return;
-	}
-	clone = dataset_drive_clone(&view->drive, bio);
 	if (!clone)
 		return;
 	atomic_long_add(bio_sectors(bio), &view->written);

@@ -5,7 +5,6 @@
  * file move with the device's own writes. But any writer needs a file that is open for writing,
  * and fsnotify tells when that is closed.
  */
-#include <linux/delay.h>
 #include <linux/file.h>
 #include <linux/iversion.h>
 #include <linux/magic.h>
@@ -14,6 +13,7 @@
 
 #include "compat_fs.h"
 #include "watch.h"
+#include "watch_group.h"
 
 /* It does not hold its file system: an unmount destroys the mark. */
 struct sb_watch {
@@ -171,11 +171,5 @@ void dataset_watches_exit(void)
 		fsnotify_put_mark(&watch->mark);
 		cond_resched();
 	}
-	/* An unmount or an event may still hold a mark, and will then call watch_free(). */
-	while (atomic_read(&nr_allocated)) {
-		fsnotify_wait_marks_destroyed();
-		usleep_range(1000, 2000);
-	}
-	fsnotify_wait_marks_destroyed();
-	fsnotify_put_group(group);
+	watch_group_release(group, &nr_allocated);
 }
