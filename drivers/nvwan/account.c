@@ -41,7 +41,9 @@ unsigned int nvwan_accounts_limit(void)
 struct nvwan_account *nvwan_account_by_id(u32 id)
 {
 	/* Pairs with publish(). */
-	return id && id <= smp_load_acquire(&nr_accounts) ? by_id[id - 1] : NULL;
+	if (!id || id > smp_load_acquire(&nr_accounts))
+		return NULL;
+	return by_id[id - 1];
 }
 
 static struct nvwan_account *account_new(const struct nvwan_account_key *key, gfp_t gfp)
@@ -99,14 +101,17 @@ struct nvwan_account *nvwan_account_get(const struct nvwan_account_key *key, gfp
 
 	if (account)
 		return account;
-	fresh = has_room(key->role) ? account_new(key, gfp | __GFP_NOWARN) : NULL;
+	if (!has_room(key->role))
+		return by_id[key->role];
+	fresh = account_new(key, gfp | __GFP_NOWARN);
 	if (!fresh)
 		return by_id[key->role];
 
 	spin_lock_irqsave(&table_lock, flags);
 	account = find(key, hash);
 	if (!account && has_room(key->role)) {
-		swap(account, fresh);
+		account = fresh;
+		fresh = NULL;
 		WRITE_ONCE(nr_of_role[key->role], nr_of_role[key->role] + 1);
 		publish(account);
 		hash_add_rcu(by_key, &account->hashed, hash);

@@ -10,10 +10,12 @@
 /* The address as users know it: returns its length, 4 or 16, and its bytes. */
 static inline int nvwan_address_bytes(const struct in6_addr *address, const void **bytes)
 {
-	bool v4 = ipv6_addr_v4mapped(address);
-
-	*bytes = &address->s6_addr32[v4 ? 3 : 0];
-	return v4 ? sizeof(struct in_addr) : sizeof(*address);
+	if (ipv6_addr_v4mapped(address)) {
+		*bytes = &address->s6_addr32[3];
+		return sizeof(struct in_addr);
+	}
+	*bytes = address;
+	return sizeof(*address);
 }
 
 #endif

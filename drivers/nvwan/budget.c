@@ -29,16 +29,22 @@ static int parse_size(const char *text, u64 *bytes)
 {
 	static const char suffixes[] = "KMGT";
 	size_t digits = strspn(text, "0123456789");
-	const char *suffix = text[digits] ? strchr(suffixes, toupper(text[digits])) : NULL;
+	const char *rest = text + digits;
+	const char *suffix = *rest ? strchr(suffixes, toupper(*rest)) : NULL;
+	unsigned int shift = 0;
 	char number[21];
 	u64 value;
 
-	if (digits >= sizeof(number) || !sysfs_streq(text + digits + !!suffix, ""))
+	if (suffix) {
+		shift = 10 * (suffix - suffixes + 1);
+		rest++;
+	}
+	if (digits >= sizeof(number) || !sysfs_streq(rest, ""))
 		return -EINVAL;
 	strscpy(number, text, digits + 1);
 	if (kstrtou64(number, 10, &value))
 		return -EINVAL;
-	if (check_shl_overflow(value, suffix ? 10 * (suffix - suffixes + 1) : 0, bytes))
+	if (check_shl_overflow(value, shift, bytes))
 		return -ERANGE;
 	return 0;
 }

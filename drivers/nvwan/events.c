@@ -42,14 +42,18 @@ static void send(struct sk_buff *skb, enum nvwan_group group, bool full)
 	struct sk_buff *clone;
 	struct net *net;
 
+	if (full) {
+		consume_skb(skb);
+		return;
+	}
 	nlmsg_end(skb, nlmsg_hdr(skb));
-	if (group == NVWAN_GROUP_STATS && !full) {
+	if (group == NVWAN_GROUP_STATS) {
 		genlmsg_multicast(&nvwan_family, skb, 0, group, GFP_KERNEL);
 		return;
 	}
 	rcu_read_lock();
 	for_each_net_rcu(net) {
-		clone = full ? NULL : skb_clone(skb, GFP_ATOMIC | __GFP_NOWARN);
+		clone = skb_clone(skb, GFP_ATOMIC | __GFP_NOWARN);
 		if (clone)
 			genlmsg_multicast_netns(&nvwan_family, net, clone, 0, group, GFP_ATOMIC);
 	}
@@ -59,8 +63,11 @@ static void send(struct sk_buff *skb, enum nvwan_group group, bool full)
 
 static void send_path(const struct nvwan_path *path, u8 cmd)
 {
-	struct sk_buff *skb = has_listeners(NVWAN_GROUP_PATHS) ? begin(cmd) : NULL;
+	struct sk_buff *skb;
 
+	if (!has_listeners(NVWAN_GROUP_PATHS))
+		return;
+	skb = begin(cmd);
 	if (skb)
 		send(skb, NVWAN_GROUP_PATHS, nvwan_put_path(skb, path));
 }
@@ -88,23 +95,30 @@ void nvwan_events_path_gone(const struct nvwan_path *path)
 	send_path(path, NVWAN_CMD_PATH_DEL_NTF);
 }
 
+static void send_account_if_changed(struct nvwan_account *account)
+{
+	struct nvwan_counts counts = {};
+	struct sk_buff *skb;
+
+	nvwan_account_read(account, READ, &counts);
+	nvwan_account_read(account, WRITE, &counts);
+	if (counts.commands == account->announced)
+		return;
+	skb = begin(NVWAN_CMD_ACCOUNT_NTF);
+	if (!skb)
+		return;
+	account->announced = counts.commands;
+	send(skb, NVWAN_GROUP_STATS, nvwan_put_account(skb, account));
+}
+
 static void send_accounts(void)
 {
 	struct nvwan_account *account;
-	struct sk_buff *skb;
 	u32 id;
 
 	nvwan_in_flight_update();
 	for (id = 1; (account = nvwan_account_by_id(id)); id++) {
-		struct nvwan_counts counts = {};
-
-		nvwan_account_read(account, READ, &counts);
-		nvwan_account_read(account, WRITE, &counts);
-		skb = counts.commands != account->announced ? begin(NVWAN_CMD_ACCOUNT_NTF) : NULL;
-		if (skb) {
-			account->announced = counts.commands;
-			send(skb, NVWAN_GROUP_STATS, nvwan_put_account(skb, account));
-		}
+		send_account_if_changed(account);
 		cond_resched();
 	}
 }
@@ -115,7 +129,9 @@ static void send_totals(void)
 	struct sk_buff *skb;
 
 	list_for_each_entry(totals, &nvwan_all_totals, link) {
-		skb = totals->changed ? begin(NVWAN_CMD_TOTALS_NTF) : NULL;
+		if (!totals->changed)
+			continue;
+		skb = begin(NVWAN_CMD_TOTALS_NTF);
 		if (skb) {
 			totals->changed = false;
 			send(skb, NVWAN_GROUP_STATS, nvwan_put_totals(skb, totals));
@@ -131,7 +147,9 @@ static void send_target(void)
 	if (!memcmp(&status, &announced_target, sizeof(status)))
 		return;
 	announced_target = status;
-	skb = has_listeners(NVWAN_GROUP_PATHS) ? begin(NVWAN_CMD_TARGET_NTF) : NULL;
+	if (!has_listeners(NVWAN_GROUP_PATHS))
+		return;
+	skb = begin(NVWAN_CMD_TARGET_NTF);
 	if (skb)
 		send(skb, NVWAN_GROUP_PATHS, nvwan_put_target(skb, &status));
 }

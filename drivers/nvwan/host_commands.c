@@ -170,7 +170,8 @@ static void note_connect(const struct request *rq, unsigned int bytes)
 		if (commands->tags != rq->q->tag_set)
 			continue;
 		nvwan_continuity_connected(commands->continuity, &commands->connected_ns);
-		atomic_add(reconnect, &commands->reconnects);
+		if (reconnect)
+			atomic_inc(&commands->reconnects);
 		reconnect = false;
 	}
 }

@@ -58,14 +58,16 @@ static void lane_disk_unbind(struct nvwan_lane_disk *lane_disk)
 		return;
 	nvwan_path_update_totals(lane_disk->path);
 	list_del(&lane_disk->in_path);
-	lane_disk->path->lanes -= !has_lane(lane_disk->path, lane_disk->queue);
+	if (!has_lane(lane_disk->path, lane_disk->queue))
+		lane_disk->path->lanes--;
 }
 
 static void lane_disk_bind(struct nvwan_lane_disk *lane_disk, struct nvwan_path *path)
 {
 	lane_disk_unbind(lane_disk);
 	lane_disk->path = path;
-	path->lanes += !has_lane(path, lane_disk->queue);
+	if (!has_lane(path, lane_disk->queue))
+		path->lanes++;
 	list_add_tail(&lane_disk->in_path, &path->lane_disks);
 }
 

@@ -82,8 +82,11 @@ static int read_digest(struct socket *sock, struct msghdr *msg, int flags)
 		left -= max(ret, 0);
 		if (!left || !ret || (ret < 0 && ret != -EAGAIN) || time_after(jiffies, deadline))
 			break;
-		if (READ_ONCE(unloading))
-			return NVME_TCP_DIGEST_LENGTH - left ?: -EAGAIN;
+		if (READ_ONCE(unloading)) {
+			int received = NVME_TCP_DIGEST_LENGTH - left;
+
+			return received ?: -EAGAIN;
+		}
 		usleep_range_state(pause_us, 2 * pause_us, TASK_IDLE);
 		pause_us = min_t(unsigned int, 2 * pause_us, PAUSE_MAX_US);
 	}
@@ -185,8 +188,10 @@ static void guards_poll(struct work_struct *work)
 			guard_install(guard);
 		if (guard_is_finished(guard))
 			guard_remove(guard);
-		else
-			delay = guard->installed ? delay ?: RELEASE_POLL : ACCEPT_POLL;
+		else if (!guard->installed)
+			delay = ACCEPT_POLL;
+		else if (!delay)
+			delay = RELEASE_POLL;
 	}
 	mutex_unlock(&guards_lock);
 	if (delay)

@@ -35,8 +35,11 @@ static bool put_devices(struct sk_buff *skb, const struct nvwan_path *path)
 	unsigned int listed = 0;
 
 	list_for_each_entry(lane_disk, &path->lane_disks, in_path) {
-		if (nvwan_lane_disk_is_first(lane_disk) && listed++ < LISTED_DEVICES_MAX &&
-		    nla_put_string(skb, NVWAN_A_PATH_DEVICE, lane_disk->namespace->name))
+		if (!nvwan_lane_disk_is_first(lane_disk))
+			continue;
+		if (listed++ == LISTED_DEVICES_MAX)
+			break;
+		if (nla_put_string(skb, NVWAN_A_PATH_DEVICE, lane_disk->namespace->name))
 			return true;
 	}
 	return false;

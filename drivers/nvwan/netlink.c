@@ -286,8 +286,13 @@ static int profile_set(struct sk_buff *skb, struct genl_info *info)
 	struct nvwan_profile profile = {};
 	int err;
 
-	err = parse_name(info, profile.name) ?: parse_peers(info, &profile) ?:
-	      parse_overrides(info, &profile);
+	err = parse_name(info, profile.name);
+	if (err)
+		return err;
+	err = parse_peers(info, &profile);
+	if (err)
+		return err;
+	err = parse_overrides(info, &profile);
 	if (err)
 		return err;
 

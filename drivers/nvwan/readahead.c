@@ -21,6 +21,9 @@
 #define UPDATED_FILES_MAX	1024
 /* With this much room above its last readahead, the kernel doubles a stream's next one. */
 #define MAPPED_GROWTH	4
+/* The positions of two arguments of the mmap system call. */
+#define MMAP_ARG_FLAGS	3
+#define MMAP_ARG_FD	4
 
 /* Paths add up, so one that has no cap lifts the cap of the whole. */
 static struct nvwan_remote sum_paths(const struct nvwan_namespace *namespace, u64 *readahead)
@@ -39,7 +42,8 @@ static struct nvwan_remote sum_paths(const struct nvwan_namespace *namespace, u6
 		*readahead += path->window.readahead;
 		remote.rtt_us = max(remote.rtt_us, path->window.rtt_us);
 		remote.max_rate += path->profile->overrides.max_rate;
-		capped &= !!path->profile->overrides.max_rate;
+		if (!path->profile->overrides.max_rate)
+			capped = false;
 	}
 	if (!capped)
 		remote.max_rate = 0;
@@ -132,9 +136,13 @@ static int update_file(const void *data, struct file *file, unsigned int number)
 {
 	const struct readahead_limits *limits = data;
 
-	if (reads_ahead_from(file, limits->bdi))
-		WRITE_ONCE(file->f_ra.ra_pages, mapping_mapped(file->f_mapping) ?
-			   pages_for_mapped(&file->f_ra, limits) : limits->pages);
+	if (reads_ahead_from(file, limits->bdi)) {
+		unsigned int pages = limits->pages;
+
+		if (mapping_mapped(file->f_mapping))
+			pages = pages_for_mapped(&file->f_ra, limits);
+		WRITE_ONCE(file->f_ra.ra_pages, pages);
+	}
 	return number >= UPDATED_FILES_MAX;
 }
 
@@ -229,7 +237,9 @@ static void on_new_mapping(void *data, unsigned long address, struct vm_unmapped
 	if (current->flags & PF_KTHREAD || syscall_get_nr(current, regs) != __NR_mmap)
 		return;
 	syscall_get_arguments(current, regs, args);
-	file = args[3] & MAP_ANONYMOUS ? NULL : fget(args[4]);
+	if (args[MMAP_ARG_FLAGS] & MAP_ANONYMOUS)
+		return;
+	file = fget(args[MMAP_ARG_FD]);
 	if (!file)
 		return;
 	reset_for_mapping(file);

@@ -63,8 +63,10 @@ static u64 socket_rate_cap(const struct nvwan_path *path)
 
 	list_for_each_entry(conn, &path->conns, link)
 		top = max(top, conn->recent);
-	list_for_each_entry(conn, &path->conns, link)
-		busy += conn->recent > top / 8;
+	list_for_each_entry(conn, &path->conns, link) {
+		if (conn->recent > top / 8)
+			busy++;
+	}
 	return max(path->profile->overrides.max_rate / 8 / max(busy, 1ULL), 1ULL);
 }
 

@@ -29,17 +29,28 @@ static ssize_t sum_show(struct kobject *kobj, struct kobj_attribute *attr, char 
 	return sysfs_emit(buf, "%llu\n", *(u64 *)((void *)&sum + file->offset));
 }
 
-#define TOTAL(role, name, direction, member) (&(&(struct sum_file){		\
-	__ATTR(name##_##member, 0444, sum_show, NULL), role, direction,		\
-	offsetof(struct nvwan_counts, member) })->attr.attr)
+#define SUM_FILE(group, _role, name, _direction, member)			\
+static struct sum_file group##_##name##_##member = {				\
+	.attr = __ATTR(name##_##member, 0444, sum_show, NULL),			\
+	.role = _role,								\
+	.direction = _direction,						\
+	.offset = offsetof(struct nvwan_counts, member),			\
+}
+
+SUM_FILE(host, NVWAN_ROLE_HOST, read, READ, bytes);
+SUM_FILE(host, NVWAN_ROLE_HOST, read, READ, commands);
+SUM_FILE(host, NVWAN_ROLE_HOST, read, READ, errors);
+SUM_FILE(host, NVWAN_ROLE_HOST, write, WRITE, bytes);
+SUM_FILE(host, NVWAN_ROLE_HOST, write, WRITE, commands);
+SUM_FILE(host, NVWAN_ROLE_HOST, write, WRITE, errors);
 
 static struct attribute *host_attrs[] = {
-	TOTAL(NVWAN_ROLE_HOST, read, READ, bytes),
-	TOTAL(NVWAN_ROLE_HOST, read, READ, commands),
-	TOTAL(NVWAN_ROLE_HOST, read, READ, errors),
-	TOTAL(NVWAN_ROLE_HOST, write, WRITE, bytes),
-	TOTAL(NVWAN_ROLE_HOST, write, WRITE, commands),
-	TOTAL(NVWAN_ROLE_HOST, write, WRITE, errors),
+	&host_read_bytes.attr.attr,
+	&host_read_commands.attr.attr,
+	&host_read_errors.attr.attr,
+	&host_write_bytes.attr.attr,
+	&host_write_commands.attr.attr,
+	&host_write_errors.attr.attr,
 	NULL
 };
 
@@ -63,14 +74,21 @@ static ssize_t state_show(struct kobject *kobj, struct kobj_attribute *attr, cha
 
 static struct kobj_attribute state_attr = __ATTR_RO(state);
 
+SUM_FILE(target, NVWAN_ROLE_TARGET, read, READ, bytes);
+SUM_FILE(target, NVWAN_ROLE_TARGET, read, READ, commands);
+SUM_FILE(target, NVWAN_ROLE_TARGET, read, READ, errors);
+SUM_FILE(target, NVWAN_ROLE_TARGET, write, WRITE, bytes);
+SUM_FILE(target, NVWAN_ROLE_TARGET, write, WRITE, commands);
+SUM_FILE(target, NVWAN_ROLE_TARGET, write, WRITE, errors);
+
 static struct attribute *target_attrs[] = {
 	&state_attr.attr,
-	TOTAL(NVWAN_ROLE_TARGET, read, READ, bytes),
-	TOTAL(NVWAN_ROLE_TARGET, read, READ, commands),
-	TOTAL(NVWAN_ROLE_TARGET, read, READ, errors),
-	TOTAL(NVWAN_ROLE_TARGET, write, WRITE, bytes),
-	TOTAL(NVWAN_ROLE_TARGET, write, WRITE, commands),
-	TOTAL(NVWAN_ROLE_TARGET, write, WRITE, errors),
+	&target_read_bytes.attr.attr,
+	&target_read_commands.attr.attr,
+	&target_read_errors.attr.attr,
+	&target_write_bytes.attr.attr,
+	&target_write_commands.attr.attr,
+	&target_write_errors.attr.attr,
 	NULL
 };
 

@@ -144,9 +144,11 @@ static int on_module(struct notifier_block *block, unsigned long event, void *da
 	for (i = 0; i < ARRAY_SIZE(hooks); i++)
 		hooks[i].tracepoint = NULL;
 	loaded = event == MODULE_STATE_COMING;
-	for (i = 0; loaded && i < module->num_tracepoints; i++)
-		match(tracepoint_ptr_deref(&module->tracepoints_ptrs[i]), NULL);
-	nvmet_generation += loaded;
+	if (loaded) {
+		for (i = 0; i < module->num_tracepoints; i++)
+			match(tracepoint_ptr_deref(&module->tracepoints_ptrs[i]), NULL);
+		nvmet_generation++;
+	}
 	unlock(flags);
 	return NOTIFY_OK;
 }

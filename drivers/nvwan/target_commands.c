@@ -125,9 +125,13 @@ static __always_inline struct nvwan_account *account_of(const void *ctrl, u32 ns
 /* READ, WRITE, or negative for any other command. An admin queue has other opcodes. */
 static int direction_of(const struct nvme_common_command *cmd, u16 qid)
 {
-	if (qid && cmd->opcode == nvme_cmd_read)
+	if (!qid)
+		return -1;
+	if (cmd->opcode == nvme_cmd_read)
 		return READ;
-	return qid && cmd->opcode == nvme_cmd_write ? WRITE : -1;
+	if (cmd->opcode == nvme_cmd_write)
+		return WRITE;
+	return -1;
 }
 
 /* nvmet fills in the request's own length only after the start. */
@@ -189,7 +193,9 @@ static bool note_start(const void *req, const struct nvme_command *cmd)
 		return false;
 
 	direction = direction_of(&cmd->common, qid);
-	ctrl = direction < 0 ? NULL : peek_pointer(sq, NVWAN_SQ_CTRL);
+	if (direction < 0)
+		return true;
+	ctrl = peek_pointer(sq, NVWAN_SQ_CTRL);
 	if (ctrl)
 		nvwan_request_table_add(requests, req,
 					account_of(ctrl, nsid_of(req, &cmd->common, false)),

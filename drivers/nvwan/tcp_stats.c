@@ -126,7 +126,11 @@ bool nvwan_tcp_stats_snapshot(const struct list_head *conns, struct nvwan_tcp_sn
 {
 	const struct nvwan_conn *conn;
 
-	*snapshot = (struct nvwan_tcp_snapshot){ 0, 0, U64_MAX, TCP_MAX_WSCALE, TCP_MAX_WSCALE };
+	*snapshot = (struct nvwan_tcp_snapshot){
+		.quiet_us = U64_MAX,
+		.local_scale = TCP_MAX_WSCALE,
+		.peer_scale = TCP_MAX_WSCALE,
+	};
 	list_for_each_entry(conn, conns, link) {
 		const struct tcp_sock *tp = tcp_sk(conn->sk);
 		u64 last_us = READ_ONCE(tp->tcp_mstamp);

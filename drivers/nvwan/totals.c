@@ -23,7 +23,9 @@ struct nvwan_totals *nvwan_totals_get(const struct nvwan_path_key *key)
 		last_id = totals->id;
 	}
 
-	totals = last_id <= nvwan_accounts_limit() ? kzalloc(sizeof(*totals), GFP_KERNEL) : NULL;
+	if (last_id > nvwan_accounts_limit())
+		return &overflow;
+	totals = kzalloc(sizeof(*totals), GFP_KERNEL);
 	if (!totals)
 		return &overflow;
 	totals->id = last_id + 1;
@@ -38,7 +40,8 @@ void nvwan_totals_add(struct nvwan_totals *totals, const u64 delta[NVWAN_TOTALS]
 
 	for (i = 0; i < NVWAN_TOTALS; i++) {
 		totals->value[i] += delta[i];
-		totals->changed |= delta[i] > 0;
+		if (delta[i])
+			totals->changed = true;
 	}
 }
 

@@ -41,14 +41,14 @@ static int barrier_prove(struct copy_barrier *barrier)
 {
 	struct copy_targets *targets = &barrier->targets;
 	u64 since_ns = ktime_get_ns();
-	const bool never = false;
+	const bool never_stopped = false;
 	int result;
 	u32 i;
 
 	if (!barrier->since_ns)
 		return barrier_reply(barrier, since_ns);
 	copy_targets_write(targets, barrier->since_ns);
-	result = copy_targets_flush(targets, &never);
+	result = copy_targets_flush(targets, &never_stopped);
 	if (result)
 		return result == COPY_FLUSH_UNPROVEN ? -ECONNRESET : result;
 	for (i = 0; i < targets->count; i++)
@@ -77,8 +77,9 @@ int copy_barrier_doit(struct sk_buff *skb, struct genl_info *info)
 		return -ENOMEM;
 	barrier->since_ns = since ? nla_get_u64(since) : 0;
 	err = copy_targets_parse(&barrier->targets, info->attrs[NVWAN_COPY_A_JOB_NAMESPACES],
-				 info->extack) ?:
-	      genl_deferred_start(&barriers, &barrier->deferred, skb, info, barrier_run);
+				 info->extack);
+	if (!err)
+		err = genl_deferred_start(&barriers, &barrier->deferred, skb, info, barrier_run);
 	if (err != -EINTR) {
 		copy_targets_free(&barrier->targets);
 		kfree(barrier);

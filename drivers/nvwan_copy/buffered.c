@@ -37,9 +37,11 @@ struct file *copy_buffered_get(struct file *file, struct file **slot)
 
 void copy_buffered_put(struct file *buffered)
 {
+	if (!buffered)
+		return;
 	/* A worker's fput() is delayed, and would keep the mount busy after the job's end. */
-	if (buffered && (current->flags & PF_KTHREAD))
+	if (current->flags & PF_KTHREAD)
 		__fput_sync(buffered);
-	else if (buffered)
+	else
 		fput(buffered);
 }

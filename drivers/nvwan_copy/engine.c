@@ -124,8 +124,9 @@ static void pair_flush_if_due(struct copy_pair *pair, u64 now)
 	/* In any phase, because asking is what keeps the trust up to date. */
 	bool needs_flush = copy_targets_need_flush(&pair->targets, now);
 
-	if (pair->phase == COPY_PHASE_MOVE && !pair->flushing && !copy_pair_is_halted(pair) &&
-	    (needs_flush || (due && written_end > pair->status->bytes[COPY_FLUSHED])))
+	if (pair->phase != COPY_PHASE_MOVE || pair->flushing || copy_pair_is_halted(pair))
+		return;
+	if (needs_flush || (due && written_end > pair->status->bytes[COPY_FLUSHED]))
 		copy_pair_queue_flush(pair, written_end);
 }
 
@@ -250,7 +251,10 @@ static bool gate_issue_one(struct copy_gate *gate, u64 now)
 	if (!flow)
 		return false;
 	side = container_of(flow, struct copy_side, flow);
-	block = side->writes ? pair_take_filled(side->pair) : pair_take_empty(side->pair);
+	if (side->writes)
+		block = pair_take_filled(side->pair);
+	else
+		block = pair_take_empty(side->pair);
 	if (!block) {
 		pool_failed = true;
 		return true;

@@ -42,11 +42,16 @@ static struct copy_pair *find_pair(struct genl_info *info)
 /* No cache may answer a comparison. A large folio goes only as a whole, so all go. */
 static int drop_cache(struct file *file)
 {
-	/* An overlay's own mapping is empty. */
-	int err = d_real_inode(file->f_path.dentry) == file_inode(file) ?
-		  filemap_write_and_wait(file->f_mapping) : vfs_fsync(file, 1);
+	int err;
 
-	return err ?: vfs_fadvise(file, 0, 0, POSIX_FADV_DONTNEED);
+	/* An overlay's own mapping is empty, so only fsync writes its file back. */
+	if (d_real_inode(file->f_path.dentry) == file_inode(file))
+		err = filemap_write_and_wait(file->f_mapping);
+	else
+		err = vfs_fsync(file, 1);
+	if (err)
+		return err;
+	return vfs_fadvise(file, 0, 0, POSIX_FADV_DONTNEED);
 }
 
 static int batch_add(struct copy_batch *batch, const struct nvwan_copy_extent *given,
@@ -151,7 +156,9 @@ int copy_feed_doit(struct sk_buff *skb, struct genl_info *info)
 		return PTR_ERR(batch);
 	mutex_lock(&copy_lock);
 	pair = find_pair(info);
-	err = PTR_ERR_OR_ZERO(pair) ?: check_fit(pair, batch, info);
+	err = PTR_ERR_OR_ZERO(pair);
+	if (!err)
+		err = check_fit(pair, batch, info);
 	if (!err)
 		copy_scatter_feed(pair, batch);
 	mutex_unlock(&copy_lock);
@@ -166,20 +173,24 @@ static bool put_faults(struct sk_buff *skb, const struct copy_batch *batch)
 	struct nlattr *array;
 	u32 i, count = 0;
 
-	for (i = 0; i < batch->count; i++)
-		count += !!batch->extents[i].fault;
+	for (i = 0; i < batch->count; i++) {
+		if (batch->extents[i].fault)
+			count++;
+	}
 	if (!count)
 		return false;
 	array = nla_reserve(skb, NVWAN_COPY_A_JOB_FAULTS, count * sizeof(*fault));
 	if (!array)
 		return true;
-	for (i = 0, fault = nla_data(array); i < batch->count; i++)
-		if (batch->extents[i].fault)
-			*fault++ = (struct nvwan_copy_fault){
-				.extent = i,
-				.step = copy_extent_step(&batch->extents[i]),
-				.error = copy_extent_error(&batch->extents[i]),
-			};
+	fault = nla_data(array);
+	for (i = 0; i < batch->count; i++) {
+		if (!batch->extents[i].fault)
+			continue;
+		fault->extent = i;
+		fault->step = copy_extent_step(&batch->extents[i]);
+		fault->error = copy_extent_error(&batch->extents[i]);
+		fault++;
+	}
 	return false;
 }
 
@@ -222,9 +233,11 @@ int copy_reap_doit(struct sk_buff *skb, struct genl_info *info)
 
 	mutex_lock(&copy_lock);
 	pair = find_pair(info);
-	if (!IS_ERR(pair))
+	err = PTR_ERR_OR_ZERO(pair);
+	if (!err) {
 		batch = list_first_entry_or_null(&pair->scatter->ended, struct copy_batch, link);
-	err = batch ? send_batch(batch, info) : PTR_ERR_OR_ZERO(pair) ?: -EAGAIN;
+		err = batch ? send_batch(batch, info) : -EAGAIN;
+	}
 	if (!err)
 		copy_scatter_reap(pair, batch);
 	mutex_unlock(&copy_lock);

@@ -44,7 +44,7 @@ int copy_targets_add(struct copy_targets *targets, struct file *file, struct blo
 	if (!item)
 		return -ENOMEM;
 	targets->item = item;
-	item += targets->count++;
+	item = &targets->item[targets->count++];
 	item->file = get_file(file);
 	item->bdev = bdev;
 	copy_continuity_reset(&item->continuity);
@@ -194,7 +194,10 @@ static int check_continuity(struct copy_target *target, struct uptime *uptime, c
 		uptime->until_ns = ktime_get_ns();
 		if (!nvwan_disk_remote(target->bdev->bd_disk, &remote))
 			return COPY_FLUSH_UNPROVEN;
-		fruitless = remote.unbroken_since_ns > uptime->since_ns ? 0 : fruitless + 1;
+		if (remote.unbroken_since_ns > uptime->since_ns)
+			fruitless = 0;
+		else
+			fruitless++;
 		uptime->since_ns = remote.unbroken_since_ns;
 	}
 	return 0;
@@ -204,20 +207,29 @@ int copy_targets_flush(struct copy_targets *targets, const bool *stopped)
 {
 	struct copy_target *target;
 	struct uptime uptime;
-	int result = 0;
+	int result;
 
-	for (target = targets->item; !result && target < targets->item + targets->count; target++)
-		if (bdev_write_cache(target->bdev))
-			result = flush_remote(target->bdev, &uptime, stopped) ?:
-				 check_continuity(target, &uptime, stopped);
-	return result;
+	for (target = targets->item; target < targets->item + targets->count; target++) {
+		if (!bdev_write_cache(target->bdev))
+			continue;
+		result = flush_remote(target->bdev, &uptime, stopped);
+		if (result)
+			return result;
+		result = check_continuity(target, &uptime, stopped);
+		if (result)
+			return result;
+	}
+	return 0;
 }
 
 /* An open file reports a failed writeback once, and pairs can share one. */
 static int flush_local(struct copy_side *dst, bool whole)
 {
-	return (whole ? vfs_fsync(dst->file, 0) : file_write_and_wait(dst->file)) ?:
-	       filemap_check_wb_err(dst->file->f_mapping, dst->wb_err);
+	int err = whole ? vfs_fsync(dst->file, 0) : file_write_and_wait(dst->file);
+
+	if (err)
+		return err;
+	return filemap_check_wb_err(dst->file->f_mapping, dst->wb_err);
 }
 
 /* A stack passes a flush down, but cannot tell whether it ran. So each target gets its own. */
@@ -226,6 +238,9 @@ int copy_flush(struct copy_side *dst)
 	struct copy_pair *pair = dst->pair;
 	bool is_target = copy_side_is_device(dst) && pair->targets.count &&
 			 pair->targets.item->bdev == dst->bdev;
+	int err = flush_local(dst, !is_target);
 
-	return flush_local(dst, !is_target) ?: copy_targets_flush(&pair->targets, &pair->stopped);
+	if (err)
+		return err;
+	return copy_targets_flush(&pair->targets, &pair->stopped);
 }

@@ -128,8 +128,10 @@ static int io_extent(const struct copy_block *block, struct copy_extent *extent,
 		moved = io_call(block, &iocb, writes, skip + done, extent->length - done);
 		if (writes)
 			file_end_write(extent->file);
-		if (moved <= 0)
-			return moved ?: writes ? -EIO : -ENODATA;
+		if (moved < 0)
+			return moved;
+		if (!moved)
+			return writes ? -EIO : -ENODATA;
 	}
 	return 0;
 }

@@ -135,7 +135,8 @@ static int job_enter(struct copy_job *job, struct netlink_ext_ack *extack)
 
 	if (!job->id) {
 		err = xa_alloc_cyclic(&jobs, &job->id, job, xa_limit_31b, &next_id, GFP_NOIO);
-		return min(err, 0);
+		/* A result of 1 only says that the IDs have wrapped around. */
+		return err < 0 ? err : 0;
 	}
 	err = xa_insert(&jobs, job->id, job, GFP_NOIO);
 	if (err == -EBUSY) {

@@ -99,12 +99,15 @@ static int parse_range(struct copy_pair *pair, struct nlattr **tb, struct netlin
 
 static int parse_scatter(struct copy_pair *pair, struct nlattr **tb, struct genl_info *info)
 {
-	int type, others = pair->job->nr_pairs - 1;
+	bool has_others = false;
+	int type;
 
-	for (type = NVWAN_COPY_A_PAIR_SRC_FD; type <= NVWAN_COPY_A_PAIR_MAX; type++)
-		others += tb[type] && type != NVWAN_COPY_A_PAIR_SRC_FD &&
-			  type != NVWAN_COPY_A_PAIR_DST_FD && type != NVWAN_COPY_A_PAIR_SCATTER;
-	if (others) {
+	for (type = NVWAN_COPY_A_PAIR_SRC_FD; type <= NVWAN_COPY_A_PAIR_MAX; type++) {
+		if (tb[type] && type != NVWAN_COPY_A_PAIR_SRC_FD &&
+		    type != NVWAN_COPY_A_PAIR_DST_FD && type != NVWAN_COPY_A_PAIR_SCATTER)
+			has_others = true;
+	}
+	if (has_others || pair->job->nr_pairs > 1) {
 		GENL_SET_ERR_MSG(info, "a pair that scatters is alone, and has only descriptors");
 		return -EINVAL;
 	}
@@ -117,11 +120,14 @@ static int parse_scatter(struct copy_pair *pair, struct nlattr **tb, struct genl
 static int parse_targets(struct copy_pair *pair, struct nlattr **tb, struct netlink_ext_ack *extack)
 {
 	const struct nlattr *beneath = tb[NVWAN_COPY_A_PAIR_NAMESPACES];
+	int err;
 
 	pair->repeatable = copy_side_is_device(&pair->dst) &&
 			   (!beneath || tb[NVWAN_COPY_A_PAIR_REPEATABLE]);
-	return copy_targets_add(&pair->targets, pair->dst.file, pair->dst.bdev) ?:
-	       copy_targets_parse(&pair->targets, beneath, extack);
+	err = copy_targets_add(&pair->targets, pair->dst.file, pair->dst.bdev);
+	if (err)
+		return err;
+	return copy_targets_parse(&pair->targets, beneath, extack);
 }
 
 static int parse_pair(struct copy_pair *pair, const struct nlattr *nest, struct genl_info *info)
@@ -141,14 +147,21 @@ static int parse_pair(struct copy_pair *pair, const struct nlattr *nest, struct 
 	pair->sparse = nla_get_flag(tb[NVWAN_COPY_A_PAIR_SPARSE]);
 	pair->compares = nla_get_flag(tb[NVWAN_COPY_A_PAIR_COMPARE]);
 
-	err = tb[NVWAN_COPY_A_PAIR_SCATTER] ? parse_scatter(pair, tb, info) :
-					      parse_range(pair, tb, extack);
-	return err ?:
-	       copy_side_open(&pair->src, nla_get_u32(tb[NVWAN_COPY_A_PAIR_SRC_FD]),
-			      get_u64_or_0(tb[NVWAN_COPY_A_PAIR_SRC_OFFSET]), extack) ?:
-	       copy_side_open(&pair->dst, nla_get_u32(tb[NVWAN_COPY_A_PAIR_DST_FD]),
-			      get_u64_or_0(tb[NVWAN_COPY_A_PAIR_DST_OFFSET]), extack) ?:
-	       parse_targets(pair, tb, extack);
+	if (tb[NVWAN_COPY_A_PAIR_SCATTER])
+		err = parse_scatter(pair, tb, info);
+	else
+		err = parse_range(pair, tb, extack);
+	if (err)
+		return err;
+	err = copy_side_open(&pair->src, nla_get_u32(tb[NVWAN_COPY_A_PAIR_SRC_FD]),
+			     get_u64_or_0(tb[NVWAN_COPY_A_PAIR_SRC_OFFSET]), extack);
+	if (err)
+		return err;
+	err = copy_side_open(&pair->dst, nla_get_u32(tb[NVWAN_COPY_A_PAIR_DST_FD]),
+			     get_u64_or_0(tb[NVWAN_COPY_A_PAIR_DST_OFFSET]), extack);
+	if (err)
+		return err;
+	return parse_targets(pair, tb, extack);
 }
 
 /* Pairs run at once, so none may write what it or an earlier one touches. */
@@ -212,8 +225,10 @@ static struct copy_job *parse_job(struct genl_info *info)
 	u32 nr_pairs = 0;
 	int rem, err;
 
-	nlmsg_for_each_attr(attr, info->nlhdr, GENL_HDRLEN, rem)
-		nr_pairs += nla_type(attr) == NVWAN_COPY_A_JOB_PAIR;
+	nlmsg_for_each_attr(attr, info->nlhdr, GENL_HDRLEN, rem) {
+		if (nla_type(attr) == NVWAN_COPY_A_JOB_PAIR)
+			nr_pairs++;
+	}
 	if (!nr_pairs || nr_pairs > NVWAN_COPY_JOB_PAIRS_MAX) {
 		GENL_SET_ERR_MSG(info, "a job has from 1 to "
 				 __stringify(NVWAN_COPY_JOB_PAIRS_MAX) " pairs");
@@ -228,7 +243,9 @@ static struct copy_job *parse_job(struct genl_info *info)
 	nlmsg_for_each_attr(attr, info->nlhdr, GENL_HDRLEN, rem) {
 		if (err || nla_type(attr) != NVWAN_COPY_A_JOB_PAIR)
 			continue;
-		err = parse_pair(pair, attr, info) ?: check_overlap(pair, info->extack);
+		err = parse_pair(pair, attr, info);
+		if (!err)
+			err = check_overlap(pair, info->extack);
 		if (err)
 			NL_SET_BAD_ATTR(info->extack, attr);
 		pair++;

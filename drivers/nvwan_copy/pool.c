@@ -161,8 +161,12 @@ static struct copy_block *idle_take_any(void)
 
 struct copy_block *copy_pool_get(int node)
 {
-	struct copy_block *block = idle_take(node) ?: block_new(node) ?: idle_take_any();
+	struct copy_block *block = idle_take(node);
 
+	if (!block)
+		block = block_new(node);
+	if (!block)
+		block = idle_take_any();
 	if (block)
 		nr_busy++;
 	return block;

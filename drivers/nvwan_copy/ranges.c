@@ -6,7 +6,8 @@
 
 static void ranges_remove(struct copy_ranges *set, u32 index)
 {
-	for (set->count--; index < set->count; index++)
+	set->count--;
+	for (; index < set->count; index++)
 		set->item[index] = set->item[index + 1];
 }
 
@@ -28,9 +29,10 @@ void copy_ranges_add(struct copy_ranges *set, u64 start, u64 end)
 
 	if (start >= end)
 		return;
-	for (i = set->count++; i && set->item[i - 1].start > start; i--)
+	for (i = set->count; i && set->item[i - 1].start > start; i--)
 		set->item[i] = set->item[i - 1];
 	set->item[i] = (struct copy_range){ start, end };
+	set->count++;
 
 	for (i = 0; i + 1 < set->count;) {
 		if (set->item[i].end >= set->item[i + 1].start)

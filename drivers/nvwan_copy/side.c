@@ -38,10 +38,18 @@ static int check_file_size(const struct copy_side *side, struct netlink_ext_ack 
 	u64 end = side->start + side->pair->length, size = copy_side_size(side);
 	int err = check_size_limit(end, extack);
 
-	if (err || !side->pair->truncate || size == end || (size < end && side->pair->length))
+	if (err)
 		return err;
-	err = IS_APPEND(file_inode(side->file)) ? -EPERM : file_permission(side->file, MAY_WRITE);
-	return err ? refuse(extack, err, "the destination may not be truncated") : 0;
+	/* No truncation is needed if the size is right, or if the writes will make it so. */
+	if (!side->pair->truncate || size == end || (size < end && side->pair->length))
+		return 0;
+	if (IS_APPEND(file_inode(side->file)))
+		err = -EPERM;
+	else
+		err = file_permission(side->file, MAY_WRITE);
+	if (err)
+		return refuse(extack, err, "the destination may not be truncated");
+	return 0;
 }
 
 static int check_comparable(const struct file *file, struct netlink_ext_ack *extack)
@@ -124,9 +132,13 @@ int copy_extent_check(struct copy_extent *extent, bool compares, struct netlink_
 
 	if (!S_ISREG(file_inode(extent->file)->i_mode))
 		return refuse(extack, -EINVAL, "an extent's destination is not a regular file");
-	err = compares ? check_comparable(extent->file, extack) :
-			 check_writable(extent->file, extack) ?:
-			 check_size_limit(extent->dst + extent->length, extack);
+	if (compares) {
+		err = check_comparable(extent->file, extack);
+	} else {
+		err = check_writable(extent->file, extack);
+		if (!err)
+			err = check_size_limit(extent->dst + extent->length, extack);
+	}
 	if (err)
 		return err;
 	extent->align = direct_align(extent->file, true);
@@ -180,7 +192,10 @@ int copy_side_open(struct copy_side *side, unsigned int fd, u64 start,
 		return err;
 	side->align = direct_align(side->file, side->writes);
 	side->wb_err = filemap_sample_wb_err(side->file->f_mapping);
-	return copy_watch_start(side) ?: copy_io_attach(side);
+	err = copy_watch_start(side);
+	if (err)
+		return err;
+	return copy_io_attach(side);
 }
 
 int copy_side_prepare(struct copy_side *side)

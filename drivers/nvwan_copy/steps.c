@@ -82,9 +82,11 @@ static int extend(struct copy_side *dst, u64 from)
 	u64 length = dst->pair->length;
 	int err;
 
-	if (dst->pair->sparse)
-		return copy_side_size(dst) >= dst->start + length ? 0 :
-		       vfs_truncate(&dst->file->f_path, dst->start + length);
+	if (dst->pair->sparse) {
+		if (copy_side_size(dst) >= dst->start + length)
+			return 0;
+		return vfs_truncate(&dst->file->f_path, dst->start + length);
+	}
 	err = vfs_fallocate(dst->file, 0, dst->start + from, length - from);
 	return err == -EOPNOTSUPP ? 0 : err;
 }
@@ -102,7 +104,9 @@ int copy_step_allocate(struct copy_side *dst)
 	pair->sparse = pair->sparse && can_keep_holes(dst, from);
 	if (copy_side_is_device(dst) || from == pair->length)
 		return 0;
-	err = reserve_data(dst, from) ?: extend(dst, from);
+	err = reserve_data(dst, from);
+	if (!err)
+		err = extend(dst, from);
 
 	/* Gives back what was taken beyond the end of the file, unless that may move. */
 	if (err && pair->truncate && is_sole_writer(dst))
@@ -121,10 +125,13 @@ int copy_step_truncate(struct copy_side *dst)
 
 int copy_step_flush_last(struct copy_side *dst)
 {
-	int result;
+	int result, err;
 
 	fsnotify_modify(dst->file);
 	result = copy_flush(dst);
+	if (result < 0)
+		return result;
 	/* A reader may have cached old bytes while the writes were in flight. */
-	return result < 0 ? result : copy_step_drop_cache(dst) ?: result;
+	err = copy_step_drop_cache(dst);
+	return err ?: result;
 }

@@ -12,6 +12,7 @@ static bool is_capped(const struct copy_side *side, u64 now)
 static enum copy_wait wait_of(const struct copy_pair *pair, u64 now)
 {
 	bool at_source = pair->src.flow.in_flight >= pair->dst.flow.in_flight;
+	const struct copy_side *fuller_side = at_source ? &pair->src : &pair->dst;
 	enum copy_wait fuller = at_source ? COPY_WAIT_SOURCE : COPY_WAIT_DESTINATION;
 
 	if (!copy_pair_may_issue(pair))
@@ -25,7 +26,7 @@ static enum copy_wait wait_of(const struct copy_pair *pair, u64 now)
 	if (pair->held < pair->share && copy_pool_has_room(!pair->held))
 		return COPY_WAIT_SOURCE;
 	/* More buffers help a long path. At a local drive they would only queue. */
-	return (at_source ? &pair->src : &pair->dst)->remote ? COPY_WAIT_BUDGET : fuller;
+	return fuller_side->remote ? COPY_WAIT_BUDGET : fuller;
 }
 
 void copy_wait_note(struct copy_pair *pair, u64 now)

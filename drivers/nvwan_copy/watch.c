@@ -100,8 +100,10 @@ static bool has_other_writer(const struct copy_side *side)
 	/* Pairs with copy_buffered_get(). Until that returns, it may hold a second file. */
 	const struct file *buffered = smp_load_acquire(&side->buffered);
 	bool second = copy_buffered_needs_reopen(side->file) && buffered != side->file;
-	int own = side->file->f_mode & FMODE_WRITE ? 1 + second : 0;
+	int own = 0;
 
+	if (side->file->f_mode & FMODE_WRITE)
+		own = second ? 2 : 1;
 	return atomic_read(&inode->i_writecount) > own;
 }
 

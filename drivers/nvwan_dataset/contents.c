@@ -13,9 +13,11 @@ static u32 read_direct_align(const struct dataset_read *read, const struct kstat
 {
 	u32 align = PAGE_SIZE;
 
-	if (stat->result_mask & STATX_DIOALIGN)
-		align = stat->dio_offset_align ? max(stat->dio_offset_align, stat->dio_mem_align) :
-						 0;
+	if (stat->result_mask & STATX_DIOALIGN) {
+		if (!stat->dio_offset_align)
+			return 0;
+		align = max(stat->dio_offset_align, stat->dio_mem_align);
+	}
 	return is_power_of_2(align) && IS_ALIGNED(read->position, align) ? align : 0;
 }
 
@@ -54,7 +56,9 @@ struct file *dataset_open(const struct path *path, size_t *direct)
 {
 	struct file *file = open_checked(path, direct);
 
-	return file == ERR_PTR(-ENOENT) || file == ERR_PTR(-EOPENSTALE) ? ERR_PTR(-ESTALE) : file;
+	if (file == ERR_PTR(-ENOENT) || file == ERR_PTR(-EOPENSTALE))
+		return ERR_PTR(-ESTALE);
+	return file;
 }
 
 static int read_open(struct dataset_read *read, const struct path *path, size_t *direct)
@@ -133,11 +137,14 @@ static int read_rest(struct dataset_read *read)
 	struct kiocb iocb;
 
 	while (done < iov_iter_count(&read->to)) {
-		ssize_t ret = read->file->f_flags & O_DIRECT ? read_reopen_buffered(read) : 0;
 		struct iov_iter to = read->to;
+		ssize_t ret;
 
-		if (ret)
-			return ret;
+		if (read->file->f_flags & O_DIRECT) {
+			ret = read_reopen_buffered(read);
+			if (ret)
+				return ret;
+		}
 		iov_iter_advance(&to, done);
 		init_sync_kiocb(&iocb, read->file);
 		iocb.ki_pos = read->position + done;
@@ -179,7 +186,10 @@ int dataset_reads_start(struct dataset_reads *reads, const struct path *path,
 		return err;
 	if (!read_attempt(read, direct))
 		return read_finish(read);
-	return ++reads->count == DATASET_READS_MAX ? dataset_reads_finish(reads) : 0;
+	reads->count++;
+	if (reads->count == DATASET_READS_MAX)
+		return dataset_reads_finish(reads);
+	return 0;
 }
 
 int dataset_reads_finish(struct dataset_reads *reads)
@@ -190,7 +200,8 @@ int dataset_reads_finish(struct dataset_reads *reads)
 	for (i = 0; i < reads->count; i++) {
 		int err = read_finish(&reads->item[i]);
 
-		first = first ?: err;
+		if (!first)
+			first = err;
 	}
 	reads->count = 0;
 	return first;

@@ -31,7 +31,7 @@ static void stack_pop_to(struct dataset_dir_stack *stack, u64 end)
 
 static int stack_make_room(struct dataset_dir_stack *stack)
 {
-	unsigned int room = 2 * stack->room ?: LEVELS_FIRST;
+	unsigned int room = stack->room ? 2 * stack->room : LEVELS_FIRST;
 	struct dataset_dir_level *levels;
 
 	if (stack->count < stack->room)
@@ -84,10 +84,12 @@ static int stack_descend(struct dataset_dir_stack *stack, const struct dataset_m
 	if (dataset_map_read(map, stack->text, size, stack->position + start))
 		return -EIO;
 	for (; (slash = memchr(name, '/', end - name)); name = slash + 1) {
-		int err = stack_make_room(stack) ?:
-			  dataset_lookup(stack_top(stack, map), name, slash - name,
-					 &stack->levels[stack->count].directory);
+		int err = stack_make_room(stack);
 
+		if (err)
+			return err;
+		err = dataset_lookup(stack_top(stack, map), name, slash - name,
+				     &stack->levels[stack->count].directory);
 		if (err)
 			return err;
 		stack->levels[stack->count++].end = start + (slash + 1 - stack->text);

@@ -15,7 +15,10 @@ static int image_init(struct dataset_image *image, const struct nvwan_dataset_im
 	if (!file)
 		return -EBADF;
 	image->own_writers = given->writers;
-	err = S_ISREG(file_inode(file)->i_mode) ? dataset_watch_file(&image->watch, file) : -EBADF;
+	if (S_ISREG(file_inode(file)->i_mode))
+		err = dataset_watch_file(&image->watch, file);
+	else
+		err = -EBADF;
 	fput(file);
 	return err;
 }
@@ -54,9 +57,12 @@ bool dataset_images_in_use(const struct dataset_images *images)
 	const struct dataset_image *image;
 	bool in_use = false;
 
-	for (image = images->item; image < images->item + images->count; image++)
-		in_use |= (s64)atomic_read(&file_inode(image->watch.file)->i_writecount) >
-			  image->own_writers;
+	for (image = images->item; image < images->item + images->count; image++) {
+		s64 writers = atomic_read(&file_inode(image->watch.file)->i_writecount);
+
+		if (writers > image->own_writers)
+			in_use = true;
+	}
 	smp_rmb(); /* A writer's close is counted before it stops counting as a writer. */
 	return in_use;
 }

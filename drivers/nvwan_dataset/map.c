@@ -65,7 +65,9 @@ static int cursor_zero(struct dataset_cursor *cursor, u64 end)
 	size_t count = cursor_wants(cursor, end);
 
 	cursor->offset += count;
-	return !count || iov_iter_zero(count, &cursor->rest) == count ? 0 : -EIO;
+	if (count && iov_iter_zero(count, &cursor->rest) != count)
+		return -EIO;
+	return 0;
 }
 
 /* These two take a record that starts at *@start, at or before the cursor, and move past it. */
@@ -77,7 +79,9 @@ static int cursor_put_bytes(struct dataset_cursor *cursor, u64 *start, const cha
 
 	*start += size;
 	cursor->offset += count;
-	return !count || _copy_to_iter(bytes + skip, count, &cursor->rest) == count ? 0 : -EIO;
+	if (count && _copy_to_iter(bytes + skip, count, &cursor->rest) != count)
+		return -EIO;
+	return 0;
 }
 
 static int cursor_find(struct dataset_cursor *cursor, const struct named_file *named,
@@ -211,7 +215,7 @@ static void cursor_begin(struct dataset_cursor *cursor, struct bio *bio)
 int dataset_cursor_fill(struct dataset_cursor *cursor, struct bio *bio)
 {
 	u32 number;
-	int err, late;
+	int err, read_err;
 
 	cursor_begin(cursor, bio);
 	err = map_search(cursor->map, cursor->offset, &number);
@@ -220,8 +224,12 @@ int dataset_cursor_fill(struct dataset_cursor *cursor, struct bio *bio)
 		cond_resched();
 	}
 	dataset_dir_stack_clear(&cursor->dirs);
-	late = dataset_reads_finish(&cursor->reads);
-	return err ?: late ?: cursor_zero(cursor, U64_MAX);
+	read_err = dataset_reads_finish(&cursor->reads);
+	if (err)
+		return err;
+	if (read_err)
+		return read_err;
+	return cursor_zero(cursor, U64_MAX);
 }
 
 struct dataset_cursor *dataset_cursor_new(const struct dataset_map *map)

@@ -97,8 +97,10 @@ static struct dataset_source *parse_view(struct file *file, struct genl_info *in
 	int err = dataset_images_parse(&images, info->attrs[NVWAN_DATASET_A_IMAGES]);
 	struct dataset_source *source;
 
-	source = err ? ERR_PTR(refuse(info->extack, err, "the images cannot be watched")) :
-		       dataset_view_new(file, &images);
+	if (err)
+		source = ERR_PTR(refuse(info->extack, err, "the images cannot be watched"));
+	else
+		source = dataset_view_new(file, &images);
 	if (IS_ERR(source))
 		dataset_images_free(&images);
 	return source;
@@ -174,8 +176,11 @@ static int reply_with_name(struct genl_info *info, const char *name)
 static int add_doit(struct sk_buff *skb, struct genl_info *info)
 {
 	char name[DISK_NAME_LEN];
-	int err = netlink_capable(skb, CAP_SYS_ADMIN) ? add_disk_for(info, name) : -EPERM;
+	int err;
 
+	if (!netlink_capable(skb, CAP_SYS_ADMIN))
+		return -EPERM;
+	err = add_disk_for(info, name);
 	if (err)
 		return err;
 	err = reply_with_name(info, name);
@@ -216,9 +221,10 @@ static int reply_with_states(const struct inspection *inspection)
 		nlmsg_free(reply);
 		return -EMSGSIZE;
 	}
-	for (at = 0; at < size; at += sizeof(state), name += strlen(name) + 1) {
+	for (at = 0; at < size; at += sizeof(state)) {
 		dataset_state_get(&inspection->directory, name, &state);
 		memcpy(nla_data(states) + at, &state, sizeof(state));
+		name += strlen(name) + 1;
 		cond_resched();
 	}
 	genlmsg_end(reply, header);
@@ -279,8 +285,10 @@ static int inspect_doit(struct sk_buff *skb, struct genl_info *info)
 	names = nla_data(files);
 	if (names[nla_len(files) - 1])
 		return refuse(info->extack, -EINVAL, "the last name has no end");
-	for (i = 0; i < nla_len(files); i++)
-		count += !names[i];
+	for (i = 0; i < nla_len(files); i++) {
+		if (!names[i])
+			count++;
+	}
 	if (count > NVWAN_DATASET_STATES_MAX)
 		return refuse(info->extack, -ERANGE, "there are too many names");
 	directory = fget(nla_get_u32(fd));

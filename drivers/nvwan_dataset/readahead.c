@@ -99,7 +99,9 @@ static bool chunk_allocate(struct chunk *chunk)
 		if (page) {
 			__bio_add_page(&chunk->bio, page, min_t(u32, rest, PAGE_SIZE << order), 0);
 			chunk->nr_vecs++;
-		} else if (!order--) {
+		} else if (order) {
+			order--;
+		} else {
 			return false;
 		}
 	}
@@ -149,10 +151,14 @@ static void readahead_fetch(struct dataset_readahead *ra, u64 from, u64 to)
 {
 	u64 size = bdev_nr_bytes(ra->bdev), at;
 
-	for (at = round_down(from, CHUNK); from < to && at < min(to, size); at += CHUNK)
-		if (!xa_load(&ra->chunks, at / CHUNK) &&
-		    !chunk_start(ra, at, min_t(u64, size - at, CHUNK)))
+	if (from >= to)
+		return;
+	for (at = round_down(from, CHUNK); at < min(to, size); at += CHUNK) {
+		if (xa_load(&ra->chunks, at / CHUNK))
+			continue;
+		if (!chunk_start(ra, at, min_t(u64, size - at, CHUNK)))
 			break;
+	}
 }
 
 static void readahead_sweep(struct work_struct *work)

@@ -114,7 +114,9 @@ static int state_check(const struct path *path, const struct dataset_expected *e
 		return -ESTALE;
 	if (!(guard->flags & NVWAN_DATASET_WATCHED))
 		return 0;
-	return has_writer(inode) || inode_peek_iversion(inode) != guard->value ? -ESTALE : 0;
+	if (has_writer(inode) || inode_peek_iversion(inode) != guard->value)
+		return -ESTALE;
+	return 0;
 }
 
 int dataset_state_check(const struct path *path, const struct dataset_expected *expected)

@@ -33,8 +33,10 @@ static u64 share_of(const struct dataset_streams *streams, const struct dataset_
 	const struct dataset_stream *stream;
 	u32 sharers = 1;
 
-	for (stream = streams->item; stream < streams->item + DATASET_STREAMS; stream++)
-		sharers += stream != own && stream->ahead && stream->used + RECENT > streams->reads;
+	for (stream = streams->item; stream < streams->item + DATASET_STREAMS; stream++) {
+		if (stream != own && stream->ahead && stream->used + RECENT > streams->reads)
+			sharers++;
+	}
 	return window / sharers;
 }
 
@@ -67,6 +69,10 @@ struct dataset_fetch dataset_streams_note(struct dataset_streams *streams, u64 o
 		if (keep_priority(stream) < keep_priority(least))
 			least = stream;
 	}
-	*least = (struct dataset_stream){ offset, offset + length, 0, streams->reads };
+	*least = (struct dataset_stream){
+		.start = offset,
+		.next = offset + length,
+		.used = streams->reads,
+	};
 	return (struct dataset_fetch){};
 }

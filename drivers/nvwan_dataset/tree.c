@@ -45,10 +45,12 @@ static bool tree_start_reader(struct dataset_tree *tree)
 	queue_delayed_work(tree->wq, &tree->recheck, 1);
 
 	for (reader = tree->readers; reader < tree->readers + READERS_MAX; reader++) {
-		if (reader->busy)
-			runnable += !reader->task || task_is_running(reader->task);
-		else if (!idle)
-			idle = reader;
+		if (!reader->busy) {
+			if (!idle)
+				idle = reader;
+		} else if (!reader->task || task_is_running(reader->task)) {
+			runnable++;
+		}
 	}
 	if (!idle || runnable >= num_online_cpus())
 		return false;

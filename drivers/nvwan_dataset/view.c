@@ -17,6 +17,8 @@
 
 /* Readings of a busy disk's statistics, to find one during which nothing completed. */
 #define READING_TRIES	16
+/* The lowest bit of the epoch's field in the SMART log. */
+#define EPOCH_STEP	(NVWAN_SMART_SECTORS + 1)
 
 struct view_counts {
 	unsigned long reads, sectors_read, writes, sectors_written;
@@ -64,8 +66,10 @@ static unsigned long sectors_changed_in(struct block_device *bdev)
 	do {
 		before = all;
 		others = 0;
-		xa_for_each_start(&bdev->bd_disk->part_tbl, index, part, 1)
-			others += part == bdev ? 0 : sectors_changed(part);
+		xa_for_each_start(&bdev->bd_disk->part_tbl, index, part, 1) {
+			if (part != bdev)
+				others += sectors_changed(part);
+		}
 		all = sectors_changed(whole);
 	} while (all != before && ++tries < READING_TRIES);
 	return all - others;
@@ -80,15 +84,16 @@ static bool is_claimed_to_write(struct block_device *bdev)
 static bool is_in_use(struct block_device *bdev)
 {
 	struct block_device *part;
-	bool divided = false;
+	bool part_claimed = false;
 	unsigned long index;
 
 	xa_for_each_start(&bdev->bd_disk->part_tbl, index, part, 1) {
 		if (parts_overlap(part, bdev) && is_claimed_to_write(part))
 			return true;
-		divided |= !!READ_ONCE(part->bd_holder);
+		if (READ_ONCE(part->bd_holder))
+			part_claimed = true;
 	}
-	return !divided && is_claimed_to_write(bdev_whole(bdev));
+	return !part_claimed && is_claimed_to_write(bdev_whole(bdev));
 }
 
 /*
@@ -120,17 +125,21 @@ static void write_back(struct block_device *bdev, bool stale)
 static u64 encode_writes(struct dataset_view *view, unsigned long sectors, bool in_use)
 {
 	unsigned long bypassed = sectors - atomic_long_read(&view->written);
-	u64 beneath = dataset_images_closes(&view->images) * (NVWAN_SMART_SECTORS + 1);
+	u64 image_epochs = dataset_images_closes(&view->images) * EPOCH_STEP;
+	u64 value = NVWAN_SMART_VALID;
 
 	/* Writes that are still in flight can only make it too small. */
 	if ((long)(bypassed - view->bypassed) > 0) {
-		view->epoch += NVWAN_SMART_SECTORS + 1;
+		view->epoch += EPOCH_STEP;
 		view->bypassed = bypassed;
 	}
-	return NVWAN_SMART_VALID | (in_use ? NVWAN_SMART_IN_USE : 0) |
-	       (view->drive.source.write ? 0 : NVWAN_SMART_READ_ONLY) |
-	       ((view->epoch + beneath) & NVWAN_SMART_EPOCH) |
-	       ((view->first_count + sectors) & NVWAN_SMART_SECTORS);
+	if (in_use)
+		value |= NVWAN_SMART_IN_USE;
+	if (!view->drive.source.write)
+		value |= NVWAN_SMART_READ_ONLY;
+	value |= (view->epoch + image_epochs) & NVWAN_SMART_EPOCH;
+	value |= (view->first_count + sectors) & NVWAN_SMART_SECTORS;
+	return value;
 }
 
 static void view_refresh(struct dataset_view *view, struct block_device *self)
