@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Every difference between kernels, decided by the files in probes/. */
+/* Hides the differences between kernels, which the compile probes in probes/ detect. */
 #ifndef _NVWAN_COMPAT_H
 #define _NVWAN_COMPAT_H
 
@@ -10,7 +10,7 @@
 
 #include "nvwan_probes.h"
 
-/* A disk that is never added; an error pointer on failure. */
+/* Allocates a disk that is never to be added. Returns an error pointer on failure. */
 static inline struct gendisk *nvwan_compat_alloc_disk(void)
 {
 #ifdef NVWAN_HAVE_ALLOC_DISK_LIMITS
@@ -20,7 +20,10 @@ static inline struct gendisk *nvwan_compat_alloc_disk(void)
 #endif
 }
 
-/* Likewise, with a logical block of @size bytes. With @flushes, its driver gets them, and FUA. */
+/*
+ * Allocates a disk with logical blocks of @size bytes, or returns an error pointer. With @flushes,
+ * the disk's driver is sent flushes and FUA writes.
+ */
 static inline struct gendisk *nvwan_compat_alloc_disk_of(unsigned int size, bool flushes)
 {
 	struct gendisk *disk;
@@ -44,7 +47,7 @@ static inline struct gendisk *nvwan_compat_alloc_disk_of(unsigned int size, bool
 	return disk;
 }
 
-/* What the VFS takes to map the owners of a mount's files. */
+/* The argument by which the VFS maps the owners of a mount's files. */
 #ifdef NVWAN_HAVE_MNT_IDMAP
 #define nvwan_compat_idmap(mnt) mnt_idmap(mnt)
 #else

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What differs between kernels for a disk that stands in front of a drive. */
+/* Hides the differences between kernels for a disk that is stacked on a drive. */
 #ifndef _NVWAN_COMPAT_BLOCK_H
 #define _NVWAN_COMPAT_BLOCK_H
 
@@ -7,7 +7,10 @@
 
 #include "nvwan_probes.h"
 
-/* False for any other claim, and for btrfs, which does not say. Sleeps. */
+/*
+ * Returns whether a read-only mount has claimed @bdev. The answer is false for any other claim, and
+ * for btrfs, whose claim does not lead to a superblock. Sleeps.
+ */
 static inline bool nvwan_compat_mounted_read_only(struct block_device *bdev)
 {
 	const struct super_block *sb;
@@ -28,7 +31,7 @@ static inline bool nvwan_compat_mounted_read_only(struct block_device *bdev)
 	return read_only;
 }
 
-/* For a disk that is not added yet: it zeroes, discards and aligns as @lower does. */
+/* Gives @disk, which is not added yet, the zeroing, discard and alignment limits of @lower. */
 static inline int nvwan_compat_inherit_limits(struct gendisk *disk, struct block_device *lower)
 {
 #ifdef NVWAN_HAVE_ALLOC_DISK_LIMITS

@@ -8,7 +8,10 @@
 
 #include "nvwan_probes.h"
 
-/* The dentry that an overlay's stands for, or else @dentry itself. It takes no reference. */
+/*
+ * Returns the underlying dentry if @dentry is on overlayfs, and otherwise @dentry itself. It takes
+ * no reference.
+ */
 static inline struct dentry *nvwan_compat_real_dentry(struct dentry *dentry)
 {
 #ifdef NVWAN_HAVE_REAL_METADATA

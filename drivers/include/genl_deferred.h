@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A generic netlink request that a worker answers.
+ * Lets a worker answer a generic netlink request after its handler has returned.
  *
- * A handler runs under a lock that every family shares. If it waited for a dead path or a
+ * A handler runs under a lock that every family shares. If the handler waited for a dead path or a
  * stalled file server, loading any family's module would then block all of generic netlink.
  */
 #ifndef _NVWAN_GENL_DEFERRED_H
@@ -12,7 +12,7 @@
 #include <net/genetlink.h>
 #include <net/sock.h>
 
-/* No more are admitted than can run at once, so one that is stuck holds up no other. */
+/* A queue admits no more requests than can run at once, so a stuck one holds up no other. */
 #define GENL_DEFERRED_MAX 512
 
 struct genl_deferred_queue {
@@ -24,7 +24,7 @@ struct genl_deferred {
 	struct work_struct work;
 	struct genl_deferred_queue *queue;
 	struct sk_buff *request;
-	struct nlmsghdr *header;	/* in the request, which may hold several */
+	struct nlmsghdr *header;	/* points into @request, which may hold several */
 };
 
 static inline int genl_deferred_queue_init(struct genl_deferred_queue *queue, const char *name)
@@ -39,8 +39,9 @@ static inline void genl_deferred_queue_exit(struct genl_deferred_queue *queue)
 }
 
 /*
- * Returns -EINTR once @run is queued, and the handler must return that: as after the start
- * of a dump, it keeps netlink from acknowledging the request. Its attributes stay valid.
+ * Returns -EINTR once @run is queued. The handler must return that value, because it keeps netlink
+ * from acknowledging the request, as it does after the start of a dump. The request's attributes
+ * stay valid for the worker.
  */
 static inline int genl_deferred_start(struct genl_deferred_queue *queue,
 				      struct genl_deferred *deferred, struct sk_buff *skb,
@@ -75,14 +76,14 @@ static inline int genl_deferred_reply(const struct genl_deferred *deferred, stru
 			       NETLINK_CB(deferred->request).portid);
 }
 
-/* Acknowledges the request with @err. The worker then frees what holds @deferred. */
+/* Acknowledges the request with @err. The worker then frees the structure that embeds @deferred. */
 static inline void genl_deferred_end(struct genl_deferred *deferred, int err)
 {
 	struct sock *sender = NETLINK_CB(deferred->request).sk;
 	struct net *net = sock_net(deferred->request->sk);
 
 	atomic_dec(&deferred->queue->waiting);
-	/* Unloading flushes this work, so the code outlives the reference. */
+	/* Unloading flushes this work, so the rest may safely run without the module reference. */
 	module_put(THIS_MODULE);
 	if (err || (deferred->header->nlmsg_flags & NLM_F_ACK))
 		netlink_ack(deferred->request, deferred->header, err, NULL);

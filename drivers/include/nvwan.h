@@ -34,9 +34,9 @@ struct nvwan_remote {
 bool nvwan_disk_remote(const struct gendisk *disk, struct nvwan_remote *remote);
 
 /*
- * ktime_get_ns() since when a lane has been connected without a break, or
- * U64_MAX if it is down or unknown. @lane is the whole disk to which a bio was
- * last remapped; it may be gone, and is only compared. Sleeps.
+ * Returns the ktime_get_ns() time since which a lane has been connected without a break, or U64_MAX
+ * if the lane is down or unknown. @lane is the whole disk to which a bio was last remapped. That
+ * disk may be gone, so the pointer is only compared. Sleeps.
  */
 u64 nvwan_lane_live_since(const struct block_device *lane);
 
@@ -47,7 +47,7 @@ u64 nvwan_lane_live_since(const struct block_device *lane);
 bool nvwan_budget_charge(size_t bytes);
 void nvwan_budget_uncharge(size_t bytes);
 
-/* The pools' share in bytes. It can fall below what is already charged. */
+/* Returns the pools' share of the budget in bytes. It can fall below what is already charged. */
 u64 nvwan_budget_pool_limit(void);
 
 #endif

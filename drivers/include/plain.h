@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* All that decision code may use, so that it builds in the kernel and in unit tests. */
+/*
+ * The only header that files marked "Plain C" may take from outside. Those files make no kernel
+ * calls, so they build both in the kernel and in the unit tests.
+ */
 #ifndef _NVWAN_PLAIN_H
 #define _NVWAN_PLAIN_H
 

@@ -25,7 +25,7 @@ static const struct kernel_param_ops limit_ops = {
 module_param_cb(max_accounts, &limit_ops, &limit, 0644);
 MODULE_PARM_DESC(max_accounts, "Entries in each table of counters, from 1 to 4096 (default: 1024)");
 
-/* Innermost. Guards additions. */
+/* Guards additions to the table. No other lock is taken under it. */
 static DEFINE_SPINLOCK(table_lock);
 static DEFINE_HASHTABLE(by_key, 10);
 /* The overflow accounts come first, in the order of their roles. */
@@ -40,7 +40,7 @@ unsigned int nvwan_accounts_limit(void)
 
 struct nvwan_account *nvwan_account_by_id(u32 id)
 {
-	/* Pairs with publish(). */
+	/* Pairs with the release in publish(). */
 	if (!id || id > smp_load_acquire(&nr_accounts))
 		return NULL;
 	return by_id[id - 1];
@@ -71,7 +71,7 @@ static void publish(struct nvwan_account *account)
 {
 	by_id[nr_accounts] = account;
 	account->id = nr_accounts + 1;
-	/* Whoever sees the ID sees the account. */
+	/* The release ensures that a reader who sees the new count also sees the account. */
 	smp_store_release(&nr_accounts, account->id);
 }
 
@@ -158,7 +158,7 @@ int __init nvwan_accounts_init(void)
 	return 0;
 }
 
-/* Nothing counts or reads any more. */
+/* The caller has stopped everything that counts into an account or reads one. */
 void nvwan_accounts_exit(void)
 {
 	while (nr_accounts)

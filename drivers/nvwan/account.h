@@ -8,15 +8,18 @@
 #include <linux/time64.h>
 #include <uapi/nvwan.h>
 
-/* Compared as bytes: what does not apply is zero, and so is all after a name's end. */
+/*
+ * Keys are compared as bytes, so a field that does not apply must be zero, and so must every byte
+ * after the end of a name.
+ */
 struct nvwan_account_key {
-	struct in6_addr peer;			/* on a host */
-	struct in6_addr local;			/* likewise */
+	struct in6_addr peer;			/* only on a host */
+	struct in6_addr local;			/* only on a host */
 	u16 role;
-	u16 transport;				/* likewise */
+	u16 transport;				/* only on a host */
 	u32 nsid;
 	char subsysnqn[NVMF_NQN_SIZE + 1];
-	char hostnqn[NVMF_NQN_SIZE + 1];	/* on a target */
+	char hostnqn[NVMF_NQN_SIZE + 1];	/* only on a target */
 };
 
 struct nvwan_counts {
@@ -27,26 +30,29 @@ struct nvwan_counts {
 	u64 latency[NVWAN_LATENCY_BUCKETS];
 };
 
-/* The commands of one namespace with one peer. It lasts until the module is unloaded. */
+/*
+ * An account counts the commands of one namespace with one peer. It lasts until the module is
+ * unloaded.
+ */
 struct nvwan_account {
 	struct hlist_node hashed;
-	struct nvwan_counts __percpu *counts;	/* by READ and WRITE */
+	struct nvwan_counts __percpu *counts;	/* two, indexed by READ and WRITE */
 	u32 id;
 	bool overflow;
 	struct nvwan_account_key key;
 
 	/* Guarded by the control lock. */
-	u64 in_flight[2];			/* bytes, at the last census */
-	u64 announced;				/* commands, at the last event */
+	u64 in_flight[2];			/* bytes, set by nvwan_in_flight_update() */
+	u64 announced;				/* the count of commands at the last event */
 };
 
-/* These are safe in any context. */
+/* The next four functions are safe in any context. */
 
-/* Gives the role's overflow account where there is no room or no memory. */
+/* Returns the role's overflow account if the table is full or memory is short. */
 struct nvwan_account *nvwan_account_get(const struct nvwan_account_key *key, gfp_t gfp);
-/* IDs run from 1 without a gap. NULL after the last. */
+/* IDs run from 1 without a gap. Returns NULL for an ID beyond the last. */
 struct nvwan_account *nvwan_account_by_id(u32 id);
-/* Adds to @sum. */
+/* Adds the account's counts for @direction, from all CPUs, to @sum. */
 void nvwan_account_read(const struct nvwan_account *account, int direction,
 			struct nvwan_counts *sum);
 
@@ -71,7 +77,10 @@ static __always_inline void nvwan_account_count(struct nvwan_account *account, i
 	this_cpu_add(counts->latency_us, latency_us);
 }
 
-/* The most accounts of each role, and the most totals of paths, besides the overflow. */
+/*
+ * The limit on the accounts of each role, and on the totals of paths. The overflow entries do not
+ * count towards it.
+ */
 unsigned int nvwan_accounts_limit(void);
 
 int nvwan_accounts_init(void);

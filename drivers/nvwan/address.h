@@ -7,7 +7,7 @@
 
 #define NVWAN_V4_MAPPED_BITS 96
 
-/* The address as users know it: returns its length, 4 or 16, and its bytes. */
+/* Points *@bytes at the address in its IPv4 or IPv6 form, and returns its length, 4 or 16. */
 static inline int nvwan_address_bytes(const struct in6_addr *address, const void **bytes)
 {
 	if (ipv6_addr_v4mapped(address)) {

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Walks TCP's hash tables at load and unload, for sockets that the hook cannot see. */
+/*
+ * Walks TCP's hash tables at load and at unload, to reach the sockets whose state is not changing
+ * and which the hook in handshake.c therefore does not see.
+ */
 #include <linux/rtnetlink.h>
 #include <net/inet_hashtables.h>
 #include <net/net_namespace.h>
@@ -74,7 +77,10 @@ static void adopt_listener(struct sock *sk)
 		nvwan_wscale_enlarge_rcvbuf(sk);
 }
 
-/* It keeps the scale that it has, which is large if an earlier load saw it open. */
+/*
+ * An established connection keeps its window scale. That scale is large if the module was loaded
+ * when the connection was opened.
+ */
 static void adopt_connection(struct sock *sk)
 {
 	enum nvwan_owner owner = nvwan_socket_owner(sk);
@@ -98,7 +104,10 @@ void __init nvwan_adopt_sockets(void)
 void nvwan_restore_sockets(void)
 {
 	visit_listeners(restore_socket);
-	/* Children of a wide listener may still be on their way into the table. */
+	/*
+	 * A new child of a listener inherits its enlarged buffer, and may not
+	 * be in the table yet.
+	 */
 	synchronize_net();
 	visit_connections(restore_socket);
 }

@@ -68,7 +68,7 @@ static const struct kernel_param_ops budget_ops = {
 module_param_cb(memory_budget, &budget_ops, &budget, 0644);
 MODULE_PARM_DESC(memory_budget, "Bytes for socket limits and buffer pools (default: 1/8 of RAM)");
 
-/* Past tcp_mem's pressure mark, the kernel squeezes everyone's sockets. */
+/* The limit stays within tcp_mem's pressure mark, above which TCP shrinks every socket. */
 u64 nvwan_budget_socket_limit(void)
 {
 	return min(READ_ONCE(budget) / 2, (u64)READ_ONCE(tcp_prot.sysctl_mem[1]) << PAGE_SHIFT);

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Congestion control for a socket that we do not own.
+ * Changes the congestion control of a socket that another driver owns.
  *
- * TCP_CONGESTION cannot be used on it: if the owner closes the socket first,
- * the option pins the algorithm's module for good. So an algorithm is looked up
- * through a socket of our own, and installed under the lock that close takes.
+ * TCP_CONGESTION cannot be used on such a socket: if the owner closes it first, the option pins the
+ * algorithm's module for good. So an algorithm is looked up through a socket of our own, and
+ * installed under the socket lock, which closing also takes.
  */
 #include <linux/module.h>
 #include <net/inet_ecn.h>
@@ -12,7 +12,7 @@
 #include "cc.h"
 #include "compat.h"
 
-/* False for an algorithm written in BPF, which a module has no way to pin. */
+/* Takes a reference. This fails for an algorithm written in BPF, which a module cannot pin. */
 bool nvwan_cc_hold(const struct tcp_congestion_ops *cc)
 {
 	return !nvwan_compat_owned_by_bpf(cc->owner) && try_module_get(cc->owner);
@@ -24,7 +24,10 @@ void nvwan_cc_put(const struct tcp_congestion_ops *cc)
 		module_put(cc->owner);
 }
 
-/* May load a module, so never call it under the control lock. */
+/*
+ * Returns the algorithm with a reference. It may load a module, so never call it under the control
+ * lock.
+ */
 const struct tcp_congestion_ops *nvwan_cc_get(const char *name)
 {
 	const struct tcp_congestion_ops *cc;
@@ -44,7 +47,7 @@ const struct tcp_congestion_ops *nvwan_cc_get(const char *name)
 	return err ? ERR_PTR(err) : cc;
 }
 
-/* @sk is locked and established. */
+/* The caller has locked @sk, which is established. */
 void nvwan_cc_switch(struct sock *sk, const struct tcp_congestion_ops *cc)
 {
 	struct inet_connection_sock *icsk = inet_csk(sk);

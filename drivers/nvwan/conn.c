@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Follows connections from the handshake to their close, and samples them. */
+/* Follows each connection from its handshake to its close, and puts it into its path. */
 #include <linux/slab.h>
 #include <net/ipv6.h>
 #include <net/tcp.h>
@@ -13,13 +13,19 @@
 #include "tcp_stats.h"
 #include "tuning.h"
 
-/* nvme-tcp connects all of a controller's queues before it claims the first. */
+/*
+ * How long to wait for a driver to claim a socket. It is long because nvme-tcp connects all of a
+ * controller's queues before it claims the first socket.
+ */
 #define CONFIRM_TIME	(120 * HZ)
 
 static LLIST_HEAD(offers);
 static LIST_HEAD(unconfirmed);
 
-/* Hands a socket to the controller. Any context. Without memory, it stays stock. */
+/*
+ * Hands a socket to the controller. Safe in any context. If memory is short, the socket keeps its
+ * stock settings.
+ */
 void nvwan_conn_offer(struct sock *sk)
 {
 	struct nvwan_conn *conn = kzalloc(sizeof(*conn), GFP_ATOMIC | __GFP_NOWARN);
@@ -77,7 +83,10 @@ static void key_of(const struct sock *sk, enum nvwan_owner owner, struct nvwan_p
 #endif
 }
 
-/* At load, the hook and the walk can both offer a socket. */
+/*
+ * While the module loads, the hook in handshake.c and the walk in adopt.c can both offer the same
+ * socket.
+ */
 static bool path_has_socket(const struct nvwan_path *path, const struct sock *sk)
 {
 	const struct nvwan_conn *conn;
@@ -112,21 +121,27 @@ static bool join_path(struct nvwan_conn *conn, const struct nvwan_path_key *key)
 	return true;
 }
 
-/* Returns false if the connection is of no further interest. */
+/*
+ * Adds the connection to its path if a driver has claimed it. Returns false if it should be
+ * dropped.
+ */
 static bool try_confirm(struct nvwan_conn *conn)
 {
 	struct sock *sk = conn->sk;
 	struct nvwan_path_key key;
 	enum nvwan_owner owner;
 
-	/* The drivers set their pointer and their callbacks together under this lock. */
+	/* The drivers set sk_user_data and their callbacks together, under this lock. */
 	read_lock_bh(&sk->sk_callback_lock);
 	owner = nvwan_socket_owner(sk);
 	conn->queue = sk->sk_user_data;
 	read_unlock_bh(&sk->sk_callback_lock);
 	key_of(sk, owner, &key);
 
-	/* The hook runs just before the state changes to established. */
+	/*
+	 * The hook runs just before the state changes, so the socket may still
+	 * be in its handshake.
+	 */
 	if (!((1 << READ_ONCE(sk->sk_state)) & (TCPF_ESTABLISHED | TCPF_SYN_SENT | TCPF_SYN_RECV)))
 		return false;
 	if (owner == NVWAN_OWNER_UNKNOWN || !is_open(conn))
@@ -142,7 +157,10 @@ static void take_offers(void)
 		list_add(&conn->link, &unconfirmed);
 }
 
-/* Drops closed connections and admits new ones. Returns whether any still wait. */
+/*
+ * Drops closed connections and adds new ones to their paths. Returns whether any still wait for a
+ * driver to claim them.
+ */
 bool nvwan_conns_refresh(void)
 {
 	struct nvwan_conn *conn, *next;
@@ -168,7 +186,7 @@ bool nvwan_conns_refresh(void)
 	return !list_empty(&unconfirmed);
 }
 
-/* Nothing offers sockets any more. Puts every live one back to stock. */
+/* Puts every live socket back to stock. The caller has stopped everything that offers sockets. */
 void nvwan_conns_exit(void)
 {
 	struct nvwan_conn *conn, *next;

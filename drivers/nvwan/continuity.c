@@ -2,16 +2,16 @@
 /*
  * Tells since when a namespace's target has provably not rebooted.
  *
- * A reboot loses writes that were acknowledged but not flushed, and the host
- * sees only a new connection. So each connect puts the past in doubt. A reboot
- * also breaks every older connection, so the doubt ends as soon as one of those
- * answers a command that was sent after the connect.
+ * A reboot loses writes that were acknowledged but not flushed, and the host sees only a new
+ * connection. So any connect may follow a reboot, and restarts the proven time. But a reboot also
+ * breaks every older connection. So as soon as an older one answers a command that was sent after
+ * the connect, the proven time goes back to when that older connection was made.
  */
 #include <linux/ktime.h>
 
 #include "continuity.h"
 
-/* A leg has connected, and no I/O has gone through the new connection yet. */
+/* Call this when a lane disk has connected, before any I/O goes through the new connection. */
 void nvwan_continuity_connected(struct nvwan_continuity *continuity, u64 *connected_ns)
 {
 	unsigned long flags;
@@ -36,7 +36,7 @@ void nvwan_continuity_extend(struct nvwan_continuity *continuity, const u64 *con
 	spin_unlock_irqrestore(&continuity->lock, flags);
 }
 
-/* 0 for a namespace that is not remote. */
+/* Returns 0 for a namespace that is not remote. */
 u64 nvwan_continuity_since(const struct nvwan_continuity *continuity)
 {
 	return READ_ONCE(continuity->since_ns);

@@ -4,17 +4,23 @@
 
 #include <linux/spinlock.h>
 
-/* Of one namespace. Times are from ktime_get_ns(). Every function is safe in any context. */
+/*
+ * Records since when the target of one namespace has provably not rebooted. Times are from
+ * ktime_get_ns(). Every function is safe in any context.
+ */
 struct nvwan_continuity {
-	spinlock_t lock;	/* innermost; also guards each leg's connected_ns */
-	u64 last_connect_ns;	/* of any leg */
-	u64 since_ns;		/* 0 if it has never had a leg */
+	spinlock_t lock;	/* innermost; also guards each lane disk's connected_ns */
+	u64 last_connect_ns;	/* the latest connect of any of its lane disks */
+	u64 since_ns;		/* 0 if the namespace has never had a lane disk */
 };
 
 void nvwan_continuity_connected(struct nvwan_continuity *continuity, u64 *connected_ns);
 u64 nvwan_continuity_since(const struct nvwan_continuity *continuity);
 
-/* A leg has completed a command that was sent no earlier than @sent_ns. Seldom true. */
+/*
+ * A lane disk has completed a command that was sent no earlier than @sent_ns. Returns whether that
+ * moves since_ns back, which it seldom does. This check takes no lock.
+ */
 static inline bool nvwan_continuity_can_extend(const struct nvwan_continuity *continuity,
 					       const u64 *connected_ns, u64 sent_ns)
 {
@@ -22,7 +28,7 @@ static inline bool nvwan_continuity_can_extend(const struct nvwan_continuity *co
 	       sent_ns > READ_ONCE(continuity->last_connect_ns);
 }
 
-/* Takes in such a proof. */
+/* Repeats that check under the lock, and moves since_ns back to the lane disk's connect. */
 void nvwan_continuity_extend(struct nvwan_continuity *continuity, const u64 *connected_ns,
 			     u64 sent_ns);
 

@@ -43,7 +43,10 @@ static void remove_unused_paths(void)
 	}
 }
 
-/* One pass, under the control lock. On return, the present settings are in force. */
+/*
+ * Runs one pass. The caller holds the control lock. On return, the present
+ * settings are in force.
+ */
 void nvwan_control_apply(void)
 {
 	bool unsettled = nvwan_conns_refresh();
@@ -81,7 +84,7 @@ int __init nvwan_control_init(void)
 	return nvwan_control_work_init(control_work_fn);
 }
 
-/* Only the work itself can still start a pass. */
+/* By now only the work item can still start a pass, because every other caller has stopped. */
 void nvwan_control_exit(void)
 {
 	nvwan_control_lock();

@@ -9,7 +9,7 @@ static struct workqueue_struct *control_wq;
 static struct delayed_work control_work;
 static atomic_t kicked;
 
-/* Asks for a pass soon. Any context. */
+/* Asks for a pass of the controller as soon as possible. Safe in any context. */
 void nvwan_control_kick(void)
 {
 	atomic_xchg(&kicked, 1);

@@ -4,7 +4,7 @@
 #include "defaults.h"
 
 struct nvwan_defaults nvwan_defaults = {
-	/* Low enough that a path 25 times slower drains the first window in seconds. */
+	/* This is low enough that a path 25 times slower drains the first window in seconds. */
 	.initial_rate = 1000000000,
 	.lan_rtt_us = 2000,
 };

@@ -6,7 +6,7 @@
 
 /* Guarded by the control lock. */
 struct nvwan_defaults {
-	const struct tcp_congestion_ops *cc;	/* NULL: keep each socket's own */
+	const struct tcp_congestion_ops *cc;	/* NULL keeps each socket's own */
 	u64 initial_rate;			/* bits a second */
 	u64 lan_rtt_us;
 };

@@ -2,11 +2,11 @@
 /*
  * Counts the PDUs that arrive with a wrong digest.
  *
- * nvme-tcp and nvmet-tcp keep no such count, and tell only the kernel's log. They
- * write that line from the work that serves the connection, which identifies it.
+ * nvme-tcp and nvmet-tcp keep no such count, and only write a line to the kernel's log. They write
+ * it from the work item that serves the connection, so the current work identifies the connection.
  *
- * The log's own tracepoint will not do: on Linux 6.1, any probe on it makes the
- * kernel warn when a line is written from an NMI.
+ * This uses kprobes and not the log's own tracepoint, because on Linux 6.1 any probe on that
+ * tracepoint makes the kernel warn when a line is written from an NMI.
  */
 #include <linux/kprobes.h>
 #include <linux/string.h>
@@ -42,7 +42,10 @@ static struct kprobe host_probe = { .symbol_name = "_dev_err", .pre_handler = on
 static struct kprobe *probes[] = { &target_probe, &host_probe };
 static bool attached;
 
-/* The drivers repair damage whether or not it is counted. */
+/*
+ * A failure here is not fatal: the drivers recover from digest errors whether or not they are
+ * counted.
+ */
 int __init nvwan_digest_errors_init(void)
 {
 	int err = register_kprobes(probes, ARRAY_SIZE(probes));

@@ -2,9 +2,9 @@
 /*
  * Finds the block devices of NVMe-oF namespaces, and the paths behind them.
  *
- * The block class tells of each disk before it can be opened and before it is
- * freed, so no disk here needs a reference. Local drives get no leg, and a
- * namespace without legs is never touched.
+ * The block class reports each disk before it can be opened and before it is freed, so no disk here
+ * needs a reference. A local drive gets no lane disk, and a namespace without lane disks is never
+ * touched.
  */
 #include <linux/blkdev.h>
 #include <linux/device.h>
@@ -49,7 +49,7 @@ static void add_if_fabrics(struct nvwan_namespace *namespace, struct gendisk *di
 	nvwan_lane_disk_add(namespace, disk, &fabrics, path);
 }
 
-/* Writes the name by which users open @dev's namespace, if it is an NVMe disk. */
+/* If @dev is a whole NVMe disk, writes the name by which users open its namespace. */
 static bool namespace_name(struct device *dev, char name[DISK_NAME_LEN])
 {
 	unsigned int subsystem, controller, instance;
@@ -64,8 +64,8 @@ static bool namespace_name(struct device *dev, char name[DISK_NAME_LEN])
 }
 
 /*
- * A dataset has no partitions, and the search for them would keep it closed for three
- * round trips. A disk that was there before the module is left as it is.
+ * A dataset has no partitions, and the scan for them would delay its first open by three round
+ * trips. A disk that was added before the module was loaded is left as it is.
  */
 static void skip_partition_scan(const struct nvwan_namespace *namespace, struct gendisk *disk)
 {
@@ -125,7 +125,7 @@ static struct class_interface disk_interface = {
 
 int __init nvwan_disks_init(void)
 {
-	/* Modules are not given the block class by name, but every disk points to it. */
+	/* The block class is not exported to modules, but every disk points to it. */
 	struct gendisk *disk = nvwan_compat_alloc_disk();
 
 	if (IS_ERR(disk))
@@ -135,7 +135,7 @@ int __init nvwan_disks_init(void)
 	return class_interface_register(&disk_interface);
 }
 
-/* Every disk is reported as removed, which puts its readahead back. */
+/* Unregistering reports every disk as removed, which puts its readahead and timeout back. */
 void nvwan_disks_exit(void)
 {
 	class_interface_unregister(&disk_interface);

@@ -12,11 +12,11 @@
 static void tick(struct work_struct *work);
 
 static DECLARE_DELAYED_WORK(ticker, tick);
-/* Under the control lock. */
+/* Both are guarded by the control lock. */
 static bool enabled;
 static struct nvwan_target_status announced_target;
 
-/* The kernel's answer is for all network namespaces together. */
+/* Although it is given init_net, genl_has_listeners() answers for all network namespaces. */
 static bool has_listeners(enum nvwan_group group)
 {
 	return enabled && genl_has_listeners(&nvwan_family, &init_net, group) > 0;
@@ -34,8 +34,9 @@ static struct sk_buff *begin(u8 cmd)
 }
 
 /*
- * Consumes @skb. Paths go to every network namespace. Counters go only to the first,
- * because users can make any number of namespaces.
+ * Consumes @skb, and drops it if the attributes did not fit (@full). Path events go to every
+ * network namespace. Counters go only to the initial one, because users can make any number of
+ * namespaces.
  */
 static void send(struct sk_buff *skb, enum nvwan_group group, bool full)
 {
@@ -72,7 +73,7 @@ static void send_path(const struct nvwan_path *path, u8 cmd)
 		send(skb, NVWAN_GROUP_PATHS, nvwan_put_path(skb, path));
 }
 
-/* A window is decided anew every round trip, so only a change by a quarter is news. */
+/* A window is decided anew every round trip, so only a change by over a quarter is announced. */
 static bool is_worth_announcing(const struct nvwan_path_status *old,
 				const struct nvwan_path_status *now)
 {

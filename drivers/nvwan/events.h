@@ -4,7 +4,7 @@
 
 struct nvwan_path;
 
-/* These two need the control lock. */
+/* These two functions need the control lock. */
 void nvwan_events_path(struct nvwan_path *path);
 void nvwan_events_path_gone(const struct nvwan_path *path);
 

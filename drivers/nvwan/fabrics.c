@@ -20,7 +20,10 @@ static const char *uevent_value(const struct kobj_uevent_env *env, const char *p
 	return "";
 }
 
-/* A queue keeps every hardware context that it ever had until it is released. */
+/*
+ * A request queue keeps every hardware context that it ever had until it is released, so this needs
+ * no lock.
+ */
 static const void *first_queue(struct request_queue *q)
 {
 	struct blk_mq_hw_ctx *hctx;
@@ -31,7 +34,7 @@ static const void *first_queue(struct request_queue *q)
 	return NULL;
 }
 
-/* Leaves @address alone if @text is none. An IPv6 scope is dropped. */
+/* Leaves @address alone if @text is not an address. An IPv6 scope is dropped. */
 static bool parse_address(const char *text, struct in6_addr *address)
 {
 	struct in6_addr v6;
@@ -60,7 +63,10 @@ static bool parse_key(const struct kobj_uevent_env *env, struct nvwan_path_key *
 	return parse_address(uevent_value(env, "NVME_TRADDR="), &key->peer);
 }
 
-/* @disk is registered and has a request queue. False unless nvwan serves its transport. */
+/*
+ * @disk must be registered and have a request queue. Returns false unless its controller uses a
+ * transport that nvwan supports.
+ */
 bool nvwan_fabrics_identify(struct gendisk *disk, struct nvwan_fabrics *fabrics)
 {
 	struct device *controller = disk_to_dev(disk)->parent;
@@ -93,7 +99,7 @@ static struct device_attribute *find_attribute(const struct device *dev, const c
 	return NULL;
 }
 
-/* The attribute's text without its newline, or "". Free it with free_page(). */
+/* Returns the text of a sysfs attribute without its newline, or "". Free it with free_page(). */
 static char *read_attribute(struct device *dev, const char *name)
 {
 	struct device_attribute *attribute = find_attribute(dev, name);
@@ -104,7 +110,7 @@ static char *read_attribute(struct device *dev, const char *name)
 	return text;
 }
 
-/* @disk is registered, and was identified. Fills in its subsystem and NSID. */
+/* Fills in the subsystem and the NSID of @disk, which must be registered and identified. */
 void nvwan_fabrics_fill_key(struct gendisk *disk, struct nvwan_account_key *key)
 {
 	char *nqn = read_attribute(disk_to_dev(disk)->parent, "subsysnqn");
@@ -112,13 +118,16 @@ void nvwan_fabrics_fill_key(struct gendisk *disk, struct nvwan_account_key *key)
 	s64 number;
 
 	strscpy_pad(key->subsysnqn, nqn, sizeof(key->subsysnqn));
-	/* Some kernels print it as a signed number. */
+	/* Some kernels print the NSID as a signed number. */
 	key->nsid = kstrtos64(nsid, 10, &number) ? 0 : number;
 	free_page((unsigned long)nsid);
 	free_page((unsigned long)nqn);
 }
 
-/* Likewise. False while its controller resets or goes away. */
+/*
+ * Returns false while the controller of @disk resets or goes away. The disk must be registered and
+ * identified.
+ */
 bool nvwan_fabrics_is_live(struct gendisk *disk)
 {
 	char *state = read_attribute(disk_to_dev(disk)->parent, "state");
@@ -128,7 +137,10 @@ bool nvwan_fabrics_is_live(struct gendisk *disk)
 	return live;
 }
 
-/* @disk is a registered namespace, or its multipath head. The target's word is taken. */
+/*
+ * @disk is a registered namespace, or its multipath head. The NGUID comes from the target, and is
+ * trusted.
+ */
 bool nvwan_fabrics_is_dataset(struct gendisk *disk)
 {
 	char *nguid = read_attribute(disk_to_dev(disk), "nguid");

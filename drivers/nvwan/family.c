@@ -10,7 +10,7 @@ static const struct genl_multicast_group groups[] = {
 	[NVWAN_GROUP_STATS] = { .name = NVWAN_MCGRP_STATS },
 };
 
-/* NVMe has no namespaces of its own, so every network namespace sees the same state. */
+/* NVMe's devices are global, so every network namespace sees the same state. */
 struct genl_family nvwan_family __ro_after_init = {
 	.name = NVWAN_FAMILY_NAME,
 	.version = NVWAN_FAMILY_VERSION,

@@ -60,7 +60,7 @@ int __init nvwan_handshake_init(void)
 	return err;
 }
 
-/* The hook outlives the widening, to narrow the handshakes that are under way. */
+/* The hook stays until last, to restore the buffers of the handshakes that are under way. */
 void nvwan_handshake_exit(void)
 {
 	WRITE_ONCE(enlarging, false);

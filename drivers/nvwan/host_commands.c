@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Watches the completed commands of each leg: to count them, for proof that its
- * target is still the same, and to measure it where there is no socket to ask.
+ * Watches the commands that complete on each lane disk of a host. They are counted, they prove that
+ * the target has not rebooted, and on RDMA, which has no socket to ask, they give the path's rate
+ * and round trip.
  */
 #include <linux/blk-mq.h>
 #include <linux/hashtable.h>
@@ -14,8 +15,8 @@
 #include "tracepoint.h"
 
 struct counters {
-	u64 bytes[2];		/* by READ and WRITE */
-	u32 fastest_us;		/* since the last sample; 0 if there was none */
+	u64 bytes[2];		/* indexed by READ and WRITE */
+	u32 fastest_us;		/* lowest latency since the last sample; 0 if none */
 };
 
 struct nvwan_host_commands {
@@ -24,17 +25,17 @@ struct nvwan_host_commands {
 	struct request_queue *q;
 	struct nvwan_account *account;
 	atomic_t reconnects;
-	const struct blk_mq_tag_set *tags;	/* compared, never followed */
-	struct nvwan_continuity *continuity;	/* freed by RCU, and after this */
-	u64 connected_ns;			/* guarded by its lock */
-	struct counters __percpu *counters;	/* NULL unless measured */
+	const struct blk_mq_tag_set *tags;	/* only compared, never dereferenced */
+	struct nvwan_continuity *continuity;	/* freed by RCU, later than this structure */
+	u64 connected_ns;			/* guarded by the continuity's lock */
+	struct counters __percpu *counters;	/* NULL unless the queue is measured */
 	u64 sampled[2];
 	bool answered;
 };
 
 static DEFINE_HASHTABLE(watched, 8);
 
-/* Never fails, though without memory the queue goes unmeasured. */
+/* Never fails, but if the per-CPU counters cannot be allocated the queue is not measured. */
 struct nvwan_host_commands *nvwan_host_commands_watch(struct request_queue *q,
 						      struct nvwan_continuity *continuity,
 						      struct nvwan_account *account, bool measure)
@@ -75,7 +76,7 @@ u64 nvwan_host_commands_connected_ns(const struct nvwan_host_commands *commands)
 void nvwan_host_commands_set_account(struct nvwan_host_commands *commands,
 				     struct nvwan_account *account)
 {
-	/* Pairs with note_io(): the account may be new. */
+	/* The account may be new, so this release pairs with the acquire in note_io(). */
 	smp_store_release(&commands->account, account);
 }
 
@@ -84,7 +85,7 @@ u32 nvwan_host_commands_take_reconnects(struct nvwan_host_commands *commands)
 	return atomic_xchg(&commands->reconnects, 0);
 }
 
-/* Reads, writes, and passthrough commands that have data. */
+/* Whether the request is of a kind that can carry data: a read, a write or a passthrough. */
 static bool moves_data(struct request *rq)
 {
 	return req_op(rq) == REQ_OP_READ || req_op(rq) == REQ_OP_WRITE || blk_rq_is_passthrough(rq);
@@ -99,14 +100,17 @@ static bool add_in_flight(struct request *rq, void *data)
 	return true;
 }
 
-/* Adds to the accounts' bytes in flight. A frozen queue has none. */
+/* Adds each queue's running requests to its account's bytes in flight. A frozen queue has none. */
 void nvwan_host_commands_count_in_flight(void)
 {
 	struct nvwan_host_commands *commands;
 	unsigned int bucket;
 
 	hash_for_each(watched, bucket, commands, hashed) {
-		/* The tags are resized only while every queue of theirs is frozen. */
+		/*
+		 * The reference keeps the tag set stable: it is resized only while all of its
+		 * queues are frozen.
+		 */
 		if (!percpu_ref_tryget_live(&commands->q->q_usage_counter))
 			continue;
 		blk_mq_tagset_busy_iter(commands->q->tag_set, add_in_flight, commands);
@@ -115,7 +119,10 @@ void nvwan_host_commands_count_in_flight(void)
 	}
 }
 
-/* Adds the queue's news to @sample. A latency that races with this may be lost. */
+/*
+ * Adds what the queue did since the last call to @sample. A latency that is recorded at the same
+ * moment may be lost.
+ */
 void nvwan_host_commands_sample(struct nvwan_host_commands *commands, struct nvwan_sample *sample)
 {
 	u64 bytes[2] = {};
@@ -150,17 +157,26 @@ static void measure(struct nvwan_host_commands *commands, struct request *rq, un
 		return;
 
 	this_cpu_write(commands->counters->fastest_us, latency_us);
-	/* The first answer is the partition scan's, just before the first reader comes. */
+	/*
+	 * The first latency is usually the partition scan's, which comes just before the first
+	 * reader. So the controller should use it at once.
+	 */
 	if (!READ_ONCE(commands->answered)) {
 		WRITE_ONCE(commands->answered, true);
 		nvwan_control_kick();
 	}
 }
 
-/* Only the commands that connect a controller's I/O queues use its tags without a disk. */
+/*
+ * Notes a request that has no disk. Among the users of a controller's I/O tags, only the commands
+ * that connect its I/O queues have none.
+ */
 static void note_connect(const struct request *rq, unsigned int bytes)
 {
-	/* A controller that already has a disk connects its first queue once for each reconnect. */
+	/*
+	 * A controller that already has a disk connects its first queue once for each reconnect, so
+	 * that command is the one to count.
+	 */
 	bool reconnect = rq->mq_hctx && !rq->mq_hctx->queue_num &&
 			 bytes == sizeof(struct nvmf_connect_data);
 	struct nvwan_host_commands *commands;
@@ -200,7 +216,10 @@ static void note_io(struct request *rq, blk_status_t error, unsigned int bytes)
 	}
 }
 
-/* Runs for every request of every drive, before its submitter hears, often in an interrupt. */
+/*
+ * Runs for every request of every drive, before the submitter is told, and
+ * often in an interrupt.
+ */
 static void on_complete(void *data, struct request *rq, blk_status_t error, unsigned int bytes)
 {
 	rcu_read_lock();
@@ -219,7 +238,7 @@ int __init nvwan_host_commands_init(void)
 	return nvwan_hook_attach(&hook);
 }
 
-/* No queue is watched any more. */
+/* The caller has stopped watching every queue. */
 void nvwan_host_commands_exit(void)
 {
 	nvwan_hook_detach(&hook);

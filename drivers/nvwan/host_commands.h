@@ -10,7 +10,7 @@
 
 struct nvwan_host_commands;
 
-/* These need the control lock. */
+/* These functions need the control lock. */
 struct nvwan_host_commands *nvwan_host_commands_watch(struct request_queue *q,
 						      struct nvwan_continuity *continuity,
 						      struct nvwan_account *account, bool measure);

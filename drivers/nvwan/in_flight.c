@@ -14,7 +14,7 @@ void nvwan_in_flight_update(void)
 	static u64 due_us;
 	u32 id;
 
-	/* Anybody may ask, and the controller must not wait for them. */
+	/* Any user may ask for the counts, so limit how often that holds up the controller. */
 	if (nvwan_now_us() < due_us)
 		return;
 	for (id = 1; (account = nvwan_account_by_id(id)); id++)

@@ -18,7 +18,7 @@ u64 nvwan_lane_live_since(const struct block_device *lane)
 	list_for_each_entry(lane_disk, &lane_disks, link) {
 		if (lane_disk->disk->part0 != lane || !nvwan_fabrics_is_live(lane_disk->disk))
 			continue;
-		/* A controller turns live after its connect, so look in the opposite order. */
+		/* A controller turns live after it connects, so read the state before the time. */
 		smp_rmb();
 		since_ns = nvwan_host_commands_connected_ns(lane_disk->commands);
 	}
@@ -27,7 +27,7 @@ u64 nvwan_lane_live_since(const struct block_device *lane)
 }
 EXPORT_SYMBOL_GPL(nvwan_lane_live_since);
 
-/* The legs of one controller share its queues, and differ in their namespace. */
+/* The disks of one controller share its queues, so the first queue identifies a lane. */
 static bool has_lane(const struct nvwan_path *path, const void *queue)
 {
 	const struct nvwan_lane_disk *lane_disk;
@@ -71,7 +71,7 @@ static void lane_disk_bind(struct nvwan_lane_disk *lane_disk, struct nvwan_path 
 	list_add_tail(&lane_disk->in_path, &path->lane_disks);
 }
 
-/* A host connection has come up: it leads the legs that use its queue to @path. */
+/* A host connection has come up on @path. Binds the disks that use its @queue to that path. */
 void nvwan_lane_disks_bind(const void *queue, struct nvwan_path *path)
 {
 	struct nvwan_lane_disk *lane_disk;
@@ -93,7 +93,10 @@ void nvwan_lane_disk_add(struct nvwan_namespace *namespace, struct gendisk *disk
 	bool measure = fabrics->key.transport != NVWAN_TRANSPORT_TCP;
 	struct nvwan_lane_disk *lane_disk;
 
-	/* A leg that went unwatched could hide a target's reboot from the copy engine. */
+	/*
+	 * This must not fail: an unwatched disk could hide a target's reboot
+	 * from the copy engine.
+	 */
 	lane_disk = kzalloc(sizeof(*lane_disk), GFP_KERNEL | __GFP_NOFAIL);
 	lane_disk->commands = nvwan_host_commands_watch(disk->queue, &namespace->continuity,
 							account, measure);
@@ -127,7 +130,10 @@ void nvwan_lane_disk_remove(const struct gendisk *disk)
 	}
 }
 
-/* True for just one of a namespace's legs on each path. */
+/*
+ * Of a namespace's lane disks on one path, only the first gives true. Callers use that to count
+ * each namespace once for each path.
+ */
 bool nvwan_lane_disk_is_first(const struct nvwan_lane_disk *lane_disk)
 {
 	const struct nvwan_lane_disk *other;

@@ -7,7 +7,10 @@
 #include "namespace.h"
 #include "path.h"
 
-/* One namespace through one fabrics controller. Guarded by the control lock. */
+/*
+ * The disk of one namespace on one lane, that is, on one fabrics controller. With native multipath
+ * it is the hidden nvmeXcYnZ. Guarded by the control lock.
+ */
 struct nvwan_lane_disk {
 	struct list_head link;
 	struct list_head in_namespace;
@@ -15,9 +18,9 @@ struct nvwan_lane_disk {
 	struct nvwan_namespace *namespace;
 	struct nvwan_path *path;	/* NULL until its connection is known */
 	struct gendisk *disk;
-	const void *queue;		/* the driver's first I/O queue: compared only */
+	const void *queue;		/* the driver's first I/O queue; only compared */
 	struct nvwan_host_commands *commands;
-	unsigned int timeout;		/* jiffies, as set by nvwan; 0 while it is not */
+	unsigned int timeout;		/* jiffies, as set by nvwan; 0 if nvwan has not set it */
 	unsigned int stock_timeout;
 };
 

@@ -3,11 +3,12 @@
  * Keeps nvmet-tcp from hanging when a connection ends just before a data digest.
  *
  * As it releases a queue, nvmet-tcp drops the commands that still lack data, and waits for all
- * others. It never runs one that has its data but not its digest. So it waits for ever, and
- * every later Connect, from any host, waits behind it.
+ * others. But it never runs a command that has its data and lacks its digest. So it waits for ever,
+ * and every later Connect, from any host, waits behind it.
  *
- * A guarded socket's read of a digest therefore returns only with all four bytes. If the
- * connection ends first, they are zeroes, and nvmet-tcp drops the command as it does a damaged one.
+ * On a guarded socket, the read of a digest therefore returns only with all four bytes. If the
+ * connection ends first, the missing bytes are zeroes, and nvmet-tcp drops the command as it does
+ * any with a wrong digest.
  */
 #include <linux/delay.h>
 #include <linux/hashtable.h>
@@ -19,7 +20,10 @@
 #include "late_digest.h"
 #include "socket_owner.h"
 
-/* The wait ties up one of nvmet's workers, and a host need not have asked for keep-alives. */
+/*
+ * The wait for a digest needs its own limit, because it ties up one of nvmet's workers and the host
+ * may not have asked for keep-alives.
+ */
 #define DIGEST_TIMEOUT	(30 * HZ)
 #define PAUSE_MIN_US	50
 #define PAUSE_MAX_US	4000
@@ -30,13 +34,13 @@
 struct guard {
 	struct hlist_node hashed;
 	struct rcu_head rcu;
-	struct sock *sk;	/* held, and so is its network namespace */
+	struct sock *sk;	/* holds the socket and its network namespace */
 	bool installed;
-	bool after_data;	/* the last read was of data; the reader's alone */
-	bool unneeded;		/* it has no digests, or has TLS */
+	bool after_data;	/* the last read was of data; only the reader uses this */
+	bool unneeded;		/* the connection has no digests, or has TLS */
 };
 
-/* A socket's operations, with this file's recvmsg(). One for IPv4 and one for IPv6. */
+/* A copy of a socket's operations with this file's recvmsg(). IPv4 and IPv6 each have one. */
 struct guarded_ops {
 	struct proto_ops ops;
 	const struct proto_ops *stock;
@@ -69,7 +73,7 @@ static struct guard *guard_find(const struct sock *sk)
 	return NULL;
 }
 
-/* It polls, because nvmet-tcp's callbacks wake nobody who sleeps on the socket. */
+/* This polls, because nvmet-tcp's callbacks do not wake a task that sleeps on the socket. */
 static int read_digest(struct socket *sock, struct msghdr *msg, int flags)
 {
 	unsigned long deadline = jiffies + DIGEST_TIMEOUT;
@@ -116,8 +120,9 @@ static int guarded_recvmsg(struct socket *sock, struct msghdr *msg, size_t size,
 }
 
 /*
- * Only once nvmet-tcp serves the socket itself, since TLS would copy these operations into
- * tables that outlive this module. The callback lock keeps the socket from being released.
+ * The operations are replaced only once nvmet-tcp reads the socket itself. Before that, TLS could
+ * copy them into tables that outlive this module. The callback lock keeps the socket from being
+ * released meanwhile.
  */
 static void guard_install(struct guard *guard)
 {
@@ -135,7 +140,7 @@ static void guard_install(struct guard *guard)
 		}
 		guard->installed = sock->ops == guarded->stock;
 		if (guard->installed)
-			/* A reader that finds the operations finds them whole. */
+			/* The release publishes the operations only after they are filled in. */
 			smp_store_release(&sock->ops, &guarded->ops);
 		else
 			WRITE_ONCE(guard->unneeded, true);
@@ -165,7 +170,10 @@ static void guard_remove(struct guard *guard)
 	call_srcu(&guards_srcu, &guard->rcu, guard_free);
 }
 
-/* nvmet-tcp reads on after the connection has closed, until it releases the socket. */
+/*
+ * An installed guard stays after the connection has closed, because nvmet-tcp goes on reading until
+ * it releases the socket.
+ */
 static bool guard_is_finished(const struct guard *guard)
 {
 	if (READ_ONCE(guard->unneeded))
@@ -198,7 +206,7 @@ static void guards_poll(struct work_struct *work)
 		queue_delayed_work(system_unbound_wq, &poll_work, delay);
 }
 
-/* Without memory, the socket stays stock. */
+/* If memory is short, the socket is left unguarded. */
 void nvwan_late_digest_guard(struct sock *sk)
 {
 	struct guard *guard = kzalloc(sizeof(*guard), GFP_KERNEL);
@@ -228,7 +236,10 @@ void nvwan_late_digest_exit(void)
 	srcu_barrier(&guards_srcu);
 	if (!by_family[0].stock && !by_family[1].stock)
 		return;
-	/* For a task that is about to enter guarded_recvmsg(), is in it, or is leaving it. */
+	/*
+	 * These wait for tasks that are about to enter guarded_recvmsg(), are in it, and are
+	 * leaving it, in that order.
+	 */
 	synchronize_rcu_tasks();
 	synchronize_srcu(&guards_srcu);
 	synchronize_rcu_tasks();

@@ -4,7 +4,10 @@
 
 #include <net/sock.h>
 
-/* Guards a connection of nvmet-tcp until it ends. The caller holds @sk and its namespace. */
+/*
+ * Guards a connection of nvmet-tcp until it ends. The caller holds references to @sk and to its
+ * network namespace.
+ */
 void nvwan_late_digest_guard(struct sock *sk);
 
 void nvwan_late_digest_exit(void);

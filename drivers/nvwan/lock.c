@@ -6,13 +6,16 @@
 #include "lock.h"
 
 /*
- * Guards paths, connections, disks, profiles and defaults. It nests inside the
- * block class's mutex, and socket locks nest inside it. No I/O path takes it.
+ * Guards paths, connections, disks, profiles and defaults. It nests inside the block class's mutex,
+ * and socket locks nest inside it. No I/O path takes it.
  */
 static DEFINE_MUTEX(control_lock);
 static unsigned int saved_alloc_flags;
 
-/* Removing a dead namespace needs the lock, so its holder must not wait for I/O. */
+/*
+ * Removing a dead namespace needs the lock, so its holder must never wait for I/O. Its allocations
+ * therefore start none.
+ */
 void nvwan_control_lock(void)
 {
 	mutex_lock(&control_lock);

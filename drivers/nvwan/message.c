@@ -8,7 +8,7 @@
 #include "message.h"
 #include "tcp_stats.h"
 
-/* Keeps a path's message inside the smallest buffer that a dump may get. */
+/* This limit keeps a path's message inside the smallest buffer that a dump may get. */
 #define LISTED_DEVICES_MAX 128
 
 static int put_address(struct sk_buff *skb, int type, const struct in6_addr *address)

@@ -9,7 +9,10 @@
 #include "profile.h"
 #include "target.h"
 
-/* Each returns true if the buffer is full. All but the last need the control lock. */
+/*
+ * Each function returns true if the attributes did not fit. All but nvwan_put_target() need the
+ * control lock.
+ */
 bool nvwan_put_path(struct sk_buff *skb, const struct nvwan_path *path);
 bool nvwan_put_profile(struct sk_buff *skb, const struct nvwan_profile *profile);
 bool nvwan_put_account(struct sk_buff *skb, const struct nvwan_account *account);

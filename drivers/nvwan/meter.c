@@ -2,24 +2,29 @@
 /*
  * Estimates a path's rate and round trip from samples. Plain C.
  *
- * The rate is the best of the last rounds that carried load, so a stall or an
- * idle hour does not shrink it. The round trip falls at once but rises only on
- * lasting evidence: a window sized from its own queueing delay never stops
- * growing.
+ * The rate is the best of the last rounds that carried load, so a stall or an idle hour does not
+ * shrink it. The round trip falls at once but rises only on lasting evidence, because a window that
+ * was sized from its own queueing delay would never stop growing.
  */
 #include "meter.h"
 
 #define SECOND_US	1000000ULL
 /* A round spans two round trips, since a window arrives as one burst in each. */
 #define ROUND_MIN_US	20000ULL
-/* Keep-alives and stray reads say nothing about what the path can carry. */
+/*
+ * A round with less than this is ignored: keep-alives and stray reads say nothing about what the
+ * path can carry.
+ */
 #define ROUND_MIN_BYTES	(64ULL << 10)
-/* BBR empties the bottleneck's queue every 10 s; a rise that outlasts that is real. */
+/*
+ * BBR empties the bottleneck's queue every 10 s, so a rise in the round trip that lasts longer than
+ * that is real.
+ */
 #define RISE_US		(12 * SECOND_US)
-/* BBR's queue does not triple the round trip, so such a rise needs less proof. */
+/* BBR's queue does not triple the round trip, so a threefold rise is accepted sooner. */
 #define STEEP_RISE_US	(3 * SECOND_US)
 #define RISE_SAMPLES	8
-/* Anything longer is a queue, not distance. */
+/* A longer round trip than this must come from queueing, and not from distance. */
 #define RISE_MAX_US	1000000U
 
 void nvwan_meter_start(struct nvwan_meter *meter, u64 now_us, u64 guess)
@@ -66,7 +71,10 @@ static void update_delay(struct nvwan_delay *delay, u64 now_us, const struct nvw
 		follow_rise(delay, now_us, rtt_us);
 }
 
-/* Adds the sample. Once the span is long enough, moves it to @done and starts anew. */
+/*
+ * Adds the sample to @span. Once the span is @length_us long, moves it to @done, starts a new one
+ * and returns the old one's duration. Until then it returns 0.
+ */
 static u64 span_add(struct nvwan_span *span, u64 now_us, const struct nvwan_sample *sample,
 		    u64 length_us, struct nvwan_span *done)
 {
@@ -108,9 +116,9 @@ void nvwan_meter_update(struct nvwan_meter *meter, u64 now_us, const struct nvwa
 
 	update_delay(&meter->rtt, now_us, sample, !sample->rtt_queued);
 	/*
-	 * Under load, a longer path looks just like a queue, and the window and
-	 * the rate pull each other down. Once the window is small, it is safe to
-	 * believe the longer figure: a wrong guess only triples a small window.
+	 * Under load, a path that has become longer looks just like a queue. If the rise were
+	 * ignored, the window and the rate would pull each other down. Once the window is small, it
+	 * is safe to accept the longer delay, because a wrong guess only triples a small window.
 	 */
 	update_delay(&meter->latency, now_us, sample, !sample->rtt_queued || sample->window_small);
 	if (sample->loss)

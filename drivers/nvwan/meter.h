@@ -6,15 +6,16 @@
 
 #define NVWAN_METER_ROUNDS 10
 
-/* What a path did since it was last looked at. */
+/* What a path did since its last sample. */
 struct nvwan_sample {
 	u64 sent;		/* bytes */
 	u64 received;
-	u64 outside;		/* of the window, what TCP neither holds nor has on the wire */
+	/* Bytes of the window that are neither queued in TCP nor on the wire. */
+	u64 outside;
 	u32 rtt_us;		/* the lowest fresh round trip; 0 if none */
-	u32 rtt_floor_us;	/* the round trip is known to be no less */
-	bool rtt_queued;	/* rtt_us may count time in our own queue */
-	bool window_small;	/* so small that it can hardly have built that queue */
+	u32 rtt_floor_us;	/* a known lower bound on the round trip */
+	bool rtt_queued;	/* @rtt_us may include time spent in our own queue */
+	bool window_small;	/* the window is too small to have built that queue */
 	bool loss;
 };
 
@@ -23,14 +24,14 @@ struct nvwan_span {
 	u64 since_us;
 	u64 sent;
 	u64 received;
-	u64 outside;		/* the sum of the samples' */
+	u64 outside;		/* the sum of the samples' @outside */
 	u32 samples;
 };
 
 /* A delay that falls at once, and rises only on lasting evidence. */
 struct nvwan_delay {
 	u32 us;			/* 0 until known */
-	u32 rise_us;		/* the least of the samples above it; 0 if none */
+	u32 rise_us;		/* the least of the samples above @us; 0 if none */
 	u32 rise_samples;
 	u64 rise_since_us;
 };
@@ -38,13 +39,13 @@ struct nvwan_delay {
 /* Rates are in bytes a second. Zero the meter, then call nvwan_meter_start(). */
 struct nvwan_meter {
 	struct nvwan_delay rtt;		/* without queueing */
-	struct nvwan_delay latency;	/* what the window must cover; at least rtt */
+	struct nvwan_delay latency;	/* the delay that the window must cover; at least @rtt */
 	u64 rate;		/* over the last second, both directions */
 	u64 peak;		/* the best recent round, in its busier direction */
-	bool settled;		/* the first guess no longer counts in peak */
-	bool growing;		/* the last round was well above those before it */
-	bool sending;		/* the last round mostly sent */
-	u64 outside;		/* the mean of that round's samples */
+	bool settled;		/* the initial guess no longer counts in @peak */
+	bool growing;		/* the last round was much faster than those before it */
+	bool sending;		/* the last round sent more than it received */
+	u64 outside;		/* the mean @outside of the last round's samples */
 	u32 lossy;		/* rounds until the last loss is forgotten */
 
 	/* private */

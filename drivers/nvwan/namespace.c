@@ -41,7 +41,10 @@ bool nvwan_disk_remote(const struct gendisk *disk, struct nvwan_remote *remote)
 	namespace = nvwan_namespace_find(disk);
 	is_remote = namespace && nvwan_continuity_since(&namespace->continuity);
 	if (is_remote) {
-		/* Each field is of use on its own. */
+		/*
+		 * The copy may race with an update. That is harmless, as no field depends on
+		 * another.
+		 */
 		*remote = data_race(namespace->remote);
 		remote->unbroken_since_ns = nvwan_continuity_since(&namespace->continuity);
 	}
@@ -50,7 +53,7 @@ bool nvwan_disk_remote(const struct gendisk *disk, struct nvwan_remote *remote)
 }
 EXPORT_SYMBOL_GPL(nvwan_disk_remote);
 
-/* A leg comes before its multipath head, so the two meet by name. */
+/* A lane disk is added before its multipath head, so the name is what ties the two together. */
 struct nvwan_namespace *nvwan_namespace_find_or_add(const char *name)
 {
 	struct nvwan_namespace *namespace;
@@ -68,6 +71,7 @@ struct nvwan_namespace *nvwan_namespace_find_or_add(const char *name)
 	return namespace;
 }
 
+/* Frees the namespace if it has neither a disk nor a lane disk left. */
 void nvwan_namespace_prune(struct nvwan_namespace *namespace)
 {
 	if (namespace->disk || !list_empty(&namespace->lane_disks))
@@ -83,6 +87,7 @@ void nvwan_namespace_attach(struct nvwan_namespace *namespace, struct gendisk *d
 	hash_add_rcu(namespaces_by_disk, &namespace->hashed, (unsigned long)disk);
 }
 
+/* This may free the namespace. */
 void nvwan_namespace_detach(struct nvwan_namespace *namespace)
 {
 	hash_del_rcu(&namespace->hashed);

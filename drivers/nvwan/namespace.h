@@ -14,20 +14,20 @@
  * control lock.
  */
 struct nvwan_namespace {
-	struct hlist_node hashed;	/* by disk, while it has one */
+	struct hlist_node hashed;	/* in the table by disk, while it has one */
 	struct list_head link;
 	struct rcu_head rcu;
 	char name[DISK_NAME_LEN];
-	struct gendisk *disk;		/* NULL until it is added, and once it is removed */
-	const struct backing_dev_info *bdi;	/* the disk's: compared, never followed */
+	struct gendisk *disk;		/* NULL before the disk is added and after it is removed */
+	const struct backing_dev_info *bdi;	/* the disk's; only compared */
 	struct list_head lane_disks;
 
-	struct nvwan_remote remote;		/* its fields are read without a lock, one by one */
+	struct nvwan_remote remote;	/* its fields are read without a lock, one by one */
 	struct nvwan_continuity continuity;
-	unsigned long readahead;	/* pages, as set by nvwan; 0 while it is not */
+	unsigned long readahead;	/* pages, as set by nvwan; 0 if nvwan has not set it */
 	unsigned long stock_readahead;
-	unsigned long files_updated_at;	/* jiffies at which follower's files were updated */
-	const struct task_struct *last_reader;	/* compared, never followed */
+	unsigned long files_updated_at;	/* jiffies when @last_reader's files were updated */
+	const struct task_struct *last_reader;	/* only compared, never dereferenced */
 };
 
 /* These lookups need rcu_read_lock(). */

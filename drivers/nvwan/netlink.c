@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The "nvwan" generic netlink family. */
+/* The requests of the "nvwan" generic netlink family. */
 #include <linux/ctype.h>
 #include <net/genetlink.h>
 
@@ -16,7 +16,7 @@
 #include "profile.h"
 #include "target.h"
 
-/* Far more than any of nvmet's structures takes. */
+/* The bound on an offset. It is far more than the size of any of nvmet's structures. */
 #define OFFSET_MAX_BYTES 16384
 
 static NVWAN_COMPAT_RANGE_CONST struct netlink_range_validation rate_range = {
@@ -80,7 +80,10 @@ static bool end_entry(struct sk_buff *skb, void *header, bool full)
 	return !full;
 }
 
-/* Dumps resume after the last id or name sent, so a change between parts repeats nothing. */
+/*
+ * A dump resumes after the last ID or name that it sent, so a change to the table between its parts
+ * cannot repeat an entry.
+ */
 static int path_dump(struct sk_buff *skb, struct netlink_callback *cb)
 {
 	const struct nvwan_path *path;
@@ -183,7 +186,10 @@ static int target_set(struct sk_buff *skb, struct genl_info *info)
 
 	BUILD_BUG_ON(NVWAN_A_TARGET_REQ_CMD + NVWAN_FIELDS - 1 != NVWAN_A_TARGET_CTRL_HOSTNQN);
 
-	/* Offsets choose which kernel memory is shown as a name. */
+	/*
+	 * The offsets choose which kernel memory is shown as an NQN, so they
+	 * need this capability.
+	 */
 	if (!netlink_capable(skb, CAP_SYS_MODULE)) {
 		GENL_SET_ERR_MSG(info, "giving nvmet's layout needs CAP_SYS_MODULE");
 		return -EPERM;
@@ -253,7 +259,7 @@ static u64 get_override(const struct genl_info *info, int type)
 	return info->attrs[type] ? nla_get_u64(info->attrs[type]) : 0;
 }
 
-/* On success the profile holds its congestion control. */
+/* On success the profile holds a reference to its congestion control. */
 static int parse_overrides(struct genl_info *info, struct nvwan_profile *profile)
 {
 	struct nvwan_overrides *overrides = &profile->overrides;

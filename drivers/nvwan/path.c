@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The table of paths, and each path's measurements, window and status. */
+/* The table of paths, and each path's totals, window and status. */
 #include <linux/slab.h>
 #include <net/tcp.h>
 
@@ -16,7 +16,7 @@
 #define CREATE_TRACE_POINTS
 #include "nvwan_trace.h"
 
-/* Peers choose how many there are. Those beyond the limit stay stock. */
+/* Peers can create any number of paths, so there is a limit. Those beyond it stay stock. */
 #define PATHS_MAX		4096
 
 LIST_HEAD(nvwan_paths);
@@ -102,7 +102,10 @@ void nvwan_path_decide(struct nvwan_path *path)
 		trace_nvwan_window(path);
 }
 
-/* A scale that cannot express the window matters more than what sized the window. */
+/*
+ * A TCP window scale that is too small for the path's window is the real limit, so it is reported
+ * in place of whatever sized the window.
+ */
 static enum nvwan_limit scale_limit(const struct nvwan_path *path, const struct sock *sk)
 {
 	const struct tcp_options_received *options = &tcp_sk(sk)->rx_opt;
@@ -131,6 +134,7 @@ static void describe_conns(const struct nvwan_path *path, struct nvwan_path_stat
 	}
 }
 
+/* Updates the status that sysfs and netlink show. */
 void nvwan_path_publish(struct nvwan_path *path)
 {
 	struct nvwan_path_status status = {

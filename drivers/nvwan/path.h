@@ -29,7 +29,10 @@ struct nvwan_path_status {
 	char profile[NVWAN_PROFILE_NAME_MAX + 1];
 };
 
-/* Guarded by the control lock. It lasts while it has a connection or a lane. */
+/*
+ * All traffic in one role between two addresses. A path lasts while it has a connection or a lane,
+ * and is guarded by the control lock.
+ */
 struct nvwan_path {
 	struct kobject kobj;
 	struct list_head link;
@@ -42,21 +45,24 @@ struct nvwan_path {
 	struct nvwan_meter meter;
 	u32 distance_us;		/* the lowest round trip, to tell LAN from WAN */
 	u64 retransmits;
-	u64 due_us;			/* of the next sample */
+	u64 due_us;			/* when the next sample is due */
 	struct nvwan_totals *totals;
 
-	/* Decided anew in each pass of the controller. */
+	/* These are decided anew in each pass of the controller. */
 	const struct nvwan_profile *profile;	/* valid only within the pass */
 	struct nvwan_window window;
 	u64 readahead;
 
-	/* sysfs cannot take the control lock, because paths are removed under it. */
+	/*
+	 * This lock guards @status for sysfs, which cannot take the control lock because paths are
+	 * removed under that.
+	 */
 	spinlock_t status_lock;
 	struct nvwan_path_status status;
-	struct nvwan_path_status announced;	/* at the last event */
+	struct nvwan_path_status announced;	/* the status at the last event */
 };
 
-/* In order of id. */
+/* The list is sorted by ID. */
 extern struct list_head nvwan_paths;
 #define nvwan_for_each_path(path) list_for_each_entry(path, &nvwan_paths, link)
 

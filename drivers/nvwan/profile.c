@@ -44,7 +44,7 @@ static int check_room(const struct nvwan_profile *settings, struct netlink_ext_a
 	return -ENOSPC;
 }
 
-/* Adds or replaces a profile. On success it takes over the hold on settings->cc. */
+/* Adds or replaces a profile. On success it takes over the reference to settings->cc. */
 int nvwan_profile_set(const struct nvwan_profile *settings, struct netlink_ext_ack *extack)
 {
 	struct nvwan_profile *profile, *after;
@@ -78,7 +78,10 @@ int nvwan_profile_del(const char *name)
 	return -ENOENT;
 }
 
-/* Higher is more specific; 0 is no match. An IPv6 range holds no IPv4 peer. */
+/*
+ * Returns 0 if the profile does not match @peer, and otherwise a rank that is higher for a more
+ * specific match. An IPv6 range never matches an IPv4 peer.
+ */
 static unsigned int rank(const struct nvwan_profile *profile, const struct in6_addr *peer)
 {
 	if (!profile->has_peer)
@@ -89,7 +92,7 @@ static unsigned int rank(const struct nvwan_profile *profile, const struct in6_a
 	return 2 + profile->prefix_len;
 }
 
-/* Never NULL: without a match, a nameless profile that overrides nothing. */
+/* Never returns NULL. Without a match, it returns a nameless profile that overrides nothing. */
 const struct nvwan_profile *nvwan_profile_match(const struct in6_addr *peer)
 {
 	const struct nvwan_profile *profile, *best = &no_profile;

@@ -13,13 +13,13 @@ struct nvwan_profile {
 	char name[NVWAN_PROFILE_NAME_MAX + 1];
 	bool has_peer;
 	struct in6_addr peer;
-	u8 prefix_len;				/* of the IPv6 form */
+	u8 prefix_len;				/* counted in the IPv6 form of the address */
 	struct nvwan_overrides overrides;
 	const struct tcp_congestion_ops *cc;	/* held; NULL if unset */
 	int tos;				/* -1 if unset */
 };
 
-/* The list and these functions need the control lock. Sorted by name. */
+/* The list is sorted by name. It and these functions need the control lock. */
 extern struct list_head nvwan_profiles;
 
 int nvwan_profile_set(const struct nvwan_profile *settings, struct netlink_ext_ack *extack);

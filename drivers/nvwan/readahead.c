@@ -25,7 +25,10 @@
 #define MMAP_ARG_FLAGS	3
 #define MMAP_ARG_FD	4
 
-/* Paths add up, so one that has no cap lifts the cap of the whole. */
+/*
+ * The windows and rate caps of a namespace's paths add up. So if one path has no cap, the namespace
+ * has none.
+ */
 static struct nvwan_remote sum_paths(const struct nvwan_namespace *namespace, u64 *readahead)
 {
 	struct nvwan_remote remote = {};
@@ -51,8 +54,8 @@ static struct nvwan_remote sum_paths(const struct nvwan_namespace *namespace, u6
 }
 
 /*
- * A value that is not ours comes from the administrator, or from the driver at
- * a reconnect. It is the one to put back, and the least that we set.
+ * A readahead that nvwan did not set comes from the administrator, or from the driver at a
+ * reconnect. It becomes the value to put back, and nvwan never sets less.
  */
 static void set_readahead(struct nvwan_namespace *namespace, u64 bytes)
 {
@@ -76,8 +79,9 @@ void nvwan_readahead_restore(struct nvwan_namespace *namespace)
 }
 
 /*
- * Every path's window is decided. Returns whether a disk is still being added,
- * at the end of which some kernels reset its readahead.
+ * Call this once every path's window is decided. Returns whether a disk is still being added.
+ * Another pass is then needed, because some kernels reset a disk's readahead as they finish adding
+ * it.
  */
 bool nvwan_readahead_apply(void)
 {
@@ -91,7 +95,7 @@ bool nvwan_readahead_apply(void)
 		if (!namespace->disk)
 			continue;
 
-		/* Readers take each field on its own. */
+		/* Readers take no lock. That is harmless, as no field depends on another. */
 		data_race(namespace->remote = sum_paths(namespace, &readahead));
 		unsettled |= !test_bit(GD_ADDED, &namespace->disk->state);
 		set_readahead(namespace, readahead);
@@ -119,8 +123,9 @@ static bool reads_ahead_from(const struct file *file, const struct backing_dev_i
 }
 
 /*
- * A page fault reads a file's whole readahead around itself, and leaves a quarter of that
- * as the asynchronous part. So a mapped file gets more than stock only while it streams.
+ * A page fault reads a file's whole readahead around the faulting page, and leaves a quarter of
+ * that as the asynchronous part, by which it is recognized here. So a mapped file gets more than
+ * the stock readahead only while it is read in order.
  */
 static unsigned int pages_for_mapped(const struct file_ra_state *ra,
 				     const struct readahead_limits *limits)
@@ -146,7 +151,7 @@ static int update_file(const void *data, struct file *file, unsigned int number)
 	return number >= UPDATED_FILES_MAX;
 }
 
-/* A file stays mapped after its descriptor is closed. */
+/* The mappings are walked too, because a file stays mapped after its descriptor is closed. */
 static void update_mappings(struct mm_struct *mm, const struct readahead_limits *limits)
 {
 	VMA_ITERATOR(iterator, mm, 0);
@@ -164,7 +169,10 @@ static void update_mappings(struct mm_struct *mm, const struct readahead_limits 
 	mmap_read_unlock(mm);
 }
 
-/* A file copies the readahead when it is opened, before the window has grown. */
+/*
+ * A file copies the disk's readahead when it is opened, which is before the window has grown. So
+ * this updates the files of the task that is reading, at most once a jiffy.
+ */
 static void update_reader_files(struct nvwan_namespace *namespace, const struct gendisk *disk,
 				unsigned long pages)
 {
@@ -200,8 +208,8 @@ static void on_bio_queue(void *data, struct bio *bio)
 	pages = namespace ? READ_ONCE(namespace->readahead) : 0;
 	if (pages) {
 		/*
-		 * Readahead is not retried after a reset, and the reader would
-		 * then fetch a whole window again at one page a round trip.
+		 * A bio with this flag is not retried after a reset, and the reader would then
+		 * fetch a whole window again at one page a round trip.
 		 */
 		bio->bi_opf &= ~REQ_RAHEAD;
 		if (in_task())
@@ -225,8 +233,8 @@ static void reset_for_mapping(struct file *file)
 }
 
 /*
- * Runs when the kernel chooses the address of a mapping, which is the last notice before the
- * first page fault. The tracepoint does not name the file, but the system call does.
+ * Runs when the kernel chooses the address of a mapping, which is the last tracepoint before the
+ * first page fault. The tracepoint does not name the file, but the system call's arguments do.
  */
 static void on_new_mapping(void *data, unsigned long address, struct vm_unmapped_area_info *info)
 {

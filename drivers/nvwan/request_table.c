@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Times the target's requests, which have no field for that. It is a lockless
- * cache: a request's address picks a set, and it takes any free way there.
+ * Records when each of the target's running requests started, since nvmet has no field for that.
+ * The table is lockless and set-associative: a request's address picks a set, and the request takes
+ * any free way in that set.
  */
 #include <linux/hash.h>
 #include <linux/slab.h>
@@ -11,9 +12,9 @@
 
 #define SET_BITS	12
 #define WAYS		8
-/* nvmet drops the requests of a dead connection without a word. */
+/* An older entry is stale: nvmet drops a dead connection's requests without completing them. */
 #define STALE_NS	(60ULL * NSEC_PER_SEC)
-/* In place of a request, while the way is being filled. */
+/* This value stands in place of a request's address while the way is being filled. */
 #define FILLING		1UL
 
 struct timing {
@@ -48,7 +49,10 @@ static __always_inline bool take(struct set *set, int way, unsigned long holder)
 	       cmpxchg(&set->request[way], holder, FILLING) == holder;
 }
 
-/* A dropped request at the same address must give way, or the stop would find it. */
+/*
+ * The entry of a dropped request at the same address is reused first, because the removal would
+ * otherwise find that one.
+ */
 static int take_way(struct set *set, unsigned long request, u64 now_ns)
 {
 	int way;
@@ -83,7 +87,7 @@ void nvwan_request_table_add(struct nvwan_request_table *table, const void *requ
 	WRITE_ONCE(set->timing[way].start_ns, now_ns);
 	WRITE_ONCE(set->timing[way].bytes, bytes);
 	WRITE_ONCE(set->timing[way].direction, direction);
-	/* The census must not see the request before its account. */
+	/* The release keeps readers from seeing the request before its account. */
 	smp_store_release(&set->request[way], (unsigned long)request);
 }
 
@@ -97,7 +101,7 @@ u64 nvwan_request_table_remove(struct nvwan_request_table *table, const void *re
 	int way;
 
 	for (way = 0; way < WAYS; way++) {
-		/* Pairs with the start. */
+		/* Pairs with the release in nvwan_request_table_add(). */
 		if (smp_load_acquire(&set->request[way]) != holder)
 			continue;
 		noted = READ_ONCE(set->timing[way].account);
@@ -110,7 +114,7 @@ u64 nvwan_request_table_remove(struct nvwan_request_table *table, const void *re
 	return 0;
 }
 
-/* A way that changes hands meanwhile may be miscounted, in this one census. */
+/* A way that passes to another request meanwhile may be miscounted, but only in this call. */
 void nvwan_request_table_count_in_flight(struct nvwan_request_table *table)
 {
 	u64 now_ns = ktime_get_ns();
@@ -122,7 +126,7 @@ void nvwan_request_table_count_in_flight(struct nvwan_request_table *table)
 			const struct timing *timing = &set->timing[way];
 			u64 *in_flight;
 
-			/* Pairs with the start. */
+			/* Pairs with the release in nvwan_request_table_add(). */
 			if (smp_load_acquire(&set->request[way]) <= FILLING ||
 			    is_stale(timing, now_ns))
 				continue;

@@ -6,13 +6,16 @@
 
 struct nvwan_request_table;
 
-/* Free it with kvfree(). */
+/* Free the table with kvfree(). */
 struct nvwan_request_table *nvwan_request_table_new(void);
 
-/* These two are safe in any context. @request is compared, never followed. */
+/* These two functions are safe in any context. @request is only compared, never dereferenced. */
 void nvwan_request_table_add(struct nvwan_request_table *table, const void *request,
 			     struct nvwan_account *account, int direction, u32 bytes);
-/* Nanoseconds since the start, whose account it gives; 0 if there was no room to note it. */
+/*
+ * Returns the nanoseconds since the request was added, and sets *@account to its account. Returns 0
+ * if the table had no room for it.
+ */
 u64 nvwan_request_table_remove(struct nvwan_request_table *table, const void *request,
 			       struct nvwan_account **account);
 

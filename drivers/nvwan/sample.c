@@ -11,12 +11,15 @@
 #define SAMPLE_MIN_US		10000U
 #define SAMPLE_MAX_US		250000U
 #define SAMPLE_STOCK_US		1000000U
-/* With no more than this in a sample, commands did not wait behind one another. */
+/* If a sample has no more bytes than this, its commands did not wait behind one another. */
 #define LIGHT_LOAD_BYTES	SZ_64K
-/* Below this in a sample, the round trip seen may be a delayed ACK's. */
+/* If a sample has fewer bytes than this, its round trip may include a delayed ACK. */
 #define BUSY_BYTES	SZ_64K
 
-/* TCP clears its counters when the driver closes the socket, which can be at any moment. */
+/*
+ * Returns the bytes moved since the last sample. @total can fall, because TCP clears its counters
+ * when the driver closes the socket, which can be at any moment.
+ */
 static u64 count_bytes(struct nvwan_conn *conn, enum nvwan_direction direction, u64 total)
 {
 	u64 moved = total - min(total, conn->bytes[direction]);
@@ -27,8 +30,8 @@ static u64 count_bytes(struct nvwan_conn *conn, enum nvwan_direction direction, 
 }
 
 /*
- * Adds the connection's news to @sample, and returns its new retransmits. The
- * socket is not locked, so as not to stall its I/O: each field stands alone.
+ * Adds what the connection did since the last call to @sample, and returns its new retransmits. The
+ * socket is not locked, so as not to stall its I/O. No field that is read depends on another.
  */
 static u32 sample_conn(struct nvwan_conn *conn, struct nvwan_sample *sample)
 {
@@ -38,7 +41,7 @@ static u32 sample_conn(struct nvwan_conn *conn, struct nvwan_sample *sample)
 	u32 retransmits = max_t(s32, READ_ONCE(tp->total_retrans) - conn->retransmits, 0);
 	u32 out_of_order = max_t(s32, READ_ONCE(tp->rcv_ooopack) - conn->out_of_order, 0);
 	u32 unacked = nvwan_tcp_unacked(tp);
-	u32 floor_us = data_race(tcp_min_rtt(tp));	/* one word */
+	u32 floor_us = data_race(tcp_min_rtt(tp));	/* reads a single word */
 
 	conn->recent = conn->recent / 4 + sent + received;
 	conn->retransmits += retransmits;
@@ -63,7 +66,10 @@ static void sample_sockets(struct nvwan_path *path, u64 now_us)
 		path->retransmits += sample_conn(conn, &sample);
 	nvwan_meter_update(&path->meter, now_us, &sample);
 
-	/* Unlike the meter's figure, TCP's minimum is not raised by a busy LAN's queues. */
+	/*
+	 * The distance comes from TCP's minimum round trip. Unlike the meter's figure, that is not
+	 * raised by a busy LAN's queues.
+	 */
 	path->distance_us = sample.rtt_floor_us ?: path->distance_us;
 }
 
@@ -80,7 +86,7 @@ static void sample_commands(struct nvwan_path *path, u64 now_us)
 	path->distance_us = path->meter.rtt.us;
 }
 
-/* Takes a sample if one is due: once a round trip on a tuned path. */
+/* Takes a sample if one is due, which on a tuned path is once a round trip. */
 void nvwan_path_sample(struct nvwan_path *path, u64 now_us)
 {
 	if (now_us < path->due_us && path->distance_us)

@@ -27,7 +27,7 @@ struct nvwan_claim nvwan_share_claim(u64 full, u64 load, u64 path_load)
 	};
 }
 
-/* Four significant bits, so that a small change does not cost a socket lock. */
+/* Keeps four significant bits, so that a small change in a grant does not cost a socket lock. */
 static u64 round_coarsely(u64 bytes)
 {
 	u32 shift = 0;
@@ -37,7 +37,7 @@ static u64 round_coarsely(u64 bytes)
 	return bytes >> shift << shift;
 }
 
-/* The grants of all the claims that add up to @total never pass @budget. */
+/* The grants for all the claims that add up to @total never exceed @budget together. */
 u64 nvwan_share_grant(const struct nvwan_claim *claim, const struct nvwan_claim *total,
 		      u64 budget)
 {

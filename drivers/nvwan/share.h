@@ -6,8 +6,8 @@
 
 /* A request for bytes of buffer, or the sum of several. */
 struct nvwan_claim {
-	u64 need;	/* for the load that it carries now */
-	u64 want;	/* to take the path's whole load at once; at least need */
+	u64 need;	/* for the load that the socket carries now */
+	u64 want;	/* to carry the path's whole load alone; at least @need */
 };
 
 struct nvwan_claim nvwan_share_claim(u64 full, u64 load, u64 path_load);

@@ -5,7 +5,7 @@
 
 #include "socket_owner.h"
 
-/* The driver's callback tells its sockets from all others. Safe in any context. */
+/* The name of the sk_data_ready callback tells which driver owns a socket. Safe in any context. */
 enum nvwan_owner nvwan_socket_owner(const struct sock *sk)
 {
 	void (*data_ready)(struct sock *sk) = READ_ONCE(sk->sk_data_ready);
@@ -22,7 +22,10 @@ enum nvwan_owner nvwan_socket_owner(const struct sock *sk)
 	return NVWAN_OWNER_OTHER;
 }
 
-/* A socket that nvmet-tcp has not yet taken up still has its listener's callback. */
+/*
+ * Whether nvmet-tcp has set up a queue on the socket. Until then, an accepted socket still has its
+ * listener's callback.
+ */
 bool nvwan_socket_is_target_queue(const struct sock *sk)
 {
 	char name[KSYM_SYMBOL_LEN];
@@ -32,8 +35,9 @@ bool nvwan_socket_is_target_queue(const struct sock *sk)
 }
 
 /*
- * nvme-tcp sets its callbacks only later. No program can set SOCK_MEMALLOC, and
- * another driver's look-alike keeps nothing but the scale.
+ * Guesses from its options that a socket is nvme-tcp's, since that driver sets its callbacks only
+ * after the handshake. No user program can set SOCK_MEMALLOC. If another driver's socket matches,
+ * the only lasting effect on it is a larger window scale.
  */
 bool nvwan_socket_looks_like_host(const struct sock *sk)
 {

@@ -9,7 +9,7 @@
 #include "sockets.h"
 #include "tuning.h"
 
-/* TCP doubles buffer sizes in places, in an int. */
+/* TCP doubles buffer sizes in places, and the result must still fit an int. */
 #define BUFFER_MAX	((u64)SZ_1G - 1)
 /* With less than a few jumbo frames of window, delayed ACKs stall the peer. */
 #define CLAMP_MIN	((u64)SZ_64K)
@@ -52,7 +52,7 @@ static void claim_buffers(struct nvwan_path *path, struct nvwan_claim *total)
 	}
 }
 
-/* The path's cap for each busy socket, in bytes a second; 0 if there is none. */
+/* Divides the path's rate cap among its busy sockets. Returns bytes a second, or 0 for no cap. */
 static u64 socket_rate_cap(const struct nvwan_path *path)
 {
 	const struct nvwan_conn *conn;
@@ -91,8 +91,9 @@ static struct nvwan_tuning path_tuning(const struct nvwan_path *path)
 }
 
 /*
- * A buffer that autotuning can reach is left to autotuning, so a small budget
- * never makes a socket slower than stock. Only a rate cap needs it fixed.
+ * Returns 0 to leave the buffer to autotuning, which is done whenever autotuning can reach the
+ * granted size. So a small budget never makes a socket slower than stock. Only a rate cap needs a
+ * smaller buffer to be @fixed.
  */
 static u32 grant_buffer(const struct nvwan_conn *conn, enum nvwan_direction direction,
 			const struct nvwan_claim *total, u64 budget, bool fixed)
@@ -123,7 +124,7 @@ static u64 tune_path(struct nvwan_path *path, const struct nvwan_claim *total, u
 	return granted;
 }
 
-/* Every path's window is decided. */
+/* Call this once every path's window is decided. */
 void nvwan_sockets_apply(void)
 {
 	u64 budget = nvwan_budget_socket_limit();
@@ -136,7 +137,10 @@ void nvwan_sockets_apply(void)
 
 	nvwan_for_each_path(path) {
 		granted += tune_path(path, &total, budget);
-		/* Needs hold twice the window's margin: only below half is the rate at risk. */
+		/*
+		 * A need includes a margin of a factor of two, so the budget limits the rate only
+		 * when it is below half of the needs.
+		 */
 		if (total.need / 2 > budget && path->window.bytes && path_load(path))
 			path->window.limit = NVWAN_LIMIT_BUDGET;
 	}

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* /sys/kernel/nvwan: memory in use, totals, and a folder for each path. */
+/* Creates /sys/kernel/nvwan and its folders, and shows the memory in use. */
 #include <linux/kobject.h>
 
 #include "budget.h"
@@ -70,7 +70,10 @@ void nvwan_sysfs_exit(void)
 	kobject_put(root);
 }
 
-/* Writing these runs the controller, so they come after it and go before it. */
+/*
+ * Writing a default runs the controller, so these files are added after it starts and removed
+ * before it stops.
+ */
 int __init nvwan_sysfs_defaults_init(void)
 {
 	return sysfs_create_group(root, &nvwan_defaults_group);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Follows nvmet as it comes and goes, without holding it. A layout is good for
- * one load only, because the next may be another build.
+ * Follows nvmet as it is loaded and unloaded, without holding a reference to it. A layout of its
+ * structures is good for one load only, because the next may be of another build.
  */
 #include <linux/module.h>
 #include <linux/random.h>
@@ -10,7 +10,7 @@
 
 #include "target.h"
 
-/* Nests inside the control lock, and inside the lock of the tracepoints' module list. */
+/* This lock nests inside the control lock, and inside the lock of the tracepoints' module list. */
 static DEFINE_MUTEX(target_lock);
 static bool loaded, armed;
 static u32 nvmet_generation;
@@ -20,7 +20,7 @@ static struct {
 	void *probe;
 	struct tracepoint *tracepoint;
 } hooks[] = {
-	/* In this order, no request is timed from its start and then missed at its end. */
+	/* Completions are attached first, so that no request is seen to start but not to end. */
 	{ "nvmet_req_complete", nvwan_target_on_req_complete },
 	{ "nvmet_req_init", nvwan_target_on_req_init },
 };
@@ -76,7 +76,10 @@ static void disarm(void)
 	armed = false;
 }
 
-/* The control lock's holder may wait for this lock, so the same rule holds: no I/O. */
+/*
+ * The control lock's holder may wait for this lock, so this lock's holder must
+ * start no I/O either.
+ */
 static unsigned int lock(void)
 {
 	mutex_lock(&target_lock);
@@ -130,7 +133,7 @@ void nvwan_target_count_in_flight(void)
 	unlock(flags);
 }
 
-/* Also hears of each loaded module when it is registered, and when it is unregistered. */
+/* The notifier is also called for each loaded module as it is registered and unregistered. */
 static int on_module(struct notifier_block *block, unsigned long event, void *data)
 {
 	const struct module *module = ((struct tp_module *)data)->mod;
@@ -157,7 +160,7 @@ static struct notifier_block notifier = { .notifier_call = on_module };
 
 int __init nvwan_target_init(void)
 {
-	/* So that a layout from before this module was loaded is stale too. */
+	/* A random start makes a layout from an earlier load of this module stale too. */
 	nvmet_generation = get_random_u32();
 	/* nvmet may be built in. */
 	for_each_kernel_tracepoint(match, NULL);

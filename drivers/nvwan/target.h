@@ -13,10 +13,10 @@ struct nvwan_target_status {
 };
 
 struct nvwan_target_status nvwan_target_status(void);
-/* Starts counting, if @generation is still nvmet's. */
+/* Starts counting with this layout, if @generation is that of the nvmet now loaded. */
 int nvwan_target_arm(u32 generation, const u32 offsets[NVWAN_FIELDS],
 		     struct netlink_ext_ack *extack);
-/* Adds to the accounts' bytes in flight. Needs the control lock. */
+/* Adds the running requests to the accounts' bytes in flight. Needs the control lock. */
 void nvwan_target_count_in_flight(void);
 
 int nvwan_target_init(void);

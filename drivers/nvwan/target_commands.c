@@ -2,9 +2,9 @@
 /*
  * Counts the commands that nvmet serves, by host, subsystem and namespace.
  *
- * nvmet's structures are private, so their offsets come from userspace. They are
- * only ever read, in a way that cannot fault, and are checked against each
- * request. The one thing that is written is a bit in the answer to a Connect.
+ * nvmet's structures are private, so the offsets of their members, the layout, come from userspace.
+ * The members are only ever read, in a way that cannot fault, and the layout is checked against
+ * each request. The one thing that is written is a bit in the completion of a Connect.
  */
 #include <linux/hash.h>
 #include <linux/sizes.h>
@@ -15,13 +15,13 @@
 #include "target_commands.h"
 
 #define CACHE_BITS 6
-/* Do Not Retry, as it stands in a completion's status, whose lowest bit is the phase tag. */
+/* The Do Not Retry bit in a completion's status, whose lowest bit is the phase tag. */
 #define STATUS_DNR		BIT(15)
 #define STATUS_UNKNOWN_NAME	(NVME_SC_CONNECT_INVALID_PARAM << 1 | STATUS_DNR)
-/* The result with which a refusal points to the subsystem's NQN in the Connect's data. */
+/* The result by which a refused Connect blames the subsystem's NQN in its data. */
 #define RESULT_SUBSYSNQN	(BIT(16) | offsetof(struct nvmf_connect_data, subsysnqn))
 
-/* Saves looking up the names of a controller for each command. */
+/* An entry in a per-CPU cache, which saves looking up a controller's NQNs for each command. */
 struct cached_account {
 	const void *ctrl;
 	struct nvwan_account *account;
@@ -40,17 +40,23 @@ static u32 layout[NVWAN_FIELDS];
 static enum layout_state layout_state;
 static struct nvwan_request_table *requests;
 static struct cpu_cache __percpu *cpu_caches;
-/* Counts connects, because a new controller may have the address of an old one. */
+/*
+ * Each connect invalidates the caches, because a new controller may have the
+ * address of an old one.
+ */
 static atomic_t connects;
 
-/* The kernel's own half, short of the fixed mappings at its top. A fault there is harmless. */
+/*
+ * Accepts the kernel's half of the address space, without the fixed mappings at its top. A fault in
+ * that range is harmless.
+ */
 static __always_inline bool is_kernel_address(const void *address)
 {
 	return (unsigned long)address >= PAGE_OFFSET && (long)address < -(long)SZ_2G;
 }
 
 /*
- * These need page faults disabled. They are inline because each command takes a dozen,
+ * The peek functions need page faults disabled. They are inline because each command takes a dozen,
  * and a call of copy_from_kernel_nofault() costs far more than its one load.
  */
 static __always_inline bool peek_u64(u64 *value, const void *base, size_t offset)
@@ -89,7 +95,7 @@ static void peek_name(char name[NVMF_NQN_SIZE + 1], const void *ctrl, enum nvwan
 	memset(name + length, 0, NVMF_NQN_SIZE + 1 - length);
 }
 
-/* With interrupts off. */
+/* The caller has interrupts off, because @key is per-CPU scratch space. */
 static noinline struct nvwan_account *look_up(struct nvwan_account_key *key, const void *ctrl,
 					      u32 nsid)
 {
@@ -114,7 +120,7 @@ static __always_inline struct nvwan_account *account_of(const void *ctrl, u32 ns
 	account = entry->account;
 	if (unlikely(entry->ctrl != ctrl || entry->nsid != nsid || entry->connects != now)) {
 		account = look_up(&cpu_cache->key, ctrl, nsid);
-		/* A shortage of memory passes, so the overflow account is not remembered. */
+		/* The overflow account is not cached, since a shortage of memory may pass. */
 		if (!account->overflow)
 			*entry = (struct cached_account){ ctrl, account, nsid, now };
 	}
@@ -122,7 +128,7 @@ static __always_inline struct nvwan_account *account_of(const void *ctrl, u32 ns
 	return account;
 }
 
-/* READ, WRITE, or negative for any other command. An admin queue has other opcodes. */
+/* Returns READ, WRITE, or -1 for any other command. The admin queue, 0, has other opcodes. */
 static int direction_of(const struct nvme_common_command *cmd, u16 qid)
 {
 	if (!qid)
@@ -134,7 +140,10 @@ static int direction_of(const struct nvme_common_command *cmd, u16 qid)
 	return -1;
 }
 
-/* nvmet fills in the request's own length only after the start. */
+/*
+ * The length comes from the command, because nvmet sets the request's own only after
+ * nvmet_req_init.
+ */
 static u32 length_of(const struct nvme_common_command *cmd)
 {
 	const struct nvme_keyed_sgl_desc *keyed = &cmd->dptr.ksgl;
@@ -144,7 +153,10 @@ static u32 length_of(const struct nvme_common_command *cmd)
 	return le32_to_cpu(cmd->dptr.sgl.length);
 }
 
-/* Until nvmet has found the namespace, its number is one that a host could make up at will. */
+/*
+ * Returns 0 unless nvmet has found the namespace, because a host could otherwise make up any number
+ * of NSIDs.
+ */
 static __always_inline u32 nsid_of(const void *req, const struct nvme_common_command *cmd,
 				   bool succeeded)
 {
@@ -158,9 +170,10 @@ static noinline void refute(void)
 }
 
 /*
- * After a reboot a port opens with its first export, and nvmet refuses the hosts of the
- * others for good, upon which they remove their devices. Without Do Not Retry they go on
- * reconnecting, as they do while the port is closed. nvmet has not sent the answer yet.
+ * After a reboot a port opens with its first export. nvmet then refuses the hosts of the other
+ * exports with Do Not Retry, and those hosts remove their devices. Without that bit they go on
+ * reconnecting, as they do while the port is closed. The bit can be cleared here because nvmet has
+ * not sent the completion yet.
  */
 static noinline void let_host_retry(const void *cqe, const struct nvme_completion *completion,
 				    u16 command_id)
@@ -178,7 +191,7 @@ fault:
 	return;
 }
 
-/* This and the next return whether the layout has held. */
+/* Returns false if the request contradicts the layout. */
 static bool note_start(const void *req, const struct nvme_command *cmd)
 {
 	const void *sq = peek_pointer(req, NVWAN_REQ_SQ), *ctrl;
@@ -203,12 +216,18 @@ static bool note_start(const void *req, const struct nvme_command *cmd)
 	return true;
 }
 
-/* A request that nvmet refuses at once completes without a start. */
+/*
+ * Returns false if the request contradicts the layout. A request that nvmet refuses at once comes
+ * here without having passed note_start().
+ */
 static bool note_end(const void *req)
 {
 	const void *sq = peek_pointer(req, NVWAN_REQ_SQ), *ctrl;
 	struct nvwan_account *account = NULL;
-	/* Only the first word of the one is read, and the second of the other. */
+	/*
+	 * Only the first word of the command is read, and only the second word
+	 * of the completion.
+	 */
 	union {
 		struct nvme_command cmd;
 		u64 word;
@@ -248,8 +267,10 @@ static bool note_end(const void *req)
 	/* The lowest bit is the phase tag. */
 	failed = le16_to_cpu(completion.cqe.status) >> 1;
 	/*
-	 * What never started may have found the timing of a dropped request. Passthru
-	 * commands start with no namespace, and the overflow account has none.
+	 * The account from the start cannot be used in three cases. A failed request may never have
+	 * started, and may have found the entry of a dropped request at the same address. A
+	 * passthru command starts with no namespace. And the overflow account has no namespace
+	 * either.
 	 */
 	if (failed || !account || !account->key.nsid)
 		account = account_of(ctrl, nsid_of(req, &command.cmd.common, !failed));

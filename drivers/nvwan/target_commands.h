@@ -4,7 +4,7 @@
 
 #include <linux/nvme.h>
 
-/* Where nvmet keeps what is needed, in the order of the netlink attributes. */
+/* The members of nvmet's structures that are read, in the order of the netlink attributes. */
 enum nvwan_field {
 	NVWAN_REQ_CMD,
 	NVWAN_REQ_CQE,
@@ -20,17 +20,17 @@ enum nvwan_field {
 
 struct nvmet_req;
 
-/* The probes of nvmet's two tracepoints, for the time between the start and the stop. */
+/* The probes for nvmet's two tracepoints. They may run only between the start and the stop. */
 void nvwan_target_on_req_init(void *data, struct nvmet_req *req, struct nvme_command *cmd);
 void nvwan_target_on_req_complete(void *data, struct nvmet_req *req);
 
-/* The caller serializes the rest. These two need the probes detached. */
+/* The caller serializes the functions below. These two need the probes to be detached. */
 int nvwan_target_commands_start(const u32 offsets[NVWAN_FIELDS]);
 void nvwan_target_commands_stop(void);
 
 /* Whether a request has shown the layout to be wrong. */
 bool nvwan_target_commands_refuted(void);
-/* Adds to the accounts' bytes in flight, so it also needs the control lock. */
+/* Adds the running requests to the accounts' bytes in flight. It also needs the control lock. */
 void nvwan_target_commands_count_in_flight(void);
 
 #endif

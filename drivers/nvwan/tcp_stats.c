@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What TCP knows of a connection, for reports. No socket is locked: each field stands alone. */
+/*
+ * Reads TCP's counters of each connection, for reports. No socket is locked, because no field that
+ * is read depends on another.
+ */
 #include <linux/hashtable.h>
 #include <net/tcp.h>
 
 #include "tcp_stats.h"
 
-/* Both drivers keep the work that receives among the first members of their queue. */
+/* Both drivers keep their receiving work item within this many bytes of their queue's start. */
 #define QUEUE_HEAD_BYTES 128
 
 static DEFINE_HASHTABLE(by_socket, 10);
@@ -15,7 +18,10 @@ static u32 unsent_of(const struct tcp_sock *tp)
 	return max_t(s32, READ_ONCE(tp->write_seq) - READ_ONCE(tp->snd_nxt), 0);
 }
 
-/* Jiffies. A race with the end of a stretch can give too much or too little, once. */
+/*
+ * Returns the jiffies that TCP has spent in this state. A race with a change of state can give too
+ * much or too little, but only for one reading.
+ */
 static u32 chrono_of(const struct tcp_sock *tp, enum tcp_chrono type)
 {
 	u32 ended = READ_ONCE(tp->chrono_stat[type - 1]);
@@ -41,7 +47,7 @@ static void read_counters(const struct tcp_sock *tp, u64 now[NVWAN_TOTALS])
 	now[NVWAN_TOTAL_PEER_CLOSES] = 0;
 }
 
-/* What came before is left out, so that a connection that is adopted makes no spike. */
+/* Earlier traffic is left out, so that an adopted connection makes no spike in the totals. */
 void nvwan_tcp_stats_begin(struct nvwan_conn *conn)
 {
 	read_counters(tcp_sk(conn->sk), conn->collected);
@@ -53,7 +59,10 @@ void nvwan_tcp_stats_end(struct nvwan_conn *conn)
 	hash_del_rcu(&conn->hashed);
 }
 
-/* The drivers close without lingering, and TCP then clears its counters. */
+/*
+ * Saves the final counters, because the drivers close without lingering and TCP
+ * then clears them.
+ */
 void nvwan_tcp_stats_closing(const struct sock *sk, bool by_peer)
 {
 	struct nvwan_conn *conn;
@@ -64,15 +73,16 @@ void nvwan_tcp_stats_closing(const struct sock *sk, bool by_peer)
 			continue;
 		read_counters(tcp_sk(sk), conn->last);
 		conn->last[NVWAN_TOTAL_PEER_CLOSES] = by_peer;
-		/* Pairs with the tally. */
+		/* Pairs with the acquire in nvwan_tcp_stats_collect(). */
 		smp_store_release(&conn->closed, true);
 	}
 	rcu_read_unlock();
 }
 
 /*
- * Both addresses are only compared. A target's socket may not have had its queue yet when it was
- * confirmed, so the socket is asked. TCP frees its sockets to a cache that is safe under RCU.
+ * The addresses of the work and of the queue are only compared. The queue is read from the socket,
+ * because a target's socket may not have had one yet when it was confirmed. That read is safe under
+ * RCU, thanks to the cache to which TCP frees its sockets.
  */
 void nvwan_tcp_stats_digest_error(const struct work_struct *work)
 {
@@ -83,7 +93,10 @@ void nvwan_tcp_stats_digest_error(const struct work_struct *work)
 	hash_for_each_rcu(by_socket, bucket, conn, hashed) {
 		uintptr_t queue = (uintptr_t)READ_ONCE(conn->sk->sk_user_data);
 
-		/* The memory of a closed connection's queue may serve a new one. */
+		/*
+		 * A closed connection is skipped, because its queue's memory
+		 * may serve a new one.
+		 */
 		if ((uintptr_t)work - queue < QUEUE_HEAD_BYTES && !READ_ONCE(conn->closed)) {
 			atomic_inc(&conn->digest_errors);
 			break;
@@ -92,7 +105,10 @@ void nvwan_tcp_stats_digest_error(const struct work_struct *work)
 	rcu_read_unlock();
 }
 
-/* Counts add up over connections. Times overlap, so the longest stands. */
+/*
+ * Adds what the connection did since the last call to @delta. Counts add up over a path's
+ * connections. Their times overlap, so the longest is taken.
+ */
 void nvwan_tcp_stats_collect(struct nvwan_conn *conn, u64 delta[NVWAN_TOTALS])
 {
 	const struct tcp_sock *tp = tcp_sk(conn->sk);
@@ -100,7 +116,7 @@ void nvwan_tcp_stats_collect(struct nvwan_conn *conn, u64 delta[NVWAN_TOTALS])
 	int i;
 
 	read_counters(tp, now);
-	/* Pairs with the closing. */
+	/* Pairs with the release in nvwan_tcp_stats_closing(). */
 	if (smp_load_acquire(&conn->closed))
 		memcpy(now, conn->last, sizeof(now));
 	delta[NVWAN_TOTAL_DIGEST_ERRORS] += atomic_xchg(&conn->digest_errors, 0);
@@ -108,13 +124,19 @@ void nvwan_tcp_stats_collect(struct nvwan_conn *conn, u64 delta[NVWAN_TOTALS])
 		s64 change = now[i] - conn->collected[i];
 		bool is_time = i >= NVWAN_TOTAL_BY_NETWORK && i <= NVWAN_TOTAL_BY_SENDER;
 
-		/* All but the bytes wrap at 32 bits. One that fell has met a race. */
+		/*
+		 * All counters but the bytes wrap at 32 bits. One that fell was read in a race, and
+		 * is skipped.
+		 */
 		if (i > NVWAN_TOTAL_RECEIVED)
 			change = (s32)change;
 		if (change < 0)
 			continue;
 		conn->collected[i] = now[i];
-		/* TCP is also busy while it merely waits for the last acknowledgment. */
+		/*
+		 * TCP also counts as busy while it merely waits for the last acknowledgment, so
+		 * that time is taken only while there is unsent data.
+		 */
 		if (!is_time)
 			delta[i] += change;
 		else if (i != NVWAN_TOTAL_BY_NETWORK || unsent_of(tp))

@@ -21,16 +21,19 @@ static inline u32 nvwan_tcp_unacked(const struct tcp_sock *tp)
 	return max_t(s32, READ_ONCE(tp->write_seq) - READ_ONCE(tp->snd_una), 0);
 }
 
-/* For any socket that is leaving the established state, and is locked. */
+/* Call this for any socket that is leaving the established state, with the socket locked. */
 void nvwan_tcp_stats_closing(const struct sock *sk, bool by_peer);
 /* Counts a digest error for the connection whose driver runs @work. Safe in any context. */
 void nvwan_tcp_stats_digest_error(const struct work_struct *work);
 
-/* These need the control lock. A connection is freed by RCU after its end. */
+/*
+ * These functions need the control lock. After nvwan_tcp_stats_end(), a connection must be freed
+ * through RCU.
+ */
 void nvwan_tcp_stats_begin(struct nvwan_conn *conn);
 void nvwan_tcp_stats_end(struct nvwan_conn *conn);
 void nvwan_tcp_stats_collect(struct nvwan_conn *conn, u64 delta[NVWAN_TOTALS]);
-/* False if there are no connections. */
+/* Returns false if there are no connections. */
 bool nvwan_tcp_stats_snapshot(const struct list_head *conns, struct nvwan_tcp_snapshot *snapshot);
 
 #endif

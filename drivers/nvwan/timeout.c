@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The I/O timeout includes queueing, and one expiry resets the controller, while
- * a dead peer is the keep-alive's to find. So on a tuned path it allows for twice
- * the time that a window takes to drain after the rate has fallen a hundredfold.
+ * Raises the I/O timeout on tuned paths.
+ *
+ * The timeout includes queueing, and one expiry resets the controller. It need not detect a dead
+ * peer, because the keep-alive does that. So it allows for twice the time that a window takes to
+ * drain after the rate has fallen a hundredfold.
  */
 #include <linux/blk-mq.h>
 
@@ -13,7 +15,7 @@
 #define BASE_SECONDS	120U
 #define ROUND_TRIPS	400ULL
 
-/* A value that is not ours is the one to put back, and the least that we set. */
+/* A timeout that nvwan did not set becomes the value to put back, and nvwan never sets less. */
 static void set_timeout(struct nvwan_lane_disk *lane_disk, unsigned int wanted)
 {
 	struct request_queue *q = lane_disk->disk->queue;
@@ -40,7 +42,7 @@ static unsigned int timeout_for(const struct nvwan_path *path)
 	return (BASE_SECONDS + DIV_ROUND_UP(ROUND_TRIPS * path->window.rtt_us, USEC_PER_SEC)) * HZ;
 }
 
-/* Every path's window is decided. */
+/* Call this once every path's window is decided. */
 void nvwan_timeouts_apply(void)
 {
 	struct nvwan_namespace *namespace;

@@ -4,7 +4,7 @@
 
 struct nvwan_lane_disk;
 
-/* Both need the control lock. */
+/* Both functions need the control lock. */
 void nvwan_timeouts_apply(void);
 void nvwan_timeout_restore(struct nvwan_lane_disk *lane_disk);
 

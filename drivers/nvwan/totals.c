@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The counters of paths, which outlast the paths. */
+/* The counters of paths. They are kept after a path has gone. */
 #include <linux/slab.h>
 
 #include "account.h"
@@ -14,7 +14,7 @@ struct nvwan_totals *nvwan_totals_get(const struct nvwan_path_key *key)
 	struct nvwan_totals *totals;
 	u32 last_id = 0;
 
-	/* Containers come and go, and their addresses stay. */
+	/* The network namespace is ignored: containers come and go, but their addresses stay. */
 	without_netns.netns = 0;
 	list_for_each_entry(totals, &nvwan_all_totals, link) {
 		if (!totals->overflow &&

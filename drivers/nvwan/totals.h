@@ -5,7 +5,7 @@
 #include <linux/in6.h>
 #include <linux/list.h>
 
-/* Compared as bytes, so it has no padding. */
+/* Keys are compared as bytes, so this structure must have no padding. */
 struct nvwan_path_key {
 	struct in6_addr peer;
 	struct in6_addr local;		/* all zero if unknown */
@@ -14,7 +14,7 @@ struct nvwan_path_key {
 	u16 transport;
 };
 
-/* In the order of their netlink attributes. */
+/* The totals are in the order of their netlink attributes. */
 enum nvwan_total {
 	NVWAN_TOTAL_SENT,
 	NVWAN_TOTAL_RECEIVED,
@@ -23,11 +23,11 @@ enum nvwan_total {
 	NVWAN_TOTAL_RETRANSMITS,
 	NVWAN_TOTAL_OUT_OF_ORDER,
 	NVWAN_TOTAL_RECONNECTS,
-	/* Microseconds. */
+	/* The next three are times in microseconds. */
 	NVWAN_TOTAL_BY_NETWORK,
 	NVWAN_TOTAL_BY_RECEIVER,
 	NVWAN_TOTAL_BY_SENDER,
-	/* Counts again. */
+	/* The rest are counts. */
 	NVWAN_TOTAL_DIGEST_ERRORS,
 	NVWAN_TOTAL_PEER_CLOSES,
 	NVWAN_TOTALS
@@ -41,15 +41,15 @@ struct nvwan_totals {
 	struct list_head link;
 	u32 id;
 	bool overflow;
-	bool changed;			/* since the last event */
+	bool changed;			/* since the last event was sent */
 	struct nvwan_path_key key;
 	u64 value[NVWAN_TOTALS];
 };
 
-/* In order of id. */
+/* The list is sorted by ID. */
 extern struct list_head nvwan_all_totals;
 
-/* Gives the overflow entry where there is no room or no memory. */
+/* Returns the overflow entry if the table is full or memory is short. */
 struct nvwan_totals *nvwan_totals_get(const struct nvwan_path_key *key);
 void nvwan_totals_add(struct nvwan_totals *totals, const u64 delta[NVWAN_TOTALS]);
 

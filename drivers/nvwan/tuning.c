@@ -2,8 +2,8 @@
 /*
  * Changes a live socket's settings, and changes them back.
  *
- * The driver may close the socket at any moment. Only struct sock is held, so
- * nothing here may reach sk_socket or call one of the socket's callbacks.
+ * The driver may close the socket at any moment. nvwan holds only the struct sock, so nothing here
+ * may use sk_socket or call one of the socket's callbacks.
  */
 #include <net/inet_ecn.h>
 #include <net/ip.h>
@@ -13,16 +13,17 @@
 #include "tuning.h"
 
 /*
- * TCP builds a segment from 1 ms of its own rate, so a path's many slower
- * connections would each send small ones. With 8 ms they are full from 64 Mbit/s.
- * As much may wait in the qdisc, which a fast connection would overflow.
+ * TCP builds a segment from 1 ms of data at the connection's own rate, so a path's many slower
+ * connections would each send small segments. With 8 ms, segments are full from 64 Mbit/s. But the
+ * same 8 ms of data may then wait in the qdisc, which a fast connection would overflow, so the
+ * change applies only below BATCHED_RATE_MAX.
  */
 #define BATCHED_PACING_SHIFT	7
 #define BATCHED_RATE_MAX	(SZ_64K * MSEC_PER_SEC)	/* bytes a second */
 
 static const struct nvwan_tuning stock = { .tos = -1 };
 
-/* The most that the kernel's own autotuning would give. */
+/* Returns the largest buffer that the kernel's own autotuning would give. */
 u32 nvwan_tuning_stock_buffer(const struct nvwan_conn *conn, enum nvwan_direction direction)
 {
 	const struct netns_ipv4 *ipv4 = &sock_net(conn->sk)->ipv4;
@@ -46,7 +47,7 @@ static void set_buffer(struct nvwan_conn *conn, enum nvwan_direction direction, 
 	}
 }
 
-/* A locked buffer's window does not follow it by itself. */
+/* TCP does not adjust the window clamp to a buffer whose size is locked, so this does it. */
 static void set_receive_window(struct sock *sk, u32 limit)
 {
 	struct tcp_sock *tp = tcp_sk(sk);
@@ -58,8 +59,9 @@ static void set_receive_window(struct sock *sk, u32 limit)
 }
 
 /*
- * Slow start would take four round trips to get this far. The flight is paced over
- * half of one. A connection that has left slow start knows better, and is left alone.
+ * Lets a new connection send @bytes at once, which slow start would take four round trips to reach.
+ * The flight is paced over half a round trip. A connection that has left slow start has measured
+ * the path itself, and keeps its congestion window.
  */
 static void set_first_flight(struct sock *sk, u32 bytes)
 {
@@ -80,7 +82,10 @@ static void set_congestion(struct nvwan_conn *conn, const struct nvwan_tuning *t
 	struct sock *sk = conn->sk;
 	const struct tcp_congestion_ops *cc = tuning->cc ?: conn->stock_cc;
 
-	/* An algorithm that paces by itself says so again in its init. */
+	/*
+	 * Pacing may be turned off here, because an algorithm that needs it
+	 * asks again in its init.
+	 */
 	if (tuning->paced || conn->stock_paced)
 		cmpxchg(&sk->sk_pacing_status, SK_PACING_NONE, SK_PACING_NEEDED);
 	else if (!tuning->cc || tuning->cc != conn->tuning.cc)
@@ -117,7 +122,7 @@ static void set_tos(struct nvwan_conn *conn, int tos)
 		inet6_sk(sk)->tclass = value;
 	else
 		WRITE_ONCE(inet_sk(sk)->tos, value);
-	/* Routing rules may match on it. */
+	/* The cached route is dropped, because routing rules may match on the TOS. */
 	sk_dst_reset(sk);
 }
 
@@ -161,13 +166,13 @@ static bool lock_if_open(struct sock *sk)
 	return false;
 }
 
-/* The caller holds tuning->cc. */
+/* The caller holds a reference to tuning->cc. */
 void nvwan_tuning_set(struct nvwan_conn *conn, const struct nvwan_tuning *tuning)
 {
 	struct sock *sk = conn->sk;
 	bool batched = tuning->batched && READ_ONCE(sk->sk_pacing_rate) < BATCHED_RATE_MAX;
 
-	/* This one needs no lock. */
+	/* The pacing shift can be changed without the socket's lock. */
 	sk_pacing_shift_update(sk, batched ? BATCHED_PACING_SHIFT : conn->stock_pacing_shift);
 	if (is_in_force(conn, tuning))
 		return;
@@ -179,7 +184,10 @@ void nvwan_tuning_set(struct nvwan_conn *conn, const struct nvwan_tuning *tuning
 	conn->tuning = *tuning;
 }
 
-/* Notes what must be put back. An algorithm that the route locks is kept. */
+/*
+ * Records the stock settings that must be put back. A congestion control that the route locks is
+ * never changed.
+ */
 void nvwan_tuning_begin(struct nvwan_conn *conn)
 {
 	struct sock *sk = conn->sk;

@@ -15,17 +15,20 @@
 #define FLOOR_BYTES	(4ULL << 20)
 #define GAIN_MAX	4U
 /*
- * A reader in order waits whenever one connection does, as BBR's does for a
- * fifth of a second, and a busy reader asks for its next part late. Readahead
- * bridges both, where it takes little memory.
+ * A sequential reader waits whenever one connection does, as a BBR connection does for a fifth of a
+ * second. And a busy reader asks for its next part late. This much readahead covers both gaps, up
+ * to a limit that keeps its memory small.
  */
 #define READAHEAD_US	500000U
 #define READAHEAD_MAX	(64ULL << 20)
-/* Eight new connections together start with what the path is thought to hold. */
+/* Eight new connections together start with the path's assumed bandwidth-delay product. */
 #define FIRST_FLIGHT_SHARE	8
 #define FIRST_FLIGHT_MAX	(2ULL << 20)
 
-/* A write above the target's inline size waits a round trip before it enters TCP. */
+/*
+ * A write above the target's inline size waits a round trip before its data enters TCP. That shows
+ * on a host as a large part of the window that TCP does not hold.
+ */
 static bool writes_may_wait(const struct nvwan_window_input *in, u32 rtt_us)
 {
 	const struct nvwan_meter *meter = in->meter;
@@ -33,15 +36,18 @@ static bool writes_may_wait(const struct nvwan_window_input *in, u32 rtt_us)
 	return meter->sending && in->lanes && meter->outside > nvwan_bdp(meter->peak, rtt_us / 2);
 }
 
-/* The time that the window is to cover. */
+/* Returns the time for which the window must hold data at the path's rate. */
 static u32 span_us(const struct nvwan_window_input *in, u32 rtt_us)
 {
 	u32 trip_us = rtt_us + SERVICE_US, span = 2 * trip_us;
 
-	/* No more, or the last step would take the buffers past three times the path. */
+	/*
+	 * A growing window gets only half a round trip more. Otherwise its last step would take the
+	 * buffers past three times the bandwidth-delay product.
+	 */
 	if (in->meter->growing)
 		span += rtt_us / 2;
-	/* Data behind a lost segment waits a round trip for it. */
+	/* Data behind a lost segment waits a round trip for the retransmission. */
 	if (in->meter->lossy)
 		span += trip_us;
 	if (writes_may_wait(in, rtt_us))
@@ -59,7 +65,10 @@ static void size_from_rate(const struct nvwan_window_input *in, struct nvwan_win
 		rate = overrides->rate / 8;
 		window->limit = NVWAN_LIMIT_PROFILE;
 	}
-	/* Pacing holds the measured rate a little under the cap. */
+	/*
+	 * Pacing holds the measured rate a little under the cap, so 80% of the cap counts as
+	 * reaching it. The rate is in bytes and the cap in bits.
+	 */
 	if (overrides->max_rate && rate >= overrides->max_rate / 10) {
 		rate = overrides->max_rate / 8;
 		window->limit = NVWAN_LIMIT_MAX_RATE;

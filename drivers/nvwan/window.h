@@ -6,7 +6,7 @@
 
 #include "meter.h"
 
-/* A profile's say in the window. Rates are in bits a second; 0 is unset. */
+/* The settings of a profile that affect the window. Rates are in bits a second; 0 is unset. */
 struct nvwan_overrides {
 	u64 rate;
 	u64 window;
@@ -30,12 +30,12 @@ struct nvwan_window {
 	enum nvwan_limit limit;
 	u64 bytes;		/* 0 unless the mode is WAN */
 	u64 readahead;
-	u32 first_flight;	/* what a new TCP connection may send in its first round trip */
+	u32 first_flight;	/* bytes that a new TCP connection may send at once */
 	u32 rtt_us;		/* the round trip that it was sized for */
-	bool small;		/* mostly made of its minimum */
+	bool small;		/* the minimum size, not the rate, makes up most of it */
 };
 
-/* Bytes in flight at @rate bytes a second. */
+/* The bandwidth-delay product in bytes, for a @rate in bytes a second. */
 static inline u64 nvwan_bdp(u64 rate, u32 rtt_us)
 {
 	return rate / 1000 * rtt_us / 1000;

@@ -2,18 +2,17 @@
 /*
  * Gets the largest window scale into NVMe/TCP's handshakes.
  *
- * TCP derives the scale from the receive buffer's size as it sends a SYN or
- * SYN-ACK, and never changes it. So the buffer is made huge for the handshake
- * alone. The connection then starts with stock settings, whoever turns out to
- * own it, and is handed to the controller.
+ * TCP derives the scale from the receive buffer's size as it sends a SYN or SYN-ACK, and never
+ * changes it. So the buffer is made huge for the handshake alone. The connection then starts with
+ * stock settings, whichever driver turns out to own it.
  */
 #include <net/tcp.h>
 
 #include "wscale.h"
 
 /*
- * Scale 14 needs half of this to be at least 512 MiB. The value also marks the
- * socket, and a listener's children, as ours: SO_RCVBUF only gives even sizes.
+ * Scale 14 needs half of the buffer to be at least 512 MiB. The odd value also marks a socket, and
+ * the children of a listener, as enlarged by nvwan, because SO_RCVBUF gives only even sizes.
  */
 #define HANDSHAKE_RCVBUF 0x60000001
 
@@ -22,7 +21,7 @@ void nvwan_wscale_enlarge_rcvbuf(struct sock *sk)
 	WRITE_ONCE(sk->sk_rcvbuf, HANDSHAKE_RCVBUF);
 }
 
-/* Returns whether the socket had been widened. */
+/* Returns whether the buffer had been enlarged. */
 bool nvwan_wscale_restore_rcvbuf(struct sock *sk)
 {
 	if (READ_ONCE(sk->sk_rcvbuf) != HANDSHAKE_RCVBUF)
@@ -31,7 +30,10 @@ bool nvwan_wscale_restore_rcvbuf(struct sock *sk)
 	return true;
 }
 
-/* The peer has seen only the SYN's unscaled window, so this takes nothing back. */
+/*
+ * Shrinks the receive window to fit the restored buffer. The peer has seen only the SYN's unscaled
+ * window, so this takes back nothing that was offered.
+ */
 void nvwan_wscale_clamp_window(struct sock *sk)
 {
 	struct tcp_sock *tp = tcp_sk(sk);
