@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A proven flush of remote namespaces, for writes that no pair flushes.
+ * The barrier request flushes remote namespaces, and proves that their targets have lost no writes.
+ * It serves the writes that no pair flushes.
  *
  * On a dead path a flush waits for minutes, so a worker flushes, and then answers.
  */
@@ -61,7 +62,7 @@ static void barrier_run(struct work_struct *work)
 	struct copy_barrier *barrier = container_of(work, struct copy_barrier, deferred.work);
 	int err = barrier_prove(barrier);
 
-	/* The sender may disconnect as soon as it has its answer. */
+	/* The devices are released first, as the sender may disconnect once it has its answer. */
 	copy_targets_free(&barrier->targets);
 	genl_deferred_end(&barrier->deferred, err);
 	kfree(barrier);

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * At the source a block is read. At the destination it is written; or, to check
- * the pair, it is read back, compared, and written only if it differs. A block of
- * a batch goes to its extents' files, and its failures are theirs alone.
+ * At the source a block is read. At the destination it is written. To check a pair, the block is
+ * instead read back, compared, and written only if it differs. A block of a batch goes to the files
+ * of its extents, and a failure fails only those extents, not the pair.
  */
 #include "block.h"
 #include "io.h"
@@ -95,7 +95,7 @@ static void block_account(struct copy_block *block)
 		copy_pair_count(pair, COPY_REPAIRED, moved);
 }
 
-/* Returns whether the block is being repaired. */
+/* Acts on the result of a comparison. Returns whether the block is being written again. */
 static bool block_compared(struct copy_block *block)
 {
 	struct copy_pair *pair = block->side->pair;
@@ -115,7 +115,10 @@ static bool block_compared(struct copy_block *block)
 		copy_pair_count(pair, COPY_VERIFIED, block->length);
 		return false;
 	}
-	/* The damage may be in this very read of the source, so the next pass looks again. */
+	/*
+	 * This read of the source may itself be the bad one, so the next pass compares the range
+	 * again.
+	 */
 	copy_ranges_add(&pair->mismatches, block->offset, block->offset + block->length);
 	if (pair->compares) {
 		copy_pair_count(pair, COPY_DIFFERING, block->length);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What a block does at one side of its pair. Both need copy_lock. */
+/* The I/O of a block at one side of its pair. Both functions need copy_lock. */
 #ifndef _NVWAN_COPY_BLOCK_H
 #define _NVWAN_COPY_BLOCK_H
 
@@ -7,7 +7,7 @@
 #include "pool.h"
 
 void copy_block_begin(struct copy_block *block, struct copy_side *side);
-/* After a completion. Returns false once the block is through with that side. */
+/* Call this after each completion. Returns false once the block has finished at that side. */
 bool copy_block_continue(struct copy_block *block);
 
 #endif

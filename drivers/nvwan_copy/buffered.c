@@ -2,9 +2,9 @@
 /*
  * Buffered I/O to a file that was opened with O_DIRECT.
  *
- * Overlayfs and ZFS go by how a file was opened, whatever the kiocb says, so
- * buffered I/O needs a second open file. NFS may refuse that to a file whose mode
- * no longer allows it. It goes by the kiocb, so the first one serves there.
+ * Overlayfs and ZFS go by how a file was opened, whatever the kiocb says, so buffered I/O needs a
+ * second open file. NFS may refuse that open if the file's mode no longer allows it. But NFS goes
+ * by the kiocb, so the original file serves there.
  */
 #include <linux/file.h>
 #include <linux/sched.h>
@@ -23,7 +23,7 @@ static struct file *buffered_open(struct file *file)
 
 struct file *copy_buffered_get(struct file *file, struct file **slot)
 {
-	/* Pairs with the exchange: the workers of two CPUs may ask at once. */
+	/* Pairs with the cmpxchg() below, since the workers of two CPUs may get here at once. */
 	struct file *buffered = smp_load_acquire(slot), *first;
 
 	if (buffered)

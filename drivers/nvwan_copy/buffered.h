@@ -11,11 +11,11 @@ static inline bool copy_buffered_needs_reopen(const struct file *file)
 }
 
 /*
- * The file for buffered I/O to @file. The first call opens it and keeps it in @slot.
+ * Returns the file to use for buffered I/O to @file. The first call opens it and keeps it in @slot.
  * That may wait for a file server, so no netlink handler calls this.
  */
 struct file *copy_buffered_get(struct file *file, struct file **slot);
-/* Takes NULL. */
+/* @buffered may be NULL. */
 void copy_buffered_put(struct file *buffered);
 
 #endif

@@ -1,15 +1,18 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Whether a target can still have every write that it acknowledged. Plain C. */
+/* Tells whether a target must still have every write that it acknowledged. Plain C. */
 #ifndef _NVWAN_COPY_CONTINUITY_H
 #define _NVWAN_COPY_CONTINUITY_H
 
 #include "plain.h"
 
-/* A connect is timed a moment before it is published. This is far longer. */
+/*
+ * A connect is timed a moment before that time is published. This margin is far longer than the
+ * moment.
+ */
 #define COPY_CONTINUITY_LAG_NS	1000000000ULL
 
 struct copy_continuity {
-	u64 from_ns;	/* the target must not have rebooted since then */
+	u64 from_ns;	/* the writes are safe if the target has not rebooted since then */
 };
 
 static inline void copy_continuity_reset(struct copy_continuity *continuity)
@@ -17,15 +20,15 @@ static inline void copy_continuity_reset(struct copy_continuity *continuity)
 	continuity->from_ns = ~0ULL;
 }
 
-/* Before the write is issued. */
+/* Call this before the write is issued. */
 static inline void copy_continuity_write(struct copy_continuity *continuity, u64 now_ns)
 {
 	continuity->from_ns = min(continuity->from_ns, now_ns);
 }
 
 /*
- * Take @now_ns before @unbroken_since_ns. Proofs that overlap add up, so the
- * lanes that saw the first write need not last.
+ * Returns whether the writes are safe. The caller must read @now_ns before @unbroken_since_ns.
+ * Proven periods that overlap add up, so the lanes that saw the first write need not last.
  */
 static inline bool copy_continuity_holds(struct copy_continuity *continuity, u64 unbroken_since_ns,
 					 u64 now_ns)

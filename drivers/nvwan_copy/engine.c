@@ -17,14 +17,17 @@
 #include "wait.h"
 #include "watch.h"
 
-/* For local devices, and for paths that nvwan does not tune. */
+/* The window of a local device, and of a path that nvwan does not tune. */
 #define DEFAULT_WINDOW	SZ_32M
 
 #define REFRESH_NS	(10 * NSEC_PER_MSEC)
 #define TICK_NS		(50 * NSEC_PER_MSEC)
 #define TRIM_NS		(2 * NSEC_PER_SEC)
 
-/* Set in the key of a remote gate; the rest is a reach ID or a dev_t. */
+/*
+ * This bit is set in the key of a remote gate. The rest of a key is the ID from struct
+ * nvwan_remote, or else a dev_t.
+ */
 #define KEY_REMOTE	BIT_ULL(32)
 
 struct engine_gate {
@@ -33,11 +36,11 @@ struct engine_gate {
 	u64 key;
 };
 
-/* All under copy_lock. */
+/* All of these are guarded by copy_lock. */
 static LIST_HEAD(pairs);
-static LIST_HEAD(gates);	/* the longest unserved is first */
+static LIST_HEAD(gates);	/* the gate that has waited longest is first */
 static u64 refresh_due_ns, trim_due_ns;
-static bool pool_failed;	/* in this pass: only writes can go on */
+static bool pool_failed;	/* no buffer was left in this pass, so only writes go on */
 
 static struct engine_gate *side_gate(const struct copy_side *side)
 {
@@ -75,7 +78,7 @@ static void side_leave_gate(struct copy_side *side)
 	}
 }
 
-/* Puts the side behind the gate of its path or device, as that is now. */
+/* Puts the side behind the gate of its present path or device, and updates that gate's limits. */
 static void side_refresh(struct copy_side *side, u64 now)
 {
 	struct nvwan_remote remote;
@@ -85,7 +88,7 @@ static void side_refresh(struct copy_side *side, u64 now)
 		key = KEY_REMOTE | remote.id;
 		WRITE_ONCE(side->remote, true);
 	} else {
-		/* Between connections, the last known limits still hold. */
+		/* While a remote device is disconnected, its last known limits still hold. */
 		if (side->remote && side->flow.gate)
 			return;
 		key = side->bdev ? disk_devt(side->bdev->bd_disk) :
@@ -105,7 +108,7 @@ static void side_refresh(struct copy_side *side, u64 now)
 			     remote.max_rate, now);
 }
 
-/* The offset before which all is written. */
+/* Returns the offset before which everything has been written. */
 static u64 pair_written_end(struct copy_pair *pair)
 {
 	const struct copy_block *oldest;
@@ -116,12 +119,15 @@ static u64 pair_written_end(struct copy_pair *pair)
 	return pair->todo.count ? pair->todo.item[0].start : pair->scanned;
 }
 
-/* Has the destination flushed when that is due, at a pause, or when its target is in doubt. */
+/*
+ * Queues a flush of the destination when one is due, at a pause, or when a target may have
+ * rebooted.
+ */
 static void pair_flush_if_due(struct copy_pair *pair, u64 now)
 {
 	bool due = now >= pair->flush_due_ns || (pair->job->paused && !pair->held);
 	u64 written_end = pair_written_end(pair);
-	/* In any phase, because asking is what keeps the trust up to date. */
+	/* This is asked in every phase, because asking also keeps the proven uptime current. */
 	bool needs_flush = copy_targets_need_flush(&pair->targets, now);
 
 	if (pair->phase != COPY_PHASE_MOVE || pair->flushing || copy_pair_is_halted(pair))
@@ -194,7 +200,7 @@ static u32 side_demand(struct copy_flow *flow, u64 now)
 	return pair_next_length(pair);
 }
 
-/* The node of the local device, which reaches the buffers by DMA. */
+/* Returns the NUMA node of the pair's local device, which reaches the buffers by DMA. */
 static int pair_node(const struct copy_pair *pair)
 {
 	const struct copy_side *local = pair->dst.remote ? &pair->src : &pair->dst;
@@ -323,7 +329,7 @@ static void pair_remove(struct copy_pair *pair)
 	copy_pair_drained(pair);
 }
 
-/* For a pair that holds no block. */
+/* The pair must hold no block. */
 static bool pair_is_complete(struct copy_pair *pair)
 {
 	if (pair->scatter)
@@ -331,7 +337,7 @@ static bool pair_is_complete(struct copy_pair *pair)
 	return pair_written_end(pair) == pair->length;
 }
 
-/* Finds a pair more to do, or lets it go once it has drained. */
+/* Finds more work for a pair, or takes it out of the engine once it has drained. */
 static void pair_advance(struct copy_pair *pair)
 {
 	while (copy_pair_is_halted(pair) && !list_empty(&pair->filled))

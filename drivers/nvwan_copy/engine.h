@@ -8,7 +8,7 @@
 int copy_engine_init(void);
 void copy_engine_exit(void);
 
-/* Moves the pair's blocks, then calls copy_pair_drained(). Needs copy_lock. */
+/* The engine moves the pair's blocks, and then calls copy_pair_drained(). Needs copy_lock. */
 void copy_engine_add(struct copy_pair *pair);
 
 #endif

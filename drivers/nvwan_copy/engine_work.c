@@ -16,7 +16,10 @@ void copy_engine_kick(void)
 
 void copy_engine_complete(struct copy_block *block)
 {
-	/* The job can end once the block is listed; unloading waits for this. */
+	/*
+	 * The job, and with it the module reference, can end as soon as the block is on the list.
+	 * So unloading waits for this RCU section.
+	 */
 	rcu_read_lock();
 	if (llist_add(&block->handoff, &completed))
 		copy_engine_kick();
@@ -45,7 +48,10 @@ int copy_engine_work_init(work_func_t run)
 void copy_engine_work_exit(void)
 {
 	synchronize_rcu();
-	/* A completion in a task can be preempted on its way out of this module. */
+	/*
+	 * A completion that runs in a task can be preempted on its way out of
+	 * this module's code.
+	 */
 	synchronize_rcu_tasks();
 	cancel_delayed_work_sync(&engine_work);
 	destroy_workqueue(engine_wq);

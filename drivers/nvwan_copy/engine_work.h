@@ -6,7 +6,7 @@
 
 #include "pool.h"
 
-/* Any context. */
+/* These two functions are safe in any context. */
 void copy_engine_kick(void);
 void copy_engine_complete(struct copy_block *block);
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* The netlink commands by which userspace feeds batches to a job, reaps them and seals the job. */
 #include <linux/fadvise.h>
 #include <linux/file.h>
 #include <linux/notifier.h>
@@ -10,7 +11,10 @@
 #include "scatter.h"
 #include "side.h"
 
-/* Once its pair has finished, a job's pairs are closed without the lock. */
+/*
+ * The pair may be read only while it is unfinished, because after that it is closed without the
+ * lock.
+ */
 static bool job_is_fed_by(const struct copy_job *job, const struct net *net, u32 portid)
 {
 	return job->status.state == NVWAN_COPY_STATE_RUNNING && job->nr_unfinished &&
@@ -39,7 +43,10 @@ static struct copy_pair *find_pair(struct genl_info *info)
 	return job->pairs;
 }
 
-/* No cache may answer a comparison. A large folio goes only as a whole, so all go. */
+/*
+ * A comparison must read the drive and not the page cache. A large folio can be dropped only as a
+ * whole, so the whole file's cache is dropped.
+ */
 static int drop_cache(struct file *file)
 {
 	int err;
@@ -207,7 +214,7 @@ static int put_batch(struct sk_buff *reply, const struct copy_batch *batch, stru
 	return 0;
 }
 
-/* The send does not block. */
+/* The caller holds copy_lock, which is safe because the send does not block. */
 static int send_batch(const struct copy_batch *batch, struct genl_info *info)
 {
 	size_t faults = batch->count * sizeof(struct nvwan_copy_fault);
@@ -220,11 +227,14 @@ static int send_batch(const struct copy_batch *batch, struct genl_info *info)
 		nlmsg_free(reply);
 		return -EMSGSIZE;
 	}
-	/* A full socket gives EAGAIN, which here means that no batch has ended. */
+	/*
+	 * A full socket gives EAGAIN. That is not passed on, as it would say that no batch has
+	 * ended.
+	 */
 	return genlmsg_reply(reply, info) ? -ENOBUFS : 0;
 }
 
-/* A batch stays until its report has been delivered. */
+/* A batch stays on its list until its report has been delivered. */
 int copy_reap_doit(struct sk_buff *skb, struct genl_info *info)
 {
 	struct copy_batch *batch = NULL;
@@ -258,7 +268,10 @@ int copy_seal_doit(struct sk_buff *skb, struct genl_info *info)
 	return PTR_ERR_OR_ZERO(pair);
 }
 
-/* Without its feeder a job would hold its files, and the module, for ever. */
+/*
+ * Seals the jobs of a socket that is closed. They would otherwise hold their files, and the module,
+ * for ever.
+ */
 static int on_socket_release(struct notifier_block *block, unsigned long event, void *data)
 {
 	const struct netlink_notify *socket = data;

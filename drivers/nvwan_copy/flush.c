@@ -10,20 +10,26 @@
 #include "flush.h"
 #include "side.h"
 
-/* A flush waits for a live lane, so each repeat is another lane's death. */
+/* A flush waits for a live lane, so each further try means that another lane has died. */
 #define FLUSH_TRIES	256
 #define FLUSH_PAUSE_MS	20
 
-/* Enough reads at once for any I/O policy to give each lane one. */
+/* A probe sends enough reads at once for any multipath policy to give each lane one. */
 #define PROBE_READS	64
 #define PROBE_ROUNDS	4
-/* Rounds prove nothing while a lane connects its queues, one a round trip. */
+/*
+ * Rounds prove nothing while a lane is still connecting its queues, at one a round trip. Such
+ * rounds count only towards this larger limit.
+ */
 #define PROBE_ROUNDS_MAX 256
 
-/* Older lanes have had time to answer, so a flush may as well decide now. */
+/*
+ * This long after a connect the older lanes have had time to answer, so a flush
+ * may as well decide.
+ */
 #define LANE_ANSWER_NS	(2 * NSEC_PER_SEC)
 
-/* A target that was provably up for the whole of a time. */
+/* A period for the whole of which a target was provably up. */
 struct uptime {
 	u64 since_ns, until_ns;
 };
@@ -34,7 +40,7 @@ int copy_targets_add(struct copy_targets *targets, struct file *file, struct blo
 	struct nvwan_remote remote;
 	u32 i;
 
-	/* A disk that has been removed is no longer known as remote, and fails its flush. */
+	/* A removed disk is no longer known as remote. It is kept, so that its flush fails. */
 	if (!bdev || (!nvwan_disk_remote(bdev->bd_disk, &remote) && disk_live(bdev->bd_disk)))
 		return 0;
 	for (i = 0; i < targets->count; i++)
@@ -114,9 +120,9 @@ bool copy_targets_need_flush(struct copy_targets *targets, u64 now_ns)
 }
 
 /*
- * A flush that fails over has no bio to requeue, and so succeeds without having
- * run. It counts only if the lane that took it has not broken since. Failing
- * fast would not do: the block layer hands that flag on to others' flushes.
+ * A flush that fails over has no bio to requeue, and so succeeds without having run. It therefore
+ * counts only if the lane that took it has not broken since. A fail-fast flag would not do, because
+ * the block layer hands that flag on to other users' flushes.
  */
 static int flush_once(struct block_device *bdev, struct uptime *uptime)
 {
@@ -146,7 +152,7 @@ static int flush_remote(struct block_device *bdev, struct uptime *uptime, const 
 	return -ECONNRESET;
 }
 
-/* Reads the first block many times over. Only the answers matter, not the bytes. */
+/* Reads the first block many times, to get an answer from every lane. The data is not used. */
 static void probe_lanes(struct block_device *bdev)
 {
 	unsigned int size = bdev_logical_block_size(bdev), i;
@@ -180,7 +186,10 @@ static bool uptime_suffices(struct copy_target *target, const struct uptime *upt
 	return holds;
 }
 
-/* A new lane casts doubt until an older one answers, and that one may be idle. */
+/*
+ * After a lane connects, a reboot is ruled out only once an older lane answers. That lane may be
+ * idle, so this sends reads to it.
+ */
 static int check_continuity(struct copy_target *target, struct uptime *uptime, const bool *stopped)
 {
 	unsigned int round, fruitless = 0;
@@ -222,7 +231,10 @@ int copy_targets_flush(struct copy_targets *targets, const bool *stopped)
 	return 0;
 }
 
-/* An open file reports a failed writeback once, and pairs can share one. */
+/*
+ * An open file reports a failed writeback only once, and pairs can share an open file. So each side
+ * also checks the mapping for errors since it was opened.
+ */
 static int flush_local(struct copy_side *dst, bool whole)
 {
 	int err = whole ? vfs_fsync(dst->file, 0) : file_write_and_wait(dst->file);
@@ -232,7 +244,10 @@ static int flush_local(struct copy_side *dst, bool whole)
 	return filemap_check_wb_err(dst->file->f_mapping, dst->wb_err);
 }
 
-/* A stack passes a flush down, but cannot tell whether it ran. So each target gets its own. */
+/*
+ * A stacked device or a file system passes a flush down, but cannot tell whether it ran. So each
+ * target also gets a flush of its own.
+ */
 int copy_flush(struct copy_side *dst)
 {
 	struct copy_pair *pair = dst->pair;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "gate.h"
 
-/* Keeps the products in copy_buffers_share() inside 64 bits. */
+/* This limit keeps the products in copy_buffers_share() inside 64 bits. */
 #define BUFFERS_MAX	0x1000000ULL
 #define SPARE_MAX	(64ULL << 20)
 
@@ -10,7 +10,7 @@
 
 void copy_cap_set(struct copy_cap *cap, u64 rate, u64 now_ns)
 {
-	/* A debt run up under the old cap means nothing under the new one. */
+	/* A delay that was incurred under the old rate does not carry over to the new one. */
 	if (rate != cap->rate)
 		cap->due_ns = now_ns;
 	cap->rate = rate;
@@ -25,7 +25,7 @@ void copy_cap_charge(struct copy_cap *cap, u32 bytes, u64 now_ns)
 	cap->due_ns += (bytes * 8000000000ULL + cap->rate - 1) / cap->rate;
 }
 
-/* How long until the cap allows an I/O. */
+/* Returns how long it is until the cap allows an I/O. */
 u64 copy_cap_delay_ns(const struct copy_cap *cap, u64 now_ns)
 {
 	return cap->rate && cap->due_ns > now_ns ? cap->due_ns - now_ns : 0;
@@ -70,7 +70,10 @@ bool copy_gate_is_empty(const struct copy_gate *gate)
 	return gate->flows.next == &gate->flows;
 }
 
-/* The part of the window that is of use under the caps: a second's worth. */
+/*
+ * Returns the part of the window that is of use. Under a rate cap that is at most a second's worth
+ * of data.
+ */
 u64 copy_gate_usable(const struct copy_gate *gate, const struct copy_cap *own)
 {
 	return cap_clamp(own, cap_clamp(&gate->cap, gate->window));
@@ -90,8 +93,8 @@ static bool gate_admits(const struct copy_gate *gate, const struct copy_flow *fl
 }
 
 /*
- * Serves the flow with the least in flight. Taking turns would not do: a slow
- * drive's I/O lingers, so it would come to fill the window that it shares.
+ * Picks the flow with the least in flight. Round robin would not do: a slow drive's I/O stays in
+ * flight for longer, so it would come to fill the window that it shares.
  */
 struct copy_flow *copy_gate_pick(struct copy_gate *gate, copy_demand_fn *demand, u64 now_ns)
 {
@@ -153,7 +156,7 @@ void copy_flow_complete(struct copy_flow *flow, u32 bytes)
 	flow->gate->in_flight -= bytes;
 }
 
-/* Small enough that several blocks fit in the window, and one of each flow. */
+/* Returns a block size so small that the window holds several blocks, and one for each flow. */
 u32 copy_block_size(u64 window, u32 nr_flows)
 {
 	u32 size = COPY_BLOCK_MAX;
@@ -172,9 +175,9 @@ u32 copy_block_length(u32 block_size, u64 dst_pos, u64 remaining)
 }
 
 /*
- * Both windows, and some more to ride out a stall of the writes. A large window
- * needs little more: half of it is only a queue, which a stall uses up first.
- * Blocks that may be @may_be_short are taken to be half full.
+ * A pair wants buffers for both windows, and some spare ones to ride out a stall of the writes. A
+ * large window needs few spares, because half of it is only a queue, which a stall uses up first.
+ * Blocks that @may_be_short are taken to be half full.
  */
 u64 copy_buffers_wanted(u64 src_window, u64 dst_window, u32 block_size, bool may_be_short)
 {
@@ -184,7 +187,7 @@ u64 copy_buffers_wanted(u64 src_window, u64 dst_window, u32 block_size, bool may
 	return min((windows + spare) / block_size + 2, BUFFERS_MAX);
 }
 
-/* A pair's part of a pool of @pool buffers. It is never nothing. */
+/* Returns a pair's part of a pool of @pool buffers, which is at least one. */
 u64 copy_buffers_share(u64 wanted, u64 all_wanted, u64 pool)
 {
 	u64 share = wanted;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Who may issue I/O next, and how much. Plain C with no kernel calls, so that
- * unit tests can run it. The caller supplies the clock and the locking.
+ * Decides which pair may issue I/O next, and how much. This is plain C with no kernel calls, so
+ * that unit tests can run it. The caller supplies the clock and the locking.
  */
 #ifndef _NVWAN_COPY_GATE_H
 #define _NVWAN_COPY_GATE_H
@@ -12,10 +12,10 @@
 #define COPY_BLOCK_MAX	(1024U * 1024)
 #define COPY_BLOCK_HALF	(COPY_BLOCK_MAX / 2)
 
-/* Unused time that a cap may make up for: timers fire late. */
+/* How much unused time a cap may make up for. Some is needed because timers fire late. */
 #define COPY_GATE_BURST_NS	20000000ULL
 
-/* A bound on a rate. All zeroes is no bound. */
+/* A limit on a rate. A zeroed structure is no limit. */
 struct copy_cap {
 	u64 rate;	/* bits a second */
 	u64 due_ns;	/* when it next allows an I/O */
@@ -26,19 +26,19 @@ struct copy_flow {
 	struct copy_flow *prev, *next;
 	struct copy_gate *gate;
 	u64 in_flight;
-	u32 siblings;	/* its job's pairs, which split the job's share */
+	u32 siblings;	/* the number of pairs that split its job's share */
 };
 
-/* The way into one path or one local device. */
+/* A gate admits I/O to one path or one local device, within its window and its rate cap. */
 struct copy_gate {
-	struct copy_flow flows;	/* list head; the longest unserved is first */
+	struct copy_flow flows;	/* list head; the flow that has waited longest is first */
 	u64 window;
 	u64 in_flight;
 	u32 nr_flows;
 	struct copy_cap cap;
 };
 
-/* The size of the I/O that a flow could issue now; 0 if there is none. */
+/* Returns the size of the I/O that a flow could issue now, or 0 if there is none. */
 typedef u32 copy_demand_fn(struct copy_flow *flow, u64 now_ns);
 
 void copy_cap_set(struct copy_cap *cap, u64 rate, u64 now_ns);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Walks a sparse source ahead of the engine. Data becomes the engine's to move.
- * A hole is made in the destination here, before the pair's progress passes it.
+ * Walks a sparse source ahead of the engine. Ranges of data are queued for the engine to move. Each
+ * hole is made in the destination here, before the pair's progress passes it.
  */
 #include <linux/blkdev.h>
 #include <linux/falloc.h>
@@ -16,10 +16,13 @@
  * host then cuts the count of a longer one short without an error.
  */
 #define ZERO_COMMAND_MAX	((u64)SZ_32M)
-/* With four windows, bounds what is asked at once: it must not time out, or hold up a cancel. */
+/*
+ * This plus four windows is the most that is zeroed at once, so that the zeroing neither times out
+ * nor holds up a cancel.
+ */
 #define ZERO_BATCH		SZ_256M
 
-/* The next hole at or after @from. What the file system cannot tell counts as data. */
+/* Finds the next hole at or after @from. What the file system cannot tell counts as data. */
 bool copy_hole_find(const struct copy_pair *pair, u64 from, struct copy_range *hole)
 {
 	const struct copy_side *src = &pair->src;
@@ -28,7 +31,10 @@ bool copy_hole_find(const struct copy_pair *pair, u64 from, struct copy_range *h
 	if (start < (loff_t)(src->start + from))
 		return false;
 	end = vfs_llseek(src->file, start, SEEK_DATA);
-	/* What a source has lost by shrinking is no hole: reading it must fail. */
+	/*
+	 * The part that a source has lost by shrinking is not a hole, because
+	 * reading it must fail.
+	 */
 	if (end == -ENXIO)
 		end = copy_side_size(src);
 	end = min_t(loff_t, end, src->start + pair->length);
@@ -36,7 +42,10 @@ bool copy_hole_find(const struct copy_pair *pair, u64 from, struct copy_range *h
 	return start < end;
 }
 
-/* A remote device takes a window of zeroes in the time that one command needs. */
+/*
+ * Returns the smallest hole that is worth making. A remote device can take a whole window of zeroes
+ * as data in the time that one Write Zeroes command needs.
+ */
 static u64 least_hole(const struct copy_side *dst)
 {
 	u64 least;
@@ -49,7 +58,10 @@ static u64 least_hole(const struct copy_side *dst)
 	return least;
 }
 
-/* After any failure the zeroes go as data, which names a real error better. */
+/*
+ * Any failure gives -EOPNOTSUPP. The zeroes are then written as data, which reports a real error
+ * more precisely.
+ */
 static int device_zero(struct block_device *bdev, u64 start, u64 end)
 {
 	struct bio *bio = NULL;
@@ -73,14 +85,17 @@ static int hole_make(struct copy_side *dst, const struct copy_range *hole)
 	if (copy_side_is_device(dst))
 		return device_zero(dst->bdev, start, start + length);
 
-	/* Punching waits for every write in flight, and a new file needs none. */
+	/*
+	 * Punching waits for every write in flight, so skip it where the file has no data, as in a
+	 * new file.
+	 */
 	data = vfs_llseek(dst->file, start, SEEK_DATA);
 	if (data == -ENXIO || data >= start + length)
 		return 0;
 	return vfs_fallocate(dst->file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, start, length);
 }
 
-/* All up to @end is data. Returns whether the scan is to go on. */
+/* Queues everything up to @end as data. Returns whether the scan is to go on. */
 static bool scan_past_data(struct copy_pair *pair, u64 end)
 {
 	bool more;
@@ -89,7 +104,7 @@ static bool scan_past_data(struct copy_pair *pair, u64 end)
 	copy_ranges_add(&pair->todo, pair->scanned, end);
 	pair->scanned = end;
 	more = pair->todo.count < COPY_RANGES_MAX - 1 && copy_pair_may_issue(pair);
-	/* Making the hole that follows is a write. */
+	/* Making the hole that follows counts as a write to the targets. */
 	copy_targets_write(&pair->targets, ktime_get_ns());
 	copy_engine_kick();
 	mutex_unlock(&copy_lock);
@@ -101,7 +116,7 @@ static void scan_past_hole(struct copy_pair *pair, u64 end)
 	mutex_lock(&copy_lock);
 	copy_pair_count(pair, COPY_READ, end - pair->scanned);
 	copy_pair_count(pair, COPY_WRITTEN, end - pair->scanned);
-	/* After a return to the mark, a hole is made again but not counted again. */
+	/* After a rewind to the mark, a hole is made again but not counted again. */
 	if (end > pair->holes_end) {
 		copy_pair_count(pair, COPY_HOLES, end - max(pair->scanned, pair->holes_end));
 		pair->holes_end = end;
@@ -111,7 +126,7 @@ static void scan_past_hole(struct copy_pair *pair, u64 end)
 	mutex_unlock(&copy_lock);
 }
 
-/* Only this changes pair->scanned while it runs. */
+/* While this runs nothing else changes pair->scanned, so it is read here without the lock. */
 int copy_holes_scan(struct copy_side *dst)
 {
 	struct copy_pair *pair = dst->pair;

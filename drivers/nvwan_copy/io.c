@@ -19,7 +19,10 @@ struct copy_submitter {
 	struct copy_job *job;
 };
 
-/* The completion can come before the submitting call has let go of the kiocb. */
+/*
+ * A block has two references, because its completion can come before the submitting call has
+ * finished with the kiocb.
+ */
 static void io_release(struct copy_block *block)
 {
 	if (atomic_dec_and_test(&block->refs))
@@ -31,7 +34,7 @@ static bool io_blocks_freeze(const struct copy_block *block)
 	return block->op == COPY_OP_WRITE && S_ISREG(file_inode(block->file)->i_mode);
 }
 
-/* Any context. */
+/* This may run in any context. */
 static void io_complete(struct kiocb *iocb, long result)
 {
 	struct copy_block *block = container_of(iocb, struct copy_block, iocb);
@@ -63,9 +66,10 @@ static size_t io_prepare(struct copy_block *block)
 		      pos);
 
 	/*
-	 * Requests of unequal priority are never merged. Merged ones could pass
-	 * 4 MiB, which nvmet-tcp fails without having advertised the limit. Any
-	 * device may be stacked on a remote one.
+	 * Neighbouring blocks get different priorities, because requests of unequal priority are
+	 * never merged. Merged ones could pass 4 MiB, which nvmet-tcp fails without having
+	 * advertised the limit. This is done for every device, since any may be stacked on a remote
+	 * one.
 	 */
 	iocb->ki_ioprio = IOPRIO_PRIO_VALUE(IOPRIO_CLASS_BE, IOPRIO_NORM + block->parity);
 

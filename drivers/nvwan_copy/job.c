@@ -6,7 +6,7 @@
 
 static struct workqueue_struct *retire_wq;
 
-/* The first outcome stands. */
+/* Only the first outcome is recorded, and later calls do nothing. */
 void copy_status_end(struct copy_status *status, enum nvwan_copy_state state)
 {
 	if (status->state != NVWAN_COPY_STATE_RUNNING)
@@ -36,7 +36,7 @@ void copy_job_pause(struct copy_job *job, bool paused)
 	if (job->status.state != NVWAN_COPY_STATE_RUNNING || job->paused == paused)
 		return;
 	job->paused = paused;
-	/* With I/O outstanding, the time in the pause was a wait too. */
+	/* The idle time starts again, unless I/O is outstanding: then the pause was a wait too. */
 	if (!job->in_flight)
 		job->progress_ns = ktime_get_ns();
 	copy_engine_kick();

@@ -17,16 +17,16 @@ struct copy_side {
 	struct copy_pair *pair;
 	struct file *file;
 	struct file *buffered;		/* the same file, without O_DIRECT */
-	struct block_device *bdev;	/* the file, or what it lies on; or NULL */
+	struct block_device *bdev;	/* the device, or the one under the file; or NULL */
 	struct copy_watch *watch;	/* NULL if the pair scatters */
 	u64 start;
-	u32 align;			/* of direct I/O; 0 if it has none */
-	errseq_t wb_err;		/* when it was opened */
+	u32 align;			/* alignment of direct I/O; 0 if the file has none */
+	errseq_t wb_err;		/* the mapping's error state when the side was opened */
 	bool writes;
 	bool remote;			/* has been seen to be NVMe-oF */
 
 	struct copy_submitter __percpu *submitters;
-	unsigned int cpu;		/* that took the latest block */
+	unsigned int cpu;		/* the CPU that submitted the latest block */
 	struct copy_flow flow;
 };
 
@@ -40,8 +40,8 @@ enum copy_count {
 	COPY_TOTAL,
 	COPY_READ,
 	COPY_WRITTEN,
-	COPY_FLUSHED,		/* a pair's mark: all before it is durable */
-	COPY_REWRITTEN,		/* taken back from the written, to be sent again */
+	COPY_FLUSHED,		/* a pair's mark: the offset before which all is durable */
+	COPY_REWRITTEN,		/* taken back from COPY_WRITTEN, to be sent again */
 	COPY_RESUMED,
 	COPY_HOLES,
 	COPY_VERIFIED,
@@ -56,7 +56,7 @@ struct copy_status {
 	u64 bytes[COPY_COUNTS];
 	u32 doubts;			/* enum nvwan_copy_doubt */
 	u64 end_ns;
-	struct copy_failure failure;	/* the first */
+	struct copy_failure failure;	/* the first failure */
 };
 
 enum copy_phase {
@@ -80,34 +80,34 @@ struct copy_pair {
 	struct copy_status *status;
 	struct copy_side src, dst;
 	u64 length;
-	u64 verify_length;		/* its first bytes that are compared after the flush */
+	u64 verify_length;		/* bytes from the start that are compared after the flush */
 	bool truncate, sparse;
-	bool compares;			/* and writes nothing */
+	bool compares;			/* the pair only compares, and writes nothing */
 	struct copy_scatter *scatter;	/* NULL unless batches say what goes where */
 	bool stopped;			/* failed or cancelled; read locklessly */
-	enum copy_phase phase;		/* changes only while out of the engine */
+	enum copy_phase phase;		/* changes only while the pair is out of the engine */
 	struct work_struct prepare, scan, flush, finish;
 
-	struct copy_targets targets;	/* that the destination is, or rests on */
-	bool repeatable;		/* writing again makes up for what they lose */
-	u64 flush_offset;		/* what the flush under way covers */
+	struct copy_targets targets;	/* the remote namespaces at or under the destination */
+	bool repeatable;		/* writing again makes up for what the targets lose */
+	u64 flush_offset;		/* the flush under way covers all before this offset */
 	u64 flush_due_ns;
 	bool flushing;
-	bool rewinding;			/* to the mark, once no block is held */
-	u8 rewinds;			/* since the mark last moved */
+	bool rewinding;			/* goes back to the mark once no block is held */
+	u8 rewinds;			/* rewinds since the mark last moved */
 
-	struct copy_ranges todo;	/* yet to be read */
-	u64 scanned;			/* what lies beyond is not in @todo yet */
-	u64 holes_end;			/* of the last hole that was counted */
+	struct copy_ranges todo;	/* the ranges that are yet to be read */
+	u64 scanned;			/* the source beyond this offset is not in @todo yet */
+	u64 holes_end;			/* the end of the last hole that was counted */
 	bool scanning;
-	u8 passes;			/* of verification */
-	struct copy_ranges mismatches;	/* found to differ in this pass */
+	u8 passes;			/* passes of verification so far */
+	struct copy_ranges mismatches;	/* the ranges found to differ in this pass */
 
-	/* The engine's, while it moves the pair's blocks. */
+	/* The engine owns the rest while it moves the pair's blocks. */
 	struct list_head link;
-	struct list_head blocks;	/* all that it holds, by offset */
+	struct list_head blocks;	/* all blocks that the pair holds, by offset */
 	struct list_head filled;	/* blocks read, and not yet at the destination */
-	u64 held, wanted, share;	/* buffers */
+	u64 held, wanted, share;	/* numbers of buffers */
 	u32 block_size;
 	u8 parity;
 	enum copy_wait wait;
@@ -118,28 +118,28 @@ struct copy_job {
 	u32 id;				/* 0 once collected */
 	kuid_t uid;
 	struct copy_status status;
-	u32 failed_pair;		/* whose failure is the job's */
+	u32 failed_pair;		/* the index of the pair that failed first */
 	u64 in_flight;
 	u64 start_ns;
 	u64 start_real_ns;
 	u64 waited_ns[COPY_WAITS];
 	u64 progress_ns;		/* when anything last completed */
-	u64 flush_interval_ns;		/* 0 for the module's */
+	u64 flush_interval_ns;		/* 0 to use the module parameter */
 	bool paused;
 	u64 max_rate;			/* bits a second; 0 for no cap */
-	struct copy_cap caps[2];	/* of its reads, and of its writes */
+	struct copy_cap caps[2];	/* indexed by READ and WRITE */
 	u32 nr_pairs;
 	u32 nr_unfinished;
 	struct list_head result_link;
 
-	/* Released once no I/O is left; @pairs is NULL from then on. */
+	/* These are released once no I/O is left, and @pairs is NULL from then on. */
 	struct copy_pair *pairs;
 	const struct cred *cred;
 	struct net *net;		/* where its notifications go */
-	struct workqueue_struct *wq;	/* its own, as its work can block for long */
+	struct workqueue_struct *wq;	/* one for each job, as its work can block for long */
 	struct work_struct retire;
 
-	struct copy_status pair_status[];	/* of the pairs, which they outlive */
+	struct copy_status pair_status[];	/* one for each pair; these outlive @pairs */
 };
 
 /* Needs copy_lock, once the job has started. */
@@ -154,13 +154,13 @@ static inline struct copy_cap *copy_side_cap(const struct copy_side *side)
 	return &side->pair->job->caps[side->writes ? WRITE : READ];
 }
 
-/* Whether it issues no more I/O from where it is. */
+/* Whether the pair issues no more I/O from its present position. */
 static inline bool copy_pair_is_halted(const struct copy_pair *pair)
 {
 	return pair->stopped || pair->rewinding;
 }
 
-/* Whether it may begin on more of its source. */
+/* Whether the pair may start on more of its source. */
 static inline bool copy_pair_may_issue(const struct copy_pair *pair)
 {
 	return !copy_pair_is_halted(pair) && !pair->job->paused;

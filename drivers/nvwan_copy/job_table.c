@@ -13,7 +13,7 @@
 #include "side.h"
 #include "watch.h"
 
-/* All under copy_lock. */
+/* All of these are guarded by copy_lock. */
 static DEFINE_XARRAY_ALLOC1(jobs);
 static u32 next_id;
 static u32 nr_live_jobs, nr_live_pairs;
@@ -44,8 +44,8 @@ static void job_keep_result(struct copy_job *job)
 }
 
 /*
- * The files are put before the end is announced. The caller's own close is
- * then the last one, and its claim on a device ends with that close.
+ * The files are released before the end is announced. The caller's own close is then the last one,
+ * so its claim on a device ends with that close.
  */
 static void job_retire(struct work_struct *work)
 {
@@ -64,7 +64,7 @@ static void job_retire(struct work_struct *work)
 	nr_live_pairs -= job->nr_pairs;
 	copy_status_end(&job->status, job->status.failure.error ? NVWAN_COPY_STATE_FAILED :
 								  NVWAN_COPY_STATE_DONE);
-	/* Unloading flushes this work, so the code outlives the reference. */
+	/* Unloading flushes this work, so the rest may safely run without the module reference. */
 	module_put(THIS_MODULE);
 	if (job->id) {
 		copy_events_job(job);
@@ -85,7 +85,7 @@ struct copy_job *copy_job_new(u32 nr_pairs, struct net *net)
 	if (!job)
 		return NULL;
 	job->nr_pairs = nr_pairs;
-	/* A copy of its own, by which its changes to a file are told from others'. */
+	/* The job gets its own copy, by whose address watch.c tells its writes from others'. */
 	job->cred = prepare_creds();
 	job->uid = current_euid();
 	job->net = get_net(net);
@@ -104,7 +104,7 @@ struct copy_job *copy_job_new(u32 nr_pairs, struct net *net)
 	return job;
 }
 
-/* For a job that never started. */
+/* Frees a job that never started. */
 void copy_job_discard(struct copy_job *job)
 {
 	job_close(job);
@@ -128,7 +128,7 @@ static int job_check_limits(const struct copy_job *job, struct netlink_ext_ack *
 	return 0;
 }
 
-/* A supervisor chooses the ID, so that a job keeps it when it is started again. */
+/* The caller may choose the ID, so that a job keeps it when it is started again. */
 static int job_enter(struct copy_job *job, struct netlink_ext_ack *extack)
 {
 	int err;
@@ -185,13 +185,13 @@ struct copy_job *copy_job_find(u32 id)
 	return xa_load(&jobs, id);
 }
 
-/* The first job whose ID is at least *@id, which is set to that ID. */
+/* Returns the first job whose ID is at least *@id, and sets *@id to that ID. */
 struct copy_job *copy_job_find_from(unsigned long *id)
 {
 	return xa_find(&jobs, id, ULONG_MAX, XA_PRESENT);
 }
 
-/* For a job that is not running. One that still drains frees itself later. */
+/* Removes a job that is not running from the table. One that still drains frees itself later. */
 void copy_job_forget(struct copy_job *job)
 {
 	xa_erase(&jobs, job->id);

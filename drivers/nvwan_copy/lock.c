@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "lock.h"
 
-/* Innermost: nothing else of ours is locked under it. */
+/* No other lock of nvwan is taken under this one. */
 DEFINE_MUTEX(copy_lock);

@@ -54,7 +54,7 @@ out_pool:
 /* Every job holds a reference until it has drained, so none is left here. */
 static void __exit nvwan_copy_exit(void)
 {
-	/* The last job drops its reference and announces its end under the lock. */
+	/* Wait for the last job, which drops its reference and announces its end under the lock. */
 	mutex_lock(&copy_lock);
 	mutex_unlock(&copy_lock);
 

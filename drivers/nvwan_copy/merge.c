@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "merge.h"
 
-/* Direct writes are asynchronous, and a block has one of those at a time. */
+/*
+ * An extent with direct I/O is never merged, because direct writes are asynchronous and a block can
+ * have only one of those at a time.
+ */
 static bool can_merge(const struct copy_merged_read *read, const struct copy_extent *next,
 		      u32 block_size)
 {

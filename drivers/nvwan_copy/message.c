@@ -7,7 +7,7 @@
 
 /* Room for every attribute of a job, each as a padded u64. */
 #define JOB_MESSAGE_SIZE (NVWAN_COPY_A_JOB_MAX * nla_total_size_64bit(sizeof(u64)))
-/* Likewise for a pair's report: a state, its counts, doubts, a time and a failure. */
+/* Room for a pair's report: a state, its counts, doubts, a time and a failure. */
 #define REPORT_SIZE nla_total_size((COPY_COUNTS + 6) * nla_total_size_64bit(sizeof(u64)))
 
 /* The size of a job's message that carries the reports of @nr_reports pairs. */

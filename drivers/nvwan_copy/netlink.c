@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The generic netlink family. */
+/* The requests of the "nvwan_copy" generic netlink family. */
 #include <net/genetlink.h>
 
 #include "uapi/nvwan.h"
@@ -116,7 +116,7 @@ static int parse_scatter(struct copy_pair *pair, struct nlattr **tb, struct genl
 	return pair->scatter ? 0 : -ENOMEM;
 }
 
-/* The destination comes first among the targets, if it is one. */
+/* If the destination is itself a target, it must come first, where copy_flush() looks for it. */
 static int parse_targets(struct copy_pair *pair, struct nlattr **tb, struct netlink_ext_ack *extack)
 {
 	const struct nlattr *beneath = tb[NVWAN_COPY_A_PAIR_NAMESPACES];
@@ -164,7 +164,7 @@ static int parse_pair(struct copy_pair *pair, const struct nlattr *nest, struct 
 	return parse_targets(pair, tb, extack);
 }
 
-/* Pairs run at once, so none may write what it or an earlier one touches. */
+/* Pairs run at the same time, so none may write a range that it or another pair reads or writes. */
 static int check_overlap(const struct copy_pair *pair, struct netlink_ext_ack *extack)
 {
 	const struct copy_pair *other;
@@ -189,7 +189,7 @@ static bool is_outside(const struct nlattr *attr, u64 least, u64 most)
 	return attr && (nla_get_u64(attr) < least || nla_get_u64(attr) > most);
 }
 
-/* The policy's own bounds end at 32767 on 6.1. */
+/* The ranges are checked here, because on Linux 6.1 a policy's own bounds end at 32767. */
 static int parse_options(struct copy_job *job, struct genl_info *info)
 {
 	const struct nlattr *interval = info->attrs[NVWAN_COPY_A_JOB_FLUSH_INTERVAL];
@@ -322,7 +322,7 @@ static int job_act(struct sk_buff **reply, struct genl_info *info)
 	return err;
 }
 
-/* Every command but the start takes an ID, and replies with the job. */
+/* Handles the commands that take a job's ID and reply with the job. */
 static int job_by_id_doit(struct sk_buff *skb, struct genl_info *info)
 {
 	struct sk_buff *reply = NULL;

@@ -8,7 +8,7 @@ static unsigned int flush_interval_ms = 30 * MSEC_PER_SEC;
 module_param(flush_interval_ms, uint, 0644);
 MODULE_PARM_DESC(flush_interval_ms, "Time between flushes, unless a job has its own");
 
-/* Stops this pair alone: the job's others run to their own end. */
+/* Stops only this pair. The job's other pairs run to their own end. */
 void copy_pair_fail(struct copy_pair *pair, enum nvwan_copy_step step, u64 offset, int error)
 {
 	struct copy_job *job = pair->job;
@@ -24,7 +24,7 @@ void copy_pair_fail(struct copy_pair *pair, enum nvwan_copy_step step, u64 offse
 	}
 }
 
-/* Flushes come sooner after each return to the mark, so that one fits between resets. */
+/* The interval is halved after each rewind, so that a flush can fit between two resets. */
 static void pair_schedule_flush(struct copy_pair *pair)
 {
 	u64 interval = pair->job->flush_interval_ns ?:
@@ -33,14 +33,17 @@ static void pair_schedule_flush(struct copy_pair *pair)
 	pair->flush_due_ns = ktime_get_ns() + (interval >> pair->rewinds);
 }
 
-/* A file system or a thin volume has writes of its own, so its target must last throughout. */
+/*
+ * Forgets the writes so far, if the pair can repeat them. A file system or a thin volume has writes
+ * of its own that cannot be repeated, so its target must stay up throughout.
+ */
 void copy_pair_reset_continuity(struct copy_pair *pair)
 {
 	if (pair->repeatable)
 		copy_targets_reset(&pair->targets);
 }
 
-/* Leaves all from the mark on to be moved. */
+/* Plans to move everything from the mark on. */
 void copy_pair_plan_move(struct copy_pair *pair)
 {
 	u64 flushed = pair->status->bytes[COPY_FLUSHED];
@@ -52,7 +55,7 @@ void copy_pair_plan_move(struct copy_pair *pair)
 	pair_schedule_flush(pair);
 }
 
-/* For a pair that holds no block, and has no flush or scan under way. */
+/* Goes back to the mark. The pair must hold no block, and have no flush or scan under way. */
 void copy_pair_rewind(struct copy_pair *pair)
 {
 	const u64 *bytes = pair->status->bytes;
@@ -66,7 +69,7 @@ void copy_pair_rewind(struct copy_pair *pair)
 	copy_pair_plan_move(pair);
 }
 
-/* Flushes while the writes go on. All before @offset must be written. */
+/* Flushes while the writes go on. Everything before @offset must have been written. */
 void copy_pair_queue_flush(struct copy_pair *pair, u64 offset)
 {
 	pair->flushing = true;
@@ -81,7 +84,10 @@ void copy_pair_queue_scan(struct copy_pair *pair)
 	queue_work(pair->job->wq, &pair->scan);
 }
 
-/* A flush covers only completed writes, so it waits for this call. */
+/*
+ * The pair holds no more blocks. Its phase ends only now, because a flush covers only completed
+ * writes.
+ */
 void copy_pair_drained(struct copy_pair *pair)
 {
 	queue_work(pair->job->wq, &pair->finish);

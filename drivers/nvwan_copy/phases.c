@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A pair's way through its phases, and its mark. */
+/*
+ * Takes a pair through its phases: sampling, moving and verifying. The work items here do all that
+ * may block between the times when the engine moves the pair's blocks.
+ */
 #include <linux/cred.h>
 
 #include "engine.h"
@@ -12,14 +15,14 @@
 #include "side.h"
 #include "steps.h"
 
-/* Passes of verification, after which a difference is taken to be for good. */
+/* After this many passes of verification, a difference is taken to be permanent. */
 #define PASSES_MAX	8
-/* Returns to one mark, after which the target is taken to be of no use. */
+/* After this many rewinds to one mark, the target is taken to be unusable. */
 #define REWINDS_MAX	16
 
 /*
- * One step that may block on I/O. It is skipped once the pair has stopped, and
- * an error stops the pair. Returns what @run did.
+ * Runs one step that may block on I/O. The step is skipped once the pair has stopped, and an error
+ * stops the pair. Returns the result of @run.
  */
 static int pair_step(struct copy_side *side, enum nvwan_copy_step step,
 		     int (*run)(struct copy_side *side))
@@ -54,7 +57,7 @@ static void pair_fail_continuity(struct copy_pair *pair, u64 offset)
 	copy_pair_fail(pair, NVWAN_COPY_STEP_CONTINUITY, pair->dst.start + offset, -ECONNRESET);
 }
 
-/* Acts on the @result of a flush that began when all before @offset was written. */
+/* Acts on the @result of a flush that began when everything before @offset was written. */
 static void pair_apply_flush(struct copy_pair *pair, u64 offset, int result)
 {
 	u64 flushed = pair->status->bytes[COPY_FLUSHED];
@@ -81,7 +84,7 @@ static void pair_flush(struct work_struct *work)
 	mutex_lock(&copy_lock);
 	pair_apply_flush(pair, pair->flush_offset, result);
 	pair->flushing = false;
-	/* Its supervisor has a checkpoint to write. */
+	/* The event tells whoever runs the job that there is a new checkpoint to write. */
 	if (!result && pair->job->id)
 		copy_events_job(pair->job);
 	copy_engine_kick();
@@ -133,7 +136,10 @@ static void pair_prepare(struct work_struct *work)
 	mutex_unlock(&copy_lock);
 }
 
-/* Compares the suspects, or ends a pair that has none. It can be freed on return. */
+/*
+ * Compares the mismatched ranges again, or ends a pair that has none. The pair may have been freed
+ * by the time that this returns.
+ */
 static void pair_verify_or_end(struct copy_pair *pair)
 {
 	if (pair->mismatches.count) {
@@ -148,7 +154,10 @@ static void pair_verify_or_end(struct copy_pair *pair)
 	if (pair->mismatches.count && !pair->stopped) {
 		pair->todo = pair->mismatches;
 		pair->mismatches.count = 0;
-		/* A full set of suspects takes in some bytes that were equal. */
+		/*
+		 * The count is set anew, as a full set of ranges takes in some bytes that were
+		 * equal.
+		 */
 		copy_pair_count(pair, COPY_VERIFIED,
 				pair->verify_length - copy_ranges_size(&pair->todo) -
 				pair->status->bytes[COPY_VERIFIED]);
@@ -184,7 +193,10 @@ static void pair_end_move(struct copy_pair *pair)
 		pair_verify_or_end(pair);
 }
 
-/* Repeatable repairs need no trust: the next pass reads them back after this flush. */
+/*
+ * The repairs of a repeatable pair need no proof of continuity, because the next pass reads them
+ * back after this flush.
+ */
 static void pair_end_pass(struct copy_pair *pair)
 {
 	if (pair->mismatches.count &&
@@ -217,7 +229,7 @@ static void pair_finish(struct work_struct *work)
 		pair_begin_move(pair);
 		break;
 	case COPY_PHASE_MOVE:
-		/* Whoever feeds a pair also flushes its files. */
+		/* The program that feeds a scattering pair flushes the files itself. */
 		if (pair->scatter)
 			pair_verify_or_end(pair);
 		else

@@ -8,8 +8,8 @@
 #include "gate.h"
 #include "pool.h"
 
-/* All under copy_lock. */
-static struct list_head *idle;	/* by node + 1, latest first; 0 is "any node" */
+/* All of these are guarded by copy_lock. */
+static struct list_head *idle;	/* indexed by node + 1, where 0 is any node; latest first */
 static u64 nr_idle, nr_busy;
 static u64 nr_unneeded;		/* the least nr_idle since the last trim */
 
@@ -19,7 +19,7 @@ static u64 pool_size(void)
 }
 
 /*
- * An eighth is kept for pairs that hold nothing. Buffers stuck behind a dead
+ * An eighth of the pool is kept for pairs that hold no buffer. Buffers that are stuck behind a dead
  * peer cannot be taken back, and must not stop every later job.
  */
 u64 copy_pool_shared_size(void)
@@ -59,11 +59,14 @@ static struct copy_block *block_new(int node)
 	bool charged = nvwan_budget_charge(COPY_BLOCK_MAX);
 	struct copy_block *block;
 
-	/* Even a budget of nothing allows one buffer, or no job could end. */
+	/*
+	 * One buffer is allowed even if the budget has no room, because
+	 * otherwise no job could end.
+	 */
 	if (!charged && nr_busy + nr_idle)
 		return NULL;
 
-	/* No I/O from reclaim: it could wait for a dead peer, under the lock. */
+	/* Reclaim must start no I/O here, as it could wait for a dead peer under copy_lock. */
 	block = kzalloc_node(sizeof(*block), GFP_NOIO | __GFP_NOWARN, node);
 	if (!block) {
 		if (charged)
@@ -77,7 +80,7 @@ static struct copy_block *block_new(int node)
 
 int copy_block_populate(struct copy_block *block)
 {
-	/* Zeroed, because some drivers complete a read without filling it. */
+	/* The pages are zeroed, because some drivers complete a read without filling its buffer. */
 	const gfp_t gfp = GFP_KERNEL | __GFP_COMP | __GFP_ZERO | __GFP_NOWARN;
 	unsigned int order = get_order(COPY_BLOCK_MAX);
 	size_t left = COPY_BLOCK_MAX;
@@ -109,7 +112,10 @@ int copy_block_populate(struct copy_block *block)
 	return 0;
 }
 
-/* The address of the byte at @offset. Lowers *@length to what follows it in one piece. */
+/*
+ * Returns the address of the byte at @offset, and lowers *@length to the number of contiguous bytes
+ * there.
+ */
 static const void *block_address(const struct copy_block *block, u32 offset, u32 *length)
 {
 	const struct bio_vec *vec = block->vecs;
@@ -186,8 +192,9 @@ void copy_pool_put(struct copy_block *block)
 {
 	nr_busy--;
 	/*
-	 * nvme-tcp sends pages without a copy. A write that failed over can end while
-	 * its first packets are still queued, and they must not carry later bytes.
+	 * nvme-tcp sends pages without a copy. A write that failed over can end while its first
+	 * packets are still queued. Such pages are not reused, or those packets would carry later
+	 * data.
 	 */
 	if (block_is_shared(block))
 		block_free_pages(block);
@@ -199,7 +206,7 @@ void copy_pool_put(struct copy_block *block)
 	nr_idle++;
 }
 
-/* Frees what no pair needed since the last call, or @all that is idle. */
+/* Frees the buffers that no pair has needed since the last call, or with @all every idle one. */
 void copy_pool_trim(bool all)
 {
 	u64 count = all ? nr_idle : nr_unneeded;

@@ -12,35 +12,35 @@
 enum copy_op {
 	COPY_OP_READ,
 	COPY_OP_WRITE,
-	COPY_OP_READ_BACK,	/* into the second half of the buffer */
-	COPY_OP_COMPARE,	/* the halves; the result is positive if they differ */
-	COPY_OP_SCATTER,	/* writes or compares each of its extents, and waits for that */
+	COPY_OP_READ_BACK,	/* reads into the second half of the buffer */
+	COPY_OP_COMPARE,	/* compares the halves; a positive result if they differ */
+	COPY_OP_SCATTER,	/* writes or compares each extent, synchronously */
 };
 
 /* A buffer of COPY_BLOCK_MAX bytes, and the one I/O that is using it. */
 struct copy_block {
-	struct list_head link;		/* idle, or waiting to be written */
+	struct list_head link;		/* in an idle list, or waiting to be written */
 	struct llist_node handoff;	/* to a submitter, or back from it */
-	struct list_head order;		/* among its pair's, by offset */
+	struct list_head order;		/* in its pair's list of blocks, by offset */
 
-	struct copy_side *side;		/* whose I/O this is */
+	struct copy_side *side;		/* the side at which the I/O runs */
 	enum copy_op op;
 	u64 offset;			/* from the start of the pair */
 	u32 length;
-	struct file *file;		/* of the I/O; this and the next three go with the side */
-	struct file **buffered;		/* for copy_buffered_get(), where it cannot be direct */
-	loff_t pos;			/* of the block's first byte there */
-	u32 align;			/* of direct I/O there; 0 if it has none */
+	struct file *file;		/* this and the next three are set for each side */
+	struct file **buffered;		/* for copy_buffered_get(), if I/O cannot be direct */
+	loff_t pos;			/* the position of the block's first byte in @file */
+	u32 align;			/* alignment of direct I/O; 0 if @file has none */
 	u32 done;			/* bytes of @length moved so far */
-	u8 parity;			/* differs between neighbours */
-	long result;			/* of the latest call */
-	atomic_t refs;			/* the submitter's and the completion's */
+	u8 parity;			/* differs between neighbours, to prevent merging */
+	long result;			/* the result of the latest call */
+	atomic_t refs;			/* one for the submitter, one for the completion */
 	struct kiocb iocb;
 
 	struct copy_batch *batch;	/* NULL unless its pair scatters */
-	struct copy_extent *extents;	/* whole ones, or one of which it may hold a part */
+	struct copy_extent *extents;	/* whole extents, or one that it may hold in part */
 	u32 nr_extents;
-	bool failed;			/* they have failed */
+	bool failed;			/* those extents have failed */
 
 	int node;
 	bool charged;
@@ -51,14 +51,14 @@ struct copy_block {
 int copy_pool_init(void);
 void copy_pool_exit(void);
 
-/* These need copy_lock. */
+/* These functions need copy_lock. */
 u64 copy_pool_shared_size(void);
 bool copy_pool_has_room(bool first);
 struct copy_block *copy_pool_get(int node);
 void copy_pool_put(struct copy_block *block);
 void copy_pool_trim(bool all);
 
-/* Sleeps in reclaim, so it is left to the block's submitter. */
+/* Allocates the buffer's pages. That can sleep in reclaim, so the block's submitter calls it. */
 int copy_block_populate(struct copy_block *block);
 bool copy_block_halves_differ(const struct copy_block *block, u32 offset, u32 end);
 

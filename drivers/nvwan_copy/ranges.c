@@ -22,7 +22,7 @@ static u64 gap_after(const struct copy_ranges *set, u32 index)
 	return set->item[index + 1].start - set->item[index].end;
 }
 
-/* A full set closes its smallest gap: it may gain bytes, but never loses one. */
+/* If the set is full, its smallest gap is closed. So it may gain bytes, but never loses one. */
 void copy_ranges_add(struct copy_ranges *set, u64 start, u64 end)
 {
 	u32 i, closest = 0;
@@ -48,7 +48,7 @@ void copy_ranges_add(struct copy_ranges *set, u64 start, u64 end)
 	ranges_join_next(set, closest);
 }
 
-/* From the front of the first range, which has at least that many. */
+/* Removes @bytes from the front of the first range, which must have at least that many. */
 void copy_ranges_take(struct copy_ranges *set, u64 bytes)
 {
 	set->item[0].start += bytes;
@@ -66,7 +66,7 @@ u64 copy_ranges_size(const struct copy_ranges *set)
 	return size;
 }
 
-/* Adds the first and last of @length bytes, and some evenly between them. */
+/* Adds samples of a range of @length bytes: its start, its end, and some evenly between them. */
 void copy_ranges_sample(struct copy_ranges *set, u64 length)
 {
 	u64 last = length - min(length, SAMPLE_BYTES), i;

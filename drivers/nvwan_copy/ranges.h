@@ -11,10 +11,10 @@ struct copy_range {
 	u64 start, end;
 };
 
-/* In order, and apart from each other. All zeroes is the empty set. */
+/* The ranges are sorted, and do not touch each other. A zeroed structure is the empty set. */
 struct copy_ranges {
 	u32 count;
-	struct copy_range item[COPY_RANGES_MAX + 1];	/* the last is scratch */
+	struct copy_range item[COPY_RANGES_MAX + 1];	/* the last is scratch space */
 };
 
 void copy_ranges_add(struct copy_ranges *set, u64 start, u64 end);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A batch's way from being fed, through the engine, to being reaped. */
+/* Follows each batch from being fed, through the engine, to being reaped. */
 #include <linux/file.h>
 #include <linux/slab.h>
 
@@ -85,7 +85,7 @@ void copy_scatter_reap(struct copy_pair *pair, struct copy_batch *batch)
 void copy_scatter_seal(struct copy_pair *pair)
 {
 	pair->scatter->sealed = true;
-	/* Nobody may be left to end a pause. */
+	/* A pause ends here, because the program that could have ended it may be gone. */
 	copy_job_pause(pair->job, false);
 	copy_engine_kick();
 }

@@ -11,20 +11,20 @@ struct copy_batch {
 	u64 id;
 	u64 bytes;
 	bool compares;
-	struct copy_merged_read last;	/* that was issued */
-	bool issued;			/* all of it */
-	u32 blocks;			/* that it holds */
+	struct copy_merged_read last;	/* the last read that was issued */
+	bool issued;			/* all of its reads have been issued */
+	u32 blocks;			/* the number of blocks that it holds */
 	u32 count;
 	struct copy_extent extents[];
 };
 
-/* Under copy_lock while its job runs. */
+/* The batches of a scattering pair. Guarded by copy_lock while its job runs. */
 struct copy_scatter {
-	u32 portid;			/* of the socket that feeds it */
+	u32 portid;			/* the netlink socket that feeds the pair */
 	bool sealed;
 	struct list_head fed, issued, ended;
-	u32 nr_extents;			/* in all three */
-	struct copy_merged_read next;	/* of the first that is fed */
+	u32 nr_extents;			/* the number of extents in all three lists */
+	struct copy_merged_read next;	/* the next read of the first batch in @fed */
 };
 
 static inline int copy_extent_error(const struct copy_extent *extent)
@@ -50,12 +50,12 @@ static inline bool copy_pair_has_todo(const struct copy_pair *pair)
 	return pair->scatter ? !list_empty(&pair->scatter->fed) : pair->todo.count;
 }
 
-/* These put files, and so must not be called under copy_lock. */
+/* These functions allocate or release files, and so must not be called under copy_lock. */
 struct copy_scatter *copy_scatter_new(u32 portid);
 void copy_scatter_free(struct copy_scatter *scatter);
 void copy_batch_free(struct copy_batch *batch);
 
-/* The rest need copy_lock. */
+/* The functions below need copy_lock. */
 void copy_scatter_feed(struct copy_pair *pair, struct copy_batch *batch);
 /* Takes an ended batch off the pair. */
 void copy_scatter_reap(struct copy_pair *pair, struct copy_batch *batch);

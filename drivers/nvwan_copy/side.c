@@ -25,7 +25,10 @@ static int check_source(const struct copy_side *side, struct netlink_ext_ack *ex
 	return 0;
 }
 
-/* The workers have no resource limits, and would meet a refusal only at the end. */
+/*
+ * The caller's limit is checked here, because the workers have no resource limits, and would meet a
+ * refusal only at the end.
+ */
 static int check_size_limit(u64 end, struct netlink_ext_ack *extack)
 {
 	if (end > rlimit(RLIMIT_FSIZE))
@@ -96,7 +99,7 @@ static int check_destination(const struct copy_side *side, struct netlink_ext_ac
 	return 0;
 }
 
-/* O_DIRECT on the descriptor is the file system's word that it can do it. */
+/* If a file could be opened with O_DIRECT, its file system is taken to support direct I/O. */
 static u32 file_direct_align(const struct file *file)
 {
 	struct kstat stat;
@@ -118,8 +121,8 @@ static u32 direct_align(const struct file *file, bool writes)
 							file_direct_align(file);
 
 	/*
-	 * Ragged ends go through the page cache, which writes back whole pages
-	 * or blocks. A direct write must never share one with them.
+	 * The unaligned ends of a range go through the page cache, which writes back whole pages or
+	 * blocks. A direct write must never share a page or a block with them.
 	 */
 	if (align && writes)
 		align = max3(align, min(i_blocksize(inode), COPY_BLOCK_MIN), (u32)PAGE_SIZE);
@@ -145,7 +148,7 @@ int copy_extent_check(struct copy_extent *extent, bool compares, struct netlink_
 	return 0;
 }
 
-/* The directory only names the file system, whose gate the writes pass. */
+/* The directory only names the file system, and so the gate through which the writes pass. */
 static int open_directory(struct copy_side *dst, struct netlink_ext_ack *extack)
 {
 	const struct inode *inode = file_inode(dst->file);
@@ -221,7 +224,7 @@ static struct copy_range range_in_file(const struct copy_side *side)
 	return (struct copy_range){ side->start, side->start + side->pair->length };
 }
 
-/* A file's blocks may be anywhere in its file system. */
+/* A file's blocks may be anywhere in its file system, so a file covers the whole device. */
 static struct copy_range range_on_disk(const struct copy_side *side)
 {
 	u64 base = (u64)get_start_sect(side->bdev) << SECTOR_SHIFT;

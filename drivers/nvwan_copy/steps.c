@@ -11,9 +11,9 @@
 #include "steps.h"
 
 /*
- * Unaligned I/O goes through the page cache. A device's misses what another
- * host or an export wrote, and no cache may answer a comparison. Pages that are
- * in use stay.
+ * Drops the cached pages of the side's range, except those that are in use. Unaligned I/O goes
+ * through the page cache, and a device's cache misses what another host or an export wrote. A
+ * comparison must not be answered from any cache.
  */
 int copy_step_drop_cache(struct copy_side *side)
 {
@@ -28,7 +28,7 @@ int copy_step_drop_cache(struct copy_side *side)
 	err = filemap_write_and_wait_range(mapping, side->start, last);
 	if (err)
 		return err;
-	/* Of the ways open to a module, only this one drains the per-CPU LRU batches. */
+	/* Of the calls that are open to a module, only fadvise drains the per-CPU LRU batches. */
 	if (!side->writes || !device || side->pair->compares)
 		return vfs_fadvise(side->file, first, round_up(last + 1, PAGE_SIZE) - first,
 				   POSIX_FADV_DONTNEED);
@@ -92,8 +92,8 @@ static int extend(struct copy_side *dst, u64 from)
 }
 
 /*
- * Direct writes that extend a file are synchronous. The space is taken before
- * the size changes, so that a full file system leaves the file as it was.
+ * Allocates the destination ahead, because direct writes that extend a file are synchronous. The
+ * space is taken before the size changes, so that a full file system leaves the file as it was.
  */
 int copy_step_allocate(struct copy_side *dst)
 {
@@ -108,7 +108,10 @@ int copy_step_allocate(struct copy_side *dst)
 	if (!err)
 		err = extend(dst, from);
 
-	/* Gives back what was taken beyond the end of the file, unless that may move. */
+	/*
+	 * A failure frees the space taken beyond the end of the file, unless another pair may move
+	 * that end.
+	 */
 	if (err && pair->truncate && is_sole_writer(dst))
 		vfs_truncate(&dst->file->f_path, copy_side_size(dst));
 	return err;

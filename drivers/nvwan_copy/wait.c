@@ -25,7 +25,10 @@ static enum copy_wait wait_of(const struct copy_pair *pair, u64 now)
 		return COPY_WAIT_CAP;
 	if (pair->held < pair->share && copy_pool_has_room(!pair->held))
 		return COPY_WAIT_SOURCE;
-	/* More buffers help a long path. At a local drive they would only queue. */
+	/*
+	 * The pair is out of buffers. More would help a long path, but at a local drive they would
+	 * only queue.
+	 */
 	return fuller_side->remote ? COPY_WAIT_BUDGET : fuller;
 }
 

@@ -4,7 +4,7 @@
 
 #include "job.h"
 
-/* For a pair in the engine, once all that can be issued has been. Needs copy_lock. */
+/* The engine calls this for each pair once it has issued all that it can. Needs copy_lock. */
 void copy_wait_note(struct copy_pair *pair, u64 now);
 
 #endif

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Notices what others do to a pair's ends while the job runs.
+ * Notices what others do to a pair's source and destination while the job runs.
  *
- * A store through a mapping raises no event. But a mapping keeps its file open, so
- * such a writer is seen to have it open, or to close it.
+ * A store through a mapping raises no event. But a mapping keeps its file open, so such a writer is
+ * seen either to have the file open or to close it.
  */
 #include <linux/cred.h>
 #include <linux/fsnotify_backend.h>
@@ -16,8 +16,8 @@
 
 struct copy_watch {
 	struct fsnotify_mark mark;
-	const struct cred *own;		/* the job's alone; compared, never followed */
-	struct timespec64 ctime;	/* of a source file, at the start */
+	const struct cred *own;		/* unique to the job; only compared */
+	struct timespec64 ctime;	/* a source file's ctime at the start */
 	bool written, moved;
 };
 
@@ -47,7 +47,10 @@ static const struct fsnotify_ops watch_ops = {
 	.free_mark = free_mark,
 };
 
-/* A file that is shared over the network can be written without any event here. */
+/*
+ * The ctime is compared too, because a file on a network file system can be written without any
+ * event here.
+ */
 static struct timespec64 source_ctime(const struct copy_side *side)
 {
 	struct kstat stat;
@@ -97,7 +100,10 @@ void copy_watch_stop(struct copy_side *side)
 static bool has_other_writer(const struct copy_side *side)
 {
 	const struct inode *inode = d_real_inode(side->file->f_path.dentry);
-	/* Pairs with copy_buffered_get(). Until that returns, it may hold a second file. */
+	/*
+	 * Pairs with copy_buffered_get(), which may hold a second open file before it has stored
+	 * the pointer.
+	 */
 	const struct file *buffered = smp_load_acquire(&side->buffered);
 	bool second = copy_buffered_needs_reopen(side->file) && buffered != side->file;
 	int own = 0;
@@ -150,7 +156,7 @@ void copy_watch_finish(struct copy_pair *pair)
 
 int __init copy_watches_init(void)
 {
-	/* Several pairs may read one source. */
+	/* Several pairs may read one source, so an inode can have several marks. */
 	group = fsnotify_alloc_group(&watch_ops, FSNOTIFY_GROUP_DUPS);
 	return PTR_ERR_OR_ZERO(group);
 }
