@@ -8,7 +8,7 @@
 #include "compat.h"
 #include "contents.h"
 
-/* What a direct read must be a multiple of, or 0 if this one cannot be direct. */
+/* Returns the alignment that a direct read needs, or 0 if this read cannot be direct. */
 static u32 read_direct_align(const struct dataset_read *read, const struct kstat *stat)
 {
 	u32 align = PAGE_SIZE;
@@ -21,7 +21,7 @@ static u32 read_direct_align(const struct dataset_read *read, const struct kstat
 	return is_power_of_2(align) && IS_ALIGNED(read->position, align) ? align : 0;
 }
 
-/* How much of the read can be direct. The rest goes through the page cache. */
+/* Returns how many bytes of the read can be direct. The rest goes through the page cache. */
 static size_t read_direct_count(const struct dataset_read *read, const struct kstat *stat)
 {
 	u32 align = read_direct_align(read, stat);
@@ -40,7 +40,7 @@ static struct file *open_checked(const struct path *path, size_t *direct)
 
 	if (err)
 		return ERR_PTR(err);
-	/* Or each file that is served would cost a write. */
+	/* Without O_NOATIME, each file that is served would cost a write. */
 	if (inode_owner_or_capable(nvwan_compat_idmap(path->mnt), d_inode(path->dentry)))
 		flags |= O_NOATIME;
 	if (*direct) {
@@ -67,7 +67,10 @@ static int read_open(struct dataset_read *read, const struct path *path, size_t 
 	struct kstat stat;
 	int err;
 
-	/* This comes first, because opening a FIFO would block, and a device could do anything. */
+	/*
+	 * The check comes before the open, because opening a FIFO would block, and opening a device
+	 * could do anything.
+	 */
 	err = dataset_state_check_cached(path, &read->expected, large ? STATX_DIOALIGN : 0, &stat);
 	if (err)
 		return err;
@@ -76,7 +79,7 @@ static int read_open(struct dataset_read *read, const struct path *path, size_t 
 	return PTR_ERR_OR_ZERO(read->file);
 }
 
-/* Any context. */
+/* This may run in any context. */
 static void read_complete(struct kiocb *iocb, long result)
 {
 	struct dataset_read *read = container_of(iocb, struct dataset_read, iocb);
@@ -86,9 +89,9 @@ static void read_complete(struct kiocb *iocb, long result)
 }
 
 /*
- * Sets the storage to work without waiting for it. A buffered attempt takes
- * what is cached, and starts readahead for the rest. Returns whether it is
- * worth turning to other files before finishing this one.
+ * Starts the read without waiting for it. A buffered attempt takes what is cached, and starts
+ * readahead for the rest. Returns whether it is worth turning to other files before finishing this
+ * one.
  */
 static bool read_attempt(struct dataset_read *read, size_t direct)
 {
@@ -130,7 +133,7 @@ static int read_reopen_buffered(struct dataset_read *read)
 	return 0;
 }
 
-/* An ordinary read of all that the attempt left, for whatever reason. */
+/* Reads whatever the first attempt left, for any reason, with ordinary blocking reads. */
 static int read_rest(struct dataset_read *read)
 {
 	size_t done = max(read->result, 0L);
@@ -163,7 +166,10 @@ static int read_finish(struct dataset_read *read)
 	if (read->queued)
 		wait_for_completion_io(&read->done);
 	err = read_rest(read);
-	/* A change explains a short read. A write sets the times before the data. */
+	/*
+	 * A change of the file is reported in preference to the short read that it may cause. The
+	 * check cannot miss a write, because a write sets the times before the data.
+	 */
 	err = dataset_state_check(&read->file->f_path, &read->expected) ?: err;
 	/* fput() would leave the closing to one other thread, with no bound on its backlog. */
 	__fput_sync(read->file);

@@ -16,26 +16,29 @@ struct dataset_read {
 	struct iov_iter to;
 	loff_t position;
 
-	/* The first attempt, which does not wait. */
+	/* These belong to the first attempt, which does not wait. */
 	struct kiocb iocb;
 	struct completion done;
 	long result;
 	bool queued;
 };
 
-/* The reads that one kernel thread has under way. All zeroes is none. */
+/* The reads that one kernel thread has under way. A zeroed structure has none. */
 struct dataset_reads {
 	struct dataset_read item[DATASET_READS_MAX];
 	unsigned int count;
 };
 
-/* Opens a regular file for reading. Clears *@direct if the file system cannot do that. */
+/*
+ * Opens a regular file for reading, with O_DIRECT if *@direct is not 0. Clears *@direct if the file
+ * system has no direct I/O.
+ */
 struct file *dataset_open(const struct path *path, size_t *direct);
 
 /*
- * Both give -ESTALE for a file that is not as expected, before or after it is
- * read. Starting may finish earlier reads, and report their failure. Always
- * finish before letting go of the pages.
+ * Both functions return -ESTALE for a file that is not as expected, before or after it is read.
+ * Starting a read may finish earlier ones, and report their failure. Always finish the reads before
+ * releasing their pages.
  */
 int dataset_reads_start(struct dataset_reads *reads, const struct path *path,
 			const struct dataset_expected *expected, loff_t position,

@@ -49,7 +49,7 @@ static int stack_make_room(struct dataset_dir_stack *stack)
 	return 0;
 }
 
-/* Climbs to the deepest directory that is also on the path at @position. */
+/* Pops directories until the top one is also on the path at @position. */
 static int stack_pop_to_shared(struct dataset_dir_stack *stack, const struct dataset_map *map,
 			       u64 position, u64 size)
 {
@@ -74,7 +74,7 @@ static int stack_pop_to_shared(struct dataset_dir_stack *stack, const struct dat
 	return 0;
 }
 
-/* Goes down by the whole names among the next @size bytes of the path. */
+/* Pushes a directory for each whole name among the next @size bytes of the path. */
 static int stack_descend(struct dataset_dir_stack *stack, const struct dataset_map *map,
 			 size_t size)
 {

@@ -6,20 +6,20 @@
 #include "uapi/nvwan_dataset.h"
 
 /*
- * The directories from a tree's root down to the last one that was entered, so that the next
- * costs only the names in which it differs. All zeroes is none.
+ * The directories from a tree's root down to the last one that was entered. Entering the next one
+ * costs only the lookups of the names in which it differs. A zeroed structure is empty.
  */
 struct dataset_dir_stack {
 	struct dataset_dir_level *levels;
 	unsigned int count, room;
-	u64 position;			/* of the last directory's path in the map */
+	u64 position;			/* where the last directory's path is in the map */
 	char text[2 * (NVWAN_DATASET_NAME_MAX + 1)];
 };
 
-/* Gives the directory whose path is at @position. It is valid until the trail's next use. */
+/* Returns the directory whose path is at @position. It is valid until the stack's next use. */
 const struct path *dataset_dir_stack_enter(struct dataset_dir_stack *stack,
 					   const struct dataset_map *map, u64 position, u64 size);
-/* Lets go of all that the trail holds. */
+/* Releases all the directories, and the stack's memory. */
 void dataset_dir_stack_clear(struct dataset_dir_stack *stack);
 
 #endif

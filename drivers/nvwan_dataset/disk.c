@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The block devices. */
+/* Creates and removes the block devices, and passes their bios to their sources. */
 #include <linux/module.h>
 #include <linux/part_stat.h>
 #include <linux/random.h>
@@ -16,7 +16,7 @@ struct dataset_disk {
 	char label[];
 };
 
-/* Guards the list and its length. Never held while waiting for reads. */
+/* Guards the list and its length. It is never held while waiting for reads. */
 static DEFINE_MUTEX(disks_lock);
 static LIST_HEAD(disks);
 static unsigned int nr_disks;
@@ -27,7 +27,10 @@ void dataset_bio_iter(struct iov_iter *to, struct bio *bio)
 	struct bvec_iter iter;
 	struct bio_vec vec;
 
-	/* A clone has no count of its own, and may start inside a vector. */
+	/*
+	 * The vectors are counted, because a clone has no bi_vcnt. It may also start inside a
+	 * vector.
+	 */
 	bio_for_each_bvec(vec, bio, iter)
 		nr_vecs++;
 	iov_iter_bvec(to, ITER_DEST, bio->bi_io_vec + bio->bi_iter.bi_idx, nr_vecs,
@@ -35,7 +38,10 @@ void dataset_bio_iter(struct iov_iter *to, struct bio *bio)
 	iov_iter_advance(to, done);
 }
 
-/* A reader trusts a count of no writes only from a device that counts its reads. */
+/*
+ * A tree's reads are counted, because a host believes a count of no writes only from a device that
+ * counts its reads.
+ */
 static void disk_read(struct dataset_source *source, struct bio *bio)
 {
 	if (!source->lower) {
@@ -74,7 +80,10 @@ static const struct block_device_operations disk_operations = {
 	.submit_bio = disk_submit_bio,
 };
 
-/* The same, as a mark that lasts while a deleted disk is still open. */
+/*
+ * A second copy, whose address marks a disk as stacked. That mark lasts even while a deleted disk
+ * is still open.
+ */
 static const struct block_device_operations stacked_operations = {
 	.owner = THIS_MODULE,
 	.submit_bio = disk_submit_bio,
@@ -93,7 +102,10 @@ static ssize_t label_show(struct device *dev, struct device_attribute *attr, cha
 }
 static DEVICE_ATTR_RO(label);
 
-/* The name of a device that has gone may since have passed to another. */
+/*
+ * Shows whether the lower device has gone. Its name cannot tell that, because the name may since
+ * have passed to another device.
+ */
 static ssize_t lost_show(struct device *dev, struct device_attribute *attr, char *buf)
 {
 	const struct dataset_disk *disk = dev_to_disk(dev)->private_data;
@@ -107,7 +119,7 @@ static struct attribute *disk_attrs[] = { &dev_attr_label.attr, &dev_attr_lost.a
 static const struct attribute_group disk_group = { .name = "nvwan", .attrs = disk_attrs };
 static const struct attribute_group *disk_groups[] = { &disk_group, NULL };
 
-/* Tools learn from slaves/ what a disk rests on. The link goes with that directory. */
+/* Tools learn from slaves/ what a disk rests on. The link is removed with that directory. */
 static int disk_link_lower(struct dataset_disk *disk)
 {
 	struct block_device *lower = disk->source->lower;
@@ -130,7 +142,10 @@ static int disk_register(struct dataset_disk *disk)
 	gendisk->fops = disk->source->lower ? &stacked_operations : &disk_operations;
 	gendisk->private_data = disk;
 	gendisk->flags |= GENHD_FL_NO_PART;
-	/* A saved nvmet configuration must not find other contents under an old name. */
+	/*
+	 * The name is random, so that a saved nvmet configuration cannot find other contents under
+	 * an old name.
+	 */
 	snprintf(gendisk->disk_name, DISK_NAME_LEN, NVWAN_DATASET_PREFIX "%016llx",
 		 get_random_u64());
 	set_capacity(gendisk, disk->source->size >> SECTOR_SHIFT);

@@ -6,15 +6,16 @@
 
 #include "uapi/nvwan_dataset.h"
 
-/* What a disk shows. A tree, a drive or a relay embeds it. */
+/* A source supplies the data of a disk. A tree, a view or a relay embeds it. */
 struct dataset_source {
-	/* Runs inside submit_bio(), so it must not wait for I/O. */
+	/* This runs inside submit_bio(), so it must not wait for I/O. */
 	void (*read)(struct dataset_source *source, struct bio *bio);
-	/* Likewise, for writes and flushes. NULL fails them. */
+	/* This takes writes and flushes, and must not wait either. If it is NULL, they fail. */
 	void (*write)(struct dataset_source *source, struct bio *bio);
 	/* Waits for the I/O under way, and frees the source. */
 	void (*destroy)(struct dataset_source *source);
-	bool takes_discards;		/* @write also takes zeroing and discards, as @lower does */
+	/* @write also takes zeroing and discards, with the limits of @lower. */
+	bool takes_discards;
 	u64 size;
 	unsigned int block_size;
 	struct block_device *lower;	/* NULL for a tree */
@@ -22,7 +23,7 @@ struct dataset_source {
 
 /* Takes over @source, even if it fails. */
 int dataset_disk_add(struct dataset_source *source, const char *label, char name[DISK_NAME_LEN]);
-/* Whoever still has the disk open gets errors from then on. */
+/* Removes a disk. A program that still has it open gets errors from then on. */
 int dataset_disk_del(const char *name);
 void dataset_disks_exit(void);
 /* Whether an open device is a disk of this module that shows another device. */

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Reads a file whose file system cannot tell a change, by whole pieces whose hashes are known. */
+/*
+ * Reads a file on a file system whose metadata cannot show a change. It reads whole pieces, and
+ * checks each against its hash in the map.
+ */
 #include <linux/file.h>
 #include <linux/slab.h>
 

@@ -6,7 +6,7 @@
 
 #include "state.h"
 
-/* Fills @to from @position of the file, or gives -ESTALE if a hash in @map does not match. */
+/* Fills @to from @position of the file, or returns -ESTALE if a hash in @map does not match. */
 int dataset_hashed_read(const struct path *path, const struct dataset_expected *expected,
 			struct file *map, u64 position, struct iov_iter *to);
 

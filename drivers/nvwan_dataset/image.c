@@ -63,7 +63,11 @@ bool dataset_images_in_use(const struct dataset_images *images)
 		if (writers > image->own_writers)
 			in_use = true;
 	}
-	smp_rmb(); /* A writer's close is counted before it stops counting as a writer. */
+	/*
+	 * A writer's close is counted before i_writecount falls, so read them in the opposite
+	 * order.
+	 */
+	smp_rmb();
 	return in_use;
 }
 

@@ -11,18 +11,21 @@ struct dataset_image {
 	u32 own_writers;
 };
 
-/* The files that loop devices in a drive's stack show. All zeroes is none. */
+/* The backing files of the loop devices in a drive's stack. A zeroed structure has none. */
 struct dataset_images {
 	struct dataset_image *item;
 	unsigned int count;
 };
 
-/* @attr holds struct nvwan_dataset_image entries, or is NULL. Free them even after a failure. */
+/* @attr holds struct nvwan_dataset_image entries, or is NULL. Free @images even after a failure. */
 int dataset_images_parse(struct dataset_images *images, const struct nlattr *attr);
 void dataset_images_free(struct dataset_images *images);
-/* Whether anything but its loop devices has one open for writing. */
+/* Whether anything but the drive's own loop devices has one of the files open for writing. */
 bool dataset_images_in_use(const struct dataset_images *images);
-/* Grows whenever such a writer goes. Read it after the above, and no writer is missed. */
+/*
+ * The count grows whenever such a writer closes a file. If it is read after
+ * dataset_images_in_use(), no writer is missed.
+ */
 unsigned long dataset_images_closes(const struct dataset_images *images);
 
 #endif

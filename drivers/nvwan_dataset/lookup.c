@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The only way from a tree's root to its files. */
+/* Looks up names in a tree. Every path from a tree's root to its files goes through here. */
 #include <linux/mount.h>
 #include <linux/namei.h>
 
@@ -15,7 +15,7 @@ int dataset_lookup(const struct path *parent, const char *name, size_t length, s
 		return -ENAMETOOLONG;
 	if (!d_can_lookup(parent->dentry))
 		return -ESTALE;
-	/* It checks the right to search, and refuses "", ".", ".." and slashes. */
+	/* This call checks the right to search, and refuses "", ".", ".." and slashes. */
 	dentry = lookup_one_positive_unlocked(nvwan_compat_idmap(parent->mnt), name,
 					      parent->dentry, length);
 	if (IS_ERR(dentry))

@@ -5,8 +5,8 @@
 #include <linux/path.h>
 
 /*
- * Goes down by one name, into what is mounted there but never through a
- * symlink. -ESTALE if the name is gone, or @parent is not a directory.
+ * Looks up one name. It enters what is mounted there, but never follows a symlink. Returns -ESTALE
+ * if the name is gone, or if @parent is not a directory.
  */
 int dataset_lookup(const struct path *parent, const char *name, size_t length, struct path *child);
 

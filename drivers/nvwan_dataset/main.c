@@ -18,7 +18,7 @@ static int __init nvwan_dataset_init(void)
 	return err;
 }
 
-/* An open device holds the module, so those that are left are not in use. */
+/* An open device holds a module reference, so the devices that are left here are not in use. */
 static void __exit nvwan_dataset_exit(void)
 {
 	dataset_netlink_exit();

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Follows the map from a bio's first sector to its last. */
+/* Fills a bio by following the map's records from its first sector to its last. */
 #include <linux/blkdev.h>
 #include <linux/uio.h>
 
@@ -12,8 +12,8 @@
 
 struct dataset_cursor {
 	const struct dataset_map *map;
-	struct iov_iter rest;		/* of the bio */
-	u64 offset;			/* of that, on the device */
+	struct iov_iter rest;		/* the part of the bio that is not filled yet */
+	u64 offset;			/* the offset of @rest on the device */
 
 	struct dataset_dir_stack dirs;	/* kept until the bio ends */
 	struct dataset_reads reads;
@@ -52,7 +52,7 @@ static int map_search(const struct dataset_map *map, u64 offset, u32 *number)
 	return 0;
 }
 
-/* How much of the bio lies before @end. */
+/* Returns how many unfilled bytes of the bio lie before @end. */
 static size_t cursor_wants(const struct dataset_cursor *cursor, u64 end)
 {
 	if (end <= cursor->offset)
@@ -70,7 +70,10 @@ static int cursor_zero(struct dataset_cursor *cursor, u64 end)
 	return 0;
 }
 
-/* These two take a record that starts at *@start, at or before the cursor, and move past it. */
+/*
+ * This function and cursor_put_file() take a record that starts at *@start, at or before the
+ * cursor. They move *@start past the record.
+ */
 static int cursor_put_bytes(struct dataset_cursor *cursor, u64 *start, const char *bytes,
 			    size_t size)
 {
@@ -130,7 +133,7 @@ static int cursor_put_file(struct dataset_cursor *cursor, u64 *start,
 	return err;
 }
 
-/* Whatever follows fills the rest of the sector with zeroes. */
+/* Puts only the sector's first byte. The next record, or the end of the fill, zeroes the rest. */
 static int cursor_put_check(struct dataset_cursor *cursor, u64 *start,
 			    const struct named_file *named)
 {
@@ -197,7 +200,10 @@ static int cursor_put_chunk(struct dataset_cursor *cursor, u32 number)
 			return -EIO;
 		memcpy(&record, cursor->chunk + at, sizeof(record));
 		at += sizeof(record);
-		/* A part of the map that its disk lost must not pass for zeroes. */
+		/*
+		 * An empty record is an error, so that a part of the map that its disk lost does
+		 * not read as zeroes.
+		 */
 		if (!record.size || mark.size - at < record.size)
 			return -EIO;
 		err = cursor_put_record(cursor, &mark.start, &record, cursor->chunk + at);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The generic netlink family. */
+/* The "nvwan_dataset" generic netlink family. */
 #include <linux/cred.h>
 #include <linux/file.h>
 #include <linux/module.h>
@@ -17,7 +17,7 @@ struct inspection {
 	struct genl_deferred deferred;
 	const struct cred *cred;
 	struct path directory;
-	const char *names;		/* in the request */
+	const char *names;		/* points into the request */
 	unsigned int count;
 };
 
@@ -125,7 +125,7 @@ static struct dataset_source *parse_source(struct file *file, struct genl_info *
 				      "the source is neither a directory nor a block device"));
 	if (count_map_attrs(info))
 		return ERR_PTR(refuse(info->extack, -EINVAL, "a block device takes no map"));
-	/* Each such layer adds to the stack when a read completes. */
+	/* Stacking is refused, as each layer would use more kernel stack when a read completes. */
 	if (dataset_disk_is_stacked(I_BDEV(file->f_mapping->host)))
 		return ERR_PTR(refuse(info->extack, -ELOOP,
 				      "the source is itself a view or a relay"));
@@ -172,7 +172,7 @@ static int reply_with_name(struct genl_info *info, const char *name)
 	return genlmsg_reply(reply, info);
 }
 
-/* The family's own flag asks only for CAP_NET_ADMIN, which does not cover block devices. */
+/* GENL_ADMIN_PERM asks only for CAP_NET_ADMIN, which does not cover block devices. */
 static int add_doit(struct sk_buff *skb, struct genl_info *info)
 {
 	char name[DISK_NAME_LEN];

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Reads ahead for a relay, in large chunks that count against nvwan's budget. It is no
- * cache: a chunk goes once it has been handed over, or has lain for some seconds.
+ * Reads ahead for a relay, in large chunks that count against nvwan's budget. This is not a cache:
+ * a chunk is freed once it has been read, or has gone unread for some seconds.
  */
 #include <linux/backing-dev.h>
 #include <linux/sizes.h>
@@ -13,19 +13,19 @@
 
 #define CHUNK		SZ_1M
 #define SWEEP_INTERVAL	(2 * HZ)
-/* Somebody else may change the far drive. */
+/* A chunk expires after this time, because another host may change the far drive. */
 #define LIFETIME	(10 * HZ)
 
 struct chunk {
 	struct dataset_readahead *ra;
-	refcount_t users;		/* the index, the read that fills it, and each taker */
+	refcount_t users;		/* the xarray, the bio that fills it, and each reader */
 	u64 offset;
 	u32 size;
 	struct work_struct work;
 
 	bool ended;
 	unsigned long ended_at;
-	u32 copied;			/* bytes */
+	u32 copied;			/* bytes that readers have taken */
 	struct list_head waiters;
 
 	struct bio bio;
@@ -53,7 +53,7 @@ static void chunk_put(struct chunk *chunk)
 	readahead_put(ra);
 }
 
-/* Does nothing if it has left the index already. */
+/* This does nothing if the chunk has left the xarray already. */
 static void chunk_drop(struct chunk *chunk)
 {
 	lockdep_assert_held(&chunk->ra->lock);
@@ -61,7 +61,7 @@ static void chunk_drop(struct chunk *chunk)
 		chunk_put(chunk);
 }
 
-/* One that failed stays, so that it is not asked for again at every read. */
+/* A chunk that failed stays in the xarray, so that it is not fetched again at every read. */
 static void chunk_finish(struct work_struct *work)
 {
 	struct chunk *chunk = container_of(work, struct chunk, work);
@@ -79,7 +79,7 @@ static void chunk_finish(struct work_struct *work)
 	chunk_put(chunk);
 }
 
-/* Any context. */
+/* This may run in any context. */
 static void chunk_end_io(struct bio *bio)
 {
 	struct chunk *chunk = container_of(bio, struct chunk, bio);
@@ -121,7 +121,7 @@ static void chunk_fill(struct work_struct *work)
 		bio_io_error(&chunk->bio);
 }
 
-/* It is in the index before it is read, so a write that ends later finds it. */
+/* The chunk is in the xarray before it is read, so a write that ends later finds and drops it. */
 static bool chunk_start(struct dataset_readahead *ra, u64 offset, u32 size)
 {
 	struct chunk *chunk;
@@ -209,7 +209,10 @@ bool dataset_readahead_note(struct dataset_readahead *ra, const struct bio *bio)
 
 	spin_lock(&ra->lock);
 	fetch = dataset_streams_note(&ra->streams, offset, bio->bi_iter.bi_size, window);
-	/* What was fetched for this reader may have been dropped since, and all after it too. */
+	/*
+	 * If the chunk for this read has been dropped, those after it may be too, so fetch from
+	 * here.
+	 */
 	if (fetch.to && !xa_load(&ra->chunks, offset / CHUNK))
 		fetch.from = offset;
 	readahead_fetch(ra, fetch.from, fetch.to);
@@ -232,7 +235,10 @@ static void chunk_copy(const struct chunk *chunk, u32 skip, u32 count, struct io
 	}
 }
 
-/* Gives a chunk that has ended, or NULL, and then sets *@waits if the taker was put to wait. */
+/*
+ * Returns the chunk at @offset with a reference, if its read has ended. Otherwise returns NULL, and
+ * sets *@waits if the chunk exists and @waiter now waits for it.
+ */
 static struct chunk *chunk_claim(struct dataset_readahead *ra, u64 offset, u32 rest,
 				 struct dataset_waiter *waiter, bool *waits)
 {
@@ -280,7 +286,10 @@ enum dataset_copy_result dataset_readahead_copy(struct dataset_readahead *ra, st
 	return DATASET_FILLED;
 }
 
-/* A read that has its chunk already began before the write ended, and may see the old data. */
+/*
+ * A read that has claimed its chunk already may see the old data. That is allowed, because it began
+ * before the write ended.
+ */
 void dataset_readahead_invalidate(struct dataset_readahead *ra, u64 first, u64 last)
 {
 	struct chunk *chunk;

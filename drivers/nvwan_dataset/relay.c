@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A far drive as a gateway shows it: read ahead, and written through. */
+/* A relay is a far drive as a gateway shows it. It reads ahead, and writes through. */
 #include <linux/interval_tree_generic.h>
 
 #include "drive.h"
@@ -10,21 +10,21 @@ struct dataset_relay {
 	struct dataset_drive drive;
 	struct dataset_readahead ra;
 
-	spinlock_t lock;		/* for the writes, and each one's blockers */
-	struct rb_root_cached writes;	/* all that have not ended */
+	spinlock_t lock;		/* guards @writes, and each write's @blockers */
+	struct rb_root_cached writes;	/* all writes that have not ended */
 };
 
 struct relay_io {
 	struct bio *bio;
-	struct dataset_waiter waiter;	/* of a read */
+	struct dataset_waiter waiter;	/* used only by a read */
 
-	/* Of a write with data. */
+	/* These are used only by a write that has data. */
 	struct work_struct work;
 	struct rb_node node;
 	u64 first, last, subtree_last;	/* bytes */
 	unsigned int blockers;		/* earlier writes that overlap it */
 
-	struct bio clone;		/* last, for bio_alloc_clone() */
+	struct bio clone;		/* must be last, for bio_alloc_clone() */
 };
 
 #define IO_FIRST(io) ((io)->first)
@@ -36,7 +36,10 @@ static struct dataset_relay *relay_of(const struct relay_io *io)
 	return container_of(dataset_drive_of(&io->clone), struct dataset_relay, drive);
 }
 
-/* Readahead fails by the chunk. The drive tells about these very sectors. */
+/*
+ * If the readahead missed or failed, the read goes to the drive. Readahead fails a whole chunk at a
+ * time, and only the drive can tell whether these very sectors are bad.
+ */
 static void read_run(struct work_struct *work)
 {
 	struct relay_io *io = container_of(work, struct relay_io, waiter.work);
@@ -56,7 +59,7 @@ static void write_finish(struct work_struct *work)
 	struct bio_list ready = BIO_EMPTY_LIST;
 	struct bio *clone;
 
-	/* Even one that failed may have changed the drive. */
+	/* Even a write that failed may have changed the drive. */
 	dataset_readahead_invalidate(&relay->ra, io->first, io->last);
 
 	spin_lock(&relay->lock);
@@ -73,7 +76,7 @@ static void write_finish(struct work_struct *work)
 		submit_bio_noacct(clone);
 }
 
-/* Any context. */
+/* This may run in any context. */
 static void write_end(struct bio *clone)
 {
 	struct relay_io *io = container_of(clone, struct relay_io, clone);
@@ -82,9 +85,9 @@ static void write_end(struct bio *clone)
 }
 
 /*
- * A host that times out during an outage sends its write again, while the first
- * still waits here. That one must not land after what the host writes next, so
- * writes that overlap go one at a time, in the order in which they came.
+ * A host that times out during an outage sends its write again, while the first copy still waits
+ * here. That copy must not land after what the host writes next. So writes that overlap go one at a
+ * time, in the order in which they came.
  */
 static void write_start(struct dataset_relay *relay, struct relay_io *io)
 {
@@ -95,7 +98,10 @@ static void write_start(struct dataset_relay *relay, struct relay_io *io)
 	io->last = io->first + io->bio->bi_iter.bi_size - 1;
 	INIT_WORK(&io->work, write_finish);
 	io->clone.bi_end_io = write_end;
-	/* The host cannot see the far end reboot, and so would not send again what it lost. */
+	/*
+	 * Every write is FUA, because the host cannot see the far end reboot, and so would not send
+	 * again what that lost.
+	 */
 	io->clone.bi_opf |= REQ_FUA;
 
 	spin_lock(&relay->lock);

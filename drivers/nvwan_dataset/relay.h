@@ -4,7 +4,10 @@
 
 #include "disk.h"
 
-/* As dataset_drive_new(). It takes writes if @file is open for them. */
+/*
+ * @file is a block device, and the relay takes writes if it is open for them. Returns an error
+ * pointer on failure.
+ */
 struct dataset_source *dataset_relay_new(struct file *file);
 
 #endif

@@ -10,7 +10,10 @@
 
 #define CHECKED (STATX_INO | STATX_SIZE | STATX_MTIME | STATX_CTIME)
 
-/* FAT has neither a ctime nor lasting inode numbers, and two images may agree in both. */
+/*
+ * Whether inode numbers and times cannot identify a file here. FAT has neither a ctime nor lasting
+ * inode numbers, and two images of a read-only file system may agree in both.
+ */
 static bool lacks_identity(const struct super_block *sb)
 {
 	switch (sb->s_magic) {
@@ -22,7 +25,7 @@ static bool lacks_identity(const struct super_block *sb)
 	case SQUASHFS_MAGIC:
 		return true;
 	case FUSE_SUPER_MAGIC:
-		/* On a block device, this is usually FAT or exFAT too. */
+		/* FUSE on a block device is usually FAT or exFAT too. */
 		return sb->s_bdev;
 	}
 	return false;
@@ -36,7 +39,7 @@ static bool has_writer(const struct inode *inode)
 {
 	bool found = inode_is_open_for_write(inode);
 
-	smp_rmb(); /* See above. */
+	smp_rmb(); /* Orders this check before the caller's read of i_version. */
 	return found;
 }
 
@@ -98,7 +101,10 @@ static int state_check(const struct path *path, const struct dataset_expected *e
 
 	if (!d_is_reg(path->dentry))
 		return -ESTALE;
-	/* This comes before the times, which a server sets once the writer has flushed. */
+	/*
+	 * Writers are checked before the times, which a server sets only once the writer has
+	 * flushed.
+	 */
 	inode = d_inode(nvwan_compat_real_dentry(path->dentry));
 	if (guard->flags == NVWAN_DATASET_REMOTE && has_writer(inode))
 		return -ESTALE;
@@ -107,7 +113,7 @@ static int state_check(const struct path *path, const struct dataset_expected *e
 		return err == -ENOENT ? -ESTALE : err;
 	if (stat->size != expected->file.size)
 		return -ESTALE;
-	/* Whoever reads such a file compares its hashes. */
+	/* For such a file, the reader compares the hashes instead. */
 	if (guard->flags & NVWAN_DATASET_HASHED)
 		return 0;
 	if (stat->ino != expected->file.inode || !times_match(stat, &expected->file))

@@ -15,9 +15,15 @@ struct dataset_expected {
 /* Fills @state for one name in @directory. It opens nothing. */
 void dataset_state_get(const struct path *directory, const char *name,
 		       struct nvwan_dataset_state *state);
-/* Gives -ESTALE unless @path is a regular file that is as expected. It asks any file server. */
+/*
+ * Returns -ESTALE unless @path is a regular file that is as expected. On a network file system it
+ * asks the server.
+ */
 int dataset_state_check(const struct path *path, const struct dataset_expected *expected);
-/* The same by cached attributes. It fills @stat, with the STATX_* fields of @more too. */
+/*
+ * Makes the same check with cached attributes. It also fills @stat, including the STATX_* fields in
+ * @more.
+ */
 int dataset_state_check_cached(const struct path *path, const struct dataset_expected *expected,
 			       u32 more, struct kstat *stat);
 

@@ -5,13 +5,13 @@
  */
 #include "streams.h"
 
-/* A stream is this many times as far ahead as it has come. */
+/* The readahead of a stream is this many times what the stream has read so far. */
 #define GROWTH		4
-/* How far apart a host's queues may deliver neighbours. */
+/* A host's queues may deliver neighbouring reads out of order by up to this many bytes. */
 #define DISORDER_MAX	(16ULL << 20)
-/* Less is not worth a whole chunk. */
+/* A smaller readahead than this is not worth fetching a whole chunk. */
 #define DEPTH_MIN	(256ULL << 10)
-/* A stream that has had none of so many reads leaves its share to the others. */
+/* A stream that had none of the last this many reads leaves its share to the others. */
 #define RECENT		256
 
 static bool continues(const struct dataset_stream *stream, u64 offset)
@@ -21,7 +21,10 @@ static bool continues(const struct dataset_stream *stream, u64 offset)
 	return stream->used && offset + slack >= stream->next && offset <= stream->next + slack;
 }
 
-/* Random reads take each other's places, and not that of a stream in use. */
+/*
+ * The stream with the lowest priority is replaced. So random reads take each other's slots, and not
+ * the slot of a stream that is being read ahead.
+ */
 static u64 keep_priority(const struct dataset_stream *stream)
 {
 	return stream->used + (stream->ahead ? RECENT : 0);
@@ -45,7 +48,7 @@ static struct dataset_fetch advance(struct dataset_stream *stream, u64 end, u64 
 	u64 depth = min(GROWTH * (end - min(end, stream->start)), share);
 	u64 from = max(stream->ahead, end);
 
-	/* Reading the same again is not progress. */
+	/* Reading the same bytes again does not advance the stream. */
 	if (end <= stream->next)
 		return (struct dataset_fetch){};
 	stream->next = end;

@@ -6,14 +6,14 @@
 
 #include "tree.h"
 
-/* Each serves one bio at a time, with at most DATASET_READS_MAX files open. */
+/* Each reader serves one bio at a time, with at most DATASET_READS_MAX files open. */
 #define READERS_MAX 64
 
 struct tree_reader {
 	struct work_struct work;
 	struct dataset_tree *tree;
-	struct dataset_cursor *cursor;	/* made at its first bio */
-	struct task_struct *task;	/* while it runs */
+	struct dataset_cursor *cursor;	/* allocated for the reader's first bio */
+	struct task_struct *task;	/* set only while the reader runs */
 	bool busy;			/* queued or running */
 };
 
@@ -24,15 +24,15 @@ struct dataset_tree {
 	struct workqueue_struct *wq;
 	struct delayed_work recheck;
 
-	spinlock_t lock;		/* for the bios, and each reader's task and busy */
+	spinlock_t lock;		/* guards @bios, and each reader's @task and @busy */
 	struct bio_list bios;
 	struct tree_reader readers[READERS_MAX];
 };
 
 /*
- * Starts a reader if a bio waits and a CPU is free. With more, cached files
- * would be served all at once and late, instead of in order. Nothing tells
- * when a file system puts a reader to sleep, so this is repeated every tick.
+ * Starts a reader if a bio waits and a CPU is free. With more readers than CPUs, cached files would
+ * be served all at once and late, instead of in order. Nothing tells when a file system puts a
+ * reader to sleep, so the check is repeated every tick.
  */
 static bool tree_start_reader(struct dataset_tree *tree)
 {
@@ -92,7 +92,7 @@ static struct bio *reader_next(struct tree_reader *reader)
 	return bio;
 }
 
-/* nvmet tells the host not to retry either status. It sees EREMOTEIO and EIO. */
+/* nvmet sees the two statuses as EREMOTEIO and EIO, and tells the host not to retry either. */
 static void reader_serve(struct tree_reader *reader, struct bio *bio)
 {
 	int err;
@@ -125,7 +125,7 @@ static void tree_destroy(struct dataset_source *source)
 	struct dataset_tree *tree = container_of(source, struct dataset_tree, source);
 	int i;
 
-	/* While a bio waits some reader is busy, so those that run finish them all. */
+	/* Some reader is busy whenever a bio waits, so the running readers finish all the bios. */
 	cancel_delayed_work_sync(&tree->recheck);
 	destroy_workqueue(tree->wq);
 	for (i = 0; i < READERS_MAX; i++)
@@ -143,7 +143,10 @@ struct dataset_source *dataset_tree_new(const struct dataset_map *map)
 
 	if (!tree)
 		return ERR_PTR(-ENOMEM);
-	/* Its own, so that a file system that hangs stalls no other tree. */
+	/*
+	 * Each tree has its own workqueue, so that a file system that hangs
+	 * stalls no other tree.
+	 */
 	tree->wq = alloc_workqueue("nvwan_dataset", WQ_UNBOUND, READERS_MAX + 1);
 	if (!tree->wq) {
 		kfree(tree);

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A local drive as an export shows it.
+ * A view is a local drive as an export shows it.
  *
- * nvmet reads past the page cache, so a view writes that out first. And nvmet fills a
- * namespace's SMART log from its device's statistics, so a view shows there what a
- * host needs to tell whether the drive held still.
+ * nvmet bypasses the page cache, so a view writes dirty pages out before a read. And nvmet fills a
+ * namespace's SMART log from its device's statistics, so a view puts there what a host needs to
+ * tell whether the drive has changed.
  */
 #include <linux/pagemap.h>
 #include <linux/part_stat.h>
@@ -15,7 +15,7 @@
 #include "drive.h"
 #include "view.h"
 
-/* Readings of a busy disk's statistics, to find one during which nothing completed. */
+/* How often to read a busy disk's statistics, to get a reading during which nothing completed. */
 #define READING_TRIES	16
 /* The lowest bit of the epoch's field in the SMART log. */
 #define EPOCH_STEP	(NVWAN_SMART_SECTORS + 1)
@@ -27,20 +27,23 @@ struct view_counts {
 struct dataset_view {
 	struct dataset_drive drive;
 	struct dataset_images images;
-	atomic_long_t written;		/* sectors that were changed through it */
-	/* The drive's own counts start again at a reboot, and could then repeat. */
+	atomic_long_t written;		/* sectors that were changed through the view */
+	/*
+	 * A random offset for the count of sectors. The drive's own counts start again at a reboot,
+	 * and could then repeat.
+	 */
 	u64 first_count;
 
-	struct mutex lock;		/* for the rest; outside the drive's open_mutex */
+	struct mutex lock;		/* guards the rest; taken before the drive's open_mutex */
 	struct view_counts shown;
-	unsigned long bypassed;		/* sectors that were changed past it, at least */
-	unsigned long written_before;	/* at the last refresh */
+	unsigned long bypassed;		/* a lower bound on the sectors changed by others */
+	unsigned long written_before;	/* @written at the last refresh */
 	u64 epoch;
 };
 
 struct view_io {
 	struct work_struct work;
-	struct bio clone;		/* last, for bio_alloc_clone() */
+	struct bio clone;		/* must be last, for bio_alloc_clone() */
 };
 
 static bool parts_overlap(struct block_device *a, struct block_device *b)
@@ -54,7 +57,10 @@ static unsigned long sectors_changed(struct block_device *bdev)
 	       part_stat_read(bdev, sectors[STAT_DISCARD]);
 }
 
-/* A disk counts its partitions' writes, but a partition not those made through the disk. */
+/*
+ * A disk counts its partitions' writes, but a partition does not count those made through the whole
+ * disk. So a partition's changes are taken to be the disk's, less those of the other partitions.
+ */
 static unsigned long sectors_changed_in(struct block_device *bdev)
 {
 	struct block_device *whole = bdev_whole(bdev), *part;
@@ -80,7 +86,10 @@ static bool is_claimed_to_write(struct block_device *bdev)
 	return READ_ONCE(bdev->bd_holder) && !nvwan_compat_mounted_read_only(bdev);
 }
 
-/* A claim on any partition also marks the whole disk, which then has none of its own. */
+/*
+ * A claim on any partition also marks the whole disk as claimed, so the disk's own mark counts only
+ * if no partition has one.
+ */
 static bool is_in_use(struct block_device *bdev)
 {
 	struct block_device *part;
@@ -97,9 +106,10 @@ static bool is_in_use(struct block_device *bdev)
 }
 
 /*
- * The disk and each partition have a page cache of their own. Writing one out can take
- * minutes, for which no open or close of the disk should have to wait. A cache is @stale
- * once something was written through the view.
+ * Writes out the page caches that overlap @bdev, since the disk and each partition have their own.
+ * That can take minutes, so open_mutex is dropped meanwhile, or every open and close of the disk
+ * would wait. The caches are @stale, and are dropped too, once something was written through the
+ * view.
  */
 static void write_back(struct block_device *bdev, bool stale)
 {
@@ -128,7 +138,7 @@ static u64 encode_writes(struct dataset_view *view, unsigned long sectors, bool 
 	u64 image_epochs = dataset_images_closes(&view->images) * EPOCH_STEP;
 	u64 value = NVWAN_SMART_VALID;
 
-	/* Writes that are still in flight can only make it too small. */
+	/* Writes that are still in flight can only make @bypassed too small, so a rise is real. */
 	if ((long)(bypassed - view->bypassed) > 0) {
 		view->epoch += EPOCH_STEP;
 		view->bypassed = bypassed;
@@ -186,7 +196,10 @@ static void view_read_later(struct work_struct *work)
 	submit_bio_noacct(clone);
 }
 
-/* A read goes straight on, unless it is of the first sector or the drive's cache is dirty. */
+/*
+ * A read goes straight to the drive, unless it is of the first sector or the drive's cache is
+ * dirty.
+ */
 static void view_read(struct dataset_source *source, struct bio *bio)
 {
 	struct dataset_drive *drive = container_of(source, struct dataset_drive, source);

@@ -6,7 +6,7 @@
 #include "image.h"
 
 /*
- * @file is a block device, which takes writes if it is open for them. The view takes over
+ * @file is a block device, and the view takes writes if it is open for them. The view takes over
  * @images, unless the result is an error pointer.
  */
 struct dataset_source *dataset_view_new(struct file *file, const struct dataset_images *images);

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Notices writers that no time shows. On tmpfs and hugetlbfs a page that was first read through
- * a shared mapping is writable at once, so a store sets no time. The times of a loop device's
- * file move with the device's own writes. But any writer needs a file that is open for writing,
- * and fsnotify tells when that is closed.
+ * Notices writers that a file's times do not show. On tmpfs and hugetlbfs a page that was first
+ * read through a shared mapping is writable at once, so a store sets no time. And the times of a
+ * loop device's file also move with the device's own writes. But any writer needs a file that is
+ * open for writing, and fsnotify tells when that is closed.
  */
 #include <linux/file.h>
 #include <linux/iversion.h>
@@ -15,7 +15,7 @@
 #include "watch.h"
 #include "watch_group.h"
 
-/* It does not hold its file system: an unmount destroys the mark. */
+/* A watch holds no reference to its file system, and an unmount destroys its mark. */
 struct sb_watch {
 	struct fsnotify_mark mark;
 	struct list_head node;		/* the list has a reference to the mark */
@@ -24,11 +24,11 @@ struct sb_watch {
 };
 
 static struct fsnotify_group *group;
-/* For the list. Taken before the group's own lock. */
+/* Guards the list of watches. It is taken before the fsnotify group's own lock. */
 static DEFINE_MUTEX(watches_lock);
 static LIST_HEAD(watches);
 static atomic_t nr_allocated;
-/* For the list, and each one's count. */
+/* Guards the list of files, and each file's count of closes. */
 static DEFINE_SPINLOCK(files_lock);
 static LIST_HEAD(files);
 
@@ -48,7 +48,10 @@ static void count_close(const struct inode *inode)
 	spin_unlock(&files_lock);
 }
 
-/* This runs while the file still counts as open for writing, so the two signs leave no gap. */
+/*
+ * This runs while the file still counts as open for writing. So a writer always shows either as
+ * open or as closed, with no gap between.
+ */
 static int watch_event(struct fsnotify_group *unused, u32 mask, const void *data, int data_type,
 		       struct inode *dir, const struct qstr *name, u32 cookie,
 		       struct fsnotify_iter_info *iter_info)

@@ -7,8 +7,9 @@
 /* Whether a store through a mapping can leave the times of this real inode alone. */
 bool dataset_needs_watch(const struct inode *inode);
 /*
- * From now until the file system or the module goes, each writer's close raises the i_version
- * of such an inode. Gives a random number that is the same for as long as that has held.
+ * Watches @sb until it is unmounted or the module is unloaded. Meanwhile each writer's close raises
+ * the i_version of an inode that needs a watch. Sets *@epoch to a random number that stays the same
+ * for as long as the watch lasts.
  */
 int dataset_watch(struct super_block *sb, u64 *epoch);
 
@@ -19,7 +20,7 @@ struct dataset_file_watch {
 	unsigned long closes;
 };
 
-/* It holds @file until it is ended. */
+/* The watch holds a reference to @file until dataset_unwatch_file(). */
 int dataset_watch_file(struct dataset_file_watch *watch, struct file *file);
 void dataset_unwatch_file(struct dataset_file_watch *watch);
 
