@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Changes the state of a job that has started. */
+/* Changes the state of a job that has started, and defines the lock that guards it. */
 #include "engine_work.h"
 #include "events.h"
 #include "job.h"
+
+/* No other lock of nvwan is taken under this one. */
+DEFINE_MUTEX(copy_lock);
 
 static struct workqueue_struct *retire_wq;
 

@@ -4,14 +4,20 @@
 #define _NVWAN_COPY_JOB_H
 
 #include <linux/fs.h>
+#include <linux/mutex.h>
 #include <linux/netlink.h>
 #include <linux/workqueue.h>
 
 #include "uapi/nvwan_copy.h"
 #include "flush.h"
 #include "gate.h"
-#include "lock.h"
 #include "ranges.h"
+
+/*
+ * Guards the job table, the engine and the pool. It is never held across I/O,
+ * so a dead peer cannot hold up a netlink request or another job.
+ */
+extern struct mutex copy_lock;
 
 struct copy_side {
 	struct copy_pair *pair;
