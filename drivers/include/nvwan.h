@@ -9,7 +9,7 @@ struct block_device;
 struct gendisk;
 
 /**
- * struct nvwan_reach - how a remote namespace is reached
+ * struct nvwan_remote - how a remote namespace is reached
  * @id: equal for namespaces that share their paths, and so their window
  * @window: bytes to keep in flight; 0 if its paths are not tuned
  * @max_rate: a profile's cap in bits a second; 0 if there is none
@@ -19,7 +19,7 @@ struct gendisk;
  *	that write may have been lost from the target's cache. It is exact at
  *	each call, and can move back as older lanes prove to be alive.
  */
-struct nvwan_reach {
+struct nvwan_remote {
 	u32 id;
 	u64 window;
 	u64 max_rate;
@@ -28,15 +28,15 @@ struct nvwan_reach {
 };
 
 /*
- * Fills @reach and returns true if @disk is an NVMe-oF namespace. The answer
+ * Fills @remote and returns true if @disk is an NVMe-oF namespace. The answer
  * changes as the path does. Lockless, cheap, and safe in any context.
  */
-bool nvwan_disk_reach(const struct gendisk *disk, struct nvwan_reach *reach);
+bool nvwan_disk_remote(const struct gendisk *disk, struct nvwan_remote *remote);
 
 /*
- * ktime_get_ns() since when a lane has been connected without a break, or
- * U64_MAX if it is down or unknown. @lane is the whole disk to which a bio was
- * last remapped; it may be gone, and is only compared. Sleeps.
+ * Returns the ktime_get_ns() time since which a lane has been connected without a break, or U64_MAX
+ * if the lane is down or unknown. @lane is the whole disk to which a bio was last remapped. That
+ * disk may be gone, so the pointer is only compared. Sleeps.
  */
 u64 nvwan_lane_live_since(const struct block_device *lane);
 
@@ -47,7 +47,7 @@ u64 nvwan_lane_live_since(const struct block_device *lane);
 bool nvwan_budget_charge(size_t bytes);
 void nvwan_budget_uncharge(size_t bytes);
 
-/* The pools' share in bytes. It can fall below what is already charged. */
+/* Returns the pools' share of the budget in bytes. It can fall below what is already charged. */
 u64 nvwan_budget_pool_limit(void);
 
 #endif

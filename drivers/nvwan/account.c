@@ -25,7 +25,7 @@ static const struct kernel_param_ops limit_ops = {
 module_param_cb(max_accounts, &limit_ops, &limit, 0644);
 MODULE_PARM_DESC(max_accounts, "Entries in each table of counters, from 1 to 4096 (default: 1024)");
 
-/* Innermost. Guards additions. */
+/* Guards additions to the table. No other lock is taken under it. */
 static DEFINE_SPINLOCK(table_lock);
 static DEFINE_HASHTABLE(by_key, 10);
 /* The overflow accounts come first, in the order of their roles. */
@@ -40,8 +40,10 @@ unsigned int nvwan_accounts_limit(void)
 
 struct nvwan_account *nvwan_account_by_id(u32 id)
 {
-	/* Pairs with publish(). */
-	return id && id <= smp_load_acquire(&nr_accounts) ? by_id[id - 1] : NULL;
+	/* Pairs with the release in publish(). */
+	if (!id || id > smp_load_acquire(&nr_accounts))
+		return NULL;
+	return by_id[id - 1];
 }
 
 static struct nvwan_account *account_new(const struct nvwan_account_key *key, gfp_t gfp)
@@ -69,7 +71,7 @@ static void publish(struct nvwan_account *account)
 {
 	by_id[nr_accounts] = account;
 	account->id = nr_accounts + 1;
-	/* Whoever sees the ID sees the account. */
+	/* The release ensures that a reader who sees the new count also sees the account. */
 	smp_store_release(&nr_accounts, account->id);
 }
 
@@ -99,14 +101,17 @@ struct nvwan_account *nvwan_account_get(const struct nvwan_account_key *key, gfp
 
 	if (account)
 		return account;
-	fresh = has_room(key->role) ? account_new(key, gfp | __GFP_NOWARN) : NULL;
+	if (!has_room(key->role))
+		return by_id[key->role];
+	fresh = account_new(key, gfp | __GFP_NOWARN);
 	if (!fresh)
 		return by_id[key->role];
 
 	spin_lock_irqsave(&table_lock, flags);
 	account = find(key, hash);
 	if (!account && has_room(key->role)) {
-		swap(account, fresh);
+		account = fresh;
+		fresh = NULL;
 		WRITE_ONCE(nr_of_role[key->role], nr_of_role[key->role] + 1);
 		publish(account);
 		hash_add_rcu(by_key, &account->hashed, hash);
@@ -153,7 +158,7 @@ int __init nvwan_accounts_init(void)
 	return 0;
 }
 
-/* Nothing counts or reads any more. */
+/* The caller has stopped everything that counts into an account or reads one. */
 void nvwan_accounts_exit(void)
 {
 	while (nr_accounts)

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Walks TCP's hash tables at load and unload, for sockets that the hook cannot see. */
+/*
+ * Walks TCP's hash tables at load and at unload, to reach the sockets whose state is not changing
+ * and which the hook in handshake.c therefore does not see.
+ */
 #include <linux/rtnetlink.h>
 #include <net/inet_hashtables.h>
 #include <net/net_namespace.h>
@@ -7,7 +10,8 @@
 
 #include "adopt.h"
 #include "conn.h"
-#include "handshake.h"
+#include "socket_owner.h"
+#include "wscale.h"
 
 /* Called under the bucket's spinlock, without the socket's lock. */
 typedef void (*visit_fn)(struct sock *sk);
@@ -70,10 +74,13 @@ static void visit_connections(visit_fn visit)
 static void adopt_listener(struct sock *sk)
 {
 	if (nvwan_socket_owner(sk) == NVWAN_OWNER_TARGET)
-		nvwan_handshake_widen(sk);
+		nvwan_wscale_enlarge_rcvbuf(sk);
 }
 
-/* It keeps the scale that it has, which is large if an earlier load saw it open. */
+/*
+ * An established connection keeps its window scale. That scale is large if the module was loaded
+ * when the connection was opened.
+ */
 static void adopt_connection(struct sock *sk)
 {
 	enum nvwan_owner owner = nvwan_socket_owner(sk);
@@ -83,9 +90,9 @@ static void adopt_connection(struct sock *sk)
 		nvwan_conn_offer(sk);
 }
 
-static void abandon(struct sock *sk)
+static void restore_socket(struct sock *sk)
 {
-	nvwan_handshake_narrow(sk);
+	nvwan_wscale_restore_rcvbuf(sk);
 }
 
 void __init nvwan_adopt_sockets(void)
@@ -94,10 +101,13 @@ void __init nvwan_adopt_sockets(void)
 	visit_connections(adopt_connection);
 }
 
-void nvwan_abandon_sockets(void)
+void nvwan_restore_sockets(void)
 {
-	visit_listeners(abandon);
-	/* Children of a wide listener may still be on their way into the table. */
+	visit_listeners(restore_socket);
+	/*
+	 * A new child of a listener inherits its enlarged buffer, and may not
+	 * be in the table yet.
+	 */
 	synchronize_net();
-	visit_connections(abandon);
+	visit_connections(restore_socket);
 }

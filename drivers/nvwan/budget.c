@@ -29,16 +29,22 @@ static int parse_size(const char *text, u64 *bytes)
 {
 	static const char suffixes[] = "KMGT";
 	size_t digits = strspn(text, "0123456789");
-	const char *suffix = text[digits] ? strchr(suffixes, toupper(text[digits])) : NULL;
+	const char *rest = text + digits;
+	const char *suffix = *rest ? strchr(suffixes, toupper(*rest)) : NULL;
+	unsigned int shift = 0;
 	char number[21];
 	u64 value;
 
-	if (digits >= sizeof(number) || !sysfs_streq(text + digits + !!suffix, ""))
+	if (suffix) {
+		shift = 10 * (suffix - suffixes + 1);
+		rest++;
+	}
+	if (digits >= sizeof(number) || !sysfs_streq(rest, ""))
 		return -EINVAL;
 	strscpy(number, text, digits + 1);
 	if (kstrtou64(number, 10, &value))
 		return -EINVAL;
-	if (check_shl_overflow(value, suffix ? 10 * (suffix - suffixes + 1) : 0, bytes))
+	if (check_shl_overflow(value, shift, bytes))
 		return -ERANGE;
 	return 0;
 }
@@ -62,7 +68,7 @@ static const struct kernel_param_ops budget_ops = {
 module_param_cb(memory_budget, &budget_ops, &budget, 0644);
 MODULE_PARM_DESC(memory_budget, "Bytes for socket limits and buffer pools (default: 1/8 of RAM)");
 
-/* Past tcp_mem's pressure mark, the kernel squeezes everyone's sockets. */
+/* The limit stays within tcp_mem's pressure mark, above which TCP shrinks every socket. */
 u64 nvwan_budget_socket_limit(void)
 {
 	return min(READ_ONCE(budget) / 2, (u64)READ_ONCE(tcp_prot.sysctl_mem[1]) << PAGE_SHIFT);

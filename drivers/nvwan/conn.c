@@ -1,27 +1,31 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Follows connections from the handshake to their close, and samples them. */
+/* Follows each connection from its handshake to its close, and puts it into its path. */
 #include <linux/slab.h>
 #include <net/ipv6.h>
 #include <net/tcp.h>
 
 #include "conn.h"
-#include "control.h"
-#include "disk.h"
-#include "handshake.h"
+#include "control_work.h"
+#include "lane_disk.h"
 #include "late_digest.h"
 #include "path.h"
+#include "socket_owner.h"
+#include "tcp_stats.h"
 #include "tuning.h"
-#include "wire.h"
 
-/* nvme-tcp connects all of a controller's queues before it claims the first. */
+/*
+ * How long to wait for a driver to claim a socket. It is long because nvme-tcp connects all of a
+ * controller's queues before it claims the first socket.
+ */
 #define CONFIRM_TIME	(120 * HZ)
-/* Below this in a sample, the round trip seen may be a delayed ACK's. */
-#define BUSY_BYTES	SZ_64K
 
 static LLIST_HEAD(offers);
 static LIST_HEAD(unconfirmed);
 
-/* Hands a socket to the controller. Any context. Without memory, it stays stock. */
+/*
+ * Hands a socket to the controller. Safe in any context. If memory is short, the socket keeps its
+ * stock settings.
+ */
 void nvwan_conn_offer(struct sock *sk)
 {
 	struct nvwan_conn *conn = kzalloc(sizeof(*conn), GFP_ATOMIC | __GFP_NOWARN);
@@ -52,7 +56,7 @@ static void conn_free(struct nvwan_conn *conn)
 
 static void conn_release(struct nvwan_conn *conn)
 {
-	nvwan_wire_end(conn);
+	nvwan_tcp_stats_end(conn);
 	nvwan_tuning_end(conn);
 	conn_free(conn);
 }
@@ -79,7 +83,10 @@ static void key_of(const struct sock *sk, enum nvwan_owner owner, struct nvwan_p
 #endif
 }
 
-/* At load, the hook and the walk can both offer a socket. */
+/*
+ * While the module loads, the hook in handshake.c and the walk in adopt.c can both offer the same
+ * socket.
+ */
 static bool path_has_socket(const struct nvwan_path *path, const struct sock *sk)
 {
 	const struct nvwan_conn *conn;
@@ -103,32 +110,38 @@ static bool join_path(struct nvwan_conn *conn, const struct nvwan_path_key *key)
 	conn->bytes[NVWAN_RECEIVE] = READ_ONCE(tp->bytes_received);
 	conn->retransmits = READ_ONCE(tp->total_retrans);
 	conn->out_of_order = READ_ONCE(tp->rcv_ooopack);
-	nvwan_wire_begin(conn);
+	nvwan_tcp_stats_begin(conn);
 	nvwan_tuning_begin(conn);
 	path->due_us = 0;
 	list_move_tail(&conn->link, &path->conns);
 	if (key->role == NVWAN_ROLE_HOST)
-		nvwan_disks_bind(conn->queue, path);
+		nvwan_lane_disks_bind(conn->queue, path);
 	else
 		nvwan_late_digest_guard(conn->sk);
 	return true;
 }
 
-/* Returns false if the connection is of no further interest. */
+/*
+ * Adds the connection to its path if a driver has claimed it. Returns false if it should be
+ * dropped.
+ */
 static bool try_confirm(struct nvwan_conn *conn)
 {
 	struct sock *sk = conn->sk;
 	struct nvwan_path_key key;
 	enum nvwan_owner owner;
 
-	/* The drivers set their pointer and their callbacks together under this lock. */
+	/* The drivers set sk_user_data and their callbacks together, under this lock. */
 	read_lock_bh(&sk->sk_callback_lock);
 	owner = nvwan_socket_owner(sk);
 	conn->queue = sk->sk_user_data;
 	read_unlock_bh(&sk->sk_callback_lock);
 	key_of(sk, owner, &key);
 
-	/* The hook runs just before the state changes to established. */
+	/*
+	 * The hook runs just before the state changes, so the socket may still
+	 * be in its handshake.
+	 */
 	if (!((1 << READ_ONCE(sk->sk_state)) & (TCPF_ESTABLISHED | TCPF_SYN_SENT | TCPF_SYN_RECV)))
 		return false;
 	if (owner == NVWAN_OWNER_UNKNOWN || !is_open(conn))
@@ -144,22 +157,25 @@ static void take_offers(void)
 		list_add(&conn->link, &unconfirmed);
 }
 
-/* Drops closed connections and admits new ones. Returns whether any still wait. */
+/*
+ * Drops closed connections and adds new ones to their paths. Returns whether any still wait for a
+ * driver to claim them.
+ */
 bool nvwan_conns_refresh(void)
 {
 	struct nvwan_conn *conn, *next;
 	struct nvwan_path *path;
 
 	nvwan_for_each_path(path) {
-		u64 news[NVWAN_TOTALS] = {};
+		u64 delta[NVWAN_TOTALS] = {};
 
 		list_for_each_entry_safe(conn, next, &path->conns, link) {
 			if (is_open(conn))
 				continue;
-			nvwan_wire_tally(conn, news);
+			nvwan_tcp_stats_collect(conn, delta);
 			conn_release(conn);
 		}
-		nvwan_totals_add(path->totals, news);
+		nvwan_totals_add(path->totals, delta);
 	}
 
 	take_offers();
@@ -170,45 +186,7 @@ bool nvwan_conns_refresh(void)
 	return !list_empty(&unconfirmed);
 }
 
-/* TCP clears its counters when the driver closes the socket, which can be at any moment. */
-static u64 count_bytes(struct nvwan_conn *conn, enum nvwan_direction direction, u64 total)
-{
-	u64 moved = total - min(total, conn->bytes[direction]);
-
-	conn->bytes[direction] = total;
-	conn->load[direction] = conn->load[direction] * 7 / 8 + moved;
-	return moved;
-}
-
-/*
- * Adds the connection's news to @sample, and returns its new retransmits. The
- * socket is not locked, so as not to stall its I/O: each field stands alone.
- */
-u32 nvwan_conn_sample(struct nvwan_conn *conn, struct nvwan_sample *sample)
-{
-	const struct tcp_sock *tp = tcp_sk(conn->sk);
-	u64 sent = count_bytes(conn, NVWAN_SEND, READ_ONCE(tp->bytes_acked));
-	u64 received = count_bytes(conn, NVWAN_RECEIVE, READ_ONCE(tp->bytes_received));
-	u32 retransmits = max_t(s32, READ_ONCE(tp->total_retrans) - conn->retransmits, 0);
-	u32 out_of_order = max_t(s32, READ_ONCE(tp->rcv_ooopack) - conn->out_of_order, 0);
-	u32 unacked = max_t(s32, READ_ONCE(tp->write_seq) - READ_ONCE(tp->snd_una), 0);
-	u32 floor_us = data_race(tcp_min_rtt(tp));	/* one word */
-
-	conn->recent = conn->recent / 4 + sent + received;
-	conn->retransmits += retransmits;
-	conn->out_of_order += out_of_order;
-	sample->sent += sent;
-	sample->received += received;
-	sample->outside -= min_t(u64, sample->outside, unacked);
-	sample->loss |= retransmits || out_of_order;
-	if (floor_us != ~0U)
-		sample->rtt_floor_us = min_not_zero(sample->rtt_floor_us, floor_us);
-	if (sent && sent + received >= BUSY_BYTES)
-		sample->rtt_us = min_not_zero(sample->rtt_us, READ_ONCE(tp->rack.rtt_us));
-	return retransmits;
-}
-
-/* Nothing offers sockets any more. Puts every live one back to stock. */
+/* Puts every live socket back to stock. The caller has stopped everything that offers sockets. */
 void nvwan_conns_exit(void)
 {
 	struct nvwan_conn *conn, *next;

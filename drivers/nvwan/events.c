@@ -3,22 +3,20 @@
 #include <linux/workqueue.h>
 #include <net/net_namespace.h>
 
-#include "commands.h"
-#include "control.h"
 #include "events.h"
+#include "family.h"
+#include "in_flight.h"
+#include "lock.h"
 #include "message.h"
-#include "netlink.h"
-
-#define CENSUS_GAP_US 50000
 
 static void tick(struct work_struct *work);
 
 static DECLARE_DELAYED_WORK(ticker, tick);
-/* Under the control lock. */
+/* Both are guarded by the control lock. */
 static bool enabled;
 static struct nvwan_target_status announced_target;
 
-/* The kernel's answer is for all network namespaces together. */
+/* Although it is given init_net, genl_has_listeners() answers for all network namespaces. */
 static bool has_listeners(enum nvwan_group group)
 {
 	return enabled && genl_has_listeners(&nvwan_family, &init_net, group) > 0;
@@ -36,22 +34,27 @@ static struct sk_buff *begin(u8 cmd)
 }
 
 /*
- * Consumes @skb. Paths go to every network namespace. Counters go only to the first,
- * because users can make any number of namespaces.
+ * Consumes @skb, and drops it if the attributes did not fit (@full). Path events go to every
+ * network namespace. Counters go only to the initial one, because users can make any number of
+ * namespaces.
  */
 static void send(struct sk_buff *skb, enum nvwan_group group, bool full)
 {
 	struct sk_buff *clone;
 	struct net *net;
 
+	if (full) {
+		consume_skb(skb);
+		return;
+	}
 	nlmsg_end(skb, nlmsg_hdr(skb));
-	if (group == NVWAN_GROUP_STATS && !full) {
+	if (group == NVWAN_GROUP_STATS) {
 		genlmsg_multicast(&nvwan_family, skb, 0, group, GFP_KERNEL);
 		return;
 	}
 	rcu_read_lock();
 	for_each_net_rcu(net) {
-		clone = full ? NULL : skb_clone(skb, GFP_ATOMIC | __GFP_NOWARN);
+		clone = skb_clone(skb, GFP_ATOMIC | __GFP_NOWARN);
 		if (clone)
 			genlmsg_multicast_netns(&nvwan_family, net, clone, 0, group, GFP_ATOMIC);
 	}
@@ -61,14 +64,18 @@ static void send(struct sk_buff *skb, enum nvwan_group group, bool full)
 
 static void send_path(const struct nvwan_path *path, u8 cmd)
 {
-	struct sk_buff *skb = has_listeners(NVWAN_GROUP_PATHS) ? begin(cmd) : NULL;
+	struct sk_buff *skb;
 
+	if (!has_listeners(NVWAN_GROUP_PATHS))
+		return;
+	skb = begin(cmd);
 	if (skb)
 		send(skb, NVWAN_GROUP_PATHS, nvwan_put_path(skb, path));
 }
 
-/* A window is decided anew every round trip, so only a change by a quarter is news. */
-static bool is_news(const struct nvwan_path_status *old, const struct nvwan_path_status *now)
+/* A window is decided anew every round trip, so only a change by over a quarter is announced. */
+static bool is_worth_announcing(const struct nvwan_path_status *old,
+				const struct nvwan_path_status *now)
 {
 	return old->mode != now->mode || old->limit != now->limit || old->lanes != now->lanes ||
 	       old->connections != now->connections || old->max_rate != now->max_rate ||
@@ -78,7 +85,7 @@ static bool is_news(const struct nvwan_path_status *old, const struct nvwan_path
 
 void nvwan_events_path(struct nvwan_path *path)
 {
-	if (!is_news(&path->announced, &path->status))
+	if (!is_worth_announcing(&path->announced, &path->status))
 		return;
 	path->announced = path->status;
 	send_path(path, NVWAN_CMD_PATH_NTF);
@@ -89,39 +96,30 @@ void nvwan_events_path_gone(const struct nvwan_path *path)
 	send_path(path, NVWAN_CMD_PATH_DEL_NTF);
 }
 
-void nvwan_census(void)
+static void send_account_if_changed(struct nvwan_account *account)
 {
-	struct nvwan_account *account;
-	static u64 due_us;
-	u32 id;
+	struct nvwan_counts counts = {};
+	struct sk_buff *skb;
 
-	/* Anybody may ask, and the controller must not wait for them. */
-	if (nvwan_now_us() < due_us)
+	nvwan_account_read(account, READ, &counts);
+	nvwan_account_read(account, WRITE, &counts);
+	if (counts.commands == account->announced)
 		return;
-	for (id = 1; (account = nvwan_account_by_id(id)); id++)
-		memset(account->in_flight, 0, sizeof(account->in_flight));
-	nvwan_commands_census();
-	nvwan_target_census();
-	due_us = nvwan_now_us() + CENSUS_GAP_US;
+	skb = begin(NVWAN_CMD_ACCOUNT_NTF);
+	if (!skb)
+		return;
+	account->announced = counts.commands;
+	send(skb, NVWAN_GROUP_STATS, nvwan_put_account(skb, account));
 }
 
 static void send_accounts(void)
 {
 	struct nvwan_account *account;
-	struct sk_buff *skb;
 	u32 id;
 
-	nvwan_census();
+	nvwan_in_flight_update();
 	for (id = 1; (account = nvwan_account_by_id(id)); id++) {
-		struct nvwan_counts counts = {};
-
-		nvwan_account_read(account, READ, &counts);
-		nvwan_account_read(account, WRITE, &counts);
-		skb = counts.commands != account->announced ? begin(NVWAN_CMD_ACCOUNT_NTF) : NULL;
-		if (skb) {
-			account->announced = counts.commands;
-			send(skb, NVWAN_GROUP_STATS, nvwan_put_account(skb, account));
-		}
+		send_account_if_changed(account);
 		cond_resched();
 	}
 }
@@ -132,7 +130,9 @@ static void send_totals(void)
 	struct sk_buff *skb;
 
 	list_for_each_entry(totals, &nvwan_all_totals, link) {
-		skb = totals->changed ? begin(NVWAN_CMD_TOTALS_NTF) : NULL;
+		if (!totals->changed)
+			continue;
+		skb = begin(NVWAN_CMD_TOTALS_NTF);
 		if (skb) {
 			totals->changed = false;
 			send(skb, NVWAN_GROUP_STATS, nvwan_put_totals(skb, totals));
@@ -148,7 +148,9 @@ static void send_target(void)
 	if (!memcmp(&status, &announced_target, sizeof(status)))
 		return;
 	announced_target = status;
-	skb = has_listeners(NVWAN_GROUP_PATHS) ? begin(NVWAN_CMD_TARGET_NTF) : NULL;
+	if (!has_listeners(NVWAN_GROUP_PATHS))
+		return;
+	skb = begin(NVWAN_CMD_TARGET_NTF);
 	if (skb)
 		send(skb, NVWAN_GROUP_PATHS, nvwan_put_target(skb, &status));
 }

@@ -3,11 +3,12 @@
  * Keeps nvmet-tcp from hanging when a connection ends just before a data digest.
  *
  * As it releases a queue, nvmet-tcp drops the commands that still lack data, and waits for all
- * others. It never runs one that has its data but not its digest. So it waits for ever, and
- * every later Connect, from any host, waits behind it.
+ * others. But it never runs a command that has its data and lacks its digest. So it waits for ever,
+ * and every later Connect, from any host, waits behind it.
  *
- * A guarded socket's read of a digest therefore returns only with all four bytes. If the
- * connection ends first, they are zeroes, and nvmet-tcp drops the command as it does a damaged one.
+ * On a guarded socket, the read of a digest therefore returns only with all four bytes. If the
+ * connection ends first, the missing bytes are zeroes, and nvmet-tcp drops the command as it does
+ * any with a wrong digest.
  */
 #include <linux/delay.h>
 #include <linux/hashtable.h>
@@ -16,11 +17,14 @@
 #include <linux/srcu.h>
 #include <net/tcp.h>
 
-#include "handshake.h"
 #include "late_digest.h"
+#include "socket_owner.h"
 
-/* The wait ties up one of nvmet's workers, and a host need not have asked for keep-alives. */
-#define DIGEST_PATIENCE	(30 * HZ)
+/*
+ * The wait for a digest needs its own limit, because it ties up one of nvmet's workers and the host
+ * may not have asked for keep-alives.
+ */
+#define DIGEST_TIMEOUT	(30 * HZ)
 #define PAUSE_MIN_US	50
 #define PAUSE_MAX_US	4000
 /* How often to look for sockets that nvmet has accepted, and for those that it has released. */
@@ -30,25 +34,25 @@
 struct guard {
 	struct hlist_node hashed;
 	struct rcu_head rcu;
-	struct sock *sk;	/* held, and so is its network namespace */
+	struct sock *sk;	/* holds the socket and its network namespace */
 	bool installed;
-	bool after_data;	/* the last read was of data; the reader's alone */
-	bool needless;		/* it has no digests, or has TLS */
+	bool after_data;	/* the last read was of data; only the reader uses this */
+	bool unneeded;		/* the connection has no digests, or has TLS */
 };
 
-/* A socket's operations, with this file's recvmsg(). One for IPv4 and one for IPv6. */
+/* A copy of a socket's operations with this file's recvmsg(). IPv4 and IPv6 each have one. */
 struct guarded_ops {
 	struct proto_ops ops;
 	const struct proto_ops *stock;
 };
 
-static void guards_tend(struct work_struct *work);
+static void guards_poll(struct work_struct *work);
 
 /* Guards changes to the table, and the setting up of the operations. Readers use the SRCU. */
 static DEFINE_MUTEX(guards_lock);
 DEFINE_STATIC_SRCU(guards_srcu);
 static DEFINE_HASHTABLE(guards, 10);
-static DECLARE_DELAYED_WORK(tending, guards_tend);
+static DECLARE_DELAYED_WORK(poll_work, guards_poll);
 static struct guarded_ops by_family[2];
 static bool unloading;
 
@@ -69,10 +73,10 @@ static struct guard *guard_find(const struct sock *sk)
 	return NULL;
 }
 
-/* It polls, because nvmet-tcp's callbacks wake nobody who sleeps on the socket. */
+/* This polls, because nvmet-tcp's callbacks do not wake a task that sleeps on the socket. */
 static int read_digest(struct socket *sock, struct msghdr *msg, int flags)
 {
-	unsigned long deadline = jiffies + DIGEST_PATIENCE;
+	unsigned long deadline = jiffies + DIGEST_TIMEOUT;
 	unsigned int pause_us = PAUSE_MIN_US;
 	size_t left = NVME_TCP_DIGEST_LENGTH;
 	int ret;
@@ -82,8 +86,11 @@ static int read_digest(struct socket *sock, struct msghdr *msg, int flags)
 		left -= max(ret, 0);
 		if (!left || !ret || (ret < 0 && ret != -EAGAIN) || time_after(jiffies, deadline))
 			break;
-		if (READ_ONCE(unloading))
-			return NVME_TCP_DIGEST_LENGTH - left ?: -EAGAIN;
+		if (READ_ONCE(unloading)) {
+			int received = NVME_TCP_DIGEST_LENGTH - left;
+
+			return received ?: -EAGAIN;
+		}
 		usleep_range_state(pause_us, 2 * pause_us, TASK_IDLE);
 		pause_us = min_t(unsigned int, 2 * pause_us, PAUSE_MAX_US);
 	}
@@ -105,7 +112,7 @@ static int guarded_recvmsg(struct socket *sock, struct msghdr *msg, size_t size,
 		ret = read_digest(sock, msg, flags);
 	} else {
 		if (follows_data)
-			WRITE_ONCE(guard->needless, true);
+			WRITE_ONCE(guard->unneeded, true);
 		ret = ops_of(sock->sk)->stock->recvmsg(sock, msg, size, flags);
 	}
 	srcu_read_unlock(&guards_srcu, section);
@@ -113,8 +120,9 @@ static int guarded_recvmsg(struct socket *sock, struct msghdr *msg, size_t size,
 }
 
 /*
- * Only once nvmet-tcp serves the socket itself, since TLS would copy these operations into
- * tables that outlive this module. The callback lock keeps the socket from being released.
+ * The operations are replaced only once nvmet-tcp reads the socket itself. Before that, TLS could
+ * copy them into tables that outlive this module. The callback lock keeps the socket from being
+ * released meanwhile.
  */
 static void guard_install(struct guard *guard)
 {
@@ -124,7 +132,7 @@ static void guard_install(struct guard *guard)
 
 	read_lock_bh(&sk->sk_callback_lock);
 	sock = sk->sk_socket;
-	if (sock && nvwan_socket_is_served(sk)) {
+	if (sock && nvwan_socket_is_target_queue(sk)) {
 		if (!guarded->stock && !inet_csk(sk)->icsk_ulp_ops) {
 			guarded->stock = sock->ops;
 			guarded->ops = *sock->ops;
@@ -132,10 +140,10 @@ static void guard_install(struct guard *guard)
 		}
 		guard->installed = sock->ops == guarded->stock;
 		if (guard->installed)
-			/* A reader that finds the operations finds them whole. */
+			/* The release publishes the operations only after they are filled in. */
 			smp_store_release(&sock->ops, &guarded->ops);
 		else
-			WRITE_ONCE(guard->needless, true);
+			WRITE_ONCE(guard->unneeded, true);
 	}
 	read_unlock_bh(&sk->sk_callback_lock);
 }
@@ -162,17 +170,20 @@ static void guard_remove(struct guard *guard)
 	call_srcu(&guards_srcu, &guard->rcu, guard_free);
 }
 
-/* nvmet-tcp reads on after the connection has closed, until it releases the socket. */
-static bool guard_is_over(const struct guard *guard)
+/*
+ * An installed guard stays after the connection has closed, because nvmet-tcp goes on reading until
+ * it releases the socket.
+ */
+static bool guard_is_finished(const struct guard *guard)
 {
-	if (READ_ONCE(guard->needless))
+	if (READ_ONCE(guard->unneeded))
 		return true;
 	if (guard->installed)
 		return !READ_ONCE(guard->sk->sk_socket);
 	return READ_ONCE(guard->sk->sk_state) != TCP_ESTABLISHED;
 }
 
-static void guards_tend(struct work_struct *work)
+static void guards_poll(struct work_struct *work)
 {
 	unsigned long delay = 0;
 	struct hlist_node *next;
@@ -183,17 +194,19 @@ static void guards_tend(struct work_struct *work)
 	hash_for_each_safe(guards, bucket, next, guard, hashed) {
 		if (!guard->installed)
 			guard_install(guard);
-		if (guard_is_over(guard))
+		if (guard_is_finished(guard))
 			guard_remove(guard);
-		else
-			delay = guard->installed ? delay ?: RELEASE_POLL : ACCEPT_POLL;
+		else if (!guard->installed)
+			delay = ACCEPT_POLL;
+		else if (!delay)
+			delay = RELEASE_POLL;
 	}
 	mutex_unlock(&guards_lock);
 	if (delay)
-		queue_delayed_work(system_unbound_wq, &tending, delay);
+		queue_delayed_work(system_unbound_wq, &poll_work, delay);
 }
 
-/* Without memory, the socket stays stock. */
+/* If memory is short, the socket is left unguarded. */
 void nvwan_late_digest_guard(struct sock *sk)
 {
 	struct guard *guard = kzalloc(sizeof(*guard), GFP_KERNEL);
@@ -206,7 +219,7 @@ void nvwan_late_digest_guard(struct sock *sk)
 	mutex_lock(&guards_lock);
 	hash_add_rcu(guards, &guard->hashed, (uintptr_t)sk);
 	mutex_unlock(&guards_lock);
-	mod_delayed_work(system_unbound_wq, &tending, 0);
+	mod_delayed_work(system_unbound_wq, &poll_work, 0);
 }
 
 /* The controller has stopped, so no guard is added any more. */
@@ -217,13 +230,16 @@ void nvwan_late_digest_exit(void)
 	unsigned int bucket;
 
 	WRITE_ONCE(unloading, true);
-	cancel_delayed_work_sync(&tending);
+	cancel_delayed_work_sync(&poll_work);
 	hash_for_each_safe(guards, bucket, next, guard, hashed)
 		guard_remove(guard);
 	srcu_barrier(&guards_srcu);
 	if (!by_family[0].stock && !by_family[1].stock)
 		return;
-	/* For a task that is about to enter guarded_recvmsg(), is in it, or is leaving it. */
+	/*
+	 * These wait for tasks that are about to enter guarded_recvmsg(), are in it, and are
+	 * leaving it, in that order.
+	 */
 	synchronize_rcu_tasks();
 	synchronize_srcu(&guards_srcu);
 	synchronize_rcu_tasks();

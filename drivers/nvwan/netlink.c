@@ -1,21 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The "nvwan" generic netlink family. */
+/* The requests of the "nvwan" generic netlink family. */
 #include <linux/ctype.h>
-#include <linux/module.h>
 #include <net/genetlink.h>
 
 #include "address.h"
 #include "cc.h"
 #include "compat.h"
 #include "control.h"
-#include "events.h"
+#include "family.h"
+#include "in_flight.h"
+#include "lock.h"
 #include "message.h"
 #include "netlink.h"
 #include "path.h"
 #include "profile.h"
 #include "target.h"
 
-/* Far more than any of nvmet's structures takes. */
+/* The bound on an offset. It is far more than the size of any of nvmet's structures. */
 #define OFFSET_MAX_BYTES 16384
 
 static NVWAN_COMPAT_RANGE_CONST struct netlink_range_validation rate_range = {
@@ -79,7 +80,10 @@ static bool end_entry(struct sk_buff *skb, void *header, bool full)
 	return !full;
 }
 
-/* Dumps resume after the last id or name sent, so a change between parts repeats nothing. */
+/*
+ * A dump resumes after the last ID or name that it sent, so a change to the table between its parts
+ * cannot repeat an entry.
+ */
 static int path_dump(struct sk_buff *skb, struct netlink_callback *cb)
 {
 	const struct nvwan_path *path;
@@ -126,7 +130,7 @@ static int account_dump(struct sk_buff *skb, struct netlink_callback *cb)
 
 	nvwan_control_lock();
 	if (!cb->args[0])
-		nvwan_census();
+		nvwan_in_flight_update();
 	while ((account = nvwan_account_by_id(cb->args[0] + 1))) {
 		header = begin_entry(skb, cb, NVWAN_CMD_ACCOUNT_GET);
 		if (!header || !end_entry(skb, header, nvwan_put_account(skb, account)))
@@ -146,7 +150,7 @@ static int totals_dump(struct sk_buff *skb, struct netlink_callback *cb)
 	nvwan_control_lock();
 	if (!cb->args[0]) {
 		nvwan_for_each_path(path)
-			nvwan_path_tally(path);
+			nvwan_path_update_totals(path);
 	}
 	list_for_each_entry(totals, &nvwan_all_totals, link) {
 		if (totals->id <= cb->args[0])
@@ -182,7 +186,10 @@ static int target_set(struct sk_buff *skb, struct genl_info *info)
 
 	BUILD_BUG_ON(NVWAN_A_TARGET_REQ_CMD + NVWAN_FIELDS - 1 != NVWAN_A_TARGET_CTRL_HOSTNQN);
 
-	/* Offsets choose which kernel memory is shown as a name. */
+	/*
+	 * The offsets choose which kernel memory is shown as an NQN, so they
+	 * need this capability.
+	 */
 	if (!netlink_capable(skb, CAP_SYS_MODULE)) {
 		GENL_SET_ERR_MSG(info, "giving nvmet's layout needs CAP_SYS_MODULE");
 		return -EPERM;
@@ -252,7 +259,7 @@ static u64 get_override(const struct genl_info *info, int type)
 	return info->attrs[type] ? nla_get_u64(info->attrs[type]) : 0;
 }
 
-/* On success the profile holds its congestion control. */
+/* On success the profile holds a reference to its congestion control. */
 static int parse_overrides(struct genl_info *info, struct nvwan_profile *profile)
 {
 	struct nvwan_overrides *overrides = &profile->overrides;
@@ -285,8 +292,13 @@ static int profile_set(struct sk_buff *skb, struct genl_info *info)
 	struct nvwan_profile profile = {};
 	int err;
 
-	err = parse_name(info, profile.name) ?: parse_peers(info, &profile) ?:
-	      parse_overrides(info, &profile);
+	err = parse_name(info, profile.name);
+	if (err)
+		return err;
+	err = parse_peers(info, &profile);
+	if (err)
+		return err;
+	err = parse_overrides(info, &profile);
 	if (err)
 		return err;
 
@@ -353,30 +365,12 @@ static const struct genl_ops ops[] = {
 	},
 };
 
-static const struct genl_multicast_group groups[] = {
-	[NVWAN_GROUP_PATHS] = { .name = NVWAN_MCGRP_PATHS },
-	[NVWAN_GROUP_STATS] = { .name = NVWAN_MCGRP_STATS },
-};
-
-/* NVMe has no namespaces of its own, so every network namespace sees the same state. */
-struct genl_family nvwan_family __ro_after_init = {
-	.name = NVWAN_FAMILY_NAME,
-	.version = NVWAN_FAMILY_VERSION,
-	.module = THIS_MODULE,
-	.netnsok = true,
-	.parallel_ops = true,
-	.ops = ops,
-	.n_ops = ARRAY_SIZE(ops),
-	.mcgrps = groups,
-	.n_mcgrps = ARRAY_SIZE(groups),
-};
-
 int __init nvwan_netlink_init(void)
 {
-	return genl_register_family(&nvwan_family);
+	return nvwan_family_register(ops, ARRAY_SIZE(ops));
 }
 
 void nvwan_netlink_exit(void)
 {
-	genl_unregister_family(&nvwan_family);
+	nvwan_family_unregister();
 }

@@ -1,29 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The table of paths, and each path's measurements, window and status. */
+/* The table of paths, and each path's totals, window and status. */
 #include <linux/slab.h>
 #include <net/tcp.h>
 
-#include "commands.h"
-#include "control.h"
+#include "clock.h"
 #include "defaults.h"
-#include "disk.h"
-#include "events.h"
+#include "host_commands.h"
+#include "lane_disk.h"
 #include "path.h"
 #include "profile.h"
-#include "sysfs.h"
-#include "wire.h"
+#include "sysfs_path.h"
+#include "tcp_stats.h"
 #include <nvwan.h>
 
 #define CREATE_TRACE_POINTS
 #include "nvwan_trace.h"
 
-/* Peers choose how many there are. Those beyond the limit stay stock. */
+/* Peers can create any number of paths, so there is a limit. Those beyond it stay stock. */
 #define PATHS_MAX		4096
-#define SAMPLE_MIN_US		10000U
-#define SAMPLE_MAX_US		250000U
-#define SAMPLE_STOCK_US		1000000U
-/* With no more than this in a sample, commands did not wait behind one another. */
-#define LIGHT_LOAD_BYTES	SZ_64K
 
 LIST_HEAD(nvwan_paths);
 
@@ -40,7 +34,7 @@ static struct nvwan_path *path_add(const struct nvwan_path_key *key)
 	path->status.tos = -1;
 	path->totals = nvwan_totals_get(key);
 	INIT_LIST_HEAD(&path->conns);
-	INIT_LIST_HEAD(&path->legs);
+	INIT_LIST_HEAD(&path->lane_disks);
 	spin_lock_init(&path->status_lock);
 	nvwan_meter_start(&path->meter, nvwan_now_us(), nvwan_defaults.initial_rate / 8);
 	if (nvwan_sysfs_add_path(path))
@@ -66,74 +60,26 @@ struct nvwan_path *nvwan_path_find_or_add(const struct nvwan_path_key *key)
 	return NULL;
 }
 
-void nvwan_paths_prune(void)
+/* Frees @path. */
+void nvwan_path_remove(struct nvwan_path *path)
 {
-	struct nvwan_path *path, *next;
-
-	list_for_each_entry_safe(path, next, &nvwan_paths, link) {
-		if (list_empty(&path->conns) && list_empty(&path->legs)) {
-			nvwan_events_path_gone(path);
-			list_del(&path->link);
-			nvwan_sysfs_del_path(path);
-		}
-	}
-}
-
-static void sample_sockets(struct nvwan_path *path, u64 now_us)
-{
-	struct nvwan_sample sample = { .outside = path->window.bytes };
-	struct nvwan_conn *conn;
-
-	list_for_each_entry(conn, &path->conns, link)
-		path->retransmits += nvwan_conn_sample(conn, &sample);
-	nvwan_meter_update(&path->meter, now_us, &sample);
-
-	/* Unlike the meter's figure, TCP's minimum is not raised by a busy LAN's queues. */
-	path->distance_us = sample.rtt_floor_us ?: path->distance_us;
-}
-
-static void sample_commands(struct nvwan_path *path, u64 now_us)
-{
-	struct nvwan_sample sample = { .outside = path->window.bytes };
-	struct nvwan_leg *leg;
-
-	list_for_each_entry(leg, &path->legs, in_path)
-		nvwan_commands_sample(leg->commands, &sample);
-	sample.rtt_queued = sample.sent + sample.received > LIGHT_LOAD_BYTES;
-	sample.window_small = path->window.small;
-	nvwan_meter_update(&path->meter, now_us, &sample);
-	path->distance_us = path->meter.rtt.us;
-}
-
-/* Takes a sample if one is due: once a round trip on a tuned path. */
-void nvwan_path_sample(struct nvwan_path *path, u64 now_us)
-{
-	if (now_us < path->due_us && path->distance_us)
-		return;
-
-	if (path->key.transport == NVWAN_TRANSPORT_TCP)
-		sample_sockets(path, now_us);
-	else
-		sample_commands(path, now_us);
-
-	if (path->distance_us > nvwan_defaults.lan_rtt_us || path->window.mode == NVWAN_MODE_WAN)
-		path->due_us = now_us + clamp(path->meter.rtt.us, SAMPLE_MIN_US, SAMPLE_MAX_US);
-	else
-		path->due_us = now_us + SAMPLE_STOCK_US;
+	list_del(&path->link);
+	nvwan_sysfs_del_path(path);
 }
 
 /* Brings the path's totals up to date. */
-void nvwan_path_tally(struct nvwan_path *path)
+void nvwan_path_update_totals(struct nvwan_path *path)
 {
-	u64 news[NVWAN_TOTALS] = {};
+	u64 delta[NVWAN_TOTALS] = {};
 	struct nvwan_conn *conn;
-	struct nvwan_leg *leg;
+	struct nvwan_lane_disk *lane_disk;
 
 	list_for_each_entry(conn, &path->conns, link)
-		nvwan_wire_tally(conn, news);
-	list_for_each_entry(leg, &path->legs, in_path)
-		news[NVWAN_TOTAL_RECONNECTS] += nvwan_commands_take_reconnects(leg->commands);
-	nvwan_totals_add(path->totals, news);
+		nvwan_tcp_stats_collect(conn, delta);
+	list_for_each_entry(lane_disk, &path->lane_disks, in_path)
+		delta[NVWAN_TOTAL_RECONNECTS] +=
+			nvwan_host_commands_take_reconnects(lane_disk->commands);
+	nvwan_totals_add(path->totals, delta);
 }
 
 void nvwan_path_decide(struct nvwan_path *path)
@@ -156,7 +102,10 @@ void nvwan_path_decide(struct nvwan_path *path)
 		trace_nvwan_window(path);
 }
 
-/* A scale that cannot express the window matters more than what sized the window. */
+/*
+ * A TCP window scale that is too small for the path's window is the real limit, so it is reported
+ * in place of whatever sized the window.
+ */
 static enum nvwan_limit scale_limit(const struct nvwan_path *path, const struct sock *sk)
 {
 	const struct tcp_options_received *options = &tcp_sk(sk)->rx_opt;
@@ -185,6 +134,7 @@ static void describe_conns(const struct nvwan_path *path, struct nvwan_path_stat
 	}
 }
 
+/* Updates the status that sysfs and netlink show. */
 void nvwan_path_publish(struct nvwan_path *path)
 {
 	struct nvwan_path_status status = {
@@ -207,5 +157,4 @@ void nvwan_path_publish(struct nvwan_path *path)
 	spin_lock(&path->status_lock);
 	path->status = status;
 	spin_unlock(&path->status_lock);
-	nvwan_events_path(path);
 }

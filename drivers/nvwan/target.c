@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Follows nvmet as it comes and goes, without holding it. A layout is good for
- * one load only, because the next may be another build.
+ * Follows nvmet as it is loaded and unloaded, without holding a reference to it. A layout of its
+ * structures is good for one load only, because the next may be of another build.
  */
 #include <linux/module.h>
 #include <linux/random.h>
@@ -10,7 +10,7 @@
 
 #include "target.h"
 
-/* Nests inside the control lock, and inside the lock of the tracepoints' module list. */
+/* This lock nests inside the control lock, and inside the lock of the tracepoints' module list. */
 static DEFINE_MUTEX(target_lock);
 static bool loaded, armed;
 static u32 nvmet_generation;
@@ -20,9 +20,9 @@ static struct {
 	void *probe;
 	struct tracepoint *tracepoint;
 } hooks[] = {
-	/* In this order, no request is timed from its start and then missed at its end. */
-	{ "nvmet_req_complete", nvwan_served_complete },
-	{ "nvmet_req_init", nvwan_served_init },
+	/* Completions are attached first, so that no request is seen to start but not to end. */
+	{ "nvmet_req_complete", nvwan_target_on_req_complete },
+	{ "nvmet_req_init", nvwan_target_on_req_init },
 };
 
 static void match(struct tracepoint *tracepoint, void *data)
@@ -37,8 +37,10 @@ static void match(struct tracepoint *tracepoint, void *data)
 
 static enum nvwan_target_state state(void)
 {
+	if (armed && nvwan_target_commands_refuted())
+		return NVWAN_TARGET_REFUTED;
 	if (armed)
-		return nvwan_served_refuted() ? NVWAN_TARGET_REFUTED : NVWAN_TARGET_COUNTING;
+		return NVWAN_TARGET_COUNTING;
 	if (hooks[0].tracepoint && hooks[1].tracepoint)
 		return NVWAN_TARGET_WAITING;
 	return loaded ? NVWAN_TARGET_UNTRACED : NVWAN_TARGET_ABSENT;
@@ -50,12 +52,12 @@ static void detach(size_t attached)
 		tracepoint_probe_unregister(hooks[attached].tracepoint, hooks[attached].probe,
 					    NULL);
 	tracepoint_synchronize_unregister();
-	nvwan_served_stop();
+	nvwan_target_commands_stop();
 }
 
 static int attach(const u32 offsets[NVWAN_FIELDS])
 {
-	int err = nvwan_served_start(offsets);
+	int err = nvwan_target_commands_start(offsets);
 	size_t i;
 
 	for (i = 0; !err && i < ARRAY_SIZE(hooks); i++) {
@@ -74,7 +76,10 @@ static void disarm(void)
 	armed = false;
 }
 
-/* The control lock's holder may wait for this lock, so the same rule holds: no I/O. */
+/*
+ * The control lock's holder may wait for this lock, so this lock's holder must
+ * start no I/O either.
+ */
 static unsigned int lock(void)
 {
 	mutex_lock(&target_lock);
@@ -119,16 +124,16 @@ int nvwan_target_arm(u32 generation, const u32 offsets[NVWAN_FIELDS],
 	return err;
 }
 
-void nvwan_target_census(void)
+void nvwan_target_count_in_flight(void)
 {
 	unsigned int flags = lock();
 
 	if (state() == NVWAN_TARGET_COUNTING)
-		nvwan_served_census();
+		nvwan_target_commands_count_in_flight();
 	unlock(flags);
 }
 
-/* Also hears of each loaded module when it is registered, and when it is unregistered. */
+/* The notifier is also called for each loaded module as it is registered and unregistered. */
 static int on_module(struct notifier_block *block, unsigned long event, void *data)
 {
 	const struct module *module = ((struct tp_module *)data)->mod;
@@ -142,9 +147,11 @@ static int on_module(struct notifier_block *block, unsigned long event, void *da
 	for (i = 0; i < ARRAY_SIZE(hooks); i++)
 		hooks[i].tracepoint = NULL;
 	loaded = event == MODULE_STATE_COMING;
-	for (i = 0; loaded && i < module->num_tracepoints; i++)
-		match(tracepoint_ptr_deref(&module->tracepoints_ptrs[i]), NULL);
-	nvmet_generation += loaded;
+	if (loaded) {
+		for (i = 0; i < module->num_tracepoints; i++)
+			match(tracepoint_ptr_deref(&module->tracepoints_ptrs[i]), NULL);
+		nvmet_generation++;
+	}
 	unlock(flags);
 	return NOTIFY_OK;
 }
@@ -153,7 +160,7 @@ static struct notifier_block notifier = { .notifier_call = on_module };
 
 int __init nvwan_target_init(void)
 {
-	/* So that a layout from before this module was loaded is stale too. */
+	/* A random start makes a layout from an earlier load of this module stale too. */
 	nvmet_generation = get_random_u32();
 	/* nvmet may be built in. */
 	for_each_kernel_tracepoint(match, NULL);

@@ -2,9 +2,9 @@
 /*
  * Buffered I/O to a file that was opened with O_DIRECT.
  *
- * Overlayfs and ZFS go by how a file was opened, whatever the kiocb says, so
- * buffered I/O needs a second open file. NFS may refuse that to a file whose mode
- * no longer allows it. It goes by the kiocb, so the first one serves there.
+ * Overlayfs and ZFS go by how a file was opened, whatever the kiocb says, so buffered I/O needs a
+ * second open file. NFS may refuse that open if the file's mode no longer allows it. But NFS goes
+ * by the kiocb, so the original file serves there.
  */
 #include <linux/file.h>
 #include <linux/sched.h>
@@ -15,7 +15,7 @@ static struct file *buffered_open(struct file *file)
 {
 	struct file *buffered;
 
-	if (!copy_buffered_is_apart(file))
+	if (!copy_buffered_needs_reopen(file))
 		return get_file(file);
 	buffered = dentry_open(&file->f_path, file->f_flags & ~O_DIRECT, file->f_cred);
 	return IS_ERR(buffered) ? get_file(file) : buffered;
@@ -23,7 +23,7 @@ static struct file *buffered_open(struct file *file)
 
 struct file *copy_buffered_get(struct file *file, struct file **slot)
 {
-	/* Pairs with the exchange: the workers of two CPUs may ask at once. */
+	/* Pairs with the cmpxchg() below, since the workers of two CPUs may get here at once. */
 	struct file *buffered = smp_load_acquire(slot), *first;
 
 	if (buffered)
@@ -37,9 +37,11 @@ struct file *copy_buffered_get(struct file *file, struct file **slot)
 
 void copy_buffered_put(struct file *buffered)
 {
+	if (!buffered)
+		return;
 	/* A worker's fput() is delayed, and would keep the mount busy after the job's end. */
-	if (buffered && (current->flags & PF_KTHREAD))
+	if (current->flags & PF_KTHREAD)
 		__fput_sync(buffered);
-	else if (buffered)
+	else
 		fput(buffered);
 }

@@ -11,19 +11,23 @@
 #include "nvwan.h"
 #include "block.h"
 #include "engine.h"
+#include "engine_work.h"
 #include "pair.h"
 #include "scatter.h"
 #include "wait.h"
 #include "watch.h"
 
-/* For local devices, and for paths that nvwan does not tune. */
+/* The window of a local device, and of a path that nvwan does not tune. */
 #define DEFAULT_WINDOW	SZ_32M
 
 #define REFRESH_NS	(10 * NSEC_PER_MSEC)
 #define TICK_NS		(50 * NSEC_PER_MSEC)
 #define TRIM_NS		(2 * NSEC_PER_SEC)
 
-/* Set in the key of a remote gate; the rest is a reach ID or a dev_t. */
+/*
+ * This bit is set in the key of a remote gate. The rest of a key is the ID from struct
+ * nvwan_remote, or else a dev_t.
+ */
 #define KEY_REMOTE	BIT_ULL(32)
 
 struct engine_gate {
@@ -32,17 +36,11 @@ struct engine_gate {
 	u64 key;
 };
 
-static void engine_run(struct work_struct *work);
-
-static struct workqueue_struct *engine_wq;
-static DECLARE_DELAYED_WORK(engine_work, engine_run);
-static LLIST_HEAD(completed);
-
-/* All under copy_lock. */
+/* All of these are guarded by copy_lock. */
 static LIST_HEAD(pairs);
-static LIST_HEAD(gates);	/* the longest unserved is first */
+static LIST_HEAD(gates);	/* the gate that has waited longest is first */
 static u64 refresh_due_ns, trim_due_ns;
-static bool pool_failed;	/* in this pass: only writes can go on */
+static bool pool_failed;	/* no buffer was left in this pass, so only writes go on */
 
 static struct engine_gate *side_gate(const struct copy_side *side)
 {
@@ -80,22 +78,22 @@ static void side_leave_gate(struct copy_side *side)
 	}
 }
 
-/* Puts the side behind the gate of its path or device, as that is now. */
+/* Puts the side behind the gate of its present path or device, and updates that gate's limits. */
 static void side_refresh(struct copy_side *side, u64 now)
 {
-	struct nvwan_reach reach;
+	struct nvwan_remote remote;
 	u64 key;
 
-	if (side->bdev && nvwan_disk_reach(side->bdev->bd_disk, &reach)) {
-		key = KEY_REMOTE | reach.id;
+	if (side->bdev && nvwan_disk_remote(side->bdev->bd_disk, &remote)) {
+		key = KEY_REMOTE | remote.id;
 		WRITE_ONCE(side->remote, true);
 	} else {
-		/* Between connections, the last known limits still hold. */
+		/* While a remote device is disconnected, its last known limits still hold. */
 		if (side->remote && side->flow.gate)
 			return;
 		key = side->bdev ? disk_devt(side->bdev->bd_disk) :
 				   file_inode(side->file)->i_sb->s_dev;
-		reach = (struct nvwan_reach){};
+		remote = (struct nvwan_remote){};
 	}
 
 	if (!side->flow.gate || side_gate(side)->key != key) {
@@ -106,11 +104,12 @@ static void side_refresh(struct copy_side *side, u64 now)
 		side_leave_gate(side);
 		copy_flow_join(&side->flow, &gate->gate);
 	}
-	copy_gate_set_limits(side->flow.gate, reach.window ?: DEFAULT_WINDOW, reach.max_rate, now);
+	copy_gate_set_limits(side->flow.gate, remote.window ?: DEFAULT_WINDOW,
+			     remote.max_rate, now);
 }
 
-/* The offset before which all is written. */
-static u64 pair_frontier(struct copy_pair *pair)
+/* Returns the offset before which everything has been written. */
+static u64 pair_written_end(struct copy_pair *pair)
 {
 	const struct copy_block *oldest;
 
@@ -120,17 +119,21 @@ static u64 pair_frontier(struct copy_pair *pair)
 	return pair->todo.count ? pair->todo.item[0].start : pair->scanned;
 }
 
-/* Has the destination flushed when that is due, at a pause, or when its target is in doubt. */
-static void pair_watch(struct copy_pair *pair, u64 now)
+/*
+ * Queues a flush of the destination when one is due, at a pause, or when a target may have
+ * rebooted.
+ */
+static void pair_flush_if_due(struct copy_pair *pair, u64 now)
 {
-	bool due = now >= pair->mark_due_ns || (pair->job->paused && !pair->held);
-	u64 frontier = pair_frontier(pair);
-	/* In any phase, because asking is what keeps the trust up to date. */
-	bool doubted = copy_targets_doubted(&pair->targets, now);
+	bool due = now >= pair->flush_due_ns || (pair->job->paused && !pair->held);
+	u64 written_end = pair_written_end(pair);
+	/* This is asked in every phase, because asking also keeps the proven uptime current. */
+	bool needs_flush = copy_targets_need_flush(&pair->targets, now);
 
-	if (pair->phase == COPY_PHASE_MOVE && !pair->marking && !copy_pair_is_halted(pair) &&
-	    (doubted || (due && frontier > pair->tally->bytes[COPY_FLUSHED])))
-		copy_pair_mark(pair, frontier);
+	if (pair->phase != COPY_PHASE_MOVE || pair->flushing || copy_pair_is_halted(pair))
+		return;
+	if (needs_flush || (due && written_end > pair->status->bytes[COPY_FLUSHED]))
+		copy_pair_queue_flush(pair, written_end);
 }
 
 static void pair_resize(struct copy_pair *pair)
@@ -146,7 +149,7 @@ static void pair_resize(struct copy_pair *pair)
 	if (pair->phase != COPY_PHASE_MOVE)
 		pair->block_size = min(pair->block_size, COPY_BLOCK_HALF);
 	pair->wanted = copy_buffers_wanted(src_window, dst_window, pair->block_size,
-					   pair->scatter || pair->tally->bytes[COPY_HOLES]);
+					   pair->scatter || pair->status->bytes[COPY_HOLES]);
 }
 
 static void engine_refresh(u64 now)
@@ -159,7 +162,7 @@ static void engine_refresh(u64 now)
 		side_refresh(&pair->dst, now);
 		if (!pair->scatter) {
 			copy_watch_note(pair);
-			pair_watch(pair, now);
+			pair_flush_if_due(pair, now);
 		}
 		pair_resize(pair);
 		all_wanted += pair->wanted;
@@ -197,7 +200,7 @@ static u32 side_demand(struct copy_flow *flow, u64 now)
 	return pair_next_length(pair);
 }
 
-/* The node of the local device, which reaches the buffers by DMA. */
+/* Returns the NUMA node of the pair's local device, which reaches the buffers by DMA. */
 static int pair_node(const struct copy_pair *pair)
 {
 	const struct copy_side *local = pair->dst.remote ? &pair->src : &pair->dst;
@@ -212,7 +215,7 @@ static struct copy_block *pair_take_empty(struct copy_pair *pair)
 	if (!block)
 		return NULL;
 	block->batch = NULL;
-	block->spoilt = false;
+	block->failed = false;
 	if (pair->scatter) {
 		copy_scatter_take(pair, block);
 	} else {
@@ -254,7 +257,10 @@ static bool gate_issue_one(struct copy_gate *gate, u64 now)
 	if (!flow)
 		return false;
 	side = container_of(flow, struct copy_side, flow);
-	block = side->writes ? pair_take_filled(side->pair) : pair_take_empty(side->pair);
+	if (side->writes)
+		block = pair_take_filled(side->pair);
+	else
+		block = pair_take_empty(side->pair);
 	if (!block) {
 		pool_failed = true;
 		return true;
@@ -308,7 +314,7 @@ static void block_advance(struct copy_block *block, u64 now)
 
 	copy_flow_complete(&side->flow, block->length);
 	pair->job->in_flight -= block->length;
-	if (side->writes || block->spoilt)
+	if (side->writes || block->failed)
 		pair_release(pair, block);
 	else
 		list_add_tail(&block->link, &pair->filled);
@@ -323,36 +329,36 @@ static void pair_remove(struct copy_pair *pair)
 	copy_pair_drained(pair);
 }
 
-/* For a pair that holds no block. */
-static bool pair_is_through(struct copy_pair *pair)
+/* The pair must hold no block. */
+static bool pair_is_complete(struct copy_pair *pair)
 {
 	if (pair->scatter)
 		return pair->scatter->sealed && !copy_pair_has_todo(pair);
-	return pair_frontier(pair) == pair->length;
+	return pair_written_end(pair) == pair->length;
 }
 
-/* Finds a pair more to do, or lets it go once it has drained. */
-static void pair_tend(struct copy_pair *pair)
+/* Finds more work for a pair, or takes it out of the engine once it has drained. */
+static void pair_advance(struct copy_pair *pair)
 {
 	while (copy_pair_is_halted(pair) && !list_empty(&pair->filled))
 		pair_release(pair, pair_take_filled(pair));
 
-	if (!pair->held && !pair->marking && !pair->scanning) {
+	if (!pair->held && !pair->flushing && !pair->scanning) {
 		if (pair->rewinding && !pair->stopped)
 			copy_pair_rewind(pair);
-		if (pair->stopped || pair_is_through(pair)) {
+		if (pair->stopped || pair_is_complete(pair)) {
 			pair_remove(pair);
 			return;
 		}
 	}
 	if (pair->scanned < pair->length && !pair->scanning && copy_pair_may_issue(pair) &&
 	    pair->todo.count <= COPY_RANGES_MAX / 2)
-		copy_pair_scan(pair);
+		copy_pair_queue_scan(pair);
 }
 
 static void engine_run(struct work_struct *work)
 {
-	struct llist_node *batch = llist_reverse_order(llist_del_all(&completed));
+	struct llist_node *batch = copy_engine_work_take_completed();
 	struct copy_block *block, *next;
 	struct copy_pair *pair, *later;
 	u64 now, wait;
@@ -362,7 +368,7 @@ static void engine_run(struct work_struct *work)
 	llist_for_each_entry_safe(block, next, batch, handoff)
 		block_advance(block, now);
 	list_for_each_entry_safe(pair, later, &pairs, link)
-		pair_tend(pair);
+		pair_advance(pair);
 
 	if (now >= refresh_due_ns)
 		engine_refresh(now);
@@ -374,24 +380,9 @@ static void engine_run(struct work_struct *work)
 		copy_pool_trim(list_empty(&pairs));
 		trim_due_ns = now + TRIM_NS;
 	}
-	/* Does nothing if a kick came in meanwhile. */
 	if (!list_empty(&pairs))
-		queue_delayed_work(engine_wq, &engine_work, nsecs_to_jiffies(wait) + 1);
+		copy_engine_work_schedule(wait);
 	mutex_unlock(&copy_lock);
-}
-
-void copy_engine_kick(void)
-{
-	mod_delayed_work(engine_wq, &engine_work, 0);
-}
-
-void copy_engine_complete(struct copy_block *block)
-{
-	/* The job can end once the block is listed; unloading waits for this. */
-	rcu_read_lock();
-	if (llist_add(&block->handoff, &completed))
-		copy_engine_kick();
-	rcu_read_unlock();
 }
 
 void copy_engine_add(struct copy_pair *pair)
@@ -413,15 +404,10 @@ void copy_engine_add(struct copy_pair *pair)
 
 int copy_engine_init(void)
 {
-	engine_wq = alloc_workqueue("nvwan_copy", WQ_UNBOUND | WQ_HIGHPRI, 0);
-	return engine_wq ? 0 : -ENOMEM;
+	return copy_engine_work_init(engine_run);
 }
 
 void copy_engine_exit(void)
 {
-	synchronize_rcu();
-	/* A completion in a task can be preempted on its way out of this module. */
-	synchronize_rcu_tasks();
-	cancel_delayed_work_sync(&engine_work);
-	destroy_workqueue(engine_wq);
+	copy_engine_work_exit();
 }

@@ -1,18 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0
+/* The netlink commands by which userspace feeds batches to a job, reaps them and seals the job. */
 #include <linux/fadvise.h>
 #include <linux/file.h>
 #include <linux/notifier.h>
 #include <linux/pagemap.h>
 
+#include "family.h"
 #include "feed.h"
-#include "netlink.h"
+#include "job_table.h"
 #include "scatter.h"
 #include "side.h"
 
-/* Once its pair has finished, a job's pairs are closed without the lock. */
+/*
+ * The pair may be read only while it is unfinished, because after that it is closed without the
+ * lock.
+ */
 static bool job_is_fed_by(const struct copy_job *job, const struct net *net, u32 portid)
 {
-	return job->tally.state == NVWAN_COPY_STATE_RUNNING && job->nr_unfinished &&
+	return job->status.state == NVWAN_COPY_STATE_RUNNING && job->nr_unfinished &&
 	       job->pairs->scatter && net_eq(job->net, net) &&
 	       job->pairs->scatter->portid == portid;
 }
@@ -27,7 +32,7 @@ static struct copy_pair *find_pair(struct genl_info *info)
 		GENL_SET_ERR_MSG(info, "there is no such job");
 		return ERR_PTR(-ESRCH);
 	}
-	if (job->tally.state != NVWAN_COPY_STATE_RUNNING || !job->nr_unfinished) {
+	if (job->status.state != NVWAN_COPY_STATE_RUNNING || !job->nr_unfinished) {
 		GENL_SET_ERR_MSG(info, "the job has ended");
 		return ERR_PTR(-ECANCELED);
 	}
@@ -38,14 +43,22 @@ static struct copy_pair *find_pair(struct genl_info *info)
 	return job->pairs;
 }
 
-/* No cache may answer a comparison. A large folio goes only as a whole, so all go. */
+/*
+ * A comparison must read the drive and not the page cache. A large folio can be dropped only as a
+ * whole, so the whole file's cache is dropped.
+ */
 static int drop_cache(struct file *file)
 {
-	/* An overlay's own mapping is empty. */
-	int err = d_real_inode(file->f_path.dentry) == file_inode(file) ?
-		  filemap_write_and_wait(file->f_mapping) : vfs_fsync(file, 1);
+	int err;
 
-	return err ?: vfs_fadvise(file, 0, 0, POSIX_FADV_DONTNEED);
+	/* An overlay's own mapping is empty, so only fsync writes its file back. */
+	if (d_real_inode(file->f_path.dentry) == file_inode(file))
+		err = filemap_write_and_wait(file->f_mapping);
+	else
+		err = vfs_fsync(file, 1);
+	if (err)
+		return err;
+	return vfs_fadvise(file, 0, 0, POSIX_FADV_DONTNEED);
 }
 
 static int batch_add(struct copy_batch *batch, const struct nvwan_copy_extent *given,
@@ -87,13 +100,13 @@ static int batch_add(struct copy_batch *batch, const struct nvwan_copy_extent *g
 static struct copy_batch *parse_batch(struct genl_info *info)
 {
 	const struct nlattr *array = info->attrs[NVWAN_COPY_A_JOB_EXTENTS];
-	const struct nlattr *name = info->attrs[NVWAN_COPY_A_JOB_BATCH];
+	const struct nlattr *id = info->attrs[NVWAN_COPY_A_JOB_BATCH];
 	struct nvwan_copy_extent given;
 	u32 count = array ? nla_len(array) / sizeof(given) : 0;
 	struct copy_batch *batch;
 	int err = 0;
 
-	if (!name || !count || count > NVWAN_COPY_BATCH_EXTENTS_MAX ||
+	if (!id || !count || count > NVWAN_COPY_BATCH_EXTENTS_MAX ||
 	    nla_len(array) % sizeof(given)) {
 		GENL_SET_ERR_MSG(info, "a batch has a name, and from 1 to "
 				 __stringify(NVWAN_COPY_BATCH_EXTENTS_MAX) " whole extents");
@@ -102,7 +115,7 @@ static struct copy_batch *parse_batch(struct genl_info *info)
 	batch = kvzalloc(struct_size(batch, extents, count), GFP_KERNEL_ACCOUNT);
 	if (!batch)
 		return ERR_PTR(-ENOMEM);
-	batch->name = nla_get_u64(name);
+	batch->id = nla_get_u64(id);
 	batch->compares = nla_get_flag(info->attrs[NVWAN_COPY_A_JOB_COMPARE]);
 	while (!err && batch->count < count) {
 		/* An attribute is aligned to only 4 bytes. */
@@ -150,7 +163,9 @@ int copy_feed_doit(struct sk_buff *skb, struct genl_info *info)
 		return PTR_ERR(batch);
 	mutex_lock(&copy_lock);
 	pair = find_pair(info);
-	err = PTR_ERR_OR_ZERO(pair) ?: check_fit(pair, batch, info);
+	err = PTR_ERR_OR_ZERO(pair);
+	if (!err)
+		err = check_fit(pair, batch, info);
 	if (!err)
 		copy_scatter_feed(pair, batch);
 	mutex_unlock(&copy_lock);
@@ -165,20 +180,24 @@ static bool put_faults(struct sk_buff *skb, const struct copy_batch *batch)
 	struct nlattr *array;
 	u32 i, count = 0;
 
-	for (i = 0; i < batch->count; i++)
-		count += !!batch->extents[i].fault;
+	for (i = 0; i < batch->count; i++) {
+		if (batch->extents[i].fault)
+			count++;
+	}
 	if (!count)
 		return false;
 	array = nla_reserve(skb, NVWAN_COPY_A_JOB_FAULTS, count * sizeof(*fault));
 	if (!array)
 		return true;
-	for (i = 0, fault = nla_data(array); i < batch->count; i++)
-		if (batch->extents[i].fault)
-			*fault++ = (struct nvwan_copy_fault){
-				.extent = i,
-				.step = copy_extent_step(&batch->extents[i]),
-				.error = copy_extent_error(&batch->extents[i]),
-			};
+	fault = nla_data(array);
+	for (i = 0; i < batch->count; i++) {
+		if (!batch->extents[i].fault)
+			continue;
+		fault->extent = i;
+		fault->step = copy_extent_step(&batch->extents[i]);
+		fault->error = copy_extent_error(&batch->extents[i]);
+		fault++;
+	}
 	return false;
 }
 
@@ -188,14 +207,14 @@ static int put_batch(struct sk_buff *reply, const struct copy_batch *batch, stru
 	u32 id = nla_get_u32(info->attrs[NVWAN_COPY_A_JOB_ID]);
 
 	if (!header || nla_put_u32(reply, NVWAN_COPY_A_JOB_ID, id) ||
-	    nla_put_u64_64bit(reply, NVWAN_COPY_A_JOB_BATCH, batch->name, NVWAN_COPY_A_JOB_PAD) ||
+	    nla_put_u64_64bit(reply, NVWAN_COPY_A_JOB_BATCH, batch->id, NVWAN_COPY_A_JOB_PAD) ||
 	    put_faults(reply, batch))
 		return -EMSGSIZE;
 	genlmsg_end(reply, header);
 	return 0;
 }
 
-/* The send does not block. */
+/* The caller holds copy_lock, which is safe because the send does not block. */
 static int send_batch(const struct copy_batch *batch, struct genl_info *info)
 {
 	size_t faults = batch->count * sizeof(struct nvwan_copy_fault);
@@ -208,11 +227,14 @@ static int send_batch(const struct copy_batch *batch, struct genl_info *info)
 		nlmsg_free(reply);
 		return -EMSGSIZE;
 	}
-	/* A full socket gives EAGAIN, which here means that no batch has ended. */
+	/*
+	 * A full socket gives EAGAIN. That is not passed on, as it would say that no batch has
+	 * ended.
+	 */
 	return genlmsg_reply(reply, info) ? -ENOBUFS : 0;
 }
 
-/* A batch stays until its report has been delivered. */
+/* A batch stays on its list until its report has been delivered. */
 int copy_reap_doit(struct sk_buff *skb, struct genl_info *info)
 {
 	struct copy_batch *batch = NULL;
@@ -221,9 +243,11 @@ int copy_reap_doit(struct sk_buff *skb, struct genl_info *info)
 
 	mutex_lock(&copy_lock);
 	pair = find_pair(info);
-	if (!IS_ERR(pair))
+	err = PTR_ERR_OR_ZERO(pair);
+	if (!err) {
 		batch = list_first_entry_or_null(&pair->scatter->ended, struct copy_batch, link);
-	err = batch ? send_batch(batch, info) : PTR_ERR_OR_ZERO(pair) ?: -EAGAIN;
+		err = batch ? send_batch(batch, info) : -EAGAIN;
+	}
 	if (!err)
 		copy_scatter_reap(pair, batch);
 	mutex_unlock(&copy_lock);
@@ -244,23 +268,10 @@ int copy_seal_doit(struct sk_buff *skb, struct genl_info *info)
 	return PTR_ERR_OR_ZERO(pair);
 }
 
-void copy_feed_notify(const struct copy_job *job)
-{
-	struct sk_buff *skb = genlmsg_new(nla_total_size(sizeof(u32)), GFP_NOIO);
-	void *header;
-
-	if (!skb)
-		return;
-	header = genlmsg_put(skb, 0, 0, &copy_family, 0, NVWAN_COPY_CMD_BATCH_NTF);
-	if (!header || nla_put_u32(skb, NVWAN_COPY_A_JOB_ID, job->id)) {
-		nlmsg_free(skb);
-		return;
-	}
-	genlmsg_end(skb, header);
-	genlmsg_multicast_netns(&copy_family, job->net, skb, 0, COPY_GROUP_BATCHES, GFP_NOIO);
-}
-
-/* Without its feeder a job would hold its files, and the module, for ever. */
+/*
+ * Seals the jobs of a socket that is closed. They would otherwise hold their files, and the module,
+ * for ever.
+ */
 static int on_socket_release(struct notifier_block *block, unsigned long event, void *data)
 {
 	const struct netlink_notify *socket = data;

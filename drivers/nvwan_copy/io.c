@@ -5,7 +5,7 @@
 #include <linux/uio.h>
 
 #include "buffered.h"
-#include "engine.h"
+#include "engine_work.h"
 #include "io.h"
 #include "scatter.h"
 
@@ -19,24 +19,27 @@ struct copy_submitter {
 	struct copy_job *job;
 };
 
-/* The completion can come before the submitting call has let go of the kiocb. */
+/*
+ * A block has two references, because its completion can come before the submitting call has
+ * finished with the kiocb.
+ */
 static void io_release(struct copy_block *block)
 {
-	if (atomic_dec_and_test(&block->holds))
+	if (atomic_dec_and_test(&block->refs))
 		copy_engine_complete(block);
 }
 
-static bool io_holds_off_freeze(const struct copy_block *block)
+static bool io_blocks_freeze(const struct copy_block *block)
 {
 	return block->op == COPY_OP_WRITE && S_ISREG(file_inode(block->file)->i_mode);
 }
 
-/* Any context. */
+/* This may run in any context. */
 static void io_complete(struct kiocb *iocb, long result)
 {
 	struct copy_block *block = container_of(iocb, struct copy_block, iocb);
 
-	if (io_holds_off_freeze(block))
+	if (io_blocks_freeze(block))
 		kiocb_end_write(iocb);
 	block->result = result;
 	io_release(block);
@@ -63,9 +66,10 @@ static size_t io_prepare(struct copy_block *block)
 		      pos);
 
 	/*
-	 * Requests of unequal priority are never merged. Merged ones could pass
-	 * 4 MiB, which nvmet-tcp fails without having advertised the limit. Any
-	 * device may be stacked on a remote one.
+	 * Neighbouring blocks get different priorities, because requests of unequal priority are
+	 * never merged. Merged ones could pass 4 MiB, which nvmet-tcp fails without having
+	 * advertised the limit. This is done for every device, since any may be stacked on a remote
+	 * one.
 	 */
 	iocb->ki_ioprio = IOPRIO_PRIO_VALUE(IOPRIO_CLASS_BE, IOPRIO_NORM + block->parity);
 
@@ -103,8 +107,8 @@ static void io_start(struct copy_block *block)
 	struct kiocb *iocb = &block->iocb;
 	ssize_t ret;
 
-	atomic_set(&block->holds, 2);
-	if (io_holds_off_freeze(block))
+	atomic_set(&block->refs, 2);
+	if (io_blocks_freeze(block))
 		kiocb_start_write(iocb);
 	ret = io_call(block, iocb, block->op == COPY_OP_WRITE, skip, count);
 	if (ret != -EIOCBQUEUED)
@@ -128,8 +132,10 @@ static int io_extent(const struct copy_block *block, struct copy_extent *extent,
 		moved = io_call(block, &iocb, writes, skip + done, extent->length - done);
 		if (writes)
 			file_end_write(extent->file);
-		if (moved <= 0)
-			return moved ?: writes ? -EIO : -ENODATA;
+		if (moved < 0)
+			return moved;
+		if (!moved)
+			return writes ? -EIO : -ENODATA;
 	}
 	return 0;
 }

@@ -1,26 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A pair's way through its phases, and its mark. */
-#include <linux/cred.h>
+/* Changes the state of a running pair, and queues its work. Nothing here waits for I/O. */
 #include <linux/moduleparam.h>
 
-#include "engine.h"
-#include "flush.h"
-#include "holes.h"
-#include "netlink.h"
 #include "pair.h"
-#include "side.h"
-#include "steps.h"
-
-/* Passes of verification, after which a difference is taken to be for good. */
-#define PASSES_MAX	8
-/* Returns to one mark, after which the target is taken to be of no use. */
-#define REWINDS_MAX	16
 
 static unsigned int flush_interval_ms = 30 * MSEC_PER_SEC;
 module_param(flush_interval_ms, uint, 0644);
 MODULE_PARM_DESC(flush_interval_ms, "Time between flushes, unless a job has its own");
 
-/* Stops this pair alone: the job's others run to their own end. */
+/* Stops only this pair. The job's other pairs run to their own end. */
 void copy_pair_fail(struct copy_pair *pair, enum nvwan_copy_step step, u64 offset, int error)
 {
 	struct copy_job *job = pair->job;
@@ -28,102 +16,49 @@ void copy_pair_fail(struct copy_pair *pair, enum nvwan_copy_step step, u64 offse
 	if (pair->stopped)
 		return;
 	WRITE_ONCE(pair->stopped, true);
-	pair->tally->failure = (struct copy_failure){ error, step, offset };
-	copy_tally_end(pair->tally, NVWAN_COPY_STATE_FAILED);
-	if (!job->tally.failure.error) {
-		job->tally.failure = pair->tally->failure;
+	pair->status->failure = (struct copy_failure){ error, step, offset };
+	copy_status_end(pair->status, NVWAN_COPY_STATE_FAILED);
+	if (!job->status.failure.error) {
+		job->status.failure = pair->status->failure;
 		job->failed_pair = pair - job->pairs;
 	}
 }
 
-/*
- * One step that may block on I/O. It is skipped once the pair has stopped, and
- * an error stops the pair. Returns what @run did.
- */
-static int pair_step(struct copy_side *side, enum nvwan_copy_step step,
-		     int (*run)(struct copy_side *side))
-{
-	struct copy_pair *pair = side->pair;
-	const struct cred *own;
-	int ret;
-
-	if (READ_ONCE(pair->stopped))
-		return -ECANCELED;
-	own = override_creds(pair->job->cred);
-	ret = run(side);
-	revert_creds(own);
-	if (ret >= 0)
-		return ret;
-
-	mutex_lock(&copy_lock);
-	copy_pair_fail(pair, step, side->start + (step == NVWAN_COPY_STEP_HOLE ? pair->scanned : 0),
-		       ret);
-	mutex_unlock(&copy_lock);
-	return ret;
-}
-
-static void pair_drop_caches(struct copy_pair *pair)
-{
-	pair_step(&pair->src, NVWAN_COPY_STEP_READ, copy_step_drop_cache);
-	pair_step(&pair->dst, NVWAN_COPY_STEP_FLUSH, copy_step_drop_cache);
-}
-
-/* Flushes come sooner after each return to the mark, so that one fits between resets. */
-static void pair_schedule_mark(struct copy_pair *pair)
+/* The interval is halved after each rewind, so that a flush can fit between two resets. */
+static void pair_schedule_flush(struct copy_pair *pair)
 {
 	u64 interval = pair->job->flush_interval_ns ?:
 		       (u64)READ_ONCE(flush_interval_ms) * NSEC_PER_MSEC;
 
-	pair->mark_due_ns = ktime_get_ns() + (interval >> pair->rewinds);
+	pair->flush_due_ns = ktime_get_ns() + (interval >> pair->rewinds);
 }
 
-static void pair_fail_continuity(struct copy_pair *pair, u64 offset)
-{
-	copy_pair_fail(pair, NVWAN_COPY_STEP_CONTINUITY, pair->dst.start + offset, -ECONNRESET);
-}
-
-/* Acts on the @verdict of a flush that began when all before @offset was written. */
-static void pair_settle(struct copy_pair *pair, u64 offset, int verdict)
-{
-	u64 flushed = pair->tally->bytes[COPY_FLUSHED];
-
-	pair->job->progress_ns = ktime_get_ns();
-	if (!verdict && offset > flushed) {
-		copy_pair_count(pair, COPY_FLUSHED, offset - flushed);
-		pair->rewinds = 0;
-	}
-	if (verdict != COPY_FLUSH_IN_DOUBT)
-		return;
-
-	if (pair->repeatable && pair->rewinds < REWINDS_MAX)
-		pair->rewinding = true;
-	else
-		pair_fail_continuity(pair, flushed);
-}
-
-/* A file system or a thin volume has writes of its own, so its target must last throughout. */
-static void pair_renew_trust(struct copy_pair *pair)
+/*
+ * Forgets the writes so far, if the pair can repeat them. A file system or a thin volume has writes
+ * of its own that cannot be repeated, so its target must stay up throughout.
+ */
+void copy_pair_reset_continuity(struct copy_pair *pair)
 {
 	if (pair->repeatable)
 		copy_targets_reset(&pair->targets);
 }
 
-/* Leaves all from the mark on to be moved. */
-static void pair_plan_move(struct copy_pair *pair)
+/* Plans to move everything from the mark on. */
+void copy_pair_plan_move(struct copy_pair *pair)
 {
-	u64 flushed = pair->tally->bytes[COPY_FLUSHED];
+	u64 flushed = pair->status->bytes[COPY_FLUSHED];
 
 	pair->todo.count = 0;
 	pair->scanned = pair->sparse ? flushed : pair->length;
 	copy_ranges_add(&pair->todo, flushed, pair->scanned);
-	pair_renew_trust(pair);
-	pair_schedule_mark(pair);
+	copy_pair_reset_continuity(pair);
+	pair_schedule_flush(pair);
 }
 
-/* For a pair that holds no block, and has no flush or scan under way. */
+/* Goes back to the mark. The pair must hold no block, and have no flush or scan under way. */
 void copy_pair_rewind(struct copy_pair *pair)
 {
-	const u64 *bytes = pair->tally->bytes;
+	const u64 *bytes = pair->status->bytes;
 	u64 lost = bytes[COPY_WRITTEN] - bytes[COPY_FLUSHED];
 
 	copy_pair_count(pair, COPY_READ, bytes[COPY_FLUSHED] - bytes[COPY_READ]);
@@ -131,208 +66,28 @@ void copy_pair_rewind(struct copy_pair *pair)
 	copy_pair_count(pair, COPY_REWRITTEN, lost);
 	pair->rewinding = false;
 	pair->rewinds++;
-	pair_plan_move(pair);
+	copy_pair_plan_move(pair);
 }
 
-static void pair_mark(struct work_struct *work)
+/* Flushes while the writes go on. Everything before @offset must have been written. */
+void copy_pair_queue_flush(struct copy_pair *pair, u64 offset)
 {
-	struct copy_pair *pair = container_of(work, struct copy_pair, mark);
-	int verdict = pair_step(&pair->dst, NVWAN_COPY_STEP_FLUSH, copy_flush);
-
-	mutex_lock(&copy_lock);
-	pair_settle(pair, pair->mark_offset, verdict);
-	pair->marking = false;
-	/* Its supervisor has a checkpoint to write. */
-	if (!verdict && pair->job->id)
-		copy_netlink_notify(pair->job);
-	copy_engine_kick();
-	mutex_unlock(&copy_lock);
+	pair->flushing = true;
+	pair->flush_offset = offset;
+	pair_schedule_flush(pair);
+	queue_work(pair->job->wq, &pair->flush);
 }
 
-/* Flushes while the writes go on. All before @offset must be written. */
-void copy_pair_mark(struct copy_pair *pair, u64 offset)
-{
-	pair->marking = true;
-	pair->mark_offset = offset;
-	pair_schedule_mark(pair);
-	queue_work(pair->job->wq, &pair->mark);
-}
-
-static void pair_scan(struct work_struct *work)
-{
-	struct copy_pair *pair = container_of(work, struct copy_pair, scan);
-
-	pair_step(&pair->dst, NVWAN_COPY_STEP_HOLE, copy_holes_scan);
-
-	mutex_lock(&copy_lock);
-	pair->scanning = false;
-	copy_engine_kick();
-	mutex_unlock(&copy_lock);
-}
-
-void copy_pair_scan(struct copy_pair *pair)
+void copy_pair_queue_scan(struct copy_pair *pair)
 {
 	pair->scanning = true;
 	queue_work(pair->job->wq, &pair->scan);
 }
 
-static void pair_begin_move(struct copy_pair *pair)
-{
-	pair->phase = COPY_PHASE_MOVE;
-	pair_step(&pair->dst, NVWAN_COPY_STEP_ALLOCATE, copy_step_allocate);
-
-	mutex_lock(&copy_lock);
-	pair_plan_move(pair);
-	copy_engine_add(pair);
-	mutex_unlock(&copy_lock);
-}
-
-static void pair_prepare(struct work_struct *work)
-{
-	struct copy_pair *pair = container_of(work, struct copy_pair, prepare);
-
-	pair_step(&pair->src, NVWAN_COPY_STEP_READ, copy_side_prepare);
-	pair_step(&pair->dst, NVWAN_COPY_STEP_WRITE, copy_side_prepare);
-	pair_drop_caches(pair);
-	if (pair->phase == COPY_PHASE_MOVE) {
-		pair_begin_move(pair);
-		return;
-	}
-
-	mutex_lock(&copy_lock);
-	if (pair->compares)
-		copy_ranges_add(&pair->todo, 0, pair->length);
-	else
-		copy_ranges_sample(&pair->todo, pair->tally->bytes[COPY_RESUMED]);
-	pair->scanned = pair->length;
-	copy_engine_add(pair);
-	mutex_unlock(&copy_lock);
-}
-
-/* Compares the suspects, or ends a pair that has none. It can be freed on return. */
-static void pair_verify_or_end(struct copy_pair *pair)
-{
-	if (pair->suspects.count) {
-		pair->phase = COPY_PHASE_VERIFY;
-		pair_drop_caches(pair);
-	}
-
-	mutex_lock(&copy_lock);
-	if (pair->suspects.count && pair->passes++ == PASSES_MAX)
-		copy_pair_fail(pair, NVWAN_COPY_STEP_VERIFY,
-			       pair->dst.start + pair->suspects.item[0].start, -EIO);
-	if (pair->suspects.count && !pair->stopped) {
-		pair->todo = pair->suspects;
-		pair->suspects.count = 0;
-		/* A full set of suspects takes in some bytes that were equal. */
-		copy_pair_count(pair, COPY_VERIFIED,
-				pair->verify_length - copy_ranges_size(&pair->todo) -
-				pair->tally->bytes[COPY_VERIFIED]);
-		pair_renew_trust(pair);
-		copy_engine_add(pair);
-	} else {
-		/* A pair that stopped has its outcome already. */
-		copy_tally_end(pair->tally, NVWAN_COPY_STATE_DONE);
-		copy_job_pair_finished(pair->job);
-	}
-	mutex_unlock(&copy_lock);
-}
-
-static void pair_end_move(struct copy_pair *pair)
-{
-	bool again;
-	int verdict;
-
-	pair_step(&pair->dst, NVWAN_COPY_STEP_TRUNCATE, copy_step_truncate);
-	verdict = pair_step(&pair->dst, NVWAN_COPY_STEP_FLUSH, copy_step_flush_last);
-
-	mutex_lock(&copy_lock);
-	pair_settle(pair, pair->length, verdict);
-	again = pair->rewinding && !pair->stopped;
-	if (again) {
-		copy_pair_rewind(pair);
-		copy_engine_add(pair);
-	} else {
-		copy_ranges_add(&pair->suspects, 0, pair->verify_length);
-	}
-	mutex_unlock(&copy_lock);
-	if (!again)
-		pair_verify_or_end(pair);
-}
-
-/* Repeatable repairs need no trust: the next pass reads them back after this flush. */
-static void pair_end_pass(struct copy_pair *pair)
-{
-	if (pair->suspects.count &&
-	    pair_step(&pair->dst, NVWAN_COPY_STEP_FLUSH, copy_flush) == COPY_FLUSH_IN_DOUBT &&
-	    !pair->repeatable) {
-		mutex_lock(&copy_lock);
-		pair_fail_continuity(pair, pair->suspects.item[0].start);
-		mutex_unlock(&copy_lock);
-	}
-	pair_verify_or_end(pair);
-}
-
-static void pair_end_comparison(struct copy_pair *pair)
-{
-	mutex_lock(&copy_lock);
-	if (pair->suspects.count)
-		copy_pair_fail(pair, NVWAN_COPY_STEP_COMPARE,
-			       pair->dst.start + pair->suspects.item[0].start, -EIO);
-	pair->suspects.count = 0;
-	mutex_unlock(&copy_lock);
-	pair_verify_or_end(pair);
-}
-
-static void pair_finish(struct work_struct *work)
-{
-	struct copy_pair *pair = container_of(work, struct copy_pair, finish);
-
-	switch (pair->phase) {
-	case COPY_PHASE_SAMPLE:
-		pair_begin_move(pair);
-		break;
-	case COPY_PHASE_MOVE:
-		/* Whoever feeds a pair also flushes its files. */
-		if (pair->scatter)
-			pair_verify_or_end(pair);
-		else
-			pair_end_move(pair);
-		break;
-	case COPY_PHASE_VERIFY:
-		if (pair->compares)
-			pair_end_comparison(pair);
-		else
-			pair_end_pass(pair);
-		break;
-	}
-}
-
-void copy_pair_init(struct copy_pair *pair, struct copy_job *job)
-{
-	pair->job = job;
-	pair->tally = &job->tallies[pair - job->pairs];
-	pair->src.pair = pair;
-	pair->dst.pair = pair;
-	pair->dst.writes = true;
-	pair->src.flow.siblings = job->nr_pairs;
-	pair->dst.flow.siblings = job->nr_pairs;
-	INIT_LIST_HEAD(&pair->blocks);
-	INIT_LIST_HEAD(&pair->filled);
-	INIT_WORK(&pair->prepare, pair_prepare);
-	INIT_WORK(&pair->scan, pair_scan);
-	INIT_WORK(&pair->mark, pair_mark);
-	INIT_WORK(&pair->finish, pair_finish);
-}
-
-void copy_pair_start(struct copy_pair *pair)
-{
-	if (!pair->repeatable)
-		copy_targets_write(&pair->targets, ktime_get_ns());
-	queue_work(pair->job->wq, &pair->prepare);
-}
-
-/* A flush covers only completed writes, so it waits for this call. */
+/*
+ * The pair holds no more blocks. Its phase ends only now, because a flush covers only completed
+ * writes.
+ */
 void copy_pair_drained(struct copy_pair *pair)
 {
 	queue_work(pair->job->wq, &pair->finish);

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A batch's way from being fed, through the engine, to being reaped. */
+/* Follows each batch from being fed, through the engine, to being reaped. */
 #include <linux/file.h>
 #include <linux/slab.h>
 
 #include "buffered.h"
-#include "engine.h"
-#include "feed.h"
+#include "engine_work.h"
+#include "events.h"
 #include "scatter.h"
 
 struct copy_scatter *copy_scatter_new(u32 portid)
@@ -54,8 +54,9 @@ static void plan_next(struct copy_pair *pair)
 	struct copy_batch *batch, *later;
 
 	list_for_each_entry_safe(batch, later, &scatter->fed, link) {
-		scatter->next = copy_cut_next(batch->extents, batch->count, &batch->last,
-					      batch->compares ? min(size, COPY_BLOCK_HALF) : size);
+		u32 most = batch->compares ? min(size, COPY_BLOCK_HALF) : size;
+
+		scatter->next = copy_merge_next(batch->extents, batch->count, &batch->last, most);
 		if (scatter->next.count)
 			return;
 		batch->issued = true;
@@ -84,7 +85,7 @@ void copy_scatter_reap(struct copy_pair *pair, struct copy_batch *batch)
 void copy_scatter_seal(struct copy_pair *pair)
 {
 	pair->scatter->sealed = true;
-	/* Nobody may be left to end a pause. */
+	/* A pause ends here, because the program that could have ended it may be gone. */
 	copy_job_pause(pair->job, false);
 	copy_engine_kick();
 }
@@ -107,7 +108,7 @@ void copy_scatter_fail(struct copy_block *block, enum nvwan_copy_step step, int 
 {
 	u32 i;
 
-	block->spoilt = true;
+	block->failed = true;
 	for (i = 0; i < block->nr_extents; i++)
 		copy_extent_fail(&block->extents[i], step, error);
 }
@@ -137,6 +138,6 @@ void copy_scatter_release(struct copy_pair *pair, struct copy_block *block)
 	if (--batch->blocks || !batch->issued)
 		return;
 	if (list_empty(&pair->scatter->ended))
-		copy_feed_notify(pair->job);
+		copy_events_batch(pair->job);
 	list_move_tail(&batch->link, &pair->scatter->ended);
 }

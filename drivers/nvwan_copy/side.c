@@ -8,16 +8,9 @@
 
 #include "buffered.h"
 #include "io.h"
+#include "refuse.h"
 #include "side.h"
 #include "watch.h"
-
-static int refuse(struct netlink_ext_ack *extack, int err, const char *why)
-{
-	/* NL_SET_ERR_MSG() takes only literals. */
-	if (extack)
-		extack->_msg = why;
-	return err;
-}
 
 static int check_source(const struct copy_side *side, struct netlink_ext_ack *extack)
 {
@@ -32,7 +25,10 @@ static int check_source(const struct copy_side *side, struct netlink_ext_ack *ex
 	return 0;
 }
 
-/* The workers have no resource limits, and would meet a refusal only at the end. */
+/*
+ * The caller's limit is checked here, because the workers have no resource limits, and would meet a
+ * refusal only at the end.
+ */
 static int check_size_limit(u64 end, struct netlink_ext_ack *extack)
 {
 	if (end > rlimit(RLIMIT_FSIZE))
@@ -45,10 +41,18 @@ static int check_file_size(const struct copy_side *side, struct netlink_ext_ack 
 	u64 end = side->start + side->pair->length, size = copy_side_size(side);
 	int err = check_size_limit(end, extack);
 
-	if (err || !side->pair->truncate || size == end || (size < end && side->pair->length))
+	if (err)
 		return err;
-	err = IS_APPEND(file_inode(side->file)) ? -EPERM : file_permission(side->file, MAY_WRITE);
-	return err ? refuse(extack, err, "the destination may not be truncated") : 0;
+	/* No truncation is needed if the size is right, or if the writes will make it so. */
+	if (!side->pair->truncate || size == end || (size < end && side->pair->length))
+		return 0;
+	if (IS_APPEND(file_inode(side->file)))
+		err = -EPERM;
+	else
+		err = file_permission(side->file, MAY_WRITE);
+	if (err)
+		return refuse(extack, err, "the destination may not be truncated");
+	return 0;
 }
 
 static int check_comparable(const struct file *file, struct netlink_ext_ack *extack)
@@ -95,7 +99,7 @@ static int check_destination(const struct copy_side *side, struct netlink_ext_ac
 	return 0;
 }
 
-/* O_DIRECT on the descriptor is the file system's word that it can do it. */
+/* If a file could be opened with O_DIRECT, its file system is taken to support direct I/O. */
 static u32 file_direct_align(const struct file *file)
 {
 	struct kstat stat;
@@ -117,8 +121,8 @@ static u32 direct_align(const struct file *file, bool writes)
 							file_direct_align(file);
 
 	/*
-	 * Ragged ends go through the page cache, which writes back whole pages
-	 * or blocks. A direct write must never share one with them.
+	 * The unaligned ends of a range go through the page cache, which writes back whole pages or
+	 * blocks. A direct write must never share a page or a block with them.
 	 */
 	if (align && writes)
 		align = max3(align, min(i_blocksize(inode), COPY_BLOCK_MIN), (u32)PAGE_SIZE);
@@ -131,16 +135,20 @@ int copy_extent_check(struct copy_extent *extent, bool compares, struct netlink_
 
 	if (!S_ISREG(file_inode(extent->file)->i_mode))
 		return refuse(extack, -EINVAL, "an extent's destination is not a regular file");
-	err = compares ? check_comparable(extent->file, extack) :
-			 check_writable(extent->file, extack) ?:
-			 check_size_limit(extent->dst + extent->length, extack);
+	if (compares) {
+		err = check_comparable(extent->file, extack);
+	} else {
+		err = check_writable(extent->file, extack);
+		if (!err)
+			err = check_size_limit(extent->dst + extent->length, extack);
+	}
 	if (err)
 		return err;
 	extent->align = direct_align(extent->file, true);
 	return 0;
 }
 
-/* The directory only names the file system, whose gate the writes pass. */
+/* The directory only names the file system, and so the gate through which the writes pass. */
 static int open_directory(struct copy_side *dst, struct netlink_ext_ack *extack)
 {
 	const struct inode *inode = file_inode(dst->file);
@@ -187,7 +195,10 @@ int copy_side_open(struct copy_side *side, unsigned int fd, u64 start,
 		return err;
 	side->align = direct_align(side->file, side->writes);
 	side->wb_err = filemap_sample_wb_err(side->file->f_mapping);
-	return copy_watch_start(side) ?: copy_io_attach(side);
+	err = copy_watch_start(side);
+	if (err)
+		return err;
+	return copy_io_attach(side);
 }
 
 int copy_side_prepare(struct copy_side *side)
@@ -206,28 +217,24 @@ void copy_side_close(struct copy_side *side)
 		fput(side->file);
 }
 
-struct span {
-	u64 start, end;
-};
-
-static struct span span_in_file(const struct copy_side *side)
+static struct copy_range range_in_file(const struct copy_side *side)
 {
 	if (side->writes && side->pair->truncate)
-		return (struct span){ side->start, U64_MAX };
-	return (struct span){ side->start, side->start + side->pair->length };
+		return (struct copy_range){ side->start, U64_MAX };
+	return (struct copy_range){ side->start, side->start + side->pair->length };
 }
 
-/* A file's blocks may be anywhere in its file system. */
-static struct span span_on_disk(const struct copy_side *side)
+/* A file's blocks may be anywhere in its file system, so a file covers the whole device. */
+static struct copy_range range_on_disk(const struct copy_side *side)
 {
 	u64 base = (u64)get_start_sect(side->bdev) << SECTOR_SHIFT;
 
 	if (!copy_side_is_device(side))
-		return (struct span){ base, base + bdev_nr_bytes(side->bdev) };
-	return (struct span){ base + side->start, base + side->start + side->pair->length };
+		return (struct copy_range){ base, base + bdev_nr_bytes(side->bdev) };
+	return (struct copy_range){ base + side->start, base + side->start + side->pair->length };
 }
 
-static bool spans_meet(struct span a, struct span b)
+static bool ranges_overlap(struct copy_range a, struct copy_range b)
 {
 	return max(a.start, b.start) < min(a.end, b.end);
 }
@@ -240,8 +247,9 @@ bool copy_sides_share_inode(const struct copy_side *a, const struct copy_side *b
 bool copy_sides_overlap(const struct copy_side *a, const struct copy_side *b)
 {
 	if (!copy_side_is_device(a) && !copy_side_is_device(b))
-		return copy_sides_share_inode(a, b) && spans_meet(span_in_file(a), span_in_file(b));
+		return copy_sides_share_inode(a, b) &&
+		       ranges_overlap(range_in_file(a), range_in_file(b));
 
 	return a->bdev && b->bdev && a->bdev->bd_disk == b->bdev->bd_disk &&
-	       spans_meet(span_on_disk(a), span_on_disk(b));
+	       ranges_overlap(range_on_disk(a), range_on_disk(b));
 }

@@ -11,9 +11,9 @@
 #include "steps.h"
 
 /*
- * Unaligned I/O goes through the page cache. A device's misses what another
- * host or an export wrote, and no cache may answer a comparison. Pages that are
- * in use stay.
+ * Drops the cached pages of the side's range, except those that are in use. Unaligned I/O goes
+ * through the page cache, and a device's cache misses what another host or an export wrote. A
+ * comparison must not be answered from any cache.
  */
 int copy_step_drop_cache(struct copy_side *side)
 {
@@ -28,7 +28,7 @@ int copy_step_drop_cache(struct copy_side *side)
 	err = filemap_write_and_wait_range(mapping, side->start, last);
 	if (err)
 		return err;
-	/* Of the ways open to a module, only this one drains the per-CPU LRU batches. */
+	/* Of the calls that are open to a module, only fadvise drains the per-CPU LRU batches. */
 	if (!side->writes || !device || side->pair->compares)
 		return vfs_fadvise(side->file, first, round_up(last + 1, PAGE_SIZE) - first,
 				   POSIX_FADV_DONTNEED);
@@ -82,29 +82,36 @@ static int extend(struct copy_side *dst, u64 from)
 	u64 length = dst->pair->length;
 	int err;
 
-	if (dst->pair->sparse)
-		return copy_side_size(dst) >= dst->start + length ? 0 :
-		       vfs_truncate(&dst->file->f_path, dst->start + length);
+	if (dst->pair->sparse) {
+		if (copy_side_size(dst) >= dst->start + length)
+			return 0;
+		return vfs_truncate(&dst->file->f_path, dst->start + length);
+	}
 	err = vfs_fallocate(dst->file, 0, dst->start + from, length - from);
 	return err == -EOPNOTSUPP ? 0 : err;
 }
 
 /*
- * Direct writes that extend a file are synchronous. The space is taken before
- * the size changes, so that a full file system leaves the file as it was.
+ * Allocates the destination ahead, because direct writes that extend a file are synchronous. The
+ * space is taken before the size changes, so that a full file system leaves the file as it was.
  */
 int copy_step_allocate(struct copy_side *dst)
 {
 	struct copy_pair *pair = dst->pair;
-	u64 from = pair->tally->bytes[COPY_RESUMED];
+	u64 from = pair->status->bytes[COPY_RESUMED];
 	int err;
 
 	pair->sparse = pair->sparse && can_keep_holes(dst, from);
 	if (copy_side_is_device(dst) || from == pair->length)
 		return 0;
-	err = reserve_data(dst, from) ?: extend(dst, from);
+	err = reserve_data(dst, from);
+	if (!err)
+		err = extend(dst, from);
 
-	/* Gives back what was taken beyond the end of the file, unless that may move. */
+	/*
+	 * A failure frees the space taken beyond the end of the file, unless another pair may move
+	 * that end.
+	 */
 	if (err && pair->truncate && is_sole_writer(dst))
 		vfs_truncate(&dst->file->f_path, copy_side_size(dst));
 	return err;
@@ -121,10 +128,13 @@ int copy_step_truncate(struct copy_side *dst)
 
 int copy_step_flush_last(struct copy_side *dst)
 {
-	int verdict;
+	int result, err;
 
 	fsnotify_modify(dst->file);
-	verdict = copy_flush(dst);
+	result = copy_flush(dst);
+	if (result < 0)
+		return result;
 	/* A reader may have cached old bytes while the writes were in flight. */
-	return verdict < 0 ? verdict : copy_step_drop_cache(dst) ?: verdict;
+	err = copy_step_drop_cache(dst);
+	return err ?: result;
 }

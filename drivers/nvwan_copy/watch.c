@@ -1,23 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Notices what others do to a pair's ends while the job runs.
+ * Notices what others do to a pair's source and destination while the job runs.
  *
- * A store through a mapping raises no event. But a mapping keeps its file open, so
- * such a writer is seen to have it open, or to close it.
+ * A store through a mapping raises no event. But a mapping keeps its file open, so such a writer is
+ * seen either to have the file open or to close it.
  */
 #include <linux/cred.h>
-#include <linux/delay.h>
 #include <linux/fsnotify_backend.h>
 #include <linux/slab.h>
 
 #include "buffered.h"
 #include "side.h"
 #include "watch.h"
+#include "watch_group.h"
 
 struct copy_watch {
 	struct fsnotify_mark mark;
-	const struct cred *own;		/* the job's alone; compared, never followed */
-	struct timespec64 ctime;	/* of a source file, at the start */
+	const struct cred *own;		/* unique to the job; only compared */
+	struct timespec64 ctime;	/* a source file's ctime at the start */
 	bool written, moved;
 };
 
@@ -47,7 +47,10 @@ static const struct fsnotify_ops watch_ops = {
 	.free_mark = free_mark,
 };
 
-/* A file that is shared over the network can be written without any event here. */
+/*
+ * The ctime is compared too, because a file on a network file system can be written without any
+ * event here.
+ */
 static struct timespec64 source_ctime(const struct copy_side *side)
 {
 	struct kstat stat;
@@ -97,11 +100,16 @@ void copy_watch_stop(struct copy_side *side)
 static bool has_other_writer(const struct copy_side *side)
 {
 	const struct inode *inode = d_real_inode(side->file->f_path.dentry);
-	/* Pairs with copy_buffered_get(). Until that returns, it may hold a second file. */
+	/*
+	 * Pairs with copy_buffered_get(), which may hold a second open file before it has stored
+	 * the pointer.
+	 */
 	const struct file *buffered = smp_load_acquire(&side->buffered);
-	bool second = copy_buffered_is_apart(side->file) && buffered != side->file;
-	int own = side->file->f_mode & FMODE_WRITE ? 1 + second : 0;
+	bool second = copy_buffered_needs_reopen(side->file) && buffered != side->file;
+	int own = 0;
 
+	if (side->file->f_mode & FMODE_WRITE)
+		own = second ? 2 : 1;
 	return atomic_read(&inode->i_writecount) > own;
 }
 
@@ -120,11 +128,11 @@ static u32 side_doubts(const struct copy_side *side, u32 written, u32 open)
 
 void copy_watch_note(struct copy_pair *pair)
 {
-	pair->tally->doubts |= side_doubts(&pair->src, NVWAN_COPY_DOUBT_SRC_WRITTEN,
-					   NVWAN_COPY_DOUBT_SRC_OPEN) |
-			       side_doubts(&pair->dst, NVWAN_COPY_DOUBT_DST_WRITTEN,
-					   NVWAN_COPY_DOUBT_DST_OPEN);
-	pair->job->tally.doubts |= pair->tally->doubts;
+	pair->status->doubts |= side_doubts(&pair->src, NVWAN_COPY_DOUBT_SRC_WRITTEN,
+					    NVWAN_COPY_DOUBT_SRC_OPEN) |
+				side_doubts(&pair->dst, NVWAN_COPY_DOUBT_DST_WRITTEN,
+					    NVWAN_COPY_DOUBT_DST_OPEN);
+	pair->job->status.doubts |= pair->status->doubts;
 }
 
 void copy_watch_finish(struct copy_pair *pair)
@@ -148,18 +156,12 @@ void copy_watch_finish(struct copy_pair *pair)
 
 int __init copy_watches_init(void)
 {
-	/* Several pairs may read one source. */
+	/* Several pairs may read one source, so an inode can have several marks. */
 	group = fsnotify_alloc_group(&watch_ops, FSNOTIFY_GROUP_DUPS);
 	return PTR_ERR_OR_ZERO(group);
 }
 
 void copy_watches_exit(void)
 {
-	/* Whoever removes a file may still hold its mark, and will then call free_mark(). */
-	while (atomic_read(&nr_allocated)) {
-		fsnotify_wait_marks_destroyed();
-		usleep_range(1000, 2000);
-	}
-	fsnotify_wait_marks_destroyed();
-	fsnotify_put_group(group);
+	watch_group_release(group, &nr_allocated);
 }

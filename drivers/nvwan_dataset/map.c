@@ -1,21 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Follows the map from a bio's first sector to its last. */
+/* Fills a bio by following the map's records from its first sector to its last. */
 #include <linux/blkdev.h>
 #include <linux/uio.h>
 
 #include "contents.h"
+#include "dir_stack.h"
 #include "disk.h"
 #include "hashed.h"
 #include "lookup.h"
 #include "map.h"
-#include "trail.h"
 
 struct dataset_cursor {
 	const struct dataset_map *map;
-	struct iov_iter rest;		/* of the bio */
-	u64 offset;			/* of that, on the device */
+	struct iov_iter rest;		/* the part of the bio that is not filled yet */
+	u64 offset;			/* the offset of @rest on the device */
 
-	struct dataset_trail trail;	/* kept until the bio ends */
+	struct dataset_dir_stack dirs;	/* kept until the bio ends */
 	struct dataset_reads reads;
 	char chunk[NVWAN_DATASET_CHUNK_MAX];
 };
@@ -52,7 +52,7 @@ static int map_search(const struct dataset_map *map, u64 offset, u32 *number)
 	return 0;
 }
 
-/* How much of the bio lies before @end. */
+/* Returns how many unfilled bytes of the bio lie before @end. */
 static size_t cursor_wants(const struct dataset_cursor *cursor, u64 end)
 {
 	if (end <= cursor->offset)
@@ -65,10 +65,15 @@ static int cursor_zero(struct dataset_cursor *cursor, u64 end)
 	size_t count = cursor_wants(cursor, end);
 
 	cursor->offset += count;
-	return !count || iov_iter_zero(count, &cursor->rest) == count ? 0 : -EIO;
+	if (count && iov_iter_zero(count, &cursor->rest) != count)
+		return -EIO;
+	return 0;
 }
 
-/* These two take a record that starts at *@start, at or before the cursor, and move past it. */
+/*
+ * This function and cursor_put_file() take a record that starts at *@start, at or before the
+ * cursor. They move *@start past the record.
+ */
 static int cursor_put_bytes(struct dataset_cursor *cursor, u64 *start, const char *bytes,
 			    size_t size)
 {
@@ -77,16 +82,19 @@ static int cursor_put_bytes(struct dataset_cursor *cursor, u64 *start, const cha
 
 	*start += size;
 	cursor->offset += count;
-	return !count || _copy_to_iter(bytes + skip, count, &cursor->rest) == count ? 0 : -EIO;
+	if (count && _copy_to_iter(bytes + skip, count, &cursor->rest) != count)
+		return -EIO;
+	return 0;
 }
 
 static int cursor_find(struct dataset_cursor *cursor, const struct named_file *named,
 		       struct path *path)
 {
 	const struct nvwan_dataset_file *file = &named->expected.file;
-	const struct path *directory = dataset_trail_enter(&cursor->trail, cursor->map,
-							   file->path_position, file->path_size);
+	const struct path *directory;
 
+	directory = dataset_dir_stack_enter(&cursor->dirs, cursor->map, file->path_position,
+					    file->path_size);
 	if (IS_ERR(directory))
 		return PTR_ERR(directory);
 	return dataset_lookup(directory, named->name, named->length, path);
@@ -125,7 +133,7 @@ static int cursor_put_file(struct dataset_cursor *cursor, u64 *start,
 	return err;
 }
 
-/* Whatever follows fills the rest of the sector with zeroes. */
+/* Puts only the sector's first byte. The next record, or the end of the fill, zeroes the rest. */
 static int cursor_put_check(struct dataset_cursor *cursor, u64 *start,
 			    const struct named_file *named)
 {
@@ -192,7 +200,10 @@ static int cursor_put_chunk(struct dataset_cursor *cursor, u32 number)
 			return -EIO;
 		memcpy(&record, cursor->chunk + at, sizeof(record));
 		at += sizeof(record);
-		/* A part of the map that its disk lost must not pass for zeroes. */
+		/*
+		 * An empty record is an error, so that a part of the map that its disk lost does
+		 * not read as zeroes.
+		 */
 		if (!record.size || mark.size - at < record.size)
 			return -EIO;
 		err = cursor_put_record(cursor, &mark.start, &record, cursor->chunk + at);
@@ -210,7 +221,7 @@ static void cursor_begin(struct dataset_cursor *cursor, struct bio *bio)
 int dataset_cursor_fill(struct dataset_cursor *cursor, struct bio *bio)
 {
 	u32 number;
-	int err, late;
+	int err, read_err;
 
 	cursor_begin(cursor, bio);
 	err = map_search(cursor->map, cursor->offset, &number);
@@ -218,9 +229,13 @@ int dataset_cursor_fill(struct dataset_cursor *cursor, struct bio *bio)
 		err = cursor_put_chunk(cursor, number++);
 		cond_resched();
 	}
-	dataset_trail_leave(&cursor->trail);
-	late = dataset_reads_finish(&cursor->reads);
-	return err ?: late ?: cursor_zero(cursor, U64_MAX);
+	dataset_dir_stack_clear(&cursor->dirs);
+	read_err = dataset_reads_finish(&cursor->reads);
+	if (err)
+		return err;
+	if (read_err)
+		return read_err;
+	return cursor_zero(cursor, U64_MAX);
 }
 
 struct dataset_cursor *dataset_cursor_new(const struct dataset_map *map)

@@ -1,26 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The generic netlink family. */
+/* The "nvwan_dataset" generic netlink family. */
 #include <linux/cred.h>
 #include <linux/file.h>
 #include <linux/module.h>
 #include <net/genetlink.h>
 
-#include "genl_later.h"
+#include "genl_deferred.h"
 #include "netlink.h"
+#include "refuse.h"
 #include "relay.h"
 #include "state.h"
 #include "tree.h"
 #include "view.h"
 
 struct inspection {
-	struct genl_later later;
+	struct genl_deferred deferred;
 	const struct cred *cred;
 	struct path directory;
-	const char *names;		/* in the request */
+	const char *names;		/* points into the request */
 	unsigned int count;
 };
 
-static struct genl_later_queue inspections;
+static struct genl_deferred_queue inspections;
 static struct genl_family family;
 
 static const struct nla_policy add_policy[] = {
@@ -43,14 +44,6 @@ static const struct nla_policy inspect_policy[] = {
 	[NVWAN_DATASET_A_FILES] = { .type = NLA_BINARY },
 };
 
-static int refuse(struct genl_info *info, int err, const char *why)
-{
-	/* GENL_SET_ERR_MSG() takes only literals. */
-	if (info->extack)
-		info->extack->_msg = why;
-	return err;
-}
-
 static unsigned int count_map_attrs(const struct genl_info *info)
 {
 	return !!info->attrs[NVWAN_DATASET_A_MAP_FD] + !!info->attrs[NVWAN_DATASET_A_SIZE] +
@@ -63,16 +56,17 @@ static int check_map(const struct dataset_map *map, struct genl_info *info)
 	u64 size = i_size_read(file_inode(file));
 
 	if (!(file->f_mode & FMODE_READ))
-		return refuse(info, -EBADF, "the map is not open for reading");
+		return refuse(info->extack, -EBADF, "the map is not open for reading");
 	/* kernel_read() refuses a file that has both methods. */
 	if (!S_ISREG(file_inode(file)->i_mode) || (file->f_flags & O_DIRECT) ||
 	    !file->f_op->read_iter || file->f_op->read)
-		return refuse(info, -EINVAL, "the map is not an ordinary, buffered file");
+		return refuse(info->extack, -EINVAL, "the map is not an ordinary, buffered file");
 	if (!map->size || map->size > NVWAN_DATASET_SIZE_MAX || map->size % SECTOR_SIZE)
-		return refuse(info, -ERANGE, "the size is out of range, or not in whole sectors");
+		return refuse(info->extack, -ERANGE,
+			      "the size is out of range, or not in whole sectors");
 	if (map->marks > size ||
 	    map->nr_marks > (size - map->marks) / sizeof(struct nvwan_dataset_mark))
-		return refuse(info, -ERANGE, "the marks end beyond the end of the map");
+		return refuse(info->extack, -ERANGE, "the marks end beyond the end of the map");
 	return 0;
 }
 
@@ -83,13 +77,14 @@ static struct dataset_source *parse_tree(struct file *root, struct genl_info *in
 	int err;
 
 	if (count_map_attrs(info) != 4)
-		return ERR_PTR(refuse(info, -EINVAL, "a directory needs a map, a size and marks"));
+		return ERR_PTR(refuse(info->extack, -EINVAL,
+				      "a directory needs a map, a size and marks"));
 	map.size = nla_get_u64(info->attrs[NVWAN_DATASET_A_SIZE]);
 	map.marks = nla_get_u64(info->attrs[NVWAN_DATASET_A_MARKS]);
 	map.nr_marks = nla_get_u32(info->attrs[NVWAN_DATASET_A_MARK_COUNT]);
 	map.file = fget(nla_get_u32(info->attrs[NVWAN_DATASET_A_MAP_FD]));
 	if (!map.file)
-		return ERR_PTR(refuse(info, -EBADF, "the map is not an open descriptor"));
+		return ERR_PTR(refuse(info->extack, -EBADF, "the map is not an open descriptor"));
 	err = check_map(&map, info);
 	source = err ? ERR_PTR(err) : dataset_tree_new(&map);
 	fput(map.file);
@@ -102,8 +97,10 @@ static struct dataset_source *parse_view(struct file *file, struct genl_info *in
 	int err = dataset_images_parse(&images, info->attrs[NVWAN_DATASET_A_IMAGES]);
 	struct dataset_source *source;
 
-	source = err ? ERR_PTR(refuse(info, err, "the images cannot be watched")) :
-		       dataset_view_new(file, &images);
+	if (err)
+		source = ERR_PTR(refuse(info->extack, err, "the images cannot be watched"));
+	else
+		source = dataset_view_new(file, &images);
 	if (IS_ERR(source))
 		dataset_images_free(&images);
 	return source;
@@ -115,21 +112,23 @@ static struct dataset_source *parse_source(struct file *file, struct genl_info *
 	umode_t mode = file_inode(file)->i_mode;
 
 	if (!(file->f_mode & FMODE_READ))
-		return ERR_PTR(refuse(info, -EBADF, "the source is not open for reading"));
+		return ERR_PTR(refuse(info->extack, -EBADF, "the source is not open for reading"));
 	if (relay && !S_ISBLK(mode))
-		return ERR_PTR(refuse(info, -EINVAL, "a relay needs a block device"));
+		return ERR_PTR(refuse(info->extack, -EINVAL, "a relay needs a block device"));
 	if (info->attrs[NVWAN_DATASET_A_IMAGES] && (relay || !S_ISBLK(mode)))
-		return ERR_PTR(refuse(info, -EINVAL, "only a block device's view takes images"));
+		return ERR_PTR(refuse(info->extack, -EINVAL,
+				      "only a block device's view takes images"));
 	if (S_ISDIR(mode))
 		return parse_tree(file, info);
 	if (!S_ISBLK(mode))
-		return ERR_PTR(refuse(info, -EINVAL,
+		return ERR_PTR(refuse(info->extack, -EINVAL,
 				      "the source is neither a directory nor a block device"));
 	if (count_map_attrs(info))
-		return ERR_PTR(refuse(info, -EINVAL, "a block device takes no map"));
-	/* Each such layer adds to the stack when a read completes. */
+		return ERR_PTR(refuse(info->extack, -EINVAL, "a block device takes no map"));
+	/* Stacking is refused, as each layer would use more kernel stack when a read completes. */
 	if (dataset_disk_is_stacked(I_BDEV(file->f_mapping->host)))
-		return ERR_PTR(refuse(info, -ELOOP, "the source is itself a view or a relay"));
+		return ERR_PTR(refuse(info->extack, -ELOOP,
+				      "the source is itself a view or a relay"));
 	return relay ? dataset_relay_new(file) : parse_view(file, info);
 }
 
@@ -142,17 +141,17 @@ static int add_disk_for(struct genl_info *info, char name[DISK_NAME_LEN])
 	int err;
 
 	if (!fd)
-		return refuse(info, -EINVAL, "a source is needed");
+		return refuse(info->extack, -EINVAL, "a source is needed");
 	file = fget(nla_get_u32(fd));
 	if (!file)
-		return refuse(info, -EBADF, "the source is not an open descriptor");
+		return refuse(info->extack, -EBADF, "the source is not an open descriptor");
 	source = parse_source(file, info);
 	fput(file);
 	if (IS_ERR(source))
 		return PTR_ERR(source);
 	err = dataset_disk_add(source, label ? nla_data(label) : "", name);
 	if (err == -EMFILE)
-		refuse(info, err, "there are " __stringify(NVWAN_DATASET_DEVICES_MAX)
+		refuse(info->extack, err, "there are " __stringify(NVWAN_DATASET_DEVICES_MAX)
 		       " datasets, relays and read-only devices already");
 	return err;
 }
@@ -173,12 +172,15 @@ static int reply_with_name(struct genl_info *info, const char *name)
 	return genlmsg_reply(reply, info);
 }
 
-/* The family's own flag asks only for CAP_NET_ADMIN, which does not cover block devices. */
+/* GENL_ADMIN_PERM asks only for CAP_NET_ADMIN, which does not cover block devices. */
 static int add_doit(struct sk_buff *skb, struct genl_info *info)
 {
 	char name[DISK_NAME_LEN];
-	int err = netlink_capable(skb, CAP_SYS_ADMIN) ? add_disk_for(info, name) : -EPERM;
+	int err;
 
+	if (!netlink_capable(skb, CAP_SYS_ADMIN))
+		return -EPERM;
+	err = add_disk_for(info, name);
 	if (err)
 		return err;
 	err = reply_with_name(info, name);
@@ -194,9 +196,9 @@ static int del_doit(struct sk_buff *skb, struct genl_info *info)
 	if (!netlink_capable(skb, CAP_SYS_ADMIN))
 		return -EPERM;
 	if (!name)
-		return refuse(info, -EINVAL, "a name is needed");
+		return refuse(info->extack, -EINVAL, "a name is needed");
 	if (dataset_disk_del(nla_data(name)))
-		return refuse(info, -ENODEV, "there is no such device");
+		return refuse(info->extack, -ENODEV, "there is no such device");
 	return 0;
 }
 
@@ -212,32 +214,34 @@ static int reply_with_states(const struct inspection *inspection)
 
 	if (!reply)
 		return -ENOMEM;
-	header = genl_later_put(&inspection->later, reply, &family, NVWAN_DATASET_CMD_INSPECT);
+	header = genl_deferred_put(&inspection->deferred, reply, &family,
+				   NVWAN_DATASET_CMD_INSPECT);
 	states = header ? nla_reserve(reply, NVWAN_DATASET_A_STATES, size) : NULL;
 	if (!states) {
 		nlmsg_free(reply);
 		return -EMSGSIZE;
 	}
-	for (at = 0; at < size; at += sizeof(state), name += strlen(name) + 1) {
+	for (at = 0; at < size; at += sizeof(state)) {
 		dataset_state_get(&inspection->directory, name, &state);
 		memcpy(nla_data(states) + at, &state, sizeof(state));
+		name += strlen(name) + 1;
 		cond_resched();
 	}
 	genlmsg_end(reply, header);
-	return genl_later_reply(&inspection->later, reply);
+	return genl_deferred_reply(&inspection->deferred, reply);
 }
 
 /* A lookup may wait for a file server, so a worker does it, with the sender's credentials. */
 static void inspection_run(struct work_struct *work)
 {
-	struct inspection *inspection = container_of(work, struct inspection, later.work);
+	struct inspection *inspection = container_of(work, struct inspection, deferred.work);
 	const struct cred *own = override_creds(inspection->cred);
 	int err = reply_with_states(inspection);
 
 	revert_creds(own);
 	put_cred(inspection->cred);
 	path_put(&inspection->directory);
-	genl_later_end(&inspection->later, err);
+	genl_deferred_end(&inspection->deferred, err);
 	kfree(inspection);
 }
 
@@ -256,7 +260,7 @@ static int inspection_start(struct sk_buff *skb, struct genl_info *info,
 		.count = count,
 	};
 	path_get(directory);
-	err = genl_later_start(&inspections, &inspection->later, skb, info, inspection_run);
+	err = genl_deferred_start(&inspections, &inspection->deferred, skb, info, inspection_run);
 	if (err != -EINTR) {
 		path_put(directory);
 		put_cred(inspection->cred);
@@ -277,21 +281,23 @@ static int inspect_doit(struct sk_buff *skb, struct genl_info *info)
 	if (!netlink_capable(skb, CAP_SYS_ADMIN))
 		return -EPERM;
 	if (!fd || !files || !nla_len(files))
-		return refuse(info, -EINVAL, "a source and files are needed");
+		return refuse(info->extack, -EINVAL, "a source and files are needed");
 	names = nla_data(files);
 	if (names[nla_len(files) - 1])
-		return refuse(info, -EINVAL, "the last name has no end");
-	for (i = 0; i < nla_len(files); i++)
-		count += !names[i];
+		return refuse(info->extack, -EINVAL, "the last name has no end");
+	for (i = 0; i < nla_len(files); i++) {
+		if (!names[i])
+			count++;
+	}
 	if (count > NVWAN_DATASET_STATES_MAX)
-		return refuse(info, -ERANGE, "there are too many names");
+		return refuse(info->extack, -ERANGE, "there are too many names");
 	directory = fget(nla_get_u32(fd));
 	if (!directory)
-		return refuse(info, -EBADF, "the source is not an open descriptor");
+		return refuse(info->extack, -EBADF, "the source is not an open descriptor");
 	if (d_can_lookup(directory->f_path.dentry))
 		err = inspection_start(skb, info, &directory->f_path, names, count);
 	else
-		err = refuse(info, -EINVAL, "the source is not a directory");
+		err = refuse(info->extack, -EINVAL, "the source is not a directory");
 	fput(directory);
 	return err;
 }
@@ -330,18 +336,18 @@ static struct genl_family family __ro_after_init = {
 
 int __init dataset_netlink_init(void)
 {
-	int err = genl_later_queue_init(&inspections, "nvwan_inspect");
+	int err = genl_deferred_queue_init(&inspections, "nvwan_inspect");
 
 	if (err)
 		return err;
 	err = genl_register_family(&family);
 	if (err)
-		genl_later_queue_exit(&inspections);
+		genl_deferred_queue_exit(&inspections);
 	return err;
 }
 
 void dataset_netlink_exit(void)
 {
 	genl_unregister_family(&family);
-	genl_later_queue_exit(&inspections);
+	genl_deferred_queue_exit(&inspections);
 }

@@ -1,30 +1,30 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A far drive as a gateway shows it: read ahead, and written through. */
+/* A relay is a far drive as a gateway shows it. It reads ahead, and writes through. */
 #include <linux/interval_tree_generic.h>
 
-#include "ahead.h"
 #include "drive.h"
+#include "readahead.h"
 #include "relay.h"
 
 struct dataset_relay {
 	struct dataset_drive drive;
-	struct dataset_ahead ahead;
+	struct dataset_readahead ra;
 
-	spinlock_t lock;		/* for the writes, and each one's blockers */
-	struct rb_root_cached writes;	/* all that have not ended */
+	spinlock_t lock;		/* guards @writes, and each write's @blockers */
+	struct rb_root_cached writes;	/* all writes that have not ended */
 };
 
 struct relay_io {
 	struct bio *bio;
-	struct dataset_taker taker;	/* of a read */
+	struct dataset_waiter waiter;	/* used only by a read */
 
-	/* Of a write with data. */
+	/* These are used only by a write that has data. */
 	struct work_struct work;
 	struct rb_node node;
 	u64 first, last, subtree_last;	/* bytes */
 	unsigned int blockers;		/* earlier writes that overlap it */
 
-	struct bio clone;		/* last, for bio_alloc_clone() */
+	struct bio clone;		/* must be last, for bio_alloc_clone() */
 };
 
 #define IO_FIRST(io) ((io)->first)
@@ -36,15 +36,19 @@ static struct dataset_relay *relay_of(const struct relay_io *io)
 	return container_of(dataset_drive_of(&io->clone), struct dataset_relay, drive);
 }
 
-/* Readahead fails by the chunk. The drive tells about these very sectors. */
+/*
+ * If the readahead missed or failed, the read goes to the drive. Readahead fails a whole chunk at a
+ * time, and only the drive can tell whether these very sectors are bad.
+ */
 static void read_run(struct work_struct *work)
 {
-	struct relay_io *io = container_of(work, struct relay_io, taker.work);
-	enum dataset_taken taken = dataset_ahead_take(&relay_of(io)->ahead, io->bio, &io->taker);
+	struct relay_io *io = container_of(work, struct relay_io, waiter.work);
+	enum dataset_copy_result result;
 
-	if (taken == DATASET_FILLED)
+	result = dataset_readahead_copy(&relay_of(io)->ra, io->bio, &io->waiter);
+	if (result == DATASET_FILLED)
 		dataset_drive_end(&io->clone);
-	else if (taken == DATASET_MISSED)
+	else if (result == DATASET_MISSED)
 		submit_bio_noacct(&io->clone);
 }
 
@@ -55,8 +59,8 @@ static void write_finish(struct work_struct *work)
 	struct bio_list ready = BIO_EMPTY_LIST;
 	struct bio *clone;
 
-	/* Even one that failed may have changed the drive. */
-	dataset_ahead_forget(&relay->ahead, io->first, io->last);
+	/* Even a write that failed may have changed the drive. */
+	dataset_readahead_invalidate(&relay->ra, io->first, io->last);
 
 	spin_lock(&relay->lock);
 	writes_remove(io, &relay->writes);
@@ -72,7 +76,7 @@ static void write_finish(struct work_struct *work)
 		submit_bio_noacct(clone);
 }
 
-/* Any context. */
+/* This may run in any context. */
 static void write_end(struct bio *clone)
 {
 	struct relay_io *io = container_of(clone, struct relay_io, clone);
@@ -81,9 +85,9 @@ static void write_end(struct bio *clone)
 }
 
 /*
- * A host that times out during an outage sends its write again, while the first
- * still waits here. That one must not land after what the host writes next, so
- * writes that overlap go one at a time, in the order in which they came.
+ * A host that times out during an outage sends its write again, while the first copy still waits
+ * here. That copy must not land after what the host writes next. So writes that overlap go one at a
+ * time, in the order in which they came.
  */
 static void write_start(struct dataset_relay *relay, struct relay_io *io)
 {
@@ -94,7 +98,10 @@ static void write_start(struct dataset_relay *relay, struct relay_io *io)
 	io->last = io->first + io->bio->bi_iter.bi_size - 1;
 	INIT_WORK(&io->work, write_finish);
 	io->clone.bi_end_io = write_end;
-	/* The host cannot see the far end reboot, and so would not send again what it lost. */
+	/*
+	 * Every write is FUA, because the host cannot see the far end reboot, and so would not send
+	 * again what that lost.
+	 */
 	io->clone.bi_opf |= REQ_FUA;
 
 	spin_lock(&relay->lock);
@@ -115,11 +122,6 @@ static void relay_submit(struct dataset_source *source, struct bio *bio)
 	struct relay_io *io;
 	struct bio *clone;
 
-	/* The block layer only warns of a write to a device that is marked read-only. */
-	if (writes && bdev_read_only(source->below)) {
-		bio_io_error(bio);
-		return;
-	}
 	clone = dataset_drive_clone(&relay->drive, bio);
 	if (!clone)
 		return;
@@ -127,10 +129,10 @@ static void relay_submit(struct dataset_source *source, struct bio *bio)
 	io->bio = bio;
 	if (writes) {
 		write_start(relay, io);
-	} else if (bio_op(bio) == REQ_OP_READ && dataset_ahead_expects(&relay->ahead, bio)) {
-		io->taker.done = 0;
-		INIT_WORK(&io->taker.work, read_run);
-		queue_work(relay->drive.wq, &io->taker.work);
+	} else if (bio_op(bio) == REQ_OP_READ && dataset_readahead_note(&relay->ra, bio)) {
+		io->waiter.done = 0;
+		INIT_WORK(&io->waiter.work, read_run);
+		queue_work(relay->drive.wq, &io->waiter.work);
 	} else {
 		submit_bio_noacct(clone);
 	}
@@ -141,7 +143,7 @@ static void relay_destroy(struct dataset_source *source)
 	struct dataset_relay *relay = container_of(source, struct dataset_relay, drive.source);
 
 	dataset_drive_drain(&relay->drive);
-	dataset_ahead_stop(&relay->ahead);
+	dataset_readahead_stop(&relay->ra);
 	dataset_drive_exit(&relay->drive);
 	kfree(relay);
 }
@@ -159,7 +161,7 @@ struct dataset_source *dataset_relay_new(struct file *file)
 	source->read = relay_submit;
 	source->write = file->f_mode & FMODE_WRITE ? relay_submit : NULL;
 	source->destroy = relay_destroy;
-	dataset_ahead_start(&relay->ahead, source->below, relay->drive.wq);
+	dataset_readahead_start(&relay->ra, source->lower, relay->drive.wq);
 	spin_lock_init(&relay->lock);
 	relay->writes = RB_ROOT_CACHED;
 	return source;

@@ -5,13 +5,13 @@
  */
 #include "streams.h"
 
-/* A stream is this many times as far ahead as it has come. */
+/* The readahead of a stream is this many times what the stream has read so far. */
 #define GROWTH		4
-/* How far apart a host's queues may deliver neighbours. */
+/* A host's queues may deliver neighbouring reads out of order by up to this many bytes. */
 #define DISORDER_MAX	(16ULL << 20)
-/* Less is not worth a whole chunk. */
+/* A smaller readahead than this is not worth fetching a whole chunk. */
 #define DEPTH_MIN	(256ULL << 10)
-/* A stream that has had none of so many reads leaves its share to the others. */
+/* A stream that had none of the last this many reads leaves its share to the others. */
 #define RECENT		256
 
 static bool continues(const struct dataset_stream *stream, u64 offset)
@@ -21,8 +21,11 @@ static bool continues(const struct dataset_stream *stream, u64 offset)
 	return stream->used && offset + slack >= stream->next && offset <= stream->next + slack;
 }
 
-/* Random reads take each other's places, and not that of a stream in use. */
-static u64 worth(const struct dataset_stream *stream)
+/*
+ * The stream with the lowest priority is replaced. So random reads take each other's slots, and not
+ * the slot of a stream that is being read ahead.
+ */
+static u64 keep_priority(const struct dataset_stream *stream)
 {
 	return stream->used + (stream->ahead ? RECENT : 0);
 }
@@ -33,28 +36,30 @@ static u64 share_of(const struct dataset_streams *streams, const struct dataset_
 	const struct dataset_stream *stream;
 	u32 sharers = 1;
 
-	for (stream = streams->item; stream < streams->item + DATASET_STREAMS; stream++)
-		sharers += stream != own && stream->ahead && stream->used + RECENT > streams->reads;
+	for (stream = streams->item; stream < streams->item + DATASET_STREAMS; stream++) {
+		if (stream != own && stream->ahead && stream->used + RECENT > streams->reads)
+			sharers++;
+	}
 	return window / sharers;
 }
 
-static struct dataset_advice advance(struct dataset_stream *stream, u64 end, u64 share)
+static struct dataset_fetch advance(struct dataset_stream *stream, u64 end, u64 share)
 {
 	u64 depth = min(GROWTH * (end - min(end, stream->start)), share);
 	u64 from = max(stream->ahead, end);
 
-	/* Reading the same again is not progress. */
+	/* Reading the same bytes again does not advance the stream. */
 	if (end <= stream->next)
-		return (struct dataset_advice){};
+		return (struct dataset_fetch){};
 	stream->next = end;
 	if (depth < DEPTH_MIN)
-		return (struct dataset_advice){};
+		return (struct dataset_fetch){};
 	stream->ahead = max(from, end + depth);
-	return (struct dataset_advice){ from, stream->ahead };
+	return (struct dataset_fetch){ from, stream->ahead };
 }
 
-struct dataset_advice dataset_streams_note(struct dataset_streams *streams, u64 offset, u64 length,
-					   u64 window)
+struct dataset_fetch dataset_streams_note(struct dataset_streams *streams, u64 offset, u64 length,
+					  u64 window)
 {
 	struct dataset_stream *stream, *least = streams->item;
 
@@ -64,9 +69,13 @@ struct dataset_advice dataset_streams_note(struct dataset_streams *streams, u64 
 			stream->used = streams->reads;
 			return advance(stream, offset + length, share_of(streams, stream, window));
 		}
-		if (worth(stream) < worth(least))
+		if (keep_priority(stream) < keep_priority(least))
 			least = stream;
 	}
-	*least = (struct dataset_stream){ offset, offset + length, 0, streams->reads };
-	return (struct dataset_advice){};
+	*least = (struct dataset_stream){
+		.start = offset,
+		.next = offset + length,
+		.used = streams->reads,
+	};
+	return (struct dataset_fetch){};
 }

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A local drive as an export shows it.
+ * A view is a local drive as an export shows it.
  *
- * nvmet reads past the page cache, so a view writes that out first. And nvmet fills a
- * namespace's SMART log from its device's statistics, so a view shows there what a
- * host needs to tell whether the drive held still.
+ * nvmet bypasses the page cache, so a view writes dirty pages out before a read. And nvmet fills a
+ * namespace's SMART log from its device's statistics, so a view puts there what a host needs to
+ * tell whether the drive has changed.
  */
 #include <linux/pagemap.h>
 #include <linux/part_stat.h>
@@ -15,8 +15,10 @@
 #include "drive.h"
 #include "view.h"
 
-/* Readings of a busy disk's statistics, to find one during which nothing completed. */
+/* How often to read a busy disk's statistics, to get a reading during which nothing completed. */
 #define READING_TRIES	16
+/* The lowest bit of the epoch's field in the SMART log. */
+#define EPOCH_STEP	(NVWAN_SMART_SECTORS + 1)
 
 struct view_counts {
 	unsigned long reads, sectors_read, writes, sectors_written;
@@ -25,20 +27,23 @@ struct view_counts {
 struct dataset_view {
 	struct dataset_drive drive;
 	struct dataset_images images;
-	atomic_long_t passed;		/* sectors that were changed through it */
-	/* The drive's own counts start again at a reboot, and could then repeat. */
+	atomic_long_t written;		/* sectors that were changed through the view */
+	/*
+	 * A random offset for the count of sectors. The drive's own counts start again at a reboot,
+	 * and could then repeat.
+	 */
 	u64 first_count;
 
-	struct mutex lock;		/* for the rest; outside the drive's open_mutex */
+	struct mutex lock;		/* guards the rest; taken before the drive's open_mutex */
 	struct view_counts shown;
-	unsigned long bypassed;		/* sectors that were changed past it, at least */
-	unsigned long passed_before;	/* at the last refresh */
+	unsigned long bypassed;		/* a lower bound on the sectors changed by others */
+	unsigned long written_before;	/* @written at the last refresh */
 	u64 epoch;
 };
 
-struct view_read {
+struct view_io {
 	struct work_struct work;
-	struct bio clone;		/* last, for bio_alloc_clone() */
+	struct bio clone;		/* must be last, for bio_alloc_clone() */
 };
 
 static bool parts_overlap(struct block_device *a, struct block_device *b)
@@ -52,7 +57,10 @@ static unsigned long sectors_changed(struct block_device *bdev)
 	       part_stat_read(bdev, sectors[STAT_DISCARD]);
 }
 
-/* A disk counts its partitions' writes, but a partition not those made through the disk. */
+/*
+ * A disk counts its partitions' writes, but a partition does not count those made through the whole
+ * disk. So a partition's changes are taken to be the disk's, less those of the other partitions.
+ */
 static unsigned long sectors_changed_in(struct block_device *bdev)
 {
 	struct block_device *whole = bdev_whole(bdev), *part;
@@ -64,8 +72,10 @@ static unsigned long sectors_changed_in(struct block_device *bdev)
 	do {
 		before = all;
 		others = 0;
-		xa_for_each_start(&bdev->bd_disk->part_tbl, index, part, 1)
-			others += part == bdev ? 0 : sectors_changed(part);
+		xa_for_each_start(&bdev->bd_disk->part_tbl, index, part, 1) {
+			if (part != bdev)
+				others += sectors_changed(part);
+		}
 		all = sectors_changed(whole);
 	} while (all != before && ++tries < READING_TRIES);
 	return all - others;
@@ -76,25 +86,30 @@ static bool is_claimed_to_write(struct block_device *bdev)
 	return READ_ONCE(bdev->bd_holder) && !nvwan_compat_mounted_read_only(bdev);
 }
 
-/* A claim on any partition also marks the whole disk, which then has none of its own. */
+/*
+ * A claim on any partition also marks the whole disk as claimed, so the disk's own mark counts only
+ * if no partition has one.
+ */
 static bool is_in_use(struct block_device *bdev)
 {
 	struct block_device *part;
-	bool divided = false;
+	bool part_claimed = false;
 	unsigned long index;
 
 	xa_for_each_start(&bdev->bd_disk->part_tbl, index, part, 1) {
 		if (parts_overlap(part, bdev) && is_claimed_to_write(part))
 			return true;
-		divided |= !!READ_ONCE(part->bd_holder);
+		if (READ_ONCE(part->bd_holder))
+			part_claimed = true;
 	}
-	return !divided && is_claimed_to_write(bdev_whole(bdev));
+	return !part_claimed && is_claimed_to_write(bdev_whole(bdev));
 }
 
 /*
- * The disk and each partition have a page cache of their own. Writing one out can take
- * minutes, for which no open or close of the disk should have to wait. A cache is @stale
- * once something was written through the view.
+ * Writes out the page caches that overlap @bdev, since the disk and each partition have their own.
+ * That can take minutes, so open_mutex is dropped meanwhile, or every open and close of the disk
+ * would wait. The caches are @stale, and are dropped too, once something was written through the
+ * view.
  */
 static void write_back(struct block_device *bdev, bool stale)
 {
@@ -119,31 +134,35 @@ static void write_back(struct block_device *bdev, bool stale)
 
 static u64 encode_writes(struct dataset_view *view, unsigned long sectors, bool in_use)
 {
-	unsigned long bypassed = sectors - atomic_long_read(&view->passed);
-	u64 beneath = dataset_images_closes(&view->images) * (NVWAN_SMART_SECTORS + 1);
+	unsigned long bypassed = sectors - atomic_long_read(&view->written);
+	u64 image_epochs = dataset_images_closes(&view->images) * EPOCH_STEP;
+	u64 value = NVWAN_SMART_VALID;
 
-	/* Writes that are still in flight can only make it too small. */
+	/* Writes that are still in flight can only make @bypassed too small, so a rise is real. */
 	if ((long)(bypassed - view->bypassed) > 0) {
-		view->epoch += NVWAN_SMART_SECTORS + 1;
+		view->epoch += EPOCH_STEP;
 		view->bypassed = bypassed;
 	}
-	return NVWAN_SMART_VALID | (in_use ? NVWAN_SMART_IN_USE : 0) |
-	       (view->drive.source.write ? 0 : NVWAN_SMART_READ_ONLY) |
-	       ((view->epoch + beneath) & NVWAN_SMART_EPOCH) |
-	       ((view->first_count + sectors) & NVWAN_SMART_SECTORS);
+	if (in_use)
+		value |= NVWAN_SMART_IN_USE;
+	if (!view->drive.source.write)
+		value |= NVWAN_SMART_READ_ONLY;
+	value |= (view->epoch + image_epochs) & NVWAN_SMART_EPOCH;
+	value |= (view->first_count + sectors) & NVWAN_SMART_SECTORS;
+	return value;
 }
 
 static void view_refresh(struct dataset_view *view, struct block_device *self)
 {
-	struct block_device *bdev = view->drive.source.below;
+	struct block_device *bdev = view->drive.source.lower;
 	struct view_counts now, *shown = &view->shown;
-	unsigned long passed;
+	unsigned long written;
 	bool in_use;
 
 	mutex_lock(&view->lock);
-	passed = atomic_long_read(&view->passed);
-	write_back(bdev, passed != view->passed_before);
-	view->passed_before = passed;
+	written = atomic_long_read(&view->written);
+	write_back(bdev, written != view->written_before);
+	view->written_before = written;
 	/* Partitions come and go under this lock. */
 	mutex_lock(&bdev->bd_disk->open_mutex);
 	now.reads = part_stat_read(bdev, ios[STAT_READ]);
@@ -165,7 +184,7 @@ static void view_refresh(struct dataset_view *view, struct block_device *self)
 
 static void view_read_later(struct work_struct *work)
 {
-	struct bio *clone = &container_of(work, struct view_read, work)->clone;
+	struct bio *clone = &container_of(work, struct view_io, work)->clone;
 	struct dataset_drive *drive = dataset_drive_of(clone);
 	const struct bio *bio = clone->bi_private;
 	loff_t start = bio->bi_iter.bi_sector << SECTOR_SHIFT;
@@ -177,13 +196,16 @@ static void view_read_later(struct work_struct *work)
 	submit_bio_noacct(clone);
 }
 
-/* A read goes straight on, unless it is of the first sector or the drive's cache is dirty. */
+/*
+ * A read goes straight to the drive, unless it is of the first sector or the drive's cache is
+ * dirty.
+ */
 static void view_read(struct dataset_source *source, struct bio *bio)
 {
 	struct dataset_drive *drive = container_of(source, struct dataset_drive, source);
 	struct address_space *cache = drive->file->f_mapping;
 	struct bio *clone = dataset_drive_clone(drive, bio);
-	struct view_read *read;
+	struct view_io *read;
 
 	if (!clone)
 		return;
@@ -192,7 +214,7 @@ static void view_read(struct dataset_source *source, struct bio *bio)
 		submit_bio_noacct(clone);
 		return;
 	}
-	read = container_of(clone, struct view_read, clone);
+	read = container_of(clone, struct view_io, clone);
 	INIT_WORK(&read->work, view_read_later);
 	queue_work(drive->wq, &read->work);
 }
@@ -200,17 +222,11 @@ static void view_read(struct dataset_source *source, struct bio *bio)
 static void view_write(struct dataset_source *source, struct bio *bio)
 {
 	struct dataset_view *view = container_of(source, struct dataset_view, drive.source);
-	struct bio *clone;
+	struct bio *clone = dataset_drive_clone(&view->drive, bio);
 
-	/* The block layer only warns of a write to a device that is marked read-only. */
-	if (bio_sectors(bio) && bdev_read_only(source->below)) {
-		bio_io_error(bio);
-		return;
-	}
-	clone = dataset_drive_clone(&view->drive, bio);
 	if (!clone)
 		return;
-	atomic_long_add(bio_sectors(bio), &view->passed);
+	atomic_long_add(bio_sectors(bio), &view->written);
 	submit_bio_noacct(clone);
 }
 
@@ -229,7 +245,7 @@ struct dataset_source *dataset_view_new(struct file *file, const struct dataset_
 	struct dataset_view *view = kzalloc(sizeof(*view), GFP_KERNEL);
 	struct dataset_source *source;
 
-	if (!view || dataset_drive_init(&view->drive, file, offsetof(struct view_read, clone))) {
+	if (!view || dataset_drive_init(&view->drive, file, offsetof(struct view_io, clone))) {
 		kfree(view);
 		return ERR_PTR(-ENOMEM);
 	}
@@ -239,8 +255,8 @@ struct dataset_source *dataset_view_new(struct file *file, const struct dataset_
 	view->epoch = get_random_u64();
 	source = &view->drive.source;
 	source->read = view_read;
-	source->clears = file->f_mode & FMODE_WRITE;
-	source->write = source->clears ? view_write : NULL;
+	source->takes_discards = file->f_mode & FMODE_WRITE;
+	source->write = source->takes_discards ? view_write : NULL;
 	source->destroy = view_destroy;
 	return source;
 }

@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Notices writers that no time shows. On tmpfs and hugetlbfs a page that was first read through
- * a shared mapping is writable at once, so a store sets no time. The times of a loop device's
- * file move with the device's own writes. But any writer needs a file that is open for writing,
- * and fsnotify tells when that is closed.
+ * Notices writers that a file's times do not show. On tmpfs and hugetlbfs a page that was first
+ * read through a shared mapping is writable at once, so a store sets no time. And the times of a
+ * loop device's file also move with the device's own writes. But any writer needs a file that is
+ * open for writing, and fsnotify tells when that is closed.
  */
-#include <linux/delay.h>
 #include <linux/file.h>
 #include <linux/iversion.h>
 #include <linux/magic.h>
@@ -14,9 +13,10 @@
 
 #include "compat_fs.h"
 #include "watch.h"
+#include "watch_group.h"
 
-/* It does not hold its file system: an unmount destroys the mark. */
-struct watch {
+/* A watch holds no reference to its file system, and an unmount destroys its mark. */
+struct sb_watch {
 	struct fsnotify_mark mark;
 	struct list_head node;		/* the list has a reference to the mark */
 	const struct super_block *sb;	/* only compared */
@@ -24,11 +24,11 @@ struct watch {
 };
 
 static struct fsnotify_group *group;
-/* For the list. Taken before the group's own lock. */
+/* Guards the list of watches. It is taken before the fsnotify group's own lock. */
 static DEFINE_MUTEX(watches_lock);
 static LIST_HEAD(watches);
 static atomic_t nr_allocated;
-/* For the list, and each one's count. */
+/* Guards the list of files, and each file's count of closes. */
 static DEFINE_SPINLOCK(files_lock);
 static LIST_HEAD(files);
 
@@ -48,7 +48,10 @@ static void count_close(const struct inode *inode)
 	spin_unlock(&files_lock);
 }
 
-/* This runs while the file still counts as open for writing, so the two signs leave no gap. */
+/*
+ * This runs while the file still counts as open for writing. So a writer always shows either as
+ * open or as closed, with no gap between.
+ */
 static int watch_event(struct fsnotify_group *unused, u32 mask, const void *data, int data_type,
 		       struct inode *dir, const struct qstr *name, u32 cookie,
 		       struct fsnotify_iter_info *iter_info)
@@ -68,14 +71,14 @@ static int watch_event(struct fsnotify_group *unused, u32 mask, const void *data
 static void watch_unlist(struct fsnotify_mark *mark, struct fsnotify_group *unused)
 {
 	mutex_lock(&watches_lock);
-	list_del(&container_of(mark, struct watch, mark)->node);
+	list_del(&container_of(mark, struct sb_watch, mark)->node);
 	mutex_unlock(&watches_lock);
 	fsnotify_put_mark(mark);
 }
 
 static void watch_free(struct fsnotify_mark *mark)
 {
-	kfree(container_of(mark, struct watch, mark));
+	kfree(container_of(mark, struct sb_watch, mark));
 	atomic_dec(&nr_allocated);
 }
 
@@ -85,9 +88,9 @@ static const struct fsnotify_ops watch_ops = {
 	.free_mark = watch_free,
 };
 
-static struct watch *watch_find_or_add(struct super_block *sb)
+static struct sb_watch *watch_find_or_add(struct super_block *sb)
 {
-	struct watch *watch;
+	struct sb_watch *watch;
 	int err;
 
 	list_for_each_entry(watch, &watches, node)
@@ -112,7 +115,7 @@ static struct watch *watch_find_or_add(struct super_block *sb)
 
 int dataset_watch(struct super_block *sb, u64 *epoch)
 {
-	struct watch *watch;
+	struct sb_watch *watch;
 
 	mutex_lock(&watches_lock);
 	watch = watch_find_or_add(sb);
@@ -150,12 +153,12 @@ int __init dataset_watches_init(void)
 	return PTR_ERR_OR_ZERO(group);
 }
 
-static struct watch *watch_get_first(void)
+static struct sb_watch *watch_get_first(void)
 {
-	struct watch *watch;
+	struct sb_watch *watch;
 
 	mutex_lock(&watches_lock);
-	watch = list_first_entry_or_null(&watches, struct watch, node);
+	watch = list_first_entry_or_null(&watches, struct sb_watch, node);
 	if (watch)
 		refcount_inc(&watch->mark.refcnt);
 	mutex_unlock(&watches_lock);
@@ -164,18 +167,12 @@ static struct watch *watch_get_first(void)
 
 void dataset_watches_exit(void)
 {
-	struct watch *watch;
+	struct sb_watch *watch;
 
 	while ((watch = watch_get_first())) {
 		fsnotify_destroy_mark(&watch->mark, group);
 		fsnotify_put_mark(&watch->mark);
 		cond_resched();
 	}
-	/* An unmount or an event may still hold a mark, and will then call watch_free(). */
-	while (atomic_read(&nr_allocated)) {
-		fsnotify_wait_marks_destroyed();
-		usleep_range(1000, 2000);
-	}
-	fsnotify_wait_marks_destroyed();
-	fsnotify_put_group(group);
+	watch_group_release(group, &nr_allocated);
 }
