@@ -144,12 +144,12 @@ def test_a_url_takes_rails_and_lanes(lab):
                 "--allow-any")
     fails(near, f"nvwan copy {url} {url}2 -a {second.far.addr}", "must name the same export", 2)
     near.run(f"nvwan copy {url} copy -a {second.far.addr} -w {first.near.addr} "
-             f"-w {second.near.addr} --lanes 4 --max-rate 1M --detach")
+             f"-w {second.near.addr} --lanes 4 --max-rate 8M --detach; nvwan job pause")
     wait_for(lambda: len(controllers(near)) == 4, "four lanes", 60)
     addresses = each_lane(lab, "address")
     equal([sum(f"host_traddr={rail.near.addr}" in text for text in addresses)
            for rail in lab.rails], [2, 2])
-    near.run("nvwan job set --max-rate 1G; nvwan job wait")
+    near.run("nvwan job resume; nvwan job wait")
     equal((settled(lab), digest(near, "copy")), ([], digest(lab.far, drive)))
 
 
