@@ -64,7 +64,7 @@ def test_full_output_is_a_failure(lab):
 def test_why_the_module_did_not_load_is_named(lab):
     near = lab.near
     stock_export(lab.far, null_drive(lab.far))
-    near.run("modprobe nvme-tcp")
+    near.run("modprobe nvme-tcp; modprobe crc32c")
     # Otherwise the kernel loads it by its alias, for anyone who asks for the family.
     near.sysctl("kernel.modprobe", "/bin/false")
     uninstalled = "unshare -m sh -c 'mount -t tmpfs none /lib/modules/$(uname -r); exec {}'"

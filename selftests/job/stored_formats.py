@@ -83,7 +83,7 @@ while claim.read(1) != b"c":
 def test_jobs_of_the_first_release_stay_under_control(lab):
     """One still has its supervisor during the upgrade, and one has ended unseen."""
     near = lab.near
-    near.run("mkdir -p /run/nvwan/jobs; touch /run/nvwan/jobs/{6,7}.claim")
+    near.run("mkdir -p /run/nvwan/jobs; cd /run/nvwan/jobs; touch 6.claim 7.claim")
     for number, state in ((6, {"state": 2, "errno": 5, "error": "it broke"}), (7, {"state": 0})):
         near.run(f"cat >/run/nvwan/jobs/{number}.json", stdin=json.dumps(
             {"version": 1, "source": "a", "destination": f"b{number}", "copied": 9} | state))

@@ -16,7 +16,7 @@ struct request {
 };
 
 static const struct option_row operand_rows[] = {
-	{ "id", 0, "ID", "the job's number", OPTION_OPERAND,
+	{ "id", 0, "ID", "the job ID", OPTION_OPERAND,
 	  AS_NUMBER(struct request, named, UNIT_COUNT, 1, INT32_MAX) },
 	{}
 };

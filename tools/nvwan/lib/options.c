@@ -134,7 +134,7 @@ static int take_operands(const struct option_table *table, char **words, void *a
 			row++;
 		if (row == end)
 			return error_usage(err, "unexpected argument '%s'", *words);
-		if (option_take(row, row->value, *words, args, err))
+		if (option_take(row, row->help, *words, args, err))
 			return err->code;
 		if (row->type != OPTION_LIST)
 			row++;
