@@ -55,7 +55,7 @@ static void any_bytes_come_out_safe(void)
 		text = escape_text(raw);
 		for (const char *at = text; *at; at += length) {
 			length = utf8_decode(at, &point);
-			if (!EXPECT(length && !steers(point)))
+			if (!EXPECT(length && !is_control(point)))
 				break;
 		}
 		free(text);

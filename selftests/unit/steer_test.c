@@ -239,7 +239,7 @@ static void a_silent_rail_is_challenged_and_not_left(void)
 
 	set_rail(&scene, 0, 0, 0);
 	set_rail(&scene, 1, 0, 16);
-	remedy_is(first_remedy(&scene, 2), REMEDY_CHALLENGE, 1);
+	remedy_is(first_remedy(&scene, 2), REMEDY_PING_RAIL, 1);
 	EXPECT_EQ(first_remedy(&scene, 5).kind, REMEDY_NONE);
 	set_rail(&scene, 0, 8, 8);
 	scene.sample.lanes[2].live = false;
@@ -280,7 +280,7 @@ static void slack_loss_or_a_flush_alone_is_no_fault(void)
 	set_rail(&scene, 1, 0, 0);
 	set_lane(&scene, 3, 0, 1);
 	for (int i = 0; i < 10; i++)
-		remedy_is(first_remedy(&scene, 60), REMEDY_CHALLENGE, 1);
+		remedy_is(first_remedy(&scene, 60), REMEDY_PING_RAIL, 1);
 }
 
 static void a_lane_that_holds_up_the_rest_is_dropped(void)

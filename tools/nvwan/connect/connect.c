@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Connects to a subsystem: a lane on each rail now, and the others in the background. */
+/*
+ * Connects to a subsystem. The first lane of each rail is connected at once, and a background
+ * process adds the others. This file also removes the rails that were made for a job.
+ */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,9 +18,9 @@ struct attempt {
 	struct connect_result *result;
 	struct secrets secrets;
 	struct connection conn;
-	size_t recorded;	/* how many rails the record came with */
-	size_t route_count;
-	struct route routes[RAILS_MAX];
+	bool was_saved;		/* nvwan had saved the connection before this run */
+	size_t request_count;
+	struct rail_request requests[RAILS_MAX];
 };
 
 int connect_check(const struct connect_options *options, struct error *err)
@@ -39,34 +42,37 @@ int connect_check(const struct connect_options *options, struct error *err)
 	       transport_check(transport, options->digests.asked, options->fabric.tls, err);
 }
 
-static int prepare_routes(struct attempt *attempt, struct error *err)
+static int prepare_requests(struct attempt *attempt, struct error *err)
 {
 	const struct connect_options *options = attempt->options;
 	struct rail rail = { .tls = options->fabric.tls };
 	int ret = transport_find(options->fabric.transport, &rail.transport, err) ?:
-		  fabric_require_admin("connect", err) ?:
-		  (options->secrets ? 0 :
-		   secrets_read(&options->fabric.secret_files, &attempt->secrets, err)) ?:
-		  fabric_load(rail.transport->host_module, err) ?:
-		  host_identify(options->hostnqn, &rail.host, err);
+		  fabric_require_admin("connect", err);
 
 	if (options->secrets)
 		attempt->secrets = *options->secrets;
+	else if (!ret)
+		ret = secrets_read(&options->fabric.secret_files, &attempt->secrets, err);
+	ret = ret ?: fabric_load(rail.transport->host_module, err) ?:
+	      host_identify(options->hostnqn, &rail.host, err);
 	rail.host_secret = *attempt->secrets.host;
 	rail.ctrl_secret = *attempt->secrets.ctrl;
-	attempt->route_count = MAX(options->fabric.addresses.count, options->sources.count);
-	for (size_t i = 0; i < attempt->route_count; i++)
-		attempt->routes[i].rail = rail;
+	attempt->request_count = MAX(options->fabric.addresses.count, options->sources.count);
+	for (size_t i = 0; i < attempt->request_count; i++)
+		attempt->requests[i].rail = rail;
 	return ret;
 }
 
-/* Any lane may carry any byte, so the weakest decides. A new rail may not be weaker either. */
+/*
+ * Refuses an existing connection whose TLS or secrets differ from those asked for. Any lane may
+ * carry any byte, so every lane must have the protection, and a new rail may not have less.
+ */
 static int check_protection(const struct attempt *attempt, const struct lane_list *lanes,
 			    bool adding, struct error *err)
 {
 	const struct secrets *given = &attempt->secrets;
 	const struct connection *conn = &attempt->conn;
-	/* A client of the service must not borrow what somebody else's secret has opened. */
+	/* A client of the service must not use a connection that another's secret opened. */
 	bool client = getenv(OPERAND_RESOLVED);
 	bool tls = attempt->options->fabric.tls;
 
@@ -102,21 +108,22 @@ static size_t find_rail(const struct connection *conn, const struct rail *rail)
 	return i;
 }
 
-static int enter_route(struct attempt *attempt, const struct route *route, struct error *err)
+static int add_rail(struct attempt *attempt, const struct rail_request *request, struct error *err)
 {
 	struct connection *conn = &attempt->conn;
-	size_t index = find_rail(conn, &route->rail);
+	size_t index = find_rail(conn, &request->rail);
 	struct rail *rail = &conn->rails[index];
 
 	if (index == RAILS_MAX)
 		return error_set(err, -ENOSPC, "a connection has at most %d rails", RAILS_MAX);
-	if (index < conn->rail_count && *route->controller) {
+	if (index < conn->rail_count && *request->controller) {
 		rail->temporary &= attempt->options->temporary;
 		return 0;
 	}
-	*rail = route->rail;
+	*rail = request->rail;
 	rail->temporary = attempt->options->temporary;
-	conn->rail_count += index == conn->rail_count;
+	if (index == conn->rail_count)
+		conn->rail_count++;
 	return 0;
 }
 
@@ -144,7 +151,7 @@ static int plan_digests(struct attempt *attempt, struct error *err)
 	return digests->declined ? 0 : digest_check_replaceable(conn->nqn, err);
 }
 
-/* Every address must answer before any is connected. */
+/* Works out the connection's rails, and checks that every address answers before any is used. */
 static int plan(struct attempt *attempt, struct error *err)
 {
 	struct connection *conn = &attempt->conn;
@@ -152,25 +159,25 @@ static int plan(struct attempt *attempt, struct error *err)
 	bool adding = false;
 	int ret = connection_load_or_start(attempt->options->fabric.nqn, conn, err);
 
-	attempt->recorded = conn->rail_count;
-	ret = ret ?: lane_count_adopt(conn, err);
-	for (size_t i = 0; !ret && i < attempt->route_count; i++) {
-		ret = route_prepare(attempt->options, i, &attempt->routes[i], err);
-		adding |= !*attempt->routes[i].controller;
+	attempt->was_saved = conn->rail_count > 0;
+	ret = ret ?: connection_adopt_controllers(conn, err);
+	for (size_t i = 0; !ret && i < attempt->request_count; i++) {
+		ret = rail_request_resolve(attempt->options, i, &attempt->requests[i], err);
+		adding |= !*attempt->requests[i].controller;
 	}
 	lanes_list(conn, &lanes);
 	ret = ret ?: check_protection(attempt, &lanes, adding, err);
-	for (size_t i = 0; !ret && i < attempt->route_count; i++)
-		ret = enter_route(attempt, &attempt->routes[i], err);
+	for (size_t i = 0; !ret && i < attempt->request_count; i++)
+		ret = add_rail(attempt, &attempt->requests[i], err);
 	return ret ?: lane_count_check(attempt->options->lanes, conn->rail_count, err) ?:
 	       plan_digests(attempt, err) ?: same_target_check_rails(conn, err);
 }
 
 /* Returns 0 also for an address that was given twice, and leaves its controller "". */
-static int open_route(struct attempt *attempt, struct route *route, struct error *err)
+static int open_first_lane(struct attempt *attempt, struct rail_request *request, struct error *err)
 {
 	struct connection *conn = &attempt->conn;
-	struct rail *rail = &conn->rails[find_rail(conn, &route->rail)];
+	struct rail *rail = &conn->rails[find_rail(conn, &request->rail)];
 	struct connect_result *result = attempt->result;
 	unsigned int wanted = attempt->options->lanes;
 	struct lane lane = {
@@ -186,56 +193,62 @@ static int open_route(struct attempt *attempt, struct route *route, struct error
 		if (rail_equals(&result->made[i], rail))
 			return 0;
 	lane.role.several_rails = conn->rail_count > 1;
-	ret = lane_open(&lane, route->controller, err);
+	ret = lane_open(&lane, request->controller, err);
 	if (ret)
 		return ret;
-	strlist_add(&result->created, route->controller);
+	strlist_add(&result->created, request->controller);
 	result->made[result->made_count++] = *rail;
-	/* The probe's figure includes the connection manager. This overlaps the kernel's scan. */
-	return rail->transport->rdma ? controller_ping(route->controller, &rail->rtt, err) : 0;
+	/*
+	 * An RDMA probe's round trip includes the connection manager's delay, so measure it again.
+	 * That costs no time, because the kernel is still scanning the namespaces.
+	 */
+	return rail->transport->rdma ? controller_ping(request->controller, &rail->rtt, err) : 0;
 }
 
-static int open_routes(struct attempt *attempt, struct error *err)
+static int open_first_lanes(struct attempt *attempt, struct error *err)
 {
 	struct connect_result *result = attempt->result;
 	struct connection *conn = &attempt->conn;
 	int ret = 0;
 
-	for (size_t i = 0; !ret && i < attempt->route_count; i++)
-		if (!*attempt->routes[i].controller)
-			ret = open_route(attempt, &attempt->routes[i], err);
+	for (size_t i = 0; !ret && i < attempt->request_count; i++)
+		if (!*attempt->requests[i].controller)
+			ret = open_first_lane(attempt, &attempt->requests[i], err);
 	ret = ret ?: same_target_confirm(conn, err);
-	for (size_t i = 0; !ret && i < attempt->route_count; i++) {
-		const struct route *route = &attempt->routes[i];
-		uint64_t rtt = conn->rails[find_rail(conn, &route->rail)].rtt;
+	for (size_t i = 0; !ret && i < attempt->request_count; i++) {
+		const struct rail_request *request = &attempt->requests[i];
+		uint64_t rtt = conn->rails[find_rail(conn, &request->rail)].rtt;
 
-		if (!*route->controller)
+		if (!*request->controller)
 			continue;
 		if (attempt->options->temporary &&
-		    !strlist_has(&result->created, route->controller))
-			ret = lane_catch_up(route->controller, rtt, err);
-		ret = ret ?: lane_wait(route->controller, rtt, &result->devices, err) ?:
-		      lane_tune(route->controller, rtt, false, err);
+		    !strlist_has(&result->created, request->controller))
+			ret = lane_rescan(request->controller, rtt, err);
+		ret = ret ?: lane_wait(request->controller, rtt, &result->devices, err) ?:
+		      lane_tune(request->controller, rtt, false, err);
 	}
 	return ret || attempt->options->digests.declined ? ret : digest_enforce(conn, err);
 }
 
-/* Lanes from when there was one rail would be slow to notice that it died. */
-static void hasten_keep_alive(const struct attempt *attempt, const struct lane_list *lanes,
-			      struct error *err)
+/*
+ * Lanes that were made when there was only one rail have a long keep-alive, which would delay their
+ * failover to the new rail.
+ */
+static void shorten_keep_alives(const struct attempt *attempt, const struct lane_list *lanes,
+				struct error *err)
 {
 	for (size_t i = 0; i < lanes->count; i++) {
 		const struct lane_state *lane = &lanes->item[i];
 
 		if (!strlist_has(&attempt->result->created, lane->name) &&
-		    !lane_hasten(lane->name, &attempt->conn.rails[lane->rail]))
+		    !lane_shorten_keep_alive(lane->name, &attempt->conn.rails[lane->rail]))
 			error_warn(err, "%s keeps its long keep-alive, and will fail over late",
 				   lane->name);
 	}
 }
 
-/* Sets *@missing if lanes remain to be added. */
-static int settle(struct attempt *attempt, bool *missing, struct error *err)
+/* Sets and saves the number of lanes wanted. Sets *@missing if some remain to be added. */
+static int apply_lane_count(struct attempt *attempt, bool *missing, struct error *err)
 {
 	struct connect_result *result = attempt->result;
 	struct connection *conn = &attempt->conn;
@@ -243,62 +256,64 @@ static int settle(struct attempt *attempt, bool *missing, struct error *err)
 	struct lane_list lanes;
 	int ret = 0;
 
-	if (!wanted && result->made_count && (conn->automatic || !attempt->recorded))
+	if (!wanted && result->made_count && (conn->automatic || !attempt->was_saved))
 		wanted = LANES_AUTO;
-	/* What nvme-cli made stays as it is, unless the user asks. */
-	if (wanted || attempt->recorded) {
+	/* A connection that nvme-cli made is left as it is, unless --lanes is given. */
+	if (wanted || attempt->was_saved) {
 		ret = lane_count_set(conn, wanted, err);
 		*missing = true;
 	}
 	lanes_list(conn, &lanes);
 	*missing &= lanes.count < conn->lanes;
 	if (!ret && result->made_count && conn->rail_count > 1) {
-		hasten_keep_alive(attempt, &lanes, err);
-		ret = lanes_share_load(result->created.item[0], err);
+		shorten_keep_alives(attempt, &lanes, err);
+		ret = lanes_set_io_policy(result->created.item[0], err);
 	}
 	for (size_t i = 0; i < lanes.count; i++)
 		strlist_add(&result->controllers, lanes.item[i].name);
 	return ret;
 }
 
-static void forget_rails(const struct connect_result *result, struct connection *conn)
+static void forget_rail(struct connection *conn, const struct rail *rail)
 {
-	for (size_t i = 0; i < result->made_count; i++) {
-		size_t index = find_rail(conn, &result->made[i]);
+	size_t index = find_rail(conn, rail);
 
-		if (index < conn->rail_count)
-			memmove(&conn->rails[index], &conn->rails[index + 1],
-				(--conn->rail_count - index) * sizeof(*conn->rails));
-	}
+	if (index == conn->rail_count)
+		return;
+	conn->rail_count--;
+	memmove(&conn->rails[index], &conn->rails[index + 1],
+		(conn->rail_count - index) * sizeof(*conn->rails));
 }
 
-static int undo_locked(struct connect_result *result, struct error *err)
+/* Deletes every controller on @rails, and takes them out of the connection. Needs the lock. */
+static int remove_rails(const char *nqn, const struct rail *rails, size_t count, struct error *err)
 {
-	struct controller_list ctrls = controller_list_of(result->nqn);
-	struct strlist doomed = {};
+	struct controller_list ctrls = controller_list_of(nqn);
+	struct strlist names = {};
 	struct error ignored = {};
 	struct lane_list lanes;
 	struct connection conn;
 	int ret;
 
 	for (size_t i = 0; i < ctrls.count; i++)
-		for (size_t rail = 0; rail < result->made_count; rail++)
-			if (rail_carries(&result->made[rail], &ctrls.item[i]))
-				strlist_add(&doomed, ctrls.item[i].name);
+		for (size_t rail = 0; rail < count; rail++)
+			if (rail_carries(&rails[rail], &ctrls.item[i]))
+				strlist_add(&names, ctrls.item[i].name);
 	free(ctrls.item);
-	ret = controller_delete_all(&doomed, err);
-	strlist_free(&doomed);
-	if (connection_load(result->nqn, &conn, &ignored)) {
-		connection_remove(result->nqn);
+	ret = controller_delete_all(&names, err);
+	strlist_free(&names);
+	if (connection_load(nqn, &conn, &ignored)) {
+		connection_remove(nqn);
 		return ret;
 	}
-	forget_rails(result, &conn);
+	for (size_t i = 0; i < count; i++)
+		forget_rail(&conn, &rails[i]);
 	lanes_list(&conn, &lanes);
 	conn.lanes = MAX(lanes.count, 1);
 	return ret ?: connection_save(&conn, err);
 }
 
-/* A connection that was there before has other users. */
+/* Only a new connection is gated. An existing one has other users, who need its lanes. */
 static int attach_gate(const struct attempt *attempt)
 {
 	const struct connect_result *result = attempt->result;
@@ -317,8 +332,10 @@ static int connect_locked(struct attempt *attempt, struct error *err)
 
 	if (lock < 0)
 		return lock;
-	ret = plan(attempt, err) ?: open_routes(attempt, err) ?: settle(attempt, &missing, err);
-	if (ret && result->made_count && undo_locked(result, &undoing))
+	ret = plan(attempt, err) ?: open_first_lanes(attempt, err) ?:
+	      apply_lane_count(attempt, &missing, err);
+	if (ret && result->made_count &&
+	    remove_rails(result->nqn, result->made, result->made_count, &undoing))
 		error_warn(err, "%s", undoing.message);
 	connection_unlock(lock);
 	result->lanes = attempt->conn.lanes ?: result->controllers.count;
@@ -331,7 +348,7 @@ int connect_run(const struct connect_options *options, struct connect_result *re
 		struct error *err)
 {
 	struct attempt attempt = { .options = options, .result = result };
-	int ret = connect_check(options, err) ?: prepare_routes(&attempt, err);
+	int ret = connect_check(options, err) ?: prepare_requests(&attempt, err);
 
 	*result = (struct connect_result){};
 	if (ret)
@@ -351,9 +368,12 @@ int connect_undo(struct connect_result *result, struct error *err)
 	if (result->made_count) {
 		int lock = connection_lock(result->nqn, err);
 
-		ret = lock < 0 ? lock : undo_locked(result, err);
-		if (lock >= 0)
+		if (lock < 0) {
+			ret = lock;
+		} else {
+			ret = remove_rails(result->nqn, result->made, result->made_count, err);
 			connection_unlock(lock);
+		}
 	}
 	connect_result_free(result);
 	return ret;
@@ -362,15 +382,15 @@ int connect_undo(struct connect_result *result, struct error *err)
 static int protect_locked(const char *nqn, bool digests, struct error *err)
 {
 	struct connection conn;
-	bool recorded;
+	bool was_saved;
 	int ret = connection_load_or_start(nqn, &conn, err);
 
-	recorded = conn.rail_count;
-	ret = ret ?: lane_count_adopt(&conn, err) ?: same_target_check_rails(&conn, err) ?:
-	      same_target_confirm(&conn, err);
+	was_saved = conn.rail_count;
+	ret = ret ?: connection_adopt_controllers(&conn, err) ?:
+	      same_target_check_rails(&conn, err) ?: same_target_confirm(&conn, err);
 	if (!ret && digests)
 		ret = digest_enforce(&conn, err);
-	return ret || !recorded ? ret : connection_save(&conn, err);
+	return ret || !was_saved ? ret : connection_save(&conn, err);
 }
 
 int connect_protect(const char *nqn, bool digests, struct error *err)
@@ -379,8 +399,8 @@ int connect_protect(const char *nqn, bool digests, struct error *err)
 	struct connection conn;
 	int lock, ret;
 
-	digests = digests && digest_is_in_doubt(nqn);
-	/* nvme-cli takes names that nvwan refuses, and those can have no record. */
+	digests = digests && digest_is_unconfirmed(nqn);
+	/* nvme-cli accepts NQNs that nvwan refuses, and those have no connection file. */
 	if (nqn_check_syntax("the connection's name", nqn, &ignored))
 		return digests ? error_set(err, -EINVAL, "%s; --no-digest uses it as it is",
 					   ignored.message) : 0;
@@ -389,9 +409,10 @@ int connect_protect(const char *nqn, bool digests, struct error *err)
 	digests &= !digest_was_declined(&conn);
 	if (digests && digest_check_replaceable(nqn, err))
 		return err->code;
-	/* Only an administrator can ask the targets who they are. */
-	if (!digests && (lane_count_adopt(&conn, &ignored) || !same_target_is_in_doubt(&conn) ||
-			 fabric_require_admin("that", &ignored)))
+	/* Comparing the targets takes admin commands, so other users skip it. */
+	if (!digests &&
+	    (connection_adopt_controllers(&conn, &ignored) || !same_target_is_unconfirmed(&conn) ||
+	     fabric_require_admin("that", &ignored)))
 		return 0;
 	lock = connection_lock(nqn, err);
 	if (lock < 0)
@@ -403,22 +424,19 @@ int connect_protect(const char *nqn, bool digests, struct error *err)
 
 static int release_locked(const char *nqn, struct error *err)
 {
-	struct connect_result result = {};
+	struct rail temporary[RAILS_MAX];
 	struct error ignored = {};
 	struct connection conn;
-	int ret = 0;
+	size_t count = 0;
 
 	if (connection_load(nqn, &conn, &ignored))
 		return 0;
-	str_copy(result.nqn, nqn, sizeof(result.nqn));
-	result.made = xzalloc(RAILS_MAX * sizeof(*result.made));
 	for (size_t i = 0; i < conn.rail_count; i++)
 		if (conn.rails[i].temporary)
-			result.made[result.made_count++] = conn.rails[i];
-	if (result.made_count)
-		ret = disconnect_check_unused(nqn, err) ?: undo_locked(&result, err);
-	connect_result_free(&result);
-	return ret;
+			temporary[count++] = conn.rails[i];
+	if (!count)
+		return 0;
+	return disconnect_check_unused(nqn, err) ?: remove_rails(nqn, temporary, count, err);
 }
 
 int connect_release(const char *nqn, struct error *err)

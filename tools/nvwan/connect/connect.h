@@ -26,7 +26,7 @@ struct connect_result {
 	size_t made_count;
 };
 
-/* Judges the options alone. */
+/* Checks the options, without looking at the system. */
 int connect_check(const struct connect_options *options, struct error *err);
 /*
  * Returns once every device is usable and tuned, reusing the controllers that
@@ -52,17 +52,18 @@ int disconnect_check_unused(const char *nqn, struct error *err);
 /* Removes every controller of @nqn, naming them in @removed. Needs @force if a device is in use. */
 int disconnect_run(const char *nqn, bool force, struct strlist *removed, struct error *err);
 
-/* One of the addresses asked for. */
-struct route {
+/* One address that the options ask for, and the rail that it resolves to. */
+struct rail_request {
 	struct rail rail;
 	char controller[CONTROLLER_NAME_MAX];	/* a lane on it; "" until there is one */
 };
 
 /*
- * Finds a controller that goes to address number @index already, or else checks
- * that the address answers. @route comes with the rail as the options ask for it.
+ * Resolves address number @index of the options. It finds a controller that is connected there
+ * already, or else checks that the address answers. The caller fills in the transport, the host and
+ * the protection of @request's rail.
  */
-int route_prepare(const struct connect_options *options, size_t index, struct route *route,
-		  struct error *err);
+int rail_request_resolve(const struct connect_options *options, size_t index,
+			 struct rail_request *request, struct error *err);
 
 #endif

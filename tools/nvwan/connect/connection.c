@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A JSON file and a lock for each connection. Like controllers, they last until a reboot. */
+/*
+ * Loads, saves and locks the JSON file that describes a connection, and matches the kernel's
+ * controllers to its rails. The files are under /run, so a reboot removes them with the
+ * controllers.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -9,15 +13,19 @@
 
 #include "connect/connection.h"
 #include "lib/file.h"
-#include "lib/store.h"
 #include "lib/sysfs.h"
 #include "nvme/blockdev.h"
 
 #define CONNECTION_VERSION	1
-#define CONNECTION_FILE	CONNECTION_DIR "/%s.json"
+#define CONNECTION_FILE		CONNECTION_DIR "/%s.json"
+#define LOCK_FILE		CONNECTION_DIR "/%s.lock"
 
-/* Bytes of the lock file. Without the queue, a holder that locks again would starve the rest. */
-enum { LOCK_QUEUE, LOCK_TURN, LOCK_USERS };
+/*
+ * The bytes of the lock file. LOCK_HOLDER is the lock itself. A process holds LOCK_QUEUE while it
+ * waits for that, so a holder that unlocks and locks again cannot starve it. Each user of the
+ * connection holds a read lock on LOCK_USERS.
+ */
+enum { LOCK_QUEUE, LOCK_HOLDER, LOCK_USERS };
 
 static int open_lock(const char *nqn, struct error *err)
 {
@@ -26,7 +34,7 @@ static int open_lock(const char *nqn, struct error *err)
 
 	if (ret)
 		return error_sys(err, ret, "cannot make " CONNECTION_DIR);
-	snprintf(path, sizeof(path), CONNECTION_DIR "/%s.lock", nqn);
+	snprintf(path, sizeof(path), LOCK_FILE, nqn);
 	fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 	return fd < 0 ? error_sys(err, -errno, "cannot open %s", path) : fd;
 }
@@ -38,7 +46,7 @@ int connection_lock(const char *nqn, struct error *err)
 	if (fd < 0)
 		return fd;
 	ret = file_lock_byte(fd, LOCK_QUEUE, F_WRLCK, true) ?:
-	      file_lock_byte(fd, LOCK_TURN, F_WRLCK, true) ?:
+	      file_lock_byte(fd, LOCK_HOLDER, F_WRLCK, true) ?:
 	      file_lock_byte(fd, LOCK_QUEUE, F_UNLCK, false);
 	if (!ret)
 		return fd;
@@ -48,8 +56,8 @@ int connection_lock(const char *nqn, struct error *err)
 
 void connection_unlock(int lock)
 {
-	/* Closing alone would leave it locked in a child. */
-	file_lock_byte(lock, LOCK_TURN, F_UNLCK, false);
+	/* Unlock explicitly, because a child process may have a copy of the descriptor. */
+	file_lock_byte(lock, LOCK_HOLDER, F_UNLCK, false);
 	close(lock);
 }
 
@@ -68,6 +76,47 @@ bool connection_has_users(int lock)
 	return file_is_locked(lock, LOCK_USERS, 1, F_WRLCK);
 }
 
+size_t connection_rail_of(const struct connection *conn, const struct controller *ctrl)
+{
+	size_t rail = 0;
+
+	while (rail < conn->rail_count && !rail_carries(&conn->rails[rail], ctrl))
+		rail++;
+	return rail;
+}
+
+static int adopt_controller(struct connection *conn, const struct controller *ctrl,
+			    struct error *err)
+{
+	struct rail *rail = &conn->rails[conn->rail_count];
+	int ret;
+
+	if (connection_rail_of(conn, ctrl) < conn->rail_count)
+		return 0;
+	if (conn->rail_count == RAILS_MAX)
+		return error_set(err, -ENOSPC, "a connection has at most %d rails", RAILS_MAX);
+	ret = rail_of_controller(ctrl, rail, err);
+	if (!ret && controller_is_live(ctrl->name))
+		ret = controller_ping(ctrl->name, &rail->rtt, err);
+	if (!ret)
+		conn->rail_count++;
+	return ret;
+}
+
+int connection_adopt_controllers(struct connection *conn, struct error *err)
+{
+	struct controller_list ctrls = controller_list_of(conn->nqn);
+	const struct transport *transport;
+	struct error ignored = {};
+	int ret = 0;
+
+	for (size_t i = 0; !ret && i < ctrls.count; i++)
+		if (!transport_find(ctrls.item[i].transport, &transport, &ignored))
+			ret = adopt_controller(conn, &ctrls.item[i], err);
+	free(ctrls.item);
+	return ret;
+}
+
 void lanes_list(const struct connection *conn, struct lane_list *lanes)
 {
 	struct controller_list ctrls = controller_list_of(conn->nqn);
@@ -76,10 +125,8 @@ void lanes_list(const struct connection *conn, struct lane_list *lanes)
 	for (size_t i = 0; i < ctrls.count && lanes->count < LANES_MAX; i++) {
 		const struct controller *ctrl = &ctrls.item[i];
 		struct lane_state *lane = &lanes->item[lanes->count];
-		size_t rail = 0;
+		size_t rail = connection_rail_of(conn, ctrl);
 
-		while (rail < conn->rail_count && !rail_carries(&conn->rails[rail], ctrl))
-			rail++;
 		if (rail == conn->rail_count)
 			continue;
 		*lane = (struct lane_state){ .rail = rail, .live = controller_is_live(ctrl->name) };
@@ -168,7 +215,7 @@ int connection_load(const char *nqn, struct connection *conn, struct error *err)
 	int ret;
 
 	snprintf(path, sizeof(path), CONNECTION_FILE, nqn);
-	/* @nqn may be the record's own. */
+	/* @nqn may point into @conn, so it is moved first, and only the rest is cleared. */
 	memmove(conn->nqn, nqn, strnlen(nqn, NQN_MAX));
 	conn->nqn[strnlen(nqn, NQN_MAX)] = '\0';
 	memset(&conn->automatic, 0, sizeof(*conn) - offsetof(struct connection, automatic));
@@ -212,11 +259,11 @@ int connection_find(dev_t dev, struct connection *conn, struct error *err)
 	return connection_load(nqn, conn, err);
 }
 
-/* The lock comes first, because its holder saves the record before letting go. */
+/* The lock is tested first, because its holder saves the connection before it unlocks. */
 bool connection_is_claimed(const char *nqn)
 {
-	char *path = xasprintf(CONNECTION_DIR "/%s.lock", nqn);
-	bool held = !strchr(nqn, '/') && file_is_locked_at(path, LOCK_TURN, F_RDLCK);
+	char *path = xasprintf(LOCK_FILE, nqn);
+	bool held = !strchr(nqn, '/') && file_is_locked_at(path, LOCK_HOLDER, F_RDLCK);
 	struct error ignored = {};
 	struct connection conn;
 

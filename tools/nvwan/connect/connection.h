@@ -6,18 +6,18 @@
 
 #include "connect/rail.h"
 #include "genl/totals.h"
+#include "lib/store.h"
 
-#define CONNECTION_DIR	"/run/nvwan/connections"
+#define CONNECTION_DIR	STORE_RUNTIME "/connections"
 #define RAILS_MAX	ADDRESSES_MAX
 #define LANES_MAX	64
 
 /*
- * What a connection should be: all that this host has to one NQN. What it is
- * comes from lanes_list(). No secret is kept here: a new lane takes those of a
- * lane that exists.
+ * The wanted state of a connection, which is all of this host's lanes to one NQN. lanes_list()
+ * gives the actual state. No secret is kept here: a new lane copies those of an existing lane.
  *
- * To change a connection: connection_lock(), connection_load(), the change,
- * connection_save(), connection_unlock(). Reading needs no lock.
+ * To change a connection, call connection_lock(), connection_load(), connection_save() and
+ * connection_unlock() in that order. Reading needs no lock.
  */
 struct connection {
 	char nqn[256];
@@ -34,7 +34,7 @@ struct connection {
 
 struct lane_state {
 	char name[CONTROLLER_NAME_MAX];	/* the controller's */
-	size_t rail;			/* index into the record's rails */
+	size_t rail;			/* index into the connection's rails */
 	bool live;			/* else it is connecting or resetting */
 };
 
@@ -43,7 +43,12 @@ struct lane_list {
 	struct lane_state item[LANES_MAX];
 };
 
-/* In the order of their names. Leaves out those that are being removed. */
+/* Returns the index of the rail that carries @ctrl, or the number of rails if none does. */
+size_t connection_rail_of(const struct connection *conn, const struct controller *ctrl);
+/* Adds a rail for each controller of the NQN that is on none yet, such as one from nvme-cli. */
+int connection_adopt_controllers(struct connection *conn, struct error *err);
+
+/* Lists the lanes in the order of their names, without those that are being removed. */
 void lanes_list(const struct connection *conn, struct lane_list *lanes);
 unsigned int lanes_on_rail(const struct lane_list *lanes, size_t rail);
 /* The name of a lane that works, or NULL. */
@@ -63,13 +68,13 @@ bool connection_has_users(int lock);
 
 /* -ENOENT if nvwan did not connect @nqn, or if none of its lanes is left. */
 int connection_load(const char *nqn, struct connection *conn, struct error *err);
-/* Gives a record without rails in that case. */
+/* Like connection_load(), but gives a connection without rails in place of -ENOENT. */
 int connection_load_or_start(const char *nqn, struct connection *conn, struct error *err);
 /* connection_load() for the connection behind a block device or a partition of it. */
 int connection_find(dev_t dev, struct connection *conn, struct error *err);
 /* Whether nvwan has made the connection, or is making it just now. */
 bool connection_is_claimed(const char *nqn);
-/* Whether it has a record. Loading that may still give -ENOENT. */
+/* Whether @nqn has a connection file. Loading it may still give -ENOENT. */
 bool connection_is_recorded(const char *nqn);
 
 /* Both need the lock, and are atomic. */
@@ -87,10 +92,10 @@ struct totals connection_totals(const struct connection *conn);
  */
 
 /* Whether the rails have several peers, which have not all been compared. */
-bool same_target_is_in_doubt(const struct connection *conn);
-/* Before the new rails are connected. It can tell Linux targets apart, clones too. */
+bool same_target_is_unconfirmed(const struct connection *conn);
+/* Compares the targets before new rails are connected. It works only for Linux targets. */
 int same_target_check_rails(const struct connection *conn, struct error *err);
-/* Once they are, for any target. Marks the rails as confirmed, so that they are not asked again. */
+/* Compares any targets once the rails are connected, and marks those rails as confirmed. */
 int same_target_confirm(struct connection *conn, struct error *err);
 
 #endif

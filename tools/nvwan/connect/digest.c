@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Finds the lanes of a connection that lack digests, and replaces them. */
+/*
+ * Finds the TCP lanes of a connection that lack digests, and replaces them with lanes that have
+ * digests.
+ */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,21 +19,24 @@ int digest_check_options(const struct digest_options *options, struct error *err
 	return 0;
 }
 
-/* The driver asks for stable pages on exactly the disks that have a data digest. */
+/* sysfs does not show digests, but the driver sets stable_writes exactly with a data digest. */
 static bool lacks_data_digest(const char *name, const char *disk)
 {
 	return sysfs_is("0", "/sys/block/%s/queue/stable_writes", disk);
 }
 
-static bool is_in_doubt(const char *name, const char *disk)
+static bool may_lack_digests(const char *name, const char *disk)
 {
 	return !lane_has_digests(name);
 }
 
-typedef bool weakness_fn(const char *name, const char *disk);
+typedef bool lane_filter_fn(const char *name, const char *disk);
 
-/* A lane without a disk carries no data, and may be one that is just being made. */
-static struct controller_list weak_lanes(const char *nqn, weakness_fn *is_weak)
+/*
+ * Lists the lanes over TCP without TLS for which @matches is true. A lane without a disk is left
+ * out: it carries no data, and may still be connecting.
+ */
+static struct controller_list find_tcp_lanes(const char *nqn, lane_filter_fn *matches)
 {
 	struct controller_list ctrls = controller_list_of(nqn);
 
@@ -39,32 +45,32 @@ static struct controller_list weak_lanes(const char *nqn, weakness_fn *is_weak)
 		struct strlist disks = controller_disks(ctrl->name);
 
 		if (strcmp(ctrl->transport, "tcp") || !disks.count ||
-		    !is_weak(ctrl->name, *disks.item) || controller_has_tls(ctrl->name))
+		    !matches(ctrl->name, *disks.item) || controller_has_tls(ctrl->name))
 			ctrls.item[i] = ctrls.item[--ctrls.count];
 		strlist_free(&disks);
 	}
 	return ctrls;
 }
 
-static bool has_weak_lane(const char *nqn, weakness_fn *is_weak)
+static bool has_tcp_lane(const char *nqn, lane_filter_fn *matches)
 {
-	struct controller_list weak = weak_lanes(nqn, is_weak);
+	struct controller_list weak = find_tcp_lanes(nqn, matches);
 
 	free(weak.item);
 	return weak.count;
 }
 
-bool digest_is_in_doubt(const char *nqn)
+bool digest_is_unconfirmed(const char *nqn)
 {
-	return has_weak_lane(nqn, is_in_doubt);
+	return has_tcp_lane(nqn, may_lack_digests);
 }
 
 bool digest_is_missing(const char *nqn)
 {
-	return has_weak_lane(nqn, lacks_data_digest);
+	return has_tcp_lane(nqn, lacks_data_digest);
 }
 
-static bool is_any(const char *name, const char *disk)
+static bool any_lane(const char *name, const char *disk)
 {
 	return true;
 }
@@ -73,9 +79,9 @@ const char *digest_state(const char *nqn)
 {
 	if (digest_is_missing(nqn))
 		return "off";
-	if (digest_is_in_doubt(nqn))
+	if (digest_is_unconfirmed(nqn))
 		return "unknown";
-	return has_weak_lane(nqn, is_any) ? "on" : "needless";
+	return has_tcp_lane(nqn, any_lane) ? "on" : "needless";
 }
 
 bool digest_was_declined(const struct connection *conn)
@@ -94,8 +100,9 @@ static int cannot_replace(const char *nqn, struct error *err)
 }
 
 /*
- * A file system learns only when it is mounted that it must not change a page that is being
- * written. One that does so later would spoil the digests, and break the connection.
+ * Digests need pages that do not change while they are being written, and a file system checks for
+ * that need only when it is mounted. One that was mounted without digests would cause digest
+ * errors, and break the connection.
  */
 static int check_no_writer(const char *disk, struct error *err)
 {
@@ -130,7 +137,7 @@ static int check_lane_replaceable(const char *name, struct error *err)
 
 int digest_check_replaceable(const char *nqn, struct error *err)
 {
-	struct controller_list weak = weak_lanes(nqn, is_in_doubt);
+	struct controller_list weak = find_tcp_lanes(nqn, may_lack_digests);
 	int ret = 0;
 
 	for (size_t i = 0; !ret && i < weak.count; i++)
@@ -139,12 +146,11 @@ int digest_check_replaceable(const char *nqn, struct error *err)
 	return ret ? cannot_replace(nqn, err) : 0;
 }
 
-/* The old lane goes only once the new one has every namespace, so no device loses its last. */
+/* The old lane is deleted only once the new one has every namespace, so no device is lost. */
 static int replace_lane(const struct controller *old, const struct rail *rail, struct error *err)
 {
 	struct lane lane = { .nqn = old->nqn, .rail = rail, .like = old };
 	char name[CONTROLLER_NAME_MAX];
-	struct strlist devices = {};
 	struct error ignored = {};
 	int ret;
 
@@ -154,8 +160,7 @@ static int replace_lane(const struct controller *old, const struct rail *rail, s
 	ret = lane_open(&lane, name, err);
 	if (ret)
 		return ret;
-	ret = lane_wait(name, rail->rtt, &devices, err) ?: lane_tune(name, rail->rtt, true, err);
-	strlist_free(&devices);
+	ret = lane_wait(name, rail->rtt, NULL, err) ?: lane_tune(name, rail->rtt, true, err);
 	if (!ret)
 		return controller_delete(old->name, err);
 	controller_delete(name, &ignored);
@@ -164,7 +169,7 @@ static int replace_lane(const struct controller *old, const struct rail *rail, s
 
 int digest_enforce(struct connection *conn, struct error *err)
 {
-	struct controller_list weak = weak_lanes(conn->nqn, is_in_doubt);
+	struct controller_list weak = find_tcp_lanes(conn->nqn, may_lack_digests);
 	int ret = 0;
 
 	for (struct rail *rail = conn->rails; rail < conn->rails + conn->rail_count; rail++) {
@@ -175,7 +180,7 @@ int digest_enforce(struct connection *conn, struct error *err)
 				ret = replace_lane(&weak.item[i], rail, err);
 	}
 	free(weak.item);
-	if (!ret && weak.count && digest_is_in_doubt(conn->nqn))
+	if (!ret && weak.count && digest_is_unconfirmed(conn->nqn))
 		ret = error_set(err, -EEXIST, "another tool has added it meanwhile");
 	return ret ? cannot_replace(conn->nqn, err) : 0;
 }

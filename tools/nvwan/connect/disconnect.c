@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Removes a subsystem's controllers. */
+/* Deletes all controllers of a subsystem, after checking that none of its devices is in use. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -9,24 +9,27 @@
 #include "nvme/blockdev.h"
 #include "nvme/remote.h"
 
-/* A bare claim counts only with @claims: it may be that of the caller's job, while it drains. */
-static int refuse_if_used(const char *path, bool claims, struct error *err)
+/*
+ * An exclusive open counts as a use only when @disconnecting. Otherwise a job is releasing its
+ * connection, and the open may be its own while it drains. Other jobs then show by their lock.
+ */
+static int refuse_if_used(const char *path, bool disconnecting, struct error *err)
 {
 	char how[BLOCKDEV_USE_TEXT_MAX];
 	struct error ignored = {};
 	struct blockdev_use use;
 	struct stat st;
 
-	if (!claims && file_is_locked_at(path, REMOTE_JOB_BYTE, F_WRLCK))
+	if (!disconnecting && file_is_locked_at(path, REMOTE_JOB_BYTE, F_WRLCK))
 		return error_set(err, -EBUSY, "%s is in use by another copy", path);
-	/* A device too broken to open must not keep its controller. */
+	/* A device that cannot be opened counts as unused, so that it can be disconnected. */
 	if (stat(path, &st) || blockdev_use(path, st.st_rdev, &use, &ignored))
 		return 0;
-	use.claimed &= claims;
+	use.claimed &= disconnecting;
 	return blockdev_use_text(&use, how) ? error_set(err, -EBUSY, "%s is %s", path, how) : 0;
 }
 
-static int refuse_if_any_used(const char *nqn, bool claims, struct error *err)
+static int refuse_if_any_used(const char *nqn, bool disconnecting, struct error *err)
 {
 	struct controller_list ctrls = controller_list_of(nqn);
 	struct strlist devices = {};
@@ -35,7 +38,7 @@ static int refuse_if_any_used(const char *nqn, bool claims, struct error *err)
 	for (size_t i = 0; i < ctrls.count; i++)
 		controller_devices(ctrls.item[i].name, &devices);
 	for (size_t i = 0; !ret && i < devices.count; i++)
-		ret = refuse_if_used(devices.item[i], claims, err);
+		ret = refuse_if_used(devices.item[i], disconnecting, err);
 	strlist_free(&devices);
 	free(ctrls.item);
 	return ret;
@@ -75,11 +78,11 @@ int disconnect_run(const char *nqn, bool force, struct strlist *removed, struct 
 	ret = fabric_require_admin("disconnect", err);
 	if (ret)
 		return ret;
-	/* nvme-cli takes names that nvwan refuses, and those have no record. */
+	/* nvme-cli accepts NQNs that nvwan refuses, and those have no connection file. */
 	if (nqn_check_syntax("-n", nqn, &ignored))
 		return remove_all(nqn, force, removed, err);
 
-	/* Whoever is adding a lane finishes it first, and then finds no record. */
+	/* A process that is adding a lane finishes it first, and then finds the connection gone. */
 	lock = connection_lock(nqn, err);
 	if (lock < 0)
 		return lock;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Finds the interface and the MTU towards a peer. */
+/* Finds the local interface and the MTU of the route to a peer. */
 #include <ifaddrs.h>
 #include <unistd.h>
 

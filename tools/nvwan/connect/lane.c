@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Makes one controller through /dev/nvme-fabrics, and waits for its devices. */
+/* Creates one controller through /dev/nvme-fabrics, and waits for its block devices. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -14,13 +14,22 @@
 #include "lib/sysfs.h"
 
 #define FABRICS_DEVICE	"/dev/nvme-fabrics"
-/* A file for each lane that has digests. It has the name of the controller, and holds its ID. */
+/*
+ * sysfs does not show a header digest, so each lane that has digests gets a file here. The file has
+ * the controller's name, and holds its controller_id(), because names are reused.
+ */
 #define DIGESTS_DIR	STORE_RUNTIME "/digests"
 #define POLL_INTERVAL	(20 * USEC_PER_MSEC)
-/* Longer than the stock delay between attempts to reconnect. */
-#define PATIENCE	(20 * USEC_PER_SEC)
-/* Until the first lane can measure it. */
+/* This is longer than the stock delay between attempts to reconnect. */
+#define BASE_TIMEOUT	(20 * USEC_PER_SEC)
+/* The round trip that is assumed until the first lane can measure it. */
 #define ASSUMED_RTT	(150 * USEC_PER_MSEC)
+
+/* How long the kernel is given to reconnect a controller or to scan its namespaces. */
+static uint64_t wait_timeout(uint64_t rtt)
+{
+	return BASE_TIMEOUT + 50 * rtt;
+}
 
 static unsigned int count_nodes(void)
 {
@@ -35,7 +44,7 @@ static struct sizing lane_sizing(const struct rail *rail, struct sizing_role rol
 {
 	role.nodes = count_nodes();
 	role.secured = rail->tls || rail->host_secret;
-	/* The nvme-tcp that has this parameter also chooses its CPUs by their load. */
+	/* The versions of nvme-tcp that have this parameter choose a queue's CPU by load. */
 	role.pinned = !rail->transport->rdma &&
 		      !sysfs_exists("/sys/module/nvme_tcp/parameters/wq_unbound");
 	return sizing_for(rail->rtt ?: ASSUMED_RTT, &role);
@@ -46,18 +55,18 @@ static void put_sizing(FILE *file, const struct lane *lane)
 {
 	const struct rail *rail = lane->rail;
 	struct sizing sizing = lane_sizing(rail, lane->role);
-	bool far = sizing_is_long(rail->rtt ?: ASSUMED_RTT);
+	bool long_path = sizing_is_long(rail->rtt ?: ASSUMED_RTT);
 
-	if (far || lane->sized)
+	if (long_path || lane->sized)
 		fprintf(file, ",nr_io_queues=%u", sizing.queues);
-	if (far)
+	if (long_path)
 		fprintf(file, ",queue_size=%u", rail->transport->depth);
-	if (far || lane->role.several_rails)
+	if (long_path || lane->role.several_rails)
 		fprintf(file, ",keep_alive_tmo=%u,reconnect_delay=%u,ctrl_loss_tmo=%u",
 			sizing.keep_alive, sizing.reconnect_delay, sizing.loss_timeout);
 }
 
-static void put_likeness(FILE *file, const struct controller *ctrl)
+static void put_settings_of(FILE *file, const struct controller *ctrl)
 {
 	/* sysfs counts the admin queue among the queues, and the depth from zero. */
 	static const struct {
@@ -98,7 +107,7 @@ static void put_protection(FILE *file, const struct lane *lane)
 static char *lane_options(const struct lane *lane)
 {
 	const struct rail *rail = lane->rail;
-	/* On TCP the module sets it, and follows the profile's changes. */
+	/* On TCP the module sets the TOS itself, and follows changes of the profile. */
 	uint64_t tos = rail->transport->rdma ? profile_match(&rail->peer).tos : PROFILE_NO_TOS;
 	char text[ADDRESS_TEXT_MAX], *options = NULL;
 	size_t size;
@@ -108,12 +117,12 @@ static char *lane_options(const struct lane *lane)
 		rail->transport->name, address_text(&rail->peer, text), address_port(&rail->peer),
 		lane->nqn, rail->host.nqn, rail->host.id);
 	fputs(",duplicate_connect", file);
-	if (rail->source.any.sa_family != AF_UNSPEC)
+	if (rail_source(rail))
 		fprintf(file, ",host_traddr=%s", address_text(&rail->source, text));
 	if (tos != PROFILE_NO_TOS)
 		fprintf(file, ",tos=%d", (int)tos);
 	if (lane->like)
-		put_likeness(file, lane->like);
+		put_settings_of(file, lane->like);
 	else
 		put_sizing(file, lane);
 	put_protection(file, lane);
@@ -147,7 +156,7 @@ static int read_name(int fd, char name[CONTROLLER_NAME_MAX], struct error *err)
 	return 0;
 }
 
-static int note_digests(const char *name, struct error *err)
+static int write_digest_file(const char *name, struct error *err)
 {
 	char *path = xasprintf(DIGESTS_DIR "/%s", name);
 	int ret = store_make_directory(DIGESTS_DIR, 0755);
@@ -188,14 +197,14 @@ static int open_once(const struct lane *lane, char name[CONTROLLER_NAME_MAX], st
 	if (fd < 0)
 		return error_sys(err, -errno, "cannot open " FABRICS_DEVICE);
 	options = lane_options(lane);
-	log = refusal_watch();
+	log = refusal_open_log();
 	if (write(fd, options, strlen(options)) < 0)
 		ret = refusal_explain(log, lane, -errno, err);
 	else
 		ret = read_name(fd, name, err);
 	if (!ret) {
 		if (lane->rail->digests)
-			ret = note_digests(name, err);
+			ret = write_digest_file(name, err);
 		if (!ret && *lane->secrets.host)
 			ret = refusal_check_authenticated(log, lane, name, err);
 		if (ret)
@@ -208,10 +217,13 @@ static int open_once(const struct lane *lane, char name[CONTROLLER_NAME_MAX], st
 	return ret;
 }
 
-/* An RDMA target refuses a queue pair number that it knows, and then forgets that one. */
+/*
+ * After this host reboots, an RDMA target may refuse a queue pair number that it still knows. It
+ * forgets that queue pair as it refuses, so a retry succeeds.
+ */
 int lane_open(const struct lane *lane, char name[CONTROLLER_NAME_MAX], struct error *err)
 {
-	uint64_t deadline = monotonic_usec() + PATIENCE;
+	uint64_t deadline = monotonic_usec() + BASE_TIMEOUT;
 	int ret;
 
 	while ((ret = open_once(lane, name, err)) == -EAGAIN && monotonic_usec() < deadline) {
@@ -221,7 +233,7 @@ int lane_open(const struct lane *lane, char name[CONTROLLER_NAME_MAX], struct er
 	return ret;
 }
 
-bool lane_hasten(const char *name, const struct rail *rail)
+bool lane_shorten_keep_alive(const char *name, const struct rail *rail)
 {
 	struct sizing sizing = lane_sizing(rail, (struct sizing_role){ .several_rails = true });
 	uint64_t seconds, queues;
@@ -229,7 +241,7 @@ bool lane_hasten(const char *name, const struct rail *rail)
 	sysfs_read_u64(&seconds, CONTROLLER_DIR "/kato", name);
 	if (seconds && seconds <= sizing.keep_alive)
 		return true;
-	/* With more queues than we would have given it, it could not reconnect in time. */
+	/* With more queues than nvwan would choose, it could not reconnect within the timeout. */
 	sysfs_read_u64(&queues, CONTROLLER_DIR "/queue_count", name);
 	if (queues > sizing.queues + 1 && sizing_is_long(rail->rtt))
 		return false;
@@ -270,7 +282,7 @@ static char *usable_device(const char *name, uint32_t nsid)
 	return path;
 }
 
-static int pause_until(const char *name, uint64_t deadline, struct error *err)
+static int wait_a_moment(const char *name, uint64_t deadline, struct error *err)
 {
 	if (!sysfs_exists(CONTROLLER_DIR, name))
 		return error_set(err, -ENODEV, "controller %s went away", name);
@@ -280,14 +292,14 @@ static int pause_until(const char *name, uint64_t deadline, struct error *err)
 	return 0;
 }
 
-static int wait_for_device(const char *name, uint32_t nsid, uint64_t patience,
+static int wait_for_device(const char *name, uint32_t nsid, uint64_t rtt,
 			   struct strlist *devices, struct error *err)
 {
-	uint64_t deadline = monotonic_usec() + patience;
+	uint64_t deadline = monotonic_usec() + wait_timeout(rtt);
 	char *path;
 
 	while (!(path = usable_device(name, nsid))) {
-		int ret = pause_until(name, deadline, err);
+		int ret = wait_a_moment(name, deadline, err);
 
 		if (ret == -ETIMEDOUT)
 			error_set(err, ret, "namespace %u did not become a block device: %s", nsid,
@@ -295,8 +307,8 @@ static int wait_for_device(const char *name, uint32_t nsid, uint64_t patience,
 		if (ret)
 			return ret;
 	}
-	if (!strlist_has(devices, path))
-		strlist_add(devices, path);
+	if (devices)
+		strlist_add_once(devices, path);
 	free(path);
 	return 0;
 }
@@ -309,10 +321,13 @@ static bool is_current(const char *name, uint32_t nsid, const char *uuid)
 	return *device && (!*uuid || sysfs_is(uuid, "/sys/block/%s/uuid", device));
 }
 
-/* One scan removes a namespace that has a new identity, and only the next adds it again. */
-static int catch_up_with(const char *name, uint32_t nsid, uint64_t rtt, struct error *err)
+/*
+ * The scan is repeated, because one scan only removes a namespace whose identity has changed, and
+ * the next adds it again.
+ */
+static int rescan_namespace(const char *name, uint32_t nsid, uint64_t rtt, struct error *err)
 {
-	uint64_t deadline = monotonic_usec() + PATIENCE + 50 * rtt, scan_at = 0;
+	uint64_t deadline = monotonic_usec() + wait_timeout(rtt), scan_at = 0;
 	char uuid[FABRIC_UUID_SIZE];
 	int ret = controller_namespace_uuid(name, nsid, uuid, err);
 
@@ -321,7 +336,7 @@ static int catch_up_with(const char *name, uint32_t nsid, uint64_t rtt, struct e
 			sysfs_write("1", CONTROLLER_DIR "/rescan_controller", name);
 			scan_at = monotonic_usec() + USEC_PER_SEC + 10 * rtt;
 		}
-		ret = pause_until(name, deadline, err);
+		ret = wait_a_moment(name, deadline, err);
 		if (ret == -ETIMEDOUT)
 			error_set(err, ret, "%s has not taken up the target's namespace %u: %s",
 				  name, nsid, "the kernel's log says why");
@@ -332,31 +347,30 @@ static int catch_up_with(const char *name, uint32_t nsid, uint64_t rtt, struct e
 static int list_namespaces(const char *name, uint64_t rtt, uint32_t **nsids, size_t *count,
 			   struct error *err)
 {
-	uint64_t deadline = monotonic_usec() + PATIENCE + 50 * rtt;
+	uint64_t deadline = monotonic_usec() + wait_timeout(rtt);
 	int ret = 0;
 
 	while (!ret && !controller_is_live(name))
-		ret = pause_until(name, deadline, err);
+		ret = wait_a_moment(name, deadline, err);
 	if (ret == -ETIMEDOUT)
 		error_set(err, ret, "controller %s has lost its target and is reconnecting", name);
 	return ret ?: controller_namespaces(name, nsids, count, err);
 }
 
-int lane_catch_up(const char *name, uint64_t rtt, struct error *err)
+int lane_rescan(const char *name, uint64_t rtt, struct error *err)
 {
 	uint32_t *nsids = NULL;
 	size_t count = 0;
 	int ret = list_namespaces(name, rtt, &nsids, &count, err);
 
 	for (size_t i = 0; !ret && i < count; i++)
-		ret = catch_up_with(name, nsids[i], rtt, err);
+		ret = rescan_namespace(name, nsids[i], rtt, err);
 	free(nsids);
 	return ret;
 }
 
 int lane_wait(const char *name, uint64_t rtt, struct strlist *devices, struct error *err)
 {
-	uint64_t patience = PATIENCE + 50 * rtt;
 	uint32_t *nsids = NULL;
 	size_t count = 0;
 	int ret = list_namespaces(name, rtt, &nsids, &count, err);
@@ -364,14 +378,14 @@ int lane_wait(const char *name, uint64_t rtt, struct strlist *devices, struct er
 	if (!ret && !count)
 		ret = error_set(err, -ENODEV, "the target has no namespaces under that NQN");
 	for (size_t i = 0; !ret && i < count; i++)
-		ret = wait_for_device(name, nsids[i], patience, devices, err);
+		ret = wait_for_device(name, nsids[i], rtt, devices, err);
 	free(nsids);
 	return ret;
 }
 
-int lane_tune(const char *name, uint64_t rtt, bool spare_jobs, struct error *err)
+int lane_tune(const char *name, uint64_t rtt, bool defer_for_jobs, struct error *err)
 {
-	struct tune_result tuned = { .spare_jobs = spare_jobs };
+	struct tune_result tuned = { .defer_for_jobs = defer_for_jobs };
 	struct controller ctrl;
 	int ret;
 

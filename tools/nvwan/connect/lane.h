@@ -5,14 +5,14 @@
 #include "connect/rail.h"
 #include "connect/sizing.h"
 
-/* What one controller of a connection is made from. */
+/* The parameters from which lane_open() makes one controller. */
 struct lane {
 	const char *nqn;
 	const struct rail *rail;
 	struct secrets secrets;
-	struct sizing_role role;	/* lane_open() finds out the part that is the kernel's */
-	const struct controller *like;	/* takes its queues and timeouts from it; or NULL */
-	bool sized;			/* few queues even on a short path */
+	struct sizing_role role;	/* lane_open() fills in what depends on the kernel */
+	const struct controller *like;	/* copy this one's queues and timeouts; or NULL */
+	bool sized;			/* limit the queues even on a short path */
 };
 
 /*
@@ -24,17 +24,17 @@ int lane_open(const struct lane *lane, char name[CONTROLLER_NAME_MAX], struct er
 /* Whether lane_open() gave this controller both digests. The kernel shows only one of them. */
 bool lane_has_digests(const char *name);
 /* Gives a controller the keep-alive for several rails. False if it keeps a longer one. */
-bool lane_hasten(const char *name, const struct rail *rail);
+bool lane_shorten_keep_alive(const char *name, const struct rail *rail);
 
-/* Waits until a controller that was there before has noticed each namespace that was replaced. */
-int lane_catch_up(const char *name, uint64_t rtt, struct error *err);
-/* Waits for a block device for each namespace, and adds the paths that @devices lacks. */
+/* Rescans an existing controller until it has each namespace that the target has replaced. */
+int lane_rescan(const char *name, uint64_t rtt, struct error *err);
+/* Waits for a block device for each namespace. Adds their paths to @devices, if not NULL. */
 int lane_wait(const char *name, uint64_t rtt, struct strlist *devices, struct error *err);
-int lane_tune(const char *name, uint64_t rtt, bool spare_jobs, struct error *err);
+int lane_tune(const char *name, uint64_t rtt, bool defer_for_jobs, struct error *err);
 
 /* Returns the kernel's log from now on, to be closed, or -1 if it cannot be read. */
-int refusal_watch(void);
-/* Words the @code with which the kernel failed to make @lane. Returns a better code. */
+int refusal_open_log(void);
+/* Explains the @code with which the kernel failed to make @lane. Returns a more exact code. */
 int refusal_explain(int log, const struct lane *lane, int code, struct error *err);
 /*
  * Refuses the new controller @name unless its secrets were used. The kernel

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Settles how many lanes a connection is to have, from what its user asks for. */
+/*
+ * Sets the number of lanes that a connection should have, from --lanes or automatically, and starts
+ * the process that adds them.
+ */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -25,38 +28,6 @@ int lane_count_parse(const char *name, const char *text, void *wanted, struct er
 	return 0;
 }
 
-static int adopt_controller(struct connection *conn, const struct controller *ctrl,
-			    struct error *err)
-{
-	struct rail *rail = &conn->rails[conn->rail_count];
-	int ret;
-
-	for (size_t i = 0; i < conn->rail_count; i++)
-		if (rail_carries(&conn->rails[i], ctrl))
-			return 0;
-	if (conn->rail_count == RAILS_MAX)
-		return error_set(err, -ENOSPC, "a connection has at most %d rails", RAILS_MAX);
-	ret = rail_of_controller(ctrl, rail, err);
-	if (!ret && controller_is_live(ctrl->name))
-		ret = controller_ping(ctrl->name, &rail->rtt, err);
-	conn->rail_count += !ret;
-	return ret;
-}
-
-int lane_count_adopt(struct connection *conn, struct error *err)
-{
-	struct controller_list ctrls = controller_list_of(conn->nqn);
-	const struct transport *transport;
-	struct error ignored = {};
-	int ret = 0;
-
-	for (size_t i = 0; !ret && i < ctrls.count; i++)
-		if (!transport_find(ctrls.item[i].transport, &transport, &ignored))
-			ret = adopt_controller(conn, &ctrls.item[i], err);
-	free(ctrls.item);
-	return ret;
-}
-
 int lane_count_check(unsigned int wanted, size_t rails, struct error *err)
 {
 	if (wanted == LANES_UNSAID || wanted == LANES_AUTO)
@@ -70,7 +41,7 @@ int lane_count_check(unsigned int wanted, size_t rails, struct error *err)
 	return 0;
 }
 
-static void want_automatic(struct connection *conn, struct error *err)
+static void set_automatic(struct connection *conn, struct error *err)
 {
 	unsigned int count = 0;
 
@@ -90,22 +61,24 @@ int lane_count_set(struct connection *conn, unsigned int wanted, struct error *e
 
 	lanes_list(conn, &lanes);
 	if (wanted == LANES_AUTO) {
-		want_automatic(conn, err);
+		set_automatic(conn, err);
 	} else if (wanted != LANES_UNSAID) {
 		conn->automatic = false;
 		conn->lanes = wanted;
 	}
-	/* Only a number takes lanes away. */
+	/* Lanes are dropped only if the user gave a number. */
 	if (wanted == LANES_AUTO || wanted == LANES_UNSAID)
 		conn->lanes = MAX(conn->lanes, lanes.count);
 	*conn->trouble = '\0';
 	ret = connection_save(conn, err);
-	for (; !ret && lanes.count > conn->lanes; lanes_list(conn, &lanes))
+	while (!ret && lanes.count > conn->lanes) {
 		ret = lanes_drop_one(conn, &lanes, err);
+		lanes_list(conn, &lanes);
+	}
 	return ret;
 }
 
-static int fill_patiently(const char *nqn, int gate)
+static int fill_with_retries(const char *nqn, int gate)
 {
 	struct error err = {};
 
@@ -125,7 +98,7 @@ void lane_count_fill_later(const char *nqn, int gate, struct error *err)
 	pid_t child = child_start(&setup);
 
 	if (!child)
-		_exit(fill_patiently(nqn, gate < 0 ? -1 : CHILD_FD));
+		_exit(fill_with_retries(nqn, gate < 0 ? -1 : CHILD_FD));
 	if (child < 0)
 		error_warn(err, "cannot fork to add lanes: 'nvwan tune --lanes' adds them");
 }
@@ -152,7 +125,7 @@ static int change_locked(const char *nqn, unsigned int wanted, const struct dige
 	struct connection conn;
 	int ret = connection_load_or_start(nqn, &conn, err);
 
-	ret = ret ?: lane_count_adopt(&conn, err);
+	ret = ret ?: connection_adopt_controllers(&conn, err);
 	if (!ret && !conn.rail_count)
 		ret = error_set(err, -ENOENT, "%s is not connected over TCP or RDMA", nqn);
 	return ret ?: lane_count_check(wanted, conn.rail_count, err) ?:

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A lane's set-up cannot be broken off, so a job's disconnect would wait for one that
- * comes too late to be of use. The gate is a pipe: open while it holds a byte.
+ * Holds back the process that adds lanes when a job will end too soon to gain from them. Connecting
+ * a lane cannot be interrupted, so a late one would only delay the job's disconnect. The gate is a
+ * pipe, and it is open while the pipe holds a byte.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -14,7 +15,8 @@
 
 int lane_gate_attach(struct lane_gate *gate, uint64_t rtt)
 {
-	gate->attached = gate->attached || !pipe2(gate->ends, O_CLOEXEC | O_NONBLOCK);
+	if (!gate->attached)
+		gate->attached = !pipe2(gate->ends, O_CLOEXEC | O_NONBLOCK);
 	gate->rtt = MAX(gate->rtt, rtt);
 	return gate->attached ? gate->ends[0] : -1;
 }
@@ -32,10 +34,13 @@ bool lane_gate_adjust(struct lane_gate *gate, uint64_t left, uint64_t done, uint
 	bool open = sizing_lane_pays(gate->rtt, left, done, elapsed);
 	char byte = 0;
 
-	if (gate->attached && open != gate->open &&
-	    (open ? write(gate->ends[1], &byte, 1) : read(gate->ends[0], &byte, 1)) == 1)
-		gate->open = open;
-	return gate->attached && !gate->open;
+	if (!gate->attached)
+		return false;
+	if (open && !gate->open && write(gate->ends[1], &byte, 1) == 1)
+		gate->open = true;
+	if (!open && gate->open && read(gate->ends[0], &byte, 1) == 1)
+		gate->open = false;
+	return !gate->open;
 }
 
 void lane_gate_remove(struct lane_gate *gate)

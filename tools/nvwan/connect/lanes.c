@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Adds and drops lanes until a connection has the number that its record asks for. */
+/* Adds and drops lanes until a connection has the number that it should have. */
 #include <errno.h>
 #include <string.h>
 #include <sys/param.h>
@@ -9,7 +9,7 @@
 #include "lib/sysfs.h"
 
 /* The stock policy, numa, sends all of one CPU's I/O down one lane. */
-int lanes_share_load(const char *name, struct error *err)
+int lanes_set_io_policy(const char *name, struct error *err)
 {
 	struct strlist subsystems = sysfs_list(SUBSYSTEM_DIR, "");
 	int ret = 0;
@@ -26,9 +26,12 @@ int lanes_share_load(const char *name, struct error *err)
 	return ret ? error_sys(err, ret, "cannot set the I/O policy of %s", name) : 0;
 }
 
-/* The kernel keeps them, so their files may be gone, and a secret changed in sysfs is followed. */
-static int borrow_secrets(const struct connection *conn, const struct lane_list *lanes,
-			  struct lane *lane, struct error *err)
+/*
+ * Copies the secrets of an existing lane from sysfs. So their files need not exist any more, and a
+ * secret that was changed in sysfs is used for new lanes too.
+ */
+static int copy_secrets(const struct connection *conn, const struct lane_list *lanes,
+			struct lane *lane, struct error *err)
 {
 	const struct rail *rail = lane->rail;
 
@@ -60,16 +63,17 @@ int lanes_add(const struct connection *conn, size_t rail, char name[CONTROLLER_N
 	lanes_list(conn, &lanes);
 	if (lanes.count == LANES_MAX)
 		return error_set(err, -ENOSPC, "a connection has at most %d lanes", LANES_MAX);
-	ret = borrow_secrets(conn, &lanes, &lane, err) ?: lane_open(&lane, name, err);
+	ret = copy_secrets(conn, &lanes, &lane, err) ?: lane_open(&lane, name, err);
 	if (ret)
 		return ret;
-	ret = lanes_share_load(name, err);
+	ret = lanes_set_io_policy(name, err);
 	if (ret)
 		controller_delete(name, &ignored);
 	return ret;
 }
 
-int lanes_settle(const struct connection *conn, const struct strlist *added, struct error *err)
+int lanes_wait_and_tune(const struct connection *conn, const struct strlist *added,
+			struct error *err)
 {
 	struct error ignored = {};
 	struct lane_list lanes;
@@ -79,14 +83,12 @@ int lanes_settle(const struct connection *conn, const struct strlist *added, str
 	for (size_t i = 0; i < lanes.count; i++) {
 		const struct lane_state *lane = &lanes.item[i];
 		uint64_t rtt = conn->rails[lane->rail].rtt;
-		struct strlist devices = {};
 
 		if (!added && lane->live)
 			lane_tune(lane->name, rtt, true, &ignored);
 		if (added && strlist_has(added, lane->name))
-			ret = lane_wait(lane->name, rtt, &devices, err) ?:
+			ret = lane_wait(lane->name, rtt, NULL, err) ?:
 			      lane_tune(lane->name, rtt, true, err) ?: ret;
-		strlist_free(&devices);
 	}
 	return ret;
 }
@@ -99,10 +101,10 @@ int lanes_drop_one(const struct connection *conn, const struct lane_list *lanes,
 
 	for (size_t i = 0; i < lanes->count; i++) {
 		const struct lane_state *lane = &lanes->item[i];
-		unsigned int peers = lanes_on_rail(lanes, lane->rail);
-		unsigned int rank = 2 * peers + !lane->live;
+		unsigned int on_rail = lanes_on_rail(lanes, lane->rail);
+		unsigned int rank = 2 * on_rail + !lane->live;
 
-		if (!lane->live && peers > 1)
+		if (!lane->live && on_rail > 1)
 			rank += 2 * LANES_MAX;
 		if (rank >= chosen_rank) {
 			chosen = lane;
@@ -116,7 +118,10 @@ int lanes_drop_one(const struct connection *conn, const struct lane_list *lanes,
 	return controller_delete(chosen->name, err);
 }
 
-/* The rail must have a working lane: an attempt on a dead one holds up every connect here. */
+/*
+ * Only a rail with a live lane is chosen. The kernel connects one controller at a time, so an
+ * attempt on a dead rail would block every other connect on this host.
+ */
 static int add_on_emptiest_rail(const struct connection *conn, const struct lane_list *lanes,
 				char name[CONTROLLER_NAME_MAX], struct error *err)
 {
@@ -131,7 +136,7 @@ static int add_on_emptiest_rail(const struct connection *conn, const struct lane
 	return lanes_add(conn, best, name, err);
 }
 
-static void note_trouble(struct connection *conn, const char *trouble)
+static void save_trouble(struct connection *conn, const char *trouble)
 {
 	struct error ignored = {};
 
@@ -142,8 +147,8 @@ static void note_trouble(struct connection *conn, const char *trouble)
 }
 
 /* Returns 1 after adding or dropping a lane, and 0 if there is nothing to do. */
-static int take_step(struct connection *conn, bool may_drop, struct strlist *added,
-		     struct error *err)
+static int add_or_drop_one(struct connection *conn, bool may_drop, struct strlist *added,
+			   struct error *err)
 {
 	char name[CONTROLLER_NAME_MAX];
 	struct lane_list lanes;
@@ -152,16 +157,16 @@ static int take_step(struct connection *conn, bool may_drop, struct strlist *add
 	if (lanes.count > conn->lanes && may_drop)
 		return lanes_drop_one(conn, &lanes, err) ?: 1;
 	if (lanes.count >= conn->lanes) {
-		note_trouble(conn, "");
+		save_trouble(conn, "");
 		return 0;
 	}
 	if (add_on_emptiest_rail(conn, &lanes, name, err)) {
 		error_set(err, err->code, "only %zu of %u lanes: %s", lanes.count, conn->lanes,
 			  err->message);
-		note_trouble(conn, err->message);
+		save_trouble(conn, err->message);
 		return err->code;
 	}
-	note_trouble(conn, "");
+	save_trouble(conn, "");
 	strlist_add(added, name);
 	/* nvme-cli takes no lock, and may have disconnected the others meanwhile. */
 	lanes_list(conn, &lanes);
@@ -182,13 +187,13 @@ int lanes_reconcile(const char *nqn, bool may_drop, int gate, struct error *err)
 		lock = connection_lock(nqn, err);
 		ret = lock < 0 ? lock : connection_load(nqn, &conn, err);
 		if (!ret)
-			ret = take_step(&conn, may_drop, &added, err);
+			ret = add_or_drop_one(&conn, may_drop, &added, err);
 		else if (ret == -ENOENT)
 			ret = 0;
 		if (lock >= 0)
 			connection_unlock(lock);
 	}
-	if (added.count && lanes_settle(&conn, &added, ret < 0 ? &later : err) && ret >= 0)
+	if (added.count && lanes_wait_and_tune(&conn, &added, ret < 0 ? &later : err) && ret >= 0)
 		ret = err->code;
 	strlist_free(&added);
 	return MIN(ret, 0);

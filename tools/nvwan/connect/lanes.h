@@ -8,7 +8,7 @@
 
 #include "connect/digest.h"
 
-/* The lanes of one connection. What changes them needs its lock, and saves no record. */
+/* The lanes of one connection. To change them, hold its lock, and save it afterwards. */
 
 /*
  * Connects one more lane on @rail, even on one that was left, and names it.
@@ -19,10 +19,11 @@
 int lanes_add(const struct connection *conn, size_t rail, char name[CONTROLLER_NAME_MAX],
 	      struct error *err);
 /*
- * Waits until the @added lanes carry I/O, and tunes them as far as stalls no job.
- * With NULL, catches up on every lane. Needs no lock.
+ * Waits until the @added lanes carry I/O, and applies the settings that stall no job. If @added is
+ * NULL, tunes every live lane instead. Needs no lock.
  */
-int lanes_settle(const struct connection *conn, const struct strlist *added, struct error *err);
+int lanes_wait_and_tune(const struct connection *conn, const struct strlist *added,
+			struct error *err);
 
 /*
  * Removes one of @lanes, which are all that there are; its I/O finishes or fails over. It blocks
@@ -30,14 +31,14 @@ int lanes_settle(const struct connection *conn, const struct strlist *added, str
  */
 int lanes_drop_one(const struct connection *conn, const struct lane_list *lanes, struct error *err);
 /*
- * Adds lanes, and with @may_drop removes them, until there are as many as the record asks for.
- * It takes the lock for one lane at a time, so that the count can change or the connection end
- * meanwhile. Before each it waits at @gate, which is from lane_gate_attach() or -1.
+ * Adds lanes, and with @may_drop removes them, until the connection has the number wanted. It takes
+ * the lock for one lane at a time, so that the count can change or the connection end meanwhile.
+ * Before each lane it waits at @gate, which is from lane_gate_attach() or -1.
  */
 int lanes_reconcile(const char *nqn, bool may_drop, int gate, struct error *err);
 
 /* Has the subsystem of controller @name use all its lanes, unless the user chose a policy. */
-int lanes_share_load(const char *name, struct error *err);
+int lanes_set_io_policy(const char *name, struct error *err);
 
 /* How many lanes a connection is to have. What is wanted is a number, or one of these. */
 #define LANES_UNSAID	0
@@ -46,11 +47,9 @@ int lanes_share_load(const char *name, struct error *err);
 /* Reads the value of --lanes into an unsigned int. */
 int lane_count_parse(const char *name, const char *text, void *wanted, struct error *err);
 
-/* Gives the record a rail for each controller of its NQN that is on none. */
-int lane_count_adopt(struct connection *conn, struct error *err);
 /* Refuses a count that this many rails, or this kernel, cannot meet. */
 int lane_count_check(unsigned int wanted, size_t rails, struct error *err);
-/* Puts the count in the record, saves it, and drops the lanes that are too many. Needs the lock. */
+/* Sets the number wanted, saves the connection, and drops surplus lanes. Needs the lock. */
 int lane_count_set(struct connection *conn, unsigned int wanted, struct error *err);
 /*
  * Adds the missing lanes in a process that has none of the caller's descriptors
@@ -71,9 +70,9 @@ struct lane_gate {
 
 /* Returns a descriptor for lane_gate_wait(), or -1. The gate starts closed. */
 int lane_gate_attach(struct lane_gate *gate, uint64_t rtt);
-/* Returns while the gate is open, and once its owner has removed it or died. */
+/* Waits until the gate is open, or its owner has removed it or died. */
 void lane_gate_wait(int fd);
-/* Sets it by a job's bytes and microseconds so far. Returns whether it is closed. */
+/* Opens or closes the gate according to a job's progress. Returns whether it is closed. */
 bool lane_gate_adjust(struct lane_gate *gate, uint64_t left, uint64_t done, uint64_t elapsed);
 void lane_gate_remove(struct lane_gate *gate);
 

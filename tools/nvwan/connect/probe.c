@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Whether a target answers, and how far away it is. */
+/* Checks with TCP handshakes that a target answers, and measures the round trip to it. */
 #include <errno.h>
 #include <netinet/tcp.h>
 #include <poll.h>
@@ -8,7 +8,7 @@
 #include "connect/probe.h"
 #include "connect/sizing.h"
 
-#define DOUBTFUL_RTT (10 * USEC_PER_MSEC)
+#define BORDERLINE_RTT (10 * USEC_PER_MSEC)
 
 int probe_handshake(int fd, const union address *peer, uint64_t *rtt)
 {
@@ -76,13 +76,23 @@ static int probe_once(const union address *peer, const union address *source, ui
 	return ret;
 }
 
+/*
+ * The first handshake may wait for address resolution, and any may wait for a busy host. Such a
+ * delay can make a short path look long, so a result near the threshold is checked most often.
+ */
+static int handshakes_needed(uint64_t rtt)
+{
+	if (!sizing_is_long(rtt))
+		return 1;
+	return rtt < BORDERLINE_RTT ? 8 : 2;
+}
+
 int probe_tcp(const union address *peer, const union address *source, uint64_t *rtt,
 	      struct error *err)
 {
 	int ret = probe_once(peer, source, rtt, err);
 
-	/* The first may have waited for address resolution, and any for a busy host. */
-	for (int i = 1; !ret && sizing_is_long(*rtt) && i < (*rtt < DOUBTFUL_RTT ? 8 : 2); i++) {
+	for (int done = 1; !ret && done < handshakes_needed(*rtt); done++) {
 		uint64_t again = UINT64_MAX;
 
 		ret = probe_once(peer, source, &again, err);

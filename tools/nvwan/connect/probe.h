@@ -4,7 +4,7 @@
 
 #include "lib/address.h"
 
-/* Time for four SYNs. */
+/* This allows for four SYNs. */
 #define PROBE_TIMEOUT_SECONDS 10
 
 /*
@@ -21,7 +21,7 @@ int probe_rdma(const union address *peer, const union address *source, uint64_t 
 /* Refuses an address of this host that no RDMA device has. */
 int probe_rdma_local(const union address *address, struct error *err);
 
-/* Words the @code with which a probe of @peer failed, and returns it. */
+/* Explains the @code with which a probe of @peer failed, and returns it. */
 int probe_explain(const union address *peer, int code, struct error *err);
 
 /* How packets leave for a peer. */

@@ -10,13 +10,14 @@
 #include <rdma/ib_user_ioctl_verbs.h>
 #include <rdma/rdma_user_cm.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "connect/probe.h"
 #include "lib/module.h"
 #include "lib/sysfs.h"
 
-#define MANAGER_DEVICE	"/dev/infiniband/rdma_cm"
+#define CM_DEVICE	"/dev/infiniband/rdma_cm"
 #define TIMEOUT_MSEC	(PROBE_TIMEOUT_SECONDS * 1000)
 
 /* The kernel's headers for userspace lack these. */
@@ -26,7 +27,7 @@
 /* The size of NVMe's connect request. */
 #define REQUEST_SIZE 32
 
-struct manager {
+struct cm_id {
 	int fd;
 	uint32_t id;
 };
@@ -42,7 +43,7 @@ static int send_command(int fd, uint32_t command, const void *body, size_t size,
 	return write(fd, &message, sizeof(message.header) + size) < 0 ? -errno : 0;
 }
 
-static bool manager_open(struct manager *manager)
+static bool cm_open(struct cm_id *cm)
 {
 	struct rdma_ucm_create_id_resp reply = {};
 	struct rdma_ucm_create_id create = {
@@ -54,53 +55,56 @@ static bool manager_open(struct manager *manager)
 	struct error ignored = {};
 
 	module_load("rdma_ucm", &ignored);
-	manager->fd = open(MANAGER_DEVICE, O_RDWR | O_CLOEXEC);
-	if (manager->fd < 0)
+	cm->fd = open(CM_DEVICE, O_RDWR | O_CLOEXEC);
+	if (cm->fd < 0)
 		return false;
-	if (send_command(manager->fd, RDMA_USER_CM_CMD_CREATE_ID, &create, sizeof(create),
+	if (send_command(cm->fd, RDMA_USER_CM_CMD_CREATE_ID, &create, sizeof(create),
 			 sizeof(reply))) {
-		close(manager->fd);
+		close(cm->fd);
 		return false;
 	}
-	manager->id = reply.id;
+	cm->id = reply.id;
 	return true;
 }
 
 /* Returns the next event's status if that is an errno value. */
-static int await_event(const struct manager *manager, struct rdma_ucm_event_resp *event)
+static int await_event(const struct cm_id *cm, struct rdma_ucm_event_resp *event)
 {
 	struct rdma_ucm_get_event get = { .response = (uintptr_t)event };
-	struct pollfd wait = { .fd = manager->fd, .events = POLLIN };
+	struct pollfd wait = { .fd = cm->fd, .events = POLLIN };
 	int ret = poll(&wait, 1, TIMEOUT_MSEC);
 
 	if (ret <= 0)
 		return ret ? -errno : -ETIMEDOUT;
-	ret = send_command(manager->fd, RDMA_USER_CM_CMD_GET_EVENT, &get, sizeof(get),
+	ret = send_command(cm->fd, RDMA_USER_CM_CMD_GET_EVENT, &get, sizeof(get),
 			   sizeof(*event));
-	return ret ?: (int32_t)event->status < 0 ? (int32_t)event->status : 0;
+	return ret ?: MIN((int32_t)event->status, 0);
 }
 
-static int resolve(const struct manager *manager, const union address *peer,
+static int resolve(const struct cm_id *cm, const union address *peer,
 		   const union address *source)
 {
 	struct rdma_ucm_resolve_ip address = {
 		.dst_addr = peer->v6,
-		.id = manager->id,
+		.id = cm->id,
 		.timeout_ms = TIMEOUT_MSEC,
 	};
-	struct rdma_ucm_resolve_route route = { .id = manager->id, .timeout_ms = TIMEOUT_MSEC };
+	struct rdma_ucm_resolve_route route = { .id = cm->id, .timeout_ms = TIMEOUT_MSEC };
 	struct rdma_ucm_event_resp event = {};
 
 	if (source)
 		address.src_addr = source->v6;
-	return send_command(manager->fd, RDMA_USER_CM_CMD_RESOLVE_IP, &address, sizeof(address),
-			    0) ?: await_event(manager, &event) ?:
-	       send_command(manager->fd, RDMA_USER_CM_CMD_RESOLVE_ROUTE, &route, sizeof(route),
-			    0) ?: await_event(manager, &event);
+	return send_command(cm->fd, RDMA_USER_CM_CMD_RESOLVE_IP, &address, sizeof(address),
+			    0) ?: await_event(cm, &event) ?:
+	       send_command(cm->fd, RDMA_USER_CM_CMD_RESOLVE_ROUTE, &route, sizeof(route),
+			    0) ?: await_event(cm, &event);
 }
 
-/* A target rejects a request of an unknown format at once, and keeps nothing of it. */
-static int knock(const struct manager *manager, uint64_t *rtt)
+/*
+ * Measures the round trip with a connect request of an unknown format, which a target rejects at
+ * once without keeping any state.
+ */
+static int time_rejection(const struct cm_id *cm, uint64_t *rtt)
 {
 	struct rdma_ucm_connect request = {
 		.conn_param = {
@@ -108,16 +112,16 @@ static int knock(const struct manager *manager, uint64_t *rtt)
 			.private_data_len = REQUEST_SIZE,
 			.valid = 1,
 		},
-		.id = manager->id,
+		.id = cm->id,
 	};
 	struct rdma_ucm_event_resp event = {};
 	uint64_t start = monotonic_usec();
 	int ret;
 
 	/* iWARP sends no request without a queue pair, which leaves the round trip unknown. */
-	if (send_command(manager->fd, RDMA_USER_CM_CMD_CONNECT, &request, sizeof(request), 0))
+	if (send_command(cm->fd, RDMA_USER_CM_CMD_CONNECT, &request, sizeof(request), 0))
 		return 0;
-	ret = await_event(manager, &event);
+	ret = await_event(cm, &event);
 	*rtt = monotonic_usec() - start ?: 1;
 	if (!ret && event.event == EVENT_REJECTED && event.status == REJECT_NO_LISTENER)
 		return -ECONNREFUSED;
@@ -144,14 +148,14 @@ static int no_device(const char *relation, const union address *address, struct 
 int probe_rdma_local(const union address *address, struct error *err)
 {
 	struct rdma_ucm_bind_ip bind = { .addr = address->v6 };
-	struct manager manager;
+	struct cm_id cm;
 	int ret = have_device() ? 0 : -ENODEV;
 
-	if (!ret && manager_open(&manager)) {
-		bind.id = manager.id;
+	if (!ret && cm_open(&cm)) {
+		bind.id = cm.id;
 		bind.addr.sin6_port = 0;
-		ret = send_command(manager.fd, RDMA_USER_CM_CMD_BIND_IP, &bind, sizeof(bind), 0);
-		close(manager.fd);
+		ret = send_command(cm.fd, RDMA_USER_CM_CMD_BIND_IP, &bind, sizeof(bind), 0);
+		close(cm.fd);
 	}
 	return ret ? no_device("has the address", address, err) : 0;
 }
@@ -159,7 +163,7 @@ int probe_rdma_local(const union address *address, struct error *err)
 int probe_rdma(const union address *peer, const union address *source, uint64_t *rtt,
 	       struct error *err)
 {
-	struct manager manager;
+	struct cm_id cm;
 	int ret;
 
 	*rtt = 0;
@@ -167,10 +171,10 @@ int probe_rdma(const union address *peer, const union address *source, uint64_t 
 		return no_device("leads to", peer, err);
 	if (source && probe_rdma_local(source, err))
 		return err->code;
-	if (!manager_open(&manager))
+	if (!cm_open(&cm))
 		return 0;
-	ret = resolve(&manager, peer, source) ?: knock(&manager, rtt);
-	close(manager.fd);
+	ret = resolve(&cm, peer, source) ?: time_rejection(&cm, rtt);
+	close(cm.fd);
 	if (ret == -ENODEV)
 		return no_device("leads to", peer, err);
 	if (ret)

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Which controllers belong to a rail, and how many it should start with. */
+/*
+ * Matches controllers and paths to a rail, probes its peer, and chooses how many lanes it starts
+ * with.
+ */
 #include <string.h>
 
 #include "connect/probe.h"
@@ -10,14 +13,24 @@
 
 #define BITS_PER_MBIT 1000000
 
+const union address *rail_source(const struct rail *rail)
+{
+	return rail->source.any.sa_family == AF_UNSPEC ? NULL : &rail->source;
+}
+
+int rail_probe(const struct rail *rail, uint64_t *rtt, struct error *err)
+{
+	if (rail->transport->rdma)
+		return probe_rdma(&rail->peer, rail_source(rail), rtt, err);
+	return probe_tcp(&rail->peer, rail_source(rail), rtt, err);
+}
+
 bool rail_carries(const struct rail *rail, const struct controller *ctrl)
 {
-	bool routed = rail->source.any.sa_family == AF_UNSPEC;
-
 	return !strcmp(ctrl->transport, rail->transport->name) &&
 	       !strcmp(ctrl->hostnqn, rail->host.nqn) && ctrl->port == address_port(&rail->peer) &&
 	       address_is(&rail->peer, ctrl->address) &&
-	       (routed ? !*ctrl->source : address_is(&rail->source, ctrl->source));
+	       (rail_source(rail) ? address_is(&rail->source, ctrl->source) : !*ctrl->source);
 }
 
 bool rail_equals(const struct rail *a, const struct rail *b)
@@ -78,8 +91,7 @@ unsigned int rail_starting_lanes(const struct rail *rail)
 
 const struct path *rail_path(const struct rail *rail, const struct path_list *paths)
 {
-	bool routed = rail->source.any.sa_family == AF_UNSPEC;
-	bool rdma = !strcmp(rail->transport->name, "rdma");
+	bool rdma = rail->transport->rdma;
 
 	for (size_t i = 0; i < paths->count; i++) {
 		const struct path *path = &paths->item[i];
@@ -87,7 +99,7 @@ const struct path *rail_path(const struct rail *rail, const struct path_list *pa
 		if (path->role == NVWAN_ROLE_HOST &&
 		    path->transport == (rdma ? NVWAN_TRANSPORT_RDMA : NVWAN_TRANSPORT_TCP) &&
 		    address_is(&rail->peer, path->peer) &&
-		    (routed || address_is(&rail->source, path->local)))
+		    (!rail_source(rail) || address_is(&rail->source, path->local)))
 			return path;
 	}
 	return NULL;

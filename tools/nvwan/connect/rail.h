@@ -25,15 +25,19 @@ struct rail {
 	char left[RAIL_REASON_MAX];	/* why it gets no lanes; "" while it is in use */
 };
 
-/* Whether @ctrl goes this way. Its NQN is the caller's to compare. */
+/* Returns the local address that was asked for, or NULL if the routing table chooses it. */
+const union address *rail_source(const struct rail *rail);
+/* Checks that the peer answers over the rail's transport, and gives the round trip. */
+int rail_probe(const struct rail *rail, uint64_t *rtt, struct error *err);
+/* Whether @ctrl is on this rail. The caller must compare the subsystem's NQN itself. */
 bool rail_carries(const struct rail *rail, const struct controller *ctrl);
 /* Whether they carry the same controllers. */
 bool rail_equals(const struct rail *a, const struct rail *b);
 /* Whether it is TCP without TLS, which has only TCP's weak checksum unless it has digests. */
 bool rail_needs_digests(const struct rail *rail);
-/* All that sysfs tells, which is neither the round trip nor the digests. */
+/* Fills @rail from a controller. sysfs shows neither the round trip nor the digests. */
 int rail_of_controller(const struct controller *ctrl, struct rail *rail, struct error *err);
-/* For --lanes auto: from its profile, or else its interface's speed, and its round trip. */
+/* Returns the starting count for --lanes auto, from the path's rate and round trip. */
 unsigned int rail_starting_lanes(const struct rail *rail);
 
 /* The host's path that carries the rail, or NULL. */

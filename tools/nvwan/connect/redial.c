@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Connects again as before. A connect can block for a minute, so a child does it. */
+/*
+ * Makes a connection again after the kernel has deleted its controllers. A connect can block for a
+ * minute, so each attempt runs in a child process.
+ */
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -10,21 +13,18 @@
 
 #include "connect/connect.h"
 #include "connect/lane.h"
-#include "connect/probe.h"
 #include "connect/redial.h"
 #include "lib/child.h"
 
-#define PAUSE (2 * USEC_PER_SEC)
+#define RETRY_DELAY (2 * USEC_PER_SEC)
 
-/* The kernel forgets a lane's secrets with the lane. */
-static void take_controller(struct redial *redial, const struct controller *ctrl)
+/* The secrets are saved now, because the kernel forgets them when it deletes the controller. */
+static void save_rail_and_secrets(struct redial *redial, const struct controller *ctrl)
 {
 	struct connection *conn = &redial->conn;
 	struct error ignored = {};
-	size_t i = 0;
+	size_t i = connection_rail_of(conn, ctrl);
 
-	while (i < conn->rail_count && !rail_carries(&conn->rails[i], ctrl))
-		i++;
 	if (i == conn->rail_count) {
 		if (i == RAILS_MAX || rail_of_controller(ctrl, &conn->rails[i], &ignored))
 			return;
@@ -37,18 +37,18 @@ bool redial_prepare(struct redial *redial, const char *nqn)
 {
 	struct controller_list ctrls = controller_list_of(nqn);
 	struct error ignored = {};
-	bool recorded;
+	bool was_saved;
 
 	*redial = (struct redial){ .no_digest = digest_is_missing(nqn) };
-	recorded = !connection_load(nqn, &redial->conn, &ignored);
-	if (!recorded) {
+	was_saved = !connection_load(nqn, &redial->conn, &ignored);
+	if (!was_saved) {
 		redial->conn = (struct connection){};
 		str_copy(redial->conn.nqn, nqn, sizeof(redial->conn.nqn));
 	}
 	for (size_t i = 0; i < ctrls.count; i++)
-		take_controller(redial, &ctrls.item[i]);
+		save_rail_and_secrets(redial, &ctrls.item[i]);
 	free(ctrls.item);
-	return recorded;
+	return was_saved;
 }
 
 static int connect_rail(const struct redial *redial, size_t index, unsigned int lanes,
@@ -61,7 +61,7 @@ static int connect_rail(const struct redial *redial, size_t index, unsigned int 
 	struct connect_options options = {
 		.fabric.transport = rail->transport->name,
 		.fabric.addresses = { &peers, 1 },
-		.sources = { &sources, rail->source.any.sa_family != AF_UNSPEC },
+		.sources = { &sources, rail_source(rail) ? 1 : 0 },
 		.fabric.port = address_port(&rail->peer),
 		.fabric.nqn = redial->conn.nqn,
 		.hostnqn = rail->host.nqn,
@@ -91,9 +91,10 @@ static int connect_rails(const struct redial *redial, struct error *err)
 
 	error_set(err, -ENODEV, "its address is not known");
 	for (size_t i = 0; i < conn->rail_count; i++) {
-		unsigned int lanes = conn->lanes > up ? conn->lanes : up + 1;
+		unsigned int lanes = MAX(conn->lanes, up + 1);
 
-		up += !connect_rail(redial, i, conn->automatic ? LANES_AUTO : lanes, err);
+		if (!connect_rail(redial, i, conn->automatic ? LANES_AUTO : lanes, err))
+			up++;
 	}
 	return up ? 0 : err->code;
 }
@@ -102,7 +103,6 @@ static bool rail_denies(const struct redial *redial, size_t index)
 {
 	const struct rail *rail = &redial->conn.rails[index];
 	struct lane lane = { redial->conn.nqn, rail, redial->secrets[index], .sized = true };
-	bool routed = rail->source.any.sa_family == AF_UNSPEC;
 	char name[CONTROLLER_NAME_MAX];
 	struct error ignored = {};
 	struct rail checked = *rail;
@@ -111,10 +111,10 @@ static bool rail_denies(const struct redial *redial, size_t index)
 
 	if (rail->transport->rdma)
 		return false;
-	ret = probe_tcp(&rail->peer, routed ? NULL : &rail->source, &rtt, &ignored);
+	ret = rail_probe(rail, &rtt, &ignored);
 	if (ret)
 		return ret == -ECONNREFUSED;
-	/* If the export is there after all, this lane may carry data for a moment. */
+	/* If the export does exist, this lane may carry data for a moment, so it needs digests. */
 	checked.digests |= !redial->no_digest && rail_needs_digests(rail);
 	lane.rail = &checked;
 	ret = lane_open(&lane, name, &ignored);
@@ -132,37 +132,40 @@ bool redial_is_denied(const struct redial *redial)
 	return redial->conn.rail_count;
 }
 
-static void begin(struct redial *redial)
+static void start_attempt(struct redial *redial)
 {
 	pid_t child = child_start_reporting((struct child_setup){}, &redial->report);
 	struct error err = {};
 
-	if (!child)
-		_exit(connect_rails(redial, &err) &&
-		      write(CHILD_FD, err.message, strlen(err.message)));
+	if (!child) {
+		if (!connect_rails(redial, &err))
+			_exit(EXIT_SUCCESS);
+		dprintf(CHILD_FD, "%s", err.message);
+		_exit(EXIT_FAILURE);
+	}
 	redial->child = MAX(child, 0);
 }
 
-static void conclude(struct redial *redial)
+static void finish_attempt(struct redial *redial)
 {
 	ssize_t length = read(redial->report, redial->failure, sizeof(redial->failure) - 1);
 
 	redial->failure[length > 0 ? length : 0] = '\0';
 	close(redial->report);
 	redial->child = 0;
-	redial->next_at = monotonic_usec() + PAUSE;
+	redial->next_at = monotonic_usec() + RETRY_DELAY;
 }
 
 bool redial_step(struct redial *redial, bool wanted)
 {
 	if (redial->child) {
 		if (waitpid(redial->child, NULL, WNOHANG))
-			conclude(redial);
-		/* The caller's view of the lanes may be older than the child's success. */
+			finish_attempt(redial);
+		/* Still report an attempt: the caller may have listed the lanes before it ended. */
 		return true;
 	}
 	if (wanted && monotonic_usec() >= redial->next_at)
-		begin(redial);
+		start_attempt(redial);
 	return redial->child;
 }
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Why a target refused a connection. The kernel turns every NVMe status into
- * EIO, and tells which it was only in its log.
+ * Explains why a target refused a connection. The kernel returns EIO for every NVMe status, so the
+ * reason is read from the kernel's log.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -27,7 +27,7 @@ enum refusal {
 	REFUSAL_CANNOT_AUTHENTICATE,
 };
 
-int refusal_watch(void)
+int refusal_open_log(void)
 {
 	int log = open("/dev/kmsg", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 
@@ -37,7 +37,7 @@ int refusal_watch(void)
 }
 
 /* @nqn as /dev/kmsg spells it. */
-static void spell_as_logged(const char *nqn, char text[4 * NQN_MAX + 1])
+static void escape_like_kmsg(const char *nqn, char text[4 * NQN_MAX + 1])
 {
 	for (const unsigned char *at = (const unsigned char *)nqn; *at; at++)
 		text += sprintf(text, *at >= 0x7f || *at == '\\' ? "\\x%02x" : "%c", *at);
@@ -60,7 +60,7 @@ static enum refusal read_refusal(int log, const char *nqn)
 	char record[RECORD_MAX], logged[4 * NQN_MAX + 1], *unknown, *forbidden;
 	enum refusal refusal = REFUSAL_UNKNOWN;
 
-	spell_as_logged(nqn, logged);
+	escape_like_kmsg(nqn, logged);
 	unknown = xasprintf("Connect Invalid Data Parameter, subsysnqn \"%s\"", logged);
 	forbidden = xasprintf("Connect for subsystem %s is not allowed", logged);
 	while (next_record(log, record)) {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Makes sure that all rails of a connection lead to one target. */
+/* Checks that all rails of a connection lead to the same target, by comparing serial numbers. */
 #include <errno.h>
 #include <string.h>
 
@@ -12,8 +12,9 @@ typedef bool serial_fn(const struct connection *conn, size_t rail,
 		       char serial[CONTROLLER_SERIAL_SIZE]);
 
 /*
- * nvmet draws the serial number of its discovery service when it is loaded, so even clones
- * differ in it. The kernel never joins a discovery controller with another.
+ * nvmet picks a random serial number for its discovery service when it is loaded, so even cloned
+ * machines differ in it. Connecting is safe, because the kernel never joins a discovery controller
+ * with another one.
  */
 static bool discovery_serial(const struct connection *conn, size_t index,
 			     char serial[CONTROLLER_SERIAL_SIZE])
@@ -30,7 +31,7 @@ static bool discovery_serial(const struct connection *conn, size_t index,
 	    (lanes_on_rail(&lanes, index) && !lanes_live_on_rail(&lanes, index)) ||
 	    lane_open(&lane, name, &ignored))
 		return false;
-	/* Other targets may have a discovery service on each node of one subsystem. */
+	/* Only Linux is compared: other targets may have one discovery service for each node. */
 	found = sysfs_is("Linux", CONTROLLER_DIR "/model", name) &&
 		!controller_serial(name, serial, &ignored);
 	controller_delete(name, &ignored);
@@ -49,7 +50,7 @@ static bool subsystem_serial(const struct connection *conn, size_t rail,
 	return name && !controller_serial(name, serial, &ignored);
 }
 
-bool same_target_is_in_doubt(const struct connection *conn)
+bool same_target_is_unconfirmed(const struct connection *conn)
 {
 	const struct rail *first = conn->rails;
 	bool several = false, confirmed = true;
@@ -95,14 +96,14 @@ static int compare_rails(const struct connection *conn, serial_fn *get, struct e
 
 int same_target_check_rails(const struct connection *conn, struct error *err)
 {
-	return same_target_is_in_doubt(conn) ? compare_rails(conn, discovery_serial, err) : 0;
+	return same_target_is_unconfirmed(conn) ? compare_rails(conn, discovery_serial, err) : 0;
 }
 
 int same_target_confirm(struct connection *conn, struct error *err)
 {
 	struct lane_list lanes;
 
-	if (!same_target_is_in_doubt(conn))
+	if (!same_target_is_unconfirmed(conn))
 		return 0;
 	if (compare_rails(conn, subsystem_serial, err))
 		return err->code;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Chooses the number of lanes, and each one's queues and timers. */
+/* Chooses the number of lanes, and each lane's queues and timeouts, from a path's round trip. */
 #include <sys/param.h>
 
 #include "connect/sizing.h"
@@ -18,24 +18,25 @@
 
 #define GBIT		1000000000ULL
 #define ASSUMED_RATE	(10 * GBIT)
-/* What the one core that serves a TCP connection can be trusted with. */
+/* The rate that one core, and so one TCP connection, can be relied on to carry. */
 #define TCP_LANE_RATE	(8 * GBIT)
 #define TCP_LANES_MAX	16
-/* A lane takes 30 round trips to add, too long to wait for when one proves slower. */
+/* A long path starts with spare lanes, because adding one later takes 30 round trips. */
 #define TCP_LANE_RTT		(25 * USEC_PER_MSEC)
 #define TCP_LANES_FOR_RTT	4
 /*
- * No interface tells a queue pair's window. These give a lane for every 2 ms of
- * the first 24, which suits Soft-RoCE's half MiB, and more where the path holds
- * more than a NIC's queue pairs are likely to.
+ * The kernel does not show a queue pair's window. These values give one lane for each 2 ms up to 24
+ * ms, which suits Soft-RoCE's window of half a MiB. They give more lanes if the path holds more
+ * than a NIC's queue pairs are likely to.
  */
 #define RDMA_LANE_RTT		(2 * USEC_PER_MSEC)
 #define RDMA_LANES_FOR_RTT	12
 #define RDMA_LANE_WINDOW	(16 << 20)
 #define RDMA_LANES_MAX		32
 /*
- * Under load a lane takes up to 50 to carry data. The rest is a margin: the rate of
- * a job so far includes its ramp, so the job ends sooner than that rate says.
+ * A new lane pays off if the job lasts this many more round trips. Under load a lane takes up to 50
+ * to carry data. The rest is a margin, because a job's rate so far includes its slow start, so the
+ * job ends sooner than that rate predicts.
  */
 #define LANE_PAYS_TRIPS		75
 #define CREDIT_TRIPS		30
@@ -58,13 +59,14 @@ static unsigned int queues_for(uint64_t rtt, const struct sizing_role *role)
 	/* Few queues would put every lane on the same few CPUs. */
 	if (role->pinned && (!role->first || rtt < VERY_LONG_RTT))
 		return QUEUES_MANY;
-	/* With one for each node, I/O from beside the NIC is served beside the NIC. */
+	/* With a queue for each NUMA node, I/O from the NIC's node is served on that node. */
 	return MIN(MAX(role->nodes, QUEUES_FEW), QUEUES_MANY);
 }
 
 /*
- * 6.1 sends no keep-alive until all queues are up. nvmet lets its first period
- * pass, because it saw the admin queue's set-up, and gives up after the second.
+ * The timeout must cover connecting the queues, because Linux 6.1 sends no keep-alive until all are
+ * up. nvmet counts the admin queue's set-up as activity in the first period, and drops the
+ * controller after the second.
  */
 static unsigned int keep_alive_for(uint64_t rtt, unsigned int queues,
 				   const struct sizing_role *role)
@@ -74,7 +76,7 @@ static unsigned int keep_alive_for(uint64_t rtt, unsigned int queues,
 	/* A dead rail holds its I/O for up to one and a half periods and a second. */
 	if (role->several_rails)
 		return MAX(RAIL_KEEP_ALIVE, seconds_for((trips + 12) * 2 / 3, rtt));
-	/* With nowhere to fail over to, patience is free: allow for lost segments. */
+	/* With no rail to fail over to, a long timeout costs nothing, so allow for loss. */
 	return STOCK_KEEP_ALIVE + seconds_for(trips + 40, rtt);
 }
 
@@ -105,7 +107,10 @@ unsigned int sizing_lanes(uint64_t rtt, uint64_t rate, bool rdma)
 	return MIN(MAX(lanes, howmany(bytes, RDMA_LANE_WINDOW)), RDMA_LANES_MAX);
 }
 
-/* A job's first moments say little: it starts with a credit of a second at 1 Gbit/s. */
+/*
+ * A job's rate means little at first. So the estimate is credited with one second at 1 Gbit/s, and
+ * that credit fades over CREDIT_TRIPS round trips.
+ */
 bool sizing_lane_pays(uint64_t rtt, uint64_t left, uint64_t done, uint64_t elapsed)
 {
 	double fading = (double)CREDIT_TRIPS * rtt;

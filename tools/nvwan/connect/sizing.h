@@ -14,7 +14,7 @@ struct sizing_role {
 	bool several_rails;
 	bool secured;		/* each queue authenticates or shakes hands for TLS */
 	bool pinned;		/* queue N of every lane is served by CPU N */
-	unsigned int nodes;	/* of memory */
+	unsigned int nodes;	/* NUMA nodes */
 };
 
 struct sizing {
@@ -24,7 +24,7 @@ struct sizing {
 	unsigned int loss_timeout;	/* seconds */
 };
 
-/* Shorter paths keep the stock settings. */
+/* Whether a path is long enough to be tuned. Shorter paths keep the stock settings. */
 bool sizing_is_long(uint64_t rtt);
 struct sizing sizing_for(uint64_t rtt, const struct sizing_role *role);
 /* How many lanes a rail starts with. @rate is in bits a second, and 0 if unknown. */

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The queue settings of fabrics disks, which a module cannot reach. */
+/*
+ * Applies the block queue settings of fabrics disks through sysfs, because a module cannot change
+ * them.
+ */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,8 +15,8 @@
 
 #define QUEUE_FILE "/sys/block/%s/queue/%s"
 
-/* The module's word counts, since it knows the profiles. */
-static bool ask_module(const struct controller *ctrl, bool rdma, struct tuned_disk *tuned)
+/* Asks the module for the path's round trip and mode, which take the profiles into account. */
+static bool read_module_path(const struct controller *ctrl, bool rdma, struct tuned_disk *tuned)
 {
 	struct address_list peer;
 	struct path_list paths = {};
@@ -83,23 +86,23 @@ static int tune_for_long_path(struct tuned_disk *tuned, struct error *err)
 	return ret;
 }
 
-bool tune_sees_jobs(void)
+bool tune_jobs_are_running(void)
 {
 	uint64_t jobs;
 
 	return !sysfs_read_u64(&jobs, "/sys/module/nvwan_copy/refcnt") && jobs;
 }
 
-static int tune_disk(const struct transport *transport, struct tuned_disk *tuned, bool spare_jobs,
-		     struct error *err)
+static int tune_disk(const struct transport *transport, struct tuned_disk *tuned,
+		     bool defer_for_jobs, struct error *err)
 {
-	/* On any path: nvmet advertises no limit, yet fails a larger command. */
+	/* This applies on any path: nvmet advertises no limit, yet fails larger commands. */
 	uint64_t most_kib = transport->command_max >> 10 ?: UINT64_MAX;
 	int ret = queue_at_most(tuned, tuned->disk, "max_sectors_kb", most_kib, err) ?:
 		  queue_at_most(tuned, tuned->device, "max_sectors_kb", most_kib, err);
 
-	/* Each setting waits for the queue to drain, which stalls a job that has no use for it. */
-	if (!ret && tuned->long_path && !(spare_jobs && tune_sees_jobs()))
+	/* Each of these settings drains the queue, which stalls a job that does not need them. */
+	if (!ret && tuned->long_path && !(defer_for_jobs && tune_jobs_are_running()))
 		ret = tune_for_long_path(tuned, err);
 	sysfs_read_u64(&tuned->command_max, QUEUE_FILE, tuned->disk, "max_sectors_kb");
 	sysfs_read_u64(&tuned->io_timeout, QUEUE_FILE, tuned->disk, "io_timeout");
@@ -125,7 +128,7 @@ static int tune_disks(const struct controller *ctrl, const struct strlist *disks
 	if (!controller_is_live(ctrl->name))
 		return error_set(err, -ENOTCONN, "cannot tune %s while it is reconnecting",
 				 ctrl->name);
-	if (!ask_module(ctrl, transport->rdma, &path)) {
+	if (!read_module_path(ctrl, transport->rdma, &path)) {
 		if (!rtt && controller_ping(ctrl->name, &path.rtt, err))
 			return err->code;
 		path.long_path = sizing_is_long(path.rtt);
@@ -135,7 +138,7 @@ static int tune_disks(const struct controller *ctrl, const struct strlist *disks
 		*tuned = path;
 		str_copy(tuned->disk, disks->item[i], sizeof(tuned->disk));
 		controller_disk_device(tuned->disk, tuned->device);
-		ret = tune_disk(transport, tuned, result->spare_jobs, err) ?: ret;
+		ret = tune_disk(transport, tuned, result->defer_for_jobs, err) ?: ret;
 	}
 	return ret;
 }
@@ -150,7 +153,7 @@ int tune_controller(const struct controller *ctrl, uint64_t rtt, struct tune_res
 	return ret;
 }
 
-/* The kernel's name for what the user gave. */
+/* Gives the kernel's name of the disk or the controller that the user's @device means. */
 static int resolve_device(const char *device, char name[NAME_MAX + 1], struct error *err)
 {
 	const char *bare = str_starts(device, "/dev/") ? device + strlen("/dev/") : device;
@@ -186,10 +189,12 @@ static struct strlist disks_named(const struct controller *ctrl, const char *nam
 	return named;
 }
 
-/* Leaves @name as it is if there is no @device. */
-static int begin(const char *device, char name[NAME_MAX + 1], struct error *err)
+/* Checks the privilege, and resolves @device into @name unless @device is NULL. */
+static int check_request(const char *device, char name[NAME_MAX + 1], struct error *err)
 {
-	return fabric_require_admin("tune", err) ?: device ? resolve_device(device, name, err) : 0;
+	int ret = fabric_require_admin("tune", err);
+
+	return ret || !device ? ret : resolve_device(device, name, err);
 }
 
 int tune_run(const char *device, struct tune_result *result, struct error *err)
@@ -197,7 +202,7 @@ int tune_run(const char *device, struct tune_result *result, struct error *err)
 	struct controller_list ctrls;
 	char name[NAME_MAX + 1] = "";
 	bool found = false;
-	int ret = begin(device, name, err);
+	int ret = check_request(device, name, err);
 
 	if (ret)
 		return ret;
@@ -220,7 +225,7 @@ int tune_connections(const char *device, struct strlist *nqns, struct error *err
 {
 	struct controller_list ctrls;
 	char name[NAME_MAX + 1] = "";
-	int ret = begin(device, name, err);
+	int ret = check_request(device, name, err);
 
 	if (ret)
 		return ret;
@@ -228,8 +233,8 @@ int tune_connections(const char *device, struct strlist *nqns, struct error *err
 	for (size_t i = 0; i < ctrls.count; i++) {
 		struct strlist disks = disks_named(&ctrls.item[i], name);
 
-		if (disks.count && !strlist_has(nqns, ctrls.item[i].nqn))
-			strlist_add(nqns, ctrls.item[i].nqn);
+		if (disks.count)
+			strlist_add_once(nqns, ctrls.item[i].nqn);
 		strlist_free(&disks);
 	}
 	free(ctrls.item);

@@ -18,7 +18,7 @@ struct tuned_disk {
 struct tune_result {
 	struct tuned_disk *item;
 	size_t count;
-	bool spare_jobs;	/* the caller's wish: leave for later what would stall a job */
+	bool defer_for_jobs;	/* set by the caller: skip settings that would stall a job */
 };
 
 /*
@@ -33,6 +33,6 @@ int tune_controller(const struct controller *ctrl, uint64_t rtt, struct tune_res
 /* Adds the NQN of the connection behind @device, or of every one. Fails if there is none. */
 int tune_connections(const char *device, struct strlist *nqns, struct error *err);
 /* Whether any job is running. */
-bool tune_sees_jobs(void);
+bool tune_jobs_are_running(void);
 
 #endif

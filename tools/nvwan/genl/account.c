@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Reads and describes the module's counters of commands. */
+/* Reads the nvwan module's counters of NVMe commands, and describes them for output. */
 #include <errno.h>
 
 #include "genl/account.h"

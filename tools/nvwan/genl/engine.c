@@ -1,13 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The client of the nvwan_copy family. */
+/*
+ * The netlink client of the copy engine, nvwan_copy. It starts and controls jobs, reads their
+ * status, and feeds batches of files to a scatter job.
+ */
 #include <errno.h>
 #include <netlink/genl/genl.h>
 #include <poll.h>
 
 #include "genl/engine.h"
 
-/* More than a pair's attributes take. */
+/* The attributes of one pair take less than this. */
 #define PAIR_SIZE (160 + NVWAN_COPY_NAMESPACES_MAX * sizeof(int))
+/* The attributes of a feed request, other than its extents, take less than this. */
+#define FEED_HEAD_SIZE 128
 
 static int open_family(struct netlink *nl, struct error *err)
 {
@@ -32,7 +37,7 @@ void engine_close(struct engine *client)
 	netlink_close(&client->requests);
 }
 
-static struct job_status job_from(struct nlattr **attrs)
+static struct job_status job_from_attrs(struct nlattr **attrs)
 {
 	struct job_status job = {
 		.id = netlink_uint(attrs[NVWAN_COPY_A_JOB_ID]),
@@ -59,8 +64,8 @@ static struct job_status job_from(struct nlattr **attrs)
 	return job;
 }
 
-/* Where a reply goes. */
-struct answer {
+/* Where parse_job() stores a job's status, and those of @count of its pairs. */
+struct job_reply {
 	struct job_status *job;
 	struct job_status *reports;
 	size_t count;
@@ -70,16 +75,16 @@ static int parse_job(struct nlmsghdr *reply, void *context)
 {
 	struct nlattr *attrs[NVWAN_COPY_A_JOB_MAX + 1], *attr;
 	int rest, ret = netlink_parse(reply, attrs, NVWAN_COPY_A_JOB_MAX);
-	const struct answer *answer = context;
+	const struct job_reply *answer = context;
 	size_t found = 0;
 
 	if (ret)
 		return ret;
-	*answer->job = job_from(attrs);
+	*answer->job = job_from_attrs(attrs);
 	nlmsg_for_each_attr(attr, reply, GENL_HDRLEN, rest)
 		if (nla_type(attr) == NVWAN_COPY_A_JOB_REPORT && found < answer->count &&
 		    !nla_parse_nested(attrs, NVWAN_COPY_A_JOB_MAX, attr, NULL))
-			answer->reports[found++] = job_from(attrs);
+			answer->reports[found++] = job_from_attrs(attrs);
 	return found == answer->count ? 0 : -EPROTO;
 }
 
@@ -122,9 +127,9 @@ int engine_start_paused(struct engine *client, const struct engine_pair *pairs, 
 			struct error *err)
 {
 	struct nl_msg *msg = netlink_message(&client->requests, NVWAN_COPY_CMD_JOB_START, 0);
-	struct answer answer = { .job = job };
+	struct job_reply answer = { .job = job };
 
-	/* This fails where the message has the room already. */
+	/* nlmsg_expand() also fails if the message is large enough, so its result is ignored. */
 	nlmsg_expand(msg, (count + 1) * PAIR_SIZE);
 	nla_put_flag(msg, NVWAN_COPY_A_JOB_PAUSED);
 	if (options->id)
@@ -145,6 +150,14 @@ int engine_start_paused(struct engine *client, const struct engine_pair *pairs, 
 			       err);
 }
 
+static struct nl_msg *job_message(struct engine *client, int command, uint32_t id)
+{
+	struct nl_msg *msg = netlink_message(&client->requests, command, 0);
+
+	nla_put_u32(msg, NVWAN_COPY_A_JOB_ID, id);
+	return msg;
+}
+
 int engine_request(struct engine *client, int command, struct job_status *job,
 		   struct job_status *reports, size_t count, struct error *err)
 {
@@ -155,12 +168,11 @@ int engine_request(struct engine *client, int command, struct job_status *job,
 		[NVWAN_COPY_CMD_JOB_PAUSE] = "pause",
 		[NVWAN_COPY_CMD_JOB_RESUME] = "resume",
 	};
-	struct nl_msg *msg = netlink_message(&client->requests, command, 0);
-	struct answer answer = { job, reports, count };
+	struct nl_msg *msg = job_message(client, command, job->id);
+	struct job_reply answer = { job, reports, count };
 	char what[64];
 
 	snprintf(what, sizeof(what), "cannot %s job %u", verbs[command], job->id);
-	nla_put_u32(msg, NVWAN_COPY_A_JOB_ID, job->id);
 	if (count)
 		nla_put_flag(msg, NVWAN_COPY_A_JOB_WITH_REPORTS);
 	return netlink_request(&client->requests, msg, parse_job, &answer, what, err);
@@ -168,7 +180,7 @@ int engine_request(struct engine *client, int command, struct job_status *job,
 
 int engine_parse(struct nlmsghdr *message, struct job_status *job)
 {
-	struct answer answer = { .job = job };
+	struct job_reply answer = { .job = job };
 
 	return parse_job(message, &answer);
 }
@@ -197,8 +209,54 @@ bool engine_sleep(struct engine *client, int fd, uint64_t usec)
 	char byte;
 
 	poll(fds, ARRAY_SIZE(fds), usec / USEC_PER_MSEC);
-	/* Events can be lost, so they only wake: the caller asks for the state. */
+	/* Events can be lost, so they are discarded, and the caller asks for the state. */
 	while (recv(fds[0].fd, &byte, sizeof(byte), MSG_DONTWAIT) > 0)
 		continue;
 	return fds[1].revents;
+}
+
+int engine_feed(struct engine *client, uint32_t id, const struct engine_batch *batch,
+		struct error *err)
+{
+	static const char what[] = "cannot hand files to the kernel";
+	struct nl_msg *msg = job_message(client, NVWAN_COPY_CMD_JOB_FEED, id);
+	size_t size = batch->count * sizeof(*batch->extents);
+
+	/* nlmsg_expand() also fails if the message is large enough, so its result is ignored. */
+	nlmsg_expand(msg, FEED_HEAD_SIZE + size);
+	nla_put_u64(msg, NVWAN_COPY_A_JOB_BATCH, batch->name);
+	if (batch->compare)
+		nla_put_flag(msg, NVWAN_COPY_A_JOB_COMPARE);
+	if (nla_put(msg, NVWAN_COPY_A_JOB_EXTENTS, size, batch->extents)) {
+		nlmsg_free(msg);
+		return error_sys(err, -ENOMEM, what);
+	}
+	return netlink_request(&client->requests, msg, NULL, NULL, what, err);
+}
+
+static int parse_harvest(struct nlmsghdr *reply, void *context)
+{
+	struct nlattr *attrs[NVWAN_COPY_A_JOB_MAX + 1];
+	struct engine_harvest *harvest = context;
+	int ret = netlink_parse(reply, attrs, NVWAN_COPY_A_JOB_MAX);
+
+	if (ret)
+		return ret;
+	harvest->name = netlink_uint(attrs[NVWAN_COPY_A_JOB_BATCH]);
+	harvest->count = nla_memcpy(harvest->faults, attrs[NVWAN_COPY_A_JOB_FAULTS],
+				    sizeof(harvest->faults)) / sizeof(*harvest->faults);
+	return 0;
+}
+
+int engine_reap(struct engine *client, uint32_t id, struct engine_harvest *harvest,
+		struct error *err)
+{
+	return netlink_request(&client->requests, job_message(client, NVWAN_COPY_CMD_JOB_REAP, id),
+			       parse_harvest, harvest, "cannot learn what the kernel wrote", err);
+}
+
+int engine_seal(struct engine *client, uint32_t id, struct error *err)
+{
+	return netlink_request(&client->requests, job_message(client, NVWAN_COPY_CMD_JOB_SEAL, id),
+			       NULL, NULL, "cannot end the job", err);
 }

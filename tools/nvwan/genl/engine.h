@@ -19,12 +19,12 @@ struct engine_pair {
 	size_t namespace_count;
 };
 
-/* 0 leaves each to the module. */
+/* The module chooses a default for each member that is 0. */
 struct engine_options {
 	uint32_t id;
 	uint64_t max_rate;
 	uint64_t flush_interval;
-	bool needs_review;	/* the kernel's word alone is not to count as success */
+	bool needs_review;	/* the tool must check the result before it counts as done */
 };
 
 struct job_list {
@@ -75,7 +75,7 @@ struct engine_harvest {
 	struct nvwan_copy_fault faults[NVWAN_COPY_BATCH_EXTENTS_MAX];
 };
 
-/* For a job that scatters, on the client that started it. Any thread may call them. */
+/* These are for a scatter job, on the client that started it. Any thread may call them. */
 int engine_feed(struct engine *client, uint32_t id, const struct engine_batch *batch,
 		struct error *err);
 /* -EAGAIN if no batch has ended. */

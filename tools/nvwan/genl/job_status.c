@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Describes a job, for copy and job alike. */
+/* Turns the status of a job into output, and its failure into a message. */
 #include <stdio.h>
 
 #include "genl/job_status.h"
 
-/* Longer than a retransmission, or a lane's set-up, holds up a job. */
+/* A job counts as idle after this, which is longer than a retransmission or a new lane takes. */
 #define IDLE_USEC (3 * USEC_PER_SEC)
 
 #define COUNT(key, attribute, member, shown) \
@@ -61,9 +61,12 @@ void job_describe_state(struct out *record, const struct job_status *job, const 
 
 void job_describe_counts(struct out *record, const struct job_status *job)
 {
-	for (int i = 0; job->fetches && i < JOB_FILES; i++)
-		(i <= FILES_COPIED ? out_num : out_nonzero)(record, job_files_keys[i],
-							    job->files[i], UNIT_COUNT);
+	for (int i = 0; job->fetches && i < JOB_FILES; i++) {
+		if (i == FILES_TOTAL || i == FILES_COPIED)
+			out_num(record, job_files_keys[i], job->files[i], UNIT_COUNT);
+		else
+			out_nonzero(record, job_files_keys[i], job->files[i], UNIT_COUNT);
+	}
 	for (const struct job_count *count = job_counts; count->key; count++) {
 		uint64_t bytes = *job_count(job, count);
 		struct out *node = out_num(record, count->key, bytes, UNIT_BYTES);

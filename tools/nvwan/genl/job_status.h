@@ -30,7 +30,7 @@ struct job_status {
 	enum nvwan_copy_step error_step;
 	uint64_t error_offset;
 
-	/* Of the kernel's latest attempt, and not of a pair. */
+	/* These describe the job's latest run in the kernel, and are not set for a pair. */
 	uint32_t uid;
 	uint64_t started;		/* microseconds since the epoch */
 	uint64_t max_rate;
@@ -43,7 +43,7 @@ struct job_status {
 	uint64_t files[JOB_FILES];
 };
 
-/* The counts of bytes, for whoever treats them all alike. The last has no key. */
+/* Describes one count of bytes in struct job_status. A row without a key ends job_counts[]. */
 struct job_count {
 	const char *key;
 	int attribute;
@@ -58,7 +58,7 @@ static inline uint64_t *job_count(const struct job_status *job, const struct job
 	return (uint64_t *)((char *)job + count->offset);
 }
 
-/* All that it has moved or compared. Unlike the bytes written, this does not fall back. */
+/* Returns all bytes that a job has moved or compared. Unlike @written, this never decreases. */
 static inline uint64_t job_work(const struct job_status *job)
 {
 	return job->written + job->rewritten - job->resumed + job->verified + job->repaired +
@@ -74,10 +74,10 @@ const char *job_state_name(const struct job_status *job, bool waits);
 /* Adds the state. @waiting is what a running job waits for, or "". */
 void job_describe_state(struct out *record, const struct job_status *job, const char *waiting);
 void job_describe_counts(struct out *record, const struct job_status *job);
-/* For a job that does not say why it is idle. Leaves @waiting "" unless it has been for long. */
+/* Says for how long a running job has completed no I/O, or gives "" if that is not long. */
 void job_explain_idle(const struct job_status *job, char waiting[JOB_WAITING_MAX]);
 
-/* Words the failure that the kernel reports. */
+/* Turns the failure that the kernel reports into a message, and returns its code. */
 int job_explain_failure(const struct job_status *job, const char *src, const char *dst,
 			struct error *err);
 

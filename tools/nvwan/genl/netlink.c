@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Requests to the modules, over generic netlink. */
+/* Sends generic netlink requests to nvwan's modules, and receives their replies and events. */
 #include <errno.h>
 #include <netlink/genl/ctrl.h>
 #include <netlink/genl/genl.h>
@@ -10,7 +10,7 @@
 #include "lib/module.h"
 
 #define EVENT_SIZE_MAX	16384
-/* A report on 256 pairs fills libnl's own, and the kernel then drops the acknowledgment. */
+/* A report on 256 pairs fills libnl's default buffer, and the kernel then drops the ACK. */
 #define RECEIVE_BYTES	(1024 * 1024)
 
 struct exchange {
@@ -26,7 +26,7 @@ int netlink_open(struct netlink *nl, const char *name, int version, struct error
 	int on = 1, ret;
 
 	*nl = (struct netlink){ .sock = must(nl_socket_alloc()), .name = name, .version = version };
-	pthread_mutex_init(&nl->turn, NULL);
+	pthread_mutex_init(&nl->lock, NULL);
 	ret = genl_connect(nl->sock);
 	if (ret) {
 		ret = error_set(err, -EIO, "cannot open a netlink socket: %s", nl_geterror(ret));
@@ -44,7 +44,7 @@ int netlink_open(struct netlink *nl, const char *name, int version, struct error
 				"the %s module does not answer in this network namespace", name);
 		goto close;
 	}
-	/* With the request left out of an error, the reason is at a fixed place. */
+	/* NETLINK_CAP_ACK leaves the request out of an error, so the message follows directly. */
 	setsockopt(nl_socket_get_fd(nl->sock), SOL_NETLINK, NETLINK_CAP_ACK, &on, sizeof(on));
 	setsockopt(nl_socket_get_fd(nl->sock), SOL_NETLINK, NETLINK_EXT_ACK, &on, sizeof(on));
 	nl_socket_disable_auto_ack(nl->sock);
@@ -62,13 +62,13 @@ void netlink_close(struct netlink *nl)
 	nl->sock = NULL;
 }
 
-/* The group is looked up on another socket, where no event can pass for the reply. */
+/* The group is looked up on another socket, so that no event can be mistaken for the reply. */
 int netlink_join(struct netlink *nl, const char *group, struct error *err)
 {
-	struct nl_sock *asker = must(nl_socket_alloc());
-	int ret = genl_connect(asker) ?: genl_ctrl_resolve_grp(asker, nl->name, group);
+	struct nl_sock *lookup = must(nl_socket_alloc());
+	int ret = genl_connect(lookup) ?: genl_ctrl_resolve_grp(lookup, nl->name, group);
 
-	nl_socket_free(asker);
+	nl_socket_free(lookup);
 	if (ret >= 0)
 		ret = nl_socket_add_membership(nl->sock, ret);
 	if (ret < 0)
@@ -87,7 +87,9 @@ int netlink_events(struct netlink *nl, netlink_reply_fn *event, void *context)
 					  MSG_DONTWAIT, (struct sockaddr *)&sender, &size)) >= 0)
 		if (!sender.nl_pid && nlmsg_ok(buffer, length) && buffer->nlmsg_type == nl->family)
 			ret = event(buffer, context);
-	return ret ?: errno == EAGAIN ? 0 : -errno;
+	if (ret)
+		return ret;
+	return errno == EAGAIN ? 0 : -errno;
 }
 
 struct nl_msg *netlink_message(const struct netlink *nl, int command, int flags)
@@ -100,7 +102,10 @@ struct nl_msg *netlink_message(const struct netlink *nl, int command, int flags)
 	return msg;
 }
 
-/* Both kinds of last message start with a code, and have @length bytes before the reason. */
+/*
+ * Handles NLMSG_ERROR and NLMSG_DONE. Both start with an error code, and have @length bytes before
+ * the attributes that hold the kernel's message.
+ */
 static void exchange_finish(struct exchange *exchange, struct nlmsghdr *last, int length)
 {
 	exchange->done = true;
@@ -141,11 +146,11 @@ int netlink_request(struct netlink *nl, struct nl_msg *msg, netlink_reply_fn *re
 	struct exchange exchange = { .reply = reply, .context = context };
 	int ret;
 
-	pthread_mutex_lock(&nl->turn);
+	pthread_mutex_lock(&nl->lock);
 	ret = nl_send_auto(nl->sock, msg);
 	while (ret >= 0 && !exchange.done)
 		ret = exchange_receive(nl, &exchange, nlmsg_hdr(msg)->nlmsg_seq);
-	pthread_mutex_unlock(&nl->turn);
+	pthread_mutex_unlock(&nl->lock);
 	nlmsg_free(msg);
 	if (ret < 0)
 		return error_set(err, -EIO, "%s: netlink: %s", what, nl_geterror(ret));

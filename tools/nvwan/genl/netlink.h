@@ -15,7 +15,7 @@ struct netlink {
 	const char *name;
 	int family;
 	int version;
-	pthread_mutex_t turn;	/* held from a request to the end of its answer */
+	pthread_mutex_t lock;	/* held from a request to the end of its answer */
 };
 
 /* Gets each reply. A negative errno value fails the request. */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Sets and reads the module's profiles. */
+/* Sets, deletes and lists the nvwan module's profiles, and finds the one that applies to a peer. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,7 +16,7 @@ int profile_check_name(const char *name, struct error *err)
 			   NVWAN_PROFILE_NAME_MAX, "letters, digits, '.', '_' and '-'");
 }
 
-/* A message is a page long, so these cannot fail. */
+/* A message has a page of room, so these attributes always fit. */
 static void put_overrides(struct nl_msg *msg, const struct profile *profile)
 {
 	if (profile->peer.size) {
@@ -114,8 +114,8 @@ int profile_list_get(struct profile_list *profiles, struct error *err)
 			    "cannot list the profiles", err);
 }
 
-/* Higher is more specific; 0 is no match. */
-static unsigned int rank(const struct prefix *range, const union address *peer)
+/* Returns 0 if @peer is outside @range, and otherwise more for a longer prefix. */
+static unsigned int match_rank(const struct prefix *range, const union address *peer)
 {
 	bool v4 = peer->any.sa_family == AF_INET;
 	const uint8_t *bytes = v4 ? (const uint8_t *)&peer->v4.sin_addr :
@@ -140,9 +140,9 @@ struct profile profile_match(const union address *peer)
 
 	profile_list_get(&profiles, &ignored);
 	for (size_t i = 0; i < profiles.count; i++) {
-		if (rank(&profiles.item[i].peer, peer) > best_rank) {
+		if (match_rank(&profiles.item[i].peer, peer) > best_rank) {
 			best = profiles.item[i];
-			best_rank = rank(&best.peer, peer);
+			best_rank = match_rank(&best.peer, peer);
 		}
 	}
 	free(profiles.item);

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Gives the module the layout of nvmet's private structures, from the kernel's own BTF. */
+/*
+ * Reads the layout of nvmet's private structures from the kernel's BTF, and sends it to the nvwan
+ * module, which needs it to count a target's commands by host.
+ */
 #include <bpf/btf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
@@ -12,7 +15,7 @@
 #define BTF_NVMET	"/sys/kernel/btf/nvmet"
 #define NQN_FIELD	256
 
-static const struct field {
+static const struct nvmet_field {
 	int attribute;
 	const char *structure, *member;
 	size_t size;
@@ -55,7 +58,7 @@ const char *target_state_name(enum nvwan_target_state state)
 	return state < ARRAY_SIZE(names) ? names[state] : "unknown";
 }
 
-static bool has_type(const struct btf *btf, uint32_t id, const struct field *field)
+static bool has_type(const struct btf *btf, uint32_t id, const struct nvmet_field *field)
 {
 	const struct btf_type *type = btf__type_by_id(btf, id);
 
@@ -67,7 +70,7 @@ static bool has_type(const struct btf *btf, uint32_t id, const struct field *fie
 	return type && !strcmp(btf__name_by_offset(btf, type->name_off) ?: "", field->points_to);
 }
 
-static int put_offset(struct nl_msg *msg, const struct btf *btf, const struct field *field,
+static int put_offset(struct nl_msg *msg, const struct btf *btf, const struct nvmet_field *field,
 		      struct error *err)
 {
 	int id = btf__find_by_name_kind(btf, field->structure, BTF_KIND_STRUCT);
@@ -112,7 +115,7 @@ static int get_status(struct netlink *nl, struct target_status *status, struct e
 }
 
 /* The generation is read before the BTF, so the module notices a reload in between. */
-static int give_layout(struct netlink *nl, struct target_status *status, struct error *err)
+static int send_layout(struct netlink *nl, struct target_status *status, struct error *err)
 {
 	struct nl_msg *msg = netlink_message(nl, NVWAN_CMD_TARGET_SET, 0);
 	int ret;
@@ -139,7 +142,7 @@ enum nvwan_target_state target_count_hosts(struct error *err)
 	ret = netlink_open(&nl, NVWAN_FAMILY_NAME, NVWAN_FAMILY_VERSION, &cause) ?:
 	      get_status(&nl, &status, &cause);
 	if (!ret && status.state == NVWAN_TARGET_WAITING)
-		ret = give_layout(&nl, &status, &cause);
+		ret = send_layout(&nl, &status, &cause);
 	netlink_close(&nl);
 
 	if (!ret && status.state == NVWAN_TARGET_REFUTED)

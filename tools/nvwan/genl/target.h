@@ -12,8 +12,8 @@ struct target_status {
 };
 
 /*
- * Has the module count what nvmet serves to each host, if nvmet is loaded. Where that
- * cannot be, it warns, and names the cause. Returns the state in which it leaves things.
+ * Makes the module count what nvmet serves to each host, if nvmet is loaded. If that is not
+ * possible, it adds a warning with the cause. Returns the resulting state.
  */
 enum nvwan_target_state target_count_hosts(struct error *err);
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Reads and describes the module's counters of paths. */
+/* Reads the nvwan module's traffic totals for each pair of addresses, and describes them. */
 #include "genl/totals.h"
 
 int totals_read(struct nlmsghdr *message, void *context)
@@ -23,7 +23,8 @@ int totals_read(struct nlmsghdr *message, void *context)
 		totals->value[i] = netlink_uint(attrs[NVWAN_A_TOTALS_SENT + i]);
 		used |= totals->value[i] > 0;
 	}
-	list->count -= totals->overflow && !used;
+	if (totals->overflow && !used)
+		list->count--;
 	return 0;
 }
 

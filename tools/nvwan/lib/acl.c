@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Checks ACLs, and finds the modes that are safe without them. */
+/* Validates access control lists, and derives file modes that grant no more than an ACL does. */
 #include <endian.h>
 #include <linux/nfs4.h>
 #include <linux/posix_acl.h>
@@ -37,7 +37,10 @@ static bool acl_entry(const struct xattr *acl, size_t number,
 	return true;
 }
 
-/* Each tag is one bit, and the kernel wants the tags in rising order. */
+/*
+ * The kernel requires the entries in rising order of their tags, each of which is one bit. Only the
+ * entries of named users and groups may repeat a tag, and those need a mask entry.
+ */
 bool acl_is_valid(const struct xattr *acl)
 {
 	struct posix_acl_xattr_entry entry;
@@ -82,7 +85,10 @@ uint16_t acl_full_mode(const struct xattr *acl, uint16_t mode)
 	       acl_common(acl, ACL_OTHER, 0);
 }
 
-/* Without the ACL, a named user counts as the group or as others, and a named group as others. */
+/*
+ * Without the ACL, a named user gets the rights of the group or of others, and a named group gets
+ * those of others. So these two classes may keep only the rights that the named entries have too.
+ */
 uint16_t acl_narrow_mode(const struct xattr *acl, uint16_t mode)
 {
 	unsigned int group = acl_common(acl, ACL_USER | ACL_GROUP_OBJ | ACL_MASK, 0);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* IP addresses, host names and address ranges. */
+/* Resolves host names, and parses, prints and compares IP addresses and address ranges. */
 #include <arpa/inet.h>
 #include <errno.h>
 #include <netdb.h>

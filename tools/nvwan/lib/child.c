@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Starts child processes. */
+/* Starts child processes that are detached from the caller's terminal and descriptors. */
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
@@ -100,7 +100,7 @@ int child_wait(pid_t child)
 	return status;
 }
 
-/* Unlike SIG_IGN, the flag does not pass to a program that a child runs. */
+/* SA_NOCLDWAIT is used because SIG_IGN would be inherited by the programs that children run. */
 void child_reap_automatically(void)
 {
 	const struct sigaction reap = { .sa_handler = SIG_DFL, .sa_flags = SA_NOCLDWAIT };
@@ -112,7 +112,7 @@ char *child_program(const char *name)
 {
 	char self[PATH_MAX] = "";
 
-	/* Without /proc, the path is one that running the program will fail on. */
+	/* Without /proc, return a path that does not exist, so that the exec reports the error. */
 	if (readlink("/proc/self/exe", self, sizeof(self) - 1) < 0)
 		return xasprintf("/proc/self/exe/%s", name);
 	return xasprintf("%s/%s", dirname(self), name);

@@ -18,7 +18,7 @@ struct child_setup {
 	int passed;		/* becomes CHILD_FD */
 	bool unwatched;		/* nobody waits for it, so it must leave no zombie */
 	bool takes_over;	/* it goes on with its parent's descriptors and signal settings */
-	bool dies_with_parent;	/* with the calling thread, that is */
+	bool dies_with_parent;	/* it is killed when the calling thread ends */
 };
 
 /*

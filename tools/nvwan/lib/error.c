@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The cause of a failure, on its way from an operation to the user. */
+/* Records the cause of a failure, and any warnings, for the command to print when it ends. */
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -60,8 +60,7 @@ void error_warn(struct error *err, const char *format, ...)
 	va_start(args, format);
 	vsnprintf(message, sizeof(message), format, args);
 	va_end(args);
-	if (!strlist_has(&err->warnings, message))
-		strlist_add(&err->warnings, message);
+	strlist_add_once(&err->warnings, message);
 }
 
 void error_clear(struct error *err)

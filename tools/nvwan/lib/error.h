@@ -18,7 +18,7 @@ struct error {
 
 /* These three replace the message and return the code. */
 __printf(3, 4) int error_set(struct error *err, int code, const char *format, ...);
-/* Appends what the code means, and how to get the privilege if that is it. */
+/* Appends the code's strerror() text, and a hint if the cause is that the user is not root. */
 __printf(3, 4) int error_sys(struct error *err, int code, const char *format, ...);
 __printf(2, 3) int error_usage(struct error *err, const char *format, ...);
 

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Keeps names from users and peers from being anything but text. */
+/*
+ * Escapes names that come from users and peers, so that they cannot control a terminal or break the
+ * format that they are printed in.
+ */
 #include <stdio.h>
 #include <string.h>
 
@@ -29,14 +32,17 @@ static int utf8_decode(const char *text, uint32_t *point)
 	return length;
 }
 
-/* Controls, line separators, and the marks that reorder a line. */
-static bool steers(uint32_t point)
+/* Whether @point is a control character, a line separator or a mark that reorders a line. */
+static bool is_control(uint32_t point)
 {
 	return point < 0x20 || (point >= 0x7f && point <= 0x9f) ||
 	       (point >= 0x2028 && point <= 0x202e) || (point >= 0x2066 && point <= 0x2069);
 }
 
-/* Unicode's controls, white space and default ignorable code points, and two more blanks. */
+/*
+ * Whether @point prints as nothing or as a blank. The ranges are Unicode's controls, white space
+ * and default ignorable code points, the blank Braille pattern, and U+FFF9 to U+FFFC.
+ */
 static bool is_invisible(uint32_t point)
 {
 	static const uint32_t ranges[][2] = {
@@ -66,19 +72,23 @@ const char *escape_find_invisible(const char *raw, uint32_t *point)
 	return NULL;
 }
 
-static char *escape(const char *raw, bool terminal)
+enum escape_style { ESCAPE_INVALID, ESCAPE_TEXT, ESCAPE_LABEL };
+
+static char *escape(const char *raw, enum escape_style style)
 {
-	char *text = xzalloc(4 * strlen(raw) + 1), *end = text;
+	char *text = xzalloc(5 * strlen(raw) + 1), *end = text;
+	bool controls = style != ESCAPE_INVALID, label = style == ESCAPE_LABEL;
 
 	while (*raw) {
 		uint32_t point;
 		int length = utf8_decode(raw, &point);
 
-		if (!length || (terminal && steers(point))) {
-			end += sprintf(end, "\\x%02x", (unsigned char)*raw++);
+		if (!length || (controls && is_control(point)) ||
+		    (label && str_starts(raw, "\\x"))) {
+			end += sprintf(end, label ? "\\\\x%02x" : "\\x%02x", (unsigned char)*raw++);
 			continue;
 		}
-		if (terminal && point == '\\')
+		if ((controls && point == '\\') || (label && point == '"'))
 			*end++ = '\\';
 		end = mempcpy(end, raw, length);
 		raw += length;
@@ -88,32 +98,17 @@ static char *escape(const char *raw, bool terminal)
 
 char *escape_text(const char *raw)
 {
-	return escape(raw, true);
+	return escape(raw, ESCAPE_TEXT);
 }
 
 char *escape_invalid(const char *raw)
 {
-	return escape(raw, false);
+	return escape(raw, ESCAPE_INVALID);
 }
 
 char *escape_label(const char *raw)
 {
-	char *text = xzalloc(5 * strlen(raw) + 1), *end = text;
-
-	while (*raw) {
-		uint32_t point;
-		int length = utf8_decode(raw, &point);
-
-		if (!length || steers(point) || (point == '\\' && raw[1] == 'x')) {
-			end += sprintf(end, "\\\\x%02x", (unsigned char)*raw++);
-			continue;
-		}
-		if (point == '\\' || point == '"')
-			*end++ = '\\';
-		end = mempcpy(end, raw, length);
-		raw += length;
-	}
-	return text;
+	return escape(raw, ESCAPE_LABEL);
 }
 
 char *escape_word(const char *raw)
@@ -136,7 +131,7 @@ char *escape_json(const char *json)
 		uint32_t point;
 		int length = utf8_decode(json, &point) ?: 1;
 
-		if (point >= 0x7f && steers(point))
+		if (point >= 0x7f && is_control(point))
 			end += sprintf(end, "\\u%04x", point);
 		else
 			end = mempcpy(end, json, length);

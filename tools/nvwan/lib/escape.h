@@ -5,25 +5,25 @@
 #include <stdint.h>
 
 /*
- * Both return an allocated copy in valid UTF-8, with each byte that is not
- * UTF-8 as \xNN. escape_text() does the same to the characters that steer a
- * terminal, and doubles backslashes.
+ * Every function that escapes returns an allocated copy. These two give valid UTF-8, with \xNN for
+ * each byte that is not UTF-8. escape_text() also writes control characters that way, and doubles
+ * backslashes.
  */
 char *escape_text(const char *raw);
 char *escape_invalid(const char *raw);
 
 /*
- * For between the quotes of a Prometheus label. Its value is @raw with \xNN as in
- * escape_text(), and with \x5c for a backslash before an x, so no two names are equal.
+ * Escapes the value of a Prometheus label. Bytes become \xNN as in escape_text(). A backslash
+ * before an x becomes \x5c, so that different names never give the same label.
  */
 char *escape_label(const char *raw);
-/* One word of ASCII with no '=', by percent-encoding. */
+/* Percent-encodes @raw into one word of ASCII that has no '=' and no quotes. */
 char *escape_word(const char *raw);
 
 /* The first character in @raw that shows as nothing or as a blank, and its *@point; or NULL. */
 const char *escape_find_invisible(const char *raw, uint32_t *point);
 
-/* Rewrites the steering characters that JSON allows raw as \uNNNN. */
+/* Rewrites as \uNNNN the control characters that JSON allows to stand unescaped. */
 char *escape_json(const char *json);
 
 #endif

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Paths, and locks on the bytes of files. */
+/* Works with path names, and takes and tests locks on single bytes of files. */
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>

@@ -2,7 +2,6 @@
 #ifndef LIB_FILE_H
 #define LIB_FILE_H
 
-#include <sys/stat.h>
 #include <stdbool.h>
 #include <sys/stat.h>
 

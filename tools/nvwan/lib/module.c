@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Loads kernel modules. */
+/* Loads kernel modules through libkmod, and explains why one cannot be loaded. */
 #include <errno.h>
 #include <libkmod.h>
 #include <sys/utsname.h>
@@ -28,7 +28,7 @@ int module_load(const char *name, struct error *err)
 	char state[16];
 	int ret;
 
-	/* One that insmod loaded is in no index. */
+	/* Check sysfs first, because libkmod cannot look up a module that insmod loaded. */
 	if (!sysfs_read(state, sizeof(state), "/sys/module/%s/initstate", name) && *state == 'l')
 		return 0;
 

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Reaches the files that a command was given, through no symlink if the service gave them. */
+/*
+ * Opens, creates and removes the sources and destinations of a command. If the service started the
+ * command, no symlink is followed, because the service has checked the resolved paths.
+ */
 #include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
 #include <linux/openat2.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,7 +12,6 @@
 #include <unistd.h>
 
 #include "lib/file.h"
-#include "lib/util.h"
 
 int operand_open(const char *path, int flags, mode_t mode)
 {
@@ -37,14 +38,15 @@ int operand_stat(const char *path, struct stat *st)
 	return fd < 0 ? fd : close_after(fd, fstat(fd, st));
 }
 
-/* A resolved path is absolute, and does not end in a slash. */
+/* Opens the parent of a resolved path, which never ends in a slash, and gives the last name. */
 static int open_parent(const char *path, const char **name)
 {
-	char *copy = xstrdup(path);
-	int fd = operand_open(dirname(copy), O_PATH | O_DIRECTORY | O_CLOEXEC, 0);
+	const char *slash = strrchr(path, '/');
+	char *parent = file_directory(path);
+	int fd = operand_open(parent, O_PATH | O_DIRECTORY | O_CLOEXEC, 0);
 
-	*name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
-	free(copy);
+	*name = slash ? slash + 1 : path;
+	free(parent);
 	return fd;
 }
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Prints one description of a result as text or as JSON. */
+/* Holds a command's result as a tree, and prints that tree as text or as JSON. */
 #include <errno.h>
 #include <json.h>
 #include <stdlib.h>
@@ -50,7 +50,10 @@ static struct out *out_add(struct out *parent, const char *key, enum out_kind ki
 
 	node->kind = kind;
 	node->key = key;
-	*(parent->last ? &parent->last->next : &parent->first) = node;
+	if (parent->last)
+		parent->last->next = node;
+	else
+		parent->first = node;
 	parent->last = node;
 	return node;
 }
@@ -130,7 +133,7 @@ void out_json_only(struct out *node)
 	node->json_only = true;
 }
 
-/* The lines of one record. */
+/* The state of printing one record as wrapped text. */
 struct paragraph {
 	FILE *file;
 	int width;
@@ -234,12 +237,6 @@ static struct json_object *json_text(const char *raw)
 	return json;
 }
 
-static struct json_object *json_number(const struct out *node)
-{
-	return node->unit == UNIT_USEC ? store_seconds(node->num) :
-					 json_object_new_uint64(node->num);
-}
-
 static struct json_object *json_node(const struct out *node);
 
 static struct json_object *json_fill(struct json_object *json, const struct out *parent)
@@ -278,7 +275,9 @@ static struct json_object *json_node(const struct out *node)
 	case OUT_STR:
 		return json_text(node->str);
 	case OUT_NUM:
-		return must(json_number(node));
+		if (node->unit == UNIT_USEC)
+			return store_seconds(node->num);
+		return must(json_object_new_uint64(node->num));
 	case OUT_STORED:
 		return json_object_get(node->stored);
 	default:

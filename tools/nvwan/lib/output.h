@@ -31,7 +31,7 @@ struct out *out_str(struct out *parent, const char *key, const char *value);
 /* A string that in text starts a line of its own, and is wrapped at its spaces. */
 struct out *out_sentence(struct out *parent, const char *key, const char *value);
 struct out *out_num(struct out *parent, const char *key, uint64_t value, enum unit unit);
-/* Scripts get every number; people are spared a 0. */
+/* Adds a number that JSON always has, and that the text leaves out if it is 0. */
 struct out *out_nonzero(struct out *parent, const char *key, uint64_t value, enum unit unit);
 /* In text: the key alone if true, and nothing if false. */
 struct out *out_bool(struct out *parent, const char *key, bool value);
@@ -54,7 +54,7 @@ void out_print_json(const struct out *root, const struct error *err, FILE *file)
  * Such a command's own tree is then printed only after a failure.
  */
 int out_stream(struct out *root, struct error *err);
-/* For one that writes to the standard output by itself, with the same effect. */
+/* Flushes what a command has written to the standard output itself, with the same effect. */
 int out_flush(struct error *err);
 /* Whether one of those two was called. */
 extern bool out_streamed;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The tool's JSON files. */
+/* Reads the JSON files in which the tool keeps its state, and replaces them atomically. */
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>

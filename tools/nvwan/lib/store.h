@@ -7,7 +7,7 @@
 
 #include "lib/util.h"
 
-/* What outlives a reboot, and what must not. */
+/* The directories for state that survives a reboot, and for state that a reboot must clear. */
 #define STORE_LASTING	"/var/lib/nvwan"
 #define STORE_RUNTIME	"/run/nvwan"
 
@@ -33,12 +33,12 @@ struct json_object *store_seconds(uint64_t usec);
 int store_read(const char *path, struct json_object **root);
 /* The names of the JSON files in a directory, without ".json". */
 struct strlist store_names(const char *directory);
-/* Makes a directory just below one of the two above, and that one. */
+/* Makes a directory directly below STORE_LASTING or STORE_RUNTIME, and that parent if needed. */
 int store_make_directory(const char *path, unsigned int mode);
 /* Replaces the file atomically by what @fill writes. With @durable it is on disk at the return. */
 int store_replace(const char *path, void (*fill)(FILE *file, const void *context),
 		  const void *context, bool durable);
-/* The same for JSON. It puts @root. */
+/* Does the same for a JSON object, and drops the caller's reference to @root. */
 int store_write(const char *path, struct json_object *root, bool durable);
 /* Makes the creation or removal of @path durable. */
 int store_sync_name(const char *path);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* One-value files in sysfs and configfs. */
+/* Reads and writes the one-value files of sysfs and configfs, and lists their directories. */
 #include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "lib/sysfs.h"
@@ -76,7 +77,17 @@ int sysfs_read_u64(uint64_t *value, const char *format, ...)
 	ret = read_value(text, sizeof(text), format, args);
 	va_end(args);
 	*value = strtoull(text, &end, 10);
-	return ret ?: isdigit((unsigned char)*text) && !*end ? 0 : -EINVAL;
+	if (ret)
+		return ret;
+	return isdigit((unsigned char)*text) && !*end ? 0 : -EINVAL;
+}
+
+uint64_t sysfs_block_u64(dev_t dev, const char *file)
+{
+	uint64_t value;
+
+	sysfs_read_u64(&value, BLOCKDEV_DIR "/%s", major(dev), minor(dev), file);
+	return value;
 }
 
 bool sysfs_is(const char *value, const char *format, ...)

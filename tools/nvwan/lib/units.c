@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Rates, sizes and times, read and written as people type them. */
+/* Parses and formats counts, sizes, rates and times in the forms that people type. */
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
@@ -28,7 +29,7 @@ static int read_decimal(const char **text, struct decimal *number)
 	bool fraction = false;
 
 	*number = (struct decimal){ .divisor = 1 };
-	if (!isdigit((unsigned char)at[*at == '.']))
+	if (!isdigit((unsigned char)(*at == '.' ? at[1] : at[0])))
 		return -EINVAL;
 	for (;; at++) {
 		if (*at == '.' && !fraction && isdigit((unsigned char)at[1])) {
@@ -42,7 +43,10 @@ static int read_decimal(const char **text, struct decimal *number)
 		    __builtin_mul_overflow(number->divisor, fraction ? 10 : 1, &number->divisor))
 			return -ERANGE;
 	}
-	*text = at + (*at == ' ' && at[1]);
+	/* One space may stand between the number and its unit. */
+	if (*at == ' ' && at[1])
+		at++;
+	*text = at;
 	return 0;
 }
 
@@ -56,8 +60,8 @@ static uint64_t read_prefix(const char **text, unsigned int base, bool *binary)
 	*binary = false;
 	if (!prefix)
 		return 1;
-	*binary = tolower((unsigned char)*++*text) == 'i';
-	*text += *binary;
+	*binary = tolower((unsigned char)(*text)[1]) == 'i';
+	*text += *binary ? 2 : 1;
 	for (const char *step = prefixes; step <= prefix; step++)
 		scale *= *binary ? 1024 : base;
 	return scale;
@@ -72,7 +76,7 @@ static uint64_t size_scale(const char *suffix)
 	/* "MB" is 10^6 to some and 2^20 to others. */
 	if (!*suffix || (binary && !strcasecmp(suffix, "B")))
 		return scale;
-	return scale == 1 && !strcmp(suffix, "B");
+	return scale == 1 && !strcmp(suffix, "B") ? 1 : 0;
 }
 
 static uint64_t rate_scale(const char *suffix)
@@ -109,16 +113,27 @@ static uint64_t time_scale(const char *suffix)
 	return 0;
 }
 
+static uint64_t suffix_scale(const char *suffix, enum unit unit)
+{
+	switch (unit) {
+	case UNIT_BYTES:
+		return size_scale(suffix);
+	case UNIT_RATE:
+		return rate_scale(suffix);
+	case UNIT_USEC:
+		return time_scale(suffix);
+	default:
+		return *suffix ? 0 : 1;
+	}
+}
+
 static int read_hex(const char *text, uint64_t *value)
 {
 	if (!*text || text[strspn(text, "0123456789abcdefABCDEF")])
 		return -EINVAL;
-	for (*value = 0; *text; text++) {
-		if (*value >> 60)
-			return -ERANGE;
-		*value = *value << 4 | (*text <= '9' ? *text - '0' : tolower(*text) - 'a' + 10);
-	}
-	return 0;
+	errno = 0;
+	*value = strtoull(text, NULL, 16);
+	return errno == ERANGE ? -ERANGE : 0;
 }
 
 static int read_quantity(const char *text, enum unit unit, uint64_t *value)
@@ -133,11 +148,9 @@ static int read_quantity(const char *text, enum unit unit, uint64_t *value)
 	ret = read_decimal(&text, &number);
 	if (ret)
 		return ret;
-	scale = unit == UNIT_BYTES ? size_scale(text) :
-		unit == UNIT_RATE ? rate_scale(text) :
-		unit == UNIT_USEC ? time_scale(text) : !*text;
+	scale = suffix_scale(text, unit);
 	scaled = (__uint128_t)number.digits * scale;
-	/* "1.1G" is rounded down to a byte, but half a byte is a mistake. */
+	/* A fraction with a prefix, such as "1.1G", is rounded down. One without is refused. */
 	if (!scale || (scale == 1 && scaled % number.divisor))
 		return -EINVAL;
 	scaled /= number.divisor;

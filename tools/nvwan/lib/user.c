@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Reading and writing files as another user. */
+/* Implements --user: looks up a user, and gives a thread that user's rights to files. */
 #include <errno.h>
 #include <grp.h>
 #include <pwd.h>
@@ -46,11 +46,14 @@ static int find_parts(const char *name, const char *group, struct user *user, st
 	if (!entry && !read_id(name, &user->uid))
 		return error_set(err, -ENOENT, "there is no user '%s'", name);
 	entry = entry ?: getpwuid(user->uid);
-	user->uid = entry ? entry->pw_uid : user->uid;
-	/* A container often has no entry for the number. */
-	user->gid = entry ? entry->pw_gid : user->uid;
-	if (entry)
+	if (entry) {
+		user->uid = entry->pw_uid;
+		user->gid = entry->pw_gid;
 		list_groups(entry->pw_name, user);
+	} else {
+		/* A container often has no passwd entry, so the user's number is its group too. */
+		user->gid = user->uid;
+	}
 	return group ? find_group(group, &user->gid, err) : 0;
 }
 

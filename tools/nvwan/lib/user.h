@@ -6,7 +6,7 @@
 
 #include "lib/error.h"
 
-/* Whose rights to files --user names. */
+/* The user that --user names, with the groups that decide its rights to files. */
 struct user {
 	uid_t uid;
 	gid_t gid;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Memory, strings and the clock. */
+/* Small helpers for allocation, strings, lists of strings, hashing and the clocks. */
 #include <endian.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -56,8 +56,15 @@ bool str_starts(const char *text, const char *prefix)
 
 void strlist_add(struct strlist *list, const char *text)
 {
-	list->item = must(reallocarray(list->item, list->count + 1, sizeof(*list->item)));
-	list->item[list->count++] = xstrdup(text);
+	char **item = array_append(&list->item, &list->count, sizeof(*item));
+
+	*item = xstrdup(text);
+}
+
+void strlist_add_once(struct strlist *list, const char *text)
+{
+	if (!strlist_has(list, text))
+		strlist_add(list, text);
 }
 
 bool strlist_has(const struct strlist *list, const char *text)
@@ -97,25 +104,30 @@ uint64_t hash_numbers(const uint64_t *numbers, size_t count)
 {
 	uint64_t state = HASH_START;
 
-	for (size_t i = 0; i < count; i++)
-		state = hash_bytes(state, &(uint64_t){ htole64(numbers[i]) }, sizeof(*numbers));
+	for (size_t i = 0; i < count; i++) {
+		uint64_t bytes = htole64(numbers[i]);
+
+		state = hash_bytes(state, &bytes, sizeof(bytes));
+	}
 	return state;
+}
+
+static uint64_t clock_usec(clockid_t clock)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	return now.tv_sec * USEC_PER_SEC + now.tv_nsec / 1000;
 }
 
 uint64_t realtime_usec(void)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_REALTIME, &now);
-	return now.tv_sec * USEC_PER_SEC + now.tv_nsec / 1000;
+	return clock_usec(CLOCK_REALTIME);
 }
 
 uint64_t monotonic_usec(void)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * USEC_PER_SEC + now.tv_nsec / 1000;
+	return clock_usec(CLOCK_MONOTONIC);
 }
 
 void sleep_usec(uint64_t usec)

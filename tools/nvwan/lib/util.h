@@ -13,7 +13,7 @@
 #define USEC_PER_MSEC	1000ULL
 #define USEC_PER_SEC	1000000ULL
 
-/* Some editors begin a text file with it. */
+/* Some editors put this mark at the start of a UTF-8 text file. */
 #define BYTE_ORDER_MARK	"\xef\xbb\xbf"
 
 /* These abort when memory runs out: nothing here allocates much. */
@@ -33,6 +33,7 @@ struct strlist {
 };
 
 void strlist_add(struct strlist *list, const char *text);
+void strlist_add_once(struct strlist *list, const char *text);
 bool strlist_has(const struct strlist *list, const char *text);
 void strlist_free(struct strlist *list);
 
@@ -46,7 +47,7 @@ uint64_t hash_bytes(uint64_t state, const void *bytes, size_t size);
 uint64_t hash_numbers(const uint64_t *numbers, size_t count);
 
 uint64_t monotonic_usec(void);
-/* Since the epoch. */
+/* Returns the microseconds since the epoch. */
 uint64_t realtime_usec(void);
 void sleep_usec(uint64_t usec);
 

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Finds the remote namespaces beneath a file or a device. */
+/*
+ * Finds the remote namespaces that hold a file or a device, by following file systems and stacked
+ * devices downwards.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/btrfs.h>
@@ -24,17 +27,17 @@
 #define LUSTRE_SUPER_MAGIC	0x0bd00bd0
 #define GPFS_SUPER_MAGIC	0x47504653
 #define DM_TABLE_SIZE		65536
-/* Deeper than any real stack of file systems. */
+/* A limit on recursion, which is deeper than any real stack of file systems. */
 #define DEPTH_MAX		8
 
-struct search {
+struct backing_search {
 	struct backing *backing;
 	struct error *err;
 	struct strlist seen;	/* devices, by name */
 	unsigned int depth;
 };
 
-static void search_file_system(struct search *search, int fd);
+static void search_file_system(struct backing_search *search, int fd);
 
 static bool is_one_of(const char *word, const char *const *words)
 {
@@ -43,7 +46,7 @@ static bool is_one_of(const char *word, const char *const *words)
 	return *words;
 }
 
-static bool dm_only_maps(dev_t dev)
+static bool dm_is_plain_mapping(dev_t dev)
 {
 	static const char *const plain[] = { "linear", "striped", "multipath", "delay", NULL };
 	struct dm_ioctl *table = xzalloc(DM_TABLE_SIZE);
@@ -72,13 +75,13 @@ static bool dm_only_maps(dev_t dev)
 }
 
 /* Whether a write to @dev changes the same sectors below each time, and nothing else. */
-static bool only_maps(dev_t dev)
+static bool is_plain_mapping(dev_t dev)
 {
 	static const char *const plain[] = { "linear", "raid0", NULL };
 	char level[32];
 
 	if (sysfs_exists(BLOCKDEV_DIR "/dm", major(dev), minor(dev)))
-		return dm_only_maps(dev);
+		return dm_is_plain_mapping(dev);
 	if (!sysfs_read(level, sizeof(level), BLOCKDEV_DIR "/md/level", major(dev), minor(dev)))
 		return is_one_of(level, plain);
 	return !blockdev_is_stacked(dev) ||
@@ -92,18 +95,23 @@ static bool is_remote(dev_t dev)
 	return blockdev_disk(dev) == dev && remote_controller(dev, &ctrl);
 }
 
-static void add_namespace(struct search *search, dev_t dev, const char *name)
+static void add_namespace(struct backing_search *search, dev_t dev, const char *name)
 {
 	struct backing *backing = search->backing;
-	int fd = blockdev_open(dev, O_RDONLY);
+	int fd = blockdev_open(dev, O_RDONLY), *slot;
 
-	if (fd < 0)
+	if (fd < 0) {
 		error_sys(search->err, fd, "cannot open the remote namespace %s", name);
-	else
-		*(int *)array_append(&backing->fds, &backing->count, sizeof(fd)) = fd;
+		return;
+	}
+	slot = array_append(&backing->fds, &backing->count, sizeof(*slot));
+	*slot = fd;
 }
 
-/* A file system claims its devices. So does a copy, which also locks its destination. */
+/*
+ * A mounted file system holds its devices exclusively. A copy holds its destination that way too,
+ * but also locks it, which tells the two apart.
+ */
 static bool may_hold_file_system(dev_t dev)
 {
 	int fd = blockdev_open(dev, O_RDONLY | O_EXCL);
@@ -118,7 +126,7 @@ static bool may_hold_file_system(dev_t dev)
 	return claimed;
 }
 
-static void search_everywhere(struct search *search)
+static void search_all_namespaces(struct backing_search *search)
 {
 	struct strlist names = sysfs_list("/sys/block");
 
@@ -135,9 +143,9 @@ static void search_everywhere(struct search *search)
 	strlist_free(&names);
 }
 
-static void search_device(struct search *search, dev_t top);
+static void search_device(struct backing_search *search, dev_t top);
 
-static void search_path(struct search *search, const char *path)
+static void search_path(struct backing_search *search, const char *path)
 {
 	struct stat st;
 	bool found = *path == '/' && !stat(path, &st) && search->depth < DEPTH_MAX;
@@ -151,12 +159,12 @@ static void search_path(struct search *search, const char *path)
 		close(fd);
 	} else {
 		search->backing->stateful = true;
-		search_everywhere(search);
+		search_all_namespaces(search);
 	}
 	search->depth--;
 }
 
-static void search_device(struct search *search, dev_t top)
+static void search_device(struct backing_search *search, dev_t top)
 {
 	struct blockdev_stack stack = blockdev_stack(top);
 	char name[NAME_MAX + 1], path[PATH_MAX];
@@ -167,7 +175,7 @@ static void search_device(struct search *search, dev_t top)
 		if (blockdev_name(dev, name) || strlist_has(&search->seen, name))
 			continue;
 		strlist_add(&search->seen, name);
-		search->backing->stateful |= !only_maps(dev);
+		search->backing->stateful |= !is_plain_mapping(dev);
 		if (is_remote(dev))
 			add_namespace(search, dev, name);
 		else if (loop_backing(dev, path))
@@ -176,7 +184,7 @@ static void search_device(struct search *search, dev_t top)
 	free(stack.item);
 }
 
-static void search_btrfs(struct search *search, int fd)
+static void search_btrfs(struct backing_search *search, int fd)
 {
 	struct btrfs_ioctl_fs_info_args info = {};
 	struct strlist names = {};
@@ -189,12 +197,12 @@ static void search_btrfs(struct search *search, int fd)
 	for (size_t i = 0; i < names.count; i++)
 		search_device(search, blockdev_number(names.item[i]));
 	if (!names.count)
-		search_everywhere(search);
+		search_all_namespaces(search);
 	strlist_free(&names);
 }
 
 /* Follows the options that name an overlay's upper layer, or XFS's further devices. */
-static bool search_options(struct search *search, char *options)
+static bool search_options(struct backing_search *search, char *options)
 {
 	static const char *const keys[] = { "upperdir", "logdev", "rtdev", NULL };
 	bool found = false;
@@ -208,7 +216,7 @@ static bool search_options(struct search *search, char *options)
 	return found;
 }
 
-static bool search_mount(struct search *search, int fd)
+static bool search_mount(struct backing_search *search, int fd)
 {
 	FILE *table = fopen("/proc/self/mountinfo", "re");
 	bool found = false;
@@ -240,7 +248,10 @@ static bool needs_no_device(const struct statfs *fs)
 	return false;
 }
 
-/* ext4 does not say where an external journal is. An internal one is named after inode 8. */
+/*
+ * ext4 does not show where an external journal is, only that it has a journal. jbd2 names an
+ * internal journal after the device and inode 8, so any other one is external.
+ */
 static bool has_external_journal(dev_t dev)
 {
 	char name[NAME_MAX + 1], task[32];
@@ -250,7 +261,7 @@ static bool has_external_journal(dev_t dev)
 	       strcmp(task, "<none>") && !sysfs_exists("/proc/fs/jbd2/%s-8", name);
 }
 
-static void search_file_system(struct search *search, int fd)
+static void search_file_system(struct backing_search *search, int fd)
 {
 	struct statfs fs = {};
 	struct stat st = {};
@@ -267,13 +278,13 @@ static void search_file_system(struct search *search, int fd)
 	if (!fstat(fd, &st) && major(st.st_dev))
 		search_device(search, st.st_dev);
 	if (major(st.st_dev) ? has_external_journal(st.st_dev) : !named)
-		search_everywhere(search);
+		search_all_namespaces(search);
 }
 
 int backing_find(int fd, struct backing *backing, struct error *err)
 {
 	struct error failure = {};
-	struct search search = { .backing = backing, .err = &failure };
+	struct backing_search search = { .backing = backing, .err = &failure };
 	struct stat st;
 
 	*backing = (struct backing){};

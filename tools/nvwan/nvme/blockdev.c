@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* How block devices relate, who uses them, and what they hold. */
+/*
+ * Finds out how block devices are stacked, who uses them, and what they contain. The checks that
+ * keep a command from overwriting data rest on this.
+ */
 #include <blkid.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -15,7 +18,7 @@
 #include "nvme/loop.h"
 #include "nvme/nvmet.h"
 
-/* Deeper than any real stack of devices. */
+/* A limit on recursion, which is deeper than any real stack of devices. */
 #define STACK_DEPTH_MAX 16
 
 int blockdev_name(dev_t dev, char name[NAME_MAX + 1])
@@ -32,9 +35,11 @@ int blockdev_name(dev_t dev, char name[NAME_MAX + 1])
 
 static dev_t parse_number(const char *text)
 {
-	unsigned int high, low;
+	unsigned int major_number, minor_number;
 
-	return sscanf(text, "%u:%u", &high, &low) == 2 ? makedev(high, low) : 0;
+	if (sscanf(text, "%u:%u", &major_number, &minor_number) != 2)
+		return 0;
+	return makedev(major_number, minor_number);
 }
 
 dev_t blockdev_number(const char *name)
@@ -48,11 +53,12 @@ dev_t blockdev_number(const char *name)
 int blockdev_open(dev_t dev, int flags)
 {
 	char path[sizeof("/dev/") + NAME_MAX];
-	int fd = blockdev_name(dev, stpcpy(path, "/dev/"));
+	char *name = stpcpy(path, "/dev/");
+	int fd, ret = blockdev_name(dev, name);
 	struct stat st;
 
-	if (fd)
-		return fd;
+	if (ret)
+		return ret;
 	fd = open(path, flags | O_CLOEXEC);
 	if (fd < 0)
 		return -errno;
@@ -72,7 +78,7 @@ bool blockdev_is_stacked(dev_t dev)
 }
 
 /* The device whose directory is @dev's @dir/@name, or 0. */
-static dev_t relative(dev_t dev, const char *dir, const char *name)
+static dev_t related_device(dev_t dev, const char *dir, const char *name)
 {
 	char text[32];
 
@@ -92,7 +98,14 @@ dev_t blockdev_disk(dev_t dev)
 {
 	if (!sysfs_exists(BLOCKDEV_DIR "/partition", major(dev), minor(dev)))
 		return dev;
-	return relative(dev, ".", "..") ?: dev;
+	return related_device(dev, ".", "..") ?: dev;
+}
+
+static void stack_append(struct blockdev_stack *stack, dev_t dev)
+{
+	dev_t *slot = array_append(&stack->item, &stack->count, sizeof(*slot));
+
+	*slot = dev;
 }
 
 static void stack_add(struct blockdev_stack *stack, dev_t dev, int depth)
@@ -103,7 +116,7 @@ static void stack_add(struct blockdev_stack *stack, dev_t dev, int depth)
 
 	if (!dev || depth > STACK_DEPTH_MAX)
 		return;
-	*(dev_t *)array_append(&stack->item, &stack->count, sizeof(dev)) = dev;
+	stack_append(stack, dev);
 
 	disk = blockdev_disk(dev);
 	if (disk != dev) {
@@ -113,7 +126,7 @@ static void stack_add(struct blockdev_stack *stack, dev_t dev, int depth)
 	} else {
 		below = sysfs_list(BLOCKDEV_DIR "/slaves", major(dev), minor(dev));
 		for (size_t i = 0; i < below.count; i++)
-			stack_add(stack, relative(dev, "slaves", below.item[i]), depth + 1);
+			stack_add(stack, related_device(dev, "slaves", below.item[i]), depth + 1);
 		strlist_free(&below);
 	}
 }
@@ -126,7 +139,7 @@ struct blockdev_stack blockdev_stack(dev_t dev)
 	return stack;
 }
 
-static void add_relatives(struct blockdev_stack *found, dev_t dev, const char *dir)
+static void add_devices_in(struct blockdev_stack *found, dev_t dev, const char *dir)
 {
 	struct strlist names = sysfs_list(BLOCKDEV_DIR "/%s", major(dev), minor(dev), dir);
 
@@ -134,7 +147,7 @@ static void add_relatives(struct blockdev_stack *found, dev_t dev, const char *d
 		dev_t other = blockdev_number(names.item[i]);
 
 		if (other)
-			*(dev_t *)array_append(&found->item, &found->count, sizeof(dev)) = other;
+			stack_append(found, other);
 	}
 	strlist_free(&names);
 }
@@ -143,28 +156,28 @@ struct blockdev_stack blockdev_above(dev_t dev)
 {
 	struct blockdev_stack above = {};
 
-	add_relatives(&above, dev, ".");
-	add_relatives(&above, dev, "holders");
+	add_devices_in(&above, dev, ".");
+	add_devices_in(&above, dev, "holders");
 	return above;
 }
 
-static bool holds_up(const struct blockdev_stack *lower, const struct blockdev_stack *upper)
+static bool stack_has(const struct blockdev_stack *stack, dev_t dev)
 {
-	for (size_t i = 0; lower->count && i < upper->count; i++)
-		if (upper->item[i] == lower->item[0])
+	for (size_t i = 0; i < stack->count; i++)
+		if (stack->item[i] == dev)
 			return true;
 	return false;
 }
 
 bool blockdev_stacks_overlap(const struct blockdev_stack *a, const struct blockdev_stack *b)
 {
-	return holds_up(a, b) || holds_up(b, a);
+	return a->count && b->count && (stack_has(b, a->item[0]) || stack_has(a, b->item[0]));
 }
 
 static bool rests_on(dev_t upper, dev_t lower)
 {
 	struct blockdev_stack stack = blockdev_stack(upper);
-	bool found = holds_up(&(struct blockdev_stack){ &lower, 1 }, &stack);
+	bool found = stack_has(&stack, lower);
 
 	free(stack.item);
 	return found;
@@ -185,7 +198,10 @@ bool blockdev_overlap(dev_t a, dev_t b)
 	return overlap;
 }
 
-/* btrfs gives its mounts numbers of their own, and a source such as /dev/root may not exist. */
+/*
+ * A mount's source is preferred to its st_dev, because btrfs makes up device numbers. st_dev is
+ * used only if the source does not exist, as with /dev/root.
+ */
 static bool mount_overlaps(const struct mntent *mount, dev_t dev)
 {
 	dev_t source = device_at(mount->mnt_fsname);
@@ -344,9 +360,15 @@ int blockdev_contents(int fd, const char *path, char *what, size_t size, struct 
 	blkid_probe_enable_partitions(probe, 1);
 	blkid_probe_set_superblocks_flags(probe, BLKID_SUBLKS_TYPE | BLKID_SUBLKS_USAGE);
 	ret = blkid_probe_set_device(probe, fd, 0, 0) ? -1 : blkid_do_fullprobe(probe);
-	if (!ret)
+	if (ret < 0) {
+		ret = error_set(err, -EIO, "cannot read %s to see what it holds", path);
+	} else if (ret) {
+		/* libblkid returns 1 if it has found nothing. */
+		ret = 0;
+	} else {
 		describe_contents(probe, what, size);
-	ret = ret < 0 ? error_set(err, -EIO, "cannot read %s to see what it holds", path) : !ret;
+		ret = 1;
+	}
 	close(fd);
 free:
 	blkid_free_probe(probe);

@@ -12,7 +12,7 @@
 
 /* The kernel's name for it, as in "nvme0n1p2". */
 int blockdev_name(dev_t dev, char name[NAME_MAX + 1]);
-/* The reverse; 0 if there is no such device, or it is hidden. */
+/* Returns the device that has this kernel name, or 0 if there is none or it is hidden. */
 dev_t blockdev_number(const char *name);
 /* Opens its node in /dev. Returns the descriptor, or a negative errno value. */
 int blockdev_open(dev_t dev, int flags);
@@ -46,7 +46,7 @@ struct blockdev_use {
 	bool claimed;
 };
 
-/* Call it before claiming @path yourself. */
+/* Call it before opening @path exclusively, or your own claim counts as a use. */
 int blockdev_use(const char *path, dev_t dev, struct blockdev_use *use, struct error *err);
 /* Whether a file system that can write is mounted from some of this device or image file. */
 bool blockdev_mounted_rw(const struct stat *st, char mount[PATH_MAX]);
@@ -62,10 +62,10 @@ bool blockdev_exported(const struct stat *st, char nqn[NAME_MAX + 1]);
 int blockdev_contents(int fd, const char *path, char *what, size_t size, struct error *err);
 
 /*
- * Text that names this device's contents and no other's, whatever the device
- * is called. Returns whether it also holds after a reboot: a device with
- * nothing to know it by, or with a twin on this host, is named for as long as it
- * exists. The text is stored and hashed into UUIDs, so its form must never change.
+ * Gives a text that identifies this device whatever its name in /dev is. Returns whether the text
+ * is still valid after a reboot. It is not if the device reports no identifier, or if another
+ * device on this host reports the same one. The text is stored and hashed into UUIDs, so its format
+ * must never change.
  */
 bool blockdev_identity(dev_t dev, char identity[BLOCKDEV_IDENTITY_MAX]);
 /* The path of the device that has this identity, and a name with @prefix; or NULL. Free it. */

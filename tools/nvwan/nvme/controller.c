@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The host's fabrics controllers, as sysfs and admin commands show them. */
+/*
+ * Lists this host's NVMe over Fabrics controllers from sysfs, sends them admin commands, and
+ * deletes them.
+ */
 #include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -16,7 +19,6 @@
 #include "lib/sysfs.h"
 #include "nvme/controller.h"
 
-#define SECTOR_BYTES	512
 #define ADMIN_IDENTIFY		0x06
 #define ADMIN_SET_FEATURES	0x09
 #define ADMIN_KEEP_ALIVE	0x18
@@ -27,7 +29,8 @@
 #define DESCRIPTOR_HEADER	4
 #define DESCRIPTOR_UUID		0x03
 #define SERIAL_OFFSET		4
-#define NSIDS_PER_PAGE		1024
+#define IDENTIFY_SIZE		4096
+#define NSIDS_PER_PAGE		(IDENTIFY_SIZE / sizeof(uint32_t))
 #define PINGS			3
 
 /* @fields reads "traddr=A,trsvcid=P,host_traddr=B". */
@@ -74,12 +77,16 @@ struct controller_list controller_list(void)
 	struct controller_list list = { .item = xzalloc(names.count * sizeof(*list.item)) };
 
 	for (size_t i = 0; i < names.count; i++)
-		list.count += controller_get(names.item[i], &list.item[list.count]);
+		if (controller_get(names.item[i], &list.item[list.count]))
+			list.count++;
 	strlist_free(&names);
 	return list;
 }
 
-/* A job asks several times a second, so the last answer is tried before every subsystem is. */
+/*
+ * Returns the sysfs name of the subsystem of @nqn, or NULL. A job asks several times a second, so
+ * the last answer is tried before all subsystems are searched.
+ */
 static const char *find_subsystem(const char *nqn)
 {
 	static __thread char last[CONTROLLER_NAME_MAX];
@@ -107,14 +114,15 @@ struct controller_list controller_list_of(const char *nqn)
 		names = sysfs_list(SUBSYSTEM_DIR, subsystem);
 	list.item = xzalloc(names.count * sizeof(*list.item));
 	for (size_t i = 0; i < names.count; i++)
-		list.count += str_starts(names.item[i], "nvme") &&
-			      controller_get(names.item[i], &list.item[list.count]) &&
-			      !strcmp(list.item[list.count].nqn, nqn);
+		if (str_starts(names.item[i], "nvme") &&
+		    controller_get(names.item[i], &list.item[list.count]) &&
+		    !strcmp(list.item[list.count].nqn, nqn))
+			list.count++;
 	strlist_free(&names);
 	return list;
 }
 
-/* Frees @path. sysfs gives each new directory a new inode number. */
+/* Returns the inode number of @path, which it frees. sysfs does not reuse these numbers. */
 static uint64_t inode_of(char *path)
 {
 	struct stat st;
@@ -136,7 +144,10 @@ uint64_t controller_id(const char *name)
 	return inode_of(xasprintf(CONTROLLER_DIR, name));
 }
 
-/* Some kernels give every TCP controller the first file, and leave it empty without TLS. */
+/*
+ * Some kernels give every TCP controller a tls_key file, which is empty without TLS. It may also be
+ * empty while a TLS controller reconnects, so one that is not live is taken to have TLS.
+ */
 bool controller_has_tls(const char *name)
 {
 	char key[16];
@@ -195,8 +206,8 @@ struct disk_traffic controller_traffic(const struct strlist *disks)
 			   &writes, &write_sectors, &in_flight) != 5)
 			continue;
 		sum.commands += reads + writes;
-		sum.bytes += (read_sectors + write_sectors) * SECTOR_BYTES;
-		sum.bytes_written += write_sectors * SECTOR_BYTES;
+		sum.bytes += (read_sectors + write_sectors) * SYSFS_SECTOR_SIZE;
+		sum.bytes_written += write_sectors * SYSFS_SECTOR_SIZE;
 		sum.in_flight += in_flight;
 	}
 	return sum;
@@ -219,8 +230,7 @@ void controller_devices(const char *name, struct strlist *paths)
 
 	for (size_t i = 0; i < disks.count; i++) {
 		controller_disk_device(disks.item[i], stpcpy(path, "/dev/"));
-		if (!strlist_has(paths, path))
-			strlist_add(paths, path);
+		strlist_add_once(paths, path);
 	}
 	strlist_free(&disks);
 }
@@ -243,6 +253,20 @@ static int admin_command(const char *name, struct nvme_admin_cmd *command, struc
 	return ret;
 }
 
+/* @what is the CNS value, which selects the structure that the target puts in @page. */
+static int identify(const char *name, uint32_t what, uint32_t nsid, void *page, struct error *err)
+{
+	struct nvme_admin_cmd command = {
+		.opcode = ADMIN_IDENTIFY,
+		.nsid = nsid,
+		.addr = (uintptr_t)page,
+		.data_len = IDENTIFY_SIZE,
+		.cdw10 = what,
+	};
+
+	return admin_command(name, &command, err);
+}
+
 int controller_namespaces(const char *name, uint32_t **nsids, size_t *count, struct error *err)
 {
 	uint32_t page[NSIDS_PER_PAGE] = {}, last = 0;
@@ -251,14 +275,7 @@ int controller_namespaces(const char *name, uint32_t **nsids, size_t *count, str
 	*nsids = NULL;
 	*count = 0;
 	do {
-		struct nvme_admin_cmd identify = {
-			.opcode = ADMIN_IDENTIFY,
-			.nsid = last,
-			.addr = (uintptr_t)page,
-			.data_len = sizeof(page),
-			.cdw10 = IDENTIFY_ACTIVE_NSIDS,
-		};
-		int ret = admin_command(name, &identify, err);
+		int ret = identify(name, IDENTIFY_ACTIVE_NSIDS, last, page, err);
 
 		if (ret)
 			return ret;
@@ -274,18 +291,11 @@ int controller_namespaces(const char *name, uint32_t **nsids, size_t *count, str
 int controller_namespace_uuid(const char *name, uint32_t nsid, char text[FABRIC_UUID_SIZE],
 			      struct error *err)
 {
-	uint8_t page[4096] = {};
-	struct nvme_admin_cmd identify = {
-		.opcode = ADMIN_IDENTIFY,
-		.nsid = nsid,
-		.addr = (uintptr_t)page,
-		.data_len = sizeof(page),
-		.cdw10 = IDENTIFY_DESCRIPTORS,
-	};
-	int ret = admin_command(name, &identify, err);
+	uint8_t page[IDENTIFY_SIZE] = {};
+	int ret = identify(name, IDENTIFY_DESCRIPTORS, nsid, page, err);
 
 	*text = '\0';
-	/* Each begins with its type and its length. */
+	/* Each descriptor begins with its type and its length. */
 	for (size_t at = 0; at + DESCRIPTOR_HEADER + sizeof(uuid_t) <= sizeof(page) && page[at + 1];
 	     at += DESCRIPTOR_HEADER + page[at + 1])
 		if (page[at] == DESCRIPTOR_UUID)
@@ -295,26 +305,29 @@ int controller_namespace_uuid(const char *name, uint32_t nsid, char text[FABRIC_
 
 int controller_serial(const char *name, char serial[CONTROLLER_SERIAL_SIZE], struct error *err)
 {
-	char page[4096] = "";
-	struct nvme_admin_cmd identify = {
-		.opcode = ADMIN_IDENTIFY,
-		.addr = (uintptr_t)page,
-		.data_len = sizeof(page),
-		.cdw10 = IDENTIFY_CONTROLLER,
-	};
-	int ret = admin_command(name, &identify, err);
+	char page[IDENTIFY_SIZE] = "";
+	int ret = identify(name, IDENTIFY_CONTROLLER, 0, page, err);
 
 	str_copy(serial, page + SERIAL_OFFSET, CONTROLLER_SERIAL_SIZE);
 	return ret;
+}
+
+int controller_send_keep_alive(const char *name, uint64_t timeout, struct error *err)
+{
+	struct nvme_admin_cmd command = {
+		.opcode = ADMIN_KEEP_ALIVE,
+		.timeout_ms = timeout / USEC_PER_MSEC,
+	};
+
+	return admin_command(name, &command, err);
 }
 
 int controller_ping(const char *name, uint64_t *rtt, struct error *err)
 {
 	*rtt = UINT64_MAX;
 	for (int i = 0; i < PINGS; i++) {
-		struct nvme_admin_cmd keep_alive = { .opcode = ADMIN_KEEP_ALIVE };
 		uint64_t start = monotonic_usec(), took;
-		int ret = admin_command(name, &keep_alive, err);
+		int ret = controller_send_keep_alive(name, 0, err);
 
 		if (ret)
 			return ret;
@@ -344,7 +357,10 @@ bool controller_set_keep_alive(const char *name, unsigned int seconds)
 	if (!send_keep_alive_timeout(name, seconds) ||
 	    sysfs_read_u64(&host, CONTROLLER_DIR "/kato", name))
 		return false;
-	/* The host follows only if the target lists the command's effects. */
+	/*
+	 * The driver adopts the new timeout only if the target lists the command's effects. If it
+	 * has not, give the target the old timeout back, so that the two agree.
+	 */
 	if (host != seconds)
 		send_keep_alive_timeout(name, host);
 	return host == seconds;
@@ -369,7 +385,7 @@ int controller_delete_all(const struct strlist *names, struct error *err)
 		if (!children[i])
 			_exit(!!controller_delete(names->item[i], err));
 	}
-	/* What a child has not done is done again here, where its failure can be told. */
+	/* Repeat here each deletion that no child has done, so that its error is reported. */
 	for (size_t i = 0; i < names->count; i++)
 		if (child_wait(children[i]))
 			ret = controller_delete(names->item[i], err) ?: ret;

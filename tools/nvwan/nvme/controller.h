@@ -36,7 +36,7 @@ struct controller_list controller_list(void);
 struct controller_list controller_list_of(const char *nqn);
 /* A number that no other subsystem has had since the boot, or 0 if @nqn is not connected. */
 uint64_t controller_subsystem_id(const char *nqn);
-/* Likewise for a controller, whose name is soon used again. */
+/* Returns such a number for a controller. Its name would not do, because names are reused. */
 uint64_t controller_id(const char *name);
 bool controller_has_tls(const char *name);
 bool controller_is_live(const char *name);
@@ -44,7 +44,7 @@ bool controller_is_live(const char *name);
 bool controller_has_multipath(void);
 void controller_secrets(const char *name, struct secrets *secrets);
 
-/* The disks that hold its request queues: hidden ones, under multipath. */
+/* Lists the disks that hold its request queues. Under multipath these are hidden disks. */
 struct strlist controller_disks(const char *name);
 struct disk_traffic {
 	uint64_t commands, bytes, bytes_written, in_flight;
@@ -65,13 +65,15 @@ int controller_namespace_uuid(const char *name, uint32_t nsid, char text[FABRIC_
 			      struct error *err);
 /* Asks the target for its serial number. sysfs has only that of the NQN's first controller. */
 int controller_serial(const char *name, char serial[CONTROLLER_SERIAL_SIZE], struct error *err);
+/* Sends one Keep Alive command. @timeout is in microseconds, and 0 is the driver's default. */
+int controller_send_keep_alive(const char *name, uint64_t timeout, struct error *err);
 /* The round trip of an admin command, in microseconds. */
 int controller_ping(const char *name, uint64_t *rtt, struct error *err);
-/* Whether host and target both took it. */
+/* Changes the keep-alive timeout. Returns whether both the host and the target accepted it. */
 bool controller_set_keep_alive(const char *name, unsigned int seconds);
-/* Returns once it is gone. */
+/* Deletes a controller, and returns once it is gone. */
 int controller_delete(const char *name, struct error *err);
-/* All at once: on a dead path each waits a minute for its target. */
+/* Deletes controllers in parallel, because on a dead path each one blocks for a minute. */
 int controller_delete_all(const struct strlist *names, struct error *err);
 
 #endif

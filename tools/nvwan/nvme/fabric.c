@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Transports, names and modules, for host and target alike. */
+/*
+ * What host and target have in common: the transports, the rules for NQNs, the UUIDs that are
+ * derived from names, and the modules and privilege that both need.
+ */
 #include <errno.h>
 #include <linux/capability.h>
 #include <stdlib.h>
@@ -86,7 +89,7 @@ int nqn_check_subsystem(const char *nqn, struct error *err)
 void fabric_uuid(const char *purpose, const char *scope, const char *name,
 		 char text[FABRIC_UUID_SIZE])
 {
-	/* Hosts know namespaces by the result: nothing here may ever change. */
+	/* Hosts identify namespaces by these UUIDs, so the derivation must never change. */
 	static const uuid_t space = {
 		0x7c, 0x1e, 0x5b, 0x0a, 0x93, 0x64, 0x4f, 0x2d,
 		0xb8, 0x57, 0x6e, 0xc1, 0x0d, 0x3a, 0xf2, 0x49,

@@ -4,10 +4,8 @@
 
 #include "nvme/secret.h"
 
-/* What host and target agree on. */
-
 #define FABRIC_PORT_DEFAULT	4420
-/* The longest that Linux's host takes. */
+/* The length of the longest NQN that Linux's host driver accepts. */
 #define NQN_MAX			222
 #define NQN_DISCOVERY		"nqn.2014-08.org.nvmexpress.discovery"
 #define FABRIC_UUID_SIZE	37
@@ -44,7 +42,7 @@ int nqn_check(const char *what, const char *nqn, struct error *err);
 /* Also refuses a missing NQN and the discovery service's. */
 int nqn_check_subsystem(const char *nqn, struct error *err);
 
-/* The same three texts always give the same UUID. */
+/* Derives a UUID from three texts. The same texts always give the same UUID. */
 void fabric_uuid(const char *purpose, const char *scope, const char *name,
 		 char text[FABRIC_UUID_SIZE]);
 

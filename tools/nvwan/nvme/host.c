@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The host NQN and host ID to connect with. */
+/* Chooses the host NQN and the host ID with which this machine connects. */
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,7 +21,10 @@ static bool is_uuid(const char *text)
 	return !uuid_parse(text, uuid) && !uuid_is_null(uuid);
 }
 
-/* The kernel's own default changes at each boot, so no target could allow it. */
+/*
+ * Derives a host NQN that is the same after a reboot. The kernel's default changes at each boot, so
+ * a target could not list it among its allowed hosts.
+ */
 static void derive_nqn(struct host *host)
 {
 	char uuid[FABRIC_UUID_SIZE + 1], seed[256];
@@ -36,8 +39,11 @@ static void derive_nqn(struct host *host)
 	snprintf(host->nqn, sizeof(host->nqn), UUID_NQN "%s", uuid);
 }
 
-/* 6.12 refuses an NQN with a second ID, and an ID with a second NQN. */
-static void settle_id(struct host *host)
+/*
+ * Linux 6.12 requires host NQNs and host IDs to pair one to one. So reuse the ID that a controller
+ * has for this NQN, and avoid an ID that one has for another NQN.
+ */
+static void choose_id(struct host *host)
 {
 	struct controller_list ctrls = controller_list();
 
@@ -70,6 +76,6 @@ int host_identify(const char *nqn, struct host *host, struct error *err)
 		sysfs_read(host->id, sizeof(host->id), HOSTID_FILE);
 	if (!is_uuid(host->id) && str_starts(host->nqn, UUID_NQN))
 		str_copy(host->id, host->nqn + strlen(UUID_NQN), sizeof(host->id));
-	settle_id(host);
+	choose_id(host);
 	return 0;
 }

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Names a block device or a file by what it is, and not by what it is called. */
+/*
+ * Gives a block device or a file an identity that stays the same when it is renamed, so that it can
+ * be recognised later.
+ */
 #include <fcntl.h>
 #include <inttypes.h>
 #include <linux/magic.h>
@@ -13,14 +16,6 @@
 #include "nvme/blockdev.h"
 #include "nvme/fabric.h"
 #include "nvme/loop.h"
-
-static uint64_t number_of(dev_t dev, const char *file)
-{
-	uint64_t value;
-
-	sysfs_read_u64(&value, BLOCKDEV_DIR "/%s", major(dev), minor(dev), file);
-	return value;
-}
 
 static char *identity_from_label(dev_t dev)
 {
@@ -60,14 +55,14 @@ static char *identity_from_backing_file(dev_t dev, dev_t *file_system)
 	*file_system = makedev(st.stx_dev_major, st.stx_dev_minor);
 	if (!(st.stx_mask & STATX_BTIME))
 		return xasprintf("loop:%s:%llu+%" PRIu64, path, st.stx_ino,
-				 number_of(dev, "loop/offset"));
+				 sysfs_block_u64(dev, "loop/offset"));
 	return xasprintf("loop:%llu:%lld.%09u+%" PRIu64, st.stx_ino, st.stx_btime.tv_sec,
-			 st.stx_btime.tv_nsec, number_of(dev, "loop/offset"));
+			 st.stx_btime.tv_nsec, sysfs_block_u64(dev, "loop/offset"));
 }
 
 /*
- * The kernel gives no two disks of one boot the same sequence number. A file
- * system's UUID would not do instead: a copy of the device has it too.
+ * Identifies a disk by its diskseq, which is unique within one boot. A file system's UUID would not
+ * do, because a copy of the device has the same one.
  */
 static char *identity_for_this_boot(dev_t dev)
 {
@@ -75,11 +70,14 @@ static char *identity_for_this_boot(dev_t dev)
 
 	sysfs_boot_id(boot);
 	blockdev_name(dev, name);
-	return xasprintf("boot:%s:%s:%" PRIu64, boot, name, number_of(dev, "diskseq"));
+	return xasprintf("boot:%s:%s:%" PRIu64, boot, name, sysfs_block_u64(dev, "diskseq"));
 }
 
-/* @place tells apart two disks that say the same of themselves. */
-static char *claimed_identity(dev_t disk, dev_t *place)
+/*
+ * Returns the identity that a disk reports, or NULL. @place gets the disk itself, or for a loop
+ * device the file system of its file. Equal identities in different places are different data.
+ */
+static char *reported_identity(dev_t disk, dev_t *place)
 {
 	*place = disk;
 	return identity_from_label(disk) ?: identity_from_backing_file(disk, place);
@@ -94,7 +92,10 @@ static bool is_remote_path(dev_t disk)
 			   major(disk), minor(disk)) && strcmp(transport, "pcie");
 }
 
-/* Cheap enclosures share a serial number, and a clone has its original's UUID or inodes. */
+/*
+ * Whether another disk reports the same identity. Cheap enclosures share a serial number, and a
+ * cloned device has the UUID or the inode numbers of its original.
+ */
 static bool has_twin(const char *text, dev_t place)
 {
 	struct strlist names = sysfs_list("/sys/block");
@@ -102,7 +103,7 @@ static bool has_twin(const char *text, dev_t place)
 
 	for (size_t i = 0; i < names.count && !found; i++) {
 		dev_t disk = blockdev_number(names.item[i]), other_place = place;
-		char *other = disk ? claimed_identity(disk, &other_place) : NULL;
+		char *other = disk ? reported_identity(disk, &other_place) : NULL;
 
 		found = other && other_place != place && !strcmp(other, text) &&
 			!is_remote_path(disk);
@@ -115,26 +116,26 @@ static bool has_twin(const char *text, dev_t place)
 bool blockdev_identity(dev_t dev, char identity[BLOCKDEV_IDENTITY_MAX])
 {
 	dev_t disk = blockdev_disk(dev), place;
-	char *text = claimed_identity(disk, &place);
+	char *text = reported_identity(disk, &place);
 	/* The NVMe driver itself refuses a second namespace with one UUID. */
-	bool lasting = text && strlen(text) < BLOCKDEV_IDENTITY_MAX / 2 &&
+	bool persistent = text && strlen(text) < BLOCKDEV_IDENTITY_MAX / 2 &&
 		       (str_starts(text, "wwid:uuid.") || !has_twin(text, place));
 
-	if (!lasting) {
+	if (!persistent) {
 		free(text);
 		text = identity_for_this_boot(disk);
 	}
 	/* A partition may grow and keep its contents, but not move. */
 	if (disk != dev)
 		snprintf(identity, BLOCKDEV_IDENTITY_MAX, "%s:part@%" PRIu64, text,
-			 number_of(dev, "start"));
+			 sysfs_block_u64(dev, "start"));
 	else
 		str_copy(identity, text, BLOCKDEV_IDENTITY_MAX);
 	free(text);
-	return lasting;
+	return persistent;
 }
 
-/* These number a file anew each time that it enters the cache. */
+/* FAT and exFAT give a file a new inode number each time that it enters the cache. */
 static bool lacks_inodes(const char *path)
 {
 	struct statfs fs;

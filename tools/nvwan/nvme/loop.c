@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Which file a loop device shows, and which loop devices show a file. */
+/* Finds the file behind a loop device, and the loop devices over a file. */
 #include <stdlib.h>
 #include <sys/sysmacros.h>
 
@@ -15,14 +15,11 @@ bool loop_backing(dev_t dev, char path[PATH_MAX])
 
 static bool loop_image(dev_t dev, struct loop_image *image)
 {
-	uint64_t sectors;
-
 	if (!loop_backing(dev, image->path) || stat(image->path, &image->st) ||
 	    !S_ISREG(image->st.st_mode))
 		return false;
-	sysfs_read_u64(&image->start, BLOCKDEV_DIR "/loop/offset", major(dev), minor(dev));
-	sysfs_read_u64(&sectors, BLOCKDEV_DIR "/size", major(dev), minor(dev));
-	image->end = image->start + sectors * SYSFS_SECTOR_SIZE;
+	image->start = sysfs_block_u64(dev, "loop/offset");
+	image->end = image->start + sysfs_block_u64(dev, "size") * SYSFS_SECTOR_SIZE;
 	image->loop = dev;
 	return true;
 }
@@ -36,7 +33,10 @@ struct loop_images loop_images(const dev_t *devices, size_t count)
 	return images;
 }
 
-/* Two volumes on one loop device are apart, but how two loop devices are divided is not known. */
+/*
+ * Only different loop devices are compared. Two volumes on one loop device do not overlap. Volumes
+ * on two loop devices over the same bytes might, so they count as overlapping.
+ */
 bool loop_images_overlap(const struct loop_images *a, const struct loop_images *b)
 {
 	for (const struct loop_image *one = a->item; one < a->item + a->count; one++)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Reads nvmet's configfs tree, and changes it in steps that can be undone. */
+/* Reads nvmet's configfs tree, and changes it in steps that are undone if a later one fails. */
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -12,17 +12,17 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "lib/store.h"
 #include "nvme/nvmet.h"
 
 #define CONFIGFS	"/sys/kernel/config"
-#define RUN_DIR		"/run/nvwan"
-#define LOCK_FILE	RUN_DIR "/export.lock"
+#define LOCK_FILE	STORE_RUNTIME "/export.lock"
 /*
- * Ports and hosts have no attribute to mark them by. So each directory that we
- * make has a file here, named by its inode number, which a later directory of
- * the same name does not get. Both last until a reboot.
+ * nvmet's ports and hosts have no attribute that could mark them as nvwan's. So each directory that
+ * nvwan makes gets a marker file here. The marker is named after the directory's inode number,
+ * which a later directory of the same name does not get. Both last until a reboot.
  */
-#define MADE_DIR	RUN_DIR "/made.v1"
+#define MADE_DIR	STORE_RUNTIME "/made.v1"
 
 struct nvmet_undo {
 	struct nvmet_undo *next;
@@ -63,29 +63,29 @@ struct nvmet_namespaces nvmet_namespaces(const char *nqn)
 	return all;
 }
 
-static bool find_mark(const char *path, char mark[PATH_MAX])
+static bool marker_path(const char *path, char marker[PATH_MAX])
 {
 	struct stat st;
 
 	if (lstat(path, &st) || !S_ISDIR(st.st_mode))
 		return false;
-	snprintf(mark, PATH_MAX, MADE_DIR "/%llu", (unsigned long long)st.st_ino);
+	snprintf(marker, PATH_MAX, MADE_DIR "/%llu", (unsigned long long)st.st_ino);
 	return true;
 }
 
 static int remove_path(const char *path)
 {
-	char mark[PATH_MAX];
-	bool directory = find_mark(path, mark);
+	char marker[PATH_MAX];
+	bool directory = marker_path(path, marker);
 
 	if (directory ? rmdir(path) : unlink(path))
 		return errno == ENOENT ? 0 : -errno;
 	if (directory)
-		unlink(mark);
+		unlink(marker);
 	return 0;
 }
 
-static void remember(struct nvmet_change *change, const char *path, const char *value)
+static void push_undo(struct nvmet_change *change, const char *path, const char *value)
 {
 	struct nvmet_undo *undo = xzalloc(sizeof(*undo));
 
@@ -110,7 +110,8 @@ int nvmet_begin(struct nvmet_change *change, struct error *err)
 	*change = (struct nvmet_change){ .err = err };
 	if (ret)
 		return ret;
-	if ((mkdir(RUN_DIR, 0755) && errno != EEXIST) || (mkdir(MADE_DIR, 0755) && errno != EEXIST))
+	if ((mkdir(STORE_RUNTIME, 0755) && errno != EEXIST) ||
+	    (mkdir(MADE_DIR, 0755) && errno != EEXIST))
 		return error_sys(err, -errno, "cannot make " MADE_DIR);
 	change->lock = open(LOCK_FILE, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 	if (change->lock < 0)
@@ -122,8 +123,8 @@ int nvmet_begin(struct nvmet_change *change, struct error *err)
 	return ret;
 }
 
-/* An empty write never reaches nvmet, so "" goes with its terminator. */
-static int restore(const struct nvmet_undo *undo)
+/* A write of no bytes never reaches nvmet, so an empty value is written as one NUL byte. */
+static int undo_step(const struct nvmet_undo *undo)
 {
 	int fd, ret;
 
@@ -141,7 +142,7 @@ int nvmet_end(struct nvmet_change *change, int code)
 {
 	code = code ?: change->code;
 	for (struct nvmet_undo *undo = change->undo, *next; undo; undo = next) {
-		int ret = code ? restore(undo) : 0;
+		int ret = code ? undo_step(undo) : 0;
 
 		if (ret)
 			error_warn(change->err, "cannot undo %s: %s", undo->path, strerror(-ret));
@@ -156,7 +157,7 @@ int nvmet_end(struct nvmet_change *change, int code)
 
 void nvmet_mkdir(struct nvmet_change *change, const char *format, ...)
 {
-	char path[PATH_MAX], mark[PATH_MAX];
+	char path[PATH_MAX], marker[PATH_MAX];
 	va_list args;
 
 	va_start(args, format);
@@ -169,9 +170,9 @@ void nvmet_mkdir(struct nvmet_change *change, const char *format, ...)
 			change->code = error_sys(change->err, -errno, "cannot make %s", path);
 		return;
 	}
-	remember(change, path, NULL);
-	if (find_mark(path, mark) && mknod(mark, S_IFREG | 0644, 0) && errno != EEXIST)
-		change->code = error_sys(change->err, -errno, "cannot make %s", mark);
+	push_undo(change, path, NULL);
+	if (marker_path(path, marker) && mknod(marker, S_IFREG | 0644, 0) && errno != EEXIST)
+		change->code = error_sys(change->err, -errno, "cannot make %s", marker);
 }
 
 /* Whether undoing will remove @dir anyway. */
@@ -196,7 +197,7 @@ static void set_shown_as(struct nvmet_change *change, const char *dir, const cha
 	if (ret)
 		change->code = error_sys(change->err, ret, "cannot set %s to %s", path, shown);
 	else if (!is_new(change, dir))
-		remember(change, path, old);
+		push_undo(change, path, old);
 }
 
 void nvmet_set(struct nvmet_change *change, const char *dir, const char *file, const char *value)
@@ -224,7 +225,7 @@ void nvmet_link(struct nvmet_change *change, const char *target, const char *dir
 		return;
 	snprintf(path, sizeof(path), "%s/%s%s", dir, group, strrchr(target, '/'));
 	if (!symlink(target, path))
-		remember(change, path, NULL);
+		push_undo(change, path, NULL);
 	else if (errno != EEXIST)
 		change->code = error_sys(change->err, -errno, "cannot link %s", path);
 }
@@ -245,13 +246,13 @@ void nvmet_remove(struct nvmet_change *change, const char *format, ...)
 
 void nvmet_release(const char *format, ...)
 {
-	char path[PATH_MAX], mark[PATH_MAX];
+	char path[PATH_MAX], marker[PATH_MAX];
 	va_list args;
 
 	va_start(args, format);
 	vsnprintf(path, sizeof(path), format, args);
 	va_end(args);
-	/* configfs refuses to remove what is linked or holds a link. */
-	if (find_mark(path, mark) && !access(mark, F_OK))
+	/* No check for users is needed: configfs refuses to remove a directory that is in use. */
+	if (marker_path(path, marker) && !access(marker, F_OK))
 		remove_path(path);
 }

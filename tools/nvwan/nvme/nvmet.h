@@ -33,8 +33,8 @@ struct nvmet_namespaces {
 struct nvmet_namespaces nvmet_namespaces(const char *nqn);
 
 /*
- * Changes to nvmet's configuration that stand or fall together. After the
- * first failure, which is in @err, further steps do nothing.
+ * A series of changes to nvmet's configuration that is applied fully or not at all. After the first
+ * failure, which is in @err, further steps do nothing.
  */
 struct nvmet_change {
 	struct error *err;
@@ -45,7 +45,7 @@ struct nvmet_change {
 
 /* Mounts configfs if nvmet is loaded but out of sight, as under "ip netns exec". */
 int nvmet_mount(struct error *err);
-/* Does that too, and waits for other nvwan commands. */
+/* Mounts configfs likewise, and takes the lock that serialises nvwan's changes to nvmet. */
 int nvmet_begin(struct nvmet_change *change, struct error *err);
 /* Undoes every step if one failed or @code is not 0. Returns the failure. */
 int nvmet_end(struct nvmet_change *change, int code);
@@ -61,7 +61,7 @@ void nvmet_set_secret(struct nvmet_change *change, const char *dir, const char *
 void nvmet_link(struct nvmet_change *change, const char *target, const char *dir,
 		const char *group);
 
-/* These two are final, and go on after a failure. What is not there counts as removed. */
+/* These two cannot be undone, and run even after a failure. A missing path is no error. */
 __printf(2, 3) void nvmet_remove(struct nvmet_change *change, const char *format, ...);
 /* For a port or host: removes it if nvwan made it and nothing uses it. */
 __printf(1, 2) void nvmet_release(const char *format, ...);

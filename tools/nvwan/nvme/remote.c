@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Which remote namespace a block device is. */
+/* Finds the fabrics controller and the namespace ID behind a block device. */
 #include <stdlib.h>
 #include <sys/sysmacros.h>
 

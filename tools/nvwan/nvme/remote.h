@@ -5,8 +5,8 @@
 #include "nvme/controller.h"
 
 /*
- * A job locks this byte of each remote device that it uses, so that other jobs leave the
- * connection alone. The offset spells "nvwan", and is nobody else's.
+ * A job locks this byte of each remote device that it uses, so that other jobs do not remove the
+ * connection. The offset spells "nvwan" in ASCII, which no other program is likely to lock.
  */
 #define REMOTE_JOB_BYTE 0x6e7677616eLL
 

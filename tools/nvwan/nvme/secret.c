@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Reads DH-HMAC-CHAP secrets from files. */
+/* Reads DH-HMAC-CHAP secrets from files, and checks their format and checksum. */
 #include <ctype.h>
 #include <endian.h>
 #include <errno.h>
@@ -16,8 +16,11 @@
 #define HEAD_LENGTH	(sizeof(PREFIX "00:") - 1)
 #define FILE_MAX	4096
 
-/* A key of 32, 48 or 64 bytes, and its CRC. nvmet would check only when a host connects. */
-static bool key_is_sound(const char *base64, size_t length)
+/*
+ * Whether the text decodes to a key of 32, 48 or 64 bytes followed by its CRC. nvmet itself would
+ * check that only when a host connects.
+ */
+static bool key_is_valid(const char *base64, size_t length)
 {
 	char *text = must(strndup(base64, length));
 	uint8_t key[SECRET_MAX];
@@ -31,7 +34,7 @@ static bool key_is_sound(const char *base64, size_t length)
 	return le32toh(crc) == crc32(0, key, size);
 }
 
-/* Returns what is wrong with the @length bytes at @text, which a NUL follows, or NULL. */
+/* Parses @length bytes at @text, which a NUL follows. Returns NULL, or what is wrong with them. */
 static const char *secret_parse(char *text, size_t length, char secret[SECRET_MAX])
 {
 	char *end = text + length;
@@ -49,7 +52,7 @@ static const char *secret_parse(char *text, size_t length, char secret[SECRET_MA
 	    text[HEAD_LENGTH - 1] != ':')
 		return "does not hold a secret as 'nvme gen-dhchap-key' prints it";
 	if (end[-1] != ':' || strpbrk(text, " \t\n\v\f\r") ||
-	    !key_is_sound(text + HEAD_LENGTH, end - text - HEAD_LENGTH - 1))
+	    !key_is_valid(text + HEAD_LENGTH, end - text - HEAD_LENGTH - 1))
 		return "holds a damaged secret, or more than one";
 	str_copy(secret, text, SECRET_MAX);
 	return NULL;

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Stamps come from a file's times, a drive's statistics, or a namespace's SMART log. */
+/*
+ * Takes stamps, which show whether a file or a drive was written between two moments. A stamp comes
+ * from a file's times, a local drive's statistics, or a remote namespace's SMART log.
+ */
 #include <endian.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -21,21 +24,20 @@
 #include "nvme/remote.h"
 #include "nvme/stamp.h"
 
-#define SECTOR_SIZE	512
 #define ADMIN_GET_LOG	0x02
 #define LOG_SMART	0x02
 #define LOG_RETAIN_EVENT 0x8000
-#define SMART_UNIT	(1000 * SECTOR_SIZE)
-/* A command that nvwan sends itself does not fail over when its lane goes. */
+#define SMART_UNIT	(1000 * SYSFS_SECTOR_SIZE)
+/* A passthrough command does not fail over when its lane goes down, so it is retried. */
 #define SMART_TRIES	3
 #define SMART_PAUSE	(100 * USEC_PER_MSEC)
-/* Readings of a busy disk's statistics, to find one during which nothing completed. */
+/* How often a busy disk's statistics are read to get a set during which no write completed. */
 #define READING_TRIES	16
 
-/* FAT's times are the coarsest. */
+/* The coarsest resolution of file times, which is FAT's. */
 #define CLOCK_TICK_SEC	2
 
-/* Each count has 128 bits, of which the first 64 will do. */
+/* The SMART log page. Each counter has 128 bits, of which only the low 64 are used. */
 struct smart_log {
 	uint8_t health[32];
 	uint64_t units_read[2], units_written[2], reads[2], writes[2];
@@ -46,7 +48,7 @@ struct sectors {
 	uint64_t read, changed;
 };
 
-static void mix(struct stamp *stamp, const void *bytes, size_t size)
+static void stamp_add(struct stamp *stamp, const void *bytes, size_t size)
 {
 	uuid_t before = {}, after;
 
@@ -55,20 +57,23 @@ static void mix(struct stamp *stamp, const void *bytes, size_t size)
 	memcpy(&stamp->changes, after, sizeof(stamp->changes));
 }
 
-static void mix_number(struct stamp *stamp, uint64_t number)
+static void stamp_add_number(struct stamp *stamp, uint64_t number)
 {
-	mix(stamp, &number, sizeof(number));
+	stamp_add(stamp, &number, sizeof(number));
 }
 
-static void mix_file(struct stamp *stamp, const struct stat *st)
+static void stamp_add_file(struct stamp *stamp, const struct stat *st)
 {
-	mix_number(stamp, st->st_size);
-	mix_number(stamp, st->st_ctim.tv_sec);
-	mix_number(stamp, st->st_ctim.tv_nsec);
-	mix_number(stamp, st->st_mtim.tv_sec);
+	stamp_add_number(stamp, st->st_size);
+	stamp_add_number(stamp, st->st_ctim.tv_sec);
+	stamp_add_number(stamp, st->st_ctim.tv_nsec);
+	stamp_add_number(stamp, st->st_mtim.tv_sec);
 }
 
-/* Not fsync(): nvmet counts its flush as a write, which other readers would notice. */
+/*
+ * Writes out a device's page cache. fsync() would also send a flush, which nvmet counts as a write,
+ * and other readers would then take the drive to have changed.
+ */
 static void write_back(dev_t dev)
 {
 	int fd = blockdev_open(dev, O_RDONLY);
@@ -103,7 +108,10 @@ static struct sectors count_sectors(dev_t dev)
 	return (struct sectors){};
 }
 
-/* A disk counts its partitions' writes, but a partition not those made through the disk. */
+/*
+ * A partition's statistics miss the writes that are made through the whole disk. So take the disk's
+ * count, which includes all partitions, and subtract those of the other partitions.
+ */
 static uint64_t changed_in_partition(dev_t dev, dev_t disk)
 {
 	struct blockdev_stack above = blockdev_above(disk);
@@ -122,37 +130,38 @@ static uint64_t changed_in_partition(dev_t dev, dev_t disk)
 	return all - others;
 }
 
-/* The file under a loop device can be written directly. */
-static void mix_loop_files(struct stamp *stamp, dev_t dev)
+/* The file under a loop device can be written directly, so its times count too. */
+static void stamp_add_loop_files(struct stamp *stamp, dev_t dev)
 {
 	struct blockdev_stack stack = blockdev_stack(dev);
 	struct loop_images images = loop_images(stack.item, stack.count);
 
 	for (size_t i = 0; i < images.count; i++)
-		mix_file(stamp, &images.item[i].st);
+		stamp_add_file(stamp, &images.item[i].st);
 	free(images.item);
 	free(stack.item);
 }
 
-/* The counts start again with each boot, and with each disk that takes the number. */
+/*
+ * A drive's counters restart at each boot and for each new disk with the same device number, so the
+ * boot ID and the diskseq are part of the stamp.
+ */
 static struct stamp stamp_local(dev_t dev)
 {
 	struct sectors sectors = count_sectors(dev);
 	dev_t disk = blockdev_disk(dev);
 	struct stamp stamp = {};
 	char boot[BOOT_ID_SIZE];
-	uint64_t sequence;
 
 	if (disk != dev)
 		sectors.changed = changed_in_partition(dev, disk);
 	sysfs_boot_id(boot);
-	sysfs_read_u64(&sequence, BLOCKDEV_DIR "/diskseq", major(disk), minor(disk));
-	mix(&stamp, boot, strlen(boot));
-	mix_number(&stamp, sequence);
-	mix_number(&stamp, sectors.changed);
-	mix_loop_files(&stamp, dev);
-	stamp.read = sectors.read * SECTOR_SIZE;
-	stamp.written = sectors.changed * SECTOR_SIZE;
+	stamp_add(&stamp, boot, strlen(boot));
+	stamp_add_number(&stamp, sysfs_block_u64(disk, "diskseq"));
+	stamp_add_number(&stamp, sectors.changed);
+	stamp_add_loop_files(&stamp, dev);
+	stamp.read = sectors.read * SYSFS_SECTOR_SIZE;
+	stamp.written = sectors.changed * SYSFS_SECTOR_SIZE;
 	return stamp;
 }
 
@@ -197,7 +206,10 @@ static bool get_smart(int fd, dev_t dev, struct smart_log *log)
 	return false;
 }
 
-/* On a dead path the first command fails, where the read would wait. */
+/*
+ * An export of nvwan updates its counts when it is read, so its log is fetched again after a read.
+ * The first fetch is a test: on a dead path it fails, whereas the read would hang.
+ */
 static bool read_smart(int fd, dev_t dev, struct smart_log *log)
 {
 	bool ours = sysfs_is(NVMET_MODEL, BLOCKDEV_DIR "/device/model", major(dev), minor(dev));
@@ -228,12 +240,12 @@ static struct stamp stamp_remote(int fd)
 		stamp.in_use = writes & NVWAN_SMART_IN_USE;
 		stamp.read_only = writes & NVWAN_SMART_READ_ONLY;
 		stamp.epoch = writes & NVWAN_SMART_EPOCH;
-		stamp.written = (writes & NVWAN_SMART_SECTORS) * SECTOR_SIZE;
+		stamp.written = (writes & NVWAN_SMART_SECTORS) * SYSFS_SECTOR_SIZE;
 		stamp.written_grain = 0;
 		writes = stamp.epoch;
 	}
-	mix_number(&stamp, writes);
-	mix_number(&stamp, stamp.written);
+	stamp_add_number(&stamp, writes);
+	stamp_add_number(&stamp, stamp.written);
 	return stamp;
 }
 
@@ -245,7 +257,7 @@ static struct stamp stamp_stacked(dev_t dev, const struct backing *backing)
 	for (size_t i = 0; i < backing->count; i++) {
 		struct stamp below = stamp_remote(backing->fds[i]);
 
-		mix_number(&stamp, below.changes);
+		stamp_add_number(&stamp, below.changes);
 		stamp.in_use |= below.in_use;
 		stamp.epoch += below.epoch;
 		stamp.shared = true;
@@ -279,7 +291,7 @@ static struct stamp stamp_device(int fd, dev_t dev)
 
 int64_t stamp_written_between(const struct stamp *before, const struct stamp *after)
 {
-	const int64_t wrap = (NVWAN_SMART_SECTORS + 1) * SECTOR_SIZE;
+	const int64_t wrap = (NVWAN_SMART_SECTORS + 1) * SYSFS_SECTOR_SIZE;
 	int64_t bytes = after->written - before->written;
 
 	return bytes < 0 && after->epoch && after->epoch == before->epoch ? bytes + wrap : bytes;
@@ -306,6 +318,6 @@ struct stamp stamp_take(int fd)
 		return stamp;
 	if (S_ISBLK(st.st_mode))
 		return stamp_device(fd, st.st_rdev);
-	mix_file(&stamp, &st);
+	stamp_add_file(&stamp, &st);
 	return stamp;
 }

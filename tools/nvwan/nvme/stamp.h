@@ -5,22 +5,25 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* What tells, without reading it, whether a file or a drive has been written. */
+/* A stamp shows whether a file or a drive has been written, without reading its data. */
 struct stamp {
-	/* A hash of all that a write moves; 0 if nothing is known. It is stored in checkpoints. */
+	/* A hash of all that a write changes, or 0 if unknown. Checkpoints store it. */
 	uint64_t changes;
-	/* Of a drive: the bytes that it has counted, and by how many each may be too high. */
+	/* A drive's counts of bytes, each with the amount by which it may be too high. */
 	uint64_t read, read_grain;
 	uint64_t written, written_grain;
-	uint64_t epoch;		/* moves when the drive is written past its export */
-	bool shared;		/* writes beside the device count too */
+	uint64_t epoch;		/* changes when a write bypasses the drive's export */
+	bool shared;		/* the counts include writes outside this device */
 	bool in_use;		/* its own host has it mounted for writing, or claimed */
-	bool read_only;		/* its export is */
+	bool read_only;		/* it is exported read-only */
 };
 
 /* The bytes that a drive has counted as written between two stamps; negative if fewer. */
 int64_t stamp_written_between(const struct stamp *before, const struct stamp *after);
-/* Makes the next write to a file move its stamp, however coarse its file system's clock is. */
+/*
+ * Sets a recently written file's mtime back by a few seconds, so that the next write changes its
+ * stamp however coarse the file system's clock is.
+ */
 void stamp_prime(int fd);
 
 /*

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Reads the label that export/view.c gives to a device of nvwan_dataset. */
+/* Reads the label of a device of nvwan_dataset, which says what the device exports. */
 #include <stdlib.h>
 #include <string.h>
 #include <uapi/nvwan_dataset.h>

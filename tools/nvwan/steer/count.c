@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Decides how many lanes a connection gets. Plain C.
+ * Decides how many lanes a connection gets. It makes no system calls, so unit tests can run it.
  *
- * From the host, a limit on each connection looks just like a full link or a
- * slow drive at the target. So it is found by trial: measure, change the count,
- * measure again, and go back unless the change was worth it.
+ * From the host, a limit on each TCP connection looks just like a full link or a slow drive at the
+ * target. So the best count is found by trial: measure, change the count, measure again, and go
+ * back unless the change was worth it.
  */
 #include "steer/count.h"
 
@@ -20,7 +20,7 @@
 #define WORTH_ADDING	1.08
 #define WORTH_DROPPING	0.98
 
-static void measure_afresh(struct count_search *search)
+static void restart_measurement(struct count_search *search)
 {
 	search->round = (struct tally){};
 	search->last_rate = 0;
@@ -32,16 +32,17 @@ unsigned int count_abandon(struct count_search *search)
 	unsigned int back = search->trial ? search->base : 0;
 
 	search->trial = 0;
-	measure_afresh(search);
+	restart_measurement(search);
 	return back;
 }
 
 static void rest(struct count_search *search, const struct sample *sample)
 {
 	search->rest_until = sample->now + (REST << search->rests);
-	search->rests += search->rests < REST_DOUBLINGS;
+	if (search->rests < REST_DOUBLINGS)
+		search->rests++;
 	search->trial = 0;
-	measure_afresh(search);
+	restart_measurement(search);
 }
 
 static unsigned int reject(struct count_search *search, const struct sample *sample)
@@ -60,7 +61,10 @@ static unsigned int rails_in_use(const struct sample *sample)
 	return count ?: 1;
 }
 
-/* Trying fewer lanes costs their share of the rate, so what is known is not asked again. */
+/*
+ * Whether a trial with fewer lanes is worth making. It costs their share of the rate, so a count
+ * that has proved necessary is tried again only after the rate has fallen by a fifth.
+ */
 static bool may_have_spare(const struct count_search *search, const struct sample *sample)
 {
 	return sample->lane_count > rails_in_use(sample) &&
@@ -73,9 +77,9 @@ static unsigned int next_count(const struct count_search *search, const struct s
 	unsigned int count = sample->lane_count, step;
 
 	if ((search->downward || count == LANES_MAX) && may_have_spare(search, sample))
-		return count - (count / 4 ?: 1);
-	step = count < STEP_MAX ? count : STEP_MAX;
-	return count + step < LANES_MAX ? count + step : LANES_MAX;
+		return count - MAX(count / 4, 1);
+	step = MIN(count, STEP_MAX);
+	return MIN(count + step, LANES_MAX);
 }
 
 static unsigned int begin_trial(struct count_search *search, const struct sample *sample,
@@ -84,20 +88,20 @@ static unsigned int begin_trial(struct count_search *search, const struct sample
 	search->base = sample->lane_count;
 	search->base_rate = rate;
 	search->trial = next_count(search, sample);
-	measure_afresh(search);
+	restart_measurement(search);
 	if (search->trial == search->base)
 		rest(search, sample);
 	return search->trial;
 }
 
 /* The rate that the trial gives if each lane carries as much as before. */
-static double in_proportion(const struct count_search *search)
+static double proportional_rate(const struct count_search *search)
 {
 	return search->base_rate * search->trial / search->base;
 }
 
-static unsigned int go_on_adding(struct count_search *search, const struct sample *sample,
-				 double rate)
+static unsigned int keep_adding(struct count_search *search, const struct sample *sample,
+				double rate)
 {
 	search->rests = 0;
 	search->downward = false;
@@ -106,7 +110,8 @@ static unsigned int go_on_adding(struct count_search *search, const struct sampl
 	return begin_trial(search, sample, rate);
 }
 
-static unsigned int judge(struct count_search *search, const struct sample *sample, double rate)
+static unsigned int judge_trial(struct count_search *search, const struct sample *sample,
+				double rate)
 {
 	bool added = search->trial > search->base;
 
@@ -118,15 +123,15 @@ static unsigned int judge(struct count_search *search, const struct sample *samp
 	if (added && rate < search->base_rate * WORTH_ADDING)
 		return reject(search, sample);
 	/* Less than half of the gain that was hoped for means that another limit is near. */
-	if (added && 2 * rate >= search->base_rate + in_proportion(search))
-		return go_on_adding(search, sample, rate);
+	if (added && 2 * rate >= search->base_rate + proportional_rate(search))
+		return keep_adding(search, sample, rate);
 	search->rests = 0;
 	search->downward = !added;
 	rest(search, sample);
 	return 0;
 }
 
-/* While the path is the limit, the engine keeps its window full. */
+/* The engine fills its window only while the path is the limit, so only then can lanes help. */
 static bool window_is_used(const struct tally *round, const struct sample *sample)
 {
 	double in_flight = (double)round->waited / round->elapsed;
@@ -134,10 +139,10 @@ static bool window_is_used(const struct tally *round, const struct sample *sampl
 	return round->commands && 2 * in_flight * round->bytes / round->commands >= sample->window;
 }
 
-/* Lanes that carry their full share at once need no second look. */
-static bool is_plain_gain(const struct count_search *search, double rate)
+/* If new lanes give most of the expected gain in their first round, the trial can end early. */
+static bool is_clear_gain(const struct count_search *search, double rate)
 {
-	double hoped = in_proportion(search) - search->base_rate;
+	double hoped = proportional_rate(search) - search->base_rate;
 
 	return search->trial > search->base && rate >= search->base_rate * WORTH_ADDING &&
 	       rate >= search->base_rate + 0.7 * hoped;
@@ -152,22 +157,21 @@ static unsigned int end_round(struct count_search *search, const struct sample *
 	search->last_rate = rate;
 	search->rounds++;
 	if (!search->trial && !used) {
-		measure_afresh(search);
+		restart_measurement(search);
 		return 0;
 	}
-	if (is_plain_gain(search, rate)) {
-		double full = in_proportion(search);
-
-		return go_on_adding(search, sample, rate > full ? rate : full);
-	}
+	if (is_clear_gain(search, rate))
+		return keep_adding(search, sample, MAX(rate, proportional_rate(search)));
 	/* Wait while the rate climbs, or while connect is still adding its lanes. */
 	if ((rate > last * WORTH_ADDING || sample->lane_count != sample->wanted) &&
 	    search->rounds < ROUNDS_MAX)
 		return 0;
-	/* Each errs towards leaving things as they are. */
+	/*
+	 * The base takes the higher of two rounds, and a trial their mean, so noise adds no lane.
+	 */
 	if (search->trial)
-		return judge(search, sample, (rate + last) / 2);
-	return begin_trial(search, sample, rate > last ? rate : last);
+		return judge_trial(search, sample, (rate + last) / 2);
+	return begin_trial(search, sample, MAX(rate, last));
 }
 
 static bool round_is_over(struct tally *round, const struct sample *sample)
@@ -175,7 +179,7 @@ static bool round_is_over(struct tally *round, const struct sample *sample)
 	round->elapsed += sample->elapsed;
 	for (size_t i = 0; i < sample->lane_count; i++)
 		tally_add(round, sample, &sample->lanes[i]);
-	return round->elapsed >= sample_round(sample) &&
+	return round->elapsed >= sample_round_usec(sample) &&
 	       (round->commands >= ROUND_COMMANDS || round->elapsed >= ROUND_MAX);
 }
 
@@ -187,7 +191,7 @@ unsigned int count_decide(struct count_search *search, const struct sample *samp
 		return 0;
 	}
 	if (busy || sample->changed) {
-		measure_afresh(search);
+		restart_measurement(search);
 		return 0;
 	}
 	/* Someone else has set the count. */

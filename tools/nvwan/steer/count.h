@@ -18,8 +18,8 @@ struct count_search {
 	double needed_rate;
 
 	uint64_t rest_until;
-	unsigned int rests;	/* trials in a row that changed nothing */
-	bool downward;		/* the next trial's direction */
+	unsigned int rests;	/* doublings of the rest after the next trial */
+	bool downward;		/* the next trial has fewer lanes */
 };
 
 /*

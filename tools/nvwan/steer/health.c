@@ -1,35 +1,39 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Finds the rails and lanes that hold up the rest. Plain C.
+ * Finds the rails and lanes that slow down the others. It makes no system calls, so unit tests can
+ * run it.
  *
- * Long latency alone proves nothing: under round-robin, all the slack in the
- * window gathers on whichever lane is a little slower. So it takes a second
- * sign: loss, a small share of the traffic, or a fall in the whole rate.
+ * Long latency alone proves nothing: under round-robin, all the slack in the window gathers on
+ * whichever lane is a little slower. So a second sign is needed: loss, a small share of the
+ * traffic, or a fall in the total rate.
  */
 #include <string.h>
 
 #include "steer/health.h"
 
-#define STRIKES		3
+#define BAD_ROUNDS_MAX		3
 #define RETRY		(3 * USEC_PER_SEC)
 /* A rail that is left again within this time of its return waits twice as long. */
 #define PROBATION	(60 * USEC_PER_SEC)
-#define RELAPSES_MAX	6U
+#define BACKOFF_MAX	6U
 #define LATENCY_FLOOR	(250 * USEC_PER_MSEC)
 #define HEAVY_LOSS	0.05
 /* A jumbo frame's payload. With smaller frames, loss is overestimated. */
 #define SEGMENT_BYTES	8948.0
 
-/* Fractions of what the others carry. Even a much slower rail adds to the rate. */
+/*
+ * A lane or a rail is slow below this fraction of what the others carry. The limit for a rail is
+ * lower, because even a much slower rail adds to the total rate.
+ */
 #define LANE_SHARE	0.25
 #define RAIL_SHARE	0.125
 
-uint64_t health_patience(uint64_t rtt)
+uint64_t health_ping_timeout(uint64_t rtt)
 {
 	return 2 * USEC_PER_SEC + 10 * rtt;
 }
 
-/* Longer than a retransmission timeout. */
+/* A rail counts as silent after this time, which is longer than a retransmission timeout. */
 static uint64_t silence_limit(uint64_t rtt)
 {
 	return USEC_PER_SEC + 4 * rtt;
@@ -64,20 +68,20 @@ static const struct rail_health *best_other(const struct health *health,
 
 static void observe_rail(struct rail_health *rail, const struct sample *sample, size_t index)
 {
-	struct tally news = {};
+	struct tally delta = {};
 
 	for (size_t i = 0; i < sample->lane_count; i++) {
 		const struct sample_lane *lane = &sample->lanes[i];
 
 		if (lane->rail != index || !lane->live)
 			continue;
-		tally_add(&news, sample, lane);
+		tally_add(&delta, sample, lane);
 		tally_add(&rail->round, sample, lane);
 		rail->sent += lane->commands + lane->bytes_sent / SEGMENT_BYTES;
 	}
 	rail->round.elapsed += sample->elapsed;
 	rail->resent += sample->rails[index].retransmits;
-	rail->silent = news.waited && !news.commands ? rail->silent + sample->elapsed : 0;
+	rail->silent = delta.waited && !delta.commands ? rail->silent + sample->elapsed : 0;
 }
 
 static void observe(struct health *health, const struct sample *sample)
@@ -94,7 +98,7 @@ static void observe(struct health *health, const struct sample *sample)
 		observe_rail(&health->rails[i], sample, i);
 }
 
-/* By Little's law, which also counts the commands that have not come back. */
+/* Returns the mean latency by Little's law, which also counts commands that are still out. */
 static double latency(const struct tally *tally)
 {
 	return (double)tally->waited / (tally->commands ?: 1);
@@ -102,7 +106,7 @@ static double latency(const struct tally *tally)
 
 static bool lags(const struct tally *own, const struct tally *others, uint64_t rtt, double factor)
 {
-	/* A flush or two can take long while nothing else moves. */
+	/* If the others are idle, a few slow commands may be flushes, so more are required. */
 	uint64_t least_held = others->commands ? 2 : 8;
 
 	return own->waited >= least_held * own->elapsed && latency(own) > factor * rtt &&
@@ -110,13 +114,13 @@ static bool lags(const struct tally *own, const struct tally *others, uint64_t r
 }
 
 /* @fair is the least that it should have carried, in bytes. */
-static bool holds_up(const struct health *health, const struct tally *own,
-		     const struct tally *others, uint64_t rtt, double fair)
+static bool is_slow(const struct health *health, const struct tally *own,
+		    const struct tally *others, uint64_t rtt, double fair)
 {
 	if (!lags(own, others, rtt, 4) || latency(own) < LATENCY_FLOOR)
 		return false;
 	return own->bytes < fair || tally_rate(&health->round) < health->peak / 2 ||
-	       latency(own) > 2 * health_patience(rtt);
+	       latency(own) > 2 * health_ping_timeout(rtt);
 }
 
 static enum remedy_kind rail_fault(const struct health *health, const struct sample *sample,
@@ -131,18 +135,21 @@ static enum remedy_kind rail_fault(const struct health *health, const struct sam
 	if (rail->resent >= 3 && rail->resent >= HEAVY_LOSS * rail->sent &&
 	    lags(&rail->round, &other->round, rtt, 2))
 		return REMEDY_LEAVE_LOSSY;
-	if (holds_up(health, &rail->round, &other->round, rtt, RAIL_SHARE * other->round.bytes))
+	if (is_slow(health, &rail->round, &other->round, rtt, RAIL_SHARE * other->round.bytes))
 		return REMEDY_LEAVE_SLOW;
 	return REMEDY_NONE;
 }
 
-/* A dead rail is the challenge's to find: its lanes then reconnect by themselves. */
-static bool awaits_challenge(const struct health *health, const struct sample *sample, size_t index)
+/*
+ * A rail that has just gone silent is not judged as slow. The ping finds out whether it is dead,
+ * and its lanes then reconnect by themselves.
+ */
+static bool awaits_ping(const struct health *health, const struct sample *sample, size_t index)
 {
 	const struct rail_health *rail = &health->rails[index];
 
 	return !rail->round.commands && rail->silent &&
-	       rail->silent < 3 * health_patience(sample->rails[index].rtt);
+	       rail->silent < 3 * health_ping_timeout(sample->rails[index].rtt);
 }
 
 static struct remedy judge_rails(struct health *health, const struct sample *sample)
@@ -153,17 +160,17 @@ static struct remedy judge_rails(struct health *health, const struct sample *sam
 		struct rail_health *rail = &health->rails[i];
 		enum remedy_kind fault = rail_fault(health, sample, i);
 
-		if (awaits_challenge(health, sample, i))
+		if (awaits_ping(health, sample, i))
 			continue;
-		rail->strikes = fault ? rail->strikes + 1 : 0;
-		if (rail->strikes >= STRIKES)
+		rail->bad_rounds = fault ? rail->bad_rounds + 1 : 0;
+		if (rail->bad_rounds >= BAD_ROUNDS_MAX)
 			remedy = (struct remedy){ fault, i };
 	}
 	return remedy;
 }
 
-/* Against the other lanes of its rail. */
-static bool lane_holds_up(const struct health *health, const struct sample *sample, size_t index)
+/* Compares a lane with the other live lanes of its rail. */
+static bool lane_is_slow(const struct health *health, const struct sample *sample, size_t index)
 {
 	size_t rail = sample->lanes[index].rail, count = 0;
 	struct tally others = {};
@@ -176,9 +183,9 @@ static bool lane_holds_up(const struct health *health, const struct sample *samp
 		others.waited += health->lanes[i].round.waited;
 		count++;
 	}
-	return count && sample->lanes[index].live && !awaits_challenge(health, sample, rail) &&
-	       holds_up(health, &health->lanes[index].round, &others, sample->rails[rail].rtt,
-			LANE_SHARE * others.bytes / count);
+	return count && sample->lanes[index].live && !awaits_ping(health, sample, rail) &&
+	       is_slow(health, &health->lanes[index].round, &others, sample->rails[rail].rtt,
+		       LANE_SHARE * others.bytes / count);
 }
 
 static struct remedy judge_lanes(struct health *health, const struct sample *sample)
@@ -188,9 +195,10 @@ static struct remedy judge_lanes(struct health *health, const struct sample *sam
 	for (size_t i = 0; i < sample->lane_count; i++) {
 		struct lane_health *lane = &health->lanes[i];
 
-		lane->strikes = lane_holds_up(health, sample, i) ? lane->strikes + 1 : 0;
+		lane->bad_rounds = lane_is_slow(health, sample, i) ? lane->bad_rounds + 1 : 0;
 		/* A rail under suspicion is judged as a whole. */
-		if (lane->strikes >= STRIKES && !health->rails[sample->lanes[i].rail].strikes)
+		if (lane->bad_rounds >= BAD_ROUNDS_MAX &&
+		    !health->rails[sample->lanes[i].rail].bad_rounds)
 			remedy = (struct remedy){ REMEDY_DROP_LANE, i };
 	}
 	return remedy;
@@ -207,13 +215,13 @@ static void note_remedy(struct health *health, const struct sample *sample, stru
 
 	rail = &health->rails[remedy.index];
 	if (!rail->left_at || sample->now > rail->left_at + PROBATION)
-		rail->relapses = 0;
-	else if (rail->relapses < RELAPSES_MAX)
-		rail->relapses++;
+		rail->backoff = 0;
+	else if (rail->backoff < BACKOFF_MAX)
+		rail->backoff++;
 	*rail = (struct rail_health){
-		.relapses = rail->relapses,
+		.backoff = rail->backoff,
 		.left_at = sample->now,
-		.try_at = sample->now + (RETRY << rail->relapses),
+		.try_at = sample->now + (RETRY << rail->backoff),
 	};
 }
 
@@ -222,8 +230,7 @@ static struct remedy judge_round(struct health *health, const struct sample *sam
 	struct remedy of_rail = judge_rails(health, sample), of_lane = judge_lanes(health, sample);
 	struct remedy remedy = of_rail.kind ? of_rail : of_lane;
 
-	if (tally_rate(&health->round) > health->peak)
-		health->peak = tally_rate(&health->round);
+	health->peak = MAX(health->peak, tally_rate(&health->round));
 	health->round = (struct tally){};
 	for (size_t i = 0; i < sample->lane_count; i++)
 		health->lanes[i].round = (struct tally){};
@@ -238,16 +245,16 @@ static struct remedy judge_round(struct health *health, const struct sample *sam
 	return remedy;
 }
 
-static struct remedy challenge(struct health *health, const struct sample *sample)
+static struct remedy ping_silent_rail(struct health *health, const struct sample *sample)
 {
 	for (size_t i = 0; i < sample->rail_count; i++) {
 		struct rail_health *rail = &health->rails[i];
 
-		if (is_silent(health, sample, i) && sample->now >= rail->challenge_at &&
+		if (is_silent(health, sample, i) && sample->now >= rail->ping_at &&
 		    best_other(health, sample, i)) {
-			rail->challenge_at = sample->now +
-					     2 * health_patience(sample->rails[i].rtt);
-			return (struct remedy){ REMEDY_CHALLENGE, i };
+			rail->ping_at = sample->now +
+					     2 * health_ping_timeout(sample->rails[i].rtt);
+			return (struct remedy){ REMEDY_PING_RAIL, i };
 		}
 	}
 	return (struct remedy){};
@@ -283,8 +290,8 @@ struct remedy health_decide(struct health *health, const struct sample *sample, 
 	struct remedy remedy;
 
 	observe(health, sample);
-	remedy = challenge(health, sample);
-	if (!remedy.kind && health->round.elapsed >= sample_round(sample))
+	remedy = ping_silent_rail(health, sample);
+	if (!remedy.kind && health->round.elapsed >= sample_round_usec(sample))
 		remedy = judge_round(health, sample, busy);
 	if (!remedy.kind && !busy)
 		remedy = take_back(health, sample);

@@ -6,11 +6,11 @@
 
 enum remedy_kind {
 	REMEDY_NONE,
-	REMEDY_CHALLENGE,	/* a silent rail must answer or give up its commands */
+	REMEDY_PING_RAIL,	/* time out a silent rail's lanes if they are dead */
 	REMEDY_LEAVE_LOSSY,
 	REMEDY_LEAVE_SLOW,
-	REMEDY_TAKE_BACK,	/* a rail without lanes, if it proves healthy */
-	REMEDY_FALL_BACK,	/* the same if it answers at all: no other rail works */
+	REMEDY_TAKE_BACK,	/* reconnect a rail without lanes, if it is healthy */
+	REMEDY_FALL_BACK,	/* reconnect it if it answers at all: no other works */
 	REMEDY_DROP_LANE,
 };
 
@@ -21,18 +21,18 @@ struct remedy {
 
 struct rail_health {
 	struct tally round;
-	unsigned int strikes;
+	unsigned int bad_rounds;
 	uint64_t silent;	/* for how long it has held commands and completed none */
-	uint64_t challenge_at;
+	uint64_t ping_at;
 	double sent, resent;	/* segments, in the last few rounds */
 	uint64_t try_at;	/* when it may be taken back; 0 while it has lanes */
 	uint64_t left_at;
-	unsigned int relapses;
+	unsigned int backoff;
 };
 
 struct lane_health {
 	struct tally round;
-	unsigned int strikes;
+	unsigned int bad_rounds;
 };
 
 /* All zeroes is the start. */
@@ -43,9 +43,9 @@ struct health {
 	struct lane_health lanes[LANES_MAX];
 };
 
-/* While @busy with an earlier remedy, it only challenges. */
+/* Returns what to do next. While @busy with an earlier remedy, it only asks for pings. */
 struct remedy health_decide(struct health *health, const struct sample *sample, bool busy);
-/* How long a challenged lane has to answer. */
-uint64_t health_patience(uint64_t rtt);
+/* Returns how long a lane has to answer a ping, in microseconds. */
+uint64_t health_ping_timeout(uint64_t rtt);
 
 #endif

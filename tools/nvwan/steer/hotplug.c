@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Looks after connections as they come: for udev, and in its place. */
+/*
+ * Tunes controllers when they appear, either once for udev or in a loop where there is no udev. The
+ * loop also steers the lanes that programs other than jobs use.
+ */
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "connect/connection.h"
@@ -24,28 +26,25 @@ struct followed {
 };
 
 struct follower {
-	struct strlist tuned;	/* what the live controllers looked like at the last tick */
+	struct strlist tuned;	/* the ID and disk count of each tuned controller */
 	struct followed *item;
 	size_t count;
 };
 
 int hotplug_tune(const char *name, struct tune_result *result, struct error *err)
 {
-	struct strlist devices = {};
 	struct controller ctrl;
 	int ret = fabric_require_admin("tune", err);
 
 	if (ret || !controller_get(name, &ctrl) ||
 	    sysfs_is("discovery", CONTROLLER_DIR "/cntrltype", name))
 		return ret;
-	result->spare_jobs = connection_is_claimed(ctrl.nqn);
-	ret = lane_wait(name, 0, &devices, err) ?: tune_controller(&ctrl, 0, result, err);
-	strlist_free(&devices);
-	return ret;
+	result->defer_for_jobs = connection_is_claimed(ctrl.nqn);
+	return lane_wait(name, 0, NULL, err) ?: tune_controller(&ctrl, 0, result, err);
 }
 
-/* In a process of its own, because a setting waits for a queue whose path may be dead. */
-static void tune_aside(const char *name)
+/* Tuning runs in a child, because a setting waits for a queue whose path may be dead. */
+static void tune_in_child(const char *name)
 {
 	struct tune_result result = {};
 	struct error err = {};
@@ -69,28 +68,30 @@ static struct followed *followed_for(struct follower *follower, const char *nqn)
 	return followed;
 }
 
-/* The inode tells a controller from an earlier one of its name. */
-static void look_at(struct follower *follower, const struct controller *ctrl, struct strlist *tuned)
+/* Counts a controller's traffic, and tunes it if it is new or its number of disks has changed. */
+static void visit_controller(struct follower *follower, const struct controller *ctrl,
+			     struct strlist *tuned)
 {
 	struct followed *followed = followed_for(follower, ctrl->nqn);
-	char *path = xasprintf(CONTROLLER_DIR, ctrl->name), *look;
 	struct strlist disks = controller_disks(ctrl->name);
-	struct stat st;
+	uint64_t id = 0;
 
 	followed->present = true;
 	followed->bytes += controller_traffic(&disks).bytes;
-	if (disks.count && controller_is_live(ctrl->name) && !stat(path, &st)) {
-		look = xasprintf("%llu %zu", (unsigned long long)st.st_ino, disks.count);
-		if (!strlist_has(&follower->tuned, look))
-			tune_aside(ctrl->name);
-		strlist_add(tuned, look);
-		free(look);
+	if (disks.count && controller_is_live(ctrl->name))
+		id = controller_id(ctrl->name);
+	if (id) {
+		char *key = xasprintf("%" PRIu64 " %zu", id, disks.count);
+
+		if (!strlist_has(&follower->tuned, key))
+			tune_in_child(ctrl->name);
+		strlist_add(tuned, key);
+		free(key);
 	}
 	strlist_free(&disks);
-	free(path);
 }
 
-/* A job steers its own lanes, and knows when it is held back. */
+/* Steering stops while any job runs, because a job steers its own lanes and knows its limits. */
 static void steer_followed(struct followed *followed, bool jobs)
 {
 	uint64_t now = monotonic_usec();
@@ -111,11 +112,11 @@ static void steer_followed(struct followed *followed, bool jobs)
 static void follower_tick(struct follower *follower)
 {
 	struct controller_list ctrls = controller_list();
-	bool jobs = tune_sees_jobs();
+	bool jobs = tune_jobs_are_running();
 	struct strlist tuned = {};
 
 	for (size_t i = 0; i < ctrls.count; i++)
-		look_at(follower, &ctrls.item[i], &tuned);
+		visit_controller(follower, &ctrls.item[i], &tuned);
 	strlist_free(&follower->tuned);
 	follower->tuned = tuned;
 	free(ctrls.item);

@@ -2,6 +2,8 @@
 #ifndef STEER_SAMPLE_H
 #define STEER_SAMPLE_H
 
+#include <sys/param.h>
+
 #include "connect/connection.h"
 
 /* One connection at one moment: all that steering decides from. Times are microseconds. */
@@ -36,7 +38,7 @@ struct sample {
 	struct sample_rail rails[RAILS_MAX];
 };
 
-/* What some lanes did over some time. */
+/* The sums of the I/O of one or more lanes over a period. */
 struct tally {
 	uint64_t elapsed;
 	uint64_t commands;
@@ -58,12 +60,13 @@ static inline double tally_rate(const struct tally *tally)
 	return tally->elapsed ? (double)tally->bytes * USEC_PER_SEC / tally->elapsed : 0;
 }
 
-/* A window arrives in bursts, one a round trip, so a rate needs several of them. */
-static inline uint64_t sample_round(const struct sample *sample)
+/*
+ * Returns how long a measurement lasts. A window of data arrives as one burst in each round trip,
+ * so a rate needs several round trips.
+ */
+static inline uint64_t sample_round_usec(const struct sample *sample)
 {
-	uint64_t least = 900 * USEC_PER_MSEC;
-
-	return 8 * sample->rtt > least ? 8 * sample->rtt : least;
+	return MAX(8 * sample->rtt, 900 * USEC_PER_MSEC);
 }
 
 #endif

@@ -1,18 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What steering sees: each lane's block statistics, and the module's paths. */
+/*
+ * Collects the samples that steering decides from: each lane's block statistics, and the round
+ * trips and windows of the module's paths.
+ */
 #include <string.h>
 
 #include "steer/sampler.h"
 
-#define SURVEY_INTERVAL	USEC_PER_SEC
+#define RELOAD_INTERVAL	USEC_PER_SEC
 
-/* Counters start again when a disk or a path is replaced. */
-static uint64_t advance(uint64_t *last, uint64_t total)
+/* Returns a counter's growth, or 0 if it has restarted because its disk or path was replaced. */
+static uint64_t counter_delta(uint64_t *last, uint64_t total)
 {
-	uint64_t news = total > *last ? total - *last : 0;
+	uint64_t delta = total > *last ? total - *last : 0;
 
 	*last = total;
-	return news;
+	return delta;
 }
 
 static void read_lane(struct sampler *sampler, size_t index)
@@ -24,9 +27,9 @@ static void read_lane(struct sampler *sampler, size_t index)
 		.rail = sampler->lanes.item[index].rail,
 		.live = sampler->lanes.item[index].live,
 		.in_flight = total.in_flight,
-		.commands = advance(&last->commands, total.commands),
-		.bytes = advance(&last->bytes, total.bytes),
-		.bytes_sent = advance(&last->bytes_sent, total.bytes_written),
+		.commands = counter_delta(&last->commands, total.commands),
+		.bytes = counter_delta(&last->bytes, total.bytes),
+		.bytes_sent = counter_delta(&last->bytes_sent, total.bytes_written),
 	};
 }
 
@@ -35,8 +38,8 @@ static bool same_lane(const struct lane_state *a, const struct lane_state *b)
 	return !strcmp(a->name, b->name) && a->rail == b->rail && a->live == b->live;
 }
 
-/* A lane that is new at its place in the list counts from now. */
-static void survey_lanes(struct sampler *sampler)
+/* A lane that is new at its index is read once here, so that its counts start from now. */
+static void reload_lanes(struct sampler *sampler)
 {
 	struct sample *sample = &sampler->sample;
 	struct lane_list lanes;
@@ -60,7 +63,7 @@ static void survey_lanes(struct sampler *sampler)
 	sample->lane_count = lanes.count;
 }
 
-static void survey_rail(struct sampler *sampler, size_t index, const struct path_list *paths)
+static void reload_rail(struct sampler *sampler, size_t index, const struct path_list *paths)
 {
 	const struct rail *rail = &sampler->conn.rails[index];
 	struct sample *sample = &sampler->sample;
@@ -70,17 +73,16 @@ static void survey_rail(struct sampler *sampler, size_t index, const struct path
 	*seen = (struct sample_rail){ .left = *rail->left, .rtt = rail->rtt };
 	if (path) {
 		seen->rtt = path->rtt ?: rail->rtt;
-		seen->retransmits = advance(&sampler->retransmits[index], path->retransmits);
-		if (!sampler->surveyed_at)
+		seen->retransmits = counter_delta(&sampler->retransmits[index], path->retransmits);
+		if (!sampler->reloaded_at)
 			seen->retransmits = 0;
 		sample->window += path->window;
 		sample->capped |= path->limit == NVWAN_LIMIT_MAX_RATE;
 	}
-	if (seen->rtt > sample->rtt)
-		sample->rtt = seen->rtt;
+	sample->rtt = MAX(sample->rtt, seen->rtt);
 }
 
-static bool survey_all(struct sampler *sampler)
+static bool reload_all(struct sampler *sampler)
 {
 	struct sample *sample = &sampler->sample;
 	struct error ignored = {};
@@ -88,7 +90,7 @@ static bool survey_all(struct sampler *sampler)
 
 	if (connection_load(sampler->conn.nqn, &sampler->conn, &ignored))
 		return false;
-	survey_lanes(sampler);
+	reload_lanes(sampler);
 	sample->automatic = sampler->conn.automatic;
 	sample->wanted = sampler->conn.lanes;
 	sample->rail_count = sampler->conn.rail_count;
@@ -97,13 +99,13 @@ static bool survey_all(struct sampler *sampler)
 	sample->capped = false;
 	path_list_get(&paths, &ignored);
 	for (size_t i = 0; i < sample->rail_count; i++)
-		survey_rail(sampler, i, &paths);
+		reload_rail(sampler, i, &paths);
 	path_list_free(&paths);
 	error_free(&ignored);
 	return true;
 }
 
-bool sampler_update(struct sampler *sampler, bool survey)
+bool sampler_update(struct sampler *sampler, bool reload)
 {
 	struct sample *sample = &sampler->sample;
 	uint64_t now = monotonic_usec();
@@ -111,10 +113,10 @@ bool sampler_update(struct sampler *sampler, bool survey)
 	sample->changed = false;
 	for (size_t i = 0; i < sample->rail_count; i++)
 		sample->rails[i].retransmits = 0;
-	if (survey || now >= sampler->surveyed_at + SURVEY_INTERVAL) {
-		if (!survey_all(sampler))
+	if (reload || now >= sampler->reloaded_at + RELOAD_INTERVAL) {
+		if (!reload_all(sampler))
 			return false;
-		sampler->surveyed_at = now;
+		sampler->reloaded_at = now;
 		now = monotonic_usec();
 	}
 	sample->elapsed = sample->now ? now - sample->now : 0;

@@ -4,23 +4,23 @@
 
 #include "steer/sample.h"
 
-/* Makes the samples of one connection. Start from all zeroes and the record's NQN. */
+/* Makes the samples of one connection. Start from all zeroes, with the NQN in @conn. */
 struct sampler {
 	struct connection conn;
 	struct lane_list lanes;		/* in the order of the sample's */
 	struct sample sample;
 
-	uint64_t surveyed_at;
+	uint64_t reloaded_at;
 	struct strlist disks[LANES_MAX];
 	struct sample_lane totals[LANES_MAX];
 	uint64_t retransmits[RAILS_MAX];
 };
 
 /*
- * Brings the sample up to date; false if the connection is gone. The record, the
- * list of lanes and the paths are read once a second, or at once with @survey.
+ * Brings the sample up to date, and returns false if the connection is gone. The connection, its
+ * lanes and the paths are read once a second, or at once with @reload.
  */
-bool sampler_update(struct sampler *sampler, bool survey);
+bool sampler_update(struct sampler *sampler, bool reload);
 void sampler_free(struct sampler *sampler);
 
 #endif

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The supervisor's side of steering: look at each connection, decide, and send a task. */
+/*
+ * Steers the connections under a job. At each tick it samples them, asks count.c and health.c what
+ * to change, and starts a task that makes the change.
+ */
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -31,55 +34,53 @@ struct steer {
 	uint64_t written, written_at;
 };
 
-static void add_connection(struct steer *steer, const struct connection *conn)
+/* Returns @steer, which is allocated here for the first connection that can be steered. */
+static struct steer *add_connection(struct steer *steer, const struct connection *conn)
 {
 	struct steered *steered;
 	char *path;
 	int lock;
 
-	for (steered = steer->connections; steered; steered = steered->next)
+	for (steered = steer ? steer->connections : NULL; steered; steered = steered->next)
 		if (!strcmp(steered->sampler.conn.nqn, conn->nqn))
-			return;
+			return steer;
 	path = xasprintf(CONNECTION_DIR "/%s.steer", conn->nqn);
 	lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 	free(path);
 	if (lock < 0)
-		return;
+		return steer;
 
+	if (!steer) {
+		steer = xzalloc(sizeof(*steer));
+		steer->written_at = monotonic_usec();
+	}
 	steered = xzalloc(sizeof(*steered));
 	steered->lock = lock;
 	steered->sampler.conn = *conn;
 	steered->next = steer->connections;
 	steer->connections = steered;
-}
-
-static struct steer *keep_if_any(const struct steer *steer)
-{
-	return steer->connections ? memcpy(xzalloc(sizeof(*steer)), steer, sizeof(*steer)) : NULL;
+	return steer;
 }
 
 struct steer *steer_start(const dev_t *devices, size_t count)
 {
-	struct steer steer = { .written_at = monotonic_usec() };
+	struct steer *steer = NULL;
 	struct error ignored = {};
 	struct connection conn;
 
 	for (size_t i = 0; i < count; i++)
 		if (!connection_find(devices[i], &conn, &ignored))
-			add_connection(&steer, &conn);
+			steer = add_connection(steer, &conn);
 	error_free(&ignored);
-	return keep_if_any(&steer);
+	return steer;
 }
 
 struct steer *steer_start_on(const char *nqn)
 {
-	struct steer steer = { .written_at = monotonic_usec() };
 	struct error ignored = {};
 	struct connection conn;
 
-	if (!connection_load(nqn, &conn, &ignored))
-		add_connection(&steer, &conn);
-	return keep_if_any(&steer);
+	return connection_load(nqn, &conn, &ignored) ? NULL : add_connection(NULL, &conn);
 }
 
 static void resize(struct steered *steered, unsigned int lanes)
@@ -88,35 +89,35 @@ static void resize(struct steered *steered, unsigned int lanes)
 		steer_task_resize(&steered->resize, &steered->sampler.conn, lanes);
 }
 
-static void mend(struct steered *steered)
+static void check_health(struct steered *steered)
 {
 	const struct sampler *sampler = &steered->sampler;
 	struct remedy remedy = health_decide(&steered->health, &sampler->sample,
 					     steered->remedy.running);
-	struct steer_task aside = {};
+	struct steer_task untracked = {};
 
 	if (!remedy.kind)
 		return;
-	steer_task_remedy(remedy.kind == REMEDY_CHALLENGE ? &aside : &steered->remedy,
+	steer_task_remedy(remedy.kind == REMEDY_PING_RAIL ? &untracked : &steered->remedy,
 			  &sampler->conn, &sampler->lanes, remedy);
-	steer_task_release(&aside);
+	steer_task_release(&untracked);
 }
 
 static void steered_tick(struct steered *steered, bool held)
 {
 	const struct sample *sample = &steered->sampler.sample;
 	bool resized = steer_task_has_ended(&steered->resize);
-	bool mended = steer_task_has_ended(&steered->remedy);
+	bool remedied = steer_task_has_ended(&steered->remedy);
 
 	if (flock(steered->lock, LOCK_EX | LOCK_NB))
 		return;
-	if (sampler_update(&steered->sampler, resized || mended) && sample->elapsed < GAP_USEC) {
-		mend(steered);
+	if (sampler_update(&steered->sampler, resized || remedied) && sample->elapsed < GAP_USEC) {
+		check_health(steered);
 		resize(steered,
 		       count_decide(&steered->search, sample, steered->resize.running || resized,
 				    held));
 	}
-	/* Another job may have a use for more lanes. */
+	/* This job cannot use more lanes, so let another job steer the connection. */
 	if (held && !steered->search.trial)
 		flock(steered->lock, LOCK_UN);
 }
@@ -138,15 +139,18 @@ void steer_stop(struct steer *steer)
 {
 	if (!steer)
 		return;
-	for (struct steered *steered; (steered = steer->connections); free(steered)) {
+	while (steer->connections) {
+		struct steered *steered = steer->connections;
+
 		steer->connections = steered->next;
-		/* Or else a run of short jobs would pile up lanes that none had time to judge. */
+		/* End any trial, or a series of short jobs would pile up untested lanes. */
 		resize(steered, count_abandon(&steered->search));
-		steer_task_catch_up(&steered->sampler.conn);
+		steer_task_tune(&steered->sampler.conn);
 		steer_task_release(&steered->resize);
 		steer_task_release(&steered->remedy);
 		sampler_free(&steered->sampler);
 		close(steered->lock);
+		free(steered);
 	}
 	free(steer);
 }

@@ -1,29 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Carries out steering's decisions. */
-#include <fcntl.h>
-#include <linux/nvme_ioctl.h>
+/*
+ * Carries out steering's decisions in child processes: it changes the number of lanes, pings or
+ * leaves a rail, takes one back, or drops a slow lane.
+ */
 #include <string.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "connect/lanes.h"
-#include "connect/probe.h"
 #include "lib/child.h"
 #include "lib/sysfs.h"
 #include "steer/task.h"
 
-#define KEEP_ALIVE	0x18
 #define POLL_INTERVAL	(10 * USEC_PER_MSEC)
 #define STATE_TIMEOUT	(2 * USEC_PER_SEC)
-/* At 10% loss each way, fewer than one rail in fifty passes them all. */
+/* The handshakes that test a rail. At 10% loss each way, under one rail in fifty passes all. */
 #define HEALTH_PROBES	10
-/* A lost handshake is repeated after a second. */
+/* A lost SYN is repeated after a second, so a handshake that is this late has had a loss. */
 #define PROBE_SLACK	(900 * USEC_PER_MSEC)
 /* A busy host delays a command by up to this much. */
 #define QUEUE_SLACK	(5 * USEC_PER_MSEC)
 
-/* A task's state. What it has read of the connection holds while it has the lock. */
-struct turn {
+/* A task's state. @conn and @lanes are current only while it holds the connection's lock. */
+struct task_state {
 	struct connection conn;
 	struct lane_list lanes;
 	struct strlist added;
@@ -64,52 +62,55 @@ void steer_task_release(struct steer_task *task)
 	task->running = false;
 }
 
-static void end_turn(struct turn *turn)
+static void unlock(struct task_state *state)
 {
-	if (turn->lock)
-		connection_unlock(turn->lock);
-	turn->lock = 0;
-}
-
-/* Lets whoever waits go first. Ends the process if the connection has gone. */
-static void take_turn(struct turn *turn)
-{
-	end_turn(turn);
-	turn->lock = connection_lock(turn->conn.nqn, &turn->err);
-	if (turn->lock < 0 || connection_load(turn->conn.nqn, &turn->conn, &turn->err))
-		_exit(1);
-	lanes_list(&turn->conn, &turn->lanes);
-}
-
-static void converge(struct turn *turn)
-{
-	end_turn(turn);
-	lanes_reconcile(turn->conn.nqn, true, -1, &turn->err);
-}
-
-static void end_task(struct turn *turn)
-{
-	end_turn(turn);
-	_exit(!!lanes_settle(&turn->conn, &turn->added, &turn->err));
+	if (state->lock)
+		connection_unlock(state->lock);
+	state->lock = 0;
 }
 
 /*
- * An admin command shares the link with the data, but no connection. If it is
- * slow on every rail, the network is what queues, and a lane would only add the
- * stall of its own set-up.
+ * Releases the lock so that waiters go first, takes it again, and reloads the connection. Ends the
+ * process if the connection has gone.
  */
-static bool network_is_full(struct turn *turn)
+static void lock_and_load(struct task_state *state)
+{
+	unlock(state);
+	state->lock = connection_lock(state->conn.nqn, &state->err);
+	if (state->lock < 0 || connection_load(state->conn.nqn, &state->conn, &state->err))
+		_exit(1);
+	lanes_list(&state->conn, &state->lanes);
+}
+
+static void reconcile(struct task_state *state)
+{
+	unlock(state);
+	lanes_reconcile(state->conn.nqn, true, -1, &state->err);
+}
+
+static void end_task(struct task_state *state)
+{
+	unlock(state);
+	_exit(!!lanes_wait_and_tune(&state->conn, &state->added, &state->err));
+}
+
+/*
+ * An admin command shares the link with the data, but has a TCP connection of its own. If it is
+ * slow on every rail, the queue is in the network, and a new lane would add nothing but the stall
+ * of its own set-up.
+ */
+static bool network_is_full(struct task_state *state)
 {
 	bool asked[RAILS_MAX] = {}, full = false;
 
-	for (size_t i = 0; i < turn->lanes.count; i++) {
-		const struct lane_state *lane = &turn->lanes.item[i];
-		uint64_t idle = turn->conn.rails[lane->rail].rtt, rtt;
+	for (size_t i = 0; i < state->lanes.count; i++) {
+		const struct lane_state *lane = &state->lanes.item[i];
+		uint64_t idle = state->conn.rails[lane->rail].rtt, rtt;
 
 		if (!lane->live || asked[lane->rail])
 			continue;
 		asked[lane->rail] = true;
-		full = !controller_ping(lane->name, &rtt, &turn->err) &&
+		full = !controller_ping(lane->name, &rtt, &state->err) &&
 		       rtt > idle + idle / 2 + QUEUE_SLACK;
 		if (!full)
 			break;
@@ -119,42 +120,38 @@ static bool network_is_full(struct turn *turn)
 
 void steer_task_resize(struct steer_task *task, const struct connection *conn, unsigned int lanes)
 {
-	struct turn turn = { .conn = *conn };
+	struct task_state state = { .conn = *conn };
 
 	if (!steer_task_fork(task))
 		return;
-	take_turn(&turn);
-	turn.conn.lanes = lanes;
-	if (!turn.conn.automatic || connection_save(&turn.conn, &turn.err))
+	lock_and_load(&state);
+	state.conn.lanes = lanes;
+	if (!state.conn.automatic || connection_save(&state.conn, &state.err))
 		_exit(0);
-	/* The search then finds that it got no lane, and goes back. */
-	if (lanes <= turn.lanes.count || !network_is_full(&turn))
-		converge(&turn);
-	end_task(&turn);
+	/* On a full network no lane is added. count.c notices that, and ends the trial. */
+	if (lanes <= state.lanes.count || !network_is_full(&state))
+		reconcile(&state);
+	end_task(&state);
 }
 
-void steer_task_catch_up(const struct connection *conn)
+void steer_task_tune(const struct connection *conn)
 {
 	struct error ignored = {};
 
 	if (fork_unwatched())
-		_exit(!!lanes_settle(conn, NULL, &ignored));
+		_exit(!!lanes_wait_and_tune(conn, NULL, &ignored));
 }
 
 /*
- * When any command times out, the driver fails the lane's I/O over and starts
- * to reconnect. This brings that on within seconds, and only if the lane is dead.
+ * Sends a keep-alive with a short timeout. When any command times out, the driver fails the lane's
+ * I/O over and reconnects. So a dead lane fails within seconds, and a live one is unharmed.
  */
-static void challenge_lane(const char *name, uint64_t rtt)
+static void ping_lane(const char *name, uint64_t rtt)
 {
-	struct nvme_admin_cmd command = {
-		.opcode = KEEP_ALIVE,
-		.timeout_ms = health_patience(rtt) / USEC_PER_MSEC,
-	};
+	struct error ignored = {};
 
 	if (fork_unwatched())
-		_exit(!!ioctl(open(xasprintf("/dev/%s", name), O_RDONLY), NVME_IOCTL_ADMIN_CMD,
-			      &command));
+		_exit(!!controller_send_keep_alive(name, health_ping_timeout(rtt), &ignored));
 }
 
 static bool is_listed(const char *name)
@@ -164,8 +161,11 @@ static bool is_listed(const char *name)
 	return controller_get(name, &ctrl);
 }
 
-/* The write returns only when the target has answered, or a minute later. */
-static void write_until(const char *name, const char *file, bool (*unchanged)(const char *name))
+/*
+ * Writes to a controller's sysfs file, and waits briefly for its state to change. A child makes the
+ * write, which returns only when the target has answered, or a minute later.
+ */
+static void write_and_wait(const char *name, const char *file, bool (*unchanged)(const char *name))
 {
 	uint64_t deadline = monotonic_usec() + STATE_TIMEOUT;
 
@@ -175,65 +175,62 @@ static void write_until(const char *name, const char *file, bool (*unchanged)(co
 		sleep_usec(POLL_INTERVAL);
 }
 
-/* A removal alone would wait for the lane's commands. A reset fails them over. */
-static void evict(const struct lane_state *lane)
+/* The lane is reset first, which fails its commands over. A deletion alone would wait for them. */
+static void remove_lane_now(const struct lane_state *lane)
 {
 	if (lane->live)
-		write_until(lane->name, "reset_controller", controller_is_live);
-	write_until(lane->name, "delete_controller", is_listed);
+		write_and_wait(lane->name, "reset_controller", controller_is_live);
+	write_and_wait(lane->name, "delete_controller", is_listed);
 }
 
-static void leave_rail(struct turn *turn, size_t rail, const char *reason)
+static void leave_rail(struct task_state *state, size_t rail, const char *reason)
 {
 	bool other_works = false;
 
-	take_turn(turn);
-	for (size_t i = 0; i < turn->conn.rail_count; i++)
-		other_works |= i != rail && lanes_live_on_rail(&turn->lanes, i);
+	lock_and_load(state);
+	for (size_t i = 0; i < state->conn.rail_count; i++)
+		other_works |= i != rail && lanes_live_on_rail(&state->lanes, i);
 	if (!other_works)
 		return;
-	str_copy(turn->conn.rails[rail].left, reason, RAIL_REASON_MAX);
-	if (connection_save(&turn->conn, &turn->err))
+	str_copy(state->conn.rails[rail].left, reason, RAIL_REASON_MAX);
+	if (connection_save(&state->conn, &state->err))
 		return;
-	for (size_t i = 0; i < turn->lanes.count; i++)
-		if (turn->lanes.item[i].rail == rail)
-			evict(&turn->lanes.item[i]);
-	converge(turn);
+	for (size_t i = 0; i < state->lanes.count; i++)
+		if (state->lanes.item[i].rail == rail)
+			remove_lane_now(&state->lanes.item[i]);
+	reconcile(state);
 }
 
-/* Where the count was set by hand, a fresh lane takes its place. */
-static void drop_laggard(struct turn *turn, const char *name)
+/* If the user set the number of lanes, a new lane replaces the one that is dropped. */
+static void drop_slow_lane(struct task_state *state, const char *name)
 {
-	const struct lane_state *laggard = NULL;
+	const struct lane_state *slow = NULL;
 	bool other_works = false;
 
-	take_turn(turn);
-	for (size_t i = 0; i < turn->lanes.count; i++) {
-		if (!strcmp(turn->lanes.item[i].name, name))
-			laggard = &turn->lanes.item[i];
+	lock_and_load(state);
+	for (size_t i = 0; i < state->lanes.count; i++) {
+		if (!strcmp(state->lanes.item[i].name, name))
+			slow = &state->lanes.item[i];
 		else
-			other_works |= turn->lanes.item[i].live;
+			other_works |= state->lanes.item[i].live;
 	}
-	if (!laggard || !other_works)
+	if (!slow || !other_works)
 		return;
-	if (turn->conn.automatic)
-		turn->conn.lanes = turn->lanes.count - 1;
-	if (connection_save(&turn->conn, &turn->err))
+	if (state->conn.automatic)
+		state->conn.lanes = state->lanes.count - 1;
+	if (connection_save(&state->conn, &state->err))
 		return;
-	evict(laggard);
-	converge(turn);
+	remove_lane_now(slow);
+	reconcile(state);
 }
 
 /* Whether each of some handshakes succeeds; with @strict, at the first try. */
 static bool rail_answers(const struct rail *rail, bool strict, struct error *err)
 {
-	typeof(probe_tcp) *probe = rail->transport->rdma ? probe_rdma : probe_tcp;
-	bool routed = rail->source.any.sa_family == AF_UNSPEC;
-
 	for (int i = 0; i < (strict ? HEALTH_PROBES : 1); i++) {
 		uint64_t start = monotonic_usec(), rtt;
 
-		if (probe(&rail->peer, routed ? NULL : &rail->source, &rtt, err) ||
+		if (rail_probe(rail, &rtt, err) ||
 		    (strict && monotonic_usec() - start > PROBE_SLACK + 2 * rtt))
 			return false;
 	}
@@ -245,61 +242,62 @@ static unsigned int fair_share(const struct connection *conn)
 	return conn->lanes / conn->rail_count ?: 1;
 }
 
-static void take_back(struct turn *turn, size_t rail, bool strict)
+static void take_back(struct task_state *state, size_t rail, bool strict)
 {
-	if (!rail_answers(&turn->conn.rails[rail], strict, &turn->err))
+	if (!rail_answers(&state->conn.rails[rail], strict, &state->err))
 		return;
 	for (int step = 0; step < LANES_MAX; step++) {
 		char name[CONTROLLER_NAME_MAX];
 		bool full;
 
-		take_turn(turn);
-		if (rail >= turn->conn.rail_count)
+		lock_and_load(state);
+		if (rail >= state->conn.rail_count)
 			return;
-		full = lanes_on_rail(&turn->lanes, rail) >= fair_share(&turn->conn);
-		/* Making room first keeps within the limit on lanes. */
-		if (!full && turn->lanes.count == LANES_MAX)
-			lanes_drop_one(&turn->conn, &turn->lanes, &turn->err);
-		if (!full && lanes_add(&turn->conn, rail, name, &turn->err))
-			break;
-		if (!full)
-			strlist_add(&turn->added, name);
-		*turn->conn.rails[rail].left = '\0';
-		if (connection_save(&turn->conn, &turn->err) || full)
+		full = lanes_on_rail(&state->lanes, rail) >= fair_share(&state->conn);
+		if (!full) {
+			/* At the limit on lanes, one must go before another can be added. */
+			if (state->lanes.count == LANES_MAX)
+				lanes_drop_one(&state->conn, &state->lanes, &state->err);
+			if (lanes_add(&state->conn, rail, name, &state->err))
+				break;
+			strlist_add(&state->added, name);
+		}
+		*state->conn.rails[rail].left = '\0';
+		if (connection_save(&state->conn, &state->err) || full)
 			break;
 	}
-	converge(turn);
+	reconcile(state);
 }
 
 void steer_task_remedy(struct steer_task *task, const struct connection *conn,
 		       const struct lane_list *lanes, struct remedy remedy)
 {
-	struct turn turn = { .conn = *conn };
+	struct task_state state = { .conn = *conn };
 
 	if (!steer_task_fork(task))
 		return;
 	switch (remedy.kind) {
-	case REMEDY_CHALLENGE:
+	case REMEDY_PING_RAIL:
 		for (size_t i = 0; i < lanes->count; i++)
 			if (lanes->item[i].rail == remedy.index && lanes->item[i].live)
-				challenge_lane(lanes->item[i].name,
-					       conn->rails[remedy.index].rtt);
+				ping_lane(lanes->item[i].name,
+					  conn->rails[remedy.index].rtt);
 		break;
 	case REMEDY_LEAVE_LOSSY:
-		leave_rail(&turn, remedy.index, "it loses many packets");
+		leave_rail(&state, remedy.index, "it loses many packets");
 		break;
 	case REMEDY_LEAVE_SLOW:
-		leave_rail(&turn, remedy.index, "it holds up the other rails");
+		leave_rail(&state, remedy.index, "it holds up the other rails");
 		break;
 	case REMEDY_TAKE_BACK:
 	case REMEDY_FALL_BACK:
-		take_back(&turn, remedy.index, remedy.kind == REMEDY_TAKE_BACK);
+		take_back(&state, remedy.index, remedy.kind == REMEDY_TAKE_BACK);
 		break;
 	case REMEDY_DROP_LANE:
-		drop_laggard(&turn, lanes->item[remedy.index].name);
+		drop_slow_lane(&state, lanes->item[remedy.index].name);
 		break;
 	case REMEDY_NONE:
 		break;
 	}
-	end_task(&turn);
+	end_task(&state);
 }

@@ -10,20 +10,20 @@
  */
 struct steer_task {
 	bool running;
-	int fd;		/* reaches its end when the process does */
+	int fd;		/* a pipe that gives end of file when the process ends */
 };
 
-/* Each lets go of what @task was doing. Neither reports: the next sample shows the result. */
+/* These release what @task was doing before. The next sample shows their result. */
 void steer_task_resize(struct steer_task *task, const struct connection *conn, unsigned int lanes);
 void steer_task_remedy(struct steer_task *task, const struct connection *conn,
 		       const struct lane_list *lanes, struct remedy remedy);
 
-/* Does the tuning that lanes were spared while the job ran. */
-void steer_task_catch_up(const struct connection *conn);
+/* Applies the queue settings that were deferred while the job ran. */
+void steer_task_tune(const struct connection *conn);
 
-/* True once for each task. */
+/* Whether the task has just ended. It returns true only once for each task. */
 bool steer_task_has_ended(struct steer_task *task);
-/* Lets it finish unwatched. */
+/* Stops tracking the task, which runs on to its end. */
 void steer_task_release(struct steer_task *task);
 
 #endif

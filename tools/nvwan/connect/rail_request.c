@@ -1,13 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Turns an -a and its -w into a rail. */
+/*
+ * Resolves one -a option and its -w into a rail. It reuses a controller that is connected there, or
+ * else takes the first address that answers.
+ */
 #include <stdlib.h>
 #include <string.h>
 
-#include "connect/probe.h"
 #include "connect/connect.h"
 
-/* All that the two names stand for. */
-struct ends {
+/* All addresses that the names of the peer and of the source resolve to. */
+struct rail_addresses {
 	struct address_list peers;
 	struct address_list sources;	/* empty: the routing table chooses */
 };
@@ -20,9 +22,10 @@ static bool list_has(const struct address_list *list, const char *text)
 	return false;
 }
 
-/* What the user left open matches anything. Takes a live controller if there is one. */
-static bool find_controller(const struct connect_options *options, const struct ends *ends,
-			    const struct transport *transport, struct controller *found)
+/* Finds a controller, a live one if possible. An option that was not given matches anything. */
+static bool find_controller(const struct connect_options *options,
+			    const struct rail_addresses *ends, const struct transport *transport,
+			    struct controller *found)
 {
 	struct controller_list ctrls = controller_list_of(options->fabric.nqn);
 
@@ -42,7 +45,7 @@ static bool find_controller(const struct connect_options *options, const struct 
 	return *found->name;
 }
 
-static const union address *source_for(const struct ends *ends, const union address *peer)
+static const union address *source_for(const struct rail_addresses *ends, const union address *peer)
 {
 	for (size_t i = 0; i < ends->sources.count; i++)
 		if (ends->sources.item[i].any.sa_family == peer->any.sa_family)
@@ -51,22 +54,23 @@ static const union address *source_for(const struct ends *ends, const union addr
 }
 
 /* Takes the first address that answers. If none does, the first one's failure is told. */
-static int choose_peer(const struct ends *ends, struct rail *rail, struct error *err)
+static int choose_peer(const struct rail_addresses *ends, struct rail *rail, struct error *err)
 {
 	struct error later = {};
 	int first = 0, ret;
 
 	for (size_t i = 0; i < ends->peers.count; i++) {
 		const union address *peer = &ends->peers.item[i], *source = source_for(ends, peer);
+		struct rail candidate = *rail;
 
 		if (ends->sources.count && !source)
 			continue;
-		ret = (rail->transport->rdma ? probe_rdma : probe_tcp)(peer, source, &rail->rtt,
-								       first ? &later : err);
+		candidate.peer = *peer;
+		if (source)
+			candidate.source = *source;
+		ret = rail_probe(&candidate, &candidate.rtt, first ? &later : err);
 		if (!ret) {
-			rail->peer = *peer;
-			if (source)
-				rail->source = *source;
+			*rail = candidate;
 			error_clear(err);
 			return 0;
 		}
@@ -75,12 +79,12 @@ static int choose_peer(const struct ends *ends, struct rail *rail, struct error 
 	return first ?: error_usage(err, "-w and -a must both be IPv4 or both be IPv6");
 }
 
-int route_prepare(const struct connect_options *options, size_t index, struct route *route,
-		  struct error *err)
+int rail_request_resolve(const struct connect_options *options, size_t index,
+			 struct rail_request *request, struct error *err)
 {
 	const struct strlist *sources = &options->sources, *peers = &options->fabric.addresses;
 	struct controller ctrl;
-	struct ends ends = {};
+	struct rail_addresses ends = {};
 	int ret = address_resolve(peers->item[peers->count > 1 ? index : 0],
 				  options->fabric.port ?: FABRIC_PORT_DEFAULT, &ends.peers, err);
 
@@ -89,8 +93,8 @@ int route_prepare(const struct connect_options *options, size_t index, struct ro
 				      &ends.sources, err);
 	if (ret)
 		return ret;
-	if (!find_controller(options, &ends, route->rail.transport, &ctrl))
-		return choose_peer(&ends, &route->rail, err);
-	str_copy(route->controller, ctrl.name, sizeof(route->controller));
-	return rail_of_controller(&ctrl, &route->rail, err);
+	if (!find_controller(options, &ends, request->rail.transport, &ctrl))
+		return choose_peer(&ends, &request->rail, err);
+	str_copy(request->controller, ctrl.name, sizeof(request->controller));
+	return rail_of_controller(&ctrl, &request->rail, err);
 }
