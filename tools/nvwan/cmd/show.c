@@ -1,16 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 /* nvwan show */
 #include "cmd/commands.h"
-#include "status/observe.h"
+#include "status/observation.h"
 #include "status/status.h"
 
 /* Long enough to name a steady bottleneck. "nvwan doctor" looks for longer. */
-#define GLANCE_USEC (USEC_PER_SEC / 2)
+#define OBSERVE_USEC (USEC_PER_SEC / 2)
 
 static int show_run(void *args, struct out *out, struct error *err)
 {
 	struct observation seen = {};
-	int ret = observe(&seen, GLANCE_USEC, err);
+	int ret = observation_take(&seen, OBSERVE_USEC, err);
 
 	if (!ret) {
 		struct out *list = out_list(out, "paths");
@@ -25,7 +25,7 @@ static int show_run(void *args, struct out *out, struct error *err)
 			path_describe(record, path);
 			out_nonzero(record, "digest_errors", totals->value[TOTAL_DIGEST_ERRORS],
 				    UNIT_COUNT);
-			observe_path(&seen, i, &evidence);
+			observation_path_evidence(&seen, i, &evidence);
 			bottleneck_of_path(&evidence, &diagnosis);
 			out_str(record, "bottleneck", diagnosis.name);
 		}

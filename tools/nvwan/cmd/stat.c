@@ -43,7 +43,7 @@ static int run(void *given, struct out *out, struct error *err)
 	int ret;
 
 	if (args->watch)
-		return stat_watch(args->frames, target, err);
+		return watch_run(args->frames, target, err);
 
 	ret = snapshot_take(&snapshot, err);
 	if (!ret && args->output)

@@ -32,7 +32,7 @@ struct archive {
 };
 
 /* A file with names yet to be seen. */
-struct linked {
+struct hard_link {
 	dev_t device;
 	uint64_t inode, ctime;		/* seconds above, nanoseconds below */
 	uint32_t number, unseen;
@@ -40,7 +40,7 @@ struct linked {
 };
 
 /* The directory that an entry is in. */
-struct place {
+struct archive_parent {
 	uint64_t path_position, path_size;
 	unsigned int depth;
 };
@@ -89,7 +89,7 @@ static void warn_busy(struct archive *archive)
 /* An inode that has changed between two of its names may be another file by now. */
 static int by_inode(const void *a, const void *b)
 {
-	const struct linked *one = a, *other = b;
+	const struct hard_link *one = a, *other = b;
 
 	if (one->inode != other->inode)
 		return one->inode < other->inode ? -1 : 1;
@@ -99,15 +99,15 @@ static int by_inode(const void *a, const void *b)
 }
 
 /* Returns the file's earlier name, or else remembers this one. */
-static struct linked *find_first_name(struct archive *archive, const struct walk_entry *found)
+static struct hard_link *find_first_name(struct archive *archive, const struct walk_entry *found)
 {
-	struct linked *file = xzalloc(sizeof(*file) + archive->path.size + 1), *first;
+	struct hard_link *file = xzalloc(sizeof(*file) + archive->path.size + 1), *first;
 
-	*file = (struct linked){ found->device, found->inode,
+	*file = (struct hard_link){ found->device, found->inode,
 				 (uint64_t)found->ctime << 32 | found->ctime_ns,
 				 archive->index.entries, found->links - 1 };
 	memcpy(file->path, archive->path.bytes, archive->path.size);
-	first = *(struct linked **)must(tsearch(file, &archive->linked, by_inode));
+	first = *(struct hard_link **)must(tsearch(file, &archive->linked, by_inode));
 	if (first == file)
 		return NULL;
 	free(file);
@@ -160,13 +160,13 @@ static struct nvwan_dataset_guard guard_of(struct map *map, const struct walk_en
 }
 
 static void put_contents(struct archive *archive, const struct walk_entry *found, bool check,
-			 struct place *place)
+			 struct archive_parent *parent)
 {
 	struct map *map = &archive->tree->map;
 	struct map_file mapped;
 
-	if (place->path_position == NOT_STORED)
-		place->path_position = map_store(map, archive->path.bytes, place->path_size);
+	if (parent->path_position == NOT_STORED)
+		parent->path_position = map_store(map, archive->path.bytes, parent->path_size);
 	mapped = (struct map_file){ guard_of(map, found), {
 		.size = found->size,
 		.inode = found->inode,
@@ -174,8 +174,8 @@ static void put_contents(struct archive *archive, const struct walk_entry *found
 		.ctime = found->ctime,
 		.mtime_ns = found->mtime_ns,
 		.ctime_ns = found->ctime_ns,
-		.path_position = place->path_position,
-		.path_size = place->path_size,
+		.path_position = parent->path_position,
+		.path_size = parent->path_size,
 	} };
 	if (found->size)
 		map_file(map, &mapped, found->name, false);
@@ -200,7 +200,7 @@ static void put_checks(struct archive *archive)
 
 /* @link is NULL unless the entry is a symlink or a hard link. */
 static int put_member(struct archive *archive, const struct walk_entry *found,
-		      struct dataset_entry *entry, const char *link, struct place *place)
+		      struct dataset_entry *entry, const char *link, struct archive_parent *parent)
 {
 	static const struct walk_extras none;
 	bool file = entry->type == DATASET_FILE;
@@ -236,11 +236,12 @@ static int put_member(struct archive *archive, const struct walk_entry *found,
 		return err->code;
 	}
 	if (file)
-		put_contents(archive, found, entry->check, place);
+		put_contents(archive, found, entry->check, parent);
 	return map_check(map, err);
 }
 
-static int put_entry(struct archive *archive, const struct walk_entry *found, struct place *place)
+static int put_entry(struct archive *archive, const struct walk_entry *found,
+		     struct archive_parent *parent)
 {
 	struct dataset_entry entry = {
 		.name = found->name,
@@ -249,22 +250,22 @@ static int put_entry(struct archive *archive, const struct walk_entry *found, st
 		.mtime_ns = found->mtime_ns,
 		.uid = found->uid,
 		.gid = found->gid,
-		.depth = place->depth,
+		.depth = parent->depth,
 		.mode = found->mode & ALLPERMS,
 	};
-	struct linked *first;
+	struct hard_link *first = NULL;
 	int ret;
 
 	describe(found, &entry);
 	archive->tree->files += entry.type == DATASET_FILE;
-	first = entry.type == DATASET_FILE && found->links > 1 ? find_first_name(archive, found) :
-								 NULL;
+	if (entry.type == DATASET_FILE && found->links > 1)
+		first = find_first_name(archive, found);
 	if (!first)
 		return put_member(archive, found, &entry,
-				  entry.type == DATASET_SYMLINK ? entry.target : NULL, place);
+				  entry.type == DATASET_SYMLINK ? entry.target : NULL, parent);
 	entry.type = DATASET_HARDLINK;
 	entry.first = first->number;
-	ret = put_member(archive, found, &entry, first->path, place);
+	ret = put_member(archive, found, &entry, first->path, parent);
 	if (!--first->unseen) {
 		tdelete(first, &archive->linked, by_inode);
 		free(first);
@@ -273,25 +274,26 @@ static int put_entry(struct archive *archive, const struct walk_entry *found, st
 }
 
 /* Puts the entry and all below it, and frees them. The path ends with its name. */
-static int put_tree(struct archive *archive, struct walk_entry *found, struct place *place)
+static int put_tree(struct archive *archive, struct walk_entry *found,
+		    struct archive_parent *parent)
 {
 	struct walk_directory *directory = found->directory;
-	struct place inside = { .path_position = NOT_STORED, .depth = place->depth + 1 };
+	struct archive_parent inside = { .path_position = NOT_STORED, .depth = parent->depth + 1 };
 	int ret = 0;
 
 	if (directory) {
 		walk_wait(archive->walk, directory);
 		found->error = found->error ?: directory->error;
 	}
-	if (found->error && !place->depth)
+	if (found->error && !parent->depth)
 		return error_sys(archive->err, -found->error, "cannot read %s",
 				 archive->tree->given);
-	if (directory && !found->error && place->depth)
+	if (directory && !found->error && parent->depth)
 		pax_append(&archive->path, "/", 1);
 	inside.path_size = archive->path.size;
 	/* What has vanished since it was listed is no part of the tree. */
 	if (found->error != ENOENT)
-		ret = put_entry(archive, found, place);
+		ret = put_entry(archive, found, parent);
 
 	for (size_t i = 0; !ret && directory && i < directory->count; i++) {
 		struct walk_entry *child = &directory->entries[i];
@@ -336,7 +338,7 @@ int archive_write(struct export_tree *tree, const struct strlist *globs, struct 
 	int ret = walk_start(tree->root, &excludes, &top, &archive.walk, err);
 
 	if (!ret) {
-		ret = put_tree(&archive, &top, &(struct place){});
+		ret = put_tree(&archive, &top, &(struct archive_parent){});
 		walk_stop(archive.walk);
 		walk_entry_free(&top);
 	}

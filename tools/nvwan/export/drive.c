@@ -8,9 +8,8 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-#include "export/drive.h"
+#include "export/steps.h"
 #include "lib/file.h"
-#include "lib/sysfs.h"
 
 static int drive_find(struct export_drive *drive, struct error *err)
 {
@@ -47,7 +46,7 @@ static const struct export_namespace *drive_served(const struct export *export, 
 		struct stat st;
 
 		if (!ns->view.generation &&
-		    !stat(ns->viewed ? ns->view.source : ns->device, &st) && st.st_rdev == dev)
+		    !stat(ns->has_view ? ns->view.source : ns->device, &st) && st.st_rdev == dev)
 			return ns;
 	}
 	return NULL;
@@ -159,8 +158,8 @@ static int by_identity(const void *a, const void *b)
 	return strverscmp(first->identity, second->identity);
 }
 
-int export_drives_check(const struct export_options *options, const struct export *before,
-			struct export_drive *drives, struct error *err)
+int export_drive_check_all(const struct export_options *options, const struct export *before,
+			   struct export_drive *drives, struct error *err)
 {
 	size_t count = options->devices.count;
 

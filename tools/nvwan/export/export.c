@@ -8,7 +8,7 @@
 
 #include "dataset/pattern.h"
 #include "export/export.h"
-#include "export/nsids.h"
+#include "export/nsid_table.h"
 #include "export/steps.h"
 #include "genl/target.h"
 #include "lib/module.h"
@@ -16,7 +16,7 @@
 #define SERIAL_LENGTH 20
 
 /* All that is decided before anything changes. */
-struct plan {
+struct export_plan {
 	const struct export_options *options;
 	const struct transport *transport;
 	char subsystem[PATH_MAX];
@@ -101,7 +101,8 @@ static int refuse_foreign(const char *nqn, struct error *err)
 }
 
 /* What hosts can see now is history too, even if the table's file was lost. */
-static int learn_namespaces(struct plan *plan, const struct export *export, struct error *err)
+static int record_live_nsids(struct export_plan *plan, const struct export *export,
+			     struct error *err)
 {
 	for (size_t i = 0; i < export->namespace_count; i++) {
 		const struct export_namespace *ns = &export->namespaces[i];
@@ -117,7 +118,7 @@ static int learn_namespaces(struct plan *plan, const struct export *export, stru
 	return 0;
 }
 
-static int check_existing(struct plan *plan, struct error *err)
+static int check_existing(struct export_plan *plan, struct error *err)
 {
 	const struct export_options *options = plan->options;
 	const struct export *export = &plan->before;
@@ -133,10 +134,11 @@ static int check_existing(struct plan *plan, struct error *err)
 		return error_set(err, -EEXIST, "%s is already exported with %s: %s",
 				 options->fabric.nqn, export->allow_any ? "--allow-any" : "--allow",
 				 "delete it first to change that");
-	return learn_namespaces(plan, export, err);
+	return record_live_nsids(plan, export, err);
 }
 
-static int plan_assign(struct plan *plan, const char *uuid, unsigned int *nsid, struct error *err)
+static int plan_assign(struct export_plan *plan, const char *uuid, unsigned int *nsid,
+		       struct error *err)
 {
 	*nsid = nsid_table_assign(&plan->nsids, uuid);
 	if (!*nsid)
@@ -146,15 +148,15 @@ static int plan_assign(struct plan *plan, const char *uuid, unsigned int *nsid, 
 }
 
 /* Under the lock. With no drives, it plans a new generation. */
-static int plan_make(struct plan *plan, struct error *err)
+static int plan_make(struct export_plan *plan, struct error *err)
 {
 	const struct export_options *options = plan->options;
-	int ret = nsid_table_load(&plan->nsids, options->fabric.nqn, err) ?: check_existing(plan,
-											    err);
+	int ret = nsid_table_load(&plan->nsids, options->fabric.nqn, err) ?:
+		  check_existing(plan, err);
 	uuid_t fresh;
 
 	if (!ret && plan->drive_count)
-		ret = export_drives_check(options, &plan->before, plan->drives, err);
+		ret = export_drive_check_all(options, &plan->before, plan->drives, err);
 	for (size_t i = 0; !ret && i < options->fabric.addresses.count; i++)
 		ret = export_port_resolve(plan->transport, options->fabric.addresses.item[i],
 					  options->fabric.port ?: FABRIC_PORT_DEFAULT,
@@ -162,7 +164,8 @@ static int plan_make(struct plan *plan, struct error *err)
 	for (size_t i = 0; !ret && i < plan->drive_count; i++)
 		ret = plan_assign(plan, plan->drives[i].uuid, &plan->drives[i].nsid, err);
 	if (!ret && plan->tree && !options->force)
-		ret = export_namespace_check(options->fabric.nqn, plan->tree, &plan->before, err);
+		ret = export_namespace_check_refresh(options->fabric.nqn, plan->tree, &plan->before,
+						     err);
 	if (ret || plan->drive_count)
 		return ret;
 	uuid_generate_random(fresh);
@@ -170,7 +173,7 @@ static int plan_make(struct plan *plan, struct error *err)
 	return plan_assign(plan, plan->tree->record.uuid, &plan->nsid, err);
 }
 
-static int check_mounts(const struct plan *plan, struct error *err)
+static int check_mounts(const struct export_plan *plan, struct error *err)
 {
 	if (plan->options->force)
 		return 0;
@@ -178,7 +181,7 @@ static int check_mounts(const struct plan *plan, struct error *err)
 }
 
 /* A walk can take hours: what can be refused is refused first, and no lock is held. */
-static int plan_walk(struct plan *plan, struct error *err)
+static int plan_walk(struct export_plan *plan, struct error *err)
 {
 	const struct export_options *options = plan->options;
 	struct nvmet_change change;
@@ -187,7 +190,7 @@ static int plan_walk(struct plan *plan, struct error *err)
 	       export_tree_open(&plan->tree, options->devices.item[0], &options->excludes,
 				options->user, err) ?:
 	       check_mounts(plan, err) ?: nvmet_begin(&change, err) ?:
-	       nvmet_end(&change, plan_make(plan, err)) ?: export_tree_read(plan->tree, err) ?:
+	       nvmet_end(&change, plan_make(plan, err)) ?: export_tree_walk(plan->tree, err) ?:
 	       check_mounts(plan, err);
 }
 
@@ -206,7 +209,7 @@ static void derive_serial(const struct nsid_table *nsids, char serial[SERIAL_LEN
 	serial[length] = '\0';
 }
 
-static void add_subsystem(struct nvmet_change *change, const struct plan *plan)
+static void add_subsystem(struct nvmet_change *change, const struct export_plan *plan)
 {
 	const struct export_options *options = plan->options;
 	char serial[SERIAL_LENGTH + 1];
@@ -223,22 +226,23 @@ static void add_subsystem(struct nvmet_change *change, const struct plan *plan)
 				  &plan->secrets);
 }
 
-static void plan_apply(struct nvmet_change *change, const struct plan *plan)
+static void plan_apply(struct nvmet_change *change, const struct export_plan *plan)
 {
 	const struct export_options *options = plan->options;
 
 	add_subsystem(change, plan);
 	for (size_t i = 0; i < plan->drive_count; i++)
-		export_namespace_drive(change, options, &plan->drives[i]);
+		export_namespace_add_drive(change, options, &plan->drives[i]);
 	if (plan->tree)
-		export_namespace_tree(change, options->fabric.nqn, plan->tree, plan->nsid,
-				      &plan->before);
+		export_namespace_add_tree(change, options->fabric.nqn, plan->tree, plan->nsid,
+					  &plan->before);
 	/* Last: a host that is refused while it reconnects gives up for good. */
 	for (size_t i = 0; i < options->fabric.addresses.count; i++)
 		export_port_join(change, plan->transport, &plan->addresses[i], options->fabric.tls,
 				 plan->subsystem);
 	if (plan->tree)
-		export_namespace_retire(change, options->fabric.nqn, plan->tree, &plan->before);
+		export_namespace_commit_tree(change, options->fabric.nqn, plan->tree,
+					     &plan->before);
 
 	for (size_t i = 0; !change->code && i < plan->drive_count; i++)
 		if (!plan->drives[i].lasting)
@@ -253,13 +257,13 @@ static int end_change(struct nvmet_change *change, const char *nqn, int code)
 	struct error cause = {};
 
 	code = nvmet_end(change, code);
-	if (views_release(nqn, &cause))
+	if (view_release_unused(nqn, &cause))
 		error_warn(change->err, "%s", cause.message);
 	error_free(&cause);
 	return code;
 }
 
-static int plan_carry_out(struct plan *plan, struct error *err)
+static int plan_execute(struct export_plan *plan, struct error *err)
 {
 	struct nvmet_change change;
 	int ret;
@@ -281,7 +285,7 @@ static int plan_carry_out(struct plan *plan, struct error *err)
 int export_add(const struct export_options *options, bool *made, struct error *err)
 {
 	const struct transport *transport;
-	struct plan *plan;
+	struct export_plan *plan;
 	int ret = export_check(options, err) ?:
 		  transport_find(options->fabric.transport, &transport, err) ?:
 		  fabric_require_admin("export", err) ?: fabric_load(transport->target_module, err);
@@ -296,7 +300,7 @@ int export_add(const struct export_options *options, bool *made, struct error *e
 	snprintf(plan->subsystem, sizeof(plan->subsystem), NVMET_SUBSYSTEM, options->fabric.nqn);
 
 	ret = secrets_read(&options->fabric.secret_files, &plan->secrets, err) ?:
-	      (plan->drive_count ? 0 : plan_walk(plan, err)) ?: plan_carry_out(plan, err);
+	      (plan->drive_count ? 0 : plan_walk(plan, err)) ?: plan_execute(plan, err);
 	*made = !ret;
 	if (!ret && plan->tree && plan->tree->unreadable)
 		ret = error_set(err, -EIO, "%s is exported in part: %llu could not be read",
@@ -345,7 +349,7 @@ int export_del(const char *nqn, struct error *err)
 	if (!ret) {
 		remove_subsystem(&change, nqn);
 		/* A record that stays makes the next export stricter, and does no other harm. */
-		if (!change.code && sources_forget(nqn, &cause))
+		if (!change.code && source_forget_filters(nqn, &cause))
 			error_warn(err, "%s", cause.message);
 	}
 	return end_change(&change, nqn, ret);

@@ -40,7 +40,7 @@ struct export_namespace {
 	char device[PATH_MAX];	/* what nvmet opened */
 	char uuid[FABRIC_UUID_SIZE + 1];
 	bool read_only;
-	bool viewed;		/* the device is a view */
+	bool has_view;		/* the device is a view */
 	struct view view;
 };
 
@@ -65,8 +65,6 @@ struct export {
 
 /* Whether nvwan made this subsystem. */
 bool export_is_ours(const char *nqn);
-/* The NQNs of nvwan's exports. */
-int export_names(struct strlist *nqns, struct error *err);
 void export_get(const char *nqn, struct export *export);
 void export_free(struct export *export);
 

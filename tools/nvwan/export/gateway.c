@@ -57,8 +57,10 @@ int gateway_add(const struct gateway_options *options, struct error *err)
 	name = gateway_name(options->far.fabric.nqn, host.fabric.nqn);
 	host.fabric.nqn = name;
 	host.devices = result.devices;
-	host.relay = result.created.count == result.controllers.count ? VIEW_RELAY_OWN :
-		     relay_of(name) ?: VIEW_RELAY_BORROWED;
+	if (result.created.count == result.controllers.count)
+		host.relay = VIEW_RELAY_OWN;
+	else
+		host.relay = relay_of(name) ?: VIEW_RELAY_BORROWED;
 	ret = export_drop_lost(name, err) ?: export_add(&host, &made, err);
 	if (ret && connect_undo(&result, &undoing))
 		error_warn(err, "%s", undoing.message);

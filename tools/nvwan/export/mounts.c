@@ -27,13 +27,13 @@ void mounts_free(struct mounts *mounts)
 }
 
 /* Gives what follows @top and its slash in @path, or NULL unless @path is @top or below it. */
-static const char *below(const char *top, const char *path)
+static const char *path_below(const char *top, const char *path)
 {
 	size_t length = strcmp(top, "/") ? strlen(top) : 0;
 
 	if (strncmp(path, top, length) || (path[length] && path[length] != '/'))
 		return NULL;
-	return path + length + !!path[length];
+	return path[length] == '/' ? path + length + 1 : path + length;
 }
 
 static bool is_excluded(const struct strlist *excludes, const char *relative)
@@ -47,11 +47,11 @@ static bool is_excluded(const struct strlist *excludes, const char *relative)
 	return excluded;
 }
 
-static bool concerns(const char *mount, const char *directory, const struct strlist *excludes)
+static bool affects(const char *mount, const char *directory, const struct strlist *excludes)
 {
-	const char *relative = below(directory, mount);
+	const char *relative = path_below(directory, mount);
 
-	return below(mount, directory) || (relative && !is_excluded(excludes, relative));
+	return path_below(mount, directory) || (relative && !is_excluded(excludes, relative));
 }
 
 /* The entries of a table like fstab that are above the directory or in it, in their order. */
@@ -65,11 +65,12 @@ static struct mounts read_table(const char *table, const char *directory,
 
 	while (file && getmntent_r(file, &entry, line, sizeof(line))) {
 		char *path = entry.mnt_dir;
+		size_t length = strlen(path);
 
-		for (size_t length = strlen(path); length > 1 && path[--length] == '/';)
-			path[length] = '\0';
+		while (length > 1 && path[length - 1] == '/')
+			path[--length] = '\0';
 		if (*path == '/' && strcmp(path, "/") && !hasmntopt(&entry, MNTOPT_NOAUTO) &&
-		    concerns(path, directory, excludes))
+		    affects(path, directory, excludes))
 			mounts_add(&mounts, path, entry.mnt_type);
 	}
 	if (file)
@@ -78,12 +79,12 @@ static struct mounts read_table(const char *table, const char *directory,
 }
 
 /* The length of the deepest mount point that is the directory or above it; 0 for the root's. */
-static size_t holder_length(const struct mounts *mounts, const char *directory)
+static size_t mount_point_length(const struct mounts *mounts, const char *directory)
 {
 	size_t length = 0;
 
 	for (size_t i = 0; i < mounts->paths.count; i++)
-		if (below(mounts->paths.item[i], directory))
+		if (path_below(mounts->paths.item[i], directory))
 			length = MAX(length, strlen(mounts->paths.item[i]));
 	return length;
 }
@@ -97,15 +98,15 @@ static const char *type_on(const struct mounts *mounts, const char *path)
 	return NULL;
 }
 
-struct mounts mounts_of(const char *directory, const struct strlist *excludes)
+struct mounts mounts_find(const char *directory, const struct strlist *excludes)
 {
 	struct mounts all = read_table(MOUNT_TABLE, directory, excludes), mounts = {};
-	size_t holder = holder_length(&all, directory);
+	size_t top = mount_point_length(&all, directory);
 
 	for (size_t i = 0; i < all.paths.count; i++) {
 		const char *path = all.paths.item[i];
 
-		if (strlen(path) >= holder && type_on(&all, path) == all.types.item[i])
+		if (strlen(path) >= top && type_on(&all, path) == all.types.item[i])
 			mounts_add(&mounts, path, all.types.item[i]);
 	}
 	mounts_free(&all);
@@ -119,21 +120,21 @@ static void wake_automounts(const struct mounts *mounts, const char *directory,
 	for (size_t i = 0; i < mounts->paths.count; i++) {
 		char *inside = xasprintf("%s/.", mounts->paths.item[i]);
 
-		if (concerns(mounts->paths.item[i], directory, excludes))
+		if (affects(mounts->paths.item[i], directory, excludes))
 			access(inside, F_OK);
 		free(inside);
 	}
 }
 
-static int check_remembered(const char *directory, const struct strlist *excludes,
-			    const struct mounts *before, const struct mounts *now,
-			    struct error *err)
+static int check_recorded(const char *directory, const struct strlist *excludes,
+			  const struct mounts *before, const struct mounts *now,
+			  struct error *err)
 {
 	for (size_t i = 0; i < before->paths.count; i++) {
 		const char *path = before->paths.item[i], *type = type_on(now, path);
 
-		if (strlen(path) < holder_length(now, directory) ||
-		    !concerns(path, directory, excludes) ||
+		if (strlen(path) < mount_point_length(now, directory) ||
+		    !affects(path, directory, excludes) ||
 		    (type && !strcmp(type, before->types.item[i])))
 			continue;
 		return error_set(err, -ENOMEDIUM,
@@ -145,8 +146,8 @@ static int check_remembered(const char *directory, const struct strlist *exclude
 }
 
 /* The kernel lists a mount point by its real path, and fstab need not. */
-static int check_listed(const char *directory, const struct mounts *listed,
-			const struct mounts *now, struct error *err)
+static int check_fstab(const char *directory, const struct mounts *listed,
+		       const struct mounts *now, struct error *err)
 {
 	for (size_t i = 0; i < listed->paths.count; i++) {
 		const char *path = listed->paths.item[i];
@@ -155,7 +156,7 @@ static int check_listed(const char *directory, const struct mounts *listed,
 
 		free(real);
 		if (!elsewhere && !type_on(now, path) &&
-		    strlen(path) >= holder_length(now, directory))
+		    strlen(path) >= mount_point_length(now, directory))
 			return error_set(err, -ENOMEDIUM, "%s is in %s but is not mounted: %s",
 					 path, _PATH_MNTTAB,
 					 "mount it, or give --force if that is meant");
@@ -172,17 +173,17 @@ int mounts_check(const char *directory, const struct strlist *excludes, const st
 	wake_automounts(before, directory, excludes);
 	wake_automounts(&listed, directory, excludes);
 	now = read_table(MOUNT_TABLE, directory, excludes);
-	ret = check_remembered(directory, excludes, before, &now, err) ?:
-	      check_listed(directory, &listed, &now, err);
+	ret = check_recorded(directory, excludes, before, &now, err) ?:
+	      check_fstab(directory, &listed, &now, err);
 	mounts_free(&now);
 	mounts_free(&listed);
 	return ret;
 }
 
-bool mounts_cover(const char *directory, const struct mounts *before)
+bool mounts_overmounted(const char *directory, const struct mounts *before)
 {
 	struct mounts now = read_table(MOUNT_TABLE, directory, &(struct strlist){});
-	bool covered = holder_length(&now, directory) > holder_length(before, directory);
+	bool covered = mount_point_length(&now, directory) > mount_point_length(before, directory);
 
 	mounts_free(&now);
 	return covered;

@@ -16,11 +16,11 @@ void mounts_free(struct mounts *mounts);
 /* In these three, @directory is absolute and through no symlink. */
 
 /* The mount that holds the directory, and those below it that are not excluded. */
-struct mounts mounts_of(const char *directory, const struct strlist *excludes);
+struct mounts mounts_find(const char *directory, const struct strlist *excludes);
 /* Refuses the directory if it lacks one of the mounts that it had @before, or that fstab lists. */
 int mounts_check(const char *directory, const struct strlist *excludes, const struct mounts *before,
 		 struct error *err);
 /* Whether a mount has come over the directory since @before. It touches no file system. */
-bool mounts_cover(const char *directory, const struct mounts *before);
+bool mounts_overmounted(const char *directory, const struct mounts *before);
 
 #endif

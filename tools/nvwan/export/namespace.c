@@ -26,32 +26,33 @@ static void enable(struct nvmet_change *change, const char *nqn, unsigned int ns
 	free(dir);
 }
 
-void export_namespace_drive(struct nvmet_change *change, const struct export_options *options,
-			    const struct export_drive *drive)
+void export_namespace_add_drive(struct nvmet_change *change, const struct export_options *options,
+				const struct export_drive *drive)
 {
 	struct view view = { .relay = options->relay, .writable = options->writable };
-	bool viewed = options->relay || !options->writable || !drive->zoned;
+	bool has_view = options->relay || !options->writable || !drive->zoned;
 	char path[VIEW_PATH_SIZE] = "";
 
 	if (change->code || sysfs_is("1", NAMESPACE "/enable", options->fabric.nqn, drive->nsid))
 		return;
-	if (viewed) {
+	if (has_view) {
 		str_copy(view.nqn, options->fabric.nqn, sizeof(view.nqn));
 		str_copy(view.source, drive->path, sizeof(view.source));
 		change->code = view_add(&view, NULL, path, change->err);
 	}
 	enable(change, options->fabric.nqn, drive->nsid, drive->uuid, "",
-	       viewed ? path : drive->path);
+	       has_view ? path : drive->path);
 }
 
-static bool shows(const struct export_namespace *ns, const struct export_tree *tree)
+static bool serves_tree(const struct export_namespace *ns, const struct export_tree *tree)
 {
 	return ns->view.generation && !strcmp(ns->view.source, tree->path);
 }
 
 /* A generation that has no record was made by an earlier nvwan, or its record was lost. */
-static int check_successor(const struct export_namespace *old, const struct source_record *last,
-			   const struct export_tree *tree, struct error *err)
+static int check_old_generation(const struct export_namespace *old,
+				const struct source_record *last, const struct export_tree *tree,
+				struct error *err)
 {
 	if (old->view.narrowed && strcmp(old->uuid, last->uuid))
 		return error_set(err, -EEXIST,
@@ -65,23 +66,23 @@ static int check_successor(const struct export_namespace *old, const struct sour
 	return 0;
 }
 
-int export_namespace_check(const char *nqn, const struct export_tree *tree,
-			   const struct export *before, struct error *err)
+int export_namespace_check_refresh(const char *nqn, const struct export_tree *tree,
+				   const struct export *before, struct error *err)
 {
-	const struct withheld *withheld = &tree->record.withheld;
+	const struct source_filter *filter = &tree->record.filter;
 	struct source_record last;
 	int ret = source_load(nqn, tree->path, &last, err) ?:
-		  withheld_check(&last.withheld, withheld, tree->given, err);
+		  source_filter_check(&last.filter, filter, tree->given, err);
 
 	for (size_t i = 0; !ret && i < before->namespace_count; i++)
-		if (shows(&before->namespaces[i], tree))
-			ret = check_successor(&before->namespaces[i], &last, tree, err);
+		if (serves_tree(&before->namespaces[i], tree))
+			ret = check_old_generation(&before->namespaces[i], &last, tree, err);
 	source_free(&last);
-	if (ret || !strcmp(tree->typed, tree->path))
+	if (ret || !strcmp(tree->link_path, tree->path))
 		return ret;
 	/* A symlink such as "latest" may lead to the next snapshot by now. */
-	ret = source_load(nqn, tree->typed, &last, err) ?:
-	      withheld_check(&last.withheld, withheld, tree->given, err);
+	ret = source_load(nqn, tree->link_path, &last, err) ?:
+	      source_filter_check(&last.filter, filter, tree->given, err);
 	source_free(&last);
 	return ret;
 }
@@ -91,27 +92,27 @@ int export_namespace_check_mounts(const char *nqn, const struct export_tree *tre
 {
 	struct source_record last;
 	int ret = source_load(nqn, tree->path, &last, err) ?:
-		  mounts_check(tree->path, &tree->record.withheld.excludes, &last.mounts, err);
+		  mounts_check(tree->path, &tree->record.filter.excludes, &last.mounts, err);
 
 	source_free(&last);
 	return ret;
 }
 
-void export_namespace_tree(struct nvmet_change *change, const char *nqn,
-			   const struct export_tree *tree, unsigned int nsid,
-			   const struct export *before)
+void export_namespace_add_tree(struct nvmet_change *change, const char *nqn,
+			       const struct export_tree *tree, unsigned int nsid,
+			       const struct export *before)
 {
 	struct view view = {
 		.generation = 1,
 		.files = tree->files,
 		.unreadable = tree->unreadable,
 		.narrowed = (tree->has_user ? VIEW_BY_USER : 0) |
-			    (tree->record.withheld.excludes.count ? VIEW_BY_EXCLUDE : 0),
+			    (tree->record.filter.excludes.count ? VIEW_BY_EXCLUDE : 0),
 	};
 	char path[VIEW_PATH_SIZE] = "";
 
 	for (size_t i = 0; i < before->namespace_count; i++)
-		if (shows(&before->namespaces[i], tree))
+		if (serves_tree(&before->namespaces[i], tree))
 			view.generation = MAX(view.generation,
 					      before->namespaces[i].view.generation + 1);
 	str_copy(view.nqn, nqn, sizeof(view.nqn));
@@ -120,16 +121,16 @@ void export_namespace_tree(struct nvmet_change *change, const char *nqn,
 	enable(change, nqn, nsid, tree->record.uuid, NVWAN_DATASET_NGUID_PREFIX, path);
 }
 
-void export_namespace_retire(struct nvmet_change *change, const char *nqn,
-			     const struct export_tree *tree, const struct export *before)
+void export_namespace_commit_tree(struct nvmet_change *change, const char *nqn,
+				  const struct export_tree *tree, const struct export *before)
 {
-	const struct source_record by_name = { .withheld = tree->record.withheld };
+	const struct source_record by_name = { .filter = tree->record.filter };
 
 	change->code = change->code ?: source_save(nqn, tree->path, &tree->record, change->err);
-	if (!change->code && strcmp(tree->typed, tree->path))
-		change->code = source_save(nqn, tree->typed, &by_name, change->err);
+	if (!change->code && strcmp(tree->link_path, tree->path))
+		change->code = source_save(nqn, tree->link_path, &by_name, change->err);
 	for (size_t i = 0; !change->code && i < before->namespace_count; i++)
-		if (shows(&before->namespaces[i], tree))
+		if (serves_tree(&before->namespaces[i], tree))
 			nvmet_remove(change, NAMESPACE, nqn,
 				     (unsigned int)before->namespaces[i].nsid);
 }

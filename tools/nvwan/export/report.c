@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Describes exports. */
 #include "export/export.h"
+#include "nvme/nvmet.h"
 
 static void describe_namespace(struct out *out, const struct export_namespace *ns)
 {
 	const struct view *view = &ns->view;
-	bool drive_view = ns->viewed && !view->generation;
+	bool drive_view = ns->has_view && !view->generation;
 
 	if (view->generation)
 		out_str(out, "directory", view->source);
@@ -73,13 +74,14 @@ int export_report_all(struct out *out, const char *key, bool only_relays, struct
 {
 	struct strlist nqns;
 	struct out *list;
-	int ret = export_names(&nqns, err);
+	int ret = nvmet_mount(err);
 
 	if (ret)
 		return ret;
+	nqns = sysfs_list(NVMET_SUBSYSTEM, "");
 	list = out_list(out, key);
 	for (size_t i = 0; i < nqns.count; i++)
-		if (!only_relays || relays(nqns.item[i]))
+		if (export_is_ours(nqns.item[i]) && (!only_relays || relays(nqns.item[i])))
 			export_report(out_record(list, NULL), nqns.item[i]);
 	strlist_free(&nqns);
 	return 0;

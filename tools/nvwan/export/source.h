@@ -7,7 +7,7 @@
 #include "nvme/fabric.h"
 
 /* What keeps a part of a directory from its readers. */
-struct withheld {
+struct source_filter {
 	struct strlist excludes;
 	uint32_t uid, gid;		/* of --user; user 0 withholds nothing */
 };
@@ -15,7 +15,7 @@ struct withheld {
 /* All zeroes is a directory that was never exported. */
 struct source_record {
 	char uuid[FABRIC_UUID_SIZE];	/* of the generation */
-	struct withheld withheld;
+	struct source_filter filter;
 	struct mounts mounts;
 };
 
@@ -27,10 +27,10 @@ void source_free(struct source_record *record);
 int source_save(const char *nqn, const char *directory, const struct source_record *record,
 		struct error *err);
 /* Forgets what the directories of @nqn withheld, and keeps their mounts. */
-int sources_forget(const char *nqn, struct error *err);
+int source_forget_filters(const char *nqn, struct error *err);
 
 /* Refuses @next if it could serve what @last did not. @directory is for the message. */
-int withheld_check(const struct withheld *last, const struct withheld *next, const char *directory,
-		   struct error *err);
+int source_filter_check(const struct source_filter *last, const struct source_filter *next,
+			const char *directory, struct error *err);
 
 #endif

@@ -2,35 +2,56 @@
 #ifndef EXPORT_STEPS_H
 #define EXPORT_STEPS_H
 
-#include "export/drive.h"
+#include "export/export.h"
 #include "export/tree.h"
 #include "lib/address.h"
+#include "nvme/blockdev.h"
 #include "nvme/nvmet.h"
 
 /* The steps by which an export is made: its namespaces, their views, its hosts and its port. */
 
+/* A device on its way to being a namespace. */
+struct export_drive {
+	const char *given;	/* as the user wrote it */
+	char path[PATH_MAX];
+	dev_t dev;
+	char identity[BLOCKDEV_IDENTITY_MAX];
+	bool lasting;		/* the identity outlives a reboot */
+	bool zoned;		/* which no view can pass on to a writer */
+	char uuid[FABRIC_UUID_SIZE];
+	unsigned int nsid;
+};
+
+/*
+ * Checks that each of the devices may be exported, and fills in all of @drives
+ * but the NSIDs. They come sorted by identity, so that the order in which they
+ * were given or found never decides an NSID. @before is the export as it is.
+ */
+int export_drive_check_all(const struct export_options *options, const struct export *before,
+			   struct export_drive *drives, struct error *err);
+
 /* Does nothing if the drive's namespace is enabled. */
-void export_namespace_drive(struct nvmet_change *change, const struct export_options *options,
-			    const struct export_drive *drive);
+void export_namespace_add_drive(struct nvmet_change *change, const struct export_options *options,
+				const struct export_drive *drive);
 /* Refuses a refresh that would show what was hidden, or lose what could be read. */
-int export_namespace_check(const char *nqn, const struct export_tree *tree,
-			   const struct export *before, struct error *err);
+int export_namespace_check_refresh(const char *nqn, const struct export_tree *tree,
+				   const struct export *before, struct error *err);
 /* Refuses a directory that lacks a mount. A file server can make this wait, so hold no lock. */
 int export_namespace_check_mounts(const char *nqn, const struct export_tree *tree,
 				  struct error *err);
 /* Adds the next generation of a directory. @before is the export as it was. */
-void export_namespace_tree(struct nvmet_change *change, const char *nqn,
-			   const struct export_tree *tree, unsigned int nsid,
-			   const struct export *before);
+void export_namespace_add_tree(struct nvmet_change *change, const char *nqn,
+			       const struct export_tree *tree, unsigned int nsid,
+			       const struct export *before);
 /* Records it and removes the earlier ones, unless a step has failed. This cannot be undone. */
-void export_namespace_retire(struct nvmet_change *change, const char *nqn,
-			     const struct export_tree *tree, const struct export *before);
+void export_namespace_commit_tree(struct nvmet_change *change, const char *nqn,
+				  const struct export_tree *tree, const struct export *before);
 
 /* Makes a view of @tree, or of the drive if that is NULL, and gives its device. */
 int view_add(const struct view *view, const struct export_tree *tree, char path[VIEW_PATH_SIZE],
 	     struct error *err);
 /* Removes the views of @nqn that serve no namespace, also any that a killed nvwan left. */
-int views_release(const char *nqn, struct error *err);
+int view_release_unused(const char *nqn, struct error *err);
 
 /* Lets @host connect to @nqn, after giving it those of @secrets that are not "". */
 void export_host_allow(struct nvmet_change *change, const char *nqn, const char *host,

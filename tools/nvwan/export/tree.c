@@ -41,13 +41,13 @@ static int tree_open(struct export_tree *tree, struct error *err)
 /* The mounts that are recorded must be those that the walk saw. */
 static int tree_walk(struct export_tree *tree, struct error *err)
 {
-	const struct strlist *excludes = &tree->record.withheld.excludes;
+	const struct strlist *excludes = &tree->record.filter.excludes;
 	int ret = archive_write(tree, excludes, err);
 	struct stat opened, named;
 
 	if (ret)
 		return ret;
-	tree->record.mounts = mounts_of(tree->path, excludes);
+	tree->record.mounts = mounts_find(tree->path, excludes);
 	if (fstat(tree->root, &opened) || stat(tree->path, &named) || opened.st_dev != named.st_dev)
 		return error_set(err, -EAGAIN, "%s was moved, mounted or unmounted during the walk",
 				 tree->given);
@@ -74,23 +74,22 @@ int export_tree_open(struct export_tree **made, const char *directory,
 		     const struct strlist *excludes, const char *user, struct error *err)
 {
 	struct export_tree *tree = xzalloc(sizeof(*tree));
-	struct withheld *withheld = &tree->record.withheld;
+	struct source_filter *filter = &tree->record.filter;
 
 	*made = tree;
 	tree->given = directory;
-	tree->typed = make_absolute(directory);
+	tree->link_path = make_absolute(directory);
 	tree->root = -1;
 	tree->has_user = user;
 	if (user && user_find(user, &tree->user, err))
 		return err->code;
-	withheld->uid = tree->user.uid;
-	withheld->gid = tree->user.gid;
-	for (size_t i = 0; i < excludes->count; i++)
-		strlist_add(&withheld->excludes, excludes->item[i]);
+	filter->uid = tree->user.uid;
+	filter->gid = tree->user.gid;
+	strlist_add_all(&filter->excludes, excludes);
 	return as_user(tree, tree_open, err);
 }
 
-int export_tree_read(struct export_tree *tree, struct error *err)
+int export_tree_walk(struct export_tree *tree, struct error *err)
 {
 	return map_open(&tree->map, err) ?: as_user(tree, tree_walk, err);
 }
@@ -105,6 +104,6 @@ void export_tree_free(struct export_tree *tree)
 	user_free(&tree->user);
 	source_free(&tree->record);
 	free(tree->path);
-	free(tree->typed);
+	free(tree->link_path);
 	free(tree);
 }

@@ -10,7 +10,7 @@
 struct export_tree {
 	const char *given;	/* as the user wrote it */
 	char *path;		/* absolute, through no symlink */
-	char *typed;		/* absolute, with its symlinks */
+	char *link_path;		/* absolute, with its symlinks */
 	int root;
 	struct user user;
 	bool has_user;
@@ -24,7 +24,7 @@ struct export_tree {
 int export_tree_open(struct export_tree **tree, const char *directory,
 		     const struct strlist *excludes, const char *user, struct error *err);
 /* Walks the directory and writes its map. What it leaves out is named in warnings. */
-int export_tree_read(struct export_tree *tree, struct error *err);
+int export_tree_walk(struct export_tree *tree, struct error *err);
 void export_tree_free(struct export_tree *tree);
 
 /* Fills the tree's map and its counts from its root: the archive, the index and the footer. */

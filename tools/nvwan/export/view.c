@@ -173,7 +173,7 @@ static struct strlist names_in_use(const char *nqn)
 	return names;
 }
 
-int views_release(const char *nqn, struct error *err)
+int view_release_unused(const char *nqn, struct error *err)
 {
 	struct strlist disks, used;
 	struct nvmet_change change;

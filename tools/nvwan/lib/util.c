@@ -124,3 +124,9 @@ void sleep_usec(uint64_t usec)
 
 	nanosleep(&time, NULL);
 }
+
+void strlist_add_all(struct strlist *list, const struct strlist *more)
+{
+	for (size_t i = 0; i < more->count; i++)
+		strlist_add(list, more->item[i]);
+}

@@ -50,4 +50,7 @@ uint64_t monotonic_usec(void);
 uint64_t realtime_usec(void);
 void sleep_usec(uint64_t usec);
 
+/* Appends a copy of each string of @more. */
+void strlist_add_all(struct strlist *list, const struct strlist *more);
+
 #endif

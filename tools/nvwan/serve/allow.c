@@ -10,63 +10,57 @@
 #include "nvme/blockdev.h"
 #include "nvme/remote.h"
 #include "serve/allow.h"
-#include "serve/managed.h"
+#include "serve/item.h"
 
-struct fence {
+struct allow_list {
 	struct strlist devices, directories, secrets;
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct fence current;
+static struct allow_list current;
 
-static void copy_list(struct strlist *to, const struct strlist *from)
+static void allow_list_free(struct allow_list *list)
 {
-	for (size_t i = 0; i < from->count; i++)
-		strlist_add(to, from->item[i]);
+	strlist_free(&list->devices);
+	strlist_free(&list->directories);
+	strlist_free(&list->secrets);
 }
 
-static void fence_free(struct fence *fence)
-{
-	strlist_free(&fence->devices);
-	strlist_free(&fence->directories);
-	strlist_free(&fence->secrets);
-}
-
-void fence_set(const struct service *service)
+void allow_configure(const struct service_config *service)
 {
 	pthread_mutex_lock(&lock);
-	fence_free(&current);
-	copy_list(&current.devices, &service->devices);
-	copy_list(&current.directories, &service->directories);
+	allow_list_free(&current);
+	strlist_add_all(&current.devices, &service->devices);
+	strlist_add_all(&current.directories, &service->directories);
 	if (service->secrets)
 		strlist_add(&current.secrets, service->secrets);
 	pthread_mutex_unlock(&lock);
 }
 
 /* A copy, since a file system that hangs must not hold the lock. */
-static struct fence fence_get(void)
+static struct allow_list allow_list_get(void)
 {
-	struct fence fence = {};
+	struct allow_list list = {};
 
 	pthread_mutex_lock(&lock);
-	copy_list(&fence.devices, &current.devices);
-	copy_list(&fence.directories, &current.directories);
-	copy_list(&fence.secrets, &current.secrets);
+	strlist_add_all(&list.devices, &current.devices);
+	strlist_add_all(&list.directories, &current.directories);
+	strlist_add_all(&list.secrets, &current.secrets);
 	pthread_mutex_unlock(&lock);
-	return fence;
+	return list;
 }
 
 /* Nobody can know beforehand what a connection's devices will be called. */
-static bool is_of_kept_connection(dev_t dev)
+static bool is_on_managed_connection(dev_t dev)
 {
 	struct controller ctrl;
 
-	return remote_controller(dev, &ctrl) && keep_has(&connection_kind, ctrl.nqn);
+	return remote_controller(dev, &ctrl) && item_is_active(&connection_kind, ctrl.nqn);
 }
 
 static bool allows_device(const struct strlist *patterns, dev_t dev)
 {
-	bool found = is_of_kept_connection(dev);
+	bool found = is_on_managed_connection(dev);
 
 	for (size_t i = 0; !found && i < patterns->count; i++) {
 		glob_t paths = {};
@@ -81,14 +75,19 @@ static bool allows_device(const struct strlist *patterns, dev_t dev)
 	return found;
 }
 
-static bool lies_beneath(const struct strlist *directories, const char *path)
+static bool is_beneath(const struct strlist *directories, const char *path)
 {
 	char root[PATH_MAX];
 
-	for (size_t i = 0; i < directories->count; i++)
-		if (realpath(directories->item[i], root) && str_starts(path, root) &&
-		    (!root[1] || strchr("/", path[strlen(root)])))
+	for (size_t i = 0; i < directories->count; i++) {
+		char next;
+
+		if (!realpath(directories->item[i], root) || !str_starts(path, root))
+			continue;
+		next = path[strlen(root)];
+		if (!strcmp(root, "/") || next == '/' || next == '\0')
 			return true;
+	}
 	return false;
 }
 
@@ -110,7 +109,7 @@ static char *resolve(const char *path)
 }
 
 /* Its own name comes first, since two drives may claim one serial number. */
-static char *find_device(const struct setting *setting)
+static char *find_device(const struct spec_setting *setting)
 {
 	char identity[BLOCKDEV_IDENTITY_MAX] = "";
 	struct stat st;
@@ -123,22 +122,27 @@ static char *find_device(const struct setting *setting)
 }
 
 /* The answer tells nothing of what lies outside. */
-static int pass_path(const struct fence *fence, struct setting *setting, bool creates,
-		     struct error *err)
+static int check_path(const struct allow_list *list, struct spec_setting *setting, bool creates,
+		      struct error *err)
 {
-	char *path = setting->identity ? find_device(setting) :
-		     *setting->value == '/' ? resolve(setting->value) : NULL;
 	const char *name = setting->key->name;
 	char identity[BLOCKDEV_IDENTITY_MAX];
 	struct stat st = {};
-	bool exists = path && !stat(path, &st), allowed;
+	bool exists, allowed;
+	char *path = NULL;
 
-	if (setting->key->flags & OPTION_SECRET)
-		allowed = path && lies_beneath(&fence->secrets, path);
+	if (setting->identity)
+		path = find_device(setting);
+	else if (*setting->value == '/')
+		path = resolve(setting->value);
+	exists = path && !stat(path, &st);
+
+	if (setting->key->row->flags & OPTION_SECRET)
+		allowed = path && is_beneath(&list->secrets, path);
 	else if (S_ISBLK(st.st_mode))
-		allowed = allows_device(&fence->devices, st.st_rdev);
+		allowed = allows_device(&list->devices, st.st_rdev);
 	else
-		allowed = path && lies_beneath(&fence->directories, path);
+		allowed = path && is_beneath(&list->directories, path);
 
 	if (!path && setting->identity)
 		return error_set(err, -ENODEV, "the device once at %s is gone", setting->value);
@@ -162,26 +166,26 @@ static int pass_path(const struct fence *fence, struct setting *setting, bool cr
 	return 0;
 }
 
-static int pass_all(struct order *order, bool creates, struct error *err)
+static int check_paths(struct spec *spec, bool creates, struct error *err)
 {
-	struct fence fence = fence_get();
+	struct allow_list list = allow_list_get();
 	int ret = 0;
 
-	for (struct setting *at = order->item; !ret && at < order->item + order->count; at++)
-		if (at->key->flags & (OPTION_PATH | OPTION_SECRET) &&
-		    !(at->key->flags & OPTION_URL && is_url(at->value)))
-			ret = pass_path(&fence, at, creates, err);
-	fence_free(&fence);
+	for (struct spec_setting *at = spec->item; !ret && at < spec->item + spec->count; at++)
+		if (at->key->row->flags & (OPTION_PATH | OPTION_SECRET) &&
+		    !(at->key->row->flags & OPTION_URL && is_url(at->value)))
+			ret = check_path(&list, at, creates, err);
+	allow_list_free(&list);
 	return ret;
 }
 
-int fence_admit(struct order *order, struct error *err)
+int allow_check_request(struct spec *spec, struct error *err)
 {
-	return pass_all(order, true, err);
+	return check_paths(spec, true, err);
 }
 
-int fence_pass(const struct order *order, bool creates, struct order *passed, struct error *err)
+int allow_check_run(const struct spec *spec, bool creates, struct spec *checked, struct error *err)
 {
-	order_copy(passed, order);
-	return pass_all(passed, creates, err);
+	spec_copy(checked, spec);
+	return check_paths(checked, creates, err);
 }

@@ -5,15 +5,15 @@
 
 #include "serve/config.h"
 
-void fence_set(const struct service *service);
+void allow_configure(const struct service_config *service);
 
 /* For a new request: resolves its paths in place, and notes each device's identity. */
-int fence_admit(struct order *order, struct error *err);
+int allow_check_request(struct spec *spec, struct error *err);
 /*
  * For each run of a request: a copy whose paths exist and are allowed now. A device is found
  * by its identity, since names change between boots. With @creates a path may be new.
  * Free @passed in either case.
  */
-int fence_pass(const struct order *order, bool creates, struct order *passed, struct error *err);
+int allow_check_run(const struct spec *spec, bool creates, struct spec *checked, struct error *err);
 
 #endif

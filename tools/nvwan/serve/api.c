@@ -14,16 +14,16 @@
 #define METRICS_TYPE	"text/plain; version=0.0.4; charset=utf-8"
 #define JSON_DEPTH	4
 
-struct call {
+struct api_call {
 	const struct api_request *request;
-	const struct route *route;
+	const struct api_route *route;
 	char *name;		/* what the route's '*' stood for; or NULL */
 	char *output;
 };
 
-struct route {
+struct api_route {
 	const char *method, *path;
-	int (*serve)(struct call *call, struct error *err);
+	int (*serve)(struct api_call *call, struct error *err);
 	const char *command;
 	const struct kind *kind;
 };
@@ -40,40 +40,40 @@ static char *print_json(struct out *out, const struct error *err)
 	return must(text);
 }
 
-static int run_words(struct call *call, bool text, struct error *err)
+static int run_route(struct api_call *call, bool text, struct error *err)
 {
-	char *command = xstrdup(call->route->command), *rest = command;
-	struct child child = { .text = text };
+	char *words = xstrdup(call->route->command), *rest = words;
+	struct run command = { .text = text };
 
 	while (rest)
-		strlist_add(&child.words, strsep(&rest, " "));
+		strlist_add(&command.words, strsep(&rest, " "));
 	if (call->name) {
-		strlist_add(&child.words, "--");
-		strlist_add(&child.words, call->name);
+		strlist_add(&command.words, "--");
+		strlist_add(&command.words, call->name);
 	}
-	child_run(&child, err);
-	call->output = child.output;
-	strlist_free(&child.words);
-	free(command);
+	run_command(&command, err);
+	call->output = command.output;
+	strlist_free(&command.words);
+	free(words);
 	return err->code;
 }
 
-static int run(struct call *call, struct error *err)
+static int handle_command(struct api_call *call, struct error *err)
 {
-	return run_words(call, false, err);
+	return run_route(call, false, err);
 }
 
-static int metrics(struct call *call, struct error *err)
+static int handle_metrics(struct api_call *call, struct error *err)
 {
-	return run_words(call, true, err);
+	return run_route(call, true, err);
 }
 
-static int health(struct call *call, struct error *err)
+static int handle_health(struct api_call *call, struct error *err)
 {
 	struct out *out = out_new();
 
-	keep_describe(out);
-	out_num(out, "jobs_to_resume", jobs_waiting(), UNIT_COUNT);
+	managed_describe(out);
+	out_num(out, "jobs_to_resume", jobs_count_waiting(), UNIT_COUNT);
 	call->output = print_json(out, err);
 	return 0;
 }
@@ -103,57 +103,62 @@ static const struct kind *take_job_kind(struct json_object *root, struct error *
 	bool given = json_object_object_get_ex(root, "kind", NULL);
 	const struct kind *kind = given ? kind_find(store_text(root, "kind")) : &copy_kind;
 
-	if (!kind || kind->del)
+	if (!kind || !kind_is_job(kind))
 		error_usage(err, "kind is copy or fetch");
 	json_object_object_del(root, "kind");
 	return kind;
 }
 
-static int create(struct call *call, struct error *err)
+static int handle_create(struct api_call *call, struct error *err)
 {
 	struct json_object *root = parse_body(call->request, err);
 	const struct kind *kind = call->route->kind;
-	struct order order = {};
+	struct spec spec = {};
 
 	if (!err->code && !kind)
 		kind = take_job_kind(root, err);
-	if (!err->code && !order_from_request(&order, kind, root, err) && !fence_admit(&order, err))
-		(kind->del ? keep_request : jobs_start)(&order, &call->output, err);
-	order_free(&order);
+	if (!err->code && !spec_from_request(&spec, kind, root, err) &&
+	    !allow_check_request(&spec, err)) {
+		if (kind_is_job(kind))
+			jobs_start(&spec, &call->output, err);
+		else
+			managed_create(&spec, &call->output, err);
+	}
+	spec_free(&spec);
 	json_object_put(root);
 	return err->code;
 }
 
-static int refresh(struct call *call, struct error *err)
+static int handle_refresh(struct api_call *call, struct error *err)
 {
-	return keep_refresh(call->route->kind, call->name, &call->output, err);
+	return managed_refresh(call->route->kind, call->name, &call->output, err);
 }
 
-static int withdraw(struct call *call, struct error *err)
+static int handle_delete(struct api_call *call, struct error *err)
 {
-	return keep_withdraw(call->route->kind, call->name, &call->output, err);
+	return managed_delete(call->route->kind, call->name, &call->output, err);
 }
 
-static const struct route routes[] = {
-	{ "GET", "/healthz", health, NULL, NULL },
-	{ "GET", "/metrics", metrics, "stat --prometheus", NULL },
-	{ "GET", "/v1/paths", run, "show", NULL },
-	{ "GET", "/v1/profiles", run, "profile show", NULL },
-	{ "POST", "/v1/profiles", create, NULL, &profile_kind },
-	{ "DELETE", "/v1/profiles/*", withdraw, NULL, &profile_kind },
-	{ "GET", "/v1/exports", run, "export show", NULL },
-	{ "POST", "/v1/exports", create, NULL, &export_kind },
-	{ "DELETE", "/v1/exports/*", withdraw, NULL, &export_kind },
-	{ "POST", "/v1/exports/*/refresh", refresh, NULL, &export_kind },
-	{ "GET", "/v1/connections", run, "connections", NULL },
-	{ "POST", "/v1/connections", create, NULL, &connection_kind },
-	{ "DELETE", "/v1/connections/*", withdraw, NULL, &connection_kind },
-	{ "GET", "/v1/jobs", run, "job show", NULL },
-	{ "POST", "/v1/jobs", create, NULL, NULL },
-	{ "GET", "/v1/jobs/*", run, "job show", NULL },
-	{ "POST", "/v1/jobs/*/pause", run, "job pause", NULL },
-	{ "POST", "/v1/jobs/*/resume", run, "job resume", NULL },
-	{ "POST", "/v1/jobs/*/cancel", run, "job cancel", NULL },
+static const struct api_route routes[] = {
+	{ "GET", "/healthz", handle_health, NULL, NULL },
+	{ "GET", "/metrics", handle_metrics, "stat --prometheus", NULL },
+	{ "GET", "/v1/paths", handle_command, "show", NULL },
+	{ "GET", "/v1/profiles", handle_command, "profile show", NULL },
+	{ "POST", "/v1/profiles", handle_create, NULL, &profile_kind },
+	{ "DELETE", "/v1/profiles/*", handle_delete, NULL, &profile_kind },
+	{ "GET", "/v1/exports", handle_command, "export show", NULL },
+	{ "POST", "/v1/exports", handle_create, NULL, &export_kind },
+	{ "DELETE", "/v1/exports/*", handle_delete, NULL, &export_kind },
+	{ "POST", "/v1/exports/*/refresh", handle_refresh, NULL, &export_kind },
+	{ "GET", "/v1/connections", handle_command, "connections", NULL },
+	{ "POST", "/v1/connections", handle_create, NULL, &connection_kind },
+	{ "DELETE", "/v1/connections/*", handle_delete, NULL, &connection_kind },
+	{ "GET", "/v1/jobs", handle_command, "job show", NULL },
+	{ "POST", "/v1/jobs", handle_create, NULL, NULL },
+	{ "GET", "/v1/jobs/*", handle_command, "job show", NULL },
+	{ "POST", "/v1/jobs/*/pause", handle_command, "job pause", NULL },
+	{ "POST", "/v1/jobs/*/resume", handle_command, "job resume", NULL },
+	{ "POST", "/v1/jobs/*/cancel", handle_command, "job cancel", NULL },
 };
 
 /* A '*' stands for one part of the path, which goes to *@name unless that is NULL. */
@@ -173,7 +178,7 @@ static bool matches(const char *pattern, const char *path, char **name)
 	return true;
 }
 
-static unsigned int status_of(const struct error *err)
+static unsigned int http_status(const struct error *err)
 {
 	switch (-err->code) {
 	case 0:
@@ -203,16 +208,16 @@ void api_refuse(struct api_reply *reply, unsigned int status, int code, const ch
 	reply->body = print_json(out_new(), &err);
 }
 
-static void serve_route(const struct route *route, const struct api_request *request,
+static void serve_route(const struct api_route *route, const struct api_request *request,
 			struct api_reply *reply)
 {
-	struct call call = { .request = request, .route = route };
+	struct api_call call = { .request = request, .route = route };
 	struct error err = {};
 
 	matches(route->path, request->path, &call.name);
 	route->serve(&call, &err);
-	reply->status = status_of(&err);
-	reply->type = route->serve == metrics && !err.code ? METRICS_TYPE : JSON_TYPE;
+	reply->status = http_status(&err);
+	reply->type = route->serve == handle_metrics && !err.code ? METRICS_TYPE : JSON_TYPE;
 	reply->body = call.output ?: print_json(out_new(), &err);
 	if (strcmp(route->method, "GET"))
 		serve_log("%s %s: %u%s%s", route->method, request->path, reply->status,
@@ -226,7 +231,7 @@ void api_serve(const struct api_request *request, struct api_reply *reply)
 	const char *method = strcmp(request->method, "HEAD") ? request->method : "GET";
 	char allow[sizeof(reply->allow)] = "", *end = allow;
 
-	for (const struct route *route = routes; route < routes + ARRAY_SIZE(routes); route++) {
+	for (const struct api_route *route = routes; route < routes + ARRAY_SIZE(routes); route++) {
 		if (!matches(route->path, request->path, NULL))
 			continue;
 		if (!strcmp(route->method, method)) {

@@ -4,6 +4,8 @@
 
 #include <stddef.h>
 
+#include "serve/config.h"
+
 #define API_BODY_MAX 65536
 
 struct api_request {
@@ -22,5 +24,14 @@ struct api_reply {
 void api_serve(const struct api_request *request, struct api_reply *reply);
 /* For a request that does not get as far. */
 void api_refuse(struct api_reply *reply, unsigned int status, int code, const char *why);
+
+/* Listens, and serves each client in a thread, until the process ends. */
+int http_start(const struct service_config *service, struct error *err);
+void http_set_token(const char *token);
+
+/* Both return a listening descriptor, or an error. */
+int socket_listen_tcp(const union address *address, struct error *err);
+/* For root, and for @group unless that is 0. Replaces a socket on which nobody listens. */
+int socket_listen_unix(const char *path, gid_t group, struct error *err);
 
 #endif

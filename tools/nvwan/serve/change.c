@@ -4,38 +4,41 @@
 #include <stdlib.h>
 
 #include "serve/allow.h"
-#include "serve/change.h"
+#include "serve/item.h"
 #include "serve/run.h"
 
 bool change_is_needed(const struct change *change)
 {
-	const struct standing *standing = &change->item->standing;
+	const struct item_state *applied = &change->item->applied;
 
-	return !standing->parts || standing->requested != change->requested ||
-	       !order_equals(&standing->order, &change->wanted) ||
-	       order_count_parts(&standing->order) < standing->parts ||
-	       order_is_covered(&standing->order);
+	return !applied->parts || applied->requested != change->requested ||
+	       !spec_equals(&applied->spec, &change->wanted) ||
+	       spec_count_parts(&applied->spec) < applied->parts ||
+	       spec_export_is_overmounted(&applied->spec);
 }
 
-static int run(struct change *change, const struct order *order, enum order_use use,
-	       struct error *err)
+static int run_spec(struct change *change, const struct spec *spec, enum spec_use use,
+		    struct error *err)
 {
-	struct child child = { .words = order_words(order, use), .resolved = change->requested };
+	struct run command = {
+		.words = spec_command_line(spec, use),
+		.resolved = change->requested,
+	};
 
-	child_run(&child, err);
+	run_command(&command, err);
 	free(change->output);
-	change->output = child.output;
-	strlist_free(&child.words);
+	change->output = command.output;
+	strlist_free(&command.words);
 	return err->code;
 }
 
-static int remove_own(struct change *change, struct error *err)
+static int remove_if_made(struct change *change, struct error *err)
 {
-	const struct standing *standing = &change->item->standing;
+	const struct item_state *applied = &change->item->applied;
 
-	if (!standing->made || !order_count_parts(&standing->order))
+	if (!applied->made || !spec_count_parts(&applied->spec))
 		return 0;
-	if (!run(change, &standing->order, ORDER_DEL, err))
+	if (!run_spec(change, &applied->spec, SPEC_DEL, err))
 		serve_log("%s %s: removed", change->item->kind->name, change->item->name);
 	return err->code;
 }
@@ -49,66 +52,67 @@ static bool lists_exports(const char *output)
 	return listed;
 }
 
-static int add(struct change *change, const struct order *passed, struct error *err)
+static int add(struct change *change, const struct spec *checked, struct error *err)
 {
 	struct item *item = change->item;
-	struct standing standing = {
-		.order = change->wanted,
+	struct item_state applied = {
+		.spec = change->wanted,
 		.requested = change->requested,
-		.made = item->standing.made && order_count_parts(&item->standing.order),
+		.made = item->applied.made && spec_count_parts(&item->applied.spec),
 	};
-	bool absent = !order_count_parts(&change->wanted);
+	bool absent = !spec_count_parts(&change->wanted);
 	struct error saving = {};
 
 	/* Beforehand, so that a service that is killed meanwhile still knows it for its own. */
-	standing.made |= absent;
-	if (absent && change->record(item, &standing, err))
+	applied.made |= absent;
+	if (absent && item_record(item, &applied, err))
 		return err->code;
-	change->done = !run(change, passed, ORDER_ADD, err) || lists_exports(change->output);
+	change->done = !run_spec(change, checked, SPEC_ADD, err) || lists_exports(change->output);
 	if (!change->done && !absent)
 		return err->code;
 
-	standing.made &= change->done;
-	standing.parts = change->done ? order_count_parts(&change->wanted) : 0;
-	if (change->record(item, &standing, &saving))
+	applied.made &= change->done;
+	applied.parts = change->done ? spec_count_parts(&change->wanted) : 0;
+	if (item_record(item, &applied, &saving))
 		error_warn(err, "%s", saving.message);
 	if (change->done)
 		serve_log("%s %s: %s", item->kind->name, item->name, absent ? "made" : "updated");
 	return err->code;
 }
 
-static int replace(struct change *change, const struct order *passed, struct error *err)
+static int replace(struct change *change, const struct spec *checked, struct error *err)
 {
-	const struct standing *standing = &change->item->standing;
+	const struct item_state *applied = &change->item->applied;
 
 	/* While a client's export was away, somebody else may have taken its name. */
-	if (change->requested && !standing->made && order_count_parts(&change->wanted))
+	if (change->requested && !applied->made && spec_count_parts(&change->wanted))
 		return error_set(err, -EEXIST, "it was not made by the service: left alone");
-	if (!order_count_parts(&standing->order) ||
-	    order_leads_to(&standing->order, &change->wanted))
-		return add(change, passed, err);
-	if (!standing->made)
+	if (!spec_count_parts(&applied->spec) ||
+	    spec_can_update(&applied->spec, &change->wanted))
+		return add(change, checked, err);
+	if (!applied->made)
 		return error_set(err, -EEXIST, "it was there before the service: %s",
 				 "delete it by hand to change more than its additions");
 	/* Deleting an export forgets what it withheld, so that is judged first. */
-	return order_check_successor(&standing->order, &change->wanted, err) ?:
-	       remove_own(change, err) ?: add(change, passed, err);
+	return spec_export_check_replacement(&applied->spec, &change->wanted, err) ?:
+	       remove_if_made(change, err) ?: add(change, checked, err);
 }
 
-int change_make(struct change *change, struct error *err)
+int change_apply(struct change *change, struct error *err)
 {
-	static const struct standing none;
-	struct order passed = {};
+	static const struct item_state none;
+	struct spec checked = {};
 	int ret;
 
 	if (!change->wanted.kind) {
-		ret = remove_own(change, err) ?: change->record(change->item, &none, err);
+		ret = remove_if_made(change, err) ?: item_record(change->item, &none, err);
 		change->done = !ret;
 		return ret;
 	}
 	if (!change->requested)
 		return replace(change, &change->wanted, err);
-	ret = fence_pass(&change->wanted, false, &passed, err) ?: replace(change, &passed, err);
-	order_free(&passed);
+	ret = allow_check_run(&change->wanted, false, &checked, err) ?:
+	      replace(change, &checked, err);
+	spec_free(&checked);
 	return ret;
 }

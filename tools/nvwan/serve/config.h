@@ -10,10 +10,10 @@
 
 #define CONFIG_VERSION		1
 #define CONFIG_SOCKET_DEFAULT	STORE_RUNTIME "/api.sock"
-#define CONFIG_ORDERS_MAX	1024
+#define CONFIG_SPECS_MAX	1024
 
 /* The [service] section. Texts are NULL where the file has none. */
-struct service {
+struct service_config {
 	char *socket;
 	gid_t socket_group;		/* 0: root alone */
 	union address listen;		/* of no family if there is no TCP */
@@ -24,8 +24,8 @@ struct service {
 };
 
 struct config {
-	struct service service;
-	struct order *orders;
+	struct service_config service;
+	struct spec *specs;
 	size_t count;
 };
 
@@ -34,8 +34,9 @@ int config_read(const char *path, struct config *config, struct error *err);
 void config_free(struct config *config);
 
 /* For config_read(): one key of [service], and then the whole of it. */
-int service_set(struct service *service, const char *name, const char *value, struct error *err);
-int service_check(const struct service *service, struct error *err);
-void service_free(struct service *service);
+int config_service_set(struct service_config *service, const char *name, const char *value,
+		       struct error *err);
+int config_service_check(const struct service_config *service, struct error *err);
+void config_service_free(struct service_config *service);
 
 #endif

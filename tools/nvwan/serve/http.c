@@ -7,8 +7,6 @@
 #include <string.h>
 
 #include "serve/api.h"
-#include "serve/http.h"
-#include "serve/socket.h"
 
 #define CLIENTS_MAX	32
 #define CLIENTS_PER_PEER 16
@@ -19,7 +17,7 @@
 static pthread_mutex_t token_lock = PTHREAD_MUTEX_INITIALIZER;
 static char *token;
 
-struct upload {
+struct http_upload {
 	size_t size;		/* it goes on counting beyond the limit */
 	char body[API_BODY_MAX + 1];
 };
@@ -81,7 +79,8 @@ static enum MHD_Result refuse_size(struct MHD_Connection *connection)
 }
 
 /* Before any of the body is read. */
-static enum MHD_Result admit(struct MHD_Connection *connection, bool needs_token, void **state)
+static enum MHD_Result begin_request(struct MHD_Connection *connection, bool needs_token,
+				     void **state)
 {
 	const char *length = header(connection, MHD_HTTP_HEADER_CONTENT_LENGTH);
 	struct api_reply reply = {};
@@ -92,19 +91,19 @@ static enum MHD_Result admit(struct MHD_Connection *connection, bool needs_token
 	}
 	if (length && strtoull(length, NULL, 10) > API_BODY_MAX)
 		return refuse_size(connection);
-	*state = xzalloc(sizeof(struct upload));
+	*state = xzalloc(sizeof(struct http_upload));
 	return MHD_YES;
 }
 
-static enum MHD_Result handle(void *needs_token, struct MHD_Connection *connection, const char *url,
-			      const char *method, const char *version, const char *data,
-			      size_t *size, void **state)
+static enum MHD_Result handle_request(void *needs_token, struct MHD_Connection *connection,
+				      const char *url, const char *method, const char *version,
+				      const char *data, size_t *size, void **state)
 {
-	struct upload *upload = *state;
+	struct http_upload *upload = *state;
 	struct api_reply reply = {};
 
 	if (!upload)
-		return admit(connection, needs_token, state);
+		return begin_request(connection, needs_token, state);
 	if (*size) {
 		if (upload->size + *size <= API_BODY_MAX)
 			memcpy(upload->body + upload->size, data, *size);
@@ -119,14 +118,14 @@ static enum MHD_Result handle(void *needs_token, struct MHD_Connection *connecti
 	return send_reply(connection, &reply);
 }
 
-static void forget(void *unused, struct MHD_Connection *connection, void **state,
-		   enum MHD_RequestTerminationCode code)
+static void end_request(void *unused, struct MHD_Connection *connection, void **state,
+			enum MHD_RequestTerminationCode code)
 {
 	free(*state);
 }
 
 /* @tcp is NULL for the unix socket. */
-static int start_on(int fd, const struct service *tcp, struct error *err)
+static int start_on(int fd, const struct service_config *tcp, struct error *err)
 {
 	unsigned int flags = MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD;
 	bool tls = tcp && tcp->tls_key;
@@ -136,7 +135,7 @@ static int start_on(int fd, const struct service *tcp, struct error *err)
 		{ MHD_OPTION_PER_IP_CONNECTION_LIMIT, tcp ? CLIENTS_PER_PEER : 0, NULL },
 		{ MHD_OPTION_CONNECTION_MEMORY_LIMIT, HEADERS_MAX, NULL },
 		{ MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, NULL },
-		{ MHD_OPTION_NOTIFY_COMPLETED, (intptr_t)forget, NULL },
+		{ MHD_OPTION_NOTIFY_COMPLETED, (intptr_t)end_request, NULL },
 		{ tls ? MHD_OPTION_HTTPS_MEM_KEY : MHD_OPTION_END, 0, tls ? tcp->tls_key : NULL },
 		{ MHD_OPTION_HTTPS_MEM_CERT, 0, tls ? tcp->tls_certificate : NULL },
 		{ MHD_OPTION_HTTPS_PRIORITIES, 0, "NORMAL:-VERS-TLS1.1:-VERS-TLS1.0" },
@@ -145,14 +144,14 @@ static int start_on(int fd, const struct service *tcp, struct error *err)
 
 	if (fd < 0)
 		return fd;
-	if (MHD_start_daemon(flags | (tls ? MHD_USE_TLS : 0), 0, NULL, NULL, handle, (void *)tcp,
-			     MHD_OPTION_ARRAY, options, MHD_OPTION_END))
+	if (MHD_start_daemon(flags | (tls ? MHD_USE_TLS : 0), 0, NULL, NULL, handle_request,
+			     (void *)tcp, MHD_OPTION_ARRAY, options, MHD_OPTION_END))
 		return 0;
 	return error_set(err, -EIO, "cannot start the HTTP server%s",
 			 tls ? ": tls-certificate and tls-key must be a pair in PEM form" : "");
 }
 
-int http_start(const struct service *service, struct error *err)
+int http_start(const struct service_config *service, struct error *err)
 {
 	int ret = 0;
 

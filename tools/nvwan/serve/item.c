@@ -12,47 +12,82 @@
 #define STATE_FILE	STATE_DIR "/state.json"
 #define STATE_VERSION	1
 
-struct item *item_add(struct item **items, const struct order *order)
+pthread_mutex_t item_lock = PTHREAD_MUTEX_INITIALIZER;
+struct item *item_list;
+
+struct item *item_find(const struct kind *kind, const char *name)
 {
-	while (*items)
-		items = &(*items)->next;
-	*items = xzalloc(sizeof(**items));
-	(*items)->kind = order->kind;
-	(*items)->name = xstrdup(order_name(order));
-	return *items;
+	struct item *item = item_list;
+
+	while (item && (item->kind != kind || strcmp(item->name, name)))
+		item = item->next;
+	return item;
+}
+
+bool item_is_active(const struct kind *kind, const char *name)
+{
+	const struct item *item;
+	bool has;
+
+	pthread_mutex_lock(&item_lock);
+	item = item_find(kind, name);
+	has = item && item->wanted.kind && item->applied.parts;
+	pthread_mutex_unlock(&item_lock);
+	return has;
+}
+
+bool item_list_has_configured(void)
+{
+	const struct item *item = item_list;
+
+	while (item && (item->requested || !item->applied.made))
+		item = item->next;
+	return item;
+}
+
+struct item *item_add(const struct spec *spec)
+{
+	struct item *item = xzalloc(sizeof(*item)), **last = &item_list;
+
+	item->kind = spec->kind;
+	item->name = xstrdup(spec_name(spec));
+	while (*last)
+		last = &(*last)->next;
+	*last = item;
+	return item;
 }
 
 void item_free(struct item *item)
 {
-	order_free(&item->wanted);
-	order_free(&item->standing.order);
+	spec_free(&item->wanted);
+	spec_free(&item->applied.spec);
 	free(item->name);
 	free(item);
 }
 
 /* After a reboot, what has the name is somebody else's until the service makes it again. */
-static int load_item(struct item **items, struct json_object *stored, bool same_boot)
+static int load_item(struct json_object *stored, bool same_boot)
 {
-	struct standing standing = {
+	struct item_state applied = {
 		.requested = store_number(stored, "requested"),
 		.made = same_boot && store_number(stored, "made"),
 		.parts = same_boot ? store_number(stored, "parts") : 0,
 	};
 	struct item *item;
 
-	if (order_decode(&standing.order, stored) || !standing.order.kind->del) {
-		order_free(&standing.order);
+	if (spec_decode(&applied.spec, stored) || kind_is_job(applied.spec.kind)) {
+		spec_free(&applied.spec);
 		return -EBADMSG;
 	}
-	item = item_add(items, &standing.order);
-	item->standing = standing;
-	item->requested = standing.requested;
+	item = item_add(&applied.spec);
+	item->applied = applied;
+	item->requested = applied.requested;
 	if (item->requested)
-		order_copy(&item->wanted, &standing.order);
+		spec_copy(&item->wanted, &applied.spec);
 	return 0;
 }
 
-int items_load(struct item **items, struct error *err)
+int item_list_load(struct error *err)
 {
 	struct json_object *root, *list;
 	int ret = store_read(STATE_FILE, &root);
@@ -66,14 +101,14 @@ int items_load(struct item **items, struct error *err)
 	if (version != STATE_VERSION || !json_object_is_type(list, json_type_array))
 		ret = -EBADMSG;
 	for (size_t i = 0; !ret && i < json_object_array_length(list); i++)
-		ret = load_item(items, json_object_array_get_idx(list, i), same_boot);
+		ret = load_item(json_object_array_get_idx(list, i), same_boot);
 	json_object_put(root);
 	if (version > STATE_VERSION)
 		return error_set(err, -EPROTO, STATE_FILE " needs a newer nvwan");
 	return ret ? error_set(err, ret, STATE_FILE " is damaged: move it away") : 0;
 }
 
-int items_save(const struct item *items, struct error *err)
+static int item_list_save(struct error *err)
 {
 	struct json_object *root, *list;
 	int ret = store_make_directory(STATE_DIR, 0700);
@@ -81,23 +116,37 @@ int items_save(const struct item *items, struct error *err)
 
 	if (ret)
 		return error_sys(err, ret, "cannot make " STATE_DIR);
-	root = must(json_object_new_object());
+	root = store_new(STATE_VERSION);
 	list = must(json_object_new_array());
-	store_put_number(root, "version", STATE_VERSION);
 	store_put_text(root, "boot_id", sysfs_boot_id(boot));
 	json_object_object_add(root, "items", list);
-	for (const struct item *item = items; item; item = item->next) {
-		const struct standing *standing = &item->standing;
+	for (const struct item *item = item_list; item; item = item->next) {
+		const struct item_state *applied = &item->applied;
 		struct json_object *stored;
 
-		if (!standing->order.kind)
+		if (!applied->spec.kind)
 			continue;
-		stored = order_encode(&standing->order);
-		store_put_flag(stored, "requested", standing->requested);
-		store_put_flag(stored, "made", standing->made);
-		store_put_number(stored, "parts", standing->parts);
+		stored = spec_encode(&applied->spec);
+		store_put_flag(stored, "requested", applied->requested);
+		store_put_flag(stored, "made", applied->made);
+		store_put_number(stored, "parts", applied->parts);
 		json_object_array_add(list, stored);
 	}
 	ret = store_write(STATE_FILE, root, true);
 	return ret ? error_sys(err, ret, "cannot write " STATE_FILE) : 0;
+}
+
+int item_record(struct item *item, const struct item_state *applied, struct error *err)
+{
+	struct spec spec = {};
+	int ret;
+
+	spec_copy(&spec, &applied->spec);
+	pthread_mutex_lock(&item_lock);
+	spec_free(&item->applied.spec);
+	item->applied = *applied;
+	item->applied.spec = spec;
+	ret = item_list_save(err);
+	pthread_mutex_unlock(&item_lock);
+	return ret;
 }

@@ -3,11 +3,13 @@
 #ifndef SERVE_ITEM_H
 #define SERVE_ITEM_H
 
+#include <pthread.h>
+
 #include "serve/spec.h"
 
 /* What is stored of it. */
-struct standing {
-	struct order order;	/* as it was last applied; or none */
+struct item_state {
+	struct spec spec;	/* as it was last applied; or none */
 	bool requested;		/* by a client, and not by the file */
 	bool made;		/* nothing of it was there before the service came, in this boot */
 	unsigned int parts;	/* how many it had then; 0 if that did not succeed */
@@ -17,20 +19,52 @@ struct item {
 	struct item *next;
 	const struct kind *kind;
 	char *name;
-	struct order wanted;	/* none if it is to go */
+	struct spec wanted;	/* none if it is to go */
 	bool requested;
-	struct standing standing;
+	struct item_state applied;
 	bool busy;		/* one thread alone changes the standing, and may free the item */
 	bool settled;
 	uint64_t retry_at, delay;
 	char trouble[1024];
 };
 
-/* The file of standings. Loading adds to @items, and gives those of clients as wanted. */
-int items_load(struct item **items, struct error *err);
-int items_save(const struct item *items, struct error *err);
+/*
+ * This lock guards the list and every field of its items. It is never held while a command runs
+ * or the kernel is asked, because either can take long.
+ */
+extern pthread_mutex_t item_lock;
+extern struct item *item_list;
 
-struct item *item_add(struct item **items, const struct order *order);
+/* These two are for the start, before there are other threads. */
+
+/* Fills the list from the state file. What clients asked for is wanted again. */
+int item_list_load(struct error *err);
+/* Whether the service has made anything in this boot that the configuration file asked for. */
+bool item_list_has_configured(void);
+
+/* The caller of these three holds item_lock. An item must be off the list to be freed. */
+struct item *item_find(const struct kind *kind, const char *name);
+struct item *item_add(const struct spec *spec);
 void item_free(struct item *item);
+
+/* These two take item_lock themselves. */
+
+/* Whether the item is wanted, and its last change succeeded. */
+bool item_is_active(const struct kind *kind, const char *name);
+/* Replaces the item's state with a copy of @applied, and writes the state file to disk. */
+int item_record(struct item *item, const struct item_state *applied, struct error *err);
+
+/* One attempt to bring an item from its standing to what is wanted. The item is busy. */
+struct change {
+	struct item *item;
+	struct spec wanted;	/* none to remove it */
+	bool requested;
+
+	bool done;		/* it can be, with a failure: a directory exported in part */
+	char *output;		/* of the last command; or NULL. Free it. */
+};
+
+bool change_is_needed(const struct change *change);
+int change_apply(struct change *change, struct error *err);
 
 #endif

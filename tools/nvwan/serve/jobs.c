@@ -15,7 +15,7 @@
 #define DELAY_MAX (15 * USEC_PER_SEC)
 
 /* A record that this process holds. A supervisor that it starts goes on holding it. */
-struct held {
+struct held_record {
 	char name[JOB_NAME_SIZE];
 	int fd;
 };
@@ -33,36 +33,36 @@ static bool has_request(const char *name)
 	return has;
 }
 
-static int run(const struct held *held, const struct order *order, enum order_use use,
-	       char **output, struct error *err)
+static int run_job(const struct held_record *held, const struct spec *spec, enum spec_use use,
+		   char **output, struct error *err)
 {
-	struct child child = { .resolved = true, .record = held->name, .hold = held->fd };
-	struct order passed = {};
+	struct run command = { .resolved = true, .record = held->name, .hold = held->fd };
+	struct spec checked = {};
 
 	/* A destination that is missing at a resume may lie on a file system not yet mounted. */
-	if (!fence_pass(order, use == ORDER_ADD, &passed, err)) {
-		child.words = order_words(&passed, use);
-		child_run(&child, err);
+	if (!allow_check_run(spec, use == SPEC_ADD, &checked, err)) {
+		command.words = spec_command_line(&checked, use);
+		run_command(&command, err);
 	}
-	*output = child.output;
-	strlist_free(&child.words);
-	order_free(&passed);
+	*output = command.output;
+	strlist_free(&command.words);
+	spec_free(&checked);
 	return err->code;
 }
 
-int jobs_start(const struct order *order, char **output, struct error *err)
+int jobs_start(const struct spec *spec, char **output, struct error *err)
 {
-	struct held held;
+	struct held_record held;
 	uuid_t fresh;
 	int ret;
 
 	uuid_generate_random(fresh);
 	uuid_unparse_lower(fresh, held.name);
 	held.fd = job_record_hold(held.name);
-	ret = held.fd < 0 ? held.fd : job_record_put_request(held.name, order_encode(order));
+	ret = held.fd < 0 ? held.fd : job_record_put_request(held.name, spec_encode(spec));
 	if (ret)
 		error_sys(err, ret, "cannot note the job in " JOB_RECORD_DIR);
-	if (ret || run(&held, order, ORDER_ADD, output, err))
+	if (ret || run_job(&held, spec, SPEC_ADD, output, err))
 		job_record_put_request(held.name, NULL);
 	if (held.fd >= 0)
 		close(held.fd);
@@ -70,15 +70,15 @@ int jobs_start(const struct order *order, char **output, struct error *err)
 }
 
 /* Its devices, its peer and its file systems may each come late. */
-static void resume(const struct held *held, const struct order *order)
+static void resume(const struct held_record *held, const struct spec *spec)
 {
 	uint64_t deadline = monotonic_usec() + JOB_OUTAGE_TIME, delay = USEC_PER_SEC;
-	const char *kind = order->kind->name, *to = order_value(order, "destination");
+	const char *kind = spec->kind->name, *to = spec_value(spec, "destination");
 	struct error err = {}, last = {};
 	char *output;
 
 	while (has_request(held->name)) {
-		run(held, order, ORDER_RESUME, &output, &err);
+		run_job(held, spec, SPEC_RESUME, &output, &err);
 		free(output);
 		if (!err.code) {
 			serve_log("%s to %s: resumed", kind, to);
@@ -102,40 +102,40 @@ static void resume(const struct held *held, const struct order *order)
 	error_free(&err);
 }
 
-static void *resume_held(void *context)
+static void *resume_thread(void *context)
 {
-	struct held *held = context;
+	struct held_record *held = context;
 	struct json_object *root;
 	int fault = job_record_read(held->name, &root);
 	struct json_object *request = fault ? NULL : json_object_object_get(root, "request");
-	struct order order = {};
+	struct spec spec = {};
 
 	waiting++;
-	if (request && (order_decode(&order, request) || order.kind->del))
+	if (request && (spec_decode(&spec, request) || !kind_is_job(spec.kind)))
 		fault = -EBADMSG;
 	if (request && !fault)
-		resume(held, &order);
+		resume(held, &spec);
 	/* One that cannot be used stays held, so that it is not named again. */
 	if (fault && fault != -ENOENT)
 		serve_log(JOB_RECORD_DIR "/%s.json %s: left alone", held->name,
 			  fault == -EPROTO ? "needs a newer nvwan" : "is damaged");
 	else
 		close(held->fd);
-	order_free(&order);
+	spec_free(&spec);
 	json_object_put(root);
 	free(held);
 	waiting--;
 	return NULL;
 }
 
-static void take_up(const char *name)
+static void start_resume_thread(const char *name)
 {
-	struct held *held = xzalloc(sizeof(*held));
+	struct held_record *held = xzalloc(sizeof(*held));
 	pthread_t thread;
 
 	str_copy(held->name, name, sizeof(held->name));
 	held->fd = job_record_hold(held->name);
-	if (held->fd >= 0 && !pthread_create(&thread, NULL, resume_held, held)) {
+	if (held->fd >= 0 && !pthread_create(&thread, NULL, resume_thread, held)) {
 		pthread_detach(thread);
 		return;
 	}
@@ -152,11 +152,11 @@ void jobs_tick(void)
 	names = store_names(JOB_RECORD_DIR);
 	for (size_t i = 0; i < names.count; i++)
 		if (has_request(names.item[i]))
-			take_up(names.item[i]);
+			start_resume_thread(names.item[i]);
 	strlist_free(&names);
 }
 
-unsigned int jobs_waiting(void)
+unsigned int jobs_count_waiting(void)
 {
 	return waiting;
 }

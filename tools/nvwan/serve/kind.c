@@ -79,16 +79,16 @@ static struct kind *const kinds[] = {
 	&profile_kind, &export_kind, &connection_kind, &gateway_kind, &copy_kind, &fetch_kind,
 };
 
-void kinds_init(void)
+void kind_init_all(void)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
 		struct option_table *table = &kinds[i]->options;
-		struct key *key = kinds[i]->keys;
+		struct kind_key *key = kinds[i]->keys;
 
 		options_gather(kinds[i]->add->options, table);
 		for (struct option_row *row = table->rows; row < table->rows + table->count; row++)
 			if (!(row->flags & OPTION_NO_KEY))
-				*key++ = (struct key){ option_key(row), row, row->flags };
+				*key++ = (struct kind_key){ option_key(row), row };
 	}
 }
 
@@ -115,9 +115,9 @@ const struct kind *kind_find(const char *name)
 }
 
 /* The option's own name will do as well. */
-const struct key *kind_key(const struct kind *kind, const char *name)
+const struct kind_key *kind_find_key(const struct kind *kind, const char *name)
 {
-	for (const struct key *key = kind->keys; key->name; key++)
+	for (const struct kind_key *key = kind->keys; key->name; key++)
 		if (kind_word_is(name, key->name) || kind_word_is(name, key->row->name))
 			return key;
 	return NULL;

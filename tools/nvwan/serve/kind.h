@@ -5,10 +5,9 @@
 #include "lib/command.h"
 
 /* A key of nvwan.conf or of a request. It stands for an option of its kind's command. */
-struct key {
+struct kind_key {
 	char *name;
 	const struct option_row *row;
-	unsigned int flags;	/* the row's */
 };
 
 /* What the service can be asked for. A section of its file and a request have the same keys. */
@@ -19,16 +18,21 @@ struct kind {
 	unsigned int (*count_parts)(const char *name, const char *as);
 
 	struct option_table options;		/* of @add */
-	struct key keys[OPTIONS_MAX + 1];	/* the first gives the name; the last has none */
+	struct kind_key keys[OPTIONS_MAX + 1];	/* the first gives the name; the last has none */
 };
 
 extern struct kind profile_kind, export_kind, connection_kind, gateway_kind, copy_kind, fetch_kind;
 
+static inline bool kind_is_job(const struct kind *kind)
+{
+	return !kind->del;
+}
+
 /* Gives each kind its keys. Call it before all else. */
-void kinds_init(void);
+void kind_init_all(void);
 /* These ignore case, and take '-' for '_'. The last two give NULL if there is none. */
 bool kind_word_is(const char *word, const char *name);
 const struct kind *kind_find(const char *name);
-const struct key *kind_key(const struct kind *kind, const char *name);
+const struct kind_key *kind_find_key(const struct kind *kind, const char *name);
 
 #endif

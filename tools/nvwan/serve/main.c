@@ -1,16 +1,157 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The nvwan-serve program, which "nvwan serve" starts. */
+/* The service's start, its main loop and its signals. */
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include "cmd/commands.h"
-#include "serve/config.h"
-#include "serve/serve.h"
+#include "genl/target.h"
+#include "lib/child.h"
+#include "lib/module.h"
+#include "nvme/fabric.h"
+#include "serve/allow.h"
+#include "serve/api.h"
+#include "serve/jobs.h"
+#include "serve/managed.h"
+#include "serve/run.h"
 
-static void describe_order(struct out *out, const struct order *order)
+#define LOCK_DIR STORE_RUNTIME "/service"
+
+struct server {
+	const char *path;
+	struct config initial;	/* which the listeners go by */
+	bool tunes;
+	pid_t follower;
+};
+
+static int lock_instance(struct error *err)
 {
-	struct strlist words = order_words(order, ORDER_ADD);
+	int ret = store_make_directory(LOCK_DIR, 0700), fd;
 
-	out_str(out, "name", order_name(order));
-	out_str(out, "kind", order->kind->name);
-	out_num(out, "line", order->line, UNIT_COUNT);
+	if (ret)
+		return error_sys(err, ret, "cannot make " LOCK_DIR);
+	fd = open(LOCK_DIR, O_RDONLY | O_CLOEXEC);
+	if (fd >= 0 && !flock(fd, LOCK_EX | LOCK_NB))
+		return 0;
+	if (errno == EWOULDBLOCK)
+		return error_set(err, -EBUSY, "the service is already running");
+	return error_sys(err, -errno, "cannot lock " LOCK_DIR);
+}
+
+static void log_warnings(struct error *err)
+{
+	for (size_t i = 0; i < err->warnings.count; i++)
+		serve_log("warning: %s", err->warnings.item[i]);
+	strlist_free(&err->warnings);
+}
+
+static void apply_config(struct server *server, const struct config *config)
+{
+	allow_configure(&config->service);
+	managed_configure(config);
+	server->tunes = !config->service.untuned;
+}
+
+static bool same_listeners(const struct service_config *a, const struct service_config *b)
+{
+	return !strcmp(a->socket ?: "", b->socket ?: "") && a->socket_group == b->socket_group &&
+	       !memcmp(&a->listen, &b->listen, sizeof(a->listen)) &&
+	       !strcmp(a->tls_key ?: "", b->tls_key ?: "") &&
+	       !strcmp(a->tls_certificate ?: "", b->tls_certificate ?: "");
+}
+
+static void reload(struct server *server)
+{
+	struct error err = {};
+	struct config config;
+
+	if (config_read(server->path, &config, &err)) {
+		serve_log("not reloaded, and nothing changed: %s", err.message);
+	} else {
+		if (config.service.token)
+			http_set_token(config.service.token);
+		if (!same_listeners(&server->initial.service, &config.service))
+			error_warn(&err, "changes to socket, listen and TLS need a restart");
+		apply_config(server, &config);
+		log_warnings(&err);
+		serve_log("reloaded %s", server->path);
+	}
+	config_free(&config);
+	error_free(&err);
+}
+
+static void supervise_follower(struct server *server)
+{
+	if (server->follower > 0 && waitpid(server->follower, NULL, WNOHANG))
+		server->follower = 0;
+	if (server->follower > 0 && !server->tunes)
+		kill(server->follower, SIGKILL);
+	if (server->follower <= 0 && server->tunes)
+		server->follower = run_tune_follow();
+}
+
+/* A file that is missing by mistake must not remove all that it asked for. */
+static int read_initial_config(struct server *server, bool named, struct error *err)
+{
+	if (!named && access(server->path, F_OK) && errno == ENOENT && !item_list_has_configured())
+		return 0;
+	return config_read(server->path, &server->initial, err);
+}
+
+/* Returns only if the service cannot start. A NULL @path is the default file. */
+static int serve_run(const char *path, struct error *err)
+{
+	static const struct timespec tick = { .tv_sec = 1 };
+	/* Other threads use it until the exit. */
+	static struct server server;
+	sigset_t signals;
+	int number, ret;
+
+	server.path = path ?: CONFIG_DEFAULT;
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGHUP);
+	sigaddset(&signals, SIGINT);
+	sigaddset(&signals, SIGTERM);
+	sigprocmask(SIG_BLOCK, &signals, NULL);
+	signal(SIGPIPE, SIG_IGN);
+	/* As a container's first process, it also inherits the supervisors. */
+	child_reap_automatically();
+	ret = fabric_require_admin("serve", err) ?: lock_instance(err) ?: item_list_load(err) ?:
+	      read_initial_config(&server, path, err) ?: module_load(NVWAN_FAMILY_NAME, err);
+	if (ret)
+		return ret;
+	target_count_hosts(err);
+	apply_config(&server, &server.initial);
+	if (http_start(&server.initial.service, err))
+		return err->code;
+	log_warnings(err);
+	serve_log("serving");
+
+	do {
+		managed_tick();
+		jobs_tick();
+		supervise_follower(&server);
+		number = sigtimedwait(&signals, NULL, &tick);
+		if (number == SIGHUP)
+			reload(&server);
+	} while (number != SIGINT && number != SIGTERM);
+	/* All state is on disk at all times, and the commands under way finish by themselves. */
+	serve_log("stopped: connections, exports and jobs go on");
+	_exit(EXIT_SUCCESS);
+}
+
+static void describe_spec(struct out *out, const struct spec *spec)
+{
+	struct strlist words = spec_command_line(spec, SPEC_ADD);
+
+	out_str(out, "name", spec_name(spec));
+	out_str(out, "kind", spec->kind->name);
+	out_num(out, "line", spec->line, UNIT_COUNT);
 	out_json_only(out_strlist(out, "command", &words));
 	strlist_free(&words);
 }
@@ -22,7 +163,7 @@ static int check(const char *path, struct out *out, struct error *err)
 	struct out *list = ret ? NULL : out_list(out, "sections");
 
 	for (size_t i = 0; !ret && i < config.count; i++)
-		describe_order(out_record(list, NULL), &config.orders[i]);
+		describe_spec(out_record(list, NULL), &config.specs[i]);
 	config_free(&config);
 	return ret;
 }
@@ -41,6 +182,6 @@ int main(int argc, char **argv)
 	struct command serve = serve_command;
 
 	serve.run = run;
-	kinds_init();
+	kind_init_all();
 	return command_main((const struct command *[]){ &serve, NULL }, argc, argv);
 }

@@ -6,7 +6,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "serve/change.h"
 #include "serve/managed.h"
 #include "serve/run.h"
 
@@ -16,77 +15,41 @@
 #define WORKERS_MAX	16
 #define REQUESTED_MAX	1024
 
-/* For the list and all of each item. Never held while a command runs or the kernel is asked. */
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t released = PTHREAD_COND_INITIALIZER;
-static struct item *items;
 static unsigned int workers;
 
-static struct item *find(const struct kind *kind, const char *name)
+static bool item_is_unused(const struct item *item)
 {
-	struct item *item = items;
-
-	while (item && (item->kind != kind || strcmp(item->name, name)))
-		item = item->next;
-	return item;
+	return !item->wanted.kind && !item->applied.spec.kind;
 }
 
-int keep_load(struct error *err)
+void managed_configure(const struct config *config)
 {
-	return items_load(&items, err);
-}
-
-bool keep_has_configured(void)
-{
-	const struct item *item = items;
-
-	while (item && (item->requested || !item->standing.made))
-		item = item->next;
-	return item;
-}
-
-void keep_configure(const struct config *config)
-{
-	pthread_mutex_lock(&lock);
-	for (struct item *item = items; item; item = item->next) {
+	pthread_mutex_lock(&item_lock);
+	for (struct item *item = item_list; item; item = item->next) {
 		if (!item->requested)
-			order_free(&item->wanted);
+			spec_free(&item->wanted);
 		item->retry_at = 0;
 		item->delay = 0;
 		item->settled = false;
 	}
 	/* The file takes over what a client made under the same name. */
-	for (const struct order *at = config->orders; at < config->orders + config->count; at++) {
-		struct item *item = find(at->kind, order_name(at)) ?: item_add(&items, at);
+	for (const struct spec *at = config->specs; at < config->specs + config->count; at++) {
+		struct item *item = item_find(at->kind, spec_name(at)) ?: item_add(at);
 
-		order_copy(&item->wanted, at);
+		spec_copy(&item->wanted, at);
 		item->requested = false;
 	}
-	pthread_mutex_unlock(&lock);
+	pthread_mutex_unlock(&item_lock);
 }
 
-static int record(struct item *item, const struct standing *standing, struct error *err)
-{
-	struct order order = {};
-	int ret;
-
-	order_copy(&order, &standing->order);
-	pthread_mutex_lock(&lock);
-	order_free(&item->standing.order);
-	item->standing = *standing;
-	item->standing.order = order;
-	ret = items_save(items, err);
-	pthread_mutex_unlock(&lock);
-	return ret;
-}
-
-static struct change *claim(struct item *item, const struct order *wanted, bool requested)
+static struct change *claim(struct item *item, const struct spec *wanted, bool requested)
 {
 	struct change *change = xzalloc(sizeof(*change));
 
 	item->busy = true;
-	*change = (struct change){ .item = item, .requested = requested, .record = record };
-	order_copy(&change->wanted, wanted);
+	*change = (struct change){ .item = item, .requested = requested };
+	spec_copy(&change->wanted, wanted);
 	return change;
 }
 
@@ -95,7 +58,7 @@ static void release(struct change *change)
 {
 	change->item->busy = false;
 	pthread_cond_broadcast(&released);
-	order_free(&change->wanted);
+	spec_free(&change->wanted);
 	free(change->output);
 	free(change);
 }
@@ -110,40 +73,41 @@ static void note_outcome(const struct change *change, const struct error *err)
 	if (err->code && strcmp(item->trouble, err->message))
 		serve_log("%s %s: %s", item->kind->name, item->name, err->message);
 	str_copy(item->trouble, err->message, sizeof(item->trouble));
-	item->settled = change->done && order_equals(&item->wanted, &change->wanted);
+	item->settled = change->done && spec_equals(&item->wanted, &change->wanted);
 	item->delay = change->done ? 0 : MIN(MAX(2 * item->delay, DELAY_MIN), DELAY_MAX);
 	item->retry_at = monotonic_usec() + item->delay;
 }
 
-static void *work(void *context)
+static void *change_thread(void *context)
 {
 	struct change *change = context;
 	struct error err = {};
 
-	change_make(change, &err);
-	pthread_mutex_lock(&lock);
+	change_apply(change, &err);
+	pthread_mutex_lock(&item_lock);
 	note_outcome(change, &err);
 	release(change);
 	workers--;
-	pthread_mutex_unlock(&lock);
+	pthread_mutex_unlock(&item_lock);
 	error_free(&err);
 	return NULL;
 }
 
-static void tend(struct item *item)
+static void reconcile(struct item *item)
 {
 	struct change *change = claim(item, &item->wanted, item->requested);
 	pthread_t thread;
 	bool needed;
 
-	pthread_mutex_unlock(&lock);
+	pthread_mutex_unlock(&item_lock);
 	needed = change_is_needed(change);
-	pthread_mutex_lock(&lock);
+	pthread_mutex_lock(&item_lock);
 	/* A trouble that a change left behind, such as unreadable files, stands with it. */
 	if (!needed && !item->settled)
 		*item->trouble = '\0';
 	item->settled = !needed;
-	if (needed && workers < WORKERS_MAX && !pthread_create(&thread, NULL, work, change)) {
+	if (needed && workers < WORKERS_MAX &&
+	    !pthread_create(&thread, NULL, change_thread, change)) {
 		pthread_detach(thread);
 		workers++;
 	} else {
@@ -151,20 +115,20 @@ static void tend(struct item *item)
 	}
 }
 
-void keep_tick(void)
+void managed_tick(void)
 {
-	pthread_mutex_lock(&lock);
-	for (struct item **link = &items, *item; (item = *link);) {
-		if (!item->busy && !item->wanted.kind && !item->standing.order.kind) {
+	pthread_mutex_lock(&item_lock);
+	for (struct item **link = &item_list, *item; (item = *link);) {
+		if (!item->busy && item_is_unused(item)) {
 			*link = item->next;
 			item_free(item);
 			continue;
 		}
 		if (!item->busy && monotonic_usec() >= item->retry_at)
-			tend(item);
+			reconcile(item);
 		link = &item->next;
 	}
-	pthread_mutex_unlock(&lock);
+	pthread_mutex_unlock(&item_lock);
 }
 
 /* Gives NULL in *@found if there is none that is wanted or stands. */
@@ -173,33 +137,33 @@ static int await_item(const struct kind *kind, const char *name, struct item **f
 {
 	struct timespec until = { .tv_sec = monotonic_usec() / USEC_PER_SEC + CLAIM_SECONDS };
 
-	while ((*found = find(kind, name)) && (*found)->busy)
-		if (pthread_cond_clockwait(&released, &lock, CLOCK_MONOTONIC, &until))
+	while ((*found = item_find(kind, name)) && (*found)->busy)
+		if (pthread_cond_clockwait(&released, &item_lock, CLOCK_MONOTONIC, &until))
 			return error_set(err, -EBUSY, "%s %s is being changed: try again",
 					 kind->name, name);
-	if (*found && !(*found)->wanted.kind && !(*found)->standing.order.kind)
+	if (*found && item_is_unused(*found))
 		*found = NULL;
 	return 0;
 }
 
 /* A request that fails leaves what was wanted before it. Needs the lock. */
-static int serve_client(struct item *item, const struct order *wanted, char **output,
-			struct error *err)
+static int apply_for_client(struct item *item, const struct spec *wanted, char **output,
+			    struct error *err)
 {
 	struct change *change = claim(item, wanted, item->requested);
-	struct standing before = { .requested = true };
+	struct item_state before = { .requested = true };
 	struct error ignored = {};
 
-	order_copy(&before.order, &item->wanted);
-	pthread_mutex_unlock(&lock);
-	change_make(change, err);
-	if (!change->done && change->requested && !item->standing.parts)
-		record(item, &before, &ignored);
-	order_free(&before.order);
-	pthread_mutex_lock(&lock);
+	spec_copy(&before.spec, &item->wanted);
+	pthread_mutex_unlock(&item_lock);
+	change_apply(change, err);
+	if (!change->done && change->requested && !item->applied.parts)
+		item_record(item, &before, &ignored);
+	spec_free(&before.spec);
+	pthread_mutex_lock(&item_lock);
 
 	if (change->done && item->requested)
-		order_copy(&item->wanted, &change->wanted);
+		spec_copy(&item->wanted, &change->wanted);
 	if (change->done)
 		note_outcome(change, err);
 	*output = change->output;
@@ -216,96 +180,85 @@ static int refuse_configured(const struct item *item, struct error *err)
 			 item->name);
 }
 
-static int admit(const struct order *order, bool present, struct item **item, struct error *err)
+static int find_or_add(const struct spec *spec, bool present, struct item **item, struct error *err)
 {
-	const struct kind *kind = order->kind;
+	const struct kind *kind = spec->kind;
 	unsigned int count = 0;
 
-	if (await_item(kind, order_name(order), item, err))
+	if (await_item(kind, spec_name(spec), item, err))
 		return err->code;
 	if (*item && refuse_configured(*item, err))
 		return err->code;
 	/* Or a client could let itself into an export of something that is not allowed. */
-	if (present && !(*item && (*item)->standing.made))
+	if (present && !(*item && (*item)->applied.made))
 		return error_set(err, -EEXIST, "%s %s was not made by the service: left alone",
-				 kind->name, order_name(order));
+				 kind->name, spec_name(spec));
 	if (*item)
 		return 0;
-	for (const struct item *other = items; other; other = other->next)
+	for (const struct item *other = item_list; other; other = other->next)
 		count += other->requested;
 	if (count >= REQUESTED_MAX)
 		return error_set(err, -ENOSPC, "clients may keep at most %d things", REQUESTED_MAX);
-	*item = find(kind, order_name(order)) ?: item_add(&items, order);
+	*item = item_find(kind, spec_name(spec)) ?: item_add(spec);
 	(*item)->requested = true;
 	return 0;
 }
 
-int keep_request(const struct order *order, char **output, struct error *err)
+int managed_create(const struct spec *spec, char **output, struct error *err)
 {
-	bool present = order_count_parts(order);
+	bool present = spec_count_parts(spec);
 	struct item *item;
 	int ret;
 
-	pthread_mutex_lock(&lock);
-	ret = admit(order, present, &item, err) ?: serve_client(item, order, output, err);
-	pthread_mutex_unlock(&lock);
+	pthread_mutex_lock(&item_lock);
+	ret = find_or_add(spec, present, &item, err) ?: apply_for_client(item, spec, output, err);
+	pthread_mutex_unlock(&item_lock);
 	return ret;
 }
 
-static int await_kept(const struct kind *kind, const char *name, struct item **item,
-		      struct error *err)
+static int await_managed(const struct kind *kind, const char *name, struct item **item,
+			 struct error *err)
 {
 	if (!await_item(kind, name, item, err) && !(*item && (*item)->wanted.kind))
 		error_set(err, -ENOENT, "the service keeps no %s %s", kind->name, name);
 	return err->code;
 }
 
-int keep_refresh(const struct kind *kind, const char *name, char **output, struct error *err)
+int managed_refresh(const struct kind *kind, const char *name, char **output, struct error *err)
 {
 	struct item *item;
 	int ret;
 
-	pthread_mutex_lock(&lock);
-	ret = await_kept(kind, name, &item, err) ?: serve_client(item, &item->wanted, output, err);
-	pthread_mutex_unlock(&lock);
+	pthread_mutex_lock(&item_lock);
+	ret = await_managed(kind, name, &item, err) ?:
+	      apply_for_client(item, &item->wanted, output, err);
+	pthread_mutex_unlock(&item_lock);
 	return ret;
 }
 
-int keep_withdraw(const struct kind *kind, const char *name, char **output, struct error *err)
+int managed_delete(const struct kind *kind, const char *name, char **output, struct error *err)
 {
-	static const struct order none;
+	static const struct spec none;
 	struct item *item;
 	int ret;
 
-	pthread_mutex_lock(&lock);
-	ret = await_kept(kind, name, &item, err) ?: refuse_configured(item, err) ?:
-	      serve_client(item, &none, output, err);
-	pthread_mutex_unlock(&lock);
+	pthread_mutex_lock(&item_lock);
+	ret = await_managed(kind, name, &item, err) ?: refuse_configured(item, err) ?:
+	      apply_for_client(item, &none, output, err);
+	pthread_mutex_unlock(&item_lock);
 	return ret;
 }
 
-bool keep_has(const struct kind *kind, const char *name)
-{
-	const struct item *item;
-	bool has;
-
-	pthread_mutex_lock(&lock);
-	item = find(kind, name);
-	has = item && item->wanted.kind && item->standing.parts;
-	pthread_mutex_unlock(&lock);
-	return has;
-}
-
-void keep_describe(struct out *out)
+void managed_describe(struct out *out)
 {
 	struct out *list = out_list(out, "kept");
 	bool settled = true;
 
-	pthread_mutex_lock(&lock);
-	for (const struct item *item = items; item; item = item->next) {
+	pthread_mutex_lock(&item_lock);
+	for (const struct item *item = item_list; item; item = item->next) {
 		struct out *entry;
 
-		if (!item->wanted.kind && !item->standing.order.kind)
+		if (item_is_unused(item))
 			continue;
 		entry = out_record(list, NULL);
 		out_str(entry, "kind", item->kind->name);
@@ -316,6 +269,6 @@ void keep_describe(struct out *out)
 			out_str(entry, "trouble", item->trouble);
 		settled &= item->settled;
 	}
-	pthread_mutex_unlock(&lock);
+	pthread_mutex_unlock(&item_lock);
 	out_bool(out, "settled", settled);
 }

@@ -1,32 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Runs nvwan's commands for the service. */
 #include <errno.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/param.h>
 #include <unistd.h>
 
 #include "job/record.h"
 #include "lib/child.h"
-#include "lib/escape.h"
 #include "lib/file.h"
 #include "serve/run.h"
-
-void serve_log(const char *format, ...)
-{
-	char line[2048], *text;
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(line, sizeof(line), format, args);
-	va_end(args);
-	text = escape_text(line);
-	fprintf(stderr, "nvwan: %s\n", text);
-	free(text);
-}
 
 static pid_t start_tool(const struct child_setup *setup, char *const argv[], char *const envp[])
 {
@@ -41,7 +24,7 @@ static pid_t start_tool(const struct child_setup *setup, char *const argv[], cha
 	return pid;
 }
 
-pid_t child_follow(void)
+pid_t run_tune_follow(void)
 {
 	static char *const argv[] = { "nvwan", "tune", "--follow", NULL };
 	const struct child_setup setup = { .errors = STDERR_FILENO, .dies_with_parent = true };
@@ -54,21 +37,20 @@ static void terminate(struct strlist *list)
 	array_append(&list->item, &list->count, sizeof(*list->item));
 }
 
-static int run_into(const struct child *child, int out, int errors)
+static int run_and_wait(const struct run *run, int out, int errors)
 {
-	const struct child_setup setup = { .out = out, .errors = errors, .passed = child->hold };
-	char *record = xasprintf(JOB_NAME_VARIABLE "=%s", child->record ?: "");
+	const struct child_setup setup = { .out = out, .errors = errors, .passed = run->hold };
+	char *record = xasprintf(JOB_NAME_VARIABLE "=%s", run->record ?: "");
 	struct strlist argv = {}, envp = {};
 	pid_t pid;
 
 	strlist_add(&argv, "nvwan");
-	if (!child->text)
+	if (!run->text)
 		strlist_add(&argv, "-j");
-	for (size_t i = 0; i < child->words.count; i++)
-		strlist_add(&argv, child->words.item[i]);
-	if (child->resolved)
+	strlist_add_all(&argv, &run->words);
+	if (run->resolved)
 		strlist_add(&envp, OPERAND_RESOLVED "=1");
-	if (child->record)
+	if (run->record)
 		strlist_add(&envp, record);
 	for (char **variable = environ; *variable; variable++)
 		strlist_add(&envp, *variable);
@@ -80,10 +62,10 @@ static int run_into(const struct child *child, int out, int errors)
 	strlist_free(&envp);
 	strlist_free(&argv);
 	free(record);
-	return MIN(pid, 0);
+	return pid < 0 ? pid : 0;
 }
 
-static char *contents_of(int fd)
+static char *read_whole(int fd)
 {
 	off_t size = lseek(fd, 0, SEEK_END);
 	char *text = xzalloc(size > 0 ? size + 1 : 1);
@@ -94,7 +76,7 @@ static char *contents_of(int fd)
 }
 
 /* False if @output is not a command's JSON. */
-static bool take_verdict(const char *output, struct error *err)
+static bool parse_result(const char *output, struct error *err)
 {
 	struct json_object *root = json_tokener_parse(output);
 	struct json_object *warnings = json_object_object_get(root, "warnings");
@@ -112,41 +94,36 @@ static bool take_verdict(const char *output, struct error *err)
 	return root;
 }
 
-static void take_answer(struct child *child, int out, int errors, struct error *err)
+static void collect_output(struct run *run, int out, int errors, struct error *err)
 {
-	char *said;
+	char *message;
 
-	child->output = contents_of(out);
-	if (child->text ? *child->output : take_verdict(child->output, err))
+	run->output = read_whole(out);
+	if (run->text && *run->output)
 		return;
-	free(child->output);
-	child->output = NULL;
-	said = contents_of(errors);
-	said[strcspn(said, "\n")] = '\0';
-	error_set(err, -EIO, "'nvwan %s' ended with no answer%s%s", *child->words.item,
-		  *said ? ": " : "", said);
-	free(said);
+	if (!run->text && parse_result(run->output, err))
+		return;
+	free(run->output);
+	run->output = NULL;
+	message = read_whole(errors);
+	message[strcspn(message, "\n")] = '\0';
+	error_set(err, -EIO, "'nvwan %s' ended with no answer%s%s", *run->words.item,
+		  *message ? ": " : "", message);
+	free(message);
 }
 
-int child_run(struct child *child, struct error *err)
+int run_command(struct run *run, struct error *err)
 {
 	int out = memfd_create("output", MFD_CLOEXEC), errors = memfd_create("errors", MFD_CLOEXEC);
-	int ret = out < 0 || errors < 0 ? -errno : run_into(child, out, errors);
+	int ret = out < 0 || errors < 0 ? -errno : run_and_wait(run, out, errors);
 
 	if (ret)
-		error_sys(err, ret, "cannot run 'nvwan %s'", *child->words.item);
+		error_sys(err, ret, "cannot run 'nvwan %s'", *run->words.item);
 	else
-		take_answer(child, out, errors, err);
+		collect_output(run, out, errors, err);
 	if (out >= 0)
 		close(out);
 	if (errors >= 0)
 		close(errors);
 	return err->code;
-}
-
-void child_free(struct child *child)
-{
-	strlist_free(&child->words);
-	free(child->output);
-	child->output = NULL;
 }

@@ -10,7 +10,7 @@
 
 #include "lib/error.h"
 
-struct child {
+struct run {
 	struct strlist words;
 	bool text;		/* without -j */
 	bool resolved;		/* see operand.h */
@@ -20,10 +20,9 @@ struct child {
 };
 
 /* Waits for the command, and takes over its failure and warnings. */
-int child_run(struct child *child, struct error *err);
-void child_free(struct child *child);
+int run_command(struct run *run, struct error *err);
 /* Starts "tune --follow", which ends with the calling thread. Negative on failure. */
-pid_t child_follow(void);
+pid_t run_tune_follow(void);
 
 /* One line of the service's log. */
 __printf(1, 2) void serve_log(const char *format, ...);

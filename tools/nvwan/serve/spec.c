@@ -6,7 +6,7 @@
 #include "nvme/fabric.h"
 #include "serve/spec.h"
 
-int order_parse_flag(const char *name, const char *text, bool *flag, struct error *err)
+int spec_parse_flag(const char *name, const char *text, bool *flag, struct error *err)
 {
 	static const char *const words[] = { "no", "yes", "false", "true", "off", "on", "0", "1" };
 
@@ -23,55 +23,55 @@ static bool same_text(const char *a, const char *b)
 	return a && b ? !strcmp(a, b) : a == b;
 }
 
-static bool has_key(const struct order *order, const struct key *key)
+static bool has_key(const struct spec *spec, const struct kind_key *key)
 {
-	for (size_t i = 0; i < order->count; i++)
-		if (order->item[i].key == key)
+	for (size_t i = 0; i < spec->count; i++)
+		if (spec->item[i].key == key)
 			return true;
 	return false;
 }
 
-static bool has_setting(const struct order *order, const struct setting *setting)
+static bool has_setting(const struct spec *spec, const struct spec_setting *setting)
 {
-	for (size_t i = 0; i < order->count; i++)
-		if (order->item[i].key == setting->key &&
-		    same_text(order->item[i].value, setting->value) &&
-		    same_text(order->item[i].identity, setting->identity))
+	for (size_t i = 0; i < spec->count; i++)
+		if (spec->item[i].key == setting->key &&
+		    same_text(spec->item[i].value, setting->value) &&
+		    same_text(spec->item[i].identity, setting->identity))
 			return true;
-	return !setting->value && !has_key(order, setting->key);
+	return !setting->value && !has_key(spec, setting->key);
 }
 
-int order_add(struct order *order, const char *name, const char *value, unsigned int line,
-	      struct error *err)
+int spec_add_setting(struct spec *spec, const char *name, const char *value, unsigned int line,
+		     struct error *err)
 {
-	const struct key *key = kind_key(order->kind, name);
-	struct setting *setting;
+	const struct kind_key *key = kind_find_key(spec->kind, name);
+	struct spec_setting *setting;
 	bool on = true;
 
 	if (!key)
-		return error_usage(err, "unknown key '%.64s' for this %s", name, order->kind->name);
-	if (!option_repeats(key->row) && has_key(order, key))
+		return error_usage(err, "unknown key '%.64s' for this %s", name, spec->kind->name);
+	if (!option_repeats(key->row) && has_key(spec, key))
 		return error_usage(err, "%s may be given only once", key->name);
-	if (order->count == ORDER_SETTINGS_MAX)
-		return error_usage(err, "at most %d values may be given", ORDER_SETTINGS_MAX);
+	if (spec->count == SPEC_SETTINGS_MAX)
+		return error_usage(err, "at most %d values may be given", SPEC_SETTINGS_MAX);
 	if (!*value)
 		return error_usage(err, "%s has no value", key->name);
-	if ((!key->row->value && order_parse_flag(key->name, value, &on, err)) ||
-	    (key->flags & OPTION_NQN && nqn_check(key->name, value, err)))
+	if ((!key->row->value && spec_parse_flag(key->name, value, &on, err)) ||
+	    (key->row->flags & OPTION_NQN && nqn_check(key->name, value, err)))
 		return err->code;
 
-	setting = array_append(&order->item, &order->count, sizeof(*setting));
+	setting = array_append(&spec->item, &spec->count, sizeof(*setting));
 	setting->key = key;
 	setting->value = on ? xstrdup(key->row->value ? value : "") : NULL;
 	setting->line = line;
 	return 0;
 }
 
-int order_require_keys(const struct order *order, struct error *err)
+int spec_require_keys(const struct spec *spec, struct error *err)
 {
-	for (const struct key *key = order->kind->keys; key->name; key++)
-		if (key->flags & OPTION_REQUIRED && !has_key(order, key))
-			return error_usage(err, "this %s has no %s", order->kind->name, key->name);
+	for (const struct kind_key *key = spec->kind->keys; key->name; key++)
+		if (key->row->flags & OPTION_REQUIRED && !has_key(spec, key))
+			return error_usage(err, "this %s has no %s", spec->kind->name, key->name);
 	return 0;
 }
 
@@ -80,14 +80,15 @@ static char *copy_if_any(const char *text)
 	return text ? xstrdup(text) : NULL;
 }
 
-void order_copy(struct order *to, const struct order *from)
+void spec_copy(struct spec *to, const struct spec *from)
 {
-	order_free(to);
+	spec_free(to);
 	*to = *from;
 	to->item = NULL;
 	to->count = 0;
 	for (size_t i = 0; i < from->count; i++) {
-		struct setting *setting = array_append(&to->item, &to->count, sizeof(*setting));
+		struct spec_setting *setting = array_append(&to->item, &to->count,
+							    sizeof(*setting));
 
 		*setting = from->item[i];
 		setting->value = copy_if_any(setting->value);
@@ -95,73 +96,75 @@ void order_copy(struct order *to, const struct order *from)
 	}
 }
 
-void order_free(struct order *order)
+void spec_free(struct spec *spec)
 {
-	for (size_t i = 0; i < order->count; i++) {
-		free(order->item[i].value);
-		free(order->item[i].identity);
+	for (size_t i = 0; i < spec->count; i++) {
+		free(spec->item[i].value);
+		free(spec->item[i].identity);
 	}
-	free(order->item);
-	*order = (struct order){};
+	free(spec->item);
+	*spec = (struct spec){};
 }
 
-const char *order_value(const struct order *order, const char *name)
+const char *spec_value(const struct spec *spec, const char *name)
 {
-	for (size_t i = 0; i < order->count; i++)
-		if (!strcmp(order->item[i].key->name, name))
-			return order->item[i].value;
+	for (size_t i = 0; i < spec->count; i++)
+		if (!strcmp(spec->item[i].key->name, name))
+			return spec->item[i].value;
 	return NULL;
 }
 
-const char *order_name(const struct order *order)
+const char *spec_name(const struct spec *spec)
 {
-	return order_value(order, order->kind->keys->name);
+	return spec_value(spec, spec->kind->keys->name);
 }
 
-static bool is_within(const struct order *order, const struct order *other, unsigned int excused)
+static bool is_subset(const struct spec *spec, const struct spec *other, unsigned int ignored_flags)
 {
-	for (size_t i = 0; i < order->count; i++)
-		if (!(order->item[i].key->flags & excused) && !has_setting(other, &order->item[i]))
+	for (size_t i = 0; i < spec->count; i++)
+		if (!(spec->item[i].key->row->flags & ignored_flags) &&
+		    !has_setting(other, &spec->item[i]))
 			return false;
 	return true;
 }
 
-bool order_equals(const struct order *a, const struct order *b)
+bool spec_equals(const struct spec *a, const struct spec *b)
 {
-	return a->kind == b->kind && is_within(a, b, 0) && is_within(b, a, 0);
+	return a->kind == b->kind && is_subset(a, b, 0) && is_subset(b, a, 0);
 }
 
-bool order_leads_to(const struct order *order, const struct order *next)
+bool spec_can_update(const struct spec *spec, const struct spec *next)
 {
-	return is_within(order, next, OPTION_ADJUSTS) &&
-	       is_within(next, order, OPTION_ADJUSTS | OPTION_GROWS);
+	return is_subset(spec, next, OPTION_ADJUSTS) &&
+	       is_subset(next, spec, OPTION_ADJUSTS | OPTION_GROWS);
 }
 
-static bool is_used(const struct setting *setting, enum order_use use)
+static bool is_used(const struct spec_setting *setting, enum spec_use use)
 {
-	if (use == ORDER_DEL)
-		return setting->key->flags & OPTION_NAMES;
-	return setting->value && !(use == ORDER_RESUME && setting->key->flags & OPTION_FIRST_RUN);
+	if (use == SPEC_DEL)
+		return setting->key->row->flags & OPTION_NAMES;
+	return setting->value && !(use == SPEC_RESUME &&
+				   setting->key->row->flags & OPTION_FIRST_RUN);
 }
 
-struct strlist order_words(const struct order *order, enum order_use use)
+struct strlist spec_command_line(const struct spec *spec, enum spec_use use)
 {
-	const struct command *command = use == ORDER_DEL ? order->kind->del : order->kind->add;
-	const struct setting *setting, *end = order->item + order->count;
+	const struct command *command = use == SPEC_DEL ? spec->kind->del : spec->kind->add;
+	const struct spec_setting *setting, *end = spec->item + spec->count;
 	struct strlist words = {};
 
 	strlist_add(&words, command->name);
 	if (command->verb)
 		strlist_add(&words, command->verb);
-	if (!order->kind->del)
+	if (kind_is_job(spec->kind))
 		strlist_add(&words, "--detach");
 	/* A fetch continues by itself. */
-	if (use == ORDER_RESUME && kind_key(order->kind, "resume"))
+	if (use == SPEC_RESUME && kind_find_key(spec->kind, "resume"))
 		strlist_add(&words, "--resume");
-	for (setting = order->item; setting < end; setting++) {
+	for (setting = spec->item; setting < end; setting++) {
 		char *word;
 
-		if (setting->key->flags & OPTION_OPERAND || !is_used(setting, use))
+		if (setting->key->row->flags & OPTION_OPERAND || !is_used(setting, use))
 			continue;
 		word = xasprintf("--%s%s%s", setting->key->row->name, *setting->value ? "=" : "",
 				 setting->value);
@@ -169,23 +172,23 @@ struct strlist order_words(const struct order *order, enum order_use use)
 		free(word);
 	}
 	strlist_add(&words, "--");
-	for (const struct key *key = order->kind->keys; key->name; key++)
-		for (setting = order->item; setting < end; setting++)
-			if (setting->key == key && key->flags & OPTION_OPERAND &&
+	for (const struct kind_key *key = spec->kind->keys; key->name; key++)
+		for (setting = spec->item; setting < end; setting++)
+			if (setting->key == key && key->row->flags & OPTION_OPERAND &&
 			    is_used(setting, use))
 				strlist_add(&words, setting->value);
 	return words;
 }
 
-int order_check(const struct order *order, unsigned int *line, struct error *err)
+int spec_check(const struct spec *spec, unsigned int *line, struct error *err)
 {
-	const struct kind *kind = order->kind;
+	const struct kind *kind = spec->kind;
 	void *args = options_new(&kind->options, kind->add->size);
-	int ret = order_require_keys(order, err);
+	int ret = spec_require_keys(spec, err);
 
-	*line = order->line;
-	for (size_t i = 0; !ret && i < order->count; i++) {
-		const struct setting *at = &order->item[i];
+	*line = spec->line;
+	for (size_t i = 0; !ret && i < spec->count; i++) {
+		const struct spec_setting *at = &spec->item[i];
 		char *name = xasprintf("--%s", at->key->row->name);
 
 		ret = at->value ? option_take(at->key->row, name, at->value, args, err) : 0;
@@ -198,9 +201,9 @@ int order_check(const struct order *order, unsigned int *line, struct error *err
 	return ret;
 }
 
-unsigned int order_count_parts(const struct order *order)
+unsigned int spec_count_parts(const struct spec *spec)
 {
-	if (!order->kind)
+	if (!spec->kind)
 		return 0;
-	return order->kind->count_parts(order_name(order), order_value(order, "as"));
+	return spec->kind->count_parts(spec_name(spec), spec_value(spec, "as"));
 }

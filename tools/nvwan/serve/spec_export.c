@@ -7,58 +7,59 @@
 #include "lib/user.h"
 #include "serve/spec.h"
 
-static const char *directory_of(const struct order *order)
+static const char *directory_of(const struct spec *spec)
 {
-	return order->kind == &export_kind ? order_value(order, "directory") : NULL;
+	return spec->kind == &export_kind ? spec_value(spec, "directory") : NULL;
 }
 
-bool order_is_covered(const struct order *order)
+bool spec_export_is_overmounted(const struct spec *spec)
 {
 	struct error ignored = {};
 	struct export export;
 	bool covered = false;
 
-	if (!directory_of(order))
+	if (!directory_of(spec))
 		return false;
-	export_get(order_name(order), &export);
+	export_get(spec_name(spec), &export);
 	for (size_t i = 0; i < export.namespace_count; i++) {
 		const struct export_namespace *ns = &export.namespaces[i];
 		struct source_record record = {};
 
 		if (ns->view.generation &&
-		    !source_load(order_name(order), ns->view.source, &record, &ignored) &&
+		    !source_load(spec_name(spec), ns->view.source, &record, &ignored) &&
 		    !strcmp(record.uuid, ns->uuid))
-			covered |= mounts_cover(ns->view.source, &record.mounts);
+			covered |= mounts_overmounted(ns->view.source, &record.mounts);
 		source_free(&record);
 	}
 	export_free(&export);
 	return covered;
 }
 
-static int withheld_by(const struct order *order, struct withheld *withheld, struct error *err)
+static int filter_of(const struct spec *spec, struct source_filter *filter, struct error *err)
 {
-	const char *name = order_value(order, "user");
+	const char *name = spec_value(spec, "user");
 	struct user user = {};
 	int ret = name ? user_find(name, &user, err) : 0;
 
-	withheld->uid = user.uid;
-	withheld->gid = user.gid;
+	filter->uid = user.uid;
+	filter->gid = user.gid;
 	user_free(&user);
-	for (size_t i = 0; i < order->count; i++)
-		if (!strcmp(order->item[i].key->name, "exclude"))
-			strlist_add(&withheld->excludes, order->item[i].value);
+	for (size_t i = 0; i < spec->count; i++)
+		if (!strcmp(spec->item[i].key->name, "exclude"))
+			strlist_add(&filter->excludes, spec->item[i].value);
 	return ret;
 }
 
-int order_check_successor(const struct order *order, const struct order *next, struct error *err)
+int spec_export_check_replacement(const struct spec *spec, const struct spec *next,
+				  struct error *err)
 {
-	struct withheld before = {}, after = {};
+	struct source_filter before = {}, after = {};
 	int ret;
 
-	if (!directory_of(order) || !directory_of(next) || order_value(next, "force"))
+	if (!directory_of(spec) || !directory_of(next) || spec_value(next, "force"))
 		return 0;
-	ret = withheld_by(order, &before, err) ?: withheld_by(next, &after, err) ?:
-	      withheld_check(&before, &after, directory_of(order), err);
+	ret = filter_of(spec, &before, err) ?: filter_of(next, &after, err) ?:
+	      source_filter_check(&before, &after, directory_of(spec), err);
 	strlist_free(&before.excludes);
 	strlist_free(&after.excludes);
 	return ret;

@@ -6,10 +6,10 @@
 #include "lib/store.h"
 #include "serve/spec.h"
 
-static int add_scalar(struct order *order, const char *name, struct json_object *value,
+static int add_scalar(struct spec *spec, const char *name, struct json_object *value,
 		      struct error *err)
 {
-	const struct key *key = kind_key(order->kind, name);
+	const struct kind_key *key = kind_find_key(spec->kind, name);
 	enum json_type type = json_object_get_type(value);
 	const char *text = json_object_get_string(value) ?: "";
 
@@ -19,32 +19,32 @@ static int add_scalar(struct order *order, const char *name, struct json_object 
 		return error_usage(err, "%s is a string or a whole number", key->name);
 	if (type == json_type_string && strlen(text) != (size_t)json_object_get_string_len(value))
 		return error_usage(err, "%.64s holds a NUL", name);
-	return order_add(order, name, text, 0, err);
+	return spec_add_setting(spec, name, text, 0, err);
 }
 
-int order_from_request(struct order *order, const struct kind *kind, struct json_object *request,
-		       struct error *err)
+int spec_from_request(struct spec *spec, const struct kind *kind, struct json_object *request,
+		      struct error *err)
 {
-	*order = (struct order){ .kind = kind };
+	*spec = (struct spec){ .kind = kind };
 	json_object_object_foreach(request, name, value) {
 		bool list = json_object_is_type(value, json_type_array);
 
 		for (size_t i = 0; i < (list ? json_object_array_length(value) : 1); i++)
-			if (add_scalar(order, name,
+			if (add_scalar(spec, name,
 				       list ? json_object_array_get_idx(value, i) : value, err))
 				return err->code;
 	}
-	return order_require_keys(order, err);
+	return spec_require_keys(spec, err);
 }
 
-struct json_object *order_encode(const struct order *order)
+struct json_object *spec_encode(const struct spec *spec)
 {
 	struct json_object *stored = must(json_object_new_object());
 	struct json_object *settings = must(json_object_new_array());
 
-	store_put_text(stored, "kind", order->kind->name);
+	store_put_text(stored, "kind", spec->kind->name);
 	json_object_object_add(stored, "settings", settings);
-	for (const struct setting *at = order->item; at < order->item + order->count; at++) {
+	for (const struct spec_setting *at = spec->item; at < spec->item + spec->count; at++) {
 		struct json_object *setting;
 
 		if (!at->value)
@@ -59,22 +59,22 @@ struct json_object *order_encode(const struct order *order)
 	return stored;
 }
 
-int order_decode(struct order *order, struct json_object *stored)
+int spec_decode(struct spec *spec, struct json_object *stored)
 {
 	struct json_object *settings = json_object_object_get(stored, "settings");
 	struct error ignored = {};
 
-	*order = (struct order){ .kind = kind_find(store_text(stored, "kind")) };
-	if (!order->kind || !json_object_is_type(settings, json_type_array))
+	*spec = (struct spec){ .kind = kind_find(store_text(stored, "kind")) };
+	if (!spec->kind || !json_object_is_type(settings, json_type_array))
 		return -EBADMSG;
 	for (size_t i = 0; i < json_object_array_length(settings); i++) {
 		struct json_object *setting = json_object_array_get_idx(settings, i);
 
-		if (order_add(order, store_text(setting, "key"), store_text(setting, "value"), 0,
-			      &ignored))
+		if (spec_add_setting(spec, store_text(setting, "key"), store_text(setting, "value"),
+				     0, &ignored))
 			return -EBADMSG;
 		if (*store_text(setting, "identity"))
-			order->item[i].identity = xstrdup(store_text(setting, "identity"));
+			spec->item[i].identity = xstrdup(store_text(setting, "identity"));
 	}
-	return order_require_keys(order, &ignored) ? -EBADMSG : 0;
+	return spec_require_keys(spec, &ignored) ? -EBADMSG : 0;
 }

@@ -13,11 +13,11 @@
 #define LOST_MIN	4
 
 /* Room that lasts until the end of the block. */
-struct text {
+struct units_text {
 	char bytes[UNITS_TEXT_MAX];
 };
 
-#define TEXT(value, unit) units_format(((struct text) { "" }).bytes, value, unit)
+#define TEXT(value, unit) units_format(((struct units_text) { "" }).bytes, value, unit)
 #define RATE(value)	TEXT(value, UNIT_RATE)
 #define BYTES(value)	TEXT(value, UNIT_BYTES)
 #define TIME(value)	TEXT(value, UNIT_USEC)
@@ -47,9 +47,10 @@ static bool job_cap(const struct evidence *seen, struct diagnosis *found)
 
 	return job->max_rate && job->waited[JOB_BY_CAP] >= MOSTLY &&
 	       job->rate >= 0.7 * job->max_rate &&
-	       diagnose(found, "rate-cap", "cancel the job, and resume it with another --max-rate",
-			"job %u runs at %s under its cap of %s", job->id, RATE(job->rate),
-			RATE(job->max_rate));
+	       diagnosis_set(found, "rate-cap",
+			     "cancel the job, and resume it with another --max-rate",
+			     "job %u runs at %s under its cap of %s", job->id, RATE(job->rate),
+			     RATE(job->max_rate));
 }
 
 static bool profile_cap(const struct evidence *seen, struct diagnosis *found)
@@ -57,11 +58,11 @@ static bool profile_cap(const struct evidence *seen, struct diagnosis *found)
 	static const char remedy[] = "change the profile with nvwan profile set";
 
 	if (seen->max_rate && seen->rate >= 0.7 * seen->max_rate)
-		return diagnose(found, "rate-cap", remedy, "%s under a profile's cap of %s",
-				RATE(seen->rate), RATE(seen->max_rate));
+		return diagnosis_set(found, "rate-cap", remedy, "%s under a profile's cap of %s",
+				     RATE(seen->rate), RATE(seen->max_rate));
 	return seen->limit == NVWAN_LIMIT_PROFILE && in_transit(seen) >= 0.6 * seen->window &&
-	       diagnose(found, "rate-cap", remedy, "%s over %s fills a profile's window of %s",
-			RATE(seen->rate), TIME(seen->rtt), BYTES(seen->window));
+	       diagnosis_set(found, "rate-cap", remedy, "%s over %s fills a profile's window of %s",
+			     RATE(seen->rate), TIME(seen->rtt), BYTES(seen->window));
 }
 
 static bool local_drive(const struct evidence *seen, struct diagnosis *found)
@@ -70,10 +71,10 @@ static bool local_drive(const struct evidence *seen, struct diagnosis *found)
 
 	for (enum job_wait side = JOB_BY_SOURCE; side <= JOB_BY_DESTINATION; side++)
 		if (!job->remote[side] && job->waited[side] >= MOSTLY)
-			return diagnose(found, drive_name(side), remedy_drive,
-					"job %u waits for %s %.0f%% of the time, at %s", job->id,
-					*job->disk[side] ? job->disk[side] : "it",
-					100 * job->waited[side], RATE(job->rate));
+			return diagnosis_set(found, drive_name(side), remedy_drive,
+					     "job %u waits for %s %.0f%% of the time, at %s",
+					     job->id, *job->disk[side] ? job->disk[side] : "it",
+					     100 * job->waited[side], RATE(job->rate));
 	return false;
 }
 
@@ -82,13 +83,14 @@ static bool out_of_budget(const struct evidence *seen, struct diagnosis *found)
 	static const char remedy[] = "raise /sys/module/nvwan/parameters/memory_budget";
 
 	if (seen->limit == NVWAN_LIMIT_BUDGET && in_transit(seen) >= 0.4 * seen->window)
-		return diagnose(found, "memory-budget", remedy,
-				"%s over %s fills the %s that the budget allows", RATE(seen->rate),
-				TIME(seen->rtt), BYTES(seen->window));
+		return diagnosis_set(found, "memory-budget", remedy,
+				     "%s over %s fills the %s that the budget allows",
+				     RATE(seen->rate), TIME(seen->rtt), BYTES(seen->window));
 	/* If its commands queue, the job has buffers enough. */
 	return seen->job.waited[JOB_BY_BUDGET] >= MOSTLY && seen->latency < 2.5 * seen->rtt &&
-	       diagnose(found, "memory-budget", remedy, "job %u lacks buffers %.0f%% of the time",
-			seen->job.id, 100 * seen->job.waited[JOB_BY_BUDGET]);
+	       diagnosis_set(found, "memory-budget", remedy,
+			     "job %u lacks buffers %.0f%% of the time",
+			     seen->job.id, 100 * seen->job.waited[JOB_BY_BUDGET]);
 }
 
 /* A stock socket's buffers give out at about a fifth of what its scale can express. */
@@ -103,11 +105,12 @@ static bool small_scale(const struct evidence *seen, struct diagnosis *found)
 	bool local = scale_binds(seen, seen->local_scale);
 
 	return (local || scale_binds(seen, seen->peer_scale)) &&
-	       diagnose(found, local ? "old-connection" : "stock-peer",
-			local ? REMEDY_OLD_CONNECTION : REMEDY_PEER,
-			"%s window scale is %u, not %d, with %s on the way",
-			local ? "the" : "the peer's", local ? seen->local_scale : seen->peer_scale,
-			SCALE_MAX, BYTES(in_transit(seen)));
+	       diagnosis_set(found, local ? "old-connection" : "stock-peer",
+			     local ? REMEDY_OLD_CONNECTION : REMEDY_PEER,
+			     "%s window scale is %u, not %d, with %s on the way",
+			     local ? "the" : "the peer's",
+			     local ? seen->local_scale : seen->peer_scale, SCALE_MAX,
+			     BYTES(in_transit(seen)));
 }
 
 bool bottleneck_is_lossy(const struct evidence *seen, char *text, size_t size)
@@ -125,15 +128,15 @@ static bool loss(const struct evidence *seen, struct diagnosis *found)
 	char text[sizeof(found->evidence)];
 
 	return bottleneck_is_lossy(seen, text, sizeof(text)) &&
-	       diagnose(found, "loss", REMEDY_LOSS, "%s", text);
+	       diagnosis_set(found, "loss", REMEDY_LOSS, "%s", text);
 }
 
 static bool busy_core(const struct evidence *seen, struct diagnosis *found)
 {
 	return seen->busy_cpu >= 0 &&
-	       diagnose(found, "busy-core", seen->single_lane ? REMEDY_MULTIPATH :
+	       diagnosis_set(found, "busy-core", seen->single_lane ? REMEDY_MULTIPATH :
 			"add lanes with nvwan tune --lanes, and spread the NIC's interrupts",
-			"CPU %d is never idle, and mostly in the kernel", seen->busy_cpu);
+			     "CPU %d is never idle, and mostly in the kernel", seen->busy_cpu);
 }
 
 /* Commands that take no longer than the path met no queue. A write may take two trips. */
@@ -144,13 +147,13 @@ static bool application(const struct evidence *seen, struct diagnosis *found)
 	if (!seen->is_host)
 		return seen->is_tcp && seen->sends && seen->backlog < OFTEN &&
 		       seen->latency < seen->rtt &&
-		       diagnose(found, "application", remedy,
-				"the host asks for less than the drive and the path can give");
+		       diagnosis_set(found, "application", remedy,
+				     "the host asks for less than the drive and the path can give");
 	return !seen->job.id && seen->latency && seen->backlog < MOSTLY &&
 	       seen->latency <= (seen->sends ? 2.3 : 1.3) * seen->rtt + 2 * USEC_PER_MSEC &&
-	       diagnose(found, "application", remedy,
-			"commands take %s on a path of %s, with %s under way", TIME(seen->latency),
-			TIME(seen->rtt), BYTES(in_commands(seen)));
+	       diagnosis_set(found, "application", remedy,
+			     "commands take %s on a path of %s, with %s under way",
+			     TIME(seen->latency), TIME(seen->rtt), BYTES(in_commands(seen)));
 }
 
 /* A sender sees where the bytes wait. A receiver sees only that they come in bursts. */
@@ -164,19 +167,20 @@ static bool target_drive(const struct evidence *seen, struct diagnosis *found)
 		return false;
 	if (seen->sends)
 		return at_drive > seen->unacked + in_transit(seen) &&
-		       diagnose(found, name, remedy_drive, "%s wait for the drive, and %s in TCP",
-				BYTES(at_drive), BYTES(seen->unacked));
+		       diagnosis_set(found, name, remedy_drive,
+				     "%s wait for the drive, and %s in TCP",
+				     BYTES(at_drive), BYTES(seen->unacked));
 	return seen->gaps >= OFTEN && seen->latency > seen->rtt &&
-	       diagnose(found, name, remedy_drive,
-			"commands take %s, while the wire is idle %.0f%% of the time",
-			TIME(seen->latency), 100 * seen->gaps);
+	       diagnosis_set(found, name, remedy_drive,
+			     "commands take %s, while the wire is idle %.0f%% of the time",
+			     TIME(seen->latency), 100 * seen->gaps);
 }
 
 static bool only_lane(const struct evidence *seen, struct diagnosis *found)
 {
 	return seen->single_lane && seen->is_tuned &&
-	       diagnose(found, "multipath-off", REMEDY_MULTIPATH,
-			"one lane is full at %s, and no more can be added", RATE(seen->rate));
+	       diagnosis_set(found, "multipath-off", REMEDY_MULTIPATH,
+			     "one lane is full at %s, and no more can be added", RATE(seen->rate));
 }
 
 void bottleneck_of_path(const struct evidence *seen, struct diagnosis *found)
@@ -187,27 +191,29 @@ void bottleneck_of_path(const struct evidence *seen, struct diagnosis *found)
 	};
 
 	if (seen->rate < IDLE_RATE) {
-		diagnose(found, "idle", "", "no data is moving");
+		diagnosis_set(found, "idle", "", "no data is moving");
 		return;
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(tests); i++)
 		if (tests[i](seen, found))
 			return;
 	if (!seen->is_tcp)
-		diagnose(found, "network", "add lanes with nvwan tune --lanes, or rails",
-			 "commands queue at %s; over RDMA a slow far drive looks the same",
-			 RATE(seen->rate));
+		diagnosis_set(found, "network", "add lanes with nvwan tune --lanes, or rails",
+			      "commands queue at %s; over RDMA a slow far drive looks the same",
+			      RATE(seen->rate));
 	else
-		diagnose(found, "network", "add rails, or lanes if the link is faster than this",
-			 "%s %.0f%% of the time at %s, with no loss to speak of",
-			 seen->sends ? "data waits for the wire" : "the wire is busy",
-			 100 * (seen->sends ? seen->backlog : 1 - seen->gaps), RATE(seen->rate));
+		diagnosis_set(found, "network",
+			      "add rails, or lanes if the link is faster than this",
+			      "%s %.0f%% of the time at %s, with no loss to speak of",
+			      seen->sends ? "data waits for the wire" : "the wire is busy",
+			      100 * (seen->sends ? seen->backlog : 1 - seen->gaps),
+			      RATE(seen->rate));
 }
 
 void bottleneck_of_job(const struct evidence *seen, struct diagnosis *found)
 {
 	if (!job_cap(seen, found) && !busy_core(seen, found) &&
 	    !local_drive(seen, found))
-		diagnose(found, seen->job.rate ? "unknown" : "idle", "", "job %u runs at %s",
-			 seen->job.id, RATE(seen->job.rate));
+		diagnosis_set(found, seen->job.rate ? "unknown" : "idle", "", "job %u runs at %s",
+			      seen->job.id, RATE(seen->job.rate));
 }

@@ -8,27 +8,27 @@
 #include "status/status.h"
 
 /* The controllers of one NQN that no rail has been shown for yet. */
-struct unshown {
+struct pending_lanes {
 	const struct controller **item;
 	size_t count;
 };
 
-static bool same_way(const struct controller *a, const struct controller *b)
+static bool same_rail(const struct controller *a, const struct controller *b)
 {
 	return !strcmp(a->transport, b->transport) && !strcmp(a->address, b->address) &&
 	       a->port == b->port && !strcmp(a->source, b->source);
 }
 
 /* Takes the controllers that go the same way as @way. @left is "" for a rail in use. */
-static void describe_rail(struct out *list, const struct controller *way, const char *left,
-			  struct unshown *rest)
+static void describe_rail(struct out *list, const struct controller *model, const char *left,
+			  struct pending_lanes *rest)
 {
 	struct out *out = out_record(list, NULL);
 	struct strlist names = {};
 	size_t live = 0, kept = 0;
 
 	for (size_t i = 0; i < rest->count; i++) {
-		if (same_way(way, rest->item[i])) {
+		if (same_rail(model, rest->item[i])) {
 			strlist_add(&names, rest->item[i]->name);
 			live += controller_is_live(rest->item[i]->name);
 		} else {
@@ -37,12 +37,12 @@ static void describe_rail(struct out *list, const struct controller *way, const 
 	}
 	rest->count = kept;
 
-	out_str(out, "address", way->address);
+	out_str(out, "address", model->address);
 	out_str(out, "state", *left ? "left" : live ? "up" : "down");
-	out_str(out, "transport", way->transport);
-	out_num(out, "port", way->port, UNIT_COUNT);
-	if (*way->source)
-		out_str(out, "source", way->source);
+	out_str(out, "transport", model->transport);
+	out_num(out, "port", model->port, UNIT_COUNT);
+	if (*model->source)
+		out_str(out, "source", model->source);
 	out_num(out, "lanes", names.count, UNIT_COUNT);
 	out_num(out, "live", live, UNIT_COUNT);
 	if (*left)
@@ -51,21 +51,21 @@ static void describe_rail(struct out *list, const struct controller *way, const 
 	strlist_free(&names);
 }
 
-static void describe_recorded(struct out *list, const struct rail *rail, struct unshown *rest)
+static void describe_recorded(struct out *list, const struct rail *rail, struct pending_lanes *rest)
 {
-	struct controller way = { .port = address_port(&rail->peer) };
+	struct controller model = { .port = address_port(&rail->peer) };
 
-	str_copy(way.transport, rail->transport->name, sizeof(way.transport));
-	address_text(&rail->peer, way.address);
-	address_text(&rail->source, way.source);
+	str_copy(model.transport, rail->transport->name, sizeof(model.transport));
+	address_text(&rail->peer, model.address);
+	address_text(&rail->source, model.source);
 	/* A controller may spell its addresses otherwise. */
 	for (size_t i = 0; i < rest->count; i++)
 		if (rail_carries(rail, rest->item[i]))
-			way = *rest->item[i];
-	describe_rail(list, &way, rail->left, rest);
+			model = *rest->item[i];
+	describe_rail(list, &model, rail->left, rest);
 }
 
-static void describe_devices(struct out *out, const struct unshown *lanes)
+static void describe_devices(struct out *out, const struct pending_lanes *lanes)
 {
 	struct strlist paths = {};
 
@@ -75,7 +75,7 @@ static void describe_devices(struct out *out, const struct unshown *lanes)
 	strlist_free(&paths);
 }
 
-static void describe_connection(struct out *out, const char *nqn, struct unshown *rest,
+static void describe_connection(struct out *out, const char *nqn, struct pending_lanes *rest,
 				struct error *err)
 {
 	struct connection *conn = xzalloc(sizeof(*conn));
@@ -107,7 +107,7 @@ static void describe_connection(struct out *out, const char *nqn, struct unshown
 void connections_describe(struct out *out, struct error *err)
 {
 	struct controller_list ctrls = controller_list();
-	struct unshown rest = { .item = xzalloc(ctrls.count * sizeof(*rest.item)) };
+	struct pending_lanes rest = { .item = xzalloc(ctrls.count * sizeof(*rest.item)) };
 	struct out *list = out_list(out, "connections");
 	struct strlist shown = {};
 

@@ -3,8 +3,7 @@
 #include <ctype.h>
 #include <stdio.h>
 
-#include "lib/util.h"
-#include "status/cpu_load.h"
+#include "status/observation.h"
 
 #define TICKS_MIN 20
 
@@ -36,7 +35,7 @@ struct cpu_load cpu_load_read(void)
 	return load;
 }
 
-int cpu_load_saturated(const struct cpu_load *before, const struct cpu_load *after)
+int cpu_load_find_saturated(const struct cpu_load *before, const struct cpu_load *after)
 {
 	for (size_t i = 0; i < before->count && i < after->count; i++) {
 		const struct cpu_ticks *old = &before->item[i], *now = &after->item[i];

@@ -4,8 +4,8 @@
 
 #include "status/diagnosis.h"
 
-bool diagnose(struct diagnosis *diagnosis, const char *name, const char *remedy,
-	      const char *format, ...)
+bool diagnosis_set(struct diagnosis *diagnosis, const char *name, const char *remedy,
+		   const char *format, ...)
 {
 	va_list arguments;
 

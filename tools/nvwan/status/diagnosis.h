@@ -11,8 +11,8 @@ struct diagnosis {
 };
 
 /* Fills it in, with the evidence as a format. Returns true. */
-__printf(4, 5) bool diagnose(struct diagnosis *diagnosis, const char *name, const char *remedy,
-			     const char *format, ...);
+__printf(4, 5) bool diagnosis_set(struct diagnosis *diagnosis, const char *name, const char *remedy,
+				  const char *format, ...);
 
 /* Whether a TCP port can be used, and if not, why. Fails only if it cannot find out. */
 int reach_diagnose(const union address *peer, struct diagnosis *diagnosis, struct error *err);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What "nvwan doctor" finds, about the paths and jobs or about one address. */
 #include "genl/target.h"
-#include "status/observe.h"
+#include "status/observation.h"
 #include "status/status.h"
 
 #define OBSERVE_USEC (2 * USEC_PER_SEC)
@@ -28,13 +28,13 @@ static void describe_all(struct out *out, const struct observation *seen)
 		out_str(record, "role", path_role_name(path->role));
 		out_str(record, "transport", path_transport_name(path->transport));
 		out_json_only(out_num(record, "id", path->id, UNIT_COUNT));
-		observe_path(seen, i, &evidence);
+		observation_path_evidence(seen, i, &evidence);
 		bottleneck_of_path(&evidence, &diagnosis);
 		describe_diagnosis(record, "bottleneck", &diagnosis);
-		checkup_path(out_list(record, "checks"), &seen->last, path, &evidence);
+		doctor_check_path(out_list(record, "checks"), &seen->last, path, &evidence);
 	}
 	for (size_t i = 0; i < seen->last.jobs.count; i++) {
-		if (!observe_judge_job(seen, i, &diagnosis))
+		if (!observation_diagnose_job(seen, i, &diagnosis))
 			continue;
 		record = out_record(jobs, NULL);
 		out_num(record, "job", seen->last.jobs.item[i].record.status.id, UNIT_COUNT);
@@ -72,7 +72,7 @@ int doctor_examine_paths(struct out *out, struct error *err)
 	int ret;
 
 	target_count_hosts(err);
-	ret = observe(&seen, OBSERVE_USEC, err);
+	ret = observation_take(&seen, OBSERVE_USEC, err);
 	if (!ret)
 		describe_all(out, &seen);
 	observation_free(&seen);

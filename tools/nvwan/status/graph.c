@@ -43,6 +43,7 @@ void graph_print(FILE *file, const struct graph *graph, const char *title, const
 	static const char *const blocks[LEVELS + 1] = {
 		" ", "\u2581", "\u2582", "\u2583", "\u2584", "\u2585", "\u2586", "\u2587", "\u2588",
 	};
+	static const char ascii[] = " _.:-=+*#";
 	char text[UNITS_TEXT_MAX];
 	uint64_t peak = 1;
 
@@ -56,7 +57,7 @@ void graph_print(FILE *file, const struct graph *graph, const char *title, const
 		if (utf8)
 			fputs(blocks[level], file);
 		else
-			fputc(" _.:-=+*#"[level], file);
+			fputc(ascii[level], file);
 	}
 	fputc(' ', file);
 	print_name(file, name);

@@ -11,16 +11,16 @@
 #include "status/snapshot.h"
 
 /* The samples of one name, which must stand together. */
-struct family {
+struct metric_family {
 	FILE *file;
 	char name[64];
 	enum unit unit;
 };
 
-static struct family begin(FILE *file, const char *group, const char *name, const char *type,
-			   enum unit unit, const char *help)
+static struct metric_family family_begin(FILE *file, const char *group, const char *name,
+					 const char *type, enum unit unit, const char *help)
 {
-	struct family family = { .file = file, .unit = unit };
+	struct metric_family family = { .file = file, .unit = unit };
 
 	snprintf(family.name, sizeof(family.name), "nvwan_%s_%s", group, name);
 	fprintf(file, "# HELP %s %s.\n# TYPE %s %s\n", family.name, help, family.name, type);
@@ -36,7 +36,7 @@ static void print_value(FILE *file, uint64_t value, enum unit unit)
 }
 
 /* Frees @labels. */
-static void sample(const struct family *family, char *labels, uint64_t value)
+static void print_sample(const struct metric_family *family, char *labels, uint64_t value)
 {
 	fprintf(family->file, "%s{%s}", family->name, labels);
 	print_value(family->file, value, family->unit);
@@ -62,7 +62,7 @@ static char *account_labels(const struct account *account, enum account_op op)
 }
 
 /* Frees @labels. */
-static void print_histogram(const struct family *family, char *labels,
+static void print_histogram(const struct metric_family *family, char *labels,
 			    const struct account_counts *counts)
 {
 	uint64_t below = 0;
@@ -99,8 +99,9 @@ static void print_accounts(FILE *file, const struct account_list *accounts, enum
 	};
 
 	for (size_t m = 0; m < ARRAY_SIZE(metrics); m++) {
-		struct family family = begin(file, path_role_name(role), metrics[m].name,
-					     metrics[m].type, UNIT_COUNT, metrics[m].help);
+		struct metric_family family = family_begin(file, path_role_name(role),
+							   metrics[m].name, metrics[m].type,
+							   UNIT_COUNT, metrics[m].help);
 
 		for (size_t i = 0; i < ACCOUNT_OPS * accounts->count; i++) {
 			const struct account *account = &accounts->item[i / ACCOUNT_OPS];
@@ -113,8 +114,8 @@ static void print_accounts(FILE *file, const struct account_list *accounts, enum
 				print_histogram(&family, account_labels(account, i % ACCOUNT_OPS),
 						counts);
 			else
-				sample(&family, account_labels(account, i % ACCOUNT_OPS),
-				       *(const uint64_t *)value);
+				print_sample(&family, account_labels(account, i % ACCOUNT_OPS),
+					     *(const uint64_t *)value);
 		}
 	}
 }
@@ -146,15 +147,16 @@ static void print_totals(FILE *file, const struct totals_list *list)
 		{ TOTAL_BY_RECEIVER, ",by=\"receiver\"", NULL, NULL },
 		{ TOTAL_BY_SENDER, ",by=\"sender\"", NULL, NULL },
 	};
-	struct family family;
+	struct metric_family family;
 
 	for (size_t m = 0; m < ARRAY_SIZE(metrics); m++) {
 		if (metrics[m].name)
-			family = begin(file, "path", metrics[m].name, "counter",
-				       *metrics[m].label ? UNIT_USEC : UNIT_COUNT, metrics[m].help);
+			family = family_begin(file, "path", metrics[m].name, "counter",
+					      *metrics[m].label ? UNIT_USEC : UNIT_COUNT,
+					      metrics[m].help);
 		for (size_t i = 0; i < list->count; i++)
-			sample(&family, path_labels(&list->item[i], metrics[m].label),
-			       list->item[i].value[metrics[m].total]);
+			print_sample(&family, path_labels(&list->item[i], metrics[m].label),
+				     list->item[i].value[metrics[m].total]);
 	}
 }
 
@@ -167,16 +169,19 @@ static void print_paths(FILE *file, const struct snapshot *snapshot)
 	};
 
 	for (size_t m = 0; m < ARRAY_SIZE(metrics); m++) {
-		struct family family = begin(file, "path", metrics[m][0], "gauge",
-					     m ? UNIT_COUNT : UNIT_USEC, metrics[m][1]);
+		struct metric_family family = family_begin(file, "path", metrics[m][0], "gauge",
+							   m ? UNIT_COUNT : UNIT_USEC,
+							   metrics[m][1]);
 
 		for (size_t i = 0; i < snapshot->totals.count; i++) {
 			const struct totals *totals = &snapshot->totals.item[i];
 			const struct path *path = totals_path(totals, &snapshot->paths);
 
-			if (path)
-				sample(&family, path_labels(totals, ""),
-				       !m ? path->rtt : m == 1 ? path->window : path->lanes);
+			if (path) {
+				const uint64_t values[] = { path->rtt, path->window, path->lanes };
+
+				print_sample(&family, path_labels(totals, ""), values[m]);
+			}
 		}
 	}
 }
@@ -189,15 +194,16 @@ static void print_jobs(FILE *file, const struct job_views *jobs)
 	};
 
 	for (size_t m = 0; m < ARRAY_SIZE(metrics); m++) {
-		struct family family = begin(file, "job", metrics[m][0], "gauge", UNIT_COUNT,
-					     metrics[m][1]);
+		struct metric_family family = family_begin(file, "job", metrics[m][0], "gauge",
+							   UNIT_COUNT, metrics[m][1]);
 
 		for (size_t i = 0; i < jobs->count; i++) {
 			const struct job_status *job = &jobs->item[i].record.status;
+			const uint64_t values[] = { job->total, job->written };
 			char *label = escape_label(jobs->item[i].record.label);
 
-			sample(&family, xasprintf("id=\"%u\",label=\"%s\"", job->id, label),
-			       m ? job->written : job->total);
+			print_sample(&family, xasprintf("id=\"%u\",label=\"%s\"", job->id, label),
+				     values[m]);
 			free(label);
 		}
 	}
@@ -205,12 +211,12 @@ static void print_jobs(FILE *file, const struct job_views *jobs)
 
 void metrics_print(FILE *file, const struct snapshot *snapshot, enum nvwan_target_state target)
 {
-	struct family counting;
+	struct metric_family counting;
 
 	print_accounts(file, &snapshot->accounts, NVWAN_ROLE_HOST);
 	print_accounts(file, &snapshot->accounts, NVWAN_ROLE_TARGET);
-	counting = begin(file, "target", "counting", "gauge", UNIT_COUNT,
-			 "Whether the target is counted by host");
+	counting = family_begin(file, "target", "counting", "gauge", UNIT_COUNT,
+				"Whether the target is counted by host");
 	fprintf(file, "%s %d\n", counting.name, target == NVWAN_TARGET_COUNTING);
 	print_totals(file, &snapshot->totals);
 	print_paths(file, snapshot);

@@ -16,13 +16,13 @@ enum { CORE, COPY, FAMILIES };
 
 struct monitor {
 	struct netlink events[FAMILIES];
-	ino_t loads[FAMILIES];
+	ino_t module_inodes[FAMILIES];
 	bool stats;
 	struct error *err;
 };
 
 /* An event is one record, with its kind and time before the thing's own fields. */
-static struct out *begin(const char *kind)
+static struct out *event_new(const char *kind)
 {
 	struct out *out = out_new();
 	char date[UNITS_TEXT_MAX];
@@ -37,7 +37,7 @@ static int print_paths(struct monitor *mon, const char *kind, const struct path_
 	int ret = 0;
 
 	for (size_t i = 0; !ret && i < paths->count; i++) {
-		struct out *out = begin(kind);
+		struct out *out = event_new(kind);
 
 		path_describe(out, &paths->item[i]);
 		ret = out_stream(out, mon->err);
@@ -45,20 +45,20 @@ static int print_paths(struct monitor *mon, const char *kind, const struct path_
 	return ret;
 }
 
-static int print_counters(struct monitor *mon, const struct snapshot *news)
+static int print_counters(struct monitor *mon, const struct snapshot *changed)
 {
 	int ret = 0;
 
-	for (size_t i = 0; !ret && i < news->accounts.count; i++) {
-		struct out *out = begin("account");
+	for (size_t i = 0; !ret && i < changed->accounts.count; i++) {
+		struct out *out = event_new("account");
 
-		account_describe(out, &news->accounts.item[i]);
+		account_describe(out, &changed->accounts.item[i]);
 		ret = out_stream(out, mon->err);
 	}
-	for (size_t i = 0; !ret && i < news->totals.count; i++) {
-		struct out *out = begin("totals");
+	for (size_t i = 0; !ret && i < changed->totals.count; i++) {
+		struct out *out = event_new("totals");
 
-		totals_describe(out, &news->totals.item[i], NULL);
+		totals_describe(out, &changed->totals.item[i], NULL);
 		ret = out_stream(out, mon->err);
 	}
 	return ret;
@@ -66,7 +66,7 @@ static int print_counters(struct monitor *mon, const struct snapshot *news)
 
 static int print_target(struct monitor *mon, enum nvwan_target_state state)
 {
-	struct out *out = begin("target");
+	struct out *out = event_new("target");
 
 	out_str(out, "state", target_state_name(state));
 	return out_stream(out, mon->err);
@@ -74,7 +74,7 @@ static int print_target(struct monitor *mon, enum nvwan_target_state state)
 
 static int print_job(struct monitor *mon, const struct job_view *view)
 {
-	struct out *out = begin("job");
+	struct out *out = event_new("job");
 
 	job_view_describe(out, view);
 	return out_stream(out, mon->err);
@@ -86,32 +86,32 @@ static int print_state(struct monitor *mon)
 	int ret = snapshot_take(&now, mon->err) ?:
 		  print_target(mon, target_count_hosts(mon->err)) ?:
 		  print_paths(mon, "path", &now.paths) ?:
-		  mon->stats ? print_counters(mon, &now) : 0;
+		  (mon->stats ? print_counters(mon, &now) : 0);
 
 	for (size_t i = 0; !ret && i < now.jobs.count; i++)
 		ret = print_job(mon, &now.jobs.item[i]);
 	snapshot_free(&now);
-	return ret ?: out_stream(begin("ready"), mon->err);
+	return ret ?: out_stream(event_new("ready"), mon->err);
 }
 
 static int on_core_event(struct nlmsghdr *message, void *context)
 {
 	int command = genlmsg_hdr(message)->cmd, ret = 0;
 	struct target_status target;
-	struct snapshot news = {};
+	struct snapshot changed = {};
 
 	if (command == NVWAN_CMD_TARGET_NTF)
 		return target_read(message, &target) ?: print_target(context, target.state);
 	if (command == NVWAN_CMD_PATH_NTF || command == NVWAN_CMD_PATH_DEL_NTF)
-		ret = path_read(message, &news.paths);
+		ret = path_read(message, &changed.paths);
 	else if (command == NVWAN_CMD_ACCOUNT_NTF)
-		ret = account_read(message, &news.accounts);
+		ret = account_read(message, &changed.accounts);
 	else if (command == NVWAN_CMD_TOTALS_NTF)
-		ret = totals_read(message, &news.totals);
-	ret = ret ?: print_counters(context, &news) ?:
+		ret = totals_read(message, &changed.totals);
+	ret = ret ?: print_counters(context, &changed) ?:
 	      print_paths(context, command == NVWAN_CMD_PATH_NTF ? "path" : "path-gone",
-			  &news.paths);
-	snapshot_free(&news);
+			  &changed.paths);
+	snapshot_free(&changed);
 	return ret;
 }
 
@@ -152,14 +152,14 @@ static int on_job_event(struct nlmsghdr *message, void *context)
 }
 
 /* A module gets a new directory each time that it is loaded. */
-static ino_t load_of(const struct netlink *nl)
+static ino_t module_inode(const struct netlink *nl)
 {
 	char *path = xasprintf("/sys/module/%s", nl->name);
 	struct stat st;
-	ino_t load = stat(path, &st) ? 0 : st.st_ino;
+	ino_t inode = stat(path, &st) ? 0 : st.st_ino;
 
 	free(path);
-	return load;
+	return inode;
 }
 
 static int subscribe(struct monitor *mon)
@@ -169,10 +169,10 @@ static int subscribe(struct monitor *mon)
 		  netlink_open(copy, NVWAN_COPY_FAMILY_NAME, NVWAN_COPY_FAMILY_VERSION, mon->err);
 
 	for (int i = 0; !ret && i < FAMILIES; i++)
-		mon->loads[i] = load_of(&mon->events[i]);
+		mon->module_inodes[i] = module_inode(&mon->events[i]);
 	return ret ?: netlink_join(copy, NVWAN_COPY_MCGRP_JOBS, mon->err) ?:
 	       netlink_join(core, NVWAN_MCGRP_PATHS, mon->err) ?:
-	       mon->stats ? netlink_join(core, NVWAN_MCGRP_STATS, mon->err) : 0;
+	       (mon->stats ? netlink_join(core, NVWAN_MCGRP_STATS, mon->err) : 0);
 }
 
 static int take_events(struct monitor *mon, int family)
@@ -185,9 +185,9 @@ static int take_events(struct monitor *mon, int family)
 	if (ret == -ENOBUFS) {
 		while (ret == -ENOBUFS)
 			ret = netlink_events(nl, handler, mon);
-		ret = ret ?: out_stream(begin("lost"), mon->err) ?: print_state(mon);
+		ret = ret ?: out_stream(event_new("lost"), mon->err) ?: print_state(mon);
 	}
-	if (!ret && load_of(nl) != mon->loads[family])
+	if (!ret && module_inode(nl) != mon->module_inodes[family])
 		return error_set(mon->err, -ENODEV, "the %s module was unloaded", nl->name);
 	return ret;
 }

@@ -69,26 +69,27 @@ static int try_size(const union address *peer, uint64_t rtt, unsigned int *mtu)
 
 static int check_sizes(const union address *peer, uint64_t rtt, struct diagnosis *diagnosis)
 {
-	static const unsigned int ladder[] = { 4000, 1500, 1400, 1280, 576 };
+	static const unsigned int mtus[] = { 4000, 1500, 1400, 1280, 576 };
 	unsigned int largest = 0, passes = 0;
 	int ret = try_size(peer, rtt, &largest);
 	char text[UNITS_TEXT_MAX];
 
 	if (ret > 0)
-		diagnose(diagnosis, "open", "", "it answers in %s, and takes packets of %u bytes",
-			 units_format(text, rtt, UNIT_USEC), largest);
-	for (size_t i = 0; !ret && i < ARRAY_SIZE(ladder); i++) {
-		passes = ladder[i];
+		diagnosis_set(diagnosis, "open", "",
+			      "it answers in %s, and takes packets of %u bytes",
+			      units_format(text, rtt, UNIT_USEC), largest);
+	for (size_t i = 0; !ret && i < ARRAY_SIZE(mtus); i++) {
+		passes = mtus[i];
 		ret = passes < largest ? try_size(peer, rtt, &passes) : 0;
 		if (ret > 0)
-			diagnose(diagnosis, "mtu-black-hole",
-				 "lower the MTU of the route, or raise it along the path",
-				 "packets of %u bytes vanish, and those of %u arrive", largest,
-				 passes);
+			diagnosis_set(diagnosis, "mtu-black-hole",
+				      "lower the MTU of the route, or raise it along the path",
+				      "packets of %u bytes vanish, and those of %u arrive", largest,
+				      passes);
 	}
 	if (!ret)
-		diagnose(diagnosis, "filtered", "open the port in each firewall on the path",
-			 "a connection opens, but no data gets through");
+		diagnosis_set(diagnosis, "filtered", "open the port in each firewall on the path",
+			      "a connection opens, but no data gets through");
 	return ret < 0 ? ret : 0;
 }
 
@@ -103,18 +104,18 @@ int reach_diagnose(const union address *peer, struct diagnosis *diagnosis, struc
 		return ret ? probe_explain(peer, ret, err) : 0;
 	}
 	if (ret == -ECONNREFUSED)
-		diagnose(diagnosis, "closed", "export something there, or check the port",
-			 "the connection is refused");
+		diagnosis_set(diagnosis, "closed", "export something there, or check the port",
+			      "the connection is refused");
 	else if (ret != -ETIMEDOUT && ret != -EHOSTUNREACH && ret != -ENETUNREACH && ret != -EACCES)
 		return error_set(err, ret, "%s", failure.message);
 	else if (ping_answers(peer))
-		diagnose(diagnosis, "filtered", "open the port in each firewall on the path",
-			 "the host answers a ping, but not on this port");
+		diagnosis_set(diagnosis, "filtered", "open the port in each firewall on the path",
+			      "the host answers a ping, but not on this port");
 	else if (ret == -ETIMEDOUT)
-		diagnose(diagnosis, "silent", "check the address, the host and the firewalls",
-			 "neither the port nor a ping answers: it is down, or all is filtered");
+		diagnosis_set(diagnosis, "silent", "check the address, the host and the firewalls",
+			      "neither the port nor a ping answers: it is down, or all is filtered");
 	else
-		diagnose(diagnosis, "unreachable", "check the address and the routes", "%.200s",
-			 failure.message);
+		diagnosis_set(diagnosis, "unreachable", "check the address and the routes",
+			      "%.200s", failure.message);
 	return 0;
 }

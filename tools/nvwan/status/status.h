@@ -17,7 +17,7 @@ int doctor_examine_paths(struct out *out, struct error *err);
 int doctor_examine_address(const char *name, uint16_t port, struct out *out, struct error *err);
 
 /* Prints the rates once a second, @frames times, or for ever if that is 0. */
-int stat_watch(uint64_t frames, enum nvwan_target_state target, struct error *err);
+int watch_run(uint64_t frames, enum nvwan_target_state target, struct error *err);
 
 /* Prints the state and then each event, with @stats also of the counters, until it fails. */
 int monitor_run(bool stats, struct error *err);

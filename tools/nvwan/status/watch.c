@@ -13,23 +13,23 @@
 
 #define HOME_AND_CLEAR "\033[H\033[J"
 
-struct row {
+struct watch_row {
 	char key[32];
 	struct graph graph;
 };
 
-struct rows {
-	struct row *item;
+struct watch_rows {
+	struct watch_row *item;
 	size_t count;
 };
 
-struct screen {
-	struct rows before, now;
+struct watch_screen {
+	struct watch_rows before, now;
 	size_t room;		/* lines */
 	bool utf8;
 };
 
-static struct graph graph_before(const struct screen *screen, const char *key)
+static struct graph graph_before(const struct watch_screen *screen, const char *key)
 {
 	for (size_t i = 0; i < screen->before.count; i++)
 		if (!strcmp(screen->before.item[i].key, key))
@@ -38,17 +38,18 @@ static struct graph graph_before(const struct screen *screen, const char *key)
 }
 
 /* Frees @name. With @only_if_busy, a graph that is flat is left out. */
-static void draw(struct screen *screen, const char *kind, uint32_t id, uint64_t rate, char *name,
-		 bool only_if_busy)
+static void draw(struct watch_screen *screen, const char *kind, uint32_t id, uint64_t rate,
+		 char *name, bool only_if_busy)
 {
 	static const struct graph flat;
-	struct row row;
+	struct watch_row row;
 
 	snprintf(row.key, sizeof(row.key), "%s %u", kind, id);
 	row.graph = graph_before(screen, row.key);
 	graph_add(&row.graph, rate);
 	if (!only_if_busy || memcmp(&row.graph, &flat, sizeof(flat))) {
-		struct row *kept = array_append(&screen->now.item, &screen->now.count, sizeof(row));
+		struct watch_row *kept = array_append(&screen->now.item, &screen->now.count,
+						      sizeof(row));
 
 		*kept = row;
 		if (screen->now.count <= screen->room)
@@ -57,7 +58,7 @@ static void draw(struct screen *screen, const char *kind, uint32_t id, uint64_t 
 	free(name);
 }
 
-static void draw_jobs(struct screen *screen, const struct snapshot *then,
+static void draw_jobs(struct watch_screen *screen, const struct snapshot *then,
 		      const struct snapshot *now)
 {
 	for (size_t i = 0; i < now->jobs.count; i++) {
@@ -81,7 +82,7 @@ static double bytes_of(const struct account *account)
 	return (double)account->op[ACCOUNT_READ].bytes + account->op[ACCOUNT_WRITE].bytes;
 }
 
-static void draw_frame(struct screen *screen, const struct snapshot *then,
+static void draw_frame(struct watch_screen *screen, const struct snapshot *then,
 		       const struct snapshot *now)
 {
 	draw_jobs(screen, then, now);
@@ -103,7 +104,7 @@ static void draw_frame(struct screen *screen, const struct snapshot *then,
 	}
 }
 
-static int print_frame(struct screen *screen, const struct snapshot *then,
+static int print_frame(struct watch_screen *screen, const struct snapshot *then,
 		       const struct snapshot *now, struct error *err)
 {
 	bool terminal = isatty(STDOUT_FILENO);
@@ -122,7 +123,7 @@ static int print_frame(struct screen *screen, const struct snapshot *then,
 		puts("no paths and no jobs");
 	free(screen->before.item);
 	screen->before = screen->now;
-	screen->now = (struct rows){};
+	screen->now = (struct watch_rows){};
 	return out_flush(err);
 }
 
@@ -137,9 +138,9 @@ static int print_json(const struct snapshot *now, enum nvwan_target_state target
 	return out_stream(out, err);
 }
 
-int stat_watch(uint64_t frames, enum nvwan_target_state target, struct error *err)
+int watch_run(uint64_t frames, enum nvwan_target_state target, struct error *err)
 {
-	struct screen screen = {};
+	struct watch_screen screen = {};
 	struct snapshot then, now;
 	int ret = snapshot_take(&then, err);
 	uint64_t due = then.at;
@@ -151,9 +152,11 @@ int stat_watch(uint64_t frames, enum nvwan_target_state target, struct error *er
 		/* After a stop, it does not try to catch up. */
 		due = due + USEC_PER_SEC > time ? due + USEC_PER_SEC : time + USEC_PER_SEC;
 		sleep_usec(due - time);
-		ret = snapshot_take(&now, err) ?:
-		      out_json ? print_json(&now, target, err) :
-				 print_frame(&screen, &then, &now, err);
+		ret = snapshot_take(&now, err);
+		if (!ret && out_json)
+			ret = print_json(&now, target, err);
+		else if (!ret)
+			ret = print_frame(&screen, &then, &now, err);
 		snapshot_free(&then);
 		then = now;
 	}

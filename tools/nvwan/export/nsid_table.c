@@ -6,19 +6,19 @@
 #include <string.h>
 #include <uuid.h>
 
-#include "export/nsids.h"
+#include "export/nsid_table.h"
 #include "lib/store.h"
 
+#define NSID_TABLE_DIR		STORE_LASTING "/exports"
 #define NSID_TABLE_VERSION	1
 
 static bool read_entry(struct nsid_table *table, struct json_object *entry)
 {
 	int64_t nsid = json_object_get_int64(json_object_object_get(entry, "nsid"));
-	const char *text = json_object_get_string(json_object_object_get(entry, "uuid"));
+	const char *text = store_text(entry, "uuid");
 	uuid_t uuid;
 
-	if (nsid < 1 || nsid > NSID_TABLE_MAX || *table->uuid[nsid] || !text ||
-	    uuid_parse(text, uuid))
+	if (nsid < 1 || nsid > NSID_TABLE_MAX || *table->uuid[nsid] || uuid_parse(text, uuid))
 		return false;
 	uuid_unparse_lower(uuid, table->uuid[nsid]);
 	return true;
@@ -61,17 +61,16 @@ int nsid_table_load(struct nsid_table *table, const char *nqn, struct error *err
 
 static struct json_object *nsid_table_json(const struct nsid_table *table)
 {
-	struct json_object *root = must(json_object_new_object());
+	struct json_object *root = store_new(NSID_TABLE_VERSION);
 	struct json_object *entries = must(json_object_new_array()), *entry;
 
-	json_object_object_add(root, "version", json_object_new_int(NSID_TABLE_VERSION));
 	json_object_object_add(root, "namespaces", entries);
 	for (int nsid = 1; nsid <= NSID_TABLE_MAX; nsid++) {
 		if (!*table->uuid[nsid])
 			continue;
 		entry = must(json_object_new_object());
-		json_object_object_add(entry, "nsid", json_object_new_int(nsid));
-		json_object_object_add(entry, "uuid", json_object_new_string(table->uuid[nsid]));
+		store_put_number(entry, "nsid", nsid);
+		store_put_text(entry, "uuid", table->uuid[nsid]);
 		json_object_array_add(entries, entry);
 	}
 	return root;

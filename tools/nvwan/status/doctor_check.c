@@ -12,7 +12,7 @@
 #include "connect/probe.h"
 #include "nvme/blockdev.h"
 #include "nvme/nvmet.h"
-#include "status/observe.h"
+#include "status/observation.h"
 
 #define JUMBO_MTU	8000
 
@@ -95,7 +95,7 @@ static void check_digests(struct out *list, const struct path *path)
 }
 
 /* The node of the nearest device above a sysfs directory that has one; or -1. */
-static int node_of(const char *directory)
+static int numa_node_of(const char *directory)
 {
 	char path[PATH_MAX], text[16];
 
@@ -108,16 +108,16 @@ static int node_of(const char *directory)
 }
 
 /* A disk under native multipath is virtual, and its subsystem leads to its controllers. */
-static int node_of_disk(dev_t dev)
+static int numa_node_of_disk(dev_t dev)
 {
 	char *disk = xasprintf(BLOCKDEV_DIR, major(dev), minor(dev));
 	struct strlist names = sysfs_list("%s/device", disk);
-	int node = node_of(disk);
+	int node = numa_node_of(disk);
 
 	for (size_t i = 0; node < 0 && i < names.count; i++) {
 		char *controller = xasprintf("%s/device/%s", disk, names.item[i]);
 
-		node = str_starts(names.item[i], "nvme") ? node_of(controller) : -1;
+		node = str_starts(names.item[i], "nvme") ? numa_node_of(controller) : -1;
 		free(controller);
 	}
 	strlist_free(&names);
@@ -133,7 +133,7 @@ static void check_node(struct out *list, const char *interface, int nic_node, de
 
 	for (size_t i = 0; i < stack.count; i++) {
 		bool whole = blockdev_disk(stack.item[i]) == stack.item[i];
-		int node = whole ? node_of_disk(stack.item[i]) : -1;
+		int node = whole ? numa_node_of_disk(stack.item[i]) : -1;
 
 		if (node >= 0 && !blockdev_name(stack.item[i], name))
 			report(list, "numa", node == nic_node,
@@ -165,7 +165,7 @@ static void check_nodes(struct out *list, const char *interface, const struct ev
 	int nic_node;
 
 	snprintf(text, sizeof(text), "/sys/class/net/%s", interface);
-	nic_node = *interface ? node_of(text) : -1;
+	nic_node = *interface ? numa_node_of(text) : -1;
 	if (nic_node < 0)
 		return;
 	if (!evidence->is_host)
@@ -191,8 +191,8 @@ static struct egress egress_of(const struct path *path)
 	return egress_to(peer.item, local.item);
 }
 
-void checkup_path(struct out *list, const struct snapshot *now, const struct path *path,
-		  const struct evidence *evidence)
+void doctor_check_path(struct out *list, const struct snapshot *now, const struct path *path,
+		       const struct evidence *evidence)
 {
 	struct egress egress = egress_of(path);
 

@@ -5,29 +5,31 @@
 #include <sys/param.h>
 
 #include "nvme/controller.h"
-#include "status/cpu_load.h"
-#include "status/observe.h"
+#include "status/observation.h"
 
-#define GLANCE_USEC	(25 * USEC_PER_MSEC)
+#define SAMPLE_USEC	(25 * USEC_PER_MSEC)
 /* A wire that is busy sends a burst of segments at least once in this many bytes. */
 #define BURST_BYTES	(128 * 1024)
 
-struct glance {
+struct path_sample {
 	uint32_t path;
 	uint64_t unsent, unacked, quiet;
 };
 
-static int glance(struct observation *seen, struct error *err)
+static int sample_paths(struct observation *seen, struct error *err)
 {
 	struct path_list paths;
 	int ret = path_list_get(&paths, err);
 
 	for (size_t i = 0; i < paths.count; i++) {
 		const struct path *path = &paths.item[i];
-		struct glance *look = array_append(&seen->glances, &seen->glance_count,
-						   sizeof(*look));
+		struct path_sample *sample;
 
-		*look = (struct glance){ path->id, path->unsent, path->unacked, path->quiet };
+		sample = array_append(&seen->samples, &seen->sample_count, sizeof(*sample));
+		sample->path = path->id;
+		sample->unsent = path->unsent;
+		sample->unacked = path->unacked;
+		sample->quiet = path->quiet;
 	}
 	path_list_free(&paths);
 	return ret;
@@ -45,7 +47,7 @@ static bool is_busy(const struct snapshot *now)
 	return now->jobs.count;
 }
 
-int observe(struct observation *seen, uint64_t usec, struct error *err)
+int observation_take(struct observation *seen, uint64_t usec, struct error *err)
 {
 	struct cpu_load before, after;
 	int ret;
@@ -61,11 +63,11 @@ int observe(struct observation *seen, uint64_t usec, struct error *err)
 	before = cpu_load_read();
 	while (!ret && monotonic_usec() < seen->first.at + usec) {
 		/* At uneven times, so as not to keep step with a timer. */
-		sleep_usec(GLANCE_USEC / 2 + random() % GLANCE_USEC);
-		ret = glance(seen, err);
+		sleep_usec(SAMPLE_USEC / 2 + random() % SAMPLE_USEC);
+		ret = sample_paths(seen, err);
 	}
 	after = cpu_load_read();
-	seen->busy_cpu = cpu_load_saturated(&before, &after);
+	seen->busy_cpu = cpu_load_find_saturated(&before, &after);
 	free(before.item);
 	free(after.item);
 	return ret ?: snapshot_take(&seen->last, err);
@@ -75,7 +77,7 @@ void observation_free(struct observation *seen)
 {
 	snapshot_free(&seen->first);
 	snapshot_free(&seen->last);
-	free(seen->glances);
+	free(seen->samples);
 }
 
 static bool is_remote(const struct path_list *paths, const char *disk)
@@ -113,8 +115,8 @@ static bool runs_on(const struct job_view *view, const struct path *path)
 }
 
 /* The fastest job on the path speaks for it. */
-static void weigh_jobs(const struct observation *seen, const struct path *path,
-		       struct evidence *evidence)
+static void evidence_from_jobs(const struct observation *seen, const struct path *path,
+			       struct evidence *evidence)
 {
 	for (size_t i = 0; i < seen->last.jobs.count; i++) {
 		struct job_evidence job = job_evidence(seen, &seen->last.jobs.item[i]);
@@ -151,52 +153,53 @@ static struct account_counts commands_of(const struct observation *seen, const s
 	return sum;
 }
 
-static void weigh_counters(const struct observation *seen, const struct path *path,
-			   struct evidence *evidence)
+static void evidence_from_counters(const struct observation *seen, const struct path *path,
+				   struct evidence *evidence)
 {
 	const struct totals *now = totals_find(&seen->last.totals, path->totals);
 	const struct totals *then = totals_find(&seen->first.totals, path->totals);
 	double span = seen->last.at - seen->first.at;
-	struct account_counts ops[ACCOUNT_OPS], *main;
-	uint64_t news[TOTALS], sent, received;
+	struct account_counts ops[ACCOUNT_OPS], *dominant;
+	uint64_t delta[TOTALS], sent, received;
 
 	for (int i = 0; i < TOTALS; i++)
-		news[i] = now->value[i] - then->value[i];
+		delta[i] = now->value[i] - then->value[i];
 	for (int op = 0; op < ACCOUNT_OPS; op++)
 		ops[op] = commands_of(seen, path, op);
-	sent = evidence->is_tcp ? news[TOTAL_SENT] : ops[ACCOUNT_WRITE].bytes;
-	received = evidence->is_tcp ? news[TOTAL_RECEIVED] : ops[ACCOUNT_READ].bytes;
+	sent = evidence->is_tcp ? delta[TOTAL_SENT] : ops[ACCOUNT_WRITE].bytes;
+	received = evidence->is_tcp ? delta[TOTAL_RECEIVED] : ops[ACCOUNT_READ].bytes;
 
 	evidence->sends = sent > received;
 	evidence->rate = job_rate(MAX(sent, received), span);
-	evidence->segments = news[evidence->sends ? TOTAL_SEGMENTS_SENT : TOTAL_SEGMENTS_RECEIVED];
-	evidence->lost = news[evidence->sends ? TOTAL_RETRANSMITS : TOTAL_OUT_OF_ORDER];
-	evidence->by_receiver = news[TOTAL_BY_RECEIVER] / span;
+	evidence->segments = delta[evidence->sends ? TOTAL_SEGMENTS_SENT : TOTAL_SEGMENTS_RECEIVED];
+	evidence->lost = delta[evidence->sends ? TOTAL_RETRANSMITS : TOTAL_OUT_OF_ORDER];
+	evidence->by_receiver = delta[TOTAL_BY_RECEIVER] / span;
 
-	main = &ops[evidence->is_host == evidence->sends ? ACCOUNT_WRITE : ACCOUNT_READ];
-	evidence->latency = main->timed ? main->latency_sum / main->timed : 0;
+	dominant = &ops[evidence->is_host == evidence->sends ? ACCOUNT_WRITE : ACCOUNT_READ];
+	evidence->latency = dominant->timed ? dominant->latency_sum / dominant->timed : 0;
 }
 
-static void weigh_glances(const struct observation *seen, const struct path *path,
-			  struct evidence *evidence)
+static void evidence_from_samples(const struct observation *seen, const struct path *path,
+				  struct evidence *evidence)
 {
 	double gap = 8.0 * BURST_BYTES * USEC_PER_SEC / (evidence->rate ?: 1);
-	double looks = 0, backlogs = 0, gaps = 0, unacked = 0;
+	double count = 0, backlogs = 0, gaps = 0, unacked = 0;
 
-	for (size_t i = 0; i < seen->glance_count; i++) {
-		if (seen->glances[i].path != path->id)
+	for (size_t i = 0; i < seen->sample_count; i++) {
+		if (seen->samples[i].path != path->id)
 			continue;
-		looks++;
-		backlogs += seen->glances[i].unsent > 0;
-		unacked += seen->glances[i].unacked;
-		gaps += seen->glances[i].quiet > gap;
+		count++;
+		backlogs += seen->samples[i].unsent > 0;
+		unacked += seen->samples[i].unacked;
+		gaps += seen->samples[i].quiet > gap;
 	}
-	evidence->backlog = looks ? backlogs / looks : 0;
-	evidence->unacked = looks ? unacked / looks : 0;
-	evidence->gaps = looks ? gaps / looks : 0;
+	evidence->backlog = count ? backlogs / count : 0;
+	evidence->unacked = count ? unacked / count : 0;
+	evidence->gaps = count ? gaps / count : 0;
 }
 
-void observe_path(const struct observation *seen, size_t index, struct evidence *evidence)
+void observation_path_evidence(const struct observation *seen, size_t index,
+			       struct evidence *evidence)
 {
 	const struct path *path = &seen->last.paths.item[index];
 
@@ -215,12 +218,13 @@ void observe_path(const struct observation *seen, size_t index, struct evidence 
 	};
 	if (!seen->first.at)
 		return;
-	weigh_counters(seen, path, evidence);
-	weigh_glances(seen, path, evidence);
-	weigh_jobs(seen, path, evidence);
+	evidence_from_counters(seen, path, evidence);
+	evidence_from_samples(seen, path, evidence);
+	evidence_from_jobs(seen, path, evidence);
 }
 
-bool observe_judge_job(const struct observation *seen, size_t index, struct diagnosis *diagnosis)
+bool observation_diagnose_job(const struct observation *seen, size_t index,
+			      struct diagnosis *diagnosis)
 {
 	const struct job_view *view = &seen->last.jobs.item[index];
 	const struct evidence evidence = {

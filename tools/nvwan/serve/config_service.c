@@ -122,7 +122,8 @@ static int check_version(const char *text, struct error *err)
 	return ret;
 }
 
-int service_set(struct service *service, const char *name, const char *value, struct error *err)
+int config_service_set(struct service_config *service, const char *name, const char *value,
+		       struct error *err)
 {
 	bool tunes;
 
@@ -151,7 +152,7 @@ int service_set(struct service *service, const char *name, const char *value, st
 		return set_path(name, value, &service->secrets, err);
 	if (!kind_word_is(name, "tune"))
 		return error_usage(err, "unknown key '%.64s' for [service]", name);
-	if (!order_parse_flag(name, value, &tunes, err))
+	if (!spec_parse_flag(name, value, &tunes, err))
 		service->untuned = !tunes;
 	return err->code;
 }
@@ -163,7 +164,7 @@ static bool is_loopback(const union address *address)
 	return ntohl(address->v4.sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
 }
 
-int service_check(const struct service *service, struct error *err)
+int config_service_check(const struct service_config *service, struct error *err)
 {
 	if (!service->tls_certificate != !service->tls_key)
 		return error_usage(err, "tls-certificate and tls-key go together");
@@ -177,7 +178,7 @@ int service_check(const struct service *service, struct error *err)
 	return 0;
 }
 
-void service_free(struct service *service)
+void config_service_free(struct service_config *service)
 {
 	free(service->socket);
 	free(service->token);

@@ -1,10 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef EXPORT_NSIDS_H
-#define EXPORT_NSIDS_H
+#ifndef EXPORT_NSID_TABLE_H
+#define EXPORT_NSID_TABLE_H
 
 #include "nvme/fabric.h"
 
-#define NSID_TABLE_DIR "/var/lib/nvwan/exports"
 /* nvmet reports this as its number of namespaces, which bounds a valid NSID. */
 #define NSID_TABLE_MAX 1024
 

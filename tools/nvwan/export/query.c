@@ -10,22 +10,6 @@ bool export_is_ours(const char *nqn)
 	return sysfs_is(NVMET_MODEL, NVMET_SUBSYSTEM "/attr_model", nqn);
 }
 
-int export_names(struct strlist *nqns, struct error *err)
-{
-	struct strlist all;
-	int ret = nvmet_mount(err);
-
-	*nqns = (struct strlist){};
-	if (ret)
-		return ret;
-	all = sysfs_list(NVMET_SUBSYSTEM, "");
-	for (size_t i = 0; i < all.count; i++)
-		if (export_is_ours(all.item[i]))
-			strlist_add(nqns, all.item[i]);
-	strlist_free(&all);
-	return 0;
-}
-
 static void get_namespace(const struct nvmet_namespace *served, struct export_namespace *ns)
 {
 	dev_t dev = served->st.st_rdev;
@@ -36,8 +20,8 @@ static void get_namespace(const struct nvmet_namespace *served, struct export_na
 		   served->nsid);
 	sysfs_read_u64(&ns->size, BLOCKDEV_DIR "/size", major(dev), minor(dev));
 	ns->size *= SYSFS_SECTOR_SIZE;
-	ns->viewed = view_get(ns->device, &ns->view);
-	ns->read_only = ns->viewed && !ns->view.writable;
+	ns->has_view = view_get(ns->device, &ns->view);
+	ns->read_only = ns->has_view && !ns->view.writable;
 }
 
 static bool get_port(const char *nqn, const char *id, struct export_port *port)
