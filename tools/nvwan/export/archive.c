@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Turns what the walk finds into a dataset, in order, while the walk goes on. */
+/*
+ * Writes a dataset's archive and index from the entries of a walk, in order, while the walk is
+ * still running.
+ */
 #include <errno.h>
 #include <search.h>
 #include <stdlib.h>
@@ -12,9 +15,9 @@
 #include "dataset/walk.h"
 #include "export/tree.h"
 
-/* The index names all that is left out; warnings name this many of each kind. */
+/* Warnings name at most this many entries of each kind. The index names them all. */
 #define NAMED_MAX	1000
-/* Of a longer path a message shows the end, and so has room for the cause. */
+/* A message shows only this much of the end of a path, to leave room for the cause. */
 #define SHOWN_MAX	600
 #define NOT_STORED	UINT64_MAX
 
@@ -31,7 +34,7 @@ struct archive {
 	bool unguarded;
 };
 
-/* A file with names yet to be seen. */
+/* A file with several names, some of which the walk has yet to reach. */
 struct hard_link {
 	dev_t device;
 	uint64_t inode, ctime;		/* seconds above, nanoseconds below */
@@ -45,7 +48,7 @@ struct archive_parent {
 	unsigned int depth;
 };
 
-/* Free it. */
+/* Returns the current entry's path, shortened for a message. Free it. */
 static char *shown_path(const struct archive *archive)
 {
 	size_t size = MIN(archive->path.size, SHOWN_MAX);
@@ -86,7 +89,10 @@ static void warn_busy(struct archive *archive)
 	free(path);
 }
 
-/* An inode that has changed between two of its names may be another file by now. */
+/*
+ * The ctime is part of the key, because an inode that changed between two of its names may be
+ * another file by now.
+ */
 static int by_inode(const void *a, const void *b)
 {
 	const struct hard_link *one = a, *other = b;
@@ -98,7 +104,7 @@ static int by_inode(const void *a, const void *b)
 	return one->device < other->device ? -1 : one->device > other->device;
 }
 
-/* Returns the file's earlier name, or else remembers this one. */
+/* Returns the file's first name if there was one. Otherwise it remembers this name. */
 static struct hard_link *find_first_name(struct archive *archive, const struct walk_entry *found)
 {
 	struct hard_link *file = xzalloc(sizeof(*file) + archive->path.size + 1), *first;
@@ -143,7 +149,7 @@ static void describe(const struct walk_entry *found, struct dataset_entry *entry
 	}
 }
 
-/* A busy file can be held only to its times. */
+/* Returns what the module checks on each read. For a busy file it can check only the times. */
 static struct nvwan_dataset_guard guard_of(struct map *map, const struct walk_entry *found)
 {
 	const struct walk_extras *extras = found->extras;
@@ -273,7 +279,7 @@ static int put_entry(struct archive *archive, const struct walk_entry *found,
 	return ret;
 }
 
-/* Puts the entry and all below it, and frees them. The path ends with its name. */
+/* Writes the entry and all below it, and frees them. archive->path is the entry's path. */
 static int put_tree(struct archive *archive, struct walk_entry *found,
 		    struct archive_parent *parent)
 {

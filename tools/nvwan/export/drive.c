@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Whether a device may be exported, and as what. */
+/* Checks that block devices are safe to export, and derives each one's namespace UUID. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -38,7 +38,7 @@ static int drive_find(struct export_drive *drive, struct error *err)
 	return 0;
 }
 
-/* The namespace that already serves this very drive, or NULL. */
+/* Returns the namespace that already serves this drive, or NULL. */
 static const struct export_namespace *drive_served(const struct export *export, dev_t dev)
 {
 	for (size_t i = 0; i < export->namespace_count; i++) {
@@ -85,7 +85,7 @@ static int drive_check(const struct export_options *options, const struct export
 	return 0;
 }
 
-/* nvmet reads the device itself, past what the page cache has yet to write. */
+/* nvmet bypasses the page cache, so cached writes must reach the device first. */
 static int drive_flush(const struct export_drive *drive, struct error *err)
 {
 	int fd = open(drive->path, O_RDONLY | O_CLOEXEC), ret = 0;
@@ -101,14 +101,21 @@ static void drive_identify(const char *nqn, struct export_drive *drive,
 			   const struct export_namespace *served)
 {
 	drive->lasting = blockdev_identity(drive->dev, drive->identity);
-	/* One that is being served keeps its UUID, even if its file was since unlinked. */
+	/*
+	 * A drive that is being served keeps its UUID, even if its file has been unlinked since. A
+	 * new UUID depends on the NQN, because a host ignores a namespace whose UUID it knows from
+	 * another subsystem.
+	 */
 	if (served)
 		str_copy(drive->uuid, served->uuid, sizeof(drive->uuid));
-	else	/* A host ignores a namespace whose UUID it knows from another subsystem. */
+	else
 		fabric_uuid("namespace", nqn, drive->identity, drive->uuid);
 }
 
-/* An enabled namespace is left as it is, which must not pass for a change of its mode. */
+/*
+ * An enabled namespace is never changed, so a request for another mode must fail rather than seem
+ * to succeed.
+ */
 static int refuse_other_mode(const struct export_options *options, const struct export *before,
 			     const struct export_drive *drive, struct error *err)
 {

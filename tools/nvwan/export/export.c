@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Adds and deletes exports. */
+/*
+ * Adds and deletes exports. An addition is first planned and checked, and then applied to nvmet as
+ * one change that can be undone.
+ */
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -100,7 +103,7 @@ static int refuse_foreign(const char *nqn, struct error *err)
 	return error_set(err, -EEXIST, "%s was exported by another tool: left alone", nqn);
 }
 
-/* What hosts can see now is history too, even if the table's file was lost. */
+/* Adds the live namespaces to the NSID table, which lacks them if its file was lost. */
 static int record_live_nsids(struct export_plan *plan, const struct export *export,
 			     struct error *err)
 {
@@ -147,7 +150,10 @@ static int plan_assign(struct export_plan *plan, const char *uuid, unsigned int 
 	return 0;
 }
 
-/* Under the lock. With no drives, it plans a new generation. */
+/*
+ * Checks the request, and assigns the NSIDs. A plan without drives is for a new generation of a
+ * directory. The caller holds nvmet_begin()'s lock.
+ */
 static int plan_make(struct export_plan *plan, struct error *err)
 {
 	const struct export_options *options = plan->options;
@@ -180,7 +186,7 @@ static int check_mounts(const struct export_plan *plan, struct error *err)
 	return export_namespace_check_mounts(plan->options->fabric.nqn, plan->tree, err);
 }
 
-/* A walk can take hours: what can be refused is refused first, and no lock is held. */
+/* A walk can take hours, so all checks run once before it, and it holds no lock. */
 static int plan_walk(struct export_plan *plan, struct error *err)
 {
 	const struct export_options *options = plan->options;
@@ -194,7 +200,7 @@ static int plan_walk(struct export_plan *plan, struct error *err)
 	       check_mounts(plan, err);
 }
 
-/* From the first device that the NQN ever had, so that adding others keeps it. */
+/* The serial number comes from the NQN's first device, so adding devices does not change it. */
 static void derive_serial(const struct nsid_table *nsids, char serial[SERIAL_LENGTH + 1])
 {
 	char uuid[FABRIC_UUID_SIZE];
@@ -236,7 +242,10 @@ static void plan_apply(struct nvmet_change *change, const struct export_plan *pl
 	if (plan->tree)
 		export_namespace_add_tree(change, options->fabric.nqn, plan->tree, plan->nsid,
 					  &plan->before);
-	/* Last: a host that is refused while it reconnects gives up for good. */
+	/*
+	 * The ports come last, because a host that is refused while it reconnects gives up for
+	 * good.
+	 */
 	for (size_t i = 0; i < options->fabric.addresses.count; i++)
 		export_port_join(change, plan->transport, &plan->addresses[i], options->fabric.tls,
 				 plan->subsystem);
@@ -251,7 +260,7 @@ static void plan_apply(struct nvmet_change *change, const struct export_plan *pl
 				   "after a reboot it will be a new namespace");
 }
 
-/* Whether the change was made or undone, it may have left a view unused. */
+/* Ends the change. Whether it was made or undone, it may have left a view to remove. */
 static int end_change(struct nvmet_change *change, const char *nqn, int code)
 {
 	struct error cause = {};
@@ -275,7 +284,7 @@ static int plan_execute(struct export_plan *plan, struct error *err)
 	/* An NSID is on disk before a host can see it, and stays if a later step fails. */
 	ret = plan_make(plan, err) ?: nsid_table_save(&plan->nsids, err);
 	if (!ret) {
-		/* Before a host can connect, so that no command is missed. */
+		/* Counting starts before a host can connect, so that no command is missed. */
 		target_count_hosts(err);
 		plan_apply(&change, plan);
 	}
@@ -317,7 +326,7 @@ static void remove_subsystem(struct nvmet_change *change, const char *nqn)
 	struct nvmet_namespaces all = nvmet_namespaces(nqn);
 	struct strlist hosts = sysfs_list(NVMET_SUBSYSTEM "/allowed_hosts", nqn);
 
-	/* Ports first, so that hosts queue their I/O and do not see it fail. */
+	/* The ports go first, so that hosts queue their I/O and do not see it fail. */
 	for (size_t i = 0; i < ports.count; i++) {
 		nvmet_remove(change, NVMET_PORT "/subsystems/%s", ports.item[i], nqn);
 		nvmet_release(NVMET_PORT, ports.item[i]);
@@ -348,7 +357,10 @@ int export_del(const char *nqn, struct error *err)
 	ret = ret ?: refuse_foreign(nqn, err);
 	if (!ret) {
 		remove_subsystem(&change, nqn);
-		/* A record that stays makes the next export stricter, and does no other harm. */
+		/*
+		 * This failure is only a warning: a stale record just makes the next export
+		 * stricter.
+		 */
 		if (!change.code && source_forget_filters(nqn, &cause))
 			error_warn(err, "%s", cause.message);
 	}

@@ -15,19 +15,19 @@ struct export_options {
 	bool writable;
 	bool read_only;			/* the default was asked for by name */
 	unsigned int relay;		/* for a gateway: VIEW_RELAY_* */
-	bool force;			/* even a device in use, or a doubtful refresh */
+	bool force;			/* allows a device in use, or an unsafe refresh */
 	struct strlist excludes;	/* globs, for a directory */
 	const char *user;		/* whose rights a directory is read with; NULL: ours */
 	/* If set, called before the first change. Until then the process may safely be killed. */
 	void (*before_change)(void);
 };
 
-/* Judges the options alone. A relay need not have its devices yet. */
+/* Checks the options, and changes nothing. A relay need not have its devices yet. */
 int export_check(const struct export_options *options, struct error *err);
 /*
- * Makes the export, or adds what an existing one lacks; a directory that it has
- * gets a new generation. All or nothing, and *@made tells which: a directory
- * that cannot all be read is exported without those parts, and is a failure.
+ * Makes the export, or adds what an existing one lacks. A directory that is already exported gets a
+ * new generation. Either all changes are made or none, and *@made tells which. A directory with
+ * unreadable parts is exported without them, which sets *@made and is still a failure.
  */
 int export_add(const struct export_options *options, bool *made, struct error *err);
 int export_del(const char *nqn, struct error *err);

@@ -1,11 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A connection over the long path, exported again over the short one. */
+/*
+ * Adds and deletes gateways. A gateway connects over the long path, and exports that connection's
+ * devices again over the short one.
+ */
 #include <errno.h>
 #include <stdlib.h>
 
 #include "export/gateway.h"
 
-/* Under the far NQN, a host that also reaches the far end would take both for one subsystem. */
+/*
+ * The export needs an NQN of its own, or a host that also reaches the far end would take both for
+ * one subsystem.
+ */
 char *gateway_name(const char *far, const char *as)
 {
 	return as ? xstrdup(as) : xasprintf("%s:gateway", far);
@@ -29,7 +35,10 @@ int gateway_check(const struct gateway_options *options, struct error *err)
 	return ret;
 }
 
-/* Whether it is a gateway's export, and if so whose connection it has. */
+/*
+ * Returns 0 unless @name is a gateway's export. Otherwise it returns the VIEW_RELAY_* value that
+ * tells whether the gateway made its connection.
+ */
 static unsigned int relay_of(const char *name)
 {
 	unsigned int relay = export_is_ours(name) ? VIEW_RELAY_OWN : 0;
@@ -69,7 +78,7 @@ int gateway_add(const struct gateway_options *options, struct error *err)
 	return ret;
 }
 
-/* The far end goes first: with the path dead, nvmet would wait for the I/O that is queued. */
+/* The far end is disconnected first, because on a dead path nvmet would wait for queued I/O. */
 int gateway_del(const char *far, const char *as, struct error *err)
 {
 	struct strlist removed = {};

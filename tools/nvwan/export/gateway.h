@@ -14,7 +14,7 @@ struct gateway_options {
 /* The NQN under which the host sees @far: @as, or else one made from @far. Free it. */
 char *gateway_name(const char *far, const char *as);
 
-/* Changes nothing. */
+/* Checks the options, and changes nothing. */
 int gateway_check(const struct gateway_options *options, struct error *err);
 /* Connects and exports, or adds what is missing. All or nothing. */
 int gateway_add(const struct gateway_options *options, struct error *err);

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The hosts that exports allow. nvmet keeps one pair of secrets a host, for all exports. */
+/*
+ * Allows hosts to connect to an export, and sets their secrets. nvmet keeps one pair of secrets for
+ * each host, which all exports share.
+ */
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
@@ -15,7 +18,9 @@ bool export_host_has_secret(const char *host)
 	char secret[SECRET_MAX];
 	int ret = sysfs_read(secret, sizeof(secret), NVMET_HOST "/" HOST_KEY, host);
 
-	/* Only a file that was given a secret is closed to other users. */
+	/*
+	 * nvwan closes the file to other users when it sets a secret, so EACCES means it has one.
+	 */
 	return *secret || ret == -EACCES;
 }
 

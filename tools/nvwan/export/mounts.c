@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Notices a missing mount, whose empty mount point would pass for a tree that was deleted. */
+/*
+ * Detects that a mount is missing from an exported directory. To a fetch, the empty mount point
+ * would look like a tree that was deleted.
+ */
 #include <errno.h>
 #include <limits.h>
 #include <mntent.h>
@@ -54,7 +57,9 @@ static bool affects(const char *mount, const char *directory, const struct strli
 	return path_below(mount, directory) || (relative && !is_excluded(excludes, relative));
 }
 
-/* The entries of a table like fstab that are above the directory or in it, in their order. */
+/*
+ * Reads a table in fstab's format. It returns, in order, the mounts above the directory or in it.
+ */
 static struct mounts read_table(const char *table, const char *directory,
 				const struct strlist *excludes)
 {
@@ -78,7 +83,7 @@ static struct mounts read_table(const char *table, const char *directory,
 	return mounts;
 }
 
-/* The length of the deepest mount point that is the directory or above it; 0 for the root's. */
+/* Returns the length of the deepest mount point at or above the directory, or 0 if that is "/". */
 static size_t mount_point_length(const struct mounts *mounts, const char *directory)
 {
 	size_t length = 0;
@@ -89,7 +94,7 @@ static size_t mount_point_length(const struct mounts *mounts, const char *direct
 	return length;
 }
 
-/* The type of the uppermost mount on @path, or NULL. */
+/* Returns the type of the uppermost mount on @path, or NULL. */
 static const char *type_on(const struct mounts *mounts, const char *path)
 {
 	for (size_t i = mounts->paths.count; i--;)
@@ -145,7 +150,10 @@ static int check_recorded(const char *directory, const struct strlist *excludes,
 	return 0;
 }
 
-/* The kernel lists a mount point by its real path, and fstab need not. */
+/*
+ * An fstab entry that leads through a symlink is skipped, because the kernel lists that mount under
+ * another path.
+ */
 static int check_fstab(const char *directory, const struct mounts *listed,
 		       const struct mounts *now, struct error *err)
 {

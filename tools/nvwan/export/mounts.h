@@ -20,7 +20,7 @@ struct mounts mounts_find(const char *directory, const struct strlist *excludes)
 /* Refuses the directory if it lacks one of the mounts that it had @before, or that fstab lists. */
 int mounts_check(const char *directory, const struct strlist *excludes, const struct mounts *before,
 		 struct error *err);
-/* Whether a mount has come over the directory since @before. It touches no file system. */
+/* Whether a new mount hides the directory as it was @before. It reads only the mount table. */
 bool mounts_overmounted(const char *directory, const struct mounts *before);
 
 #endif

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Makes namespaces of drives and of directories. */
+/*
+ * Adds the nvmet namespaces for drives and directories, and checks that a directory's new
+ * generation may replace the old one.
+ */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -49,7 +52,10 @@ static bool serves_tree(const struct export_namespace *ns, const struct export_t
 	return ns->view.generation && !strcmp(ns->view.source, tree->path);
 }
 
-/* A generation that has no record was made by an earlier nvwan, or its record was lost. */
+/*
+ * If the old generation had a filter but its record is missing, nothing shows that the new filter
+ * is as strict.
+ */
 static int check_old_generation(const struct export_namespace *old,
 				const struct source_record *last, const struct export_tree *tree,
 				struct error *err)
@@ -80,7 +86,10 @@ int export_namespace_check_refresh(const char *nqn, const struct export_tree *tr
 	source_free(&last);
 	if (ret || !strcmp(tree->link_path, tree->path))
 		return ret;
-	/* A symlink such as "latest" may lead to the next snapshot by now. */
+	/*
+	 * The filter is also recorded under the symlink's path, because a link such as "latest" may
+	 * lead to the next snapshot by now.
+	 */
 	ret = source_load(nqn, tree->link_path, &last, err) ?:
 	      source_filter_check(&last.filter, filter, tree->given, err);
 	source_free(&last);

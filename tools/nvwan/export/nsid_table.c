@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The lasting record of NSIDs: a JSON file for each NQN. */
+/* Stores which UUID each NSID stands for, in one JSON file for each NQN. */
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>

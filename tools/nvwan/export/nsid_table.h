@@ -8,9 +8,8 @@
 #define NSID_TABLE_MAX 1024
 
 /*
- * What each NSID of one NQN has ever meant. Entries are never removed: a host
- * that reconnects sends its queued writes to an NSID before it looks at what
- * is there.
+ * The UUID that each NSID of one NQN was given. An NSID is never used again for other data, because
+ * a host that reconnects sends its queued writes before it checks the namespace.
  */
 struct nsid_table {
 	const char *nqn;
@@ -19,9 +18,9 @@ struct nsid_table {
 
 /* An NQN that was never exported has an empty table. */
 int nsid_table_load(struct nsid_table *table, const char *nqn, struct error *err);
-/* Atomic, and on disk when it returns. */
+/* Replaces the file atomically. It is on disk at the return. */
 int nsid_table_save(const struct nsid_table *table, struct error *err);
-/* The NSID that @uuid has, or now gets. 0 if none is left. */
+/* Returns the NSID of @uuid, and assigns one if it has none. It returns 0 if none is left. */
 unsigned int nsid_table_assign(struct nsid_table *table, const char *uuid);
 
 #endif

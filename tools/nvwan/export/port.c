@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The nvmet ports on which exports listen. */
+/* Finds, creates and configures the nvmet ports on which exports listen. */
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
@@ -9,7 +9,7 @@
 #include "export/steps.h"
 
 #define PORT_ID_SIZE 16
-/* Clear of the low numbers that people and other tools pick. */
+/* Port IDs start above the low numbers that people and other tools pick. */
 #define PORT_ID_FIRST 4420
 #define SECURITY_TLS "tls1.3"
 
@@ -35,7 +35,7 @@ static bool port_is_at(const char *id, const struct transport *transport,
 	       address_is(address, text);
 }
 
-/* Gives the port at @address, an enabled one before any other, or "". */
+/* Sets @id to the port at @address, or to "". An enabled port is preferred. */
 static bool port_find(const struct transport *transport, const union address *address,
 		      char id[PORT_ID_SIZE])
 {
@@ -50,7 +50,10 @@ static bool port_find(const struct transport *transport, const union address *ad
 	return *id;
 }
 
-/* Binds as nvmet would, but does not listen. RDMA has ports of its own. */
+/*
+ * Tests whether nvmet could bind the address. For RDMA it tests only the IP address, because RDMA's
+ * port numbers are separate from TCP's.
+ */
 static int try_bind(const struct transport *transport, union address address)
 {
 	int fd = socket(address.any.sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0), on = 1, ret;
@@ -130,12 +133,15 @@ static void port_tune(struct nvmet_change *change, const struct transport *trans
 		      const char *dir)
 {
 	set_number(change, dir, "param_inline_data_size", transport->inline_size);
-	/* 6.1 has no such setting, and always allows the most. */
+	/* Linux 6.1 has no such setting, and always allows the deepest queue. */
 	if (sysfs_exists("%s/param_max_queue_size", dir))
 		set_number(change, dir, "param_max_queue_size", transport->depth);
 }
 
-/* These can change only while a port is disabled, which would cut its hosts off. */
+/*
+ * A port's parameters can change only while it is disabled, which would cut its hosts off. So a
+ * port that is already enabled gets only a warning.
+ */
 static void port_warn_untuned(const struct transport *transport, const union address *address,
 			      const char *dir, struct error *err)
 {
@@ -156,7 +162,9 @@ static void port_warn_untuned(const struct transport *transport, const union add
 			   units_format(has, value, UNIT_COUNT), transport->depth);
 }
 
-/* 6.1 takes the port's setting and advertises it, yet serves clear text. */
+/*
+ * The port's attributes do not tell: Linux 6.1 accepts and advertises TLS, yet serves clear text.
+ */
 static bool target_has_tls(void)
 {
 	return sysfs_exists("/sys/module/nvmet_tcp/parameters/tls_handshake_timeout");

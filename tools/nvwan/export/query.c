@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Reads exports back from nvmet. */
+/* Reads an export's namespaces, hosts and ports back from nvmet's configfs. */
 #include <stdlib.h>
 #include <sys/sysmacros.h>
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Describes exports. */
+/* Describes exports for the output of "nvwan export" and "nvwan gateway". */
 #include "export/export.h"
 #include "nvme/nvmet.h"
 

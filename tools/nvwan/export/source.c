@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Keeps the records of an NQN's directories in one JSON file, across reboots. */
+/*
+ * Stores the filter and the mounts of each exported directory, in one JSON file for each NQN. The
+ * file outlives a reboot.
+ */
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
@@ -17,7 +20,7 @@ struct source_file {
 	struct json_object *directories;	/* in the root: a record for each path */
 };
 
-/* Put the root unless this fails. */
+/* On success, the caller must release the root with json_object_put(). */
 static int source_file_read(struct source_file *file, const char *nqn, struct error *err)
 {
 	uint64_t version;
@@ -44,7 +47,7 @@ static int source_file_read(struct source_file *file, const char *nqn, struct er
 			 "mounts, --exclude and --user, and remove the file");
 }
 
-/* Puts the root. */
+/* Writes the file, and releases the root. */
 static int source_file_write(struct source_file *file, struct error *err)
 {
 	int ret = store_make_directory(SOURCES_DIR, 0700);

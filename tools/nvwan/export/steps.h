@@ -10,14 +10,14 @@
 
 /* The steps by which an export is made: its namespaces, their views, its hosts and its port. */
 
-/* A device on its way to being a namespace. */
+/* A block device that is about to be exported. */
 struct export_drive {
 	const char *given;	/* as the user wrote it */
 	char path[PATH_MAX];
 	dev_t dev;
 	char identity[BLOCKDEV_IDENTITY_MAX];
 	bool lasting;		/* the identity outlives a reboot */
-	bool zoned;		/* which no view can pass on to a writer */
+	bool zoned;		/* a view cannot pass writes on to a zoned drive */
 	char uuid[FABRIC_UUID_SIZE];
 	unsigned int nsid;
 };
@@ -30,7 +30,7 @@ struct export_drive {
 int export_drive_check_all(const struct export_options *options, const struct export *before,
 			   struct export_drive *drives, struct error *err);
 
-/* Does nothing if the drive's namespace is enabled. */
+/* Adds the drive's namespace, unless that is already enabled. */
 void export_namespace_add_drive(struct nvmet_change *change, const struct export_options *options,
 				const struct export_drive *drive);
 /* Refuses a refresh that would show what was hidden, or lose what could be read. */
@@ -43,7 +43,10 @@ int export_namespace_check_mounts(const char *nqn, const struct export_tree *tre
 void export_namespace_add_tree(struct nvmet_change *change, const char *nqn,
 			       const struct export_tree *tree, unsigned int nsid,
 			       const struct export *before);
-/* Records it and removes the earlier ones, unless a step has failed. This cannot be undone. */
+/*
+ * Stores the new generation's record and removes the earlier generations, unless a step has failed.
+ * This cannot be undone.
+ */
 void export_namespace_commit_tree(struct nvmet_change *change, const char *nqn,
 				  const struct export_tree *tree, const struct export *before);
 
@@ -61,7 +64,7 @@ bool export_host_has_secret(const char *host);
 /* Finds the address that @name means on this host, and checks that nvmet can listen there. */
 int export_port_resolve(const struct transport *transport, const char *name, uint16_t port,
 			union address *address, struct error *err);
-/* Offers the finished subsystem in directory @subsystem there. */
+/* Links the finished subsystem, whose directory is @subsystem, to the port at @address. */
 void export_port_join(struct nvmet_change *change, const struct transport *transport,
 		      const union address *address, bool tls, const char *subsystem);
 bool export_port_requires_tls(const char *id);

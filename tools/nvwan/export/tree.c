@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Opens a directory to be exported, as the user who is to read it. */
+/* Opens and walks a directory that is to be exported, with the rights of its --user. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -11,7 +11,7 @@
 #include "lib/file.h"
 #include "nvme/view.h"
 
-/* The absolute path with its symlinks, but without "." or repeated slashes. */
+/* Returns the absolute path with its symlinks, but without "." or repeated slashes. */
 static char *make_absolute(const char *given)
 {
 	char *joined = file_absolute(given), *rest;
@@ -38,7 +38,9 @@ static int tree_open(struct export_tree *tree, struct error *err)
 	return 0;
 }
 
-/* The mounts that are recorded must be those that the walk saw. */
+/*
+ * Fails if the directory's file system changed, as the recorded mounts must be those of the walk.
+ */
 static int tree_walk(struct export_tree *tree, struct error *err)
 {
 	const struct strlist *excludes = &tree->record.filter.excludes;

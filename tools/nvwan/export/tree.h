@@ -6,7 +6,7 @@
 #include "export/source.h"
 #include "lib/user.h"
 
-/* A directory on its way to being a namespace. */
+/* A directory that is about to be exported. */
 struct export_tree {
 	const char *given;	/* as the user wrote it */
 	char *path;		/* absolute, through no symlink */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Adds, reads back and removes the devices of nvwan_dataset. */
+/* Adds and removes views, which are the block devices of nvwan_dataset that nvmet serves. */
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -48,7 +48,7 @@ static struct nl_msg *add_message(struct netlink *nl, const struct view *view, i
 	return msg;
 }
 
-/* "blockdev --setro" does not change how a loop device has opened its file. */
+/* Asks the loop device, because "blockdev --setro" does not change how it opened its file. */
 static bool writes_its_file(dev_t loop)
 {
 	int fd = blockdev_open(loop, O_RDONLY);
@@ -61,6 +61,7 @@ static bool writes_its_file(dev_t loop)
 	return !(info.lo_flags & LO_FLAGS_READ_ONLY);
 }
 
+/* Opens the files of the loop devices under @drive, so that the module can see other writers. */
 static size_t open_images(int drive, struct nvwan_dataset_image **opened)
 {
 	struct stat st;
@@ -87,7 +88,7 @@ static size_t open_images(int drive, struct nvwan_dataset_image **opened)
 
 static int add_drive(struct netlink *nl, const struct view *view, char *path, struct error *err)
 {
-	/* A relay would not see what a file system on the gateway itself wrote. */
+	/* A relay claims its device, because its readahead would miss local writes to it. */
 	int flags = (view->writable ? O_RDWR : O_RDONLY) | (view->relay ? O_EXCL : 0);
 	int fd = open(view->source, flags | O_CLOEXEC), ret;
 	struct nvwan_dataset_image *images = NULL;
@@ -182,7 +183,7 @@ int view_release_unused(const char *nqn, struct error *err)
 
 	if (!sysfs_exists("/sys/module/" NVWAN_DATASET_FAMILY_NAME))
 		return 0;
-	/* Whoever makes a view holds this lock until it serves. */
+	/* A command that adds a view holds this lock until the view's namespace is enabled. */
 	ret = nvmet_begin(&change, err);
 	if (ret)
 		return ret;

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Keeps clients to the devices and directories that the configuration allows. */
+/*
+ * Checks the paths in a client's request against the devices, directories and secrets that the
+ * configuration file allows.
+ */
 #include <errno.h>
 #include <glob.h>
 #include <pthread.h>
@@ -37,7 +40,9 @@ void allow_configure(const struct service_config *service)
 	pthread_mutex_unlock(&lock);
 }
 
-/* A copy, since a file system that hangs must not hold the lock. */
+/*
+ * Returns a copy of the list, so that a check on a file system that hangs does not hold the lock.
+ */
 static struct allow_list allow_list_get(void)
 {
 	struct allow_list list = {};
@@ -50,7 +55,10 @@ static struct allow_list allow_list_get(void)
 	return list;
 }
 
-/* Nobody can know beforehand what a connection's devices will be called. */
+/*
+ * The devices of the service's connections are always allowed, because the file cannot list names
+ * that the kernel has yet to choose.
+ */
 static bool is_on_managed_connection(dev_t dev)
 {
 	struct controller ctrl;
@@ -91,7 +99,7 @@ static bool is_beneath(const struct strlist *directories, const char *path)
 	return false;
 }
 
-/* With no symlink in it. Only the last part may be missing. NULL on failure. */
+/* Returns the absolute @path without symlinks, or NULL. Only its last component may be missing. */
 static char *resolve(const char *path)
 {
 	char *found = realpath(path, NULL), *copy, *name, parent[PATH_MAX];
@@ -108,7 +116,10 @@ static char *resolve(const char *path)
 	return found;
 }
 
-/* Its own name comes first, since two drives may claim one serial number. */
+/*
+ * Finds the device that has the setting's identity. The stored path is tried first, because two
+ * drives may claim the same serial number.
+ */
 static char *find_device(const struct spec_setting *setting)
 {
 	char identity[BLOCKDEV_IDENTITY_MAX] = "";
@@ -121,7 +132,10 @@ static char *find_device(const struct spec_setting *setting)
 	return blockdev_find(setting->identity, "");
 }
 
-/* The answer tells nothing of what lies outside. */
+/*
+ * Replaces the setting's path with the resolved one, if that is allowed. A path that is not allowed
+ * gets the same error whether or not it exists, so a client cannot explore the node.
+ */
 static int check_path(const struct allow_list *list, struct spec_setting *setting, bool creates,
 		      struct error *err)
 {

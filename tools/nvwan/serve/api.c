@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The routes of Documentation/openapi.yaml. An answer is the JSON of the command behind it. */
+/*
+ * Answers the routes of Documentation/openapi.yaml. Most answers are the JSON that the route's
+ * command printed.
+ */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -84,7 +87,7 @@ static struct json_object *parse_body(const struct api_request *request, struct 
 	struct json_object *root;
 
 	json_tokener_set_flags(tokener, JSON_TOKENER_STRICT | JSON_TOKENER_VALIDATE_UTF8);
-	/* With its terminator, which tells the parser that no more will come. */
+	/* The length includes the NUL, which tells the parser that no more input follows. */
 	root = json_tokener_parse_ex(tokener, request->body, request->size + 1);
 	if (strlen(request->body) != request->size)
 		error_usage(err, "the body is not JSON: it holds a NUL");
@@ -161,7 +164,7 @@ static const struct api_route routes[] = {
 	{ "POST", "/v1/jobs/*/cancel", handle_command, "job cancel", NULL },
 };
 
-/* A '*' stands for one part of the path, which goes to *@name unless that is NULL. */
+/* A '*' in @pattern matches one component of @path. If @name is given, it gets a copy of that. */
 static bool matches(const char *pattern, const char *path, char **name)
 {
 	size_t head = strcspn(pattern, "*"), length;

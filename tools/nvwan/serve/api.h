@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* The HTTP API: its routes, its server and its listening sockets. */
 #ifndef SERVE_API_H
 #define SERVE_API_H
 
@@ -22,7 +23,7 @@ struct api_reply {
 };
 
 void api_serve(const struct api_request *request, struct api_reply *reply);
-/* For a request that does not get as far. */
+/* Fills @reply with an error, for a request that is refused before it reaches a route. */
 void api_refuse(struct api_reply *reply, unsigned int status, int code, const char *why);
 
 /* Listens, and serves each client in a thread, until the process ends. */
@@ -31,7 +32,7 @@ void http_set_token(const char *token);
 
 /* Both return a listening descriptor, or an error. */
 int socket_listen_tcp(const union address *address, struct error *err);
-/* For root, and for @group unless that is 0. Replaces a socket on which nobody listens. */
+/* Only root may connect, and @group unless it is 0. A socket that nobody listens on is replaced. */
 int socket_listen_unix(const char *path, gid_t group, struct error *err);
 
 #endif

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Makes, extends, replaces or removes one thing. */
+/* Runs the commands that make, update, replace or remove one item, and records the result. */
 #include <errno.h>
 #include <stdlib.h>
 
@@ -43,6 +43,7 @@ static int remove_if_made(struct change *change, struct error *err)
 	return err->code;
 }
 
+/* "export add" fails for a directory that it can read only in part, but still lists the export. */
 static bool lists_exports(const char *output)
 {
 	struct json_object *root = json_tokener_parse(output ?: "");
@@ -63,7 +64,10 @@ static int add(struct change *change, const struct spec *checked, struct error *
 	bool absent = !spec_count_parts(&change->wanted);
 	struct error saving = {};
 
-	/* Beforehand, so that a service that is killed meanwhile still knows it for its own. */
+	/*
+	 * Ownership is recorded before the command runs, so that a service that is killed meanwhile
+	 * still knows that it made the item.
+	 */
 	applied.made |= absent;
 	if (absent && item_record(item, &applied, err))
 		return err->code;
@@ -93,7 +97,7 @@ static int replace(struct change *change, const struct spec *checked, struct err
 	if (!applied->made)
 		return error_set(err, -EEXIST, "it was there before the service: %s",
 				 "delete it by hand to change more than its additions");
-	/* Deleting an export forgets what it withheld, so that is judged first. */
+	/* Deleting an export forgets its --exclude and --user, so those are compared first. */
 	return spec_export_check_replacement(&applied->spec, &change->wanted, err) ?:
 	       remove_if_made(change, err) ?: add(change, checked, err);
 }

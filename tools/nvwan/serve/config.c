@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Reads the configuration file: its lines, its sections and their values. */
+/* Parses the configuration file into the service's settings and one spec for each other section. */
 #include <errno.h>
 #include <ini.h>
 #include <stdlib.h>
@@ -60,7 +60,10 @@ static int end_section(struct config_parser *parser)
 	return parser->err->code;
 }
 
-/* inih does not tell where a section begins, and so not that two of a kind follow each other. */
+/*
+ * Section headers are parsed here, because inih does not report where a section begins, and so
+ * would merge two consecutive sections of the same kind.
+ */
 static int begin_section(struct config_parser *parser, char *header)
 {
 	struct config *config = parser->config;
@@ -94,6 +97,7 @@ static int begin_section(struct config_parser *parser, char *header)
 	return 0;
 }
 
+/* Reads a line for inih. A section header is handled here, and inih gets an empty line instead. */
 static char *read_line(char *text, int size, void *context)
 {
 	struct config_parser *parser = context;
@@ -119,7 +123,10 @@ static char *read_line(char *text, int size, void *context)
 	return parser->err->code ? NULL : text;
 }
 
-/* Without quotes, a '#' or ';' begins a comment only if it stands alone: a path may have one. */
+/*
+ * Strips a value's quotes and its comment. In an unquoted value, '#' or ';' begins a comment only
+ * between blanks, because a path may contain either.
+ */
 static char *unquote(char *value, struct error *err)
 {
 	char *close;
@@ -153,7 +160,7 @@ static int add_to_spec(struct config_parser *parser, const char *name, const cha
 		return 0;
 	if (*value != '/')
 		return error_set(parser->err, -EINVAL, "%s must be an absolute path", key->name);
-	/* It may come later, and the service will keep trying. */
+	/* A missing path is only a warning, because the service retries until it appears. */
 	if (access(value, F_OK) && errno == ENOENT)
 		error_warn(parser->err, "line %u: %s does not exist", parser->line, value);
 	return 0;

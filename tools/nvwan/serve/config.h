@@ -29,11 +29,11 @@ struct config {
 	size_t count;
 };
 
-/* An error names the file and the line. Free @config in either case. */
+/* An error message names the file and the line. Free @config even after a failure. */
 int config_read(const char *path, struct config *config, struct error *err);
 void config_free(struct config *config);
 
-/* For config_read(): one key of [service], and then the whole of it. */
+/* config_read() uses these to set each key of [service], and then to check the whole section. */
 int config_service_set(struct service_config *service, const char *name, const char *value,
 		       struct error *err);
 int config_service_check(const struct service_config *service, struct error *err);

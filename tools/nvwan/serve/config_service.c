@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The keys of the [service] section. */
+/* Parses and checks the keys of the configuration file's [service] section. */
 #include <errno.h>
 #include <grp.h>
 #include <stdlib.h>

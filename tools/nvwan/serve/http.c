@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* HTTP, on libmicrohttpd: the token, and the limits on requests and clients. */
+/*
+ * Runs the HTTP server on libmicrohttpd. It checks the token, limits the requests and clients, and
+ * hands each complete request to api.c.
+ */
 #include <errno.h>
 #include <microhttpd.h>
 #include <pthread.h>
@@ -18,7 +21,7 @@ static pthread_mutex_t token_lock = PTHREAD_MUTEX_INITIALIZER;
 static char *token;
 
 struct http_upload {
-	size_t size;		/* it goes on counting beyond the limit */
+	size_t size;		/* bytes received, which may exceed the body's room */
 	char body[API_BODY_MAX + 1];
 };
 
@@ -35,7 +38,7 @@ static const char *header(struct MHD_Connection *connection, const char *name)
 	return MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
 }
 
-/* The time that this takes depends on the length of what was offered alone. */
+/* The comparison's time depends only on the offered length, so it reveals nothing of the token. */
 static bool has_token(struct MHD_Connection *connection)
 {
 	const char *offered = header(connection, MHD_HTTP_HEADER_AUTHORIZATION);
@@ -78,7 +81,7 @@ static enum MHD_Result refuse_size(struct MHD_Connection *connection)
 	return send_reply(connection, &reply);
 }
 
-/* Before any of the body is read. */
+/* Checks the token and the declared length before any of the body is read. */
 static enum MHD_Result begin_request(struct MHD_Connection *connection, bool needs_token,
 				     void **state)
 {
@@ -109,7 +112,10 @@ static enum MHD_Result handle_request(void *needs_token, struct MHD_Connection *
 			memcpy(upload->body + upload->size, data, *size);
 		upload->size += *size;
 		*size = 0;
-		/* A body in chunks can be answered only at its end, which need not come. */
+		/*
+		 * A chunked body can be refused only at its end. If that does not come soon, the
+		 * connection is closed.
+		 */
 		return upload->size <= 16 * API_BODY_MAX ? MHD_YES : MHD_NO;
 	}
 	if (upload->size > API_BODY_MAX)

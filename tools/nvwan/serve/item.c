@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Remembers what the service made and what clients asked for, across restarts. */
+/*
+ * Holds the list of items, and stores it in a state file, so that a restarted service knows what it
+ * made and what clients asked for.
+ */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -65,7 +68,10 @@ void item_free(struct item *item)
 	free(item);
 }
 
-/* After a reboot, what has the name is somebody else's until the service makes it again. */
+/*
+ * Ownership ends at a reboot. Until the service makes the item again, anything that has its name
+ * belongs to somebody else.
+ */
 static int load_item(struct json_object *stored, bool same_boot)
 {
 	struct item_state applied = {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* One profile, export, connection or gateway that the service keeps. */
+/* An item is one profile, export, connection or gateway that the service manages. */
 #ifndef SERVE_ITEM_H
 #define SERVE_ITEM_H
 
@@ -7,22 +7,22 @@
 
 #include "serve/spec.h"
 
-/* What is stored of it. */
+/* The part of an item that is stored in the state file. */
 struct item_state {
 	struct spec spec;	/* as it was last applied; or none */
 	bool requested;		/* by a client, and not by the file */
-	bool made;		/* nothing of it was there before the service came, in this boot */
-	unsigned int parts;	/* how many it had then; 0 if that did not succeed */
+	bool made;		/* the service created it, in this boot */
+	unsigned int parts;	/* spec_count_parts() after that; 0 if it failed */
 };
 
 struct item {
 	struct item *next;
 	const struct kind *kind;
 	char *name;
-	struct spec wanted;	/* none if it is to go */
+	struct spec wanted;	/* none if it is to be removed */
 	bool requested;
 	struct item_state applied;
-	bool busy;		/* one thread alone changes the standing, and may free the item */
+	bool busy;		/* one thread has claimed it, and alone may change its state */
 	bool settled;
 	uint64_t retry_at, delay;
 	char trouble[1024];
@@ -54,16 +54,17 @@ bool item_is_active(const struct kind *kind, const char *name);
 /* Replaces the item's state with a copy of @applied, and writes the state file to disk. */
 int item_record(struct item *item, const struct item_state *applied, struct error *err);
 
-/* One attempt to bring an item from its standing to what is wanted. The item is busy. */
+/* One attempt to bring an item from its applied spec to the wanted one. The item is busy. */
 struct change {
 	struct item *item;
 	struct spec wanted;	/* none to remove it */
 	bool requested;
 
-	bool done;		/* it can be, with a failure: a directory exported in part */
+	bool done;		/* also set on the failure of a directory exported in part */
 	char *output;		/* of the last command; or NULL. Free it. */
 };
 
+/* Whether the spec has changed, or the node has lost a part of the item since it was applied. */
 bool change_is_needed(const struct change *change);
 int change_apply(struct change *change, struct error *err);
 

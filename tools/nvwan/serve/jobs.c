@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Starts the jobs of clients, and resumes those whose record still has their request. */
+/*
+ * Starts the jobs of clients, and resumes those that lost their supervisor. A job is to be resumed
+ * while its record has the client's request and no process holds the record.
+ */
 #include <errno.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -14,7 +17,7 @@
 
 #define DELAY_MAX (15 * USEC_PER_SEC)
 
-/* A record that this process holds. A supervisor that it starts goes on holding it. */
+/* A job record that this process holds. The job's supervisor inherits the hold. */
 struct held_record {
 	char name[JOB_NAME_SIZE];
 	int fd;
@@ -22,7 +25,7 @@ struct held_record {
 
 static atomic_uint waiting;
 
-/* A record that cannot be used counts too, so that it gets named in the log. */
+/* A damaged or newer record also counts, so that resume_thread() reports it in the log. */
 static bool has_request(const char *name)
 {
 	struct json_object *root;
@@ -39,7 +42,10 @@ static int run_job(const struct held_record *held, const struct spec *spec, enum
 	struct run command = { .resolved = true, .record = held->name, .hold = held->fd };
 	struct spec checked = {};
 
-	/* A destination that is missing at a resume may lie on a file system not yet mounted. */
+	/*
+	 * Only a new job may create its destination. At a resume, a missing one may lie on a file
+	 * system that is not mounted yet.
+	 */
 	if (!allow_check_run(spec, use == SPEC_ADD, &checked, err)) {
 		command.words = spec_command_line(&checked, use);
 		run_command(&command, err);
@@ -69,7 +75,7 @@ int jobs_start(const struct spec *spec, char **output, struct error *err)
 	return err->code;
 }
 
-/* Its devices, its peer and its file systems may each come late. */
+/* Retries for JOB_OUTAGE_TIME, because devices, peers and mounts may come up after the service. */
 static void resume(const struct held_record *held, const struct spec *spec)
 {
 	uint64_t deadline = monotonic_usec() + JOB_OUTAGE_TIME, delay = USEC_PER_SEC;
@@ -84,7 +90,7 @@ static void resume(const struct held_record *held, const struct spec *spec)
 			serve_log("%s to %s: resumed", kind, to);
 			break;
 		}
-		/* The kernel may be at work on it for hours yet, without its supervisor. */
+		/* The kernel may go on with the old job for hours, and that wait does not count. */
 		if (err.code == -EBUSY)
 			deadline = monotonic_usec() + JOB_OUTAGE_TIME;
 		if (err.usage || err.code == -ESTALE || monotonic_usec() > deadline) {
@@ -115,7 +121,7 @@ static void *resume_thread(void *context)
 		fault = -EBADMSG;
 	if (request && !fault)
 		resume(held, &spec);
-	/* One that cannot be used stays held, so that it is not named again. */
+	/* A record that cannot be used stays held, so that it is logged only once. */
 	if (fault && fault != -ENOENT)
 		serve_log(JOB_RECORD_DIR "/%s.json %s: left alone", held->name,
 			  fault == -EPROTO ? "needs a newer nvwan" : "is damaged");

@@ -6,9 +6,9 @@
 
 /* Returns once the job has started. Gives the command's *@output, or NULL. */
 int jobs_start(const struct spec *spec, char **output, struct error *err);
-/* About once a second: resumes the jobs that have lost their supervisor, in other threads. */
+/* Call it about once a second. It starts a thread to resume each job that lost its supervisor. */
 void jobs_tick(void);
-/* How many are still to be resumed. */
+/* Returns the number of jobs that are still to be resumed. */
 unsigned int jobs_count_waiting(void);
 
 #endif

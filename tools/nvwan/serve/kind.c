@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The command behind each kind, and how to see that a thing of that kind is there. */
+/*
+ * Defines the kinds of sections and requests: the commands that add and delete each, its keys, and
+ * how to count the parts of it that exist.
+ */
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,7 +19,7 @@ static unsigned int profile_parts(const char *name, const char *as)
 	struct error ignored = {};
 	unsigned int parts = 0;
 
-	/* Asking would load a module that somebody has unloaded. The command reports on that. */
+	/* A query would load the module again after somebody unloaded it, so check first. */
 	if (sysfs_exists("/sys/module/" NVWAN_FAMILY_NAME))
 		profile_list_get(&profiles, &ignored);
 	for (size_t i = 0; i < profiles.count; i++)
@@ -41,7 +44,7 @@ static unsigned int export_parts(const char *nqn, const char *as)
 	return parts;
 }
 
-/* The kernel reconnects a controller that it has, and steering looks after rails. */
+/* One controller is enough: the kernel reconnects it, and steering restores missing rails. */
 static unsigned int connection_parts(const char *name, const char *as)
 {
 	struct controller_list ctrls = controller_list();
@@ -114,7 +117,7 @@ const struct kind *kind_find(const char *name)
 	return NULL;
 }
 
-/* The option's own name will do as well. */
+/* A key may also be spelt as the name of its command-line option. */
 const struct kind_key *kind_find_key(const struct kind *kind, const char *name)
 {
 	for (const struct kind_key *key = kind->keys; key->name; key++)

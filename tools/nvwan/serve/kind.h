@@ -10,15 +10,15 @@ struct kind_key {
 	const struct option_row *row;
 };
 
-/* What the service can be asked for. A section of its file and a request have the same keys. */
+/* A kind of thing that the service can be asked for. A section and a request have the same keys. */
 struct kind {
 	const char *name;
 	const struct command *add, *del;	/* a job has no @del */
-	/* How much of it the node has now: 0 for nothing, and less after any loss. */
+	/* Counts the parts that exist now. It returns 0 for none, and less after any loss. */
 	unsigned int (*count_parts)(const char *name, const char *as);
 
 	struct option_table options;		/* of @add */
-	struct kind_key keys[OPTIONS_MAX + 1];	/* the first gives the name; the last has none */
+	struct kind_key keys[OPTIONS_MAX + 1];	/* the first names the item; NULL ends */
 };
 
 extern struct kind profile_kind, export_kind, connection_kind, gateway_kind, copy_kind, fetch_kind;
@@ -28,7 +28,7 @@ static inline bool kind_is_job(const struct kind *kind)
 	return !kind->del;
 }
 
-/* Gives each kind its keys. Call it before all else. */
+/* Builds each kind's keys from its command's options. Call it before anything else. */
 void kind_init_all(void);
 /* These ignore case, and take '-' for '_'. The last two give NULL if there is none. */
 bool kind_word_is(const char *word, const char *name);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Writes the service's log to standard error, with names escaped. */
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The service's start, its main loop and its signals. */
+/*
+ * The nvwan-serve program, which "nvwan serve" executes. It starts the service's parts, and then
+ * runs the main loop, which also handles the signals.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -24,7 +27,7 @@
 
 struct server {
 	const char *path;
-	struct config initial;	/* which the listeners go by */
+	struct config initial;	/* the listeners keep these settings until a restart */
 	bool tunes;
 	pid_t follower;
 };
@@ -95,7 +98,10 @@ static void supervise_follower(struct server *server)
 		server->follower = run_tune_follow();
 }
 
-/* A file that is missing by mistake must not remove all that it asked for. */
+/*
+ * The default file may be missing, unless the service has made something for it. Otherwise a file
+ * that was lost by mistake would remove all that it had asked for.
+ */
 static int read_initial_config(struct server *server, bool named, struct error *err)
 {
 	if (!named && access(server->path, F_OK) && errno == ENOENT && !item_list_has_configured())
@@ -107,7 +113,7 @@ static int read_initial_config(struct server *server, bool named, struct error *
 static int serve_run(const char *path, struct error *err)
 {
 	static const struct timespec tick = { .tv_sec = 1 };
-	/* Other threads use it until the exit. */
+	/* This is static because other threads use it until the process exits. */
 	static struct server server;
 	sigset_t signals;
 	int number, ret;
@@ -119,7 +125,7 @@ static int serve_run(const char *path, struct error *err)
 	sigaddset(&signals, SIGTERM);
 	sigprocmask(SIG_BLOCK, &signals, NULL);
 	signal(SIGPIPE, SIG_IGN);
-	/* As a container's first process, it also inherits the supervisors. */
+	/* As a container's first process, the service also inherits ended supervisors. */
 	child_reap_automatically();
 	ret = fabric_require_admin("serve", err) ?: lock_instance(err) ?: item_list_load(err) ?:
 	      read_initial_config(&server, path, err) ?: module_load(NVWAN_FAMILY_NAME, err);

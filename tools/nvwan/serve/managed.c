@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The list of what is kept: who may change an item, and when it is tried again. */
+/*
+ * Keeps the node as the file and the clients have asked. It decides who may change an item, when a
+ * change is due, and when a failed one is retried.
+ */
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -53,7 +56,10 @@ static struct change *claim(struct item *item, const struct spec *wanted, bool r
 	return change;
 }
 
-/* Only the main thread frees items, so that it can walk the list while it lets go of the lock. */
+/*
+ * Ends a claim, with item_lock held. It never frees the item: only the main thread does, so that it
+ * can drop the lock while it walks the list.
+ */
 static void release(struct change *change)
 {
 	change->item->busy = false;
@@ -93,6 +99,7 @@ static void *change_thread(void *context)
 	return NULL;
 }
 
+/* Starts a thread to change the item if that is needed. It drops item_lock for the check. */
 static void reconcile(struct item *item)
 {
 	struct change *change = claim(item, &item->wanted, item->requested);
@@ -102,7 +109,7 @@ static void reconcile(struct item *item)
 	pthread_mutex_unlock(&item_lock);
 	needed = change_is_needed(change);
 	pthread_mutex_lock(&item_lock);
-	/* A trouble that a change left behind, such as unreadable files, stands with it. */
+	/* A settled item keeps the trouble of its last change, such as unreadable files. */
 	if (!needed && !item->settled)
 		*item->trouble = '\0';
 	item->settled = !needed;
@@ -131,7 +138,10 @@ void managed_tick(void)
 	pthread_mutex_unlock(&item_lock);
 }
 
-/* Gives NULL in *@found if there is none that is wanted or stands. */
+/*
+ * Waits, with item_lock held, until the item is not busy. *@found is NULL if it is missing or
+ * unused.
+ */
 static int await_item(const struct kind *kind, const char *name, struct item **found,
 		      struct error *err)
 {
@@ -146,7 +156,10 @@ static int await_item(const struct kind *kind, const char *name, struct item **f
 	return 0;
 }
 
-/* A request that fails leaves what was wanted before it. Needs the lock. */
+/*
+ * Applies a client's change in the calling thread. If it fails, the item's wanted spec stays as it
+ * was. The caller holds item_lock, which is dropped meanwhile.
+ */
 static int apply_for_client(struct item *item, const struct spec *wanted, char **output,
 			    struct error *err)
 {
@@ -189,7 +202,7 @@ static int find_or_add(const struct spec *spec, bool present, struct item **item
 		return err->code;
 	if (*item && refuse_configured(*item, err))
 		return err->code;
-	/* Or a client could let itself into an export of something that is not allowed. */
+	/* Otherwise a client could add itself to an export of data that it may not reach. */
 	if (present && !(*item && (*item)->applied.made))
 		return error_set(err, -EEXIST, "%s %s was not made by the service: left alone",
 				 kind->name, spec_name(spec));

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Runs nvwan's commands for the service. */
+/* Runs nvwan's commands in child processes, and collects their output and errors. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -32,6 +32,7 @@ pid_t run_tune_follow(void)
 	return start_tool(&setup, argv, environ);
 }
 
+/* Appends the NULL that execve() needs. */
 static void terminate(struct strlist *list)
 {
 	array_append(&list->item, &list->count, sizeof(*list->item));
@@ -75,7 +76,7 @@ static char *read_whole(int fd)
 	return text;
 }
 
-/* False if @output is not a command's JSON. */
+/* Copies a command's warnings and error into @err. Returns false if @output is not JSON. */
 static bool parse_result(const char *output, struct error *err)
 {
 	struct json_object *root = json_tokener_parse(output);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The service does nothing itself that a command does: it runs that command. Each is in a
- * session of its own and writes to no pipe, so the service's end is not theirs.
+ * The service makes each change by running the nvwan command for it. A command has its own session
+ * and writes to no pipe, so it goes on if the service ends.
  */
 #ifndef SERVE_RUN_H
 #define SERVE_RUN_H
@@ -13,18 +13,18 @@
 struct run {
 	struct strlist words;
 	bool text;		/* without -j */
-	bool resolved;		/* see operand.h */
+	bool resolved;		/* sets OPERAND_RESOLVED */
 	const char *record;	/* the name of its job's record; or NULL */
 	int hold;		/* from job_record_hold() */
-	char *output;		/* what it printed; NULL if that is no answer */
+	char *output;		/* what it printed, or NULL if it gave no answer */
 };
 
-/* Waits for the command, and takes over its failure and warnings. */
+/* Runs the command and waits for it. Its error and warnings go to @err. */
 int run_command(struct run *run, struct error *err);
 /* Starts "tune --follow", which ends with the calling thread. Negative on failure. */
 pid_t run_tune_follow(void);
 
-/* One line of the service's log. */
+/* Writes one line to the service's log. */
 __printf(1, 2) void serve_log(const char *format, ...);
 
 #endif

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The sockets on which the service listens. */
+/* Opens the TCP socket and the Unix socket on which the service listens. */
 #include <errno.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -44,7 +44,7 @@ static void remove_if_dead(const struct sockaddr_un *address)
 	close(fd);
 }
 
-/* Nobody can connect before listen(), and so none before the mode is set. */
+/* The owner and the mode are set before listen(), so nobody can connect before they apply. */
 int socket_listen_unix(const char *path, gid_t group, struct error *err)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Builds and compares orders, and turns them into command lines. */
+/* Builds, checks and compares specs, and turns them into command lines. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,6 +8,7 @@
 
 int spec_parse_flag(const char *name, const char *text, bool *flag, struct error *err)
 {
+	/* The words come in pairs: false, and then true. */
 	static const char *const words[] = { "no", "yes", "false", "true", "off", "on", "0", "1" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
@@ -31,6 +32,7 @@ static bool has_key(const struct spec *spec, const struct kind_key *key)
 	return false;
 }
 
+/* A flag that is off matches a spec that does not mention it. */
 static bool has_setting(const struct spec *spec, const struct spec_setting *setting)
 {
 	for (size_t i = 0; i < spec->count; i++)
@@ -158,7 +160,7 @@ struct strlist spec_command_line(const struct spec *spec, enum spec_use use)
 		strlist_add(&words, command->verb);
 	if (kind_is_job(spec->kind))
 		strlist_add(&words, "--detach");
-	/* A fetch continues by itself. */
+	/* A fetch has no --resume, because it always continues where it stopped. */
 	if (use == SPEC_RESUME && kind_find_key(spec->kind, "resume"))
 		strlist_add(&words, "--resume");
 	for (setting = spec->item; setting < end; setting++) {

@@ -13,7 +13,7 @@ struct spec_setting {
 	unsigned int line;	/* in the file; or 0 */
 };
 
-/* One thing that the service was asked for. All zeroes is none. */
+/* A spec is one section of the file, or one request of a client. All zeroes means none. */
 struct spec {
 	const struct kind *kind;
 	struct spec_setting *item;
@@ -23,38 +23,38 @@ struct spec {
 
 /* Reads yes and no as people type them. */
 int spec_parse_flag(const char *name, const char *text, bool *flag, struct error *err);
-/* Judges the one setting, as a usage error. */
+/* Checks one key and its value, and adds them. A failure is a usage error. */
 int spec_add_setting(struct spec *spec, const char *name, const char *value, unsigned int line,
 		     struct error *err);
 int spec_require_keys(const struct spec *spec, struct error *err);
 void spec_copy(struct spec *to, const struct spec *from);
 void spec_free(struct spec *spec);
 
-/* NULL if it has none. */
+/* Returns the value of the key @name, or NULL. */
 const char *spec_value(const struct spec *spec, const char *name);
 const char *spec_name(const struct spec *spec);
-/* How much of it the node has now. */
+/* Counts the parts of the spec's item that exist on the node now. */
 unsigned int spec_count_parts(const struct spec *spec);
 bool spec_equals(const struct spec *a, const struct spec *b);
-/* Whether adding @next on top of @order gives the same as removing @order first. */
+/* Whether @next can be applied in place, without removing @spec first. */
 bool spec_can_update(const struct spec *spec, const struct spec *next);
-/* Whether a mount has come over the directory that @order has exported. */
+/* Whether a file system has since been mounted over the directory that @spec exported. */
 bool spec_export_is_overmounted(const struct spec *spec);
-/* Refuses to replace @order's export by one that serves more of a directory, unless forced. */
+/* Refuses to replace @spec's export with one that serves more of a directory, unless forced. */
 int spec_export_check_replacement(const struct spec *spec, const struct spec *next,
 				  struct error *err);
 
 enum spec_use { SPEC_ADD, SPEC_DEL, SPEC_RESUME };
 
-/* The command line, from the command's name on. No value can be taken for an option. */
+/* Returns the command line, from the command's name on. No value can be mistaken for an option. */
 struct strlist spec_command_line(const struct spec *spec, enum spec_use use);
-/* Has the command judge it, and gives the line to blame. */
+/* Runs the command's own checks on the spec. After a failure, *@line is the line at fault. */
 int spec_check(const struct spec *spec, unsigned int *line, struct error *err);
 
-/* From a client's object. Free @order in either case. */
+/* Builds a spec from a client's JSON object. Free @spec even after a failure. */
 int spec_from_request(struct spec *spec, const struct kind *kind, struct json_object *request,
 		      struct error *err);
-/* The stored form. Decoding gives -EBADMSG or 0. */
+/* These convert to and from the stored form. Decoding returns 0 or -EBADMSG. */
 struct json_object *spec_encode(const struct spec *spec);
 int spec_decode(struct spec *spec, struct json_object *stored);
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What the service must know of an order that exports a directory. */
+/* The checks that apply only to a spec that exports a directory. */
 #include <string.h>
 
 #include "export/export.h"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Orders as JSON: from clients, and on disk. */
+/* Reads specs from the JSON of clients, and converts them to and from their stored form. */
 #include <errno.h>
 #include <string.h>
 

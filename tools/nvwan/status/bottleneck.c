@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Names what holds a path back. Plain C. The tests run from the causes that
- * can be seen directly to those that must be inferred, and the first that holds stands.
+ * Names what holds a path back, from evidence alone, so that unit tests can run it. The tests go
+ * from causes that are seen directly to those that must be inferred, and the first match wins.
  */
 #include "status/bottleneck.h"
 
@@ -12,7 +12,7 @@
 #define DISORDER_SHARE	0.2
 #define LOST_MIN	4
 
-/* Room that lasts until the end of the block. */
+/* A buffer for TEXT(), which lasts until the end of the enclosing block. */
 struct units_text {
 	char bytes[UNITS_TEXT_MAX];
 };
@@ -156,7 +156,10 @@ static bool application(const struct evidence *seen, struct diagnosis *found)
 			     TIME(seen->latency), TIME(seen->rtt), BYTES(in_commands(seen)));
 }
 
-/* A sender sees where the bytes wait. A receiver sees only that they come in bursts. */
+/*
+ * Tests for a slow drive on the target. A sender sees where the bytes wait, but a receiver sees
+ * only that they come in bursts.
+ */
 static bool target_drive(const struct evidence *seen, struct diagnosis *found)
 {
 	const char *name = drive_name(seen->is_host != seen->sends ? JOB_BY_SOURCE :

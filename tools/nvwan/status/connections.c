@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Each connection's rails and their states, whoever made its controllers. */
+/*
+ * Describes each connection with its rails and their states, including those that other tools made.
+ */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,7 +21,10 @@ static bool same_rail(const struct controller *a, const struct controller *b)
 	       a->port == b->port && !strcmp(a->source, b->source);
 }
 
-/* Takes the controllers that go the same way as @way. @left is "" for a rail in use. */
+/*
+ * Describes the rail of @model, and removes its controllers from @rest. @left is the reason why the
+ * rail was left, or "" if it is in use.
+ */
 static void describe_rail(struct out *list, const struct controller *model, const char *left,
 			  struct pending_lanes *rest)
 {
@@ -58,7 +63,7 @@ static void describe_recorded(struct out *list, const struct rail *rail, struct 
 	str_copy(model.transport, rail->transport->name, sizeof(model.transport));
 	address_text(&rail->peer, model.address);
 	address_text(&rail->source, model.source);
-	/* A controller may spell its addresses otherwise. */
+	/* A controller may spell the addresses differently, so its own spelling is used. */
 	for (size_t i = 0; i < rest->count; i++)
 		if (rail_carries(rail, rest->item[i]))
 			model = *rest->item[i];

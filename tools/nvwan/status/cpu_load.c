@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Finds a core that the kernel keeps busy. */
+/* Reads /proc/stat to find a CPU that the kernel keeps busy. */
 #include <ctype.h>
 #include <stdio.h>
 

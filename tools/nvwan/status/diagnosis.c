@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Fills in a diagnosis, which is a cause with its evidence and its remedy. */
 #include <stdarg.h>
 #include <stdio.h>
 

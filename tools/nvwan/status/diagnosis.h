@@ -10,14 +10,14 @@ struct diagnosis {
 	const char *remedy;	/* may be "" */
 };
 
-/* Fills it in, with the evidence as a format. Returns true. */
+/* Formats the evidence. It returns true, so that a test can end with "&& diagnosis_set()". */
 __printf(4, 5) bool diagnosis_set(struct diagnosis *diagnosis, const char *name, const char *remedy,
 				  const char *format, ...);
 
 /* Whether a TCP port can be used, and if not, why. Fails only if it cannot find out. */
 int reach_diagnose(const union address *peer, struct diagnosis *diagnosis, struct error *err);
 
-/* Takes up to three seconds. Also false for a user who may not send ICMP. */
+/* Whether the peer answers a ping within three seconds. False if the user may not send ICMP. */
 bool ping_answers(const union address *peer);
 
 #endif

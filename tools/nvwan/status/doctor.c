@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What "nvwan doctor" finds, about the paths and jobs or about one address. */
+/* Builds the report of "nvwan doctor", either for the paths and jobs or for one address. */
 #include "genl/target.h"
 #include "status/observation.h"
 #include "status/status.h"

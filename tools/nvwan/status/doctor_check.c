@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Settings that hold a path back or put its data at risk, whether or not they do so at present. */
+/*
+ * Checks, for "nvwan doctor", the settings that can slow a path or put its data at risk, whether or
+ * not they do so at present.
+ */
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -16,7 +19,7 @@
 
 #define JUMBO_MTU	8000
 
-/* For JSON, every check that applies. For people, those that fail. */
+/* Adds the result of one check. JSON lists every check, and text only those that failed. */
 __printf(5, 6) static void report(struct out *list, const char *name, bool passed,
 				  const char *remedy, const char *format, ...)
 {
@@ -37,7 +40,7 @@ __printf(5, 6) static void report(struct out *list, const char *name, bool passe
 		out_sentence(out, "remedy", remedy);
 }
 
-/* The kernel holds sockets back above the second of its three numbers. */
+/* The kernel throttles sockets once TCP's memory exceeds the second number of tcp_mem. */
 static void check_tcp_memory(struct out *list, const struct path_list *paths)
 {
 	char text[128], limit[UNITS_TEXT_MAX], need[UNITS_TEXT_MAX];
@@ -94,7 +97,7 @@ static void check_digests(struct out *list, const struct path *path)
 	       "%s has %s", weak ?: "every device", weak ? "no digests" : "digests or TLS");
 }
 
-/* The node of the nearest device above a sysfs directory that has one; or -1. */
+/* Returns the NUMA node of the nearest device at or above a sysfs directory, or -1. */
 static int numa_node_of(const char *directory)
 {
 	char path[PATH_MAX], text[16];
@@ -125,7 +128,7 @@ static int numa_node_of_disk(dev_t dev)
 	return node;
 }
 
-/* A stacked device is where the drives under it are. */
+/* A stacked device has no NUMA node of its own, so the drives under it are checked. */
 static void check_node(struct out *list, const char *interface, int nic_node, dev_t dev)
 {
 	struct blockdev_stack stack = blockdev_stack(dev);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A rate and its recent past, on one line. */
+/* Draws a rate and its recent history as a graph of one line. */
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -19,7 +19,10 @@ void graph_add(struct graph *graph, uint64_t rate)
 	graph->rate[GRAPH_SECONDS - 1] = rate;
 }
 
-/* Keeps the end, where paths and NQNs differ. No character is wider than two columns. */
+/*
+ * Shortens a long name from the front, because paths and NQNs differ at their ends. Each character
+ * outside ASCII counts as two columns, which none exceeds.
+ */
 static void print_name(FILE *file, const char *name)
 {
 	char *text = escape_text(name), *at = text + strlen(text);

@@ -15,7 +15,7 @@ struct graph {
 };
 
 void graph_add(struct graph *graph, uint64_t rate);
-/* One line of less than GRAPH_COLUMNS. @title is the tool's own text, and @name anybody's. */
+/* Prints one line of less than GRAPH_COLUMNS. @name is escaped, and @title is not. */
 void graph_print(FILE *file, const struct graph *graph, const char *title, const char *name,
 		 bool utf8);
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The counters as Prometheus metrics. */
+/* Prints the counters in the text format of Prometheus. */
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -10,7 +10,7 @@
 #include "lib/escape.h"
 #include "status/snapshot.h"
 
-/* The samples of one name, which must stand together. */
+/* A metric's name and unit. Prometheus requires all samples of one name to be adjacent. */
 struct metric_family {
 	FILE *file;
 	char name[64];
@@ -131,7 +131,7 @@ static char *path_labels(const struct totals *totals, const char *more)
 
 static void print_totals(FILE *file, const struct totals_list *list)
 {
-	/* One without a name goes on with the family before it. */
+	/* A row without a name adds its samples to the metric of the row before it. */
 	static const struct {
 		enum total total;
 		const char *label, *name, *help;
@@ -233,7 +233,9 @@ int metrics_save(const char *path, const struct snapshot *snapshot, enum nvwan_t
 
 	if (!lstat(path, &st) && !S_ISREG(st.st_mode))
 		return error_set(err, -EINVAL, "cannot replace %s: not a regular file", path);
-	/* node_exporter reads only names that end in ".prom". */
+	/*
+	 * node_exporter ignores the temporary file, because it reads only names ending in ".prom".
+	 */
 	temporary = xasprintf("%s.XXXXXX", path);
 	fd = mkostemp(temporary, O_CLOEXEC);
 	if (fd < 0) {

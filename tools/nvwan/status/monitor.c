@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Prints the paths and jobs, and then each change. */
+/* Runs "nvwan monitor", which prints the paths and jobs, and then each netlink event. */
 #include <errno.h>
 #include <netlink/genl/genl.h>
 #include <poll.h>
@@ -115,7 +115,7 @@ static int on_core_event(struct nlmsghdr *message, void *context)
 	return ret;
 }
 
-/* The kernel knows only batches, so the counts and the result are the supervisor's. */
+/* The kernel sees only a fetch's batches, so its counts and result come from the supervisor. */
 static int print_fetch(struct monitor *mon, const struct job_status *job, struct job_view *view)
 {
 	struct job_control control = {};
@@ -131,7 +131,7 @@ static int print_fetch(struct monitor *mon, const struct job_status *job, struct
 	return ret;
 }
 
-/* The state is the event's own. The names are the supervisor's, once it has written them. */
+/* A job's state comes from the event, and its names from the supervisor's record if that exists. */
 static int on_job_event(struct nlmsghdr *message, void *context)
 {
 	struct job_view view = { .supervised = true };
@@ -151,7 +151,7 @@ static int on_job_event(struct nlmsghdr *message, void *context)
 	return print_job(context, &view);
 }
 
-/* A module gets a new directory each time that it is loaded. */
+/* A module gets a new sysfs directory at each load, so its inode reveals a reload. */
 static ino_t module_inode(const struct netlink *nl)
 {
 	char *path = xasprintf("/sys/module/%s", nl->name);
@@ -181,7 +181,9 @@ static int take_events(struct monitor *mon, int family)
 	netlink_reply_fn *handler = family == CORE ? on_core_event : on_job_event;
 	int ret = netlink_events(nl, handler, mon);
 
-	/* What still waits is older than the state, so it comes first. */
+	/*
+	 * Events were lost. Those still queued are older than a new snapshot, so they come first.
+	 */
 	if (ret == -ENOBUFS) {
 		while (ret == -ENOBUFS)
 			ret = netlink_events(nl, handler, mon);

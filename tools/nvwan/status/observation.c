@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Watches the paths and jobs for a while, and turns what they did into evidence. */
+/*
+ * Samples the paths and jobs for a while, and turns what they did into evidence for bottleneck.c.
+ */
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -62,7 +64,7 @@ int observation_take(struct observation *seen, uint64_t usec, struct error *err)
 
 	before = cpu_load_read();
 	while (!ret && monotonic_usec() < seen->first.at + usec) {
-		/* At uneven times, so as not to keep step with a timer. */
+		/* The interval is random, so that the samples do not keep step with a timer. */
 		sleep_usec(SAMPLE_USEC / 2 + random() % SAMPLE_USEC);
 		ret = sample_paths(seen, err);
 	}
@@ -96,7 +98,7 @@ static struct job_evidence job_evidence(const struct observation *seen, const st
 
 	for (int side = 0; side < 2; side++) {
 		job.disk[side] = view->record.disks[side];
-		/* Either side of another program's job may be. */
+		/* Another program's job has no record of its ends, so either may be remote. */
 		job.remote[side] = !*view->record.source ||
 				   is_remote(&seen->last.paths, job.disk[side]);
 	}
@@ -114,7 +116,7 @@ static bool runs_on(const struct job_view *view, const struct path *path)
 	       strlist_has(&path->devices, view->record.disks[JOB_BY_DESTINATION]);
 }
 
-/* The fastest job on the path speaks for it. */
+/* The fastest job on the path supplies the evidence. */
 static void evidence_from_jobs(const struct observation *seen, const struct path *path,
 			       struct evidence *evidence)
 {
@@ -126,7 +128,7 @@ static void evidence_from_jobs(const struct observation *seen, const struct path
 	}
 }
 
-/* A target's accounts do not tell their paths, so there each path sees them all. */
+/* A target's accounts do not name their paths, so each of its paths counts them all. */
 static bool is_on(const struct account *account, const struct path *path)
 {
 	return account->role == path->role &&

@@ -11,12 +11,12 @@ struct cpu_load {
 	size_t count;
 };
 
-/* Free the item. */
+/* Reads the ticks of every CPU. Free the result's item. */
 struct cpu_load cpu_load_read(void);
 /* A CPU that was never idle in between, and mostly in the kernel; or -1. */
 int cpu_load_find_saturated(const struct cpu_load *before, const struct cpu_load *after);
 
-/* The counters at both ends of a span, and looks at the sockets in between. */
+/* The counters at the start and the end of a period, and samples of the sockets in between. */
 struct observation {
 	struct snapshot first, last;
 	struct path_sample *samples;
@@ -28,10 +28,10 @@ struct observation {
 int observation_take(struct observation *seen, uint64_t usec, struct error *err);
 void observation_free(struct observation *seen);
 
-/* @index is into the last snapshot's paths. */
+/* Gathers the evidence for the path at @index in the last snapshot. */
 void observation_path_evidence(const struct observation *seen, size_t index,
 			       struct evidence *evidence);
-/* @index is into its jobs. False for a job that is on a path, and so judged with it. */
+/* Diagnoses the job at @index. Returns false if it is on a path, whose diagnosis covers it. */
 bool observation_diagnose_job(const struct observation *seen, size_t index,
 			      struct diagnosis *diagnosis);
 

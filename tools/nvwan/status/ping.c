@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Whether a host answers an ICMP echo request. */
+/* Tests whether a host answers an ICMP echo request. */
 #include <netinet/icmp6.h>
 #include <netinet/ip_icmp.h>
 #include <poll.h>
@@ -24,7 +24,10 @@ bool ping_answers(const union address *peer)
 	int family = peer->any.sa_family, fd;
 	bool v4 = family == AF_INET, raw = false, answered = false;
 	int protocol = v4 ? (int)IPPROTO_ICMP : IPPROTO_ICMPV6;
-	/* The kernel sums IPv6's. In IPv4's, only the type is not zero. */
+	/*
+	 * Bytes 2 and 3 are the checksum. The kernel computes it for IPv6. For IPv4 it is the
+	 * complement of the type, because all other fields are zero.
+	 */
 	const unsigned char request[8] = { v4 ? ICMP_ECHO : ICMP6_ECHO_REQUEST, 0,
 					   0xff - ICMP_ECHO, 0xff };
 	union address host = *peer;

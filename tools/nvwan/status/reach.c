@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Tells a closed port, a filtered one, a silent host and an MTU black hole apart. */
+/*
+ * Probes a TCP port, and tells a closed port, a filtered one, a silent host and an MTU black hole
+ * apart.
+ */
 #include <errno.h>
 #include <linux/sockios.h>
 #include <netinet/tcp.h>
@@ -57,7 +60,10 @@ static int try_size(const union address *peer, uint64_t rtt, unsigned int *mtu)
 		     send(fd, zeroes, info.tcpi_snd_mss & UINT16_MAX, MSG_NOSIGNAL) < 0))
 		ret = -errno;
 	if (!ret) {
-		/* Time for TCP to try twice more, and to heed a router that asks for less. */
+		/*
+		 * This wait lets TCP retransmit twice, and obey a router that asks for smaller
+		 * packets.
+		 */
 		ret = is_answered(fd, 4 * (3 * rtt + RTO_USEC));
 		getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &size);
 		*mtu = info.tcpi_snd_mss + header_bytes(peer) +

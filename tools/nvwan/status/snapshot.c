@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Gathers the counters of both modules. */
+/* Reads the paths, counters and running jobs at one moment, and describes them. */
 #include <stdlib.h>
 
 #include "genl/target.h"

@@ -19,9 +19,9 @@ struct snapshot {
 int snapshot_take(struct snapshot *snapshot, struct error *err);
 void snapshot_free(struct snapshot *snapshot);
 
-/* All zeroes if it has no such account. */
+/* Returns the account, or one of all zeroes if the snapshot has none with @id. */
 const struct account *snapshot_account(const struct snapshot *snapshot, uint32_t id);
-/* The job as it was then, if the kernel was on the same attempt. Or NULL. */
+/* Returns the job's status in @snapshot if the kernel was on the same attempt, or else NULL. */
 const struct job_status *snapshot_attempt(const struct snapshot *snapshot,
 					  const struct job_status *attempt);
 

@@ -6,7 +6,7 @@
 
 #include "lib/output.h"
 
-/* What the commands that only report call. */
+/* The operations behind the commands that only report. */
 
 /* Adds the list "connections" to @out. A record that cannot be read is a warning. */
 void connections_describe(struct out *out, struct error *err);

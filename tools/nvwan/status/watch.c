@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* nvwan stat --watch */
+/* Runs "nvwan stat --watch", which draws the rates of jobs, paths and hosts once a second. */
 #include <langinfo.h>
 #include <locale.h>
 #include <stdlib.h>
@@ -149,7 +149,7 @@ int watch_run(uint64_t frames, enum nvwan_target_state target, struct error *err
 	for (uint64_t frame = 0; !ret && (!frames || frame < frames); frame++) {
 		uint64_t time = monotonic_usec();
 
-		/* After a stop, it does not try to catch up. */
+		/* If the process was stopped for a while, the missed frames are skipped. */
 		due = due + USEC_PER_SEC > time ? due + USEC_PER_SEC : time + USEC_PER_SEC;
 		sleep_usec(due - time);
 		ret = snapshot_take(&now, err);
