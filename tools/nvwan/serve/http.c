@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* HTTP, on libmicrohttpd: the token, and the limits on requests and clients. */
+/*
+ * Runs the HTTP server on libmicrohttpd. It checks the token, limits the requests and clients, and
+ * hands each complete request to api.c.
+ */
 #include <errno.h>
 #include <microhttpd.h>
 #include <pthread.h>
@@ -7,8 +10,6 @@
 #include <string.h>
 
 #include "serve/api.h"
-#include "serve/http.h"
-#include "serve/socket.h"
 
 #define CLIENTS_MAX	32
 #define CLIENTS_PER_PEER 16
@@ -19,8 +20,8 @@
 static pthread_mutex_t token_lock = PTHREAD_MUTEX_INITIALIZER;
 static char *token;
 
-struct upload {
-	size_t size;		/* it goes on counting beyond the limit */
+struct http_upload {
+	size_t size;		/* bytes received, which may exceed the body's room */
 	char body[API_BODY_MAX + 1];
 };
 
@@ -37,7 +38,7 @@ static const char *header(struct MHD_Connection *connection, const char *name)
 	return MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
 }
 
-/* The time that this takes depends on the length of what was offered alone. */
+/* The comparison's time depends only on the offered length, so it reveals nothing of the token. */
 static bool has_token(struct MHD_Connection *connection)
 {
 	const char *offered = header(connection, MHD_HTTP_HEADER_AUTHORIZATION);
@@ -80,8 +81,9 @@ static enum MHD_Result refuse_size(struct MHD_Connection *connection)
 	return send_reply(connection, &reply);
 }
 
-/* Before any of the body is read. */
-static enum MHD_Result admit(struct MHD_Connection *connection, bool needs_token, void **state)
+/* Checks the token and the declared length before any of the body is read. */
+static enum MHD_Result begin_request(struct MHD_Connection *connection, bool needs_token,
+				     void **state)
 {
 	const char *length = header(connection, MHD_HTTP_HEADER_CONTENT_LENGTH);
 	struct api_reply reply = {};
@@ -92,25 +94,28 @@ static enum MHD_Result admit(struct MHD_Connection *connection, bool needs_token
 	}
 	if (length && strtoull(length, NULL, 10) > API_BODY_MAX)
 		return refuse_size(connection);
-	*state = xzalloc(sizeof(struct upload));
+	*state = xzalloc(sizeof(struct http_upload));
 	return MHD_YES;
 }
 
-static enum MHD_Result handle(void *needs_token, struct MHD_Connection *connection, const char *url,
-			      const char *method, const char *version, const char *data,
-			      size_t *size, void **state)
+static enum MHD_Result handle_request(void *needs_token, struct MHD_Connection *connection,
+				      const char *url, const char *method, const char *version,
+				      const char *data, size_t *size, void **state)
 {
-	struct upload *upload = *state;
+	struct http_upload *upload = *state;
 	struct api_reply reply = {};
 
 	if (!upload)
-		return admit(connection, needs_token, state);
+		return begin_request(connection, needs_token, state);
 	if (*size) {
 		if (upload->size + *size <= API_BODY_MAX)
 			memcpy(upload->body + upload->size, data, *size);
 		upload->size += *size;
 		*size = 0;
-		/* A body in chunks can be answered only at its end, which need not come. */
+		/*
+		 * A chunked body can be refused only at its end. If that does not come soon, the
+		 * connection is closed.
+		 */
 		return upload->size <= 16 * API_BODY_MAX ? MHD_YES : MHD_NO;
 	}
 	if (upload->size > API_BODY_MAX)
@@ -119,14 +124,14 @@ static enum MHD_Result handle(void *needs_token, struct MHD_Connection *connecti
 	return send_reply(connection, &reply);
 }
 
-static void forget(void *unused, struct MHD_Connection *connection, void **state,
-		   enum MHD_RequestTerminationCode code)
+static void end_request(void *unused, struct MHD_Connection *connection, void **state,
+			enum MHD_RequestTerminationCode code)
 {
 	free(*state);
 }
 
 /* @tcp is NULL for the unix socket. */
-static int start_on(int fd, const struct service *tcp, struct error *err)
+static int start_on(int fd, const struct service_config *tcp, struct error *err)
 {
 	unsigned int flags = MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD;
 	bool tls = tcp && tcp->tls_key;
@@ -136,7 +141,7 @@ static int start_on(int fd, const struct service *tcp, struct error *err)
 		{ MHD_OPTION_PER_IP_CONNECTION_LIMIT, tcp ? CLIENTS_PER_PEER : 0, NULL },
 		{ MHD_OPTION_CONNECTION_MEMORY_LIMIT, HEADERS_MAX, NULL },
 		{ MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, NULL },
-		{ MHD_OPTION_NOTIFY_COMPLETED, (intptr_t)forget, NULL },
+		{ MHD_OPTION_NOTIFY_COMPLETED, (intptr_t)end_request, NULL },
 		{ tls ? MHD_OPTION_HTTPS_MEM_KEY : MHD_OPTION_END, 0, tls ? tcp->tls_key : NULL },
 		{ MHD_OPTION_HTTPS_MEM_CERT, 0, tls ? tcp->tls_certificate : NULL },
 		{ MHD_OPTION_HTTPS_PRIORITIES, 0, "NORMAL:-VERS-TLS1.1:-VERS-TLS1.0" },
@@ -145,14 +150,14 @@ static int start_on(int fd, const struct service *tcp, struct error *err)
 
 	if (fd < 0)
 		return fd;
-	if (MHD_start_daemon(flags | (tls ? MHD_USE_TLS : 0), 0, NULL, NULL, handle, (void *)tcp,
-			     MHD_OPTION_ARRAY, options, MHD_OPTION_END))
+	if (MHD_start_daemon(flags | (tls ? MHD_USE_TLS : 0), 0, NULL, NULL, handle_request,
+			     (void *)tcp, MHD_OPTION_ARRAY, options, MHD_OPTION_END))
 		return 0;
 	return error_set(err, -EIO, "cannot start the HTTP server%s",
 			 tls ? ": tls-certificate and tls-key must be a pair in PEM form" : "");
 }
 
-int http_start(const struct service *service, struct error *err)
+int http_start(const struct service_config *service, struct error *err)
 {
 	int ret = 0;
 

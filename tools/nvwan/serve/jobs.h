@@ -5,10 +5,10 @@
 #include "serve/spec.h"
 
 /* Returns once the job has started. Gives the command's *@output, or NULL. */
-int jobs_start(const struct order *order, char **output, struct error *err);
-/* About once a second: resumes the jobs that have lost their supervisor, in other threads. */
+int jobs_start(const struct spec *spec, char **output, struct error *err);
+/* Call it about once a second. It starts a thread to resume each job that lost its supervisor. */
 void jobs_tick(void);
-/* How many are still to be resumed. */
-unsigned int jobs_waiting(void);
+/* Returns the number of jobs that are still to be resumed. */
+unsigned int jobs_count_waiting(void);
 
 #endif

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The sockets on which the service listens. */
+/* Opens the TCP socket and the Unix socket on which the service listens. */
 #include <errno.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "serve/socket.h"
+#include "serve/api.h"
 
 #define BACKLOG 64
 #define TYPE (SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK)
@@ -44,7 +44,7 @@ static void remove_if_dead(const struct sockaddr_un *address)
 	close(fd);
 }
 
-/* Nobody can connect before listen(), and so none before the mode is set. */
+/* The owner and the mode are set before listen(), so nobody can connect before they apply. */
 int socket_listen_unix(const char *path, gid_t group, struct error *err)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Fills in a diagnosis, which is a cause with its evidence and its remedy. */
 #include <stdarg.h>
 #include <stdio.h>
 
 #include "status/diagnosis.h"
 
-bool diagnose(struct diagnosis *diagnosis, const char *name, const char *remedy,
-	      const char *format, ...)
+bool diagnosis_set(struct diagnosis *diagnosis, const char *name, const char *remedy,
+		   const char *format, ...)
 {
 	va_list arguments;
 

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Settings that hold a path back or put its data at risk, whether or not they do so at present. */
+/*
+ * Checks, for "nvwan doctor", the settings that can slow a path or put its data at risk, whether or
+ * not they do so at present.
+ */
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -12,11 +15,11 @@
 #include "connect/probe.h"
 #include "nvme/blockdev.h"
 #include "nvme/nvmet.h"
-#include "status/observe.h"
+#include "status/observation.h"
 
 #define JUMBO_MTU	8000
 
-/* For JSON, every check that applies. For people, those that fail. */
+/* Adds the result of one check. JSON lists every check, and text only those that failed. */
 __printf(5, 6) static void report(struct out *list, const char *name, bool passed,
 				  const char *remedy, const char *format, ...)
 {
@@ -37,7 +40,7 @@ __printf(5, 6) static void report(struct out *list, const char *name, bool passe
 		out_sentence(out, "remedy", remedy);
 }
 
-/* The kernel holds sockets back above the second of its three numbers. */
+/* The kernel throttles sockets once TCP's memory exceeds the second number of tcp_mem. */
 static void check_tcp_memory(struct out *list, const struct path_list *paths)
 {
 	char text[128], limit[UNITS_TEXT_MAX], need[UNITS_TEXT_MAX];
@@ -94,8 +97,8 @@ static void check_digests(struct out *list, const struct path *path)
 	       "%s has %s", weak ?: "every device", weak ? "no digests" : "digests or TLS");
 }
 
-/* The node of the nearest device above a sysfs directory that has one; or -1. */
-static int node_of(const char *directory)
+/* Returns the NUMA node of the nearest device at or above a sysfs directory, or -1. */
+static int numa_node_of(const char *directory)
 {
 	char path[PATH_MAX], text[16];
 
@@ -108,16 +111,16 @@ static int node_of(const char *directory)
 }
 
 /* A disk under native multipath is virtual, and its subsystem leads to its controllers. */
-static int node_of_disk(dev_t dev)
+static int numa_node_of_disk(dev_t dev)
 {
 	char *disk = xasprintf(BLOCKDEV_DIR, major(dev), minor(dev));
 	struct strlist names = sysfs_list("%s/device", disk);
-	int node = node_of(disk);
+	int node = numa_node_of(disk);
 
 	for (size_t i = 0; node < 0 && i < names.count; i++) {
 		char *controller = xasprintf("%s/device/%s", disk, names.item[i]);
 
-		node = str_starts(names.item[i], "nvme") ? node_of(controller) : -1;
+		node = str_starts(names.item[i], "nvme") ? numa_node_of(controller) : -1;
 		free(controller);
 	}
 	strlist_free(&names);
@@ -125,7 +128,7 @@ static int node_of_disk(dev_t dev)
 	return node;
 }
 
-/* A stacked device is where the drives under it are. */
+/* A stacked device has no NUMA node of its own, so the drives under it are checked. */
 static void check_node(struct out *list, const char *interface, int nic_node, dev_t dev)
 {
 	struct blockdev_stack stack = blockdev_stack(dev);
@@ -133,7 +136,7 @@ static void check_node(struct out *list, const char *interface, int nic_node, de
 
 	for (size_t i = 0; i < stack.count; i++) {
 		bool whole = blockdev_disk(stack.item[i]) == stack.item[i];
-		int node = whole ? node_of_disk(stack.item[i]) : -1;
+		int node = whole ? numa_node_of_disk(stack.item[i]) : -1;
 
 		if (node >= 0 && !blockdev_name(stack.item[i], name))
 			report(list, "numa", node == nic_node,
@@ -165,7 +168,7 @@ static void check_nodes(struct out *list, const char *interface, const struct ev
 	int nic_node;
 
 	snprintf(text, sizeof(text), "/sys/class/net/%s", interface);
-	nic_node = *interface ? node_of(text) : -1;
+	nic_node = *interface ? numa_node_of(text) : -1;
 	if (nic_node < 0)
 		return;
 	if (!evidence->is_host)
@@ -191,8 +194,8 @@ static struct egress egress_of(const struct path *path)
 	return egress_to(peer.item, local.item);
 }
 
-void checkup_path(struct out *list, const struct snapshot *now, const struct path *path,
-		  const struct evidence *evidence)
+void doctor_check_path(struct out *list, const struct snapshot *now, const struct path *path,
+		       const struct evidence *evidence)
 {
 	struct egress egress = egress_of(path);
 
