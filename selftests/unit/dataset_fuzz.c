@@ -15,10 +15,10 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
 
 	if (file) {
 		fputc(writer.entries - 1, file);
-		fwrite(writer.bytes, 1, writer.size, file);
+		fwrite(writer.data.bytes, 1, writer.data.size, file);
 		fclose(file);
 	}
-	free(writer.bytes);
+	free(writer.data.bytes);
 	free(path);
 	return 0;
 }

@@ -13,7 +13,8 @@ static void what_is_written_is_read(void)
 	struct dataset_span span;
 	struct error err = {};
 
-	if (!EXPECT(!parse_signed(2, writer.bytes, writer.size, writer.entries, &read, &err)))
+	if (!EXPECT(!parse_signed(2, writer.data.bytes, writer.data.size, writer.entries,
+				  &read, &err)))
 		return;
 	for (size_t i = 0; i < ARRAY_SIZE(sample); i++) {
 		EXPECT_STR(read[i].name, sample[i].name);
@@ -35,9 +36,9 @@ static void what_is_written_is_read(void)
 		EXPECT(dataset_next_span(&cursor, &span) &&
 		       !memcmp(&span, &sample_spans[i], sizeof(span)));
 	EXPECT(!dataset_next_span(&cursor, &span));
-	assert_is_safe(read, writer.entries, writer.bytes + writer.size);
+	assert_is_safe(read, writer.entries, writer.data.bytes + writer.data.size);
 	free(read);
-	free(writer.bytes);
+	free(writer.data.bytes);
 }
 
 /* These bytes are released: every later version must read them. */
@@ -62,10 +63,10 @@ static void expect_refused(struct dataset_entry last, const char *cause)
 	struct dataset_writer writer = write_entries(entries, ARRAY_SIZE(entries));
 	struct error err = {};
 
-	EXPECT_EQ(parse_signed(2, writer.bytes, writer.size, writer.entries, &read, &err),
+	EXPECT_EQ(parse_signed(2, writer.data.bytes, writer.data.size, writer.entries, &read, &err),
 		  -EBADMSG);
 	EXPECT_STR(strstr(err.message, cause) ? cause : err.message, cause);
-	free(writer.bytes);
+	free(writer.data.bytes);
 }
 
 #define REFUSED(cause, ...) expect_refused((struct dataset_entry){ __VA_ARGS__ }, cause)
@@ -104,9 +105,9 @@ static void a_footer_tells_damage_from_a_newer_version(void)
 		sector[i] ^= 4;
 	}
 	EXPECT_EQ(dataset_footer_parse(sector, DEVICE_SIZE, &footer, &err), 0);
-	writer.bytes[writer.size / 2] ^= 1;
-	EXPECT_EQ(dataset_index_parse(&footer, writer.bytes, &read, &err), -EBADMSG);
-	free(writer.bytes);
+	writer.data.bytes[writer.data.size / 2] ^= 1;
+	EXPECT_EQ(dataset_index_parse(&footer, writer.data.bytes, &read, &err), -EBADMSG);
+	free(writer.data.bytes);
 }
 
 static int parse_with(uint32_t version, struct dataset_entry entry,
@@ -119,10 +120,11 @@ static int parse_with(uint32_t version, struct dataset_entry entry,
 	entry.name = "x";
 	entry.depth = 1;
 	EXPECT_EQ(dataset_writer_add(&writer, &entry, xattrs, count, NULL, 0, err), 0);
-	ret = parse_signed(version, writer.bytes, writer.size, writer.entries, &read, err);
+	ret = parse_signed(version, writer.data.bytes, writer.data.size, writer.entries,
+			   &read, err);
 	EXPECT(ret || (read[1].mode == 0660 && dataset_mode_without_acl(&read[1]) == 0600));
 	free(read);
-	free(writer.bytes);
+	free(writer.data.bytes);
 	return ret;
 }
 
@@ -160,20 +162,20 @@ static void the_footer_has_the_boot_and_the_patterns(void)
 	footer = (struct dataset_footer){};
 	EXPECT_EQ(dataset_footer_parse(sector, DEVICE_SIZE, &footer, &err), 0);
 	EXPECT(footer.version == 2 && footer.boot == 77);
-	EXPECT_EQ(dataset_index_parse(&footer, writer.bytes, &read, &err), 0);
-	excludes = dataset_excludes(&footer, writer.bytes);
+	EXPECT_EQ(dataset_index_parse(&footer, writer.data.bytes, &read, &err), 0);
+	excludes = dataset_excludes(&footer, writer.data.bytes);
 	EXPECT(excludes.count == 2 && !strcmp(excludes.item[1], "/a b"));
 	strlist_free(&excludes);
 	free(read);
 
 	footer.index_offset = SAMPLE_ARCHIVE;
-	EXPECT(dataset_index_parse(&footer, writer.bytes, &read, &err) &&
+	EXPECT(dataset_index_parse(&footer, writer.data.bytes, &read, &err) &&
 	       strstr(err.message, "check sector"));
-	writer.bytes[writer.size - 1] = 'x';
+	writer.data.bytes[writer.data.size - 1] = 'x';
 	dataset_writer_finish(&writer, &footer, sector);
-	EXPECT(dataset_index_parse(&footer, writer.bytes, &read, &err) &&
+	EXPECT(dataset_index_parse(&footer, writer.data.bytes, &read, &err) &&
 	       strstr(err.message, "last pattern"));
-	free(writer.bytes);
+	free(writer.data.bytes);
 }
 
 KTAP_MAIN(KTAP_TEST(what_is_written_is_read), KTAP_TEST(version_1_opens),

@@ -6,6 +6,8 @@
 #include <assert.h>
 
 #include "lib/acl.c"
+#include "lib/buffer.c"
+#include "dataset/entry.c"
 #include "dataset/parse.c"
 #include "dataset/write.c"
 #include "lib/error.c"
@@ -54,7 +56,7 @@ static inline struct dataset_writer write_entries(const struct dataset_entry *en
 }
 
 /* Signs the bytes first, as a hostile source would. */
-static inline int parse_signed(uint32_t version, const uint8_t *bytes, size_t size, uint32_t count,
+static inline int parse_signed(uint32_t version, const void *bytes, size_t size, uint32_t count,
 			       struct dataset_entry **entries, struct error *err)
 {
 	struct dataset_footer footer = {
@@ -81,7 +83,7 @@ static inline void assert_contents_are_inside(const struct dataset_entry *file, 
 }
 
 static inline void assert_is_safe(const struct dataset_entry *entries, uint32_t count,
-				  const uint8_t *index_end)
+				  const void *index_end)
 {
 	uint64_t end = 0;
 
@@ -101,7 +103,7 @@ static inline void assert_is_safe(const struct dataset_entry *entries, uint32_t 
 		if (entry->type == DATASET_FILE)
 			assert_contents_are_inside(entry, &end);
 		while (dataset_next_xattr(&cursor, &xattr))
-			assert((const uint8_t *)xattr.value + xattr.size <= index_end &&
+			assert(xattr.value + xattr.size <= index_end &&
 			       (str_starts(xattr.name, "user.") ||
 				(acl_is_posix(xattr.name) && acl_is_valid(&xattr))));
 		assert(!(dataset_mode_without_acl(entry) & ~entry->mode));

@@ -7,10 +7,10 @@
 
 uint64_t dataset_boot(void)
 {
+	char id[BOOT_ID_SIZE];
 	uint64_t hash = 0;
-	char id[64];
 
-	if (sysfs_read(id, sizeof(id), "/proc/sys/kernel/random/boot_id"))
+	if (!*sysfs_boot_id(id))
 		return 0;
 	for (const char *at = id; *at; at++)
 		hash = nvwan_dataset_mix(hash, *at);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What only the index's writer and reader know. */
+/* The stored form of the index, which only its writer and its parser need. */
 #ifndef DATASET_FORMAT_H
 #define DATASET_FORMAT_H
 
@@ -35,11 +35,6 @@ _Static_assert(sizeof(struct dataset_stored_footer) == DATASET_FOOTER_SIZE, "one
 static inline uint32_t dataset_footer_crc(const struct dataset_stored_footer *stored)
 {
 	return crc32_z(0, (const void *)stored, offsetof(struct dataset_stored_footer, crc));
-}
-
-static inline uint64_t dataset_round_up(uint64_t bytes)
-{
-	return (bytes + DATASET_SECTOR - 1) / DATASET_SECTOR * DATASET_SECTOR;
 }
 
 #endif

@@ -7,6 +7,7 @@
 #define DATASET_INDEX_H
 
 #include "lib/acl.h"
+#include "lib/buffer.h"
 #include "lib/error.h"
 
 #define DATASET_VERSION		2
@@ -45,7 +46,7 @@ enum dataset_type {
  */
 struct dataset_entry {
 	const char *name;
-	const uint8_t *extras;		/* read: for the two iterators; NULL if it has none */
+	const uint8_t *extras;		/* set by the parser, for the cursors; or NULL */
 	union {
 		struct {		/* DATASET_FILE */
 			uint64_t size;
@@ -76,7 +77,7 @@ struct dataset_entry {
 	int64_t mtime;			/* seconds */
 	uint32_t mtime_ns;
 	uint32_t uid, gid;
-	uint32_t parent;		/* read: its directory's number; 0 for the first */
+	uint32_t parent;		/* set by the parser; 0 for the first */
 	uint16_t depth;			/* 0 for the first */
 	/*
 	 * At most 07777. The writer takes the mode that is safe without the entry's ACL. The
@@ -106,10 +107,9 @@ struct dataset_footer {
 	bool incomplete;		/* the walk could not see all of the tree */
 };
 
-/* All zeroes to begin with. Store @bytes at the footer's index_offset, and free them. */
+/* All zeroes to begin with. Store @data at the footer's index_offset, and free its bytes. */
 struct dataset_writer {
-	uint8_t *bytes;
-	size_t size, room;
+	struct buffer data;
 	uint32_t entries;
 	uint64_t end;			/* of the last file's contents */
 	int64_t mtime;			/* of the last entry */
@@ -134,14 +134,14 @@ void dataset_writer_finish(const struct dataset_writer *writer, struct dataset_f
 int dataset_footer_parse(const uint8_t sector[DATASET_FOOTER_SIZE], uint64_t device_size,
 			 struct dataset_footer *footer, struct error *err);
 /*
- * Gives footer->entries entries; free them. They point into @bytes, which has
+ * Gives footer->entries entries; free them. They point into @index, which has
  * footer->index_size bytes. -EBADMSG for damage, or -ENOMEM.
  */
-int dataset_index_parse(const struct dataset_footer *footer, const uint8_t *bytes,
+int dataset_index_parse(const struct dataset_footer *footer, const void *index,
 			struct dataset_entry **entries, struct error *err);
 
 /* The export's --exclude patterns, from an index that was parsed. Free the list. */
-struct strlist dataset_excludes(const struct dataset_footer *footer, const uint8_t *bytes);
+struct strlist dataset_excludes(const struct dataset_footer *footer, const void *index);
 /* A hash of the running kernel's boot ID, or 0 if that cannot be read. */
 uint64_t dataset_boot(void);
 
@@ -154,6 +154,8 @@ struct dataset_cursor {
 /* Each name starts with "user.", or is that of a POSIX ACL, which is valid. */
 struct dataset_cursor dataset_xattrs(const struct dataset_entry *entry);
 bool dataset_next_xattr(struct dataset_cursor *cursor, struct xattr *xattr);
+/* The size of the result is 0 if the entry has no xattr of that name. */
+struct xattr dataset_find_xattr(const struct dataset_entry *entry, const char *name);
 /* The mode of an entry that was read, narrowed so that it grants no more without its ACL. */
 uint16_t dataset_mode_without_acl(const struct dataset_entry *entry);
 /* A file that is not sparse has one span, unless it is empty. */

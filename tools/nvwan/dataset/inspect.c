@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Learns what a dataset keeps of one entry: for most, in two system calls. */
+/* Reads one entry's status, xattrs, target, holes or hashes. Most entries take two system calls. */
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/limits.h>
@@ -13,10 +13,10 @@
 
 #include "dataset/inspect.h"
 
-/* The kernel allocates as much as it is offered, so the first offer is small. */
+/* The kernel allocates as much as the caller's buffer holds, so the first try is a small one. */
 #define XATTR_FIRST_TRY	256
 #define HOLE_MIN	4096
-/* These fit the index's limit. The last one takes in any later holes. */
+/* This many spans fit within the index's limit. The last span takes in any later holes. */
 #define SPANS_MAX	500000
 
 static struct walk_extras *extras_of(struct walk_entry *entry)
@@ -53,7 +53,7 @@ static int read_status(int at, const char *name, struct walk_entry *entry)
 }
 
 /* Narrows the mode if the xattr is an ACL, and returns whether the dataset can carry it. */
-static bool heed_acl(struct walk_entry *entry, const struct xattr *xattr)
+static bool apply_acl(struct walk_entry *entry, const struct xattr *xattr)
 {
 	uint16_t mode = entry->mode;
 
@@ -85,7 +85,7 @@ static int read_xattr(int fd, struct walk_entry *entry, const char *name)
 		room = sizeof(value);
 	if (size < 0)
 		return errno == ENODATA ? 0 : -errno;
-	if (!heed_acl(entry, &(struct xattr){ name, value, size }))
+	if (!apply_acl(entry, &(struct xattr){ name, value, size }))
 		return 0;
 
 	extras = extras_of(entry);
@@ -97,7 +97,10 @@ static int read_xattr(int fd, struct walk_entry *entry, const char *name)
 	return 0;
 }
 
-/* Asking only for the size is cheapest, where files have none. Under SELinux all have one. */
+/*
+ * Asking only for the size is cheapest where files have no xattrs. Under SELinux all have one, so
+ * this expects of each file what it found at the one before.
+ */
 static ssize_t list_xattrs(int fd, const char *name, char names[XATTR_LIST_MAX])
 {
 	static __thread bool expected;
@@ -181,7 +184,7 @@ static bool is_unchanged(int fd, const struct walk_entry *entry)
 	       st.st_ctim.tv_nsec == entry->ctime_ns;
 }
 
-/* Nobody reads a hole, so nothing would notice a wrong one: in doubt there are none. */
+/* A hole is never read, so a wrong one would go unnoticed. A file that has changed gets none. */
 static void read_holes(int fd, struct walk_entry *entry)
 {
 	struct walk_extras *extras = extras_of(entry);
@@ -242,7 +245,7 @@ static int read_file(struct walk_entry *entry)
 	bool has_acl = false;
 	int ret = read_xattrs(-1, entry, &has_acl);
 
-	/* Asking would be a third system call for every file. */
+	/* Skip the access check where all may read, as it would be a third call for each file. */
 	if (ret || ((entry->mode & everyone) == everyone && !has_acl))
 		return ret;
 	ret = faccessat(AT_FDCWD, entry->name, R_OK, AT_EACCESS | AT_SYMLINK_NOFOLLOW);

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* What the walk learns of each entry of an exported tree. */
 #ifndef DATASET_INSPECT_H
 #define DATASET_INSPECT_H
 
@@ -10,7 +11,7 @@
 
 struct walk_directory;
 
-/* What few entries have. */
+/* What only few entries have is kept apart, so that the others stay small. */
 struct walk_extras {
 	char *target;
 	struct xattr *xattrs;
@@ -22,7 +23,7 @@ struct walk_extras {
 	bool sparse;
 };
 
-/* Kept small: a whole directory's are in memory at once. */
+/* This is kept small, because the entries of a whole directory are in memory at once. */
 struct walk_entry {
 	const char *name;
 	struct walk_extras *extras;		/* or NULL */
@@ -37,7 +38,7 @@ struct walk_entry {
 	uint16_t error;		/* a positive errno value; ENOENT if it has vanished */
 	uint8_t flags;		/* a file's NVWAN_DATASET_*, once it has settled */
 	bool mount:1;
-	bool few_blocks:1;	/* so it may have holes */
+	bool few_blocks:1;	/* it has fewer blocks than its size needs */
 	bool acl_lost:1;	/* its mode was narrowed for an ACL that cannot be carried */
 	bool unguarded:1;	/* the loaded module checks only its inode, size and times */
 	bool unsure:1;		/* nothing would prove that it is unchanged */

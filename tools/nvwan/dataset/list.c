@@ -12,14 +12,18 @@
 #include <unistd.h>
 
 #include "dataset/walk.h"
+#include "lib/file.h"
 
 #define LISTING_BYTES	65536
-/* The extra system calls of starting elsewhere than at the root cost as much as this many names. */
+/* Starting elsewhere than at the root costs about as much as looking up this many names. */
 #define DETOUR		8
 
-struct names {
-	char *bytes;
-	size_t size, room, count;
+/* The names of one directory, each with its NUL, without those that are excluded. */
+struct name_list {
+	const struct excludes *excludes;
+	const char *parent;
+	struct buffer text;
+	size_t count;
 };
 
 static int open_beneath(int at, const char *path)
@@ -33,7 +37,7 @@ static int open_beneath(int at, const char *path)
 	return fd < 0 ? -errno : fd;
 }
 
-/* The kernel takes at most PATH_MAX at a time. */
+/* Opens a path of any length in parts, because the kernel takes at most PATH_MAX at a time. */
 static int open_long(int root, const char *path)
 {
 	for (int at = root;;) {
@@ -71,7 +75,7 @@ static int open_above(int from, unsigned int levels, const struct walk_directory
 	return -1;
 }
 
-/* Starts from the last directory if that is nearer than the root, so that depth costs no more. */
+/* Starts from the last directory if that is nearer than the root, so that deep trees stay cheap. */
 static int open_from(int root, const struct walk_directory *directory,
 		     const struct list_position *last)
 {
@@ -122,52 +126,30 @@ void list_leave(struct list_position *position)
 }
 
 /* Where the listing gives the type, what is excluded is never touched. */
-static bool is_excluded(const struct excludes *excludes, const char *parent,
-			const struct dirent64 *found)
+static bool is_excluded(const struct name_list *names, const char *name, unsigned char type)
 {
-	bool directory = found->d_type == DT_DIR, excluded;
+	bool directory = type == DT_DIR, excluded;
 	struct stat st;
 	char *path;
 
-	if (!excludes->count)
+	if (!names->excludes->count)
 		return false;
-	if (found->d_type == DT_UNKNOWN)
-		directory = !lstat(found->d_name, &st) && S_ISDIR(st.st_mode);
-	path = xasprintf("%s%s", parent, found->d_name);
-	excluded = excludes_match(excludes, path, directory);
+	if (type == DT_UNKNOWN)
+		directory = !lstat(name, &st) && S_ISDIR(st.st_mode);
+	path = xasprintf("%s%s", names->parent, name);
+	excluded = excludes_match(names->excludes, path, directory);
 	free(path);
 	return excluded;
 }
 
-static void names_add(struct names *names, const char *name)
+static void add_name(const char *name, unsigned char type, void *context)
 {
-	size_t size = strlen(name) + 1;
+	struct name_list *names = context;
 
-	if (names->size + size > names->room) {
-		names->room = 2 * (names->size + size);
-		names->bytes = must(realloc(names->bytes, names->room));
-	}
-	memcpy(names->bytes + names->size, name, size);
-	names->size += size;
+	if (is_excluded(names, name, type))
+		return;
+	buffer_append(&names->text, name, strlen(name) + 1);
 	names->count++;
-}
-
-static int names_read(int fd, const struct excludes *excludes, const char *path,
-		      struct names *names)
-{
-	uint64_t listing[LISTING_BYTES / sizeof(uint64_t)];
-	const struct dirent64 *found;
-	ssize_t size;
-
-	while ((size = getdents64(fd, listing, sizeof(listing))) > 0) {
-		for (ssize_t at = 0; at < size; at += found->d_reclen) {
-			found = (const void *)((char *)listing + at);
-			if (strcmp(found->d_name, ".") && strcmp(found->d_name, "..") &&
-			    !is_excluded(excludes, path, found))
-				names_add(names, found->d_name);
-		}
-	}
-	return size ? errno : 0;
 }
 
 static int by_text(const void *a, const void *b)
@@ -177,15 +159,15 @@ static int by_text(const void *a, const void *b)
 
 void list_names(int fd, const struct excludes *excludes, struct walk_directory *directory)
 {
-	struct names names = {};
+	struct name_list names = { .excludes = excludes, .parent = directory->path };
 	const char **sorted, *name;
 
-	directory->error = names_read(fd, excludes, directory->path, &names);
-	directory->names = names.bytes;
+	directory->error = -file_list(fd, LISTING_BYTES, add_name, &names);
+	directory->names = names.text.bytes;
 	if (directory->error)
 		return;
 	sorted = xzalloc(names.count * sizeof(*sorted));
-	name = names.bytes;
+	name = names.text.bytes;
 	for (size_t i = 0; i < names.count; name += strlen(name) + 1)
 		sorted[i++] = name;
 	qsort(sorted, names.count, sizeof(*sorted), by_text);

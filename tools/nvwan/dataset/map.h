@@ -7,9 +7,9 @@
 
 #include "lib/error.h"
 
-/* Tells nvwan_dataset what a device holds, from its first byte to its last. */
+/* A map tells nvwan_dataset what a device holds, from its first byte to its last. */
 struct map {
-	FILE *file;		/* has no name, so it goes with its last user */
+	FILE *file;		/* unlinked, so it goes with its last user */
 	char *buffer;
 	uint64_t position;	/* the file's size */
 	uint64_t size;		/* the device's, so far */
@@ -36,9 +36,9 @@ void map_close(struct map *map);
 
 /* Each of these three adds to the device. */
 void map_bytes(struct map *map, const void *bytes, size_t size);
-/* It adds the file's contents, or else its check sector. */
+/* Adds the file's contents or, with @check, its check sector. */
 void map_file(struct map *map, const struct map_file *file, const char *name, bool check);
-/* Zeroes cost no room in the map. */
+/* Adds zeroes up to @offset, which take no room in the map. */
 void map_zeroes_to(struct map *map, uint64_t offset);
 
 /* Stores a directory's path or a file's hashes for map_file(), and returns their position. */

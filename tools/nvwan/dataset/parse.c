@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Reads a dataset's footer and index, which come from another site. */
+/* Parses a dataset's footer and index. They come from another site, so every byte is checked. */
 #include <endian.h>
 #include <errno.h>
 #include <stdlib.h>
@@ -8,7 +8,7 @@
 
 #include "dataset/format.h"
 
-/* A type, a depth, an empty name and five numbers. */
+/* The smallest entry has a type, a depth, an empty name and five numbers. */
 #define ENTRY_SIZE_MIN	8
 #define ERRNO_MAX	4095
 #define NSEC_MAX	999999999
@@ -56,8 +56,8 @@ static uint64_t get_number(struct parser *parser, uint64_t most, const char *fau
 	return 0;
 }
 
-/* A difference from the previous value, with its sign in the lowest bit. */
-static uint64_t get_step(struct parser *parser)
+/* Reads a difference from the previous value, which has its sign in the lowest bit. */
+static uint64_t get_delta(struct parser *parser)
 {
 	uint64_t step = get_number(parser, UINT64_MAX, NULL);
 
@@ -80,7 +80,7 @@ static bool is_component(const char *name)
 	return *name && strcmp(name, ".") && strcmp(name, "..") && !strchr(name, '/');
 }
 
-/* Rising names cannot repeat, so none is both a link and a directory. */
+/* Finds the entry's parent. Names must rise, so that none can be both a symlink and a directory. */
 static void place_entry(struct parser *parser, struct dataset_entry *entry)
 {
 	const struct dataset_entry *entries = parser->entries, *before = entry;
@@ -114,7 +114,7 @@ static void get_file(struct parser *parser, struct dataset_entry *file)
 		return;
 	gap = get_number(parser, (room - file->size) / DATASET_SECTOR, beyond);
 	file->offset = parser->contents_end + gap * DATASET_SECTOR;
-	parser->contents_end = file->offset + dataset_round_up(file->size);
+	parser->contents_end = file->offset + roundup(file->size, DATASET_SECTOR);
 }
 
 static void get_details(struct parser *parser, struct dataset_entry *entry)
@@ -123,11 +123,11 @@ static void get_details(struct parser *parser, struct dataset_entry *entry)
 	bool identified = parser->footer->version > 1;
 
 	if (identified && (entry->type == DATASET_FILE || entry->type == DATASET_DIRECTORY)) {
-		parser->inode += get_step(parser);
+		parser->inode += get_delta(parser);
 		entry->inode = parser->inode;
 	}
 	if (identified && entry->type == DATASET_DIRECTORY) {
-		parser->device += get_step(parser);
+		parser->device += get_delta(parser);
 		entry->device = parser->device;
 	} else if (entry->type == DATASET_FILE) {
 		get_file(parser, entry);
@@ -147,7 +147,7 @@ static void get_details(struct parser *parser, struct dataset_entry *entry)
 	}
 }
 
-/* The stored mode is the one for readers that ignore the ACL. */
+/* The stored mode is for readers that ignore ACLs, so an access ACL overrides it. */
 static void check_acl(struct parser *parser, struct dataset_entry *entry,
 		      const struct xattr *acl, bool seen[2])
 {
@@ -235,7 +235,7 @@ static void get_entry(struct parser *parser, struct dataset_entry *entry)
 	entry->mode = get_number(parser, 07777, "a mode has unknown bits");
 	entry->uid = get_number(parser, UINT32_MAX, "an owner is out of range");
 	entry->gid = get_number(parser, UINT32_MAX, "a group is out of range");
-	entry->mtime = (parser->count ? entry[-1].mtime : 0) + get_step(parser);
+	entry->mtime = (parser->count ? entry[-1].mtime : 0) + get_delta(parser);
 	entry->mtime_ns = get_number(parser, NSEC_MAX, "a time is out of range");
 	get_details(parser, entry);
 	if (kind & DATASET_HAS_CHECK)
@@ -292,9 +292,10 @@ int dataset_footer_parse(const uint8_t sector[DATASET_FOOTER_SIZE], uint64_t dev
 	return footer_fits(footer, device_size) ? 0 : refuse(err, "its sizes do not add up");
 }
 
-int dataset_index_parse(const struct dataset_footer *footer, const uint8_t *bytes,
+int dataset_index_parse(const struct dataset_footer *footer, const void *index,
 			struct dataset_entry **entries, struct error *err)
 {
+	const uint8_t *bytes = index;
 	struct parser parser = {
 		.next = bytes,
 		.end = bytes + footer->index_size - footer->excludes_size,
@@ -322,103 +323,12 @@ int dataset_index_parse(const struct dataset_footer *footer, const uint8_t *byte
 	return error_set(err, err->code, "%s (entry %u)", err->message, parser.count - 1);
 }
 
-struct strlist dataset_excludes(const struct dataset_footer *footer, const uint8_t *bytes)
+struct strlist dataset_excludes(const struct dataset_footer *footer, const void *index)
 {
-	const char *end = (const char *)bytes + footer->index_size;
+	const char *end = (const char *)index + footer->index_size;
 	struct strlist excludes = {};
 
 	for (const char *glob = end - footer->excludes_size; glob < end; glob += strlen(glob) + 1)
 		strlist_add(&excludes, glob);
 	return excludes;
-}
-
-/* Of bytes that have been checked. */
-static uint64_t next_number(struct dataset_cursor *cursor)
-{
-	uint64_t number = 0;
-	int shift = 0;
-
-	do {
-		number |= (uint64_t)(*cursor->next & 0x7f) << shift;
-		shift += 7;
-	} while (*cursor->next++ & 0x80);
-	return number;
-}
-
-struct dataset_cursor dataset_xattrs(const struct dataset_entry *entry)
-{
-	struct dataset_cursor cursor = { .next = entry->extras };
-
-	if (cursor.next)
-		cursor.left = next_number(&cursor);
-	return cursor;
-}
-
-bool dataset_next_xattr(struct dataset_cursor *cursor, struct xattr *xattr)
-{
-	if (!cursor->left)
-		return false;
-	cursor->left--;
-	xattr->name = (const char *)cursor->next;
-	cursor->next += strlen(xattr->name) + 1;
-	xattr->size = next_number(cursor);
-	xattr->value = cursor->next;
-	cursor->next += xattr->size;
-	return true;
-}
-
-uint16_t dataset_mode_without_acl(const struct dataset_entry *entry)
-{
-	struct dataset_cursor cursor = dataset_xattrs(entry);
-	struct xattr xattr;
-
-	while (dataset_next_xattr(&cursor, &xattr))
-		if (!strcmp(xattr.name, ACL_ACCESS_XATTR))
-			return acl_narrow_mode(&xattr, entry->mode);
-	return entry->mode;
-}
-
-struct dataset_cursor dataset_spans(const struct dataset_entry *file)
-{
-	struct dataset_cursor cursor = dataset_xattrs(file);
-	struct xattr skipped;
-
-	if (!file->sparse)
-		return (struct dataset_cursor){ .left = !!file->size, .end = file->size };
-	while (dataset_next_xattr(&cursor, &skipped))
-		continue;
-	cursor.left = next_number(&cursor);
-	return cursor;
-}
-
-bool dataset_next_span(struct dataset_cursor *cursor, struct dataset_span *span)
-{
-	if (!cursor->left)
-		return false;
-	cursor->left--;
-	span->start = cursor->next ? cursor->end + next_number(cursor) : 0;
-	span->length = cursor->next ? next_number(cursor) : cursor->end;
-	cursor->end = span->start + span->length;
-	return true;
-}
-
-char *dataset_path(const struct dataset_entry *entries, uint32_t number)
-{
-	size_t size = 0;
-	char *path;
-
-	if (!number)
-		return xstrdup(".");
-	for (uint32_t i = number; i; i = entries[i].parent)
-		size += strlen(entries[i].name) + 1;
-	path = xzalloc(size--);
-	for (uint32_t i = number; i; i = entries[i].parent) {
-		size_t length = strlen(entries[i].name);
-
-		size -= length;
-		memcpy(path + size, entries[i].name, length);
-		if (size)
-			path[--size] = '/';
-	}
-	return path;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The globs that choose files in a tree. They match bytes, by rsync's rules. */
+/* Matches paths against the globs of --include and --exclude, byte by byte and by rsync's rules. */
 #include <stdio.h>
 #include <string.h>
 #include <wctype.h>
@@ -24,7 +24,8 @@ static bool class_has(const char *name, int length, unsigned char byte)
 /* Takes one character of a bracket expression, which may be escaped. */
 static unsigned char bracket_take(const char **at)
 {
-	*at += **at == '\\' && (*at)[1];
+	if (**at == '\\' && (*at)[1])
+		(*at)++;
 	return *(*at)++;
 }
 
@@ -74,11 +75,12 @@ static const char *element_match(const struct glob *glob, const char *at, char b
 	}
 	if (*at == '?')
 		return byte == '/' ? NULL : at + 1;
-	at += glob->wild && *at == '\\';
+	if (glob->wild && *at == '\\')
+		at++;
 	return *at == byte ? at + 1 : NULL;
 }
 
-/* Only the last "*" and the last "**" ever need to take more, so nothing recurses. */
+/* On a mismatch only the last "*" or the last "**" has to take more text, so nothing recurses. */
 static bool text_matches(const struct glob *glob, const char *text)
 {
 	struct {

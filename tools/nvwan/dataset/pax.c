@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The headers of a POSIX pax archive. */
+/* Writes the headers of a POSIX pax archive into a map. */
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -23,26 +23,16 @@
 #define ID_MAX		07777777U
 #define NUMBER_MAX	077777777777LL
 
-struct numbers {
+struct ustar_numbers {
 	char mode[8], uid[8], gid[8], size[12], mtime[12], checksum[8], type;
 };
 
-struct block {
+struct ustar_block {
 	const char *name, *link;
 	size_t name_size, link_size;
 	uint64_t size;
 	char type;
 };
-
-void pax_append(struct pax_text *text, const void *bytes, size_t size)
-{
-	if (text->size + size >= text->room) {
-		text->room = 2 * (text->size + size + 1);
-		text->bytes = must(realloc(text->bytes, text->room));
-	}
-	memcpy(text->bytes + text->size, bytes, size);
-	text->size += size;
-}
 
 /* Writes backwards from @end, and returns the start. printf() would double a walk's cost. */
 static char *decimal(char *end, uint64_t number, int least_digits)
@@ -69,7 +59,7 @@ static unsigned int sum(const void *bytes, size_t size)
 }
 
 /* A record is "LENGTH KEY=VALUE\n", and its length counts its own digits. */
-static void add_record(struct pax_text *text, const char *key, const void *value, size_t size)
+static void add_record(struct buffer *text, const char *key, const void *value, size_t size)
 {
 	size_t key_size = strlen(key), length = key_size + size + strlen("0 =\n");
 	char digits[DIGITS_MAX + 1], *start;
@@ -78,22 +68,22 @@ static void add_record(struct pax_text *text, const char *key, const void *value
 		length++;
 	digits[DIGITS_MAX] = ' ';
 	start = decimal(digits + DIGITS_MAX, length, 1);
-	pax_append(text, start, digits + sizeof(digits) - start);
-	pax_append(text, key, key_size);
-	pax_append(text, "=", 1);
-	pax_append(text, value, size);
-	pax_append(text, "\n", 1);
+	buffer_append(text, start, digits + sizeof(digits) - start);
+	buffer_append(text, key, key_size);
+	buffer_append(text, "=", 1);
+	buffer_append(text, value, size);
+	buffer_append(text, "\n", 1);
 }
 
-static void add_number(struct pax_text *text, const char *key, uint64_t number)
+static void add_number(struct buffer *text, const char *key, uint64_t number)
 {
 	char digits[DIGITS_MAX], *end = digits + sizeof(digits), *start = decimal(end, number, 1);
 
 	add_record(text, key, start, end - start);
 }
 
-/* Before 1970 the fraction counts backwards too. */
-static void add_time(struct pax_text *text, int64_t seconds, uint32_t ns)
+/* A time before 1970 is written as a negative decimal, so its fraction counts backwards too. */
+static void add_time(struct buffer *text, int64_t seconds, uint32_t ns)
 {
 	char digits[DIGITS_MAX + NSEC_DIGITS + 2], *end = digits + sizeof(digits), *start;
 	bool early = seconds < 0;
@@ -107,25 +97,25 @@ static void add_time(struct pax_text *text, int64_t seconds, uint32_t ns)
 }
 
 /* A key cannot hold '='. GNU tar takes "%3D" for it, and so "%25" for '%'. */
-static void add_xattr(struct pax_text *text, const struct xattr *xattr)
+static void add_xattr(struct buffer *text, const struct xattr *xattr)
 {
-	struct pax_text key = {};
+	struct buffer key = {};
 
-	pax_append(&key, "SCHILY.xattr.", strlen("SCHILY.xattr."));
+	buffer_append(&key, "SCHILY.xattr.", strlen("SCHILY.xattr."));
 	for (const char *at = xattr->name; *at; at++) {
 		if (*at == '=')
-			pax_append(&key, "%3D", 3);
+			buffer_append(&key, "%3D", 3);
 		else if (str_starts(at, "%3D") || str_starts(at, "%25"))
-			pax_append(&key, "%25", 3);
+			buffer_append(&key, "%25", 3);
 		else
-			pax_append(&key, at, 1);
+			buffer_append(&key, at, 1);
 	}
-	pax_append(&key, "", 1);
+	buffer_append(&key, "", 1);
 	add_record(text, key.bytes, xattr->value, xattr->size);
 	free(key.bytes);
 }
 
-static void add_acl(struct pax_text *text, const struct xattr *acl)
+static void add_acl(struct buffer *text, const struct xattr *acl)
 {
 	bool access = !strcmp(acl->name, ACL_ACCESS_XATTR);
 	char *value = acl_text(acl);
@@ -142,8 +132,8 @@ static bool is_ascii(const char *text, size_t size)
 	return true;
 }
 
-/* A record is taken for UTF-8 and converted, unless told otherwise. A ustar field never is. */
-static void add_long_names(struct pax_text *text, const struct block *block)
+/* Readers convert a record from UTF-8 unless hdrcharset says otherwise, but never a ustar field. */
+static void add_long_names(struct buffer *text, const struct ustar_block *block)
 {
 	size_t name_size = block->name_size > NAME_SIZE ? block->name_size : 0;
 	size_t link_size = block->link_size > NAME_SIZE ? block->link_size : 0;
@@ -156,9 +146,9 @@ static void add_long_names(struct pax_text *text, const struct block *block)
 		add_record(text, "linkpath", block->link, link_size);
 }
 
-/* What a ustar block cannot hold. */
-static void add_records(struct pax_text *text, const struct pax_member *member,
-			const struct block *block)
+/* Adds an extended record for each thing that a ustar block cannot hold. */
+static void add_records(struct buffer *text, const struct pax_member *member,
+			const struct ustar_block *block)
 {
 	const struct dataset_entry *entry = member->entry;
 
@@ -179,8 +169,8 @@ static void add_records(struct pax_text *text, const struct pax_member *member,
 	}
 }
 
-/* Adds a comment, which readers ignore, that reaches just into the last block needed. */
-static void add_padding(struct pax_text *text, uint64_t start)
+/* Pads the header with a comment, which readers ignore, so that the contents start at PAX_ALIGN. */
+static void add_padding(struct buffer *text, uint64_t start)
 {
 	uint64_t end = start + (text->size ? BLOCK + roundup(text->size, BLOCK) : 0) + BLOCK;
 	char spaces[PAX_ALIGN];
@@ -200,12 +190,13 @@ static void put_at(struct map *map, uint64_t offset, const void *bytes, size_t s
 	map_bytes(map, bytes, size);
 }
 
-static void put_block(struct map *map, const struct dataset_entry *entry, const struct block *block)
+static void put_block(struct map *map, const struct dataset_entry *entry,
+		      const struct ustar_block *block)
 {
 	static const char magic[8] = TMAGIC "\0" TVERSION;
 	size_t name_size = MIN(block->name_size, NAME_SIZE);
 	size_t link_size = MIN(block->link_size, NAME_SIZE);
-	struct numbers numbers = { .checksum = "        ", .type = block->type };
+	struct ustar_numbers numbers = { .checksum = "        ", .type = block->type };
 	char device[16];
 	size_t device_size = block->type == CHRTYPE || block->type == BLKTYPE ? sizeof(device) : 0;
 	uint64_t start = map->size;
@@ -231,11 +222,11 @@ static void put_block(struct map *map, const struct dataset_entry *entry, const 
 	map_zeroes_to(map, start + BLOCK);
 }
 
-static void put_extended(struct map *map, const struct pax_text *records)
+static void put_extended(struct map *map, const struct buffer *records)
 {
 	static const struct dataset_entry plain = { .mode = 0644 };
 
-	put_block(map, &plain, &(struct block){
+	put_block(map, &plain, &(struct ustar_block){
 		.name = EXTENDED_NAME,
 		.name_size = strlen(EXTENDED_NAME),
 		.size = records->size,
@@ -245,7 +236,7 @@ static void put_extended(struct map *map, const struct pax_text *records)
 	map_zeroes_to(map, roundup(map->size, BLOCK));
 }
 
-void pax_header(struct map *map, const struct pax_member *member, struct pax_text *scratch)
+void pax_header(struct map *map, const struct pax_member *member, struct buffer *scratch)
 {
 	static const char types[DATASET_TYPES] = {
 		[DATASET_DIRECTORY] = DIRTYPE, [DATASET_FILE] = REGTYPE,
@@ -253,7 +244,7 @@ void pax_header(struct map *map, const struct pax_member *member, struct pax_tex
 		[DATASET_CHAR] = CHRTYPE, [DATASET_BLOCK] = BLKTYPE,
 	};
 	const struct dataset_entry *entry = member->entry;
-	struct block block = {
+	struct ustar_block block = {
 		.name = member->path->size ? member->path->bytes : "./",
 		.name_size = member->path->size ?: strlen("./"),
 		.link = member->link,

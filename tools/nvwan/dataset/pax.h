@@ -8,17 +8,9 @@
 /* Where a large file's contents start, so that both ends can use direct I/O. */
 #define PAX_ALIGN 4096
 
-/* Text that grows, and is not terminated. All zeroes is empty. */
-struct pax_text {
-	char *bytes;
-	size_t size, room;
-};
-
-void pax_append(struct pax_text *text, const void *bytes, size_t size);
-
 struct pax_member {
 	const struct dataset_entry *entry;
-	const struct pax_text *path;
+	const struct buffer *path;
 	const char *link;		/* a symlink's target, or a hard link's first path */
 	const struct xattr *xattrs;
 	size_t xattr_count;
@@ -26,7 +18,7 @@ struct pax_member {
 };
 
 /* Starts a new block, and adds all that comes before a member's contents. */
-void pax_header(struct map *map, const struct pax_member *member, struct pax_text *scratch);
+void pax_header(struct map *map, const struct pax_member *member, struct buffer *scratch);
 void pax_trailer(struct map *map);
 
 #endif

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Makes sure that a file's times stand for its contents. They do once the file system's clock has
- * moved past the ctime, and after that the file has no writer: each later writer sets a new time.
+ * Makes sure that any later change of a file will show in its times. That holds once the file
+ * system's clock has moved past the ctime and the file then has no writer, because each later
+ * writer sets a new time. Such a file has settled.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -26,12 +27,12 @@
 #define NAMES_BYTES	32768
 
 /* The files of one request. */
-struct request {
+struct state_request {
 	struct walk_entry **files;
 	size_t count;
 };
 
-/* A module that knows the command calls this empty one invalid. */
+/* Sends an empty INSPECT, which a current module finds invalid and an old one does not know. */
 bool settle_module_is_old(struct netlink *nl)
 {
 	struct error answer = {};
@@ -52,8 +53,9 @@ int settle_open(struct netlink *nl, struct error *err)
 }
 
 /*
- * After an upgrade the older module stays until the next boot. A file system that gives out its
- * inodes' generations also has lasting times, and refuses a read lease while a file has a writer.
+ * Stands in for INSPECT after an upgrade, when the old module stays until the next boot. A file
+ * system that gives out inode generations also has lasting times, and refuses a read lease while a
+ * file has a writer.
  */
 static void ask_without_module(struct walk_entry *file)
 {
@@ -64,7 +66,7 @@ static void ask_without_module(struct walk_entry *file)
 	} generation = {};
 
 	file->unguarded = true;
-	/* A writer that comes meanwhile raises a signal, and this one is ignored. */
+	/* A writer that breaks the lease raises a signal, and SIGURG is ignored by default. */
 	file->unsure = fd < 0 || ioctl(fd, FS_IOC_GETVERSION, &generation) ||
 		       fcntl(fd, F_SETSIG, SIGURG);
 	if (!file->unsure && fcntl(fd, F_SETLEASE, F_RDLCK)) {
@@ -79,7 +81,7 @@ static void ask_without_module(struct walk_entry *file)
 static int take_states(struct nlmsghdr *reply, void *context)
 {
 	struct nlattr *attrs[NVWAN_DATASET_A_MAX + 1], **states = &attrs[NVWAN_DATASET_A_STATES];
-	const struct request *request = context;
+	const struct state_request *request = context;
 	struct nvwan_dataset_state state;
 
 	if (netlink_parse(reply, attrs, NVWAN_DATASET_A_MAX) || !*states ||
@@ -106,7 +108,7 @@ static int take_states(struct nlmsghdr *reply, void *context)
 static size_t ask_states(struct netlink *nl, int fd, struct walk_entry **files, size_t count)
 {
 	struct nl_msg *msg = netlink_message(nl, NVWAN_DATASET_CMD_INSPECT, 0);
-	struct request request = { .files = files };
+	struct state_request request = { .files = files };
 	char names[NAMES_BYTES + PATH_MAX], *end = names;
 	struct error err = {};
 
@@ -131,8 +133,9 @@ static int64_t coarse_now(void)
 }
 
 /*
- * Gives the time from which a write will change the file's ctime, if that is after @now. The
- * time's own trailing zeroes bound the tick. A server's clock can only be waited out in full.
+ * Gives the time from which a write will change the file's ctime, or 0 if there is no need to wait.
+ * The ctime's trailing zeroes bound the clock's tick. A file server's clock may differ from ours,
+ * so there the wait is a full tick from @now.
  */
 static int64_t settles_at(const struct walk_entry *file, int64_t now, bool waited_out)
 {

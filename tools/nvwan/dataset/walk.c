@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Shares the reading of a tree among threads. */
+/* Walks an exported tree with several threads, which share its directories in batches. */
 #include <errno.h>
 #include <pthread.h>
 #include <sched.h>

@@ -2,21 +2,10 @@
 /* Writes a dataset's index and footer. */
 #include <endian.h>
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "dataset/format.h"
-
-static void put_bytes(struct dataset_writer *writer, const void *bytes, size_t size)
-{
-	if (writer->size + size > writer->room) {
-		writer->room = 2 * (writer->size + size);
-		writer->bytes = must(realloc(writer->bytes, writer->room));
-	}
-	if (size)
-		memcpy(writer->bytes + writer->size, bytes, size);
-	writer->size += size;
-}
 
 static void put_number(struct dataset_writer *writer, uint64_t number)
 {
@@ -26,16 +15,16 @@ static void put_number(struct dataset_writer *writer, uint64_t number)
 	for (; number > 0x7f; number >>= 7)
 		bytes[size++] = number | 0x80;
 	bytes[size++] = number;
-	put_bytes(writer, bytes, size);
+	buffer_append(&writer->data, bytes, size);
 }
 
 static void put_text(struct dataset_writer *writer, const char *text)
 {
-	put_bytes(writer, text, strlen(text) + 1);
+	buffer_append(&writer->data, text, strlen(text) + 1);
 }
 
-/* A small step either way gives a small number. */
-static uint64_t fold(uint64_t step)
+/* Moves the sign to the lowest bit, so that a small difference either way is a small number. */
+static uint64_t zigzag(uint64_t step)
 {
 	return step << 1 ^ -(step >> 63);
 }
@@ -43,9 +32,9 @@ static uint64_t fold(uint64_t step)
 static void put_details(struct dataset_writer *writer, const struct dataset_entry *entry)
 {
 	if (entry->type == DATASET_FILE || entry->type == DATASET_DIRECTORY)
-		put_number(writer, fold(entry->inode - writer->inode));
+		put_number(writer, zigzag(entry->inode - writer->inode));
 	if (entry->type == DATASET_DIRECTORY) {
-		put_number(writer, fold(entry->device - writer->device));
+		put_number(writer, zigzag(entry->device - writer->device));
 	} else if (entry->type == DATASET_FILE) {
 		put_number(writer, entry->size);
 		put_number(writer, entry->stamp);
@@ -70,7 +59,7 @@ static void put_xattrs(struct dataset_writer *writer, const struct xattr *xattr,
 	for (; count--; xattr++) {
 		put_text(writer, xattr->name);
 		put_number(writer, xattr->size);
-		put_bytes(writer, xattr->value, xattr->size);
+		buffer_append(&writer->data, xattr->value, xattr->size);
 	}
 }
 
@@ -88,7 +77,7 @@ static const char *limit_passed(const struct dataset_writer *writer,
 {
 	if (writer->entries == DATASET_ENTRIES_MAX)
 		return "a dataset has at most 100 million entries";
-	if (writer->size > DATASET_INDEX_MAX)
+	if (writer->data.size > DATASET_INDEX_MAX)
 		return "a dataset's index is at most 16 GiB";
 	if (entry->depth > DATASET_DEPTH_MAX)
 		return "a dataset is at most 4096 directories deep";
@@ -108,7 +97,7 @@ int dataset_writer_add(struct dataset_writer *writer, const struct dataset_entry
 {
 	bool file = entry->type == DATASET_FILE, sparse = file && entry->sparse;
 	bool directory = entry->type == DATASET_DIRECTORY;
-	size_t start = writer->size, extras;
+	size_t start = writer->data.size, extras;
 	const char *limit;
 
 	put_number(writer, entry->type | (xattr_count || sparse ? DATASET_HAS_EXTRAS : 0) |
@@ -121,18 +110,18 @@ int dataset_writer_add(struct dataset_writer *writer, const struct dataset_entry
 	put_number(writer, entry->mode);
 	put_number(writer, entry->uid);
 	put_number(writer, entry->gid);
-	put_number(writer, fold((uint64_t)entry->mtime - writer->mtime));
+	put_number(writer, zigzag((uint64_t)entry->mtime - writer->mtime));
 	put_number(writer, entry->mtime_ns);
 	put_details(writer, entry);
-	extras = writer->size;
+	extras = writer->data.size;
 	if (xattr_count || sparse)
 		put_xattrs(writer, xattrs, xattr_count);
 	if (sparse)
 		put_spans(writer, spans, span_count);
 
-	limit = limit_passed(writer, entry, writer->size - extras);
+	limit = limit_passed(writer, entry, writer->data.size - extras);
 	if (limit) {
-		writer->size = start;
+		writer->data.size = start;
 		return error_set(err, -E2BIG, "%s", limit);
 	}
 	writer->entries++;
@@ -142,17 +131,17 @@ int dataset_writer_add(struct dataset_writer *writer, const struct dataset_entry
 	if (directory)
 		writer->device = entry->device;
 	if (file && entry->size)
-		writer->end = entry->offset + dataset_round_up(entry->size);
+		writer->end = entry->offset + roundup(entry->size, DATASET_SECTOR);
 	return 0;
 }
 
 void dataset_writer_excludes(struct dataset_writer *writer, const struct strlist *excludes)
 {
-	size_t start = writer->size;
+	size_t start = writer->data.size;
 
 	for (size_t i = 0; i < excludes->count; i++)
 		put_text(writer, excludes->item[i]);
-	writer->excludes_size += writer->size - start;
+	writer->excludes_size += writer->data.size - start;
 }
 
 void dataset_writer_finish(const struct dataset_writer *writer, struct dataset_footer *footer,
@@ -161,10 +150,10 @@ void dataset_writer_finish(const struct dataset_writer *writer, struct dataset_f
 	struct dataset_stored_footer stored = { .magic = DATASET_MAGIC };
 
 	footer->version = DATASET_VERSION;
-	footer->index_size = writer->size;
+	footer->index_size = writer->data.size;
 	footer->excludes_size = writer->excludes_size;
 	footer->entries = writer->entries;
-	footer->index_crc = crc32_z(0, writer->bytes, writer->size);
+	footer->index_crc = crc32_z(0, (const void *)writer->data.bytes, writer->data.size);
 
 	stored.version = htole32(DATASET_VERSION);
 	stored.flags = htole32(footer->incomplete ? DATASET_INCOMPLETE : 0);

@@ -23,8 +23,8 @@ struct archive {
 	struct error *err;
 	struct walk *walk;
 	struct dataset_writer index;
-	struct pax_text path, scratch;
-	struct pax_text checks;		/* a map_file and a name for each check sector */
+	struct buffer path, scratch;
+	struct buffer checks;		/* a map_file and a name for each check sector */
 	void *linked;			/* tsearch()'s tree of struct linked */
 	uint64_t special;		/* FIFOs and sockets */
 	uint64_t busy, acls_lost;
@@ -180,8 +180,8 @@ static void put_contents(struct archive *archive, const struct walk_entry *found
 	if (found->size)
 		map_file(map, &mapped, found->name, false);
 	if (check) {
-		pax_append(&archive->checks, &mapped, sizeof(mapped));
-		pax_append(&archive->checks, found->name, strlen(found->name) + 1);
+		buffer_append(&archive->checks, &mapped, sizeof(mapped));
+		buffer_append(&archive->checks, found->name, strlen(found->name) + 1);
 	}
 }
 
@@ -287,7 +287,7 @@ static int put_tree(struct archive *archive, struct walk_entry *found, struct pl
 		return error_sys(archive->err, -found->error, "cannot read %s",
 				 archive->tree->given);
 	if (directory && !found->error && place->depth)
-		pax_append(&archive->path, "/", 1);
+		buffer_append(&archive->path, "/", 1);
 	inside.path_size = archive->path.size;
 	/* What has vanished since it was listed is no part of the tree. */
 	if (found->error != ENOENT)
@@ -297,7 +297,7 @@ static int put_tree(struct archive *archive, struct walk_entry *found, struct pl
 		struct walk_entry *child = &directory->entries[i];
 
 		archive->path.size = inside.path_size;
-		pax_append(&archive->path, child->name, strlen(child->name));
+		buffer_append(&archive->path, child->name, strlen(child->name));
 		ret = put_tree(archive, child, &inside);
 	}
 	if (!ret)
@@ -322,7 +322,7 @@ static int put_index(struct archive *archive)
 		return error_set(archive->err, -E2BIG, "a dataset is at most 4 EiB");
 	dataset_writer_finish(&archive->index, &footer, sector);
 	map_zeroes_to(map, footer.index_offset);
-	map_bytes(map, archive->index.bytes, archive->index.size);
+	map_bytes(map, archive->index.data.bytes, archive->index.data.size);
 	map_zeroes_to(map, roundup(map->size + sizeof(sector), PAX_ALIGN) - sizeof(sector));
 	map_bytes(map, sector, sizeof(sector));
 	return map_finish(map, archive->err);
@@ -351,7 +351,7 @@ int archive_write(struct export_tree *tree, const struct strlist *globs, struct 
 	ret = ret ?: excludes_check(&excludes, err) ?: put_index(&archive);
 	excludes_free(&excludes);
 	tdestroy(archive.linked, free);
-	free(archive.index.bytes);
+	free(archive.index.data.bytes);
 	free(archive.path.bytes);
 	free(archive.scratch.bytes);
 	free(archive.checks.bytes);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Modes, owners, times and xattrs: comparing them, and setting them. */
+/* Compares the modes, owners, times and xattrs in DIR with the source's, and sets them. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -7,9 +7,8 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include "fetch/acl.h"
 #include "fetch/attrs.h"
-#include "fetch/notes.h"
+#include "fetch/errors.h"
 
 /* The rights of everybody but the owner. */
 #define PUBLIC_BITS	0077
@@ -33,7 +32,10 @@ mode_t attrs_mode(const struct fetch *fetch, uint32_t entry)
 	return fetch->entries[entry].mode & ~(fetch->options.set_id ? 0 : S_ISUID | S_ISGID);
 }
 
-/* A project's directories inherit their set-group-ID bit, and keep it. */
+/*
+ * The mode to give what is now as @st says. A directory keeps a set-group-ID bit that it has
+ * inherited, because shared project directories depend on it.
+ */
 static mode_t mode_over(const struct fetch *fetch, uint32_t entry, const struct stat *st,
 			enum acl_state acl)
 {
@@ -50,7 +52,10 @@ bool attrs_have_xattrs(const struct dataset_entry *entry)
 	return dataset_xattrs(entry).left;
 }
 
-/* The kernel has set the ctime, whose digits therefore show how coarse the file system is. */
+/*
+ * A file system may have rounded the mtime down. The kernel set the ctime, so its trailing zeroes
+ * show how coarse the rounding can be. FAT may round to two seconds.
+ */
 bool attrs_time_matches(const struct fetch *fetch, uint32_t number, const struct stat *st)
 {
 	const struct dataset_entry *entry = &fetch->entries[number];
@@ -77,7 +82,7 @@ static bool owner_matches(const struct fetch *fetch, uint32_t number, const stru
 static bool rights_match(const struct fetch *fetch, uint32_t number, const struct stat *st,
 			 enum acl_state acl)
 {
-	return acl != ACL_OTHER_ONE && owner_matches(fetch, number, st) &&
+	return acl != ACL_DIFFERENT && owner_matches(fetch, number, st) &&
 	       (S_ISLNK(st->st_mode) || fetch_has(fetch, number, MARK_FS_FAT) ||
 		(st->st_mode & ALLPERMS) == mode_over(fetch, number, st, acl));
 }
@@ -95,7 +100,7 @@ static bool next_user_xattr(struct dataset_cursor *cursor, struct xattr *xattr)
 	return false;
 }
 
-/* Whether it has all that the entry has. */
+/* Whether the file has all of the entry's xattrs. Further ones do not matter. */
 static bool xattrs_match(const struct dataset_entry *entry, int fd)
 {
 	struct dataset_cursor cursor = dataset_xattrs(entry);
@@ -119,7 +124,7 @@ bool attrs_match(const struct fetch *fetch, uint32_t number, int fd, const struc
 	       xattrs_match(&fetch->entries[number], fd);
 }
 
-bool attrs_admit(struct fetch *fetch, uint32_t number, const struct stat *st)
+bool attrs_check_exposure(struct fetch *fetch, uint32_t number, const struct stat *st)
 {
 	mode_t reading = S_ISDIR(st->st_mode) ? 0055 : 0044;
 	mode_t source = dataset_mode_without_acl(&fetch->entries[number]);
@@ -148,7 +153,7 @@ void attrs_narrow(struct fetch *fetch, uint32_t directory, int fd)
 	if (fstat(fd, &st))
 		return;
 	/* The group's bits are the mask, which covers all whom an ACL names. */
-	if (acl == ACL_OTHER_ONE || !owner_matches(fetch, directory, &st))
+	if (acl == ACL_DIFFERENT || !owner_matches(fetch, directory, &st))
 		excess |= GROUP_BITS;
 	if (!(st.st_mode & excess))
 		return;
@@ -156,7 +161,7 @@ void attrs_narrow(struct fetch *fetch, uint32_t directory, int fd)
 		fetch_mark(fetch, directory, MARK_DIRTY);
 	fchmod(fd, st.st_mode & ALLPERMS & ~excess);
 	if (!fstat(fd, &st))
-		attrs_admit(fetch, directory, &st);
+		attrs_check_exposure(fetch, directory, &st);
 }
 
 static void set_xattrs(struct fetch *fetch, uint32_t entry, int fd)
@@ -170,25 +175,25 @@ static void set_xattrs(struct fetch *fetch, uint32_t entry, int fd)
 		if (errno == ENOTSUP)
 			fetch_warn(fetch, 0, "its file system keeps no xattrs, so they are left out");
 		else
-			fetch_blame(fetch, entry, -errno, "cannot set an xattr");
+			fetch_error(fetch, entry, -errno, "cannot set an xattr");
 	}
 }
 
 /* Whether the last call failed only because the file system has no such attribute to set. */
 static bool is_not_kept(const struct fetch *fetch, uint32_t entry)
 {
-	return fetch_has(fetch, entry, MARK_FS_FOREIGN) &&
+	return fetch_has(fetch, entry, MARK_FS_NONPOSIX) &&
 	       (errno == EPERM || errno == ENOTSUP || errno == ENOSYS);
 }
 
-/* A file system without modes refuses a new one, or ignores it. */
+/* A file system without modes either refuses fchmod() or ignores it, so check the result. */
 static int set_mode(struct fetch *fetch, uint32_t entry, int fd, mode_t mode)
 {
 	struct stat st;
 
 	if (fchmod(fd, mode) && !is_not_kept(fetch, entry))
 		return -errno;
-	if (fetch_has(fetch, entry, MARK_FS_FOREIGN) && !fstat(fd, &st) &&
+	if (fetch_has(fetch, entry, MARK_FS_NONPOSIX) && !fstat(fd, &st) &&
 	    (st.st_mode & ALLPERMS) != mode)
 		fetch_warn(fetch, 0, "its file system keeps no modes, so files get the mount's");
 	return 0;
@@ -202,17 +207,20 @@ int attrs_set(struct fetch *fetch, uint32_t number, int fd, const struct stat *s
 
 	if (st && !xattrs && rights_match(fetch, number, st, acl))
 		return 0;
-	/* An xattr takes the right to write, and a new group or ACL must not meet the old mode. */
-	if (st && (xattrs || acl == ACL_OTHER_ONE || !owner_matches(fetch, number, st)) &&
+	/*
+	 * Setting an xattr needs the right to write. The group's rights go meanwhile, so that a new
+	 * group or ACL never gets those of the old mode.
+	 */
+	if (st && (xattrs || acl == ACL_DIFFERENT || !owner_matches(fetch, number, st)) &&
 	    fchmod(fd, (st->st_mode & ALLPERMS & ~GROUP_BITS) | OWNER_WRITE) &&
 	    !is_not_kept(fetch, number))
 		return -errno;
 	if (xattrs)
 		set_xattrs(fetch, number, fd);
-	/* In this order, because a change of owner clears the set-id bits. */
+	/* The owner comes before the mode, because a change of owner clears the set-id bits. */
 	if (fetch->options.owners && fchown(fd, entry->uid, entry->gid))
 		return -errno;
-	if (st || xattrs || fetch->masked)
+	if (st || xattrs || fetch->needs_chmod)
 		acl = acl_set(fetch, number, fd);
 	return acl < 0 ? acl : set_mode(fetch, number, fd, mode_over(fetch, number, st, acl));
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Removes what the source no longer has. */
+/* Removes one extraneous name and all below it, or only counts what would be removed. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,29 +7,34 @@
 
 #include "dataset/pattern.h"
 #include "fetch/delete.h"
-#include "fetch/notes.h"
-#include "fetch/overlap.h"
-#include "fetch/record.h"
+#include "fetch/errors.h"
+#include "fetch/history.h"
+#include "fetch/select.h"
 
-/* Holds one directory open however deep it goes, and finds its way back by "..". */
+/* The state of a walk. It has one directory open however deep it is, and goes back up by "..". */
 struct removal {
 	struct tree_attempt at;		/* its descriptor is -1 once the way back is lost */
 	char *path;			/* below DIR */
 	size_t length;
 	unsigned int depth;
-	uint64_t key;			/* of the directory at hand, in the record */
-	bool counts;			/* it removes nothing */
+	uint64_t key;			/* the current directory's key in the history */
+	bool counts;			/* the walk only counts, and removes nothing */
 	uint64_t count;
 };
 
 static bool remove_name(struct removal *removal, const char *name, bool included);
 
-/* A count leaves it to the removal to say why. */
-static bool give_up(struct removal *removal, int code)
+/*
+ * Reports that the current path cannot be removed, and returns false. A count that a removal will
+ * follow takes the path as removable instead, so that the error is reported only once.
+ */
+static bool cannot_remove(struct removal *removal, int code)
 {
-	if (removal->counts && !removal->at.fetch->job.options.dry_run)
-		return ++removal->count;
-	fetch_blame_path(removal->at.fetch, removal->path, code, "cannot delete it");
+	if (removal->counts && !removal->at.fetch->job.options.dry_run) {
+		removal->count++;
+		return true;
+	}
+	fetch_error_path(removal->at.fetch, removal->path, code, "cannot delete it");
 	return false;
 }
 
@@ -40,7 +45,7 @@ static void refuse_for_mount(struct fetch *fetch, const char *path, const char *
 			     path, state, FETCH_MOUNT_ADVICE);
 }
 
-static void note_name(const char *name, void *context)
+static void collect_name(const char *name, unsigned char type, void *context)
 {
 	strlist_add(context, name);
 }
@@ -48,8 +53,8 @@ static void note_name(const char *name, void *context)
 static bool remove_contents(struct removal *removal, bool included)
 {
 	struct strlist names = {};
-	int ret = tree_list(removal->at.fd, note_name, &names);
-	bool empty = !ret || give_up(removal, ret);
+	int ret = tree_list(removal->at.fd, collect_name, &names);
+	bool empty = !ret || cannot_remove(removal, ret);
 
 	removal->depth++;
 	for (size_t i = 0; i < names.count; i++)
@@ -64,14 +69,14 @@ static void go_back(struct removal *removal, const struct stat *above, const str
 	int fd = openat(removal->at.fd, "..", TREE_DIRECTORY_FLAGS);
 	struct stat st;
 
-	/* It may have been unlocked, and may stay. */
+	/* Restore a mode that was widened to get in, because the directory may not be removed. */
 	if (!removal->at.fetch->job.options.dry_run && (left->st_mode & 0700) != 0700)
 		fchmod(removal->at.fd, left->st_mode & ALLPERMS);
 	close(removal->at.fd);
 	removal->at.fd = fd;
-	if (fd >= 0 && !fstat(fd, &st) && st.st_dev == above->st_dev && st.st_ino == above->st_ino)
+	if (fd >= 0 && !fstat(fd, &st) && same_inode(&st, above))
 		return;
-	give_up(removal, fd < 0 ? -errno : -ESTALE);
+	cannot_remove(removal, fd < 0 ? -errno : -ESTALE);
 	if (fd >= 0)
 		close(fd);
 	removal->at.fd = -1;
@@ -101,21 +106,21 @@ static bool empty_directory(struct removal *removal, const char *name, const str
 	int fd;
 
 	if (removal->depth == DATASET_DEPTH_MAX)
-		return give_up(removal, -ELOOP);
+		return cannot_remove(removal, -ELOOP);
 	if (fstat(removal->at.fd, &above))
-		return give_up(removal, -errno);
+		return cannot_remove(removal, -errno);
 	fd = tree_open_below(removal->at.fd, name, !fetch->job.options.dry_run, &unlocked);
 	if (fd < 0)
-		return errno == ENOENT || give_up(removal, -errno);
+		return errno == ENOENT || cannot_remove(removal, -errno);
 	if (is_spared(removal, fd, st, above.st_dev)) {
 		close(fd);
 		return false;
 	}
 	close(removal->at.fd);
 	removal->at.fd = fd;
-	removal->key = record_key(key, name, true);
+	removal->key = history_key(key, name, true);
 	empty = remove_contents(removal, included);
-	if (removal->counts && removal->count > count && record_was_mount(fetch, removal->key))
+	if (removal->counts && removal->count > count && history_was_mount(fetch, removal->key))
 		refuse_for_mount(fetch, removal->path, "was a mount, and is now gone");
 	removal->key = key;
 	if (removal->at.fd >= 0)
@@ -123,22 +128,26 @@ static bool empty_directory(struct removal *removal, const char *name, const str
 	return empty && removal->at.fd >= 0;
 }
 
-static bool remove_last(struct removal *removal, const char *name, bool directory)
+static bool unlink_name(struct removal *removal, const char *name, bool directory)
 {
 	struct fetch *fetch = removal->at.fetch;
 	int ret;
 
 	if (fetch->job.options.dry_run) {
 		pthread_mutex_lock(&fetch->lock);
-		strlist_add(&fetch->doomed, removal->path);
+		strlist_add(&fetch->would_delete, removal->path);
 		pthread_mutex_unlock(&fetch->lock);
 	}
-	if (removal->counts)
-		return ++removal->count;
+	if (removal->counts) {
+		removal->count++;
+		return true;
+	}
 	fetch_mark(fetch, removal->at.entry, MARK_DIRTY);
 	ret = tree_unlink(&removal->at, name, directory ? AT_REMOVEDIR : 0);
-	fetch->files[FILES_DELETED] += !ret;
-	return !ret || give_up(removal, ret);
+	if (ret)
+		return cannot_remove(removal, ret);
+	fetch->files[FILES_DELETED]++;
+	return true;
 }
 
 static bool remove_path(struct removal *removal, const char *name, bool included)
@@ -150,14 +159,15 @@ static bool remove_path(struct removal *removal, const char *name, bool included
 	removal->at.tries = 0;
 	while (fstatat(removal->at.fd, name, &st, AT_SYMLINK_NOFOLLOW))
 		if (!tree_unlock(&removal->at))
-			return errno == ENOENT || give_up(removal, -errno);
+			return errno == ENOENT || cannot_remove(removal, -errno);
 	directory = S_ISDIR(st.st_mode);
 	if (patterns_match(&fetch->options.exclude, removal->path, directory) ||
 	    patterns_match(&fetch->withheld, removal->path, directory))
 		return false;
 	included |= fetch_includes(fetch, removal->path, directory);
-	return (!directory || empty_directory(removal, name, &st, included)) && included &&
-	       remove_last(removal, name, directory);
+	if (directory && !empty_directory(removal, name, &st, included))
+		return false;
+	return included && unlink_name(removal, name, directory);
 }
 
 static bool remove_name(struct removal *removal, const char *name, bool included)
@@ -168,74 +178,76 @@ static bool remove_name(struct removal *removal, const char *name, bool included
 	if (removal->at.fd < 0 || removal->at.fetch->stopping)
 		return false;
 	removal->path = must(realloc(removal->path, length + strlen(name) + 2));
-	removal->length = stpcpy(stpcpy(removal->path + length, length ? "/" : ""), name) -
-			  removal->path;
+	removal->length += sprintf(removal->path + length, "%s%s", length ? "/" : "", name);
 	gone = remove_path(removal, name, included);
 	removal->length = length;
 	removal->path[length] = '\0';
 	return gone;
 }
 
-/* A file that is in a directory's way goes even if only what is below that is included. */
+/*
+ * A file that is in the way of a directory is removed even if the filters include only paths below
+ * it.
+ */
 static bool walk(struct removal *removal, struct fetch *fetch, int fd,
-		 const struct fetch_stranger *stranger)
+		 const struct fetch_deletion *deletion)
 {
-	uint32_t directory = stranger->directory;
+	uint32_t directory = deletion->directory;
 	bool included = fetch_has(fetch, directory, MARK_INCLUDED) ||
-			(stranger->blocks && !stranger->is_directory);
+			(deletion->blocks && !deletion->is_directory);
 	bool gone;
 
 	removal->path = dataset_path(fetch->entries, directory);
 	removal->length = directory ? strlen(removal->path) : 0;
 	removal->key = fetch->states[directory].key;
 	removal->at = (struct tree_attempt){ fetch, directory, fcntl(fd, F_DUPFD_CLOEXEC, 0), 0 };
-	gone = removal->at.fd < 0 ? give_up(removal, -errno) :
-				    remove_name(removal, stranger->name, included);
+	gone = removal->at.fd < 0 ? cannot_remove(removal, -errno) :
+				    remove_name(removal, deletion->name, included);
 	if (removal->at.fd >= 0)
 		close(removal->at.fd);
 	free(removal->path);
 	return gone;
 }
 
-bool delete_count(struct fetch *fetch, int fd, const struct fetch_stranger *stranger,
+bool delete_count(struct fetch *fetch, int fd, const struct fetch_deletion *deletion,
 		  uint64_t *count)
 {
 	struct removal removal = { .counts = true };
-	bool gone = walk(&removal, fetch, fd, stranger);
-	uint32_t top = stranger->directory;
+	bool gone = walk(&removal, fetch, fd, deletion);
+	uint32_t top = deletion->directory;
 	char *path;
 
 	*count = removal.count;
-	if (!removal.count || !fetch_has(fetch, top, MARK_DOUBTFUL))
+	if (!removal.count || !fetch_has(fetch, top, MARK_UNSURE_MOUNT))
 		return gone;
-	while (top && fetch_has(fetch, fetch->entries[top].parent, MARK_DOUBTFUL))
+	while (top && fetch_has(fetch, fetch->entries[top].parent, MARK_UNSURE_MOUNT))
 		top = fetch->entries[top].parent;
 	path = dataset_path(fetch->entries, top);
-	refuse_for_mount(fetch, path, fetch_has(fetch, top, MARK_FILLED) ?
+	refuse_for_mount(fetch, path, fetch_has(fetch, top, MARK_HAS_FILES) ?
 			 "is no longer a mount" : "has no files, as if its mount were missing");
 	free(path);
 	return gone;
 }
 
-/* Another shard may have made way already, and put the right thing under that name. */
-static bool is_still_there(const struct fetch *fetch, int fd, const struct fetch_stranger *stranger)
+/* Another shard may have removed a conflicting name already, and put the right thing there. */
+static bool is_still_there(const struct fetch *fetch, int fd, const struct fetch_deletion *deletion)
 {
 	struct stat st;
 
-	if (!stranger->blocks || fetch->options.shards == 1 ||
-	    fstatat(fd, stranger->name, &st, AT_SYMLINK_NOFOLLOW))
+	if (!deletion->blocks || fetch->options.shards == 1 ||
+	    fstatat(fd, deletion->name, &st, AT_SYMLINK_NOFOLLOW))
 		return true;
-	return S_ISDIR(st.st_mode) == stranger->is_directory && tree_has_name(fd, stranger->name);
+	return S_ISDIR(st.st_mode) == deletion->is_directory && tree_has_name(fd, deletion->name);
 }
 
-bool delete_stranger(struct fetch_tree *tree, const struct fetch_stranger *stranger)
+bool delete_name(struct fetch_tree *tree, const struct fetch_deletion *deletion)
 {
-	int fd = tree_directory(tree, stranger->directory);
+	int fd = tree_directory(tree, deletion->directory);
 
 	if (fd < 0) {
-		fetch_blame(tree->fetch, stranger->directory, fd, "cannot read this directory");
+		fetch_error(tree->fetch, deletion->directory, fd, "cannot read this directory");
 		return false;
 	}
-	return !is_still_there(tree->fetch, fd, stranger) ||
-	       walk(&(struct removal){}, tree->fetch, fd, stranger);
+	return !is_still_there(tree->fetch, fd, deletion) ||
+	       walk(&(struct removal){}, tree->fetch, fd, deletion);
 }

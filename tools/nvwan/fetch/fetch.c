@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The steps of a fetch, from its options to its end. */
+/* Checks the options of a fetch, and runs it, either as a job or as a dry run. */
 #include <sys/param.h>
 #include <sys/resource.h>
 
 #include "dataset/pattern.h"
 #include "fetch/fetch.h"
-#include "fetch/report.h"
+#include "fetch/pool.h"
+#include "job/cancel.h"
 #include "lib/options.h"
 
 static int check_globs(const char *option, const struct strlist *globs, const char *directory,
@@ -47,6 +48,17 @@ static void raise_file_limit(void)
 	setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+/* Marks and counts what a job would do, without one. Ends early once @cancel_fd is readable. */
+static int dry_run(struct fetch *fetch, int cancel_fd, struct error *err)
+{
+	int ret = fetch_pool_start(fetch, NULL, 0, err);
+
+	while (!ret && !fetch->stopping && !fetch_pool_await(fetch, 100 * USEC_PER_MSEC))
+		ret = cancel_check(cancel_fd, err);
+	fetch_pool_stop(fetch);
+	return ret ?: fetch_result(fetch, err);
+}
+
 static int take_steps(struct fetch *fetch, struct out *out, struct error *err)
 {
 	struct job *job = &fetch->job;
@@ -57,7 +69,7 @@ static int take_steps(struct fetch *fetch, struct out *out, struct error *err)
 	/* Only the kernel can compare, so a dry run that verifies is a job too. */
 	if (!job->options.dry_run || (job->options.verify && fetch->root >= 0))
 		return job_run(job, out, err);
-	ret = fetch_dry_run(fetch, job->cancel_fd, err);
+	ret = dry_run(fetch, job->cancel_fd, err);
 	fetch_report_plan(out, fetch);
 	return ret;
 }

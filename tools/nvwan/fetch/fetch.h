@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Brings a directory up to date with a dataset. An entry is known by its number in the index. */
+/*
+ * A fetch brings a directory up to date with a dataset. That directory is called DIR throughout,
+ * and an entry is known by its number in the dataset's index. Entry 0 is DIR itself.
+ */
 #ifndef FETCH_FETCH_H
 #define FETCH_FETCH_H
 
@@ -13,14 +16,14 @@
 #include "lib/user.h"
 
 #define FETCH_SHARDS_MAX	65536
-/* Failures, and warnings about files, that are named. The rest are counted. */
+/* This many failures, and as many warnings, are listed by name. Further failures are counted. */
 #define FETCH_NAMED_MAX		1000
-#define FETCH_SYSTEMS_MAX	16
-/* Descriptors: the least that it needs, and the most that it has a use for. */
+#define FETCH_FS_MAX		16
+/* The least number of open files that a fetch needs, and the most that it has a use for. */
 #define FETCH_FILES_MIN		192
 #define FETCH_FILES_MAX		32768
 
-struct fetch_flow;
+struct fetch_pool;
 
 struct fetch_options {
 	struct strlist include, exclude;
@@ -32,43 +35,43 @@ struct fetch_options {
 
 /* What is known of an entry. */
 enum fetch_mark {
-	MARK_EXCLUDED	= 1 << 0,
-	MARK_INCLUDED	= 1 << 1,	/* it or a directory above it matches, or all does */
-	MARK_CHOSEN	= 1 << 2,	/* included, or a directory that leads to what is */
-	MARK_MINE	= 1 << 3,	/* this shard's */
-	MARK_VISITED	= 1 << 4,	/* a directory in which this shard has work */
-	MARK_PRESENT	= 1 << 5,	/* DIR has something of that name */
-	MARK_CURRENT	= 1 << 6,	/* and it is up to date */
-	MARK_MOUNTED	= 1 << 7,	/* a directory on a mount below DIR */
-	MARK_DIRTY	= 1 << 8,	/* a directory whose attributes are to be set */
-	MARK_RESUMES	= 1 << 9,
-	MARK_WRITTEN	= 1 << 10,	/* this run gave it its name */
-	MARK_FAILED	= 1 << 11,	/* it is not delivered */
-	MARK_BLAMED	= 1 << 12,	/* it counts as a failure */
-	MARK_ALIKE	= 1 << 13,	/* DIR's file has, or had, the right size and time */
-	MARK_SUSPECT	= 1 << 14,	/* it is current only once it has been compared */
-	MARK_DIFFERS	= 1 << 15,	/* DIR's file was found to differ from the source's */
-	MARK_MENDS	= 1 << 16,	/* its mode, owner, ACLs or xattrs are to be set in place */
-	MARK_SHARED	= 1 << 17,	/* DIR's file had other names */
-	MARK_COPY	= 1 << 18,	/* a hard link at the source, but a copy in DIR */
-	MARK_FILLED	= 1 << 19,	/* a directory with more than directories below it */
-	MARK_DOUBTFUL	= 1 << 20,	/* a directory whose mount may be missing at the source */
-	MARK_OUTDATED	= 1 << 21,	/* the source's file has changed since the export */
+	MARK_EXCLUDED		= 1 << 0,
+	MARK_INCLUDED		= 1 << 1,	/* by itself, by a parent, or with no --include */
+	MARK_CHOSEN		= 1 << 2,	/* included, or a directory above what is */
+	MARK_MINE		= 1 << 3,	/* it belongs to this shard */
+	MARK_VISITED		= 1 << 4,	/* a directory in which this shard has work */
+	MARK_PRESENT		= 1 << 5,	/* DIR has something of that name */
+	MARK_CURRENT		= 1 << 6,	/* what DIR has is up to date */
+	MARK_MOUNTED		= 1 << 7,	/* a directory on a mount below DIR */
+	MARK_DIRTY		= 1 << 8,	/* a directory whose attributes are to be set */
+	MARK_RESUMES		= 1 << 9,	/* it is in fetch->resumes */
+	MARK_WRITTEN		= 1 << 10,	/* this run gave it its name */
+	MARK_FAILED		= 1 << 11,	/* it is not delivered */
+	MARK_HAS_ERROR		= 1 << 12,	/* an error is counted for it */
+	MARK_ALIKE		= 1 << 13,	/* DIR's file had the right size and time */
+	MARK_SUSPECT		= 1 << 14,	/* it is current only once it has been compared */
+	MARK_DIFFERS		= 1 << 15,	/* DIR's file differed from the source's */
+	MARK_MENDS		= 1 << 16,	/* its attributes are to be set in place */
+	MARK_LINKED		= 1 << 17,	/* DIR's file had other hard links */
+	MARK_COPY		= 1 << 18,	/* a hard link at the source, but a copy in DIR */
+	MARK_HAS_FILES		= 1 << 19,	/* a directory with a non-directory below it */
+	MARK_UNSURE_MOUNT	= 1 << 20,	/* a directory whose mount the source may lack */
+	MARK_OUTDATED		= 1 << 21,	/* the source's file has changed since the export */
 
-	/* These describe the file system that it is on. */
-	MARK_FS_FSYNC	= 1 << 22,	/* syncfs() is no barrier there */
-	MARK_FS_FOREIGN	= 1 << 23,	/* it may keep neither modes nor inode numbers */
-	MARK_FS_FAT	= 1 << 24,	/* it keeps neither, and no ctime */
-	MARK_FS		= MARK_FS_FSYNC | MARK_FS_FOREIGN | MARK_FS_FAT,
+	/* These describe the file system in DIR that the entry is on. */
+	MARK_FS_FSYNC		= 1 << 22,	/* syncfs() may not reach the drive */
+	MARK_FS_NONPOSIX	= 1 << 23,	/* it may keep neither modes nor inode numbers */
+	MARK_FS_FAT		= 1 << 24,	/* it keeps neither, and no ctime */
+	MARK_FS			= MARK_FS_FSYNC | MARK_FS_NONPOSIX | MARK_FS_FAT,
 };
 
-/* An entry's key in the record, and how it was last seen in DIR. */
+/* An entry's key in the history, and the hashes of how it was last seen in DIR. */
 struct fetch_state {
-	uint64_t key, shape, seal;
+	uint64_t key, stat_hash, ctime_hash;
 };
 
 /* A name in DIR that --delete is to remove. */
-struct fetch_stranger {
+struct fetch_deletion {
 	uint32_t directory;
 	uint32_t blocks;	/* the entry that cannot be made while it is there; or 0 */
 	bool is_directory;
@@ -80,28 +83,30 @@ struct fetch_failure {
 	int code;
 };
 
-/* A large file that an earlier run began. */
+/* A large file whose temporary from an earlier run is continued. */
 struct fetch_resume {
 	uint32_t entry;
 	uint64_t flushed;
 };
 
-struct fetch_system {
+/* A file system that DIR, or a directory below it, is on. */
+struct fetch_filesystem {
 	dev_t dev;
 	int fd;
 	unsigned int marks;
 	struct durable *durable;
 };
 
-/* A directory of the source, where that is on this host. */
-struct fetch_place {
+/* A directory of the source. These are known only if the source is on this host. */
+struct fetch_source_dir {
 	uint64_t device, inode;
 	uint32_t entry;
 };
 
+/* The state of one run. All but the options are zero to begin with. */
 struct fetch {
 	struct job job;
-	struct fetch_options options;	/* all but the options are zero to begin with */
+	struct fetch_options options;
 	struct endpoint *src, *dst;
 	int root;			/* DIR; -1 if a dry run found none */
 	struct user user;
@@ -111,46 +116,46 @@ struct fetch {
 	uint32_t *ends;			/* for each entry, the first that is not below it */
 	atomic_uint *marks;
 	struct fetch_state *states;
-	struct replica record;
-	char *record_path, *real_path;	/* the record's, and DIR's through no symlink */
+	struct replica history;
+	char *history_path, *real_path;	/* real_path is DIR's, through no symlink */
 	struct strlist withheld;	/* the export's own --exclude patterns */
 	atomic_bool *included;		/* for each --include, whether it has matched anything */
-	struct fetch_place *places;	/* sorted; none if the source is on another host */
-	size_t place_count;
+	struct fetch_source_dir *source_dirs;	/* sorted; none if the source is on another host */
+	size_t source_dir_count;
 	char *source_path;		/* the exported directory, if it is found on this host */
 	int watcher;			/* inotify, for the large temporaries; or -1 */
 	int zeroes;			/* a file with what a check sector is to hold */
-	bool planned;			/* DIR has been surveyed, and nothing was refused */
-	bool over_limit;		/* of --max-delete */
-	bool pruned;			/* all that --delete is to remove has been */
+	bool planned;			/* DIR has been scanned, and nothing was refused */
+	bool over_limit;		/* --max-delete was exceeded */
+	bool pruned;			/* --delete has removed all that it should */
 	bool widened;			/* this shard has taken on the whole tree */
 	uint32_t group;			/* the same for all shards of one fetch */
-	uint32_t nonce;			/* this run's alone */
-	struct fetch_flow *flow;
+	uint32_t nonce;			/* random, to tell this run's temporaries apart */
+	struct fetch_pool *pool;
 	bool cut_off;			/* reads failed while the connection was down */
-	bool fed;			/* the flow works for the current attempt */
+	bool fed;			/* the pool was started for the current attempt */
 
 	atomic_bool stopping;		/* no more work is to be begun */
-	atomic_bool changed;		/* something in DIR was */
-	atomic_bool masked;		/* a new file may not get the mode that is asked for */
+	atomic_bool changed;		/* this run changes something in DIR */
+	atomic_bool needs_chmod;	/* a umask or an ACL may alter a new file's mode */
 	atomic_ullong files[JOB_FILES];
 	atomic_ullong total;		/* bytes */
-	atomic_ullong to_delete;	/* names, as the survey has counted them */
-	pthread_mutex_t making[16];	/* by entry: one thread at a time makes a directory */
+	atomic_ullong to_delete;	/* names, as the scan has counted them */
+	pthread_mutex_t mkdir_locks[16];	/* so that only one thread makes a directory */
 
-	pthread_mutex_t lock;		/* innermost; for all below */
+	pthread_mutex_t lock;		/* for the fields below; no lock nests in it */
 	struct error fatal;		/* what ends the whole job; and all warnings */
 	struct fetch_failure *failures;
 	size_t failure_count;
-	struct strlist doomed;		/* what a dry run would delete */
-	struct fetch_stranger *strangers;
-	size_t stranger_count;
+	struct strlist would_delete;	/* the paths that a dry run lists */
+	struct fetch_deletion *deletions;
+	size_t deletion_count;
 	struct fetch_resume *resumes;
 	size_t resume_count;
 
-	pthread_mutex_t systems_lock;	/* for adding one */
-	struct fetch_system systems[FETCH_SYSTEMS_MAX];
-	atomic_uint system_count;	/* those counted may be read without the lock */
+	pthread_mutex_t fs_lock;	/* for adding a file system */
+	struct fetch_filesystem filesystems[FETCH_FS_MAX];
+	atomic_uint fs_count;		/* this many may be read without the lock */
 };
 
 static inline struct fetch *fetch_of(struct job *job)
@@ -165,35 +170,38 @@ int fetch_run(struct fetch *fetch, struct out *out, struct error *err);
 
 /* Reads the index, and makes DIR if it is missing. Close @fetch in either case. */
 int fetch_open(struct fetch *fetch, struct error *err);
-/* In place of a job: marks and counts what one would do. Ends once @cancel_fd can be read. */
-int fetch_dry_run(struct fetch *fetch, int cancel_fd, struct error *err);
-/* Once the threads have ended: passes on the warnings, and returns the failure if any. */
-int fetch_result(struct fetch *fetch, struct error *err);
 void fetch_close(struct fetch *fetch);
 
-/* The steps of fetch_open(). */
+/* index.c: reads and parses the source's index. */
 int fetch_read_index(struct fetch *fetch, struct error *err);
-void fetch_select(struct fetch *fetch);
-/* Fails if an --include has matched nothing so far. */
-int fetch_check_includes(const struct fetch *fetch, struct error *err);
-/* Whether an --include matches @path, which each one that does remembers. */
-bool fetch_includes(const struct fetch *fetch, const char *path, bool directory);
-/* Makes every chosen entry this shard's, and forgets what was found in DIR. */
-void fetch_widen(struct fetch *fetch);
-/* Turns a hard link into a file of its own. */
-void fetch_unlink_entry(struct fetch *fetch, uint32_t link);
 
-/* Whether this shard has to deliver the entry, and whether it has yet to. */
-bool fetch_is_due(const struct fetch *fetch, uint32_t entry);
-bool fetch_is_wanted(const struct fetch *fetch, uint32_t entry);
-/* Once DIR has been surveyed: counts the work. */
-void fetch_tally(struct fetch *fetch);
-/* Adds an entry that has turned out not to be up to date. */
-void fetch_want_after_all(struct fetch *fetch, uint32_t entry);
+/* overlap.c: keeps a fetch out of its own source, where that is on this host. */
 
-/* Gives the thread --user's rights to files, if there is one, and takes them back. */
-int fetch_enter(const struct fetch *fetch, struct user *before, struct error *err);
-void fetch_leave(const struct fetch *fetch, struct user *before);
+/* Refuses a DIR that is the source, is in it, or holds it. Call it before DIR is made. */
+int overlap_check(struct fetch *fetch, struct error *err);
+/* Ends the job, and returns true, if a directory below DIR is the source's, as by a bind mount. */
+bool overlap_refuses(struct fetch *fetch, const struct stat *st);
+
+/* report.c: the result. */
+
+void fetch_report_job(struct job *job, struct out *out, struct out *result);
+/* Lists what a real run would do. Adds nothing unless the dry run came to its end. */
+void fetch_report_plan(struct out *out, struct fetch *fetch);
+/* Once the threads have ended: passes on the warnings, and returns the failure if any. */
+int fetch_result(struct fetch *fetch, struct error *err);
+
+/* These give the thread --user's rights to files, if that was given, and take them back. */
+static inline int fetch_user_enter(const struct fetch *fetch, struct user *before,
+				   struct error *err)
+{
+	return fetch->options.user ? user_enter(&fetch->user, before, err) : 0;
+}
+
+static inline void fetch_user_leave(const struct fetch *fetch, struct user *before)
+{
+	if (fetch->options.user)
+		user_leave(before);
+}
 
 static inline bool fetch_has(const struct fetch *fetch, uint32_t entry, unsigned int marks)
 {

@@ -1,18 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Makes entries in DIR. A small file costs five calls: open, close, utimensat, rename and stat. */
+/*
+ * Makes files, links and nodes in DIR, each under a temporary name until it is complete. A small
+ * file costs five system calls: open, close, utimensat, rename and stat.
+ */
 #include <errno.h>
-#include <stdlib.h>
 #include <sys/inotify.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-#include "fetch/acl.h"
 #include "fetch/attrs.h"
+#include "fetch/errors.h"
 #include "fetch/file.h"
-#include "fetch/notes.h"
-#include "fetch/record.h"
-#include "fetch/system.h"
-#include "fetch/temp.h"
+#include "fetch/filesystem.h"
+#include "fetch/history.h"
+#include "fetch/select.h"
 
 #define DIRECT_MIN	(1024 * 1024)
 #define WHOLE_MAX	(8 * DIRECT_MIN)
@@ -23,7 +24,10 @@ bool file_is_held(const struct fetch *fetch, uint32_t number)
 	bool reopened = fetch->job.options.verify || fetch_has(fetch, number, MARK_FS_FSYNC);
 	mode_t mode = attrs_mode(fetch, number);
 
-	/* The last two get their modes only at the end, and by a descriptor. */
+	/*
+	 * A set-id file gets its mode only at the end, by its descriptor. So does one that has to
+	 * be reopened, if its mode would not let its owner read it.
+	 */
 	return entry->type == DATASET_FILE &&
 	       (entry->size > WHOLE_MAX || entry->sparse || mode & (S_ISUID | S_ISGID) ||
 		(reopened && !(mode & 0400)));
@@ -40,7 +44,7 @@ static int make_once(int directory, const char *name, const struct dataset_entry
 		       makedev(entry->major, entry->minor));
 }
 
-/* A temporary that exists is from an attempt that failed, and is never written again. */
+/* A temporary of this name is left from a failed attempt, so it is replaced and not reused. */
 static int make_temp(struct fetch_tree *tree, uint32_t number, mode_t mode)
 {
 	const struct dataset_entry *entry = &tree->fetch->entries[number];
@@ -61,7 +65,7 @@ static int make_temp(struct fetch_tree *tree, uint32_t number, mode_t mode)
 	return fd;
 }
 
-/* Direct writes are asynchronous only into space that the file has. */
+/* Allocates the file's space, because only direct writes into allocated space are asynchronous. */
 static int allocate(const struct dataset_entry *file, int fd)
 {
 	struct dataset_cursor spans = dataset_spans(file);
@@ -75,11 +79,12 @@ static int allocate(const struct dataset_entry *file, int fd)
 	return 0;
 }
 
-static bool go_direct(const struct dataset_entry *file, int fd)
+static bool try_direct_io(const struct dataset_entry *file, int fd)
 {
 	return file->size >= DIRECT_MIN && !fcntl(fd, F_SETFL, O_DIRECT);
 }
 
+/* Fails the entry if @code is an error. Returns whether all is well. */
 static bool check(struct fetch *fetch, uint32_t entry, int code, const char *what)
 {
 	if (code < 0)
@@ -87,38 +92,39 @@ static bool check(struct fetch *fetch, uint32_t entry, int code, const char *wha
 	return code >= 0;
 }
 
-/* Before it has data: a file system without modes may have opened it to others. */
-static bool admit(struct fetch *fetch, uint32_t entry, int fd)
+/* A file system without modes may show a new file to others, so check before it has data. */
+static bool check_exposure(struct fetch *fetch, uint32_t entry, int fd)
 {
 	struct stat st;
 
-	return !fetch_has(fetch, entry, MARK_FS_FOREIGN) ||
+	return !fetch_has(fetch, entry, MARK_FS_NONPOSIX) ||
 	       (check(fetch, entry, fstat(fd, &st) ? -errno : 0, "cannot look at it") &&
-		attrs_admit(fetch, entry, &st));
+		attrs_check_exposure(fetch, entry, &st));
 }
 
 static bool publish(struct fetch_tree *tree, uint32_t entry, const char *name)
 {
 	int ret = temp_publish(tree, entry, name);
 
-	if (ret == -EEXIST)
-		fetch_fail(tree->fetch, entry, 0, TREE_NAME_TAKEN);
-	return ret != -EEXIST && check(tree->fetch, entry, ret, "cannot give it its name");
+	if (ret != -EEXIST)
+		return check(tree->fetch, entry, ret, "cannot give it its name");
+	fetch_fail(tree->fetch, entry, 0, TREE_NAME_TAKEN);
+	return false;
 }
 
 static int create_regular(struct fetch_tree *tree, uint32_t number)
 {
 	struct fetch *fetch = tree->fetch;
 	const struct dataset_entry *entry = &fetch->entries[number];
-	bool plain = !fetch->masked && !fetch->options.owners && !attrs_have_xattrs(entry) &&
-		     !fetch_has(fetch, number, MARK_FS_FOREIGN);
+	bool plain = !fetch->needs_chmod && !fetch->options.owners && !attrs_have_xattrs(entry) &&
+		     !fetch_has(fetch, number, MARK_FS_NONPOSIX);
 	int fd = make_temp(tree, number, plain ? attrs_mode(fetch, number) : TEMP_MODE);
 
 	if (!check(fetch, number, fd, "cannot create it"))
 		return -1;
 	if ((plain || check(fetch, number, attrs_set(fetch, number, fd, NULL),
-			    "cannot set its owner or mode")) && admit(fetch, number, fd) &&
-	    (!go_direct(entry, fd) ||
+			    "cannot set its owner or mode")) && check_exposure(fetch, number, fd) &&
+	    (!try_direct_io(entry, fd) ||
 	     check(fetch, number, allocate(entry, fd), "cannot allocate it")))
 		return fd;
 	close(fd);
@@ -140,13 +146,13 @@ static int set_node_mode(struct fetch *fetch, uint32_t number, int directory, co
 	return fchmodat(directory, name, mode, AT_SYMLINK_NOFOLLOW) ? -errno : 0;
 }
 
-/* Neither a link nor a node can be opened, so these go by name. */
+/* A symlink or a device node cannot be opened, so its attributes are set by name. */
 static int create_special(struct fetch_tree *tree, uint32_t number)
 {
 	struct fetch *fetch = tree->fetch;
 	const struct dataset_entry *entry = &fetch->entries[number];
 	bool owners = fetch->options.owners;
-	bool chmods = owners || fetch->masked || attrs_have_xattrs(entry);
+	bool chmods = owners || fetch->needs_chmod || attrs_have_xattrs(entry);
 	int ret = make_temp(tree, number, chmods ? 0 : attrs_mode(fetch, number));
 	int directory = tree_parent(tree, number);
 	char name[TEMP_NAME_MAX];
@@ -186,7 +192,7 @@ int file_open_to_read(struct fetch_tree *tree, uint32_t number, bool existing)
 	fd = openat(directory, existing ? entry->name : temp_name(tree->fetch, number, 0, name),
 		    O_RDONLY | TREE_FILE_FLAGS);
 	if (fd >= 0)
-		go_direct(entry, fd);
+		try_direct_io(entry, fd);
 	return fd;
 }
 
@@ -199,12 +205,12 @@ static int flush_temp(struct fetch *fetch, uint32_t entry, int directory, const 
 	fd = openat(directory, name, O_RDONLY | TREE_FILE_FLAGS);
 	if (fd < 0)
 		return -errno;
-	ret = system_flush_entry(fetch, entry, fd);
+	ret = fs_flush_entry(fetch, entry, fd);
 	close(fd);
 	return ret;
 }
 
-bool file_settle(struct fetch_tree *tree, uint32_t entry)
+bool file_complete(struct fetch_tree *tree, uint32_t entry)
 {
 	struct fetch *fetch = tree->fetch;
 	int directory = tree_parent(tree, entry), ret;
@@ -216,15 +222,15 @@ bool file_settle(struct fetch_tree *tree, uint32_t entry)
 	       check(fetch, entry, flush_temp(fetch, entry, directory, name), "cannot flush it");
 }
 
-bool file_name(struct fetch_tree *tree, uint32_t entry)
+bool file_publish(struct fetch_tree *tree, uint32_t entry)
 {
 	char name[TEMP_NAME_MAX];
 
 	return publish(tree, entry, temp_name(tree->fetch, entry, 0, name));
 }
 
-/* The survey has ended, so the list no longer changes. */
-static bool reopen(struct fetch_tree *tree, struct fetch_held_file *file)
+/* The scan has ended, so fetch->resumes no longer changes and needs no lock. */
+static bool resume_temp(struct fetch_tree *tree, struct fetch_held_file *file)
 {
 	const struct fetch *fetch = tree->fetch;
 	const struct fetch_resume *resume = fetch->resumes;
@@ -247,13 +253,16 @@ static bool reopen(struct fetch_tree *tree, struct fetch_held_file *file)
 	return false;
 }
 
-/* The module's own writes raise no event, and the first of another's ends the watch. */
+/*
+ * Watches for other writers. The module's own writes raise no event, and the first event removes
+ * the watch. So if the watch is gone at the end, something else has written to the file.
+ */
 static void watch(const struct fetch *fetch, struct fetch_held_file *file)
 {
-	char *path = xasprintf("/proc/self/fd/%d", file->fd);
+	char path[FD_PATH_SIZE];
 
+	file_fd_path(file->fd, path);
 	file->watch = inotify_add_watch(fetch->watcher, path, IN_MODIFY | IN_ONESHOT);
-	free(path);
 }
 
 static bool was_disturbed(const struct fetch *fetch, const struct fetch_held_file *file)
@@ -266,22 +275,22 @@ bool file_hold(struct fetch_tree *tree, struct fetch_held_file *file)
 	struct fetch *fetch = tree->fetch;
 	const struct dataset_entry *entry = &fetch->entries[file->entry];
 
-	if (!fetch_has(fetch, file->entry, MARK_RESUMES) || !reopen(tree, file)) {
+	if (!fetch_has(fetch, file->entry, MARK_RESUMES) || !resume_temp(tree, file)) {
 		file->fd = make_temp(tree, file->entry, TEMP_MODE);
 		if (!check(fetch, file->entry, file->fd, "cannot create it"))
 			return false;
-		if (!admit(fetch, file->entry, file->fd) ||
+		if (!check_exposure(fetch, file->entry, file->fd) ||
 		    !check(fetch, file->entry, allocate(entry, file->fd), "cannot allocate it")) {
 			file_release(tree, file, false);
 			return false;
 		}
 	}
-	go_direct(entry, file->fd);
+	try_direct_io(entry, file->fd);
 	watch(fetch, file);
 	return true;
 }
 
-void file_record(struct fetch_tree *tree, struct fetch_held_file *file, uint64_t flushed)
+void file_save_progress(struct fetch_tree *tree, struct fetch_held_file *file, uint64_t flushed)
 {
 	char from[TEMP_NAME_MAX], to[TEMP_NAME_MAX];
 	const struct fetch *fetch = tree->fetch;
@@ -308,7 +317,7 @@ void file_release(struct fetch_tree *tree, struct fetch_held_file *file, bool co
 			 "cannot set its owner or mode") &&
 		   check(fetch, entry, attrs_set_time(fetch, entry, file->fd, NULL),
 			 "cannot set its time") &&
-		   check(fetch, entry, system_flush_entry(fetch, entry, file->fd),
+		   check(fetch, entry, fs_flush_entry(fetch, entry, file->fd),
 			 "cannot flush it") &&
 		   publish(tree, entry, name);
 	/* A temporary stays only if a later run can continue it. */
@@ -330,10 +339,10 @@ void file_mend(struct fetch_tree *tree, uint32_t entry)
 		return;
 	fd = file_open_to_read(tree, entry, true);
 	fetch->changed = true;
-	if (fd >= 0 && !fstat(fd, &st) && st.st_nlink == 1 && record_holds(fetch, entry, &st) &&
-	    !attrs_set(fetch, entry, fd, &st) && !system_flush_entry(fetch, entry, fd) &&
+	if (fd >= 0 && !fstat(fd, &st) && st.st_nlink == 1 && history_matches(fetch, entry, &st) &&
+	    !attrs_set(fetch, entry, fd, &st) && !fs_flush_entry(fetch, entry, fd) &&
 	    !fstat(fd, &st)) {
-		record_note(fetch, entry, &st);
+		history_remember(fetch, entry, &st);
 		fetch->marks[entry] &= ~MARK_MENDS;
 	} else {
 		fetch_want_after_all(fetch, entry);
@@ -376,13 +385,13 @@ void file_link(struct fetch_tree *tree, struct fetch_tree *other, uint32_t entry
 	ret = link_temp(tree, other, entry, name);
 	if (ret == -EXDEV || ret == -EPERM || ret == -EOPNOTSUPP || ret == -EMLINK) {
 		fetch_warn(fetch, 0, "some hard links cannot be made there, so they are copies");
-		fetch_unlink_entry(fetch, entry);
+		fetch_link_to_copy(fetch, entry);
 		fetch->total += fetch->entries[entry].size;
 		return;
 	}
 	if (check(fetch, entry, ret, "cannot link it"))
 		publish(tree, entry, name);
-	/* A rename from one name of a file to another leaves both. */
+	/* If both names were already links to one file, the rename has left the temporary. */
 	if (fetch_has(fetch, entry, MARK_PRESENT) || fetch_has(fetch, entry, MARK_FAILED))
 		temp_remove(tree, entry, 0);
 }
@@ -393,13 +402,17 @@ void file_finish_directory(struct fetch_tree *tree, uint32_t entry)
 	int fd = tree_directory(tree, entry), ret;
 	struct stat st;
 
-	ret = fd < 0 ? fd : fstat(fd, &st) ? -errno :
-	      attrs_set(fetch, entry, fd, &st) ?: attrs_set_time(fetch, entry, fd, NULL);
+	if (fd < 0)
+		ret = fd;
+	else if (fstat(fd, &st))
+		ret = -errno;
+	else
+		ret = attrs_set(fetch, entry, fd, &st) ?: attrs_set_time(fetch, entry, fd, NULL);
 	if (!entry && ret == -EPERM)
 		fetch_warn(fetch, 0, "it is another user's, and keeps its own mode and time");
 	else if (ret)
-		fetch_blame(fetch, entry, ret, "cannot set its owner, mode or time");
-	ret = fd < 0 ? 0 : system_flush_entry(fetch, entry, fd);
+		fetch_error(fetch, entry, ret, "cannot set its owner, mode or time");
+	ret = fd < 0 ? 0 : fs_flush_entry(fetch, entry, fd);
 	if (ret)
-		fetch_blame(fetch, entry, ret, "cannot flush it");
+		fetch_error(fetch, entry, ret, "cannot flush it");
 }

@@ -11,12 +11,12 @@
 
 #include "fetch/fetch.h"
 
-/* The whole index of about 30,000 files. */
+/* The first read takes this much of the device's end, enough for an index of about 30,000 files. */
 #define TAIL_SIZE	(1024 * 1024)
 #define BUFFER_ALIGN	4096
 
-/* The end of the device. */
-struct tail {
+/* What was read of the device, from @start to its end. */
+struct device_tail {
 	uint8_t *bytes;
 	uint64_t start;
 };
@@ -34,7 +34,7 @@ static int read_range(int fd, uint8_t *bytes, uint64_t start, uint64_t end)
 	return 0;
 }
 
-static int read_tail(const struct endpoint *src, uint64_t block, struct tail *tail,
+static int read_tail(const struct endpoint *src, uint64_t block, struct device_tail *tail,
 		     struct error *err)
 {
 	int ret;
@@ -43,7 +43,7 @@ static int read_tail(const struct endpoint *src, uint64_t block, struct tail *ta
 		return error_set(err, -EMEDIUMTYPE, "it is not a dataset");
 	tail->start = src->size - MIN(src->size, TAIL_SIZE);
 	ret = read_range(src->fd, tail->bytes, tail->start, src->size);
-	/* The guess may have reached into a file that has changed. */
+	/* The read may have reached back into a file that has changed, so try the footer alone. */
 	if (ret) {
 		tail->start = src->size - block;
 		ret = read_range(src->fd, tail->bytes, tail->start, src->size);
@@ -51,7 +51,7 @@ static int read_tail(const struct endpoint *src, uint64_t block, struct tail *ta
 	return ret ? error_sys(err, ret, "cannot read its end") : 0;
 }
 
-static int read_rest(struct fetch *fetch, const struct tail *tail, struct error *err)
+static int read_rest(struct fetch *fetch, const struct device_tail *tail, struct error *err)
 {
 	uint64_t start = fetch->footer.index_offset, size = fetch->footer.index_size;
 	uint64_t room = roundup(size, DATASET_SECTOR);
@@ -77,7 +77,7 @@ static int check_block(int block, struct error *err)
 
 int fetch_read_index(struct fetch *fetch, struct error *err)
 {
-	struct tail tail = { .bytes = must(aligned_alloc(BUFFER_ALIGN, TAIL_SIZE)) };
+	struct device_tail tail = { .bytes = must(aligned_alloc(BUFFER_ALIGN, TAIL_SIZE)) };
 	const struct endpoint *src = fetch->src;
 	int block = DATASET_SECTOR, ret;
 

@@ -1,15 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A fetch as a kind of job: its attempts in the kernel, and its result. */
+/* Makes a fetch a kind of job: submits its attempts to the kernel, follows them, and concludes. */
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "fetch/flow.h"
-#include "fetch/notes.h"
-#include "fetch/record.h"
-#include "fetch/report.h"
+#include "fetch/errors.h"
+#include "fetch/history.h"
+#include "fetch/pool.h"
 
-/* A namespace's reads fail a few round trips before its disk goes. */
+/* How long a failed read waits: reads fail a few round trips before a namespace's disk goes. */
 #define REMOVAL_USEC (3 * USEC_PER_SEC)
 
 /* The kernel writes with the rights of whoever starts the job. */
@@ -19,16 +18,16 @@ static int fetch_submit(struct job *job, uint32_t id, struct error *err)
 	struct fetch *fetch = fetch_of(job);
 	const struct engine_pair pair = { fetch->src->fd, fetch->root, .scatter = true };
 	struct user before;
-	int ret = fetch_enter(fetch, &before, err);
+	int ret = fetch_user_enter(fetch, &before, err);
 
 	if (ret)
 		return ret;
 	fcntl(pair.src_fd, F_SETFL, O_DIRECT);
 	ret = engine_start_paused(&job->engine, &pair, 1, &options, &job->record.status, err);
-	fetch_leave(fetch, &before);
+	fetch_user_leave(fetch, &before);
 	fetch->src->failed = false;
 	fetch->fed = false;
-	fetch_flow_count(fetch, &job->record.status);
+	fetch_pool_count(fetch, &job->record.status);
 	return ret;
 }
 
@@ -36,8 +35,8 @@ static void fetch_absorb(struct job *job, const struct job_status *reports)
 {
 	struct job_status *status = &job->record.status;
 
-	fetch_flow_observe(fetch_of(job), status);
-	fetch_flow_count(fetch_of(job), status);
+	fetch_pool_observe(fetch_of(job), status);
+	fetch_pool_count(fetch_of(job), status);
 	status->elapsed += job->attempt_at - job->started_at;
 	if (fetch_of(job)->src->failed && status->state == NVWAN_COPY_STATE_CANCELLED)
 		status->state = NVWAN_COPY_STATE_FAILED;
@@ -49,7 +48,10 @@ static bool is_gone(const struct endpoint *src)
 	return *src->nqn && (endpoint_is_gone(src) || !lseek(src->fd, 0, SEEK_END));
 }
 
-/* No fault ends a job that scatters, so this tells the loss of the device from a bad file. */
+/*
+ * A failed read does not end a scatter job, so this tells a lost device or an outage from a bad
+ * file.
+ */
 static void judge_failed_reads(struct job *job)
 {
 	struct fetch *fetch = fetch_of(job);
@@ -59,9 +61,9 @@ static void judge_failed_reads(struct job *job)
 	if (is_gone(fetch->src)) {
 		fetch->src->failed = true;
 	} else if (!fetch->cut_off && was_cut_off) {
-		fetch_flow_retry(fetch);
+		fetch_pool_retry(fetch);
 	} else if (!fetch->cut_off) {
-		fetch_flow_give_up(fetch, *fetch->src->nqn ? REMOVAL_USEC : 0);
+		fetch_pool_give_up(fetch, *fetch->src->nqn ? REMOVAL_USEC : 0);
 	}
 }
 
@@ -69,20 +71,20 @@ static bool fetch_follow(struct job *job, struct error *err)
 {
 	struct fetch *fetch = fetch_of(job);
 	struct error refusal = {};
-	bool doubts;
+	bool reads_failed;
 
-	if (!fetch->fed && fetch_flow_start(fetch, &job->engine, job->record.status.id, &job->stop))
+	if (!fetch->fed && fetch_pool_start(fetch, &job->engine, job->record.status.id, &job->stop))
 		return true;
 	fetch->fed = true;
-	doubts = fetch_flow_reap(fetch);
-	if (fetch_flow_refusal(fetch, &refusal) || doubts)
+	reads_failed = fetch_pool_reap(fetch);
+	if (fetch_pool_refusal(fetch, &refusal) || reads_failed)
 		judge_failed_reads(job);
 	return refusal.code || fetch->src->failed || fetch_is_aborted(fetch);
 }
 
 static void fetch_suspend(struct job *job, struct error *err)
 {
-	fetch_flow_suspend(fetch_of(job));
+	fetch_pool_suspend(fetch_of(job));
 }
 
 static int explain_early_end(struct job *job, struct error *err)
@@ -97,7 +99,7 @@ static int explain_early_end(struct job *job, struct error *err)
 		error_set(err, -ESTALE,
 			  "source %s is gone: its export was refreshed or removed, or was disconnected",
 			  fetch->src->name);
-	else if (!fetch_flow_refusal(fetch, err))
+	else if (!fetch_pool_refusal(fetch, err))
 		error_set(err, -ECANCELED, "cancelled");
 	return error_set(err, err->code, "%s: %s is incomplete; fetch again to continue",
 			 err->message, fetch->dst->name);
@@ -108,12 +110,12 @@ static int fetch_conclude(struct job *job, struct error *err)
 	struct fetch *fetch = fetch_of(job);
 	int ret;
 
-	fetch_flow_stop(fetch);
-	fetch_flow_count(fetch, &job->record.status);
-	if (fetch->planned && record_update(fetch, err))
+	fetch_pool_stop(fetch);
+	fetch_pool_count(fetch, &job->record.status);
+	if (fetch->planned && history_save(fetch, err))
 		fetch_refuse(fetch, err->code, "%s", err->message);
 	ret = fetch_result(fetch, err);
-	if (!fetch_flow_await(fetch, 0))
+	if (!fetch_pool_await(fetch, 0))
 		return explain_early_end(job, err);
 	/* A cancel may have come too late to stop anything. */
 	job->record.status.state = NVWAN_COPY_STATE_DONE;

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "fetch/listing.h"
-#include "fetch/notes.h"
+#include "fetch/errors.h"
+#include "fetch/tree.h"
 
 static void list_children(struct listing *listing)
 {
@@ -20,7 +20,7 @@ static void list_children(struct listing *listing)
 		listing->children[listing->count++].entry = i;
 }
 
-static void note_name(const char *name, void *context)
+static void match_name(const char *name, unsigned char type, void *context)
 {
 	struct listing *listing = context;
 	size_t low = 0, high = listing->count;
@@ -39,7 +39,7 @@ static void note_name(const char *name, void *context)
 		else
 			high = middle;
 	}
-	strlist_add(&listing->strangers, name);
+	strlist_add(&listing->unknown, name);
 }
 
 bool listing_read(struct listing *listing, struct fetch_tree *tree, uint32_t directory)
@@ -52,7 +52,7 @@ bool listing_read(struct listing *listing, struct fetch_tree *tree, uint32_t dir
 		.fd = tree_directory(tree, directory),
 	};
 	list_children(listing);
-	ret = listing->fd < 0 ? listing->fd : tree_list(listing->fd, note_name, listing);
+	ret = listing->fd < 0 ? listing->fd : tree_list(listing->fd, match_name, listing);
 	if (ret)
 		fetch_fail(tree->fetch, directory, ret, "cannot read this directory");
 	return !ret;
@@ -60,7 +60,7 @@ bool listing_read(struct listing *listing, struct fetch_tree *tree, uint32_t dir
 
 void listing_free(struct listing *listing)
 {
-	strlist_free(&listing->strangers);
+	strlist_free(&listing->unknown);
 	free(listing->children);
 }
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Opens and checks the two ends of a fetch. */
+/* Opens and checks the source and DIR before any work begins, and frees a fetch afterwards. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -10,39 +10,23 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "fetch/flow.h"
-#include "fetch/notes.h"
-#include "fetch/overlap.h"
-#include "fetch/record.h"
-#include "fetch/report.h"
+#include "fetch/delete.h"
+#include "fetch/filesystem.h"
+#include "fetch/history.h"
+#include "fetch/pool.h"
+#include "fetch/select.h"
 #include "fetch/shards.h"
-#include "fetch/stranger.h"
-#include "fetch/system.h"
-#include "job/cancel.h"
-#include "lib/file.h"
-
-int fetch_enter(const struct fetch *fetch, struct user *before, struct error *err)
-{
-	return fetch->options.user ? user_enter(&fetch->user, before, err) : 0;
-}
-
-void fetch_leave(const struct fetch *fetch, struct user *before)
-{
-	if (fetch->options.user)
-		user_leave(before);
-}
 
 /*
- * Only the other shards of this fetch may share DIR. A directory takes only read
- * locks, so each run locks its own byte and then looks for those of others. The
- * job keeps the lock until it has drained. A file system without locks lets it pass.
+ * Locks DIR, which only the other shards of this fetch may share. A directory takes only read
+ * locks, so each run locks its own byte and then looks for those of others. The job keeps the lock
+ * until it has drained. On a file system without locks, the claim always succeeds.
  */
 static int claim_root(const struct fetch *fetch, struct error *err)
 {
 	off_t first = (fetch->group + 1LL) * FETCH_SHARDS_MAX, own = first + fetch->options.shard;
-	struct flock lock = { .l_type = F_RDLCK, .l_start = own, .l_len = 1 };
 
-	fcntl(fetch->root, F_OFD_SETLK, &lock);
+	file_lock_byte(fetch->root, own, F_RDLCK, false);
 	if (tree_is_claimed(fetch->root, 0, first) || tree_is_claimed(fetch->root, own, 1) ||
 	    tree_is_claimed(fetch->root, first + FETCH_SHARDS_MAX, 0))
 		return error_set(err, -EBUSY, "destination %s is in use by another fetch%s",
@@ -73,8 +57,9 @@ static int open_root(struct fetch *fetch, struct error *err)
 	if (dst->fd < 0 || fstat(dst->fd, &dst->st))
 		return error_sys(err, -errno, "cannot open destination %s", dst->name);
 	fetch->root = dst->fd;
-	ret = system_add(fetch, 0, dst->fd, dst->st.st_dev) ?:
-	      missing ? system_flush_root_name(fetch) : 0;
+	ret = fs_add(fetch, 0, dst->fd, dst->st.st_dev);
+	if (!ret && missing)
+		ret = fs_flush_root_name(fetch);
 	if (ret)
 		return error_sys(err, ret, "cannot open destination %s", dst->name);
 	return fetch->job.options.dry_run ? 0 : claim_root(fetch, err);
@@ -83,12 +68,12 @@ static int open_root(struct fetch *fetch, struct error *err)
 static int open_destination(struct fetch *fetch, struct error *err)
 {
 	struct user before;
-	int ret = fetch_enter(fetch, &before, err);
+	int ret = fetch_user_enter(fetch, &before, err);
 
 	if (ret)
 		return ret;
 	ret = open_root(fetch, err);
-	fetch_leave(fetch, &before);
+	fetch_user_leave(fetch, &before);
 	if (!ret)
 		endpoint_find_namespace(fetch->dst);
 	return ret;
@@ -115,6 +100,7 @@ static uint32_t hash_globs(uint32_t crc, const struct strlist *globs, const char
 	return crc;
 }
 
+/* Shards are of one group if they have the same index, number of shards and filters. */
 static uint32_t group_of(const struct fetch *fetch)
 {
 	const struct fetch_options *options = &fetch->options;
@@ -124,12 +110,13 @@ static uint32_t group_of(const struct fetch *fetch)
 	return hash_globs(hash_globs(crc, &options->include, "+"), &options->exclude, "-");
 }
 
-static void recall_copies(struct fetch *fetch)
+/* A hard link that an earlier run had to deliver as a copy stays a copy. */
+static void restore_link_copies(struct fetch *fetch)
 {
 	for (uint32_t i = 1; i < fetch->footer.entries; i++)
 		if (fetch->entries[i].type == DATASET_HARDLINK && fetch_is_due(fetch, i) &&
-		    record_is_copy(fetch, i))
-			fetch_unlink_entry(fetch, i);
+		    history_is_copy(fetch, i))
+			fetch_link_to_copy(fetch, i);
 }
 
 static int open_source(struct endpoint *src, struct error *err)
@@ -150,9 +137,9 @@ int fetch_open(struct fetch *fetch, struct error *err)
 
 	fetch->root = -1;
 	pthread_mutex_init(&fetch->lock, NULL);
-	pthread_mutex_init(&fetch->systems_lock, NULL);
-	for (size_t i = 0; i < ARRAY_SIZE(fetch->making); i++)
-		pthread_mutex_init(&fetch->making[i], NULL);
+	pthread_mutex_init(&fetch->fs_lock, NULL);
+	for (size_t i = 0; i < ARRAY_SIZE(fetch->mkdir_locks); i++)
+		pthread_mutex_init(&fetch->mkdir_locks[i], NULL);
 	fetch->watcher = inotify_init1(IN_CLOEXEC);
 	fetch->zeroes = memfd_create("zeroes", MFD_CLOEXEC);
 	if (fetch->zeroes < 0 || ftruncate(fetch->zeroes, DATASET_SECTOR))
@@ -167,35 +154,17 @@ int fetch_open(struct fetch *fetch, struct error *err)
 	fetch->group = group_of(fetch);
 	fetch->withheld = dataset_excludes(&fetch->footer, fetch->index);
 	fetch_select(fetch);
-	ret = shards_check(fetch, err) ?: overlap_check(fetch, err) ?: fetch_flow_new(fetch, err) ?:
-	      open_destination(fetch, err) ?: record_open(fetch, err);
+	ret = shards_check(fetch, err) ?: overlap_check(fetch, err) ?: fetch_pool_new(fetch, err) ?:
+	      open_destination(fetch, err) ?: history_open(fetch, err);
 	if (ret)
 		return ret;
-	recall_copies(fetch);
-	return strangers_doubt(fetch, err);
-}
-
-int fetch_result(struct fetch *fetch, struct error *err)
-{
-	bool compared = fetch->job.options.dry_run && fetch->job.options.verify &&
-			fetch_flow_await(fetch, 0);
-
-	return fetch_verdict(fetch, err) ?: compared ? fetch_check_same(fetch, err) : 0;
-}
-
-int fetch_dry_run(struct fetch *fetch, int cancel_fd, struct error *err)
-{
-	int ret = fetch_flow_start(fetch, NULL, 0, err);
-
-	while (!ret && !fetch->stopping && !fetch_flow_await(fetch, 100 * USEC_PER_MSEC))
-		ret = cancel_check(cancel_fd, err);
-	fetch_flow_stop(fetch);
-	return ret ?: fetch_result(fetch, err);
+	restore_link_copies(fetch);
+	return extraneous_check_mounts(fetch, err);
 }
 
 void fetch_close(struct fetch *fetch)
 {
-	fetch_flow_free(fetch);
+	fetch_pool_free(fetch);
 	for (size_t i = 0; i < fetch->failure_count; i++) {
 		free(fetch->failures[i].path);
 		free(fetch->failures[i].reason);
@@ -204,10 +173,10 @@ void fetch_close(struct fetch *fetch)
 		close(fetch->zeroes);
 	if (fetch->watcher >= 0)
 		close(fetch->watcher);
-	strangers_forget(fetch);
-	systems_close(fetch);
-	record_close(fetch);
-	free(fetch->places);
+	extraneous_clear(fetch);
+	fs_close_all(fetch);
+	history_close(fetch);
+	free(fetch->source_dirs);
 	free(fetch->source_path);
 	free(fetch->included);
 	free(fetch->failures);
@@ -217,7 +186,7 @@ void fetch_close(struct fetch *fetch)
 	free(fetch->entries);
 	free(fetch->index);
 	strlist_free(&fetch->withheld);
-	strlist_free(&fetch->doomed);
+	strlist_free(&fetch->would_delete);
 	error_free(&fetch->fatal);
 	user_free(&fetch->user);
 }

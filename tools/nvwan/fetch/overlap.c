@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Finds a source that is on this host, by its view and by the inode numbers in its index. */
+/*
+ * Keeps a fetch from writing into its own source. A source on this host is recognized by its
+ * device, and by the inode numbers in its index.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "fetch/notes.h"
-#include "fetch/overlap.h"
+#include "fetch/errors.h"
 #include "lib/file.h"
 #include "lib/sysfs.h"
 #include "nvme/view.h"
@@ -47,72 +49,72 @@ static void find_source_path(struct fetch *fetch)
 	strlist_free(&disks);
 }
 
-static int compare_places(const void *a, const void *b)
+static int compare_source_dirs(const void *a, const void *b)
 {
-	const struct fetch_place *left = a, *right = b;
+	const struct fetch_source_dir *left = a, *right = b;
 
 	if (left->device != right->device)
 		return left->device < right->device ? -1 : 1;
 	return (left->inode > right->inode) - (left->inode < right->inode);
 }
 
-static void add_place(struct fetch *fetch, uint64_t device, uint64_t inode, uint32_t entry)
+static void add_source_dir(struct fetch *fetch, uint64_t device, uint64_t inode, uint32_t entry)
 {
-	*(struct fetch_place *)array_append(&fetch->places, &fetch->place_count,
-					    sizeof(*fetch->places)) =
-		(struct fetch_place){ device, inode, entry };
+	struct fetch_source_dir *directory;
+
+	directory = array_append(&fetch->source_dirs, &fetch->source_dir_count, sizeof(*directory));
+	*directory = (struct fetch_source_dir){ device, inode, entry };
 }
 
 /* Version 1 of the index has no inode numbers. */
-static void find_places(struct fetch *fetch)
+static void find_source_dirs(struct fetch *fetch)
 {
 	struct stat st;
 
 	if (fetch->source_path && !stat(fetch->source_path, &st))
-		add_place(fetch, st.st_dev, st.st_ino, 0);
+		add_source_dir(fetch, st.st_dev, st.st_ino, 0);
 	for (uint32_t i = 0; fetch->footer.boot && i < fetch->footer.entries; i++)
 		if (fetch->entries[i].type == DATASET_DIRECTORY)
-			add_place(fetch, fetch->entries[i].device, fetch->entries[i].inode, i);
-	if (fetch->place_count)
-		qsort(fetch->places, fetch->place_count, sizeof(*fetch->places), compare_places);
-}
-
-static bool is_same_file(const struct stat *a, const struct stat *b)
-{
-	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+			add_source_dir(fetch, fetch->entries[i].device, fetch->entries[i].inode, i);
+	if (fetch->source_dir_count)
+		qsort(fetch->source_dirs, fetch->source_dir_count, sizeof(*fetch->source_dirs),
+		      compare_source_dirs);
 }
 
 /* A directory that was removed after the export may have passed its inode number on. */
 static bool is_source(const struct fetch *fetch, const struct stat *st)
 {
-	const struct fetch_place key = { .device = st->st_dev, .inode = st->st_ino }, *place;
+	const struct fetch_source_dir key = { .device = st->st_dev, .inode = st->st_ino };
+	const struct fetch_source_dir *directory;
 	char *below, *path;
 	struct stat now;
 	bool same;
 
-	place = fetch->place_count ? bsearch(&key, fetch->places, fetch->place_count, sizeof(key),
-					     compare_places) : NULL;
-	if (!place || !place->entry || !fetch->source_path)
-		return place;
-	below = dataset_path(fetch->entries, place->entry);
+	if (!fetch->source_dir_count)
+		return false;
+	directory = bsearch(&key, fetch->source_dirs, fetch->source_dir_count, sizeof(key),
+			    compare_source_dirs);
+	if (!directory || !directory->entry || !fetch->source_path)
+		return directory;
+	below = dataset_path(fetch->entries, directory->entry);
 	path = xasprintf("%s/%s", fetch->source_path, below);
-	same = stat(path, &now) ? errno != ENOENT && errno != ENOTDIR : is_same_file(&now, st);
+	same = stat(path, &now) ? errno != ENOENT && errno != ENOTDIR : same_inode(&now, st);
 	free(path);
 	free(below);
 	return same;
 }
 
-/* Whether @path or a directory above it is @sought, or without that one of the source's. */
+/* Whether @path or a directory above it is @sought or, if that is NULL, one of the source's. */
 static bool lies_in(const struct fetch *fetch, const char *path, const struct stat *sought)
 {
 	int fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	struct stat st, last = {};
 	bool found = false;
 
-	while (fd >= 0 && !found && !fstat(fd, &st) && !is_same_file(&st, &last)) {
+	while (fd >= 0 && !found && !fstat(fd, &st) && !same_inode(&st, &last)) {
 		int above = openat(fd, "..", O_PATH | O_CLOEXEC);
 
-		found = sought ? is_same_file(&st, sought) : is_source(fetch, &st);
+		found = sought ? same_inode(&st, sought) : is_source(fetch, &st);
 		last = st;
 		close(fd);
 		fd = above;
@@ -131,7 +133,7 @@ int overlap_check(struct fetch *fetch, struct error *err)
 	if (fetch->footer.boot && fetch->footer.boot != dataset_boot())
 		return 0;
 	find_source_path(fetch);
-	find_places(fetch);
+	find_source_dirs(fetch);
 	if (stat(dst->path, &st)) {
 		char *parent = file_directory(dst->path);
 

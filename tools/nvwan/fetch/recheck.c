@@ -1,24 +1,29 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Finds what others have done to DIR during a fetch, and names that its file system has altered. */
+/*
+ * Looks at DIR again after the delivery, for what others have done to it meanwhile and for names
+ * that its file system has altered.
+ */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "fetch/notes.h"
-#include "fetch/record.h"
-#include "fetch/stranger.h"
-#include "fetch/survey.h"
-#include "fetch/system.h"
+#include "fetch/delete.h"
+#include "fetch/errors.h"
+#include "fetch/filesystem.h"
+#include "fetch/history.h"
+#include "fetch/scan.h"
+#include "fetch/select.h"
 
+/* Making or removing a hard link moves a file's ctime, so that of a linked file is not compared. */
 static bool is_as_left(struct fetch *fetch, uint32_t number, const struct stat *st)
 {
 	if (fetch->entries[number].type == DATASET_DIRECTORY)
 		return S_ISDIR(st->st_mode);
-	if (st->st_nlink == 1 && !fetch_has(fetch, number, MARK_SHARED))
-		return record_holds(fetch, number, st);
-	if (!record_holds_shape(fetch, number, st))
+	if (st->st_nlink == 1 && !fetch_has(fetch, number, MARK_LINKED))
+		return history_matches(fetch, number, st);
+	if (!history_matches_but_ctime(fetch, number, st))
 		return false;
-	record_note(fetch, number, st);
+	history_remember(fetch, number, st);
 	return true;
 }
 
@@ -42,7 +47,7 @@ static void recheck_child(const struct listing *at, const struct listing_child *
 		fetch_fail(fetch, number, 0, FETCH_DISTURBED);
 }
 
-void fetch_recheck(struct fetch_tree *tree, uint32_t directory)
+void recheck_directory(struct fetch_tree *tree, uint32_t directory)
 {
 	struct fetch *fetch = tree->fetch;
 	struct listing at;
@@ -51,25 +56,24 @@ void fetch_recheck(struct fetch_tree *tree, uint32_t directory)
 	if (listing_read(&at, tree, directory)) {
 		for (size_t i = 0; i < at.count && !fetch->stopping; i++)
 			recheck_child(&at, &at.children[i]);
-		strangers_note(&at);
+		extraneous_find(&at);
 		/* New names must be durable before old ones go. */
 		if (fetch->options.delete && fetch_has(fetch, directory, MARK_DIRTY))
-			ret = system_flush_entry(fetch, directory, at.fd);
+			ret = fs_flush_entry(fetch, directory, at.fd);
 	}
 	if (ret)
-		fetch_blame(fetch, directory, ret, "cannot flush it");
+		fetch_error(fetch, directory, ret, "cannot flush it");
 	listing_free(&at);
 }
 
-/* With --user, the way there may be shut. */
-void fetch_recheck_root(struct fetch *fetch)
+/* EACCES proves nothing, because --user may not be allowed to walk the path to DIR. */
+void recheck_root(struct fetch *fetch)
 {
 	char *path = tree_path(fetch->root);
 	struct stat own, found;
 
 	if (strcmp(path, fetch->real_path) || fstat(fetch->root, &own) ||
-	    (stat(path, &found) ? errno != EACCES :
-				  found.st_dev != own.st_dev || found.st_ino != own.st_ino))
+	    (stat(path, &found) ? errno != EACCES : !same_inode(&found, &own)))
 		fetch_refuse(fetch, -ESTALE, "destination %s was %s during the fetch",
 			     fetch->dst->name, "moved, removed, unmounted or mounted over");
 	free(path);

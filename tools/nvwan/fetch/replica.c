@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Reads and writes the records of replicas. */
+/* Reads and writes the file that holds a replica's record, and looks up its items by key. */
 #include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -23,8 +23,8 @@
 #define VERSION		1
 #define SWEEP_SECONDS	(30 * 24 * 3600)
 
-/* The directory's path follows it, and then the items. Numbers are little-endian. */
-struct stored_head {
+/* The directory's path follows this header, and then the items. Numbers are little-endian. */
+struct replica_header {
 	char magic[8];
 	uint32_t version, path_size;
 	uint32_t count, items_crc;
@@ -40,11 +40,10 @@ char *replica_path(const char *identity)
 
 static uint32_t *find_slot(const struct replica *replica, uint64_t key)
 {
-	size_t at = key ^ key >> 32;
+	size_t at = (key ^ key >> 32) & replica->mask;
 
-	while (replica->table[at &= replica->mask] &&
-	       replica->items[replica->table[at] - 1].key != key)
-		at++;
+	while (replica->table[at] && replica->items[replica->table[at] - 1].key != key)
+		at = (at + 1) & replica->mask;
 	return &replica->table[at];
 }
 
@@ -94,11 +93,11 @@ static struct replica_item little_endian(const struct replica_item *item)
 {
 	return (struct replica_item){
 		htole64(item->key), htole64(item->source),
-		htole64(item->shape), htole64(item->seal),
+		htole64(item->stat_hash), htole64(item->ctime_hash),
 	};
 }
 
-static int read_head(FILE *file, struct stored_head *head, char directory[PATH_MAX])
+static int read_head(FILE *file, struct replica_header *head, char directory[PATH_MAX])
 {
 	if (fread(head, sizeof(*head), 1, file) != 1 || memcmp(head->magic, MAGIC, strlen(MAGIC)))
 		return -EBADMSG;
@@ -111,7 +110,7 @@ static int read_head(FILE *file, struct stored_head *head, char directory[PATH_M
 	return 0;
 }
 
-static int read_items(FILE *file, const struct stored_head *head, struct replica *replica)
+static int read_items(FILE *file, const struct replica_header *head, struct replica *replica)
 {
 	struct replica_item item;
 	uint32_t crc = 0;
@@ -130,7 +129,7 @@ int replica_load(const char *path, struct replica *replica, struct error *err)
 {
 	FILE *file = fopen(path, "re");
 	char directory[PATH_MAX];
-	struct stored_head head;
+	struct replica_header head;
 	int ret;
 
 	*replica = (struct replica){};
@@ -152,7 +151,7 @@ int replica_load(const char *path, struct replica *replica, struct error *err)
 static void write_contents(FILE *file, const void *context)
 {
 	const struct replica *replica = context;
-	struct stored_head head = {
+	struct replica_header head = {
 		MAGIC, htole32(VERSION), htole32(strlen(replica->directory)),
 		htole32(replica->count), 0,
 	};
@@ -208,7 +207,7 @@ static bool is_gone(char *directory)
 static void sweep_record(const char *path)
 {
 	char directory[PATH_MAX];
-	struct stored_head head;
+	struct replica_header head;
 	struct stat st;
 	FILE *file;
 
@@ -217,7 +216,7 @@ static void sweep_record(const char *path)
 	file = fopen(path, "re");
 	if (!file)
 		return;
-	/* The new time spares the next sweeps this look. */
+	/* A record that stays gets a new time, so that the next sweeps skip it. */
 	if (!read_head(file, &head, directory) && is_gone(directory))
 		unlink(path);
 	else

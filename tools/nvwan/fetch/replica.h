@@ -8,10 +8,10 @@
 
 #include "lib/error.h"
 
-/* One path. The fields are hashes, and fetch_record.c gives them their meaning. */
+/* What is known of one path. The fields are hashes, and history.c gives them their meaning. */
 struct replica_item {
 	uint64_t key;
-	uint64_t source, shape, seal;
+	uint64_t source, stat_hash, ctime_hash;
 };
 
 /* All zeroes is a directory of which nothing is known. */

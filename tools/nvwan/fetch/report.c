@@ -3,8 +3,9 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "fetch/flow.h"
-#include "fetch/report.h"
+#include "fetch/errors.h"
+#include "fetch/pool.h"
+#include "fetch/select.h"
 
 /* In text, failures are among the messages. */
 static void report_failures(struct out *record, const struct fetch *fetch)
@@ -78,11 +79,11 @@ void fetch_report_plan(struct out *out, struct fetch *fetch)
 {
 	struct out *changes, *plan;
 
-	if (!fetch_flow_await(fetch, 0))
+	if (!fetch_pool_await(fetch, 0))
 		return;
 	changes = out_list(out, "changes");
-	for (size_t i = 0; i < fetch->doomed.count; i++)
-		report_change(changes, "delete", fetch->doomed.item[i]);
+	for (size_t i = 0; i < fetch->would_delete.count; i++)
+		report_change(changes, "delete", fetch->would_delete.item[i]);
 	for (uint32_t i = 0; i < fetch->footer.entries; i++) {
 		const char *action = action_for(fetch, i);
 		char *path = action ? dataset_path(fetch->entries, i) : NULL;
@@ -99,10 +100,11 @@ void fetch_report_plan(struct out *out, struct fetch *fetch)
 	report_failures(plan, fetch);
 }
 
-int fetch_check_same(const struct fetch *fetch, struct error *err)
+/* After a dry run with --verify: fails if a real run would change anything. */
+static int check_same(const struct fetch *fetch, struct error *err)
 {
-	size_t count = fetch->doomed.count;
-	char *first = count ? xstrdup(*fetch->doomed.item) : NULL;
+	size_t count = fetch->would_delete.count;
+	char *first = count ? xstrdup(*fetch->would_delete.item) : NULL;
 
 	if (fetch->root < 0)
 		return error_set(err, -ENOENT, "destination %s does not exist",
@@ -117,4 +119,15 @@ int fetch_check_same(const struct fetch *fetch, struct error *err)
 			  first);
 	free(first);
 	return count ? err->code : 0;
+}
+
+int fetch_result(struct fetch *fetch, struct error *err)
+{
+	bool compared = fetch->job.options.dry_run && fetch->job.options.verify &&
+			fetch_pool_await(fetch, 0);
+	int ret = fetch_collect_errors(fetch, err);
+
+	if (ret || !compared)
+		return ret;
+	return check_same(fetch, err);
 }

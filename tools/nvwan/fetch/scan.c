@@ -1,189 +1,232 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Turns entries into pieces, and follows the files that have several. */
-#include <stdlib.h>
-#include <sys/param.h>
+/* Compares what DIR already has with the index, and adopts or removes earlier runs' temporaries. */
+#include <errno.h>
+#include <string.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
-#include "fetch/piece.h"
+#include "fetch/attrs.h"
+#include "fetch/delete.h"
+#include "fetch/errors.h"
+#include "fetch/file.h"
+#include "fetch/filesystem.h"
+#include "fetch/history.h"
+#include "fetch/scan.h"
+#include "fetch/select.h"
 
-/* Bounds the memory when flushing or naming is the slowest step. */
-#define PIECES_MAX NVWAN_COPY_JOB_EXTENTS_MAX
+struct directory_scan {
+	struct listing at;
+	struct fetch_tree *tree, *other;
+};
 
-static void held_add(struct fetch_flow *flow, struct fetch_held *held, uint64_t start, uint64_t end,
-		     bool compares)
+static bool has_attrs(const struct listing *at, uint32_t number, const struct stat *st)
 {
-	struct fetch_piece *piece = piece_new(flow, held->file.entry, start, end - start);
+	int flags = S_ISREG(st->st_mode) ? O_RDONLY : O_PATH;
+	int fd = openat(at->fd, at->fetch->entries[number].name, flags | TREE_FILE_FLAGS);
+	bool right = fd >= 0 && attrs_match(at->fetch, number, fd, st);
 
-	piece->held = held;
-	piece->existing = held->existing;
-	piece->compares = compares;
-	piece->written = compares;
-	piece->flushed = compares;
-	piece->checks = start == end && flow->fetch->entries[piece->entry].check;
-	TAILQ_INSERT_TAIL(&held->pieces, piece, sibling);
-	piece_queue(flow, piece);
+	if (fd >= 0)
+		close(fd);
+	return right;
 }
 
-static void held_cut(struct fetch_flow *flow, struct fetch_held *held)
+/*
+ * A file with other hard links is not changed in place, because they may lie outside DIR. Nor does
+ * a file get a set-id bit in place, because anyone may have put it there.
+ */
+static bool can_be_mended(const struct fetch *fetch, uint32_t number, const struct stat *st)
 {
-	const struct dataset_entry *file = &flow->fetch->entries[held->file.entry];
-	uint64_t flushed = held->file.flushed / DATASET_SECTOR * DATASET_SECTOR;
-	uint64_t holes = file->size, resumed = 0;
-	struct dataset_cursor spans = dataset_spans(file);
-	struct dataset_span span;
-
-	while (dataset_next_span(&spans, &span)) {
-		uint64_t end = span.start + span.length, from = MIN(MAX(span.start, flushed), end);
-
-		if (from > span.start && flow->fetch->job.options.verify)
-			held_add(flow, held, span.start, from, true);
-		if (from < end)
-			held_add(flow, held, from, end, false);
-		resumed += from - span.start;
-		holes -= span.length;
-	}
-	/* Even a file with no data is flushed before it is named. */
-	if (TAILQ_EMPTY(&held->pieces))
-		held_add(flow, held, file->size, file->size, false);
-	flow->counts.holes += holes;
-	flow->counts.resumed += resumed;
-	flow->counts.written += holes + resumed;
-	flow->counts.flushed += holes + resumed;
+	return st->st_nlink == 1 && !(attrs_mode(fetch, number) & (S_ISUID | S_ISGID));
 }
 
-static void held_open(struct fetch_worker *worker, uint32_t entry)
+static unsigned int compare_file(const struct listing *at, uint32_t number, const struct stat *st)
 {
-	struct fetch_held *held = xzalloc(sizeof(*held));
-	struct fetch_flow *flow = worker->flow;
-	bool opened;
+	struct fetch *fetch = at->fetch;
+	const struct dataset_entry *file = &fetch->entries[number];
+	enum history_trust trust = history_trust(fetch, number, st);
+	unsigned int marks = MARK_ALIKE | MARK_CURRENT;
 
-	held->file.entry = entry;
-	held->dropped_at = UINT64_MAX;
-	TAILQ_INIT(&held->pieces);
-	flow->held_count++;
-	flow_leave(flow);
-	if (fetch_has(flow->fetch, entry, MARK_CURRENT)) {
-		held->file.fd = file_open_to_read(&worker->tree, entry, true);
-		held->existing = held->file.fd >= 0;
-		if (!held->existing)
-			fetch_want_after_all(flow->fetch, entry);
-	}
-	opened = !held->existing && !flow->fetch->job.options.dry_run &&
-		 file_hold(&worker->tree, &held->file);
-	flow_rejoin(flow);
-
-	if (held->existing) {
-		held_add(flow, held, 0, flow->fetch->entries[entry].size, true);
-	} else if (opened) {
-		held_cut(flow, held);
-	} else {
-		flow->held_count--;
-		free(held);
-	}
+	if (trust == TRUST_NONE)
+		return MARK_DIFFERS;
+	/* A sparse file is fetched anew, since a comparison would read its holes too. */
+	if (trust == TRUST_ALIKE ||
+	    (trust == TRUST_SUSPECT && file->sparse && !fetch->job.options.verify))
+		return MARK_ALIKE;
+	if (trust == TRUST_KNOWN && attrs_rights_match(fetch, number, st))
+		return marks;
+	/* The run that put it there may have been killed before its last flush. */
+	if (trust != TRUST_KNOWN)
+		fetch->changed = true;
+	if (trust == TRUST_SUSPECT && file->size)
+		marks |= MARK_SUSPECT;
+	if (has_attrs(at, number, st))
+		return marks;
+	return can_be_mended(fetch, number, st) ? marks | MARK_MENDS : MARK_ALIKE;
 }
 
-static void held_close(struct fetch_worker *worker, struct fetch_held *held)
+static bool has_target(int fd, const struct dataset_entry *link)
 {
-	struct fetch_flow *flow = worker->flow;
-	uint32_t entry = held->file.entry;
+	char target[DATASET_TARGET_MAX + 1];
+	ssize_t size = readlinkat(fd, link->name, target, sizeof(target));
 
-	flow_leave(flow);
-	if (held->existing)
-		close(held->file.fd);
+	return size == (ssize_t)strlen(link->target) && !memcmp(target, link->target, size);
+}
+
+static bool is_linked(struct directory_scan *scan, uint32_t first, const struct stat *link)
+{
+	const struct dataset_entry *entries = scan->at.fetch->entries;
+	int fd = tree_parent(scan->other, first);
+	struct stat st;
+
+	return link->st_nlink > 1 && fd >= 0 &&
+	       !fstatat(fd, entries[first].name, &st, AT_SYMLINK_NOFOLLOW) &&
+	       same_inode(&st, link);
+}
+
+/* Returns the marks for an entry that is no directory, and that DIR has with the right type. */
+static unsigned int compare_entry(struct directory_scan *scan, uint32_t number,
+				  const struct stat *st)
+{
+	const struct fetch *fetch = scan->at.fetch;
+	const struct dataset_entry *entry = &fetch->entries[number];
+	bool same;
+
+	if (entry->type == DATASET_FILE)
+		return compare_file(&scan->at, number, st);
+	if (entry->type == DATASET_HARDLINK)
+		return MARK_ALIKE | (is_linked(scan, entry->first, st) ? MARK_CURRENT : 0);
+	if (entry->type == DATASET_SYMLINK)
+		same = has_target(scan->at.fd, entry) && attrs_rights_match(fetch, number, st);
 	else
-		file_release(&worker->tree, &held->file, held->dropped_at == UINT64_MAX);
-	flow_rejoin(flow);
-	flow->held_count--;
-	if (held->existing && held->dropped_at == UINT64_MAX)
-		flow->fetch->marks[entry] &= ~MARK_SUSPECT;
-	if (held->differs) {
-		fetch_want_after_all(flow->fetch, entry);
-		if (!flow->fetch->stopping && !fetch_has(flow->fetch, entry, MARK_FAILED))
-			held_open(worker, entry);
+		same = st->st_rdev == makedev(entry->major, entry->minor) &&
+		       has_attrs(&scan->at, number, st);
+	return same && attrs_time_matches(fetch, number, st) ? MARK_CURRENT : MARK_DIFFERS;
+}
+
+static void scan_child(struct directory_scan *scan, uint32_t number)
+{
+	struct fetch *fetch = scan->at.fetch;
+	const struct dataset_entry *entry = &fetch->entries[number];
+	unsigned int above = fetch->marks[entry->parent];
+	struct stat st;
+	int ret = listing_stat(&scan->at, entry->name, &st);
+
+	if (ret) {
+		if (ret != -ENOENT)
+			fetch_fail(fetch, number, ret, "cannot look at it");
+	} else if ((st.st_mode & S_IFMT) != attrs_type(entry)) {
+		if (fetch_has(fetch, number, MARK_CHOSEN))
+			extraneous_add_conflict(&scan->at, number, &st);
+	} else if (S_ISDIR(st.st_mode)) {
+		fetch_mark(fetch, number, MARK_PRESENT | (above & MARK_MOUNTED));
+	} else {
+		fetch_mark(fetch, number, MARK_PRESENT | (above & MARK_FS) |
+					  (st.st_nlink > 1 ? MARK_LINKED : 0));
+		fetch_mark(fetch, number, compare_entry(scan, number, &st));
+		history_remember(fetch, number, &st);
 	}
-	free(held);
 }
 
-/* All before this is flushed. UINT64_MAX once the file is complete. */
-static uint64_t held_frontier(const struct fetch_held *held)
+/* The entry that a temporary can be continued for, or 0. */
+static uint32_t find_original(const struct listing *at, const struct fetch_temp *temp)
 {
-	const struct fetch_piece *first = TAILQ_FIRST(&held->pieces);
+	for (size_t i = 0; temp->flushed && i < at->count; i++) {
+		const struct dataset_entry *file = &at->fetch->entries[at->children[i].entry];
 
-	return MIN(held->dropped_at, first ? first->start : UINT64_MAX);
+		if (file->type == DATASET_FILE && file->stamp && temp->flushed <= file->size &&
+		    temp_identity(file) == temp->identity)
+			return at->children[i].entry;
+	}
+	return 0;
 }
 
-bool flow_tend(struct fetch_worker *worker)
+static bool adopt(struct directory_scan *scan, const char *name, uint32_t entry, uint64_t flushed)
 {
-	struct fetch_flow *flow = worker->flow;
-	struct fetch_held *held = STAILQ_FIRST(&flow->untended);
-	uint64_t tried, frontier;
+	struct fetch *fetch = scan->at.fetch;
+	struct fetch_resume *resume;
+	char own[TEMP_NAME_MAX];
+	struct stat st;
 
-	if (!held)
+	if (!fetch_is_wanted(fetch, entry) || fetch_has(fetch, entry, MARK_RESUMES) ||
+	    listing_stat(&scan->at, name, &st) || !temp_is_sound(fetch, entry, &st) ||
+	    temp_rename(scan->tree, entry, name, temp_name(fetch, entry, flushed, own)))
 		return false;
-	STAILQ_REMOVE_HEAD(&flow->untended, link);
-	for (tried = held->file.flushed;
-	     !held->existing && (frontier = held_frontier(held)) > tried && frontier < UINT64_MAX;
-	     tried = frontier) {
-		flow_leave(flow);
-		file_record(&worker->tree, &held->file, frontier);
-		flow_rejoin(flow);
-	}
-	held->tended = false;
-	if (TAILQ_EMPTY(&held->pieces))
-		held_close(worker, held);
+	fetch_mark(fetch, entry, MARK_RESUMES);
+	pthread_mutex_lock(&fetch->lock);
+	resume = array_append(&fetch->resumes, &fetch->resume_count, sizeof(*resume));
+	*resume = (struct fetch_resume){ entry, flushed };
+	pthread_mutex_unlock(&fetch->lock);
 	return true;
 }
 
-static bool has_work(const struct fetch_flow *flow, uint32_t number)
+/* A temporary is left to the shard that it is for, or adopted, or else removed. */
+static void scan_temp(struct directory_scan *scan, const char *name, const struct fetch_temp *temp)
 {
-	const struct fetch *fetch = flow->fetch;
-	const struct dataset_entry *entry = &fetch->entries[number];
+	const struct listing *at = &scan->at;
+	struct fetch *fetch = at->fetch;
+	struct tree_attempt attempt = { fetch, at->directory, at->fd, 0 };
+	uint32_t original = find_original(at, temp);
 
-	if (fetch_has(fetch, number, MARK_CURRENT))
-		return flow->phase == PHASE_FILES && entry->type == DATASET_FILE &&
-		       (entry->size || entry->check) &&
-		       (fetch->job.options.verify || fetch_has(fetch, number, MARK_SUSPECT));
-	if (fetch->job.options.dry_run || fetch_has(fetch, number, MARK_WRITTEN) ||
-	    (entry->type == DATASET_DIRECTORY && fetch_has(fetch, number, MARK_PRESENT)))
-		return false;
-	return entry->type != DATASET_HARDLINK && fetch_is_wanted(fetch, number);
+	if (temp->group == fetch->group && temp->shard != fetch->options.shard && !fetch->widened)
+		return;
+	if (original && (!fetch_is_due(fetch, original) ||
+			 adopt(scan, name, original, temp->flushed)))
+		return;
+	fetch_mark(fetch, at->directory, MARK_DIRTY);
+	tree_unlink(&attempt, name, 0);
 }
 
-static uint64_t queue_whole(struct fetch_flow *flow, uint32_t number)
+static void scan_names(struct directory_scan *scan)
 {
-	const struct dataset_entry *entry = &flow->fetch->entries[number];
-	struct fetch_piece *piece = piece_new(flow, number, 0,
-					      entry->type == DATASET_FILE ? entry->size : 0);
+	const struct listing *at = &scan->at;
+	struct fetch *fetch = at->fetch;
+	struct fetch_temp temp;
 
-	piece->existing = fetch_has(flow->fetch, number, MARK_CURRENT);
-	piece->compares = piece->existing;
-	piece->checks = entry->type == DATASET_FILE && entry->check;
-	piece_queue(flow, piece);
-	return piece->length;
-}
+	for (size_t i = 0; i < at->count && !fetch->stopping; i++) {
+		uint32_t child = at->children[i].entry;
 
-/* Queues one batch's worth, or opens one held file. */
-bool flow_scan(struct fetch_worker *worker)
-{
-	struct fetch_flow *flow = worker->flow;
-	const struct fetch *fetch = flow->fetch;
-	uint64_t most = flow_batch_bytes(flow), bytes = 0;
-	uint32_t from = flow->cursor;
-	size_t count = 0;
-
-	if (!flow_has_room(flow) || flow->piece_count >= PIECES_MAX)
-		return false;
-	for (; flow->cursor < fetch->footer.entries && count < flow->batch_max && bytes < most;
-	     flow->cursor++) {
-		if (!has_work(flow, flow->cursor))
-			continue;
-		if (file_is_held(fetch, flow->cursor)) {
-			if (!count && flow->held_count < flow->held_max)
-				held_open(worker, flow->cursor++);
-			break;
-		}
-		bytes += queue_whole(flow, flow->cursor);
-		count++;
+		if (at->children[i].found &&
+		    (fetch_is_due(fetch, child) || fetch_has(fetch, child, MARK_VISITED)))
+			scan_child(scan, child);
 	}
-	return flow->cursor != from;
+	for (size_t i = 0; i < at->unknown.count && !fetch->stopping; i++)
+		if (!fetch->job.options.dry_run && temp_parse(at->unknown.item[i], &temp))
+			scan_temp(scan, at->unknown.item[i], &temp);
+	extraneous_find(at);
+}
+
+static bool scan_self(const struct listing *at)
+{
+	struct fetch *fetch = at->fetch;
+	uint32_t number = at->directory;
+	struct stat st;
+	int ret = fstat(at->fd, &st) ? -errno : fs_add(fetch, number, at->fd, st.st_dev);
+
+	if (ret == -E2BIG)
+		fetch_fail(fetch, number, 0, "a fetch writes to at most 16 file systems");
+	else if (ret)
+		fetch_fail(fetch, number, ret, "cannot read this directory");
+	else if (number && !fetch->job.options.dry_run && tree_is_claimed(at->fd, 0, 0))
+		fetch_fail(fetch, number, 0, "it is in use by another fetch");
+	if (fetch_has(fetch, number, MARK_FAILED) || overlap_refuses(fetch, &st))
+		return false;
+	if (fetch_has(fetch, number, MARK_CHOSEN) && !attrs_match(fetch, number, at->fd, &st))
+		fetch_mark(fetch, number, MARK_MENDS);
+	if (fetch_has(fetch, number, MARK_MINE | MARK_CHOSEN) &&
+	    (fetch_has(fetch, number, MARK_MENDS) || !attrs_time_matches(fetch, number, &st)))
+		fetch_mark(fetch, number, MARK_DIRTY);
+	if (number && fetch->options.delete && tree_is_mount(at->fd, fetch->filesystems->dev))
+		fetch_mark(fetch, number, MARK_MOUNTED);
+	if (acl_is_inherited(at->fd))
+		fetch->needs_chmod = true;
+	return true;
+}
+
+void scan_directory(struct fetch_tree *tree, struct fetch_tree *other, uint32_t directory)
+{
+	struct directory_scan scan = { .tree = tree, .other = other };
+
+	if (listing_read(&scan.at, tree, directory) && scan_self(&scan.at))
+		scan_names(&scan);
+	listing_free(&scan.at);
 }

@@ -1,23 +1,30 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Which entries a fetch is about: the filters, and the shard. No system calls. */
+/*
+ * Chooses the entries that this run delivers, by the filters and the shard, and counts them.
+ * Nothing here makes a system call.
+ */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "dataset/pattern.h"
-#include "fetch/acl.h"
-#include "fetch/notes.h"
+#include "fetch/attrs.h"
+#include "fetch/errors.h"
+#include "fetch/select.h"
 
 /* Bytes that an entry counts for besides its data, so that empty ones are shared out too. */
 #define ENTRY_WEIGHT 512
 
+/* Entries are in pre-order, so going backwards meets a directory's last descendant first. */
 static void find_ends(struct fetch *fetch)
 {
 	for (uint32_t i = fetch->footer.entries; i--;) {
 		uint32_t *above = &fetch->ends[fetch->entries[i].parent];
 
-		fetch->ends[i] = fetch->ends[i] ?: i + 1;
-		*above = *above ?: fetch->ends[i];
+		if (!fetch->ends[i])
+			fetch->ends[i] = i + 1;
+		if (!*above)
+			*above = fetch->ends[i];
 	}
 }
 
@@ -51,30 +58,30 @@ int fetch_check_includes(const struct fetch *fetch, struct error *err)
 	return 0;
 }
 
-/* The path of the entry at hand. In pre-order, each is made from the one before. */
-struct trail {
+/* Builds each entry's path from that of the one before, which pre-order makes possible. */
+struct path_builder {
 	char *path;
-	size_t starts[DATASET_DEPTH_MAX + 2];	/* of the name at each depth */
+	size_t starts[DATASET_DEPTH_MAX + 2];	/* where the name at each depth starts */
 };
 
-static const char *trail_to(struct trail *trail, const struct dataset_entry *entry)
+static const char *path_of(struct path_builder *builder, const struct dataset_entry *entry)
 {
-	size_t start = trail->starts[entry->depth], size = strlen(entry->name) + 1;
+	size_t start = builder->starts[entry->depth], size = strlen(entry->name) + 1;
 
-	trail->path = must(realloc(trail->path, start + size));
+	builder->path = must(realloc(builder->path, start + size));
 	if (start)
-		trail->path[start - 1] = '/';
-	memcpy(trail->path + start, entry->name, size);
-	trail->starts[entry->depth + 1] = start + size;
-	return trail->path;
+		builder->path[start - 1] = '/';
+	memcpy(builder->path + start, entry->name, size);
+	builder->starts[entry->depth + 1] = start + size;
+	return builder->path;
 }
 
-static unsigned int filter(const struct fetch *fetch, uint32_t number, struct trail *trail)
+static unsigned int filter(const struct fetch *fetch, uint32_t number, struct path_builder *builder)
 {
 	const struct dataset_entry *entry = &fetch->entries[number];
 	const struct fetch_options *options = &fetch->options;
 	unsigned int marks = fetch->marks[entry->parent] & (MARK_EXCLUDED | MARK_INCLUDED);
-	/* What could not be read may be a directory, with anything in it. */
+	/* An unreadable entry may be a directory that holds included files, so it is included. */
 	bool unknown = entry->type == DATASET_UNREADABLE;
 	bool directory = unknown || entry->type == DATASET_DIRECTORY;
 	const char *path;
@@ -82,7 +89,7 @@ static unsigned int filter(const struct fetch *fetch, uint32_t number, struct tr
 
 	if (!options->include.count && !options->exclude.count)
 		return marks;
-	path = trail_to(trail, entry);
+	path = path_of(builder, entry);
 	included = fetch_includes(fetch, path, directory);
 	if (marks == MARK_EXCLUDED || patterns_match(&options->exclude, path, directory))
 		return MARK_EXCLUDED;
@@ -93,20 +100,20 @@ static void become_file(struct fetch *fetch, struct dataset_entry *link)
 {
 	struct dataset_entry file = fetch->entries[link->first];
 
-	/* Other threads may be reading its name and place, which stay. */
+	/* The name, parent and depth must not change, because other threads may be reading them. */
 	file.name = link->name;
 	file.parent = link->parent;
 	file.depth = link->depth;
 	*link = file;
 }
 
-void fetch_unlink_entry(struct fetch *fetch, uint32_t link)
+void fetch_link_to_copy(struct fetch *fetch, uint32_t link)
 {
 	become_file(fetch, &fetch->entries[link]);
 	fetch_mark(fetch, link, MARK_COPY);
 }
 
-/* If the first name of a file is left out, the first that is chosen takes its place. */
+/* If a file's first name is filtered out, the first of its chosen names becomes the file. */
 static void resolve_link(struct fetch *fetch, uint32_t number)
 {
 	struct dataset_entry *link = &fetch->entries[number], *first = &fetch->entries[link->first];
@@ -122,24 +129,24 @@ static void resolve_link(struct fetch *fetch, uint32_t number)
 
 static void choose(struct fetch *fetch)
 {
-	struct trail trail = {};
+	struct path_builder builder = {};
 
 	fetch_mark(fetch, 0, MARK_CHOSEN | (fetch->options.include.count ? 0 : MARK_INCLUDED));
 	for (uint32_t i = 1; i < fetch->footer.entries; i++) {
-		fetch_mark(fetch, i, filter(fetch, i, &trail));
+		fetch_mark(fetch, i, filter(fetch, i, &builder));
 		if (fetch->entries[i].type != DATASET_DIRECTORY)
-			mark_upwards(fetch, fetch->entries[i].parent, MARK_FILLED);
-		/* Another shard may set it before this one has made its files there. */
+			mark_upwards(fetch, fetch->entries[i].parent, MARK_HAS_FILES);
+		/* Another shard may set a default ACL before this one makes its files there. */
 		if (acl_has_default(&fetch->entries[i]))
-			fetch->masked = true;
+			fetch->needs_chmod = true;
 		if (!fetch_has(fetch, i, MARK_INCLUDED))
 			continue;
 		mark_upwards(fetch, i, MARK_CHOSEN);
 		if (fetch->entries[i].type == DATASET_HARDLINK)
 			resolve_link(fetch, i);
 	}
-	fetch->masked |= acl_has_default(fetch->entries);
-	free(trail.path);
+	fetch->needs_chmod |= acl_has_default(fetch->entries);
+	free(builder.path);
 }
 
 static uint64_t weight_of(const struct fetch *fetch, uint32_t entry)
@@ -158,34 +165,40 @@ static uint64_t weight_of(const struct fetch *fetch, uint32_t entry)
 	return weight;
 }
 
-static void take(struct fetch *fetch, uint32_t number)
+static void assign_to_shard(struct fetch *fetch, uint32_t number)
 {
 	const struct dataset_entry *entry = &fetch->entries[number];
 	bool directory = entry->type == DATASET_DIRECTORY;
 
 	fetch_mark(fetch, number, MARK_MINE);
-	/* In DIR, a directory may have included files that the source has lost. */
+	/* --delete also looks in other directories, where DIR may still have included files. */
 	if (fetch_has(fetch, number, MARK_CHOSEN) ||
 	    (directory && fetch->options.delete && !fetch_has(fetch, number, MARK_EXCLUDED)))
 		mark_upwards(fetch, directory ? number : entry->parent, MARK_VISITED);
 }
 
-/* A shard has the entries whose middles lie in its stretch, and all names of those. */
+/*
+ * Divides the entries, in index order, into shares of equal weight. An entry belongs to the share
+ * that its middle lies in, and a hard link goes with its file.
+ */
 static void share_out(struct fetch *fetch)
 {
-	uint64_t total = 0, before = 0, stretch;
+	uint64_t total = 0, before = 0, share;
 
 	for (uint32_t i = 0; i < fetch->footer.entries; i++)
 		total += weight_of(fetch, i);
-	stretch = total / fetch->options.shards + 1;
+	share = total / fetch->options.shards + 1;
 	for (uint32_t i = 0; i < fetch->footer.entries; i++) {
 		const struct dataset_entry *entry = &fetch->entries[i];
 		uint64_t weight = weight_of(fetch, i);
+		bool mine;
 
-		if (weight && entry->type == DATASET_HARDLINK ?
-		    fetch_has(fetch, entry->first, MARK_MINE) :
-		    (before + weight / 2) / stretch == fetch->options.shard)
-			take(fetch, i);
+		if (weight && entry->type == DATASET_HARDLINK)
+			mine = fetch_has(fetch, entry->first, MARK_MINE);
+		else
+			mine = (before + weight / 2) / share == fetch->options.shard;
+		if (mine)
+			assign_to_shard(fetch, i);
 		before += weight;
 	}
 }
@@ -203,13 +216,13 @@ void fetch_select(struct fetch *fetch)
 void fetch_widen(struct fetch *fetch)
 {
 	const unsigned int lasting = MARK_EXCLUDED | MARK_INCLUDED | MARK_CHOSEN | MARK_COPY |
-				     MARK_FILLED | MARK_DOUBTFUL | MARK_DIFFERS;
+				     MARK_HAS_FILES | MARK_UNSURE_MOUNT | MARK_DIFFERS;
 
 	for (uint32_t i = 0; i < fetch->footer.entries; i++) {
 		fetch->marks[i] &= lasting;
-		take(fetch, i);
+		assign_to_shard(fetch, i);
 	}
-	/* The next survey counts as skipped what this run has delivered. */
+	/* The next scan counts this run's files as skipped, so take them off in advance. */
 	fetch->files[FILES_SKIPPED] = -fetch->files[FILES_COPIED];
 	fetch->widened = true;
 	fetch->pruned = false;
@@ -244,7 +257,7 @@ void fetch_want_after_all(struct fetch *fetch, uint32_t entry)
 	count_wanted(fetch, entry);
 }
 
-static void note_left_out(struct fetch *fetch, uint32_t number)
+static void report_left_out(struct fetch *fetch, uint32_t number)
 {
 	const struct dataset_entry *entry = &fetch->entries[number];
 
@@ -274,29 +287,29 @@ static void count_file(struct fetch *fetch, uint32_t number)
 		return;
 	}
 	count_wanted(fetch, number);
-	/* Its directory is named instead. */
-	if (fetch_has(fetch, number, MARK_FAILED) && !fetch_has(fetch, number, MARK_BLAMED))
+	/* The file has failed with its directory, and only the directory is listed by name. */
+	if (fetch_has(fetch, number, MARK_FAILED) && !fetch_has(fetch, number, MARK_HAS_ERROR))
 		fetch->files[FILES_FAILED]++;
 	if (entry->type == DATASET_FILE && entry->mode & (S_ISUID | S_ISGID) &&
 	    !fetch->options.set_id)
 		fetch_warn(fetch, number, "its set-id bits need --set-id, and are left out");
 }
 
-void fetch_tally(struct fetch *fetch)
+void fetch_count_work(struct fetch *fetch)
 {
 	for (uint32_t i = 1; i < fetch->footer.entries; i++) {
-		bool surveyed = fetch->entries[i].type == DATASET_DIRECTORY &&
+		bool scanned = fetch->entries[i].type == DATASET_DIRECTORY &&
 				fetch_has(fetch, i, MARK_PRESENT);
 
 		fetch_mark(fetch, i, fetch->marks[fetch->entries[i].parent] &
-				     (MARK_FAILED | (surveyed ? 0 : MARK_FS)));
+				     (MARK_FAILED | (scanned ? 0 : MARK_FS)));
 		if (!fetch_has(fetch, i, MARK_CHOSEN | MARK_MINE))
 			continue;
 		if (!fetch_is_due(fetch, i))
-			note_left_out(fetch, i);
+			report_left_out(fetch, i);
 		else if (fetch->entries[i].type != DATASET_DIRECTORY)
 			count_file(fetch, i);
-		else if (!surveyed)
+		else if (!scanned)
 			fetch->changed = true;
 	}
 }

@@ -1,17 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A shard's note is an empty file named SHARDS-SHARD-GROUP, in hex. */
+/*
+ * Writes and counts the notes by which shards learn that their set is complete. A note is an empty
+ * file named SHARDS-SHARD-GROUP, in hex.
+ */
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "fetch/errors.h"
 #include "fetch/file.h"
-#include "fetch/notes.h"
+#include "fetch/filesystem.h"
 #include "fetch/shards.h"
-#include "fetch/system.h"
 
-struct census {
+struct shard_notes {
 	const struct fetch *fetch;
 	int fd;
 	bool *done;
@@ -35,7 +38,7 @@ int shards_check(const struct fetch *fetch, struct error *err)
 			 fetch->src->name, SHARDS_NAME, "give --exclude /" SHARDS_NAME);
 }
 
-/* False unless it is the note of a set of this size. */
+/* Returns false unless @name is a note from a set with as many shards as this one. */
 static bool parse(const struct fetch *fetch, const char *name, uint32_t *shard, uint32_t *group)
 {
 	uint32_t shards;
@@ -44,49 +47,49 @@ static bool parse(const struct fetch *fetch, const char *name, uint32_t *shard, 
 	       shards == fetch->options.shards && *shard < shards;
 }
 
-static void withdraw_own(const char *name, void *context)
+static void withdraw_own(const char *name, unsigned char type, void *context)
 {
-	const struct census *census = context;
+	const struct shard_notes *notes = context;
 	uint32_t shard, group;
 
-	if (parse(census->fetch, name, &shard, &group) && shard == census->fetch->options.shard)
-		unlinkat(census->fd, name, 0);
+	if (parse(notes->fetch, name, &shard, &group) && shard == notes->fetch->options.shard)
+		unlinkat(notes->fd, name, 0);
 }
 
-static void withdraw_any(const char *name, void *context)
+static void withdraw_any(const char *name, unsigned char type, void *context)
 {
-	const struct census *census = context;
+	const struct shard_notes *notes = context;
 
-	unlinkat(census->fd, name, 0);
+	unlinkat(notes->fd, name, 0);
 }
 
-static void count_note(const char *name, void *context)
+static void count_note(const char *name, unsigned char type, void *context)
 {
-	struct census *census = context;
+	struct shard_notes *notes = context;
 	uint32_t shard, group;
 
-	if (!parse(census->fetch, name, &shard, &group))
+	if (!parse(notes->fetch, name, &shard, &group))
 		return;
-	census->count += !census->done[shard];
-	census->done[shard] = true;
-	census->mixed |= group != census->fetch->group;
+	notes->count += !notes->done[shard];
+	notes->done[shard] = true;
+	notes->mixed |= group != notes->fetch->group;
 }
 
 /* Returns whether there is a directory of notes. */
-static bool visit_notes(struct census *census, void (*visit)(const char *name, void *context))
+static bool visit_notes(struct shard_notes *notes, file_visit_fn *visit)
 {
-	census->fd = openat(census->fetch->root, SHARDS_NAME, TREE_DIRECTORY_FLAGS);
-	if (census->fd < 0)
+	notes->fd = openat(notes->fetch->root, SHARDS_NAME, TREE_DIRECTORY_FLAGS);
+	if (notes->fd < 0)
 		return false;
-	tree_list(census->fd, visit, census);
-	close(census->fd);
+	tree_list(notes->fd, visit, notes);
+	close(notes->fd);
 	return true;
 }
 
 void shards_begin(struct fetch *fetch)
 {
 	if (fetch->options.shards > 1)
-		visit_notes(&(struct census){ .fetch = fetch }, withdraw_own);
+		visit_notes(&(struct shard_notes){ .fetch = fetch }, withdraw_own);
 }
 
 static int leave_note(struct fetch *fetch)
@@ -113,26 +116,27 @@ static int leave_note(struct fetch *fetch)
 static bool clear_notes(struct fetch *fetch)
 {
 	struct tree_attempt attempt = { fetch, 0, fetch->root, 0 };
-	struct census census = { .fetch = fetch };
+	struct shard_notes notes = { .fetch = fetch };
 
-	if (!visit_notes(&census, withdraw_any))
+	if (!visit_notes(&notes, withdraw_any))
 		return false;
 	tree_unlink(&attempt, SHARDS_NAME, AT_REMOVEDIR);
 	return true;
 }
 
+/* Leaves this shard's note. Returns whether that completes a set whose groups differ. */
 static bool join_set(struct fetch *fetch)
 {
-	struct census census = { .fetch = fetch, .done = xzalloc(fetch->options.shards) };
+	struct shard_notes notes = { .fetch = fetch, .done = xzalloc(fetch->options.shards) };
 	int ret = leave_note(fetch);
 
 	if (ret)
-		fetch_blame_path(fetch, SHARDS_NAME, ret, "cannot note that this shard has ended");
-	visit_notes(&census, count_note);
-	free(census.done);
-	if (census.count == fetch->options.shards && !census.mixed)
+		fetch_error_path(fetch, SHARDS_NAME, ret, "cannot note that this shard has ended");
+	visit_notes(&notes, count_note);
+	free(notes.done);
+	if (notes.count == fetch->options.shards && !notes.mixed)
 		clear_notes(fetch);
-	return census.count == fetch->options.shards && census.mixed;
+	return notes.count == fetch->options.shards && notes.mixed;
 }
 
 bool shards_end(struct fetch_tree *tree)
@@ -148,6 +152,6 @@ bool shards_end(struct fetch_tree *tree)
 		return false;
 	}
 	file_finish_directory(tree, 0);
-	systems_flush(fetch);
+	fs_flush_all(fetch);
 	return false;
 }

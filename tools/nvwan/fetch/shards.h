@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Shards of different generations leave gaps between their stretches. So each leaves a note in
- * DIR when it has succeeded, and the last one of a set finds out whether all read the same index.
+ * Shards of different generations divide the tree differently, and so leave gaps. Each shard that
+ * has succeeded leaves a note in DIR, and the last one of a set checks that all read the same
+ * index.
  */
 #ifndef FETCH_SHARDS_H
 #define FETCH_SHARDS_H
@@ -15,7 +16,7 @@
 int shards_check(const struct fetch *fetch, struct error *err);
 /* Withdraws the note of this shard's last run. */
 void shards_begin(struct fetch *fetch);
-/* After a run without failures. Returns whether it has to go over the whole tree as well. */
+/* Call it after a run without failures. Returns whether this shard has to do the whole tree too. */
 bool shards_end(struct fetch_tree *tree);
 
 #endif

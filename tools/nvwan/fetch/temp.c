@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Files that are not complete yet. Each lies beside its final place, and its name says
- * how far it has come: .nvwan1-GROUP-SHARD-NONCE-ENTRY[-IDENTITY-FLUSHED], in hex.
- * No two runs use one name, so none can give another's file its final name.
+ * Names, renames and removes temporaries, which are the files that are not complete yet. Each lies
+ * beside its final place, and its name says how far it has come:
+ * .nvwan1-GROUP-SHARD-NONCE-ENTRY[-IDENTITY-FLUSHED], in hex. No two runs use one name, so none can
+ * give another's file its final name.
  */
 #include <errno.h>
 #include <stdio.h>
@@ -11,12 +12,12 @@
 #include <sys/fsuid.h>
 
 #include "fetch/attrs.h"
-#include "fetch/record.h"
-#include "fetch/temp.h"
+#include "fetch/file.h"
+#include "fetch/history.h"
 
-/* The digit is the form's version. */
+/* The digit is the version of the name's format. */
 #define PREFIX ".nvwan1"
-/* With this mode it has its source's time, unless something has written to it since. */
+/* A temporary with this mode was given its source's mtime, so any other one shows a write. */
 #define SEALED_MODE (TEMP_MODE | S_ISVTX)
 
 enum { GROUP, SHARD, NONCE, ENTRY, IDENTITY, FLUSHED, FIELDS };
@@ -28,7 +29,7 @@ uint64_t temp_identity(const struct dataset_entry *file)
 	return hash_bytes(hash_numbers(facts, ARRAY_SIZE(facts)), file->name, strlen(file->name));
 }
 
-/* Several times as fast as printf, and every file needs it twice. */
+/* Appends '-' and a hex number. Every file needs its name twice, and printf() is much slower. */
 static char *put_field(char *at, uint64_t number)
 {
 	*at++ = '-';
@@ -41,11 +42,16 @@ static char *put_field(char *at, uint64_t number)
 char *temp_name(const struct fetch *fetch, uint32_t entry, uint64_t flushed,
 		char name[TEMP_NAME_MAX])
 {
-	char *at = put_field(put_field(stpcpy(name, PREFIX), fetch->group), fetch->options.shard);
+	char *at = stpcpy(name, PREFIX);
 
-	at = put_field(put_field(at, fetch->nonce), entry);
-	if (flushed)
-		put_field(put_field(at, temp_identity(&fetch->entries[entry])), flushed);
+	at = put_field(at, fetch->group);
+	at = put_field(at, fetch->options.shard);
+	at = put_field(at, fetch->nonce);
+	at = put_field(at, entry);
+	if (flushed) {
+		at = put_field(at, temp_identity(&fetch->entries[entry]));
+		put_field(at, flushed);
+	}
 	return name;
 }
 
@@ -108,7 +114,7 @@ int temp_remove(struct fetch_tree *tree, uint32_t entry, uint64_t flushed)
 	return tree_unlink(&attempt, temp_name(tree->fetch, entry, flushed, name), 0);
 }
 
-/* NFS and some others cannot rename on a condition. The last check of DIR covers their race. */
+/* NFS and some others lack RENAME_NOREPLACE. The recheck covers the race that this leaves. */
 static int rename_to_new(int directory, const char *from, const char *to)
 {
 	struct stat st;
@@ -139,9 +145,9 @@ int temp_publish(struct fetch_tree *tree, uint32_t number, const char *name)
 			return -errno;
 	fetch_mark(fetch, number, MARK_WRITTEN);
 	fetch->files[FILES_COPIED]++;
-	/* What is not noted here fails the last check. */
+	/* A file that is not remembered here fails the recheck. */
 	if (!fstatat(attempt.fd, entry->name, &st, AT_SYMLINK_NOFOLLOW) &&
 	    (entry->type != DATASET_FILE || (uint64_t)st.st_size == entry->size))
-		record_note(fetch, number, &st);
+		history_remember(fetch, number, &st);
 	return 0;
 }

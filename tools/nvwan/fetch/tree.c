@@ -1,17 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The directories below DIR, as descriptors. */
-#include <dirent.h>
+/* Opens, makes and unlocks the directories below DIR, and caches their descriptors. */
 #include <errno.h>
 #include <limits.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "fetch/attrs.h"
-#include "fetch/notes.h"
+#include "fetch/errors.h"
 #include "fetch/tree.h"
-#include "lib/file.h"
 
 /* Each other shard that ends may lock a directory again, just after it was unlocked. */
 #define UNLOCK_TRIES	16
@@ -45,14 +42,14 @@ int tree_open_below(int parent, const char *name, bool may_unlock, bool *unlocke
 	return openat(parent, name, TREE_DIRECTORY_FLAGS);
 }
 
-struct search {
+struct name_search {
 	const char *name;
 	bool found;
 };
 
-static void compare_name(const char *name, void *context)
+static void compare_name(const char *name, unsigned char type, void *context)
 {
-	struct search *search = context;
+	struct name_search *search = context;
 
 	search->found |= !strcmp(name, search->name);
 }
@@ -60,7 +57,7 @@ static void compare_name(const char *name, void *context)
 bool tree_has_name(int directory, const char *name)
 {
 	int fd = openat(directory, ".", TREE_DIRECTORY_FLAGS);
-	struct search search = { name, false };
+	struct name_search search = { name, false };
 
 	if (fd < 0)
 		return false;
@@ -69,13 +66,13 @@ bool tree_has_name(int directory, const char *name)
 	return search.found;
 }
 
-/* Another shard may be making it too. */
+/* Another shard may be making the same directory, so one that exists by that name will do. */
 static int make_once(struct fetch *fetch, uint32_t number, int parent)
 {
 	const struct dataset_entry *entry = &fetch->entries[number];
 	struct tree_attempt attempt = { .fetch = fetch, .entry = entry->parent, .fd = parent };
-	/* Until it has its owner and its own ACL, its mode would open it to the wrong people. */
-	mode_t mode = fetch->options.owners || fetch->masked ? 0 :
+	/* Until it has its owner and ACL, its mode would let the wrong people in. */
+	mode_t mode = fetch->options.owners || fetch->needs_chmod ? 0 :
 		      dataset_mode_without_acl(entry) & (ACCESSPERMS | S_ISVTX);
 	struct stat st;
 
@@ -90,9 +87,9 @@ static int make_once(struct fetch *fetch, uint32_t number, int parent)
 		fetch_fail(fetch, number, 0, TREE_NAME_TAKEN);
 		return -EEXIST;
 	}
-	if (fetch_has(fetch, number, MARK_FS_FOREIGN) &&
+	if (fetch_has(fetch, number, MARK_FS_NONPOSIX) &&
 	    !fstatat(parent, entry->name, &st, AT_SYMLINK_NOFOLLOW) &&
-	    !attrs_admit(fetch, number, &st))
+	    !attrs_check_exposure(fetch, number, &st))
 		return -EPERM;
 	fetch_mark(fetch, number, MARK_PRESENT | MARK_DIRTY);
 	return 0;
@@ -100,7 +97,7 @@ static int make_once(struct fetch *fetch, uint32_t number, int parent)
 
 static int make_directory(struct fetch *fetch, uint32_t number, int parent)
 {
-	pthread_mutex_t *lock = &fetch->making[number % ARRAY_SIZE(fetch->making)];
+	pthread_mutex_t *lock = &fetch->mkdir_locks[number % ARRAY_SIZE(fetch->mkdir_locks)];
 	int ret = 0;
 
 	pthread_mutex_lock(lock);
@@ -117,7 +114,7 @@ static int open_directory(const struct fetch_tree *tree, uint32_t number, int pa
 	struct fetch *fetch = tree->fetch;
 	const struct dataset_entry *entry = &fetch->entries[number];
 	struct tree_attempt attempt = { .fetch = fetch, .entry = entry->parent, .fd = parent };
-	bool unlocked = false, makes = !tree->only_looks && !fetch_has(fetch, number, MARK_PRESENT);
+	bool unlocked = false, makes = !tree->no_mkdir && !fetch_has(fetch, number, MARK_PRESENT);
 	int fd = makes ? make_directory(fetch, number, parent) : 0;
 
 	if (fd)
@@ -186,23 +183,10 @@ void tree_close(struct fetch_tree *tree)
 	memset(tree->slots, 0, sizeof(tree->slots));
 }
 
-int tree_list(int fd, void (*visit)(const char *name, void *context), void *context)
+int tree_list(int fd, file_visit_fn *visit, void *context)
 {
-	void *buffer = must(malloc(LIST_BYTES));
-	const struct dirent64 *item;
-	ssize_t size;
-
 	lseek(fd, 0, SEEK_SET);
-	while ((size = getdents64(fd, buffer, LIST_BYTES)) > 0) {
-		for (ssize_t at = 0; at < size; at += item->d_reclen) {
-			item = buffer + at;
-			if (strcmp(item->d_name, ".") && strcmp(item->d_name, ".."))
-				visit(item->d_name, context);
-		}
-	}
-	size = size ? -errno : 0;
-	free(buffer);
-	return size;
+	return file_list(fd, LIST_BYTES, visit, context);
 }
 
 bool tree_is_claimed(int fd, off_t start, off_t length)
@@ -212,10 +196,9 @@ bool tree_is_claimed(int fd, off_t start, off_t length)
 
 char *tree_path(int fd)
 {
-	char *link = xasprintf("/proc/self/fd/%d", fd), path[PATH_MAX + 1] = "";
-	bool known = readlink(link, path, PATH_MAX) > 0;
+	char link[FD_PATH_SIZE], path[PATH_MAX + 1] = "";
+	bool known = readlink(file_fd_path(fd, link), path, PATH_MAX) > 0;
 
-	free(link);
 	return xstrdup(known ? path : "");
 }
 

@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Paths, and locks on the bytes of files. */
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "lib/file.h"
@@ -48,4 +51,29 @@ bool file_is_locked_at(const char *path, off_t byte, short type)
 	if (fd >= 0)
 		close(fd);
 	return locked;
+}
+
+const char *file_fd_path(int fd, char path[FD_PATH_SIZE])
+{
+	snprintf(path, FD_PATH_SIZE, "/proc/self/fd/%d", fd);
+	return path;
+}
+
+int file_list(int fd, size_t bytes, file_visit_fn *visit, void *context)
+{
+	void *buffer = must(malloc(bytes));
+	const struct dirent64 *item;
+	ssize_t size;
+	int ret;
+
+	while ((size = getdents64(fd, buffer, bytes)) > 0) {
+		for (ssize_t at = 0; at < size; at += item->d_reclen) {
+			item = buffer + at;
+			if (strcmp(item->d_name, ".") && strcmp(item->d_name, ".."))
+				visit(item->d_name, item->d_type, context);
+		}
+	}
+	ret = size ? -errno : 0;
+	free(buffer);
+	return ret;
 }

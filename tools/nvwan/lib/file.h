@@ -37,4 +37,18 @@ int operand_stat(const char *path, struct stat *st);
 int operand_mkdir(const char *path, mode_t mode);
 int operand_unlink(const char *path);
 
+#define FD_PATH_SIZE 32
+
+/* The name under /proc by which a call that takes a path reaches @fd. Returns @path. */
+const char *file_fd_path(int fd, char path[FD_PATH_SIZE]);
+
+/* @type is the d_type that the directory gives, which may be DT_UNKNOWN. */
+typedef void file_visit_fn(const char *name, unsigned char type, void *context);
+
+/*
+ * Calls @visit for each name but "." and ".." from a directory's current offset on, and reads up
+ * to @bytes at a time. Fails with a negative errno value.
+ */
+int file_list(int fd, size_t bytes, file_visit_fn *visit, void *context);
+
 #endif

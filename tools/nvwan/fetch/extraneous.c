@@ -1,35 +1,41 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Chooses what --delete removes, and holds it back until that is safe. */
+/*
+ * Finds the names in DIR that the source does not have, and holds back their removal until it is
+ * safe. delete.c does the removing.
+ */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "fetch/attrs.h"
 #include "fetch/delete.h"
-#include "fetch/notes.h"
-#include "fetch/record.h"
+#include "fetch/errors.h"
+#include "fetch/file.h"
+#include "fetch/filesystem.h"
+#include "fetch/history.h"
+#include "fetch/select.h"
 #include "fetch/shards.h"
-#include "fetch/stranger.h"
-#include "fetch/system.h"
-#include "fetch/temp.h"
 
-/* What a name that DIR does not list finds there all the same, as by another case. */
+/*
+ * An entry whose name DIR does not list, but whose lookup succeeds, as on a file system that
+ * ignores case. The name that it finds is in the entry's way.
+ */
 struct alias {
 	ino_t inode;
 	uint32_t entry;
 };
 
-/* An empty directory is what a missing mount looks like, unless it is known to be no mount. */
+/* A missing mount looks like an empty directory. The history may know that it never was one. */
 static bool looks_unmounted(const struct fetch *fetch, uint32_t directory)
 {
-	if (fetch_has(fetch, directory, MARK_FILLED))
+	if (fetch_has(fetch, directory, MARK_HAS_FILES))
 		return false;
-	if (!record_has(fetch, directory) || fetch->entries[directory].mount)
+	if (!history_has(fetch, directory) || fetch->entries[directory].mount)
 		return true;
-	return !directory && !record_same_directory(fetch, directory);
+	return !directory && !history_same_directory(fetch, directory);
 }
 
-int strangers_doubt(struct fetch *fetch, struct error *err)
+int extraneous_check_mounts(struct fetch *fetch, struct error *err)
 {
 	for (uint32_t i = 0; i < fetch->footer.entries && !fetch->options.force; i++) {
 		const struct dataset_entry *entry = &fetch->entries[i];
@@ -38,11 +44,12 @@ int strangers_doubt(struct fetch *fetch, struct error *err)
 
 		if (entry->type != DATASET_DIRECTORY)
 			continue;
-		lost = !entry->mount && record_was_mount(fetch, fetch->states[i].key);
+		lost = !entry->mount && history_was_mount(fetch, fetch->states[i].key);
 		if (lost || looks_unmounted(fetch, i) ||
-		    fetch_has(fetch, entry->parent, MARK_DOUBTFUL))
-			fetch_mark(fetch, i, MARK_DOUBTFUL);
-		if (!lost || fetch_has(fetch, i, MARK_FILLED) || !fetch_has(fetch, i, MARK_CHOSEN))
+		    fetch_has(fetch, entry->parent, MARK_UNSURE_MOUNT))
+			fetch_mark(fetch, i, MARK_UNSURE_MOUNT);
+		if (!lost || fetch_has(fetch, i, MARK_HAS_FILES) ||
+		    !fetch_has(fetch, i, MARK_CHOSEN))
 			continue;
 		path = dataset_path(fetch->entries, i);
 		error_set(err, -ENOMEDIUM, "%s: '%s' was a mount there, and is now empty: %s",
@@ -58,25 +65,26 @@ static bool may_delete(const struct listing *at)
 	return at->fetch->options.delete && !fetch_has(at->fetch, at->directory, MARK_MOUNTED);
 }
 
-/* Returns whether all of it would go. */
-static bool note(const struct listing *at, const char *name, const struct stat *st, uint32_t blocks)
+/* Adds a name to the list of deletions. Returns whether all that is below it would go too. */
+static bool add_name(const struct listing *at, const char *name, const struct stat *st,
+		     uint32_t blocks)
 {
-	struct fetch_stranger stranger = {
+	struct fetch_deletion deletion = {
 		at->directory, blocks, S_ISDIR(st->st_mode), xstrdup(name),
 	};
 	struct fetch *fetch = at->fetch;
 	uint64_t count;
-	bool whole = delete_count(fetch, at->fd, &stranger, &count);
+	bool whole = delete_count(fetch, at->fd, &deletion, &count);
 
 	if (!count || (blocks && !whole)) {
-		free(stranger.name);
+		free(deletion.name);
 		return false;
 	}
 	fetch->to_delete += count;
 	fetch->changed = true;
 	pthread_mutex_lock(&fetch->lock);
-	*(struct fetch_stranger *)array_append(&fetch->strangers, &fetch->stranger_count,
-					       sizeof(stranger)) = stranger;
+	*(struct fetch_deletion *)array_append(&fetch->deletions, &fetch->deletion_count,
+					       sizeof(deletion)) = deletion;
 	pthread_mutex_unlock(&fetch->lock);
 	return whole;
 }
@@ -88,9 +96,9 @@ static void fail_blocked(struct fetch *fetch, uint32_t entry)
 		   "something of another type is in its place; --delete replaces that");
 }
 
-void strangers_note_conflict(const struct listing *at, uint32_t entry, const struct stat *st)
+void extraneous_add_conflict(const struct listing *at, uint32_t entry, const struct stat *st)
 {
-	if (!may_delete(at) || !note(at, at->fetch->entries[entry].name, st, entry))
+	if (!may_delete(at) || !add_name(at, at->fetch->entries[entry].name, st, entry))
 		fail_blocked(at->fetch, entry);
 }
 
@@ -119,14 +127,14 @@ static size_t find_aliases(const struct listing *at, struct alias **aliases)
 	return count;
 }
 
-static void note_unknown_names(const struct listing *at)
+static void add_unknown_names(const struct listing *at)
 {
 	bool mine = fetch_has(at->fetch, at->directory, MARK_MINE);
 	struct alias *aliases = NULL;
-	size_t count = at->strangers.count ? find_aliases(at, &aliases) : 0;
+	size_t count = at->unknown.count ? find_aliases(at, &aliases) : 0;
 
-	for (size_t i = 0; i < at->strangers.count && !at->fetch->stopping; i++) {
-		const char *name = at->strangers.item[i];
+	for (size_t i = 0; i < at->unknown.count && !at->fetch->stopping; i++) {
+		const char *name = at->unknown.item[i];
 		const struct alias *alias = NULL;
 		struct fetch_temp temp;
 		struct stat st = {};
@@ -138,13 +146,13 @@ static void note_unknown_names(const struct listing *at)
 			alias = bsearch(&(struct alias){ .inode = st.st_ino }, aliases, count,
 					sizeof(*aliases), compare_aliases);
 		if (alias || mine)
-			note(at, name, &st, alias ? alias->entry : 0);
+			add_name(at, name, &st, alias ? alias->entry : 0);
 	}
 	free(aliases);
 }
 
-/* A file must not live on where the source now has a FIFO, say, which no fetch delivers. */
-static void note_outdated_names(const struct listing *at)
+/* Where the source now has something that is not fetched, such as a FIFO, the old file must go. */
+static void add_outdated_names(const struct listing *at)
 {
 	const struct fetch *fetch = at->fetch;
 	struct stat st;
@@ -157,24 +165,24 @@ static void note_outdated_names(const struct listing *at)
 		    !fetch_is_due(fetch, number) && entry->type != DATASET_UNREADABLE &&
 		    !listing_stat(at, entry->name, &st) &&
 		    (st.st_mode & S_IFMT) != attrs_type(entry))
-			note(at, entry->name, &st, 0);
+			add_name(at, entry->name, &st, 0);
 	}
 }
 
-void strangers_note(const struct listing *at)
+void extraneous_find(const struct listing *at)
 {
 	if (!may_delete(at))
 		return;
-	note_unknown_names(at);
-	note_outdated_names(at);
+	add_unknown_names(at);
+	add_outdated_names(at);
 }
 
-void strangers_forget(struct fetch *fetch)
+void extraneous_clear(struct fetch *fetch)
 {
-	while (fetch->stranger_count)
-		free(fetch->strangers[--fetch->stranger_count].name);
-	free(fetch->strangers);
-	fetch->strangers = NULL;
+	while (fetch->deletion_count)
+		free(fetch->deletions[--fetch->deletion_count].name);
+	free(fetch->deletions);
+	fetch->deletions = NULL;
 	fetch->to_delete = fetch->files[FILES_DELETED];
 }
 
@@ -189,34 +197,36 @@ static bool is_within_limit(struct fetch *fetch)
 	fetch->over_limit = true;
 	text = xasprintf("%llu names are to be deleted, and --max-delete allows %llu, so they stay",
 			 fetch->to_delete, (unsigned long long)fetch->options.max_delete);
-	fetch_blame_path(fetch, fetch->dst->name, 0, text);
+	fetch_error_path(fetch, fetch->dst->name, 0, text);
 	free(text);
 	return false;
 }
 
-void strangers_make_way(struct fetch_tree *tree)
+void extraneous_delete_conflicts(struct fetch_tree *tree)
 {
 	struct fetch *fetch = tree->fetch;
 	bool allowed = is_within_limit(fetch), dry = fetch->job.options.dry_run;
 
-	for (size_t i = 0; i < fetch->stranger_count && !fetch->stopping; i++) {
-		const struct fetch_stranger *stranger = &fetch->strangers[i];
+	for (size_t i = 0; i < fetch->deletion_count && !fetch->stopping; i++) {
+		const struct fetch_deletion *deletion = &fetch->deletions[i];
 
-		if (stranger->blocks && !(allowed && (dry || delete_stranger(tree, stranger))))
-			fail_blocked(fetch, stranger->blocks);
+		if (!deletion->blocks)
+			continue;
+		if (!allowed || (!dry && !delete_name(tree, deletion)))
+			fail_blocked(fetch, deletion->blocks);
 	}
 	if (dry && allowed)
 		fetch->files[FILES_DELETED] = fetch->to_delete;
-	strangers_forget(fetch);
+	extraneous_clear(fetch);
 }
 
-/* What failed may be the new name of what is about to be deleted. */
-void strangers_decide(struct fetch *fetch)
+/* After a failure nothing is deleted, because the file that failed may be an old one, renamed. */
+void extraneous_confirm(struct fetch *fetch)
 {
 	bool failed = fetch->files[FILES_FAILED];
 
-	if (failed && fetch->stranger_count && !fetch->over_limit)
+	if (failed && fetch->deletion_count && !fetch->over_limit)
 		fetch_warn(fetch, 0, "nothing more is deleted from it until every file is delivered");
-	if (failed || !is_within_limit(fetch) || (fetch->stranger_count && !systems_flush(fetch)))
-		strangers_forget(fetch);
+	if (failed || !is_within_limit(fetch) || (fetch->deletion_count && !fs_flush_all(fetch)))
+		extraneous_clear(fetch);
 }

@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What went wrong in a fetch, file by file. */
+/* Collects the failures and warnings of all threads, and makes the job's result of them. */
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "fetch/notes.h"
+#include "fetch/errors.h"
 
-/* Of each end of a path, so that a message keeps room for its reason. */
+/* A long path keeps this many bytes of each end, so that a message has room for its reason. */
 #define PATH_PART 300
 
 static char *describe(const char *path, const char *reason)
@@ -20,7 +20,7 @@ static char *describe(const char *path, const char *reason)
 	return xasprintf("%.*s...%s: %s", PATH_PART, path, path + length - PATH_PART, reason);
 }
 
-void fetch_blame_path(struct fetch *fetch, const char *path, int code, const char *what)
+void fetch_error_path(struct fetch *fetch, const char *path, int code, const char *what)
 {
 	struct fetch_failure *failure;
 
@@ -35,14 +35,14 @@ void fetch_blame_path(struct fetch *fetch, const char *path, int code, const cha
 	pthread_mutex_unlock(&fetch->lock);
 }
 
-void fetch_blame(struct fetch *fetch, uint32_t entry, int code, const char *what)
+void fetch_error(struct fetch *fetch, uint32_t entry, int code, const char *what)
 {
 	char *path;
 
-	if (atomic_fetch_or(&fetch->marks[entry], MARK_BLAMED) & MARK_BLAMED)
+	if (atomic_fetch_or(&fetch->marks[entry], MARK_HAS_ERROR) & MARK_HAS_ERROR)
 		return;
 	path = dataset_path(fetch->entries, entry);
-	fetch_blame_path(fetch, path, code, what);
+	fetch_error_path(fetch, path, code, what);
 	free(path);
 }
 
@@ -63,7 +63,7 @@ void fetch_fail(struct fetch *fetch, uint32_t entry, int code, const char *what)
 	if (hopeless && strcmp(what, FETCH_UNREADABLE))
 		abort_for(fetch, entry, code, what);
 	else
-		fetch_blame(fetch, entry, code, what);
+		fetch_error(fetch, entry, code, what);
 }
 
 void fetch_warn_path(struct fetch *fetch, const char *path, const char *what)
@@ -121,7 +121,7 @@ bool fetch_is_aborted(struct fetch *fetch)
 	return aborted;
 }
 
-int fetch_verdict(struct fetch *fetch, struct error *err)
+int fetch_collect_errors(struct fetch *fetch, struct error *err)
 {
 	unsigned long long failed = fetch->files[FILES_FAILED];
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The two looks that a fetch takes at each directory of DIR. */
-#ifndef FETCH_SURVEY_H
-#define FETCH_SURVEY_H
+/* The two passes over DIR: the scan before the delivery, and the recheck after it. */
+#ifndef FETCH_SCAN_H
+#define FETCH_SCAN_H
 
 #include "fetch/tree.h"
 
@@ -9,14 +9,14 @@
  * Compares a directory that is present with the index, and marks its entries. It changes
  * nothing but temporaries. @other is for the first names of hard links.
  */
-void fetch_survey(struct fetch_tree *tree, struct fetch_tree *other, uint32_t directory);
+void scan_directory(struct fetch_tree *tree, struct fetch_tree *other, uint32_t directory);
 
 /*
  * Once all is delivered: fails each entry of the directory that is no longer as it was left.
  * @tree must have opened no directory before then.
  */
-void fetch_recheck(struct fetch_tree *tree, uint32_t directory);
+void recheck_directory(struct fetch_tree *tree, uint32_t directory);
 /* Ends the job unless DIR is still where it was. */
-void fetch_recheck_root(struct fetch *fetch);
+void recheck_root(struct fetch *fetch);
 
 #endif

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef FETCH_NOTES_H
-#define FETCH_NOTES_H
+/* The failures and warnings of a fetch. */
+#ifndef FETCH_ERRORS_H
+#define FETCH_ERRORS_H
 
 #include "fetch/fetch.h"
 
@@ -12,19 +13,19 @@
 
 /* The entry is not delivered. A destination that is full or read-only ends the job. */
 void fetch_fail(struct fetch *fetch, uint32_t entry, int code, const char *what);
-/* It is delivered with a flaw, which fails the job at its end. */
-void fetch_blame(struct fetch *fetch, uint32_t entry, int code, const char *what);
-/* The same for what is no entry. */
-void fetch_blame_path(struct fetch *fetch, const char *path, int code, const char *what);
-/* These fail nothing. Entry 0 is DIR. */
+/* The entry may be delivered, but with a flaw that fails the job at its end. */
+void fetch_error(struct fetch *fetch, uint32_t entry, int code, const char *what);
+/* The same for a path that is not in the index. */
+void fetch_error_path(struct fetch *fetch, const char *path, int code, const char *what);
+/* Warnings fail nothing. Entry 0 is DIR. */
 void fetch_warn(struct fetch *fetch, uint32_t entry, const char *what);
 void fetch_warn_path(struct fetch *fetch, const char *path, const char *what);
-/* These end the job. The second gives the whole message. */
+/* These end the job. The first is for an error of DIR, and the second gives the whole message. */
 void fetch_abort(struct fetch *fetch, int code, const char *what);
 __printf(3, 4) void fetch_refuse(struct fetch *fetch, int code, const char *format, ...);
 bool fetch_is_aborted(struct fetch *fetch);
 
 /* Passes on the warnings, and returns the failure if any. */
-int fetch_verdict(struct fetch *fetch, struct error *err);
+int fetch_collect_errors(struct fetch *fetch, struct error *err);
 
 #endif
