@@ -3,6 +3,7 @@
 #define LIB_FILE_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <sys/stat.h>
 
 static inline bool same_inode(const struct stat *a, const struct stat *b)
@@ -35,5 +36,19 @@ int operand_open(const char *path, int flags, mode_t mode);
 int operand_stat(const char *path, struct stat *st);
 int operand_mkdir(const char *path, mode_t mode);
 int operand_unlink(const char *path);
+
+#define FD_PATH_SIZE 32
+
+/* The name under /proc by which a call that takes a path reaches @fd. Returns @path. */
+const char *file_fd_path(int fd, char path[FD_PATH_SIZE]);
+
+/* @type is the d_type that the directory gives, which may be DT_UNKNOWN. */
+typedef void file_visit_fn(const char *name, unsigned char type, void *context);
+
+/*
+ * Calls @visit for each name but "." and ".." from a directory's current offset on, and reads up
+ * to @bytes at a time. Fails with a negative errno value.
+ */
+int file_list(int fd, size_t bytes, file_visit_fn *visit, void *context);
 
 #endif
