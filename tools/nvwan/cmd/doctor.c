@@ -4,22 +4,22 @@
 #include "nvme/fabric.h"
 #include "status/status.h"
 
-struct args {
+struct doctor_args {
 	const char *address;
 	uint64_t port;
 };
 
 static const struct option_row rows[] = {
 	{ "traddr", 'a', "ADDR", "test the way to this target's TCP port instead",
-	  AS_TEXT(struct args, address) },
+	  AS_TEXT(struct doctor_args, address) },
 	{ "trsvcid", 's', "PORT", "that port (4420)",
-	  AS_NUMBER(struct args, port, UNIT_COUNT, 1, UINT16_MAX) },
+	  AS_NUMBER(struct doctor_args, port, UNIT_COUNT, 1, UINT16_MAX) },
 	{}
 };
 
 static int run(void *given, struct out *out, struct error *err)
 {
-	const struct args *args = given;
+	const struct doctor_args *args = given;
 
 	if (args->address)
 		return doctor_examine_address(args->address, args->port ?: FABRIC_PORT_DEFAULT, out,
@@ -32,6 +32,6 @@ const struct command doctor_command = {
 	.synopsis = "[-a ADDR [-s PORT]]",
 	.summary = "name each path's bottleneck, or why a target does not answer",
 	.options = { { NULL, rows, 0 } },
-	.size = sizeof(struct args),
+	.size = sizeof(struct doctor_args),
 	.run = run,
 };

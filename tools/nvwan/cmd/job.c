@@ -8,7 +8,7 @@
 #include "job/log.h"
 
 /* One run of a job command. */
-struct request {
+struct job_args {
 	struct job_control control;
 	struct job_view view;
 	uint32_t *ids;		/* 0 follows the last */
@@ -17,11 +17,11 @@ struct request {
 
 static const struct option_row operand_rows[] = {
 	{ "id", 0, "ID", "the job ID", OPTION_OPERAND,
-	  AS_NUMBER(struct request, named, UNIT_COUNT, 1, INT32_MAX) },
+	  AS_NUMBER(struct job_args, named, UNIT_COUNT, 1, INT32_MAX) },
 	{}
 };
 
-static int request_open(struct request *req, struct error *err)
+static int request_open(struct job_args *req, struct error *err)
 {
 	if (!req->named)
 		return job_control_list(&req->control, &req->ids, err);
@@ -30,7 +30,7 @@ static int request_open(struct request *req, struct error *err)
 	return 0;
 }
 
-static int request_close(struct request *req, int ret)
+static int request_close(struct job_args *req, int ret)
 {
 	job_control_close(&req->control);
 	error_free(&req->view.record.outcome);
@@ -39,7 +39,7 @@ static int request_close(struct request *req, int ret)
 }
 
 /* A job that was only listed may have gone since. */
-static bool is_excused(const struct request *req, int ret, struct error *err)
+static bool is_excused(const struct job_args *req, int ret, struct error *err)
 {
 	if (ret != -ESRCH || req->named)
 		return false;
@@ -49,7 +49,7 @@ static bool is_excused(const struct request *req, int ret, struct error *err)
 
 static int run_show(void *args, struct out *out, struct error *err)
 {
-	struct request *req = args;
+	struct job_args *req = args;
 	int ret = request_open(req, err);
 	struct out *jobs = out_list(out, "jobs");
 
@@ -65,7 +65,7 @@ static int run_show(void *args, struct out *out, struct error *err)
 
 static int run_wait(void *args, struct out *out, struct error *err)
 {
-	struct request *req = args;
+	struct job_args *req = args;
 	int ret = request_open(req, err);
 	const struct error *outcome = &req->view.record.outcome;
 	struct out *jobs = out_list(out, "jobs");
@@ -92,7 +92,7 @@ static int run_wait(void *args, struct out *out, struct error *err)
 }
 
 /* Without an ID, a command is for the one job that runs. */
-static int choose_job(struct request *req, uint32_t *chosen, struct error *err)
+static int choose_job(struct job_args *req, uint32_t *chosen, struct error *err)
 {
 	struct error ignored = {};
 
@@ -110,7 +110,7 @@ static int choose_job(struct request *req, uint32_t *chosen, struct error *err)
 
 static int send_command(void *args, enum job_command command, struct out *out, struct error *err)
 {
-	struct request *req = args;
+	struct job_args *req = args;
 	uint32_t id;
 	int ret = request_open(req, err) ?: choose_job(req, &id, err) ?:
 		  job_control_command(&req->control, id, command, &req->view, err);
@@ -137,7 +137,8 @@ static int run_cancel(void *args, struct out *out, struct error *err)
 
 #define JOB_COMMAND(word, text, function) { \
 	.name = "job", .verb = word, .synopsis = "[ID]", .summary = text, \
-	.options = { { NULL, operand_rows, 0 } }, .size = sizeof(struct request), .run = function, \
+	.options = { { NULL, operand_rows, 0 } }, .size = sizeof(struct job_args), \
+	.run = function, \
 }
 
 const struct command job_show_command =

@@ -9,13 +9,13 @@
 #include "lib/escape.h"
 #include "lib/store.h"
 
-struct args {
+struct log_args {
 	bool gridftp;
 	const char *label, *path;
 	struct out *list;	/* for JSON; text is printed as it is read */
 };
 
-static int print_entry(const struct args *args, struct json_object *entry, struct error *err)
+static int print_entry(const struct log_args *args, struct json_object *entry, struct error *err)
 {
 	struct out *out;
 
@@ -33,7 +33,7 @@ static int print_entry(const struct args *args, struct json_object *entry, struc
 }
 
 /* A line that cannot be read costs only itself. */
-static int print_log(const struct args *args, FILE *file, struct error *err)
+static int print_log(const struct log_args *args, FILE *file, struct error *err)
 {
 	char *line = NULL, *label = args->label ? escape_invalid(args->label) : NULL;
 	size_t size, number = 0, skipped = 0;
@@ -63,16 +63,16 @@ static int print_log(const struct args *args, FILE *file, struct error *err)
 
 static const struct option_row rows[] = {
 	{ "file", 0, "FILE", "a rotated log, in place of " TRANSFER_LOG, OPTION_OPERAND,
-	  AS_TEXT(struct args, path) },
-	{ "label", 0, "TEXT", "only jobs with this label", AS_TEXT(struct args, label) },
+	  AS_TEXT(struct log_args, path) },
+	{ "label", 0, "TEXT", "only jobs with this label", AS_TEXT(struct log_args, label) },
 	{ "gridftp", 0, NULL, "print in the form of GridFTP's transfer log",
-	  AS_FLAG(struct args, gridftp) },
+	  AS_FLAG(struct log_args, gridftp) },
 	{}
 };
 
 static int run(void *given, struct out *out, struct error *err)
 {
-	struct args *args = given;
+	struct log_args *args = given;
 	bool current = !args->path;
 	FILE *file;
 	int ret;
@@ -99,6 +99,6 @@ const struct command log_command = {
 	.synopsis = "[--label TEXT] [--gridftp] [FILE]",
 	.summary = "print the jobs that have ended",
 	.options = { { NULL, rows, 0 } },
-	.size = sizeof(struct args),
+	.size = sizeof(struct log_args),
 	.run = run,
 };

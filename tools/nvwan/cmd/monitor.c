@@ -3,19 +3,19 @@
 #include "cmd/commands.h"
 #include "status/status.h"
 
-struct args {
+struct monitor_args {
 	bool stats;
 };
 
 static const struct option_row rows[] = {
 	{ "stats", 0, NULL, "also the counters that changed, once a second",
-	  AS_FLAG(struct args, stats) },
+	  AS_FLAG(struct monitor_args, stats) },
 	{}
 };
 
 static int run(void *given, struct out *out, struct error *err)
 {
-	const struct args *args = given;
+	const struct monitor_args *args = given;
 
 	return monitor_run(args->stats, err);
 }
@@ -25,6 +25,6 @@ const struct command monitor_command = {
 	.synopsis = "[--stats]",
 	.summary = "print the paths and jobs, and then each change",
 	.options = { { NULL, rows, 0 } },
-	.size = sizeof(struct args),
+	.size = sizeof(struct monitor_args),
 	.run = run,
 };

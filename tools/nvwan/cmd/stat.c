@@ -5,25 +5,25 @@
 #include "status/snapshot.h"
 #include "status/status.h"
 
-struct args {
+struct stat_args {
 	bool watch, prometheus;
 	const char *output;
 	uint64_t frames;
 };
 
 static const struct option_row rows[] = {
-	{ "watch", 0, NULL, "graph the rates once a second", AS_FLAG(struct args, watch) },
+	{ "watch", 0, NULL, "graph the rates once a second", AS_FLAG(struct stat_args, watch) },
 	{ "count", 0, "N", "stop that after N seconds",
-	  AS_NUMBER(struct args, frames, UNIT_COUNT, 1, UINT32_MAX) },
-	{ "prometheus", 0, NULL, "print metrics", AS_FLAG(struct args, prometheus) },
+	  AS_NUMBER(struct stat_args, frames, UNIT_COUNT, 1, UINT32_MAX) },
+	{ "prometheus", 0, NULL, "print metrics", AS_FLAG(struct stat_args, prometheus) },
 	{ "output", 0, "FILE", "replace FILE with them atomically, for node_exporter",
-	  AS_TEXT(struct args, output) },
+	  AS_TEXT(struct stat_args, output) },
 	{}
 };
 
 static int check(const void *given, struct error *err)
 {
-	const struct args *args = given;
+	const struct stat_args *args = given;
 
 	if (args->frames && !args->watch)
 		return error_usage(err, "--count needs --watch");
@@ -38,7 +38,7 @@ static int check(const void *given, struct error *err)
 static int run(void *given, struct out *out, struct error *err)
 {
 	enum nvwan_target_state target = target_count_hosts(err);
-	const struct args *args = given;
+	const struct stat_args *args = given;
 	struct snapshot snapshot;
 	int ret;
 
@@ -61,7 +61,7 @@ const struct command stat_command = {
 	.synopsis = "[--watch [--count N] | --prometheus [--output FILE]]",
 	.summary = "print what each namespace, host and path has moved",
 	.options = { { NULL, rows, 0 } },
-	.size = sizeof(struct args),
+	.size = sizeof(struct stat_args),
 	.check = check,
 	.run = run,
 };

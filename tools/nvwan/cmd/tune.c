@@ -8,7 +8,7 @@
 #include "genl/target.h"
 #include "steer/hotplug.h"
 
-struct args {
+struct tune_args {
 	const char *device;
 	unsigned int lanes;
 	struct digest_options digests;
@@ -17,15 +17,15 @@ struct args {
 
 static const struct option_row rows[] = {
 	{ "device", 0, "DEVICE", "a namespace, a partition or a controller (all)", OPTION_OPERAND,
-	  AS_TEXT(struct args, device) },
+	  AS_TEXT(struct tune_args, device) },
 	{ "lanes", 0, "N|auto", "change the connection's number of lanes, 1 to 64",
-	  AS_PARSED(struct args, lanes, lane_count_parse) },
+	  AS_PARSED(struct tune_args, lanes, lane_count_parse) },
 	{ "wait", 0, NULL, "DEVICE is a new controller: wait for its namespaces",
-	  AS_FLAG(struct args, wait) },
+	  AS_FLAG(struct tune_args, wait) },
 	{ "follow", 0, NULL, "stay, tune each new connection, and scale lanes",
-	  AS_FLAG(struct args, follow) },
+	  AS_FLAG(struct tune_args, follow) },
 	{ "is-ours", 0, NULL, "only tell, by the status, whether nvwan connected DEVICE",
-	  AS_FLAG(struct args, is_ours) },
+	  AS_FLAG(struct tune_args, is_ours) },
 	{}
 };
 
@@ -42,7 +42,7 @@ static void describe_disk(struct out *out, const struct tuned_disk *tuned)
 
 static int check(const void *given, struct error *err)
 {
-	const struct args *args = given;
+	const struct tune_args *args = given;
 
 	if (!!args->lanes + args->wait + args->follow + args->is_ours > 1)
 		return error_usage(err, "give one of --lanes, --wait, --follow and --is-ours");
@@ -55,7 +55,7 @@ static int check(const void *given, struct error *err)
 	return digest_check_options(&args->digests, err);
 }
 
-static int change_lanes(const struct args *args, struct error *err)
+static int change_lanes(const struct tune_args *args, struct error *err)
 {
 	struct strlist nqns = {};
 	int ret = tune_connections(args->device, &nqns, err);
@@ -79,7 +79,7 @@ static int require_ours(const char *device, struct error *err)
 
 static int run(void *given, struct out *out, struct error *err)
 {
-	const struct args *args = given;
+	const struct tune_args *args = given;
 	struct tune_result result = {};
 	struct out *list;
 	int ret;
@@ -107,9 +107,9 @@ const struct command tune_command = {
 	.summary = "set the queues of one fabrics device, or all, for their path",
 	.options = {
 		{ NULL, rows, 0 },
-		{ "With --lanes", digest_rows, offsetof(struct args, digests) },
+		{ "With --lanes", digest_rows, offsetof(struct tune_args, digests) },
 	},
-	.size = sizeof(struct args),
+	.size = sizeof(struct tune_args),
 	.check = check,
 	.run = run,
 };

@@ -11,7 +11,7 @@ struct connect_options {
 	struct digest_options digests;
 	bool temporary;			/* connect_release() may end the new rails */
 	const struct secrets *secrets;	/* instead of the files; or NULL */
-	unsigned int lanes;		/* LANES_UNSAID: auto, or as it is if connected */
+	unsigned int lanes;		/* LANES_UNSET: auto, or as it is if connected */
 	struct lane_gate *gate;		/* for the further lanes of a new connection; or NULL */
 };
 

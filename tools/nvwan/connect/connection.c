@@ -178,7 +178,7 @@ static bool read_rail(struct json_object *object, struct rail *rail)
 	rail->tls = store_number(object, "tls");
 	rail->host_secret = store_number(object, "host_secret");
 	rail->ctrl_secret = store_number(object, "ctrl_secret");
-	str_copy(rail->left, store_text(object, "left"), sizeof(rail->left));
+	str_copy(rail->left_reason, store_text(object, "left"), sizeof(rail->left_reason));
 	str_copy(rail->host.nqn, store_text(object, "hostnqn"), sizeof(rail->host.nqn));
 	str_copy(rail->host.id, store_text(object, "hostid"), sizeof(rail->host.id));
 	return !transport_find(store_text(object, "transport"), &rail->transport, &ignored) &&
@@ -199,7 +199,7 @@ static int read_connection(struct json_object *root, const char *path, struct co
 		return error_set(err, -EPROTO, "%s needs a newer nvwan", path);
 	conn->lanes = lanes;
 	conn->automatic = store_number(root, "auto");
-	str_copy(conn->trouble, store_text(root, "trouble"), sizeof(conn->trouble));
+	str_copy(conn->lane_error, store_text(root, "trouble"), sizeof(conn->lane_error));
 	for (size_t i = 0; valid && i < json_object_array_length(rails); i++)
 		valid = read_rail(json_object_array_get_idx(rails, i),
 				  &conn->rails[conn->rail_count++]);
@@ -271,7 +271,7 @@ bool connection_is_claimed(const char *nqn)
 	return held || connection_load(nqn, &conn, &ignored) != -ENOENT;
 }
 
-bool connection_is_recorded(const char *nqn)
+bool connection_is_saved(const char *nqn)
 {
 	return sysfs_exists(CONNECTION_FILE, nqn);
 }
@@ -296,7 +296,7 @@ static struct json_object *rail_json(const struct rail *rail)
 	store_put_flag(object, "tls", rail->tls);
 	store_put_flag(object, "host_secret", rail->host_secret);
 	store_put_flag(object, "ctrl_secret", rail->ctrl_secret);
-	store_put_text(object, "left", rail->left);
+	store_put_text(object, "left", rail->left_reason);
 	return object;
 }
 
@@ -308,7 +308,7 @@ static struct json_object *connection_json(const struct connection *conn)
 	store_put_number(root, "subsystem", controller_subsystem_id(conn->nqn));
 	store_put_flag(root, "auto", conn->automatic);
 	store_put_number(root, "lanes", conn->lanes);
-	store_put_text(root, "trouble", conn->trouble);
+	store_put_text(root, "trouble", conn->lane_error);
 	json_object_object_add(root, "rails", rails);
 	for (size_t i = 0; i < conn->rail_count; i++)
 		json_object_array_add(rails, rail_json(&conn->rails[i]));

@@ -27,7 +27,7 @@ struct connection {
 	 * are as many, so whoever drops a lane for good lowers this too.
 	 */
 	unsigned int lanes;
-	char trouble[1024];	/* why lanes are missing; else "" */
+	char lane_error[1024];	/* why lanes are missing; else "" */
 	size_t rail_count;
 	struct rail rails[RAILS_MAX];
 };
@@ -75,7 +75,7 @@ int connection_find(dev_t dev, struct connection *conn, struct error *err);
 /* Whether nvwan has made the connection, or is making it just now. */
 bool connection_is_claimed(const char *nqn);
 /* Whether @nqn has a connection file. Loading it may still give -ENOENT. */
-bool connection_is_recorded(const char *nqn);
+bool connection_is_saved(const char *nqn);
 
 /* Both need the lock, and are atomic. */
 int connection_save(const struct connection *conn, struct error *err);

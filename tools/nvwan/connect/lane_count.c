@@ -30,7 +30,7 @@ int lane_count_parse(const char *name, const char *text, void *wanted, struct er
 
 int lane_count_check(unsigned int wanted, size_t rails, struct error *err)
 {
-	if (wanted == LANES_UNSAID || wanted == LANES_AUTO)
+	if (wanted == LANES_UNSET || wanted == LANES_AUTO)
 		return 0;
 	if (wanted < rails)
 		return error_usage(err, "--lanes %u is too few: each of the %zu rails needs one",
@@ -62,14 +62,14 @@ int lane_count_set(struct connection *conn, unsigned int wanted, struct error *e
 	lanes_list(conn, &lanes);
 	if (wanted == LANES_AUTO) {
 		set_automatic(conn, err);
-	} else if (wanted != LANES_UNSAID) {
+	} else if (wanted != LANES_UNSET) {
 		conn->automatic = false;
 		conn->lanes = wanted;
 	}
 	/* Lanes are dropped only if the user gave a number. */
-	if (wanted == LANES_AUTO || wanted == LANES_UNSAID)
+	if (wanted == LANES_AUTO || wanted == LANES_UNSET)
 		conn->lanes = MAX(conn->lanes, lanes.count);
-	*conn->trouble = '\0';
+	*conn->lane_error = '\0';
 	ret = connection_save(conn, err);
 	while (!ret && lanes.count > conn->lanes) {
 		ret = lanes_drop_one(conn, &lanes, err);

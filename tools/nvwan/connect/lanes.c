@@ -128,7 +128,7 @@ static int add_on_emptiest_rail(const struct connection *conn, const struct lane
 	int best = -1;
 
 	for (size_t rail = 0; rail < conn->rail_count; rail++)
-		if (!*conn->rails[rail].left && lanes_live_on_rail(lanes, rail) &&
+		if (!*conn->rails[rail].left_reason && lanes_live_on_rail(lanes, rail) &&
 		    (best < 0 || lanes_on_rail(lanes, rail) < lanes_on_rail(lanes, best)))
 			best = rail;
 	if (best < 0)
@@ -136,12 +136,12 @@ static int add_on_emptiest_rail(const struct connection *conn, const struct lane
 	return lanes_add(conn, best, name, err);
 }
 
-static void save_trouble(struct connection *conn, const char *trouble)
+static void save_lane_error(struct connection *conn, const char *text)
 {
 	struct error ignored = {};
 
-	if (strcmp(conn->trouble, trouble)) {
-		str_copy(conn->trouble, trouble, sizeof(conn->trouble));
+	if (strcmp(conn->lane_error, text)) {
+		str_copy(conn->lane_error, text, sizeof(conn->lane_error));
 		connection_save(conn, &ignored);
 	}
 }
@@ -157,16 +157,16 @@ static int add_or_drop_one(struct connection *conn, bool may_drop, struct strlis
 	if (lanes.count > conn->lanes && may_drop)
 		return lanes_drop_one(conn, &lanes, err) ?: 1;
 	if (lanes.count >= conn->lanes) {
-		save_trouble(conn, "");
+		save_lane_error(conn, "");
 		return 0;
 	}
 	if (add_on_emptiest_rail(conn, &lanes, name, err)) {
 		error_set(err, err->code, "only %zu of %u lanes: %s", lanes.count, conn->lanes,
 			  err->message);
-		save_trouble(conn, err->message);
+		save_lane_error(conn, err->message);
 		return err->code;
 	}
-	save_trouble(conn, "");
+	save_lane_error(conn, "");
 	strlist_add(added, name);
 	/* nvme-cli takes no lock, and may have disconnected the others meanwhile. */
 	lanes_list(conn, &lanes);
@@ -178,6 +178,7 @@ int lanes_reconcile(const char *nqn, bool may_drop, int gate, struct error *err)
 	struct strlist added = {};
 	struct error later = {};
 	struct connection conn;
+	bool gone = false;
 	int ret = 1;
 
 	for (int step = 0; ret > 0 && step < LANES_MAX; step++) {
@@ -186,12 +187,16 @@ int lanes_reconcile(const char *nqn, bool may_drop, int gate, struct error *err)
 		lane_gate_wait(gate);
 		lock = connection_lock(nqn, err);
 		ret = lock < 0 ? lock : connection_load(nqn, &conn, err);
+		gone = ret == -ENOENT;
 		if (!ret)
 			ret = add_or_drop_one(&conn, may_drop, &added, err);
-		else if (ret == -ENOENT)
-			ret = 0;
 		if (lock >= 0)
 			connection_unlock(lock);
+	}
+	/* A connection that was ended meanwhile needs no lanes. */
+	if (gone) {
+		error_clear(err);
+		ret = 0;
 	}
 	if (added.count && lanes_wait_and_tune(&conn, &added, ret < 0 ? &later : err) && ret >= 0)
 		ret = err->code;

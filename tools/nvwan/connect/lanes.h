@@ -41,7 +41,7 @@ int lanes_reconcile(const char *nqn, bool may_drop, int gate, struct error *err)
 int lanes_set_io_policy(const char *name, struct error *err);
 
 /* How many lanes a connection is to have. What is wanted is a number, or one of these. */
-#define LANES_UNSAID	0
+#define LANES_UNSET	0
 #define LANES_AUTO	UINT_MAX
 
 /* Reads the value of --lanes into an unsigned int. */

@@ -22,7 +22,7 @@ struct rail {
 	bool tls;
 	bool host_secret;	/* whether it has one */
 	bool ctrl_secret;
-	char left[RAIL_REASON_MAX];	/* why it gets no lanes; "" while it is in use */
+	char left_reason[RAIL_REASON_MAX];	/* why it gets no lanes; "" while it is in use */
 };
 
 /* Returns the local address that was asked for, or NULL if the routing table chooses it. */

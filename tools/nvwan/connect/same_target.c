@@ -27,7 +27,7 @@ static bool discovery_serial(const struct connection *conn, size_t index,
 
 	/* An attempt on a dead rail would hold up every other connect on this host. */
 	lanes_list(conn, &lanes);
-	if (*lane.rail->left ||
+	if (*lane.rail->left_reason ||
 	    (lanes_on_rail(&lanes, index) && !lanes_live_on_rail(&lanes, index)) ||
 	    lane_open(&lane, name, &ignored))
 		return false;

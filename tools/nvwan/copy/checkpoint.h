@@ -5,7 +5,7 @@
 #include "lib/store.h"
 #include "nvme/blockdev.h"
 
-#define CHECKPOINT_DIR STORE_LASTING "/checkpoints"
+#define CHECKPOINT_DIR STORE_PERSISTENT "/checkpoints"
 
 /*
  * How far one pair has durably come. A destination has at most one, so that any

@@ -113,7 +113,7 @@ static enum finding compare_source(const struct endpoint *src, uint64_t changes,
 		return UNKNOWN;
 	if (now->changes != changes)
 		return now->shared ? UNKNOWN : WRITTEN;
-	if (endpoint_is_device(src) && (!now->read || now->read + now->read_grain < read))
+	if (endpoint_is_device(src) && (!now->read || now->read + now->read_granularity < read))
 		return UNKNOWN;
 	return STILL;
 }
@@ -182,7 +182,7 @@ static bool counts_add_up(const struct copy *copy, const struct copy_pair *pair,
 {
 	uint64_t start = pair->checkpoint.dst_offset, end = start + pair->checkpoint.length;
 	uint64_t page = sysconf(_SC_PAGESIZE), ragged = start % page + -end % page;
-	int64_t sent = bytes_sent(pair) - pair->sent_at_stamp, grain = now->written_grain;
+	int64_t sent = bytes_sent(pair) - pair->sent_at_stamp, grain = now->written_granularity;
 	int64_t counted = stamp_written_between(&pair->dst->stamp, now);
 
 	if (!endpoint_is_device(pair->dst))
@@ -420,7 +420,7 @@ void copy_guard_leave(struct job *job, bool remote_too)
 		if (pair->settled || (pair->abandoned && pair->retried) ||
 		    pair->checkpoint.destination_stamp || (remote && !remote_too))
 			continue;
-		stamp_prime(pair->dst->fd);
+		stamp_backdate(pair->dst->fd);
 		now = stamp_take(pair->dst->fd);
 		pair->checkpoint.destination_stamp = now.changes;
 		pair->stale = true;

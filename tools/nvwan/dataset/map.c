@@ -11,7 +11,7 @@
 #include "dataset/map.h"
 #include "lib/store.h"
 
-#define MAP_DIR		STORE_LASTING "/datasets"
+#define MAP_DIR		STORE_PERSISTENT "/datasets"
 #define BUFFER_BYTES	(256 * 1024)
 #define RECORD_HEAD	sizeof(struct nvwan_dataset_record)
 

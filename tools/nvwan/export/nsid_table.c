@@ -9,7 +9,7 @@
 #include "export/nsid_table.h"
 #include "lib/store.h"
 
-#define NSID_TABLE_DIR		STORE_LASTING "/exports"
+#define NSID_TABLE_DIR		STORE_PERSISTENT "/exports"
 #define NSID_TABLE_VERSION	1
 
 static bool read_entry(struct nsid_table *table, struct json_object *entry)

@@ -10,7 +10,7 @@
 #include "export/source.h"
 #include "lib/store.h"
 
-#define SOURCES_DIR	STORE_LASTING "/sources"
+#define SOURCES_DIR	STORE_PERSISTENT "/sources"
 #define SOURCES_VERSION	1
 
 /* The file of one NQN. */

@@ -196,7 +196,7 @@ bool worker_feed(struct fetch_worker *worker)
 	return true;
 }
 
-static void take_harvest(struct fetch_pool *pool, const struct engine_harvest *harvest)
+static void take_harvest(struct fetch_pool *pool, const struct engine_batch_result *harvest)
 {
 	const struct nvwan_copy_fault *faults[NVWAN_COPY_BATCH_EXTENTS_MAX] = {};
 	struct fetch_batch *batch = TAILQ_FIRST(&pool->batches);
@@ -216,7 +216,7 @@ static void take_harvest(struct fetch_pool *pool, const struct engine_harvest *h
 bool fetch_pool_reap(struct fetch *fetch)
 {
 	struct fetch_pool *pool = fetch->pool;
-	struct engine_harvest harvest;
+	struct engine_batch_result harvest;
 	struct error err = {};
 	bool reads_failed = false;
 

@@ -207,7 +207,7 @@ void fetch_pool_count(struct fetch *fetch, struct job_status *job)
 	job->written = MIN(job->written, job->total);
 	job->verified += unreaped(pool->attempt.verified, pool->reaped.verified);
 	job->idle = pool->fed_count ? MIN(job->idle, monotonic_usec() - pool->fed_since) : 0;
-	job->tidying = !pool_moves_data(pool);
+	job->metadata_only = !pool_moves_data(pool);
 	pthread_mutex_unlock(&pool->lock);
 	job->fetches = true;
 	for (int i = 0; i < JOB_FILES; i++)

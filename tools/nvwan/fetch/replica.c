@@ -18,7 +18,7 @@
 #include "lib/sysfs.h"
 #include "nvme/fabric.h"
 
-#define DIRECTORY	STORE_LASTING "/replicas"
+#define DIRECTORY	STORE_PERSISTENT "/replicas"
 #define MAGIC		"NVWANREP"
 #define VERSION		1
 #define SWEEP_SECONDS	(30 * 24 * 3600)

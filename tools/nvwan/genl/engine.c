@@ -237,7 +237,7 @@ int engine_feed(struct engine *client, uint32_t id, const struct engine_batch *b
 static int parse_harvest(struct nlmsghdr *reply, void *context)
 {
 	struct nlattr *attrs[NVWAN_COPY_A_JOB_MAX + 1];
-	struct engine_harvest *harvest = context;
+	struct engine_batch_result *harvest = context;
 	int ret = netlink_parse(reply, attrs, NVWAN_COPY_A_JOB_MAX);
 
 	if (ret)
@@ -248,7 +248,7 @@ static int parse_harvest(struct nlmsghdr *reply, void *context)
 	return 0;
 }
 
-int engine_reap(struct engine *client, uint32_t id, struct engine_harvest *harvest,
+int engine_reap(struct engine *client, uint32_t id, struct engine_batch_result *harvest,
 		struct error *err)
 {
 	return netlink_request(&client->requests, job_message(client, NVWAN_COPY_CMD_JOB_REAP, id),

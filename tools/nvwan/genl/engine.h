@@ -69,7 +69,7 @@ struct engine_batch {
 	struct nvwan_copy_extent extents[NVWAN_COPY_BATCH_EXTENTS_MAX];
 };
 
-struct engine_harvest {
+struct engine_batch_result {
 	uint64_t name;
 	size_t count;
 	struct nvwan_copy_fault faults[NVWAN_COPY_BATCH_EXTENTS_MAX];
@@ -79,7 +79,7 @@ struct engine_harvest {
 int engine_feed(struct engine *client, uint32_t id, const struct engine_batch *batch,
 		struct error *err);
 /* -EAGAIN if no batch has ended. */
-int engine_reap(struct engine *client, uint32_t id, struct engine_harvest *harvest,
+int engine_reap(struct engine *client, uint32_t id, struct engine_batch_result *harvest,
 		struct error *err);
 int engine_seal(struct engine *client, uint32_t id, struct error *err);
 

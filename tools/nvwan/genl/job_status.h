@@ -39,7 +39,7 @@ struct job_status {
 
 	/* Only its supervisor knows these. */
 	bool fetches;
-	bool tidying;			/* it works on the tree, and has no bytes to move */
+	bool metadata_only;			/* it works on the tree, and has no bytes to move */
 	uint64_t files[JOB_FILES];
 };
 

@@ -39,7 +39,7 @@ void job_init(struct job *job, const struct job_kind *kind)
 	job->progress.verifies = options->verify;
 	options->connect.digests.once = true;
 	/* Lanes that the user has asked for by their number are not held back. */
-	if (options->connect.lanes == LANES_UNSAID || options->connect.lanes == LANES_AUTO)
+	if (options->connect.lanes == LANES_UNSET || options->connect.lanes == LANES_AUTO)
 		options->connect.gate = &job->gate;
 	str_copy(record->label, options->label ?: "", sizeof(record->label));
 	if (uuid_parse(getenv(JOB_NAME_VARIABLE) ?: "", fresh))

@@ -15,8 +15,8 @@
 
 #define STATE_DIR	STORE_RUNTIME "/jobs"
 #define LOGGED_DIR	STORE_RUNTIME "/logged"
-#define HELD_DIR	STORE_LASTING "/transfers"
-#define TICKET_DIR	STORE_LASTING "/tickets"
+#define HELD_DIR	STORE_PERSISTENT "/transfers"
+#define TICKET_DIR	STORE_PERSISTENT "/tickets"
 
 /* The name of a ticket is that of its record. */
 static void take_name(const char *ticket, char name[JOB_NAME_SIZE])

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "connect/digest.h"
-#include "connect/redial.h"
+#include "connect/reconnect.h"
 #include "job/outage.h"
 
 /* A connection that was down this recently may be why I/O has failed. */
@@ -28,7 +28,7 @@
 
 struct link {
 	struct link *next;
-	struct redial redial;
+	struct reconnect reconnect;
 	bool recorded;		/* nvwan made it */
 	uint64_t down_at;	/* when it was last seen reconnecting; 0 if never */
 	uint64_t up_at;		/* in a recovery: since when it has been live */
@@ -51,7 +51,7 @@ struct outage {
 
 static const char *link_nqn(const struct link *link)
 {
-	return link->redial.conn.nqn;
+	return link->reconnect.conn.nqn;
 }
 
 static struct link *link_of(const struct outage *outage, const struct endpoint *end)
@@ -75,8 +75,8 @@ struct outage *outage_start(const struct endpoints *ends)
 		if (!*end->nqn || link_of(outage, end))
 			continue;
 		link = xzalloc(sizeof(*link));
-		link->recorded = redial_prepare(&link->redial, end->nqn);
-		link->seen = connection_totals(&link->redial.conn);
+		link->recorded = reconnect_prepare(&link->reconnect, end->nqn);
+		link->seen = connection_totals(&link->reconnect.conn);
 		link->advanced = link->seen;
 		link->next = outage->links;
 		outage->links = link;
@@ -88,7 +88,7 @@ void outage_stop(struct outage *outage)
 {
 	for (struct link *link; outage && (link = outage->links); free(link)) {
 		outage->links = link->next;
-		redial_free(&link->redial);
+		reconnect_free(&link->reconnect);
 	}
 	free(outage);
 }
@@ -123,7 +123,7 @@ static void link_look(struct link *link, bool stalled)
 /* Another tool can add a lane without digests at any time. */
 static bool link_is_weakened(const struct link *link)
 {
-	return !link->redial.no_digest && digest_is_missing(link_nqn(link));
+	return !link->reconnect.no_digest && digest_is_missing(link_nqn(link));
 }
 
 bool outage_watch(struct outage *outage, char waiting[JOB_WAITING_MAX])
@@ -190,7 +190,7 @@ static int check_exported(struct link *link, bool fetches, struct error *err)
 	    monotonic_usec() < link->down_since + patience)
 		return 0;
 	link->asked = true;
-	if (!redial_is_denied(&link->redial))
+	if (!reconnect_is_denied(&link->reconnect))
 		return 0;
 	return error_set(err, -ENOENT, "the export %s was removed at its target", link_nqn(link));
 }
@@ -198,14 +198,14 @@ static int check_exported(struct link *link, bool fetches, struct error *err)
 void outage_judge(struct outage *outage, const struct job_status *job, struct error *stop)
 {
 	uint64_t now = monotonic_usec(), done = job->written + job->verified;
-	bool advanced = done > outage->furthest || job->paused || job->tidying;
+	bool advanced = done > outage->furthest || job->paused || job->metadata_only;
 
 	if (now < outage->judged_at + USEC_PER_SEC)
 		return;
 	outage->judged_at = now;
 	outage->furthest = MAX(outage->furthest, done);
 	for (struct link *link = outage->links; link && !stop->code; link = link->next) {
-		struct totals totals = connection_totals(&link->redial.conn);
+		struct totals totals = connection_totals(&link->reconnect.conn);
 
 		if (totals.value[TOTAL_PEER_CLOSES] > link->seen.value[TOTAL_PEER_CLOSES] &&
 		    (!link->down || now < link->down_since + AFTERMATH))
@@ -221,7 +221,7 @@ void outage_judge(struct outage *outage, const struct job_status *job, struct er
 /* "nvwan disconnect" removes the record, which the kernel's giving up does not. */
 static bool link_was_lost(const struct link *link)
 {
-	bool dismissed = link->recorded && !connection_is_recorded(link_nqn(link));
+	bool dismissed = link->recorded && !connection_is_saved(link_nqn(link));
 
 	return !dismissed && link->down_at && monotonic_usec() < link->down_at + AFTERMATH;
 }
@@ -278,7 +278,7 @@ static int link_reopen(const struct outage *outage, struct link *link, struct er
 static int link_recover(const struct outage *outage, struct link *link,
 			char waiting[JOB_WAITING_MAX], struct error *err)
 {
-	struct redial *redial = &link->redial;
+	struct reconnect *reconnect = &link->reconnect;
 	bool weak = link_is_weakened(link);
 
 	for (size_t i = 0; !link->up_at && i < outage->ends->count; i++)
@@ -289,10 +289,10 @@ static int link_recover(const struct outage *outage, struct link *link,
 	if (!link->present && !link->recorded)
 		error_warn(err, "%s was connected by another tool, and is connected again %s",
 			   link_nqn(link), "with nvwan's settings");
-	if (redial_step(redial, !link->present || weak) || !link->live || weak) {
+	if (reconnect_step(reconnect, !link->present || weak) || !link->live || weak) {
 		link->up_at = 0;
 		snprintf(waiting, JOB_WAITING_MAX, "connecting again to %.222s%s%.256s",
-			 link_nqn(link), *redial->failure ? ": " : "", redial->failure);
+			 link_nqn(link), *reconnect->failure ? ": " : "", reconnect->failure);
 		return 1;
 	}
 	link->up_at = link->up_at ?: monotonic_usec();

@@ -16,7 +16,7 @@
 #define JOB_LABEL_MAX		255
 #define JOB_NAME_SIZE		40
 #define JOB_LIVE_DIR		STORE_RUNTIME "/live"
-#define JOB_RECORD_DIR		STORE_LASTING "/jobs"
+#define JOB_RECORD_DIR		STORE_PERSISTENT "/jobs"
 /* By this the service tells a supervisor the name of the record that has its request. */
 #define JOB_NAME_VARIABLE	"NVWAN_JOB"
 

@@ -144,7 +144,7 @@ static bool tick(struct job *job)
 	if (monotonic_usec() >= job->saved_at + TICK_USEC)
 		publish(job);
 	stop_for(job, watchdog_check(&job->watchdog, status->elapsed, job_work(status),
-				     status->paused || status->tidying));
+				     status->paused || status->metadata_only));
 	outage_judge(job->outage, status, &job->stop);
 	if (!job->stop.code && (engine_sleep(&job->engine, job->cancel_fd, TICK_USEC) ||
 				job_record_command(job->claim) == JOB_CANCEL))

@@ -7,7 +7,7 @@
 
 #define EXIT_USAGE 2
 
-struct request {
+struct invocation {
 	int argc;
 	char **argv;
 	bool help;
@@ -15,7 +15,7 @@ struct request {
 };
 
 /* Takes out the options that may stand anywhere before "--". */
-static void take_global_options(struct request *req)
+static void take_global_options(struct invocation *req)
 {
 	bool operands = false;
 	int kept = 1;
@@ -89,7 +89,7 @@ static int dispatch(const struct command *const *commands, int argc, char **argv
 
 int command_main(const struct command *const *commands, int argc, char **argv)
 {
-	struct request req = { .argc = argc, .argv = argv };
+	struct invocation req = { .argc = argc, .argv = argv };
 	struct out *out = out_new();
 	struct error err = {};
 	int ret = 0, status;

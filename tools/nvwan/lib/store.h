@@ -8,7 +8,7 @@
 #include "lib/util.h"
 
 /* The directories for state that survives a reboot, and for state that a reboot must clear. */
-#define STORE_LASTING	"/var/lib/nvwan"
+#define STORE_PERSISTENT	"/var/lib/nvwan"
 #define STORE_RUNTIME	"/run/nvwan"
 
 /* A missing key, or a NULL object, gives "" or 0. */
@@ -33,7 +33,7 @@ struct json_object *store_seconds(uint64_t usec);
 int store_read(const char *path, struct json_object **root);
 /* The names of the JSON files in a directory, without ".json". */
 struct strlist store_names(const char *directory);
-/* Makes a directory directly below STORE_LASTING or STORE_RUNTIME, and that parent if needed. */
+/* Makes a directory directly below STORE_PERSISTENT or STORE_RUNTIME, and that parent if needed. */
 int store_make_directory(const char *path, unsigned int mode);
 /* Replaces the file atomically by what @fill writes. With @durable it is on disk at the return. */
 int store_replace(const char *path, void (*fill)(FILE *file, const void *context),

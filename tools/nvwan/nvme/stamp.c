@@ -227,7 +227,7 @@ static dev_t device_of(int fd)
 
 static struct stamp stamp_remote(int fd)
 {
-	struct stamp stamp = { .read_grain = SMART_UNIT, .written_grain = SMART_UNIT };
+	struct stamp stamp = { .read_granularity = SMART_UNIT, .written_granularity = SMART_UNIT };
 	struct smart_log log = {};
 	uint64_t writes;
 
@@ -241,7 +241,7 @@ static struct stamp stamp_remote(int fd)
 		stamp.read_only = writes & NVWAN_SMART_READ_ONLY;
 		stamp.epoch = writes & NVWAN_SMART_EPOCH;
 		stamp.written = (writes & NVWAN_SMART_SECTORS) * SYSFS_SECTOR_SIZE;
-		stamp.written_grain = 0;
+		stamp.written_granularity = 0;
 		writes = stamp.epoch;
 	}
 	stamp_add_number(&stamp, writes);
@@ -297,7 +297,7 @@ int64_t stamp_written_between(const struct stamp *before, const struct stamp *af
 	return bytes < 0 && after->epoch && after->epoch == before->epoch ? bytes + wrap : bytes;
 }
 
-void stamp_prime(int fd)
+void stamp_backdate(int fd)
 {
 	struct timespec times[2] = {
 		{ .tv_nsec = UTIME_OMIT },

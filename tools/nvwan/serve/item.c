@@ -11,7 +11,7 @@
 #include "lib/sysfs.h"
 #include "serve/item.h"
 
-#define STATE_DIR	STORE_LASTING "/service"
+#define STATE_DIR	STORE_PERSISTENT "/service"
 #define STATE_FILE	STATE_DIR "/state.json"
 #define STATE_VERSION	1
 

@@ -67,7 +67,7 @@ static void describe_recorded(struct out *list, const struct rail *rail, struct 
 	for (size_t i = 0; i < rest->count; i++)
 		if (rail_carries(rail, rest->item[i]))
 			model = *rest->item[i];
-	describe_rail(list, &model, rail->left, rest);
+	describe_rail(list, &model, rail->left_reason, rest);
 }
 
 static void describe_devices(struct out *out, const struct pending_lanes *lanes)
@@ -95,8 +95,8 @@ static void describe_connection(struct out *out, const char *nqn, struct pending
 	if (!ret)
 		out_num(out, "wanted", conn->lanes, UNIT_COUNT);
 	out_bool(out, "auto", !ret && conn->automatic);
-	if (!ret && *conn->trouble)
-		out_str(out, "trouble", conn->trouble);
+	if (!ret && *conn->lane_error)
+		out_str(out, "trouble", conn->lane_error);
 	out_str(out, "digests", digest_state(nqn));
 	describe_devices(out, rest);
 

@@ -70,7 +70,7 @@ static void reload_rail(struct sampler *sampler, size_t index, const struct path
 	struct sample_rail *seen = &sample->rails[index];
 	const struct path *path = rail_path(rail, paths);
 
-	*seen = (struct sample_rail){ .left = *rail->left, .rtt = rail->rtt };
+	*seen = (struct sample_rail){ .left = *rail->left_reason, .rtt = rail->rtt };
 	if (path) {
 		seen->rtt = path->rtt ?: rail->rtt;
 		seen->retransmits = counter_delta(&sampler->retransmits[index], path->retransmits);

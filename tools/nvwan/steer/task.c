@@ -82,6 +82,15 @@ static void lock_and_load(struct task_state *state)
 	lanes_list(&state->conn, &state->lanes);
 }
 
+/* Rails come and go while the lock is not held, so an index is looked up after each load. */
+static bool find_rail(const struct task_state *state, const struct rail *wanted, size_t *index)
+{
+	for (*index = 0; *index < state->conn.rail_count; ++*index)
+		if (rail_equals(&state->conn.rails[*index], wanted))
+			return true;
+	return false;
+}
+
 static void reconcile(struct task_state *state)
 {
 	unlock(state);
@@ -183,16 +192,19 @@ static void remove_lane_now(const struct lane_state *lane)
 	write_and_wait(lane->name, "delete_controller", is_listed);
 }
 
-static void leave_rail(struct task_state *state, size_t rail, const char *reason)
+static void leave_rail(struct task_state *state, const struct rail *wanted, const char *reason)
 {
 	bool other_works = false;
+	size_t rail;
 
 	lock_and_load(state);
+	if (!find_rail(state, wanted, &rail))
+		return;
 	for (size_t i = 0; i < state->conn.rail_count; i++)
 		other_works |= i != rail && lanes_live_on_rail(&state->lanes, i);
 	if (!other_works)
 		return;
-	str_copy(state->conn.rails[rail].left, reason, RAIL_REASON_MAX);
+	str_copy(state->conn.rails[rail].left_reason, reason, RAIL_REASON_MAX);
 	if (connection_save(&state->conn, &state->err))
 		return;
 	for (size_t i = 0; i < state->lanes.count; i++)
@@ -242,16 +254,17 @@ static unsigned int fair_share(const struct connection *conn)
 	return conn->lanes / conn->rail_count ?: 1;
 }
 
-static void take_back(struct task_state *state, size_t rail, bool strict)
+static void take_back(struct task_state *state, const struct rail *wanted, bool strict)
 {
-	if (!rail_answers(&state->conn.rails[rail], strict, &state->err))
+	if (!rail_answers(wanted, strict, &state->err))
 		return;
 	for (int step = 0; step < LANES_MAX; step++) {
 		char name[CONTROLLER_NAME_MAX];
+		size_t rail;
 		bool full;
 
 		lock_and_load(state);
-		if (rail >= state->conn.rail_count)
+		if (!find_rail(state, wanted, &rail))
 			return;
 		full = lanes_on_rail(&state->lanes, rail) >= fair_share(&state->conn);
 		if (!full) {
@@ -262,7 +275,7 @@ static void take_back(struct task_state *state, size_t rail, bool strict)
 				break;
 			strlist_add(&state->added, name);
 		}
-		*state->conn.rails[rail].left = '\0';
+		*state->conn.rails[rail].left_reason = '\0';
 		if (connection_save(&state->conn, &state->err) || full)
 			break;
 	}
@@ -284,14 +297,14 @@ void steer_task_remedy(struct steer_task *task, const struct connection *conn,
 					  conn->rails[remedy.index].rtt);
 		break;
 	case REMEDY_LEAVE_LOSSY:
-		leave_rail(&state, remedy.index, "it loses many packets");
+		leave_rail(&state, &conn->rails[remedy.index], "it loses many packets");
 		break;
 	case REMEDY_LEAVE_SLOW:
-		leave_rail(&state, remedy.index, "it holds up the other rails");
+		leave_rail(&state, &conn->rails[remedy.index], "it holds up the other rails");
 		break;
 	case REMEDY_TAKE_BACK:
 	case REMEDY_FALL_BACK:
-		take_back(&state, remedy.index, remedy.kind == REMEDY_TAKE_BACK);
+		take_back(&state, &conn->rails[remedy.index], remedy.kind == REMEDY_TAKE_BACK);
 		break;
 	case REMEDY_DROP_LANE:
 		drop_slow_lane(&state, lanes->item[remedy.index].name);

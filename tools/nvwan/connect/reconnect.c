@@ -13,15 +13,15 @@
 
 #include "connect/connect.h"
 #include "connect/lane.h"
-#include "connect/redial.h"
+#include "connect/reconnect.h"
 #include "lib/child.h"
 
 #define RETRY_DELAY (2 * USEC_PER_SEC)
 
 /* The secrets are saved now, because the kernel forgets them when it deletes the controller. */
-static void save_rail_and_secrets(struct redial *redial, const struct controller *ctrl)
+static void save_rail_and_secrets(struct reconnect *reconnect, const struct controller *ctrl)
 {
-	struct connection *conn = &redial->conn;
+	struct connection *conn = &reconnect->conn;
 	struct error ignored = {};
 	size_t i = connection_rail_of(conn, ctrl);
 
@@ -30,31 +30,31 @@ static void save_rail_and_secrets(struct redial *redial, const struct controller
 			return;
 		conn->rail_count++;
 	}
-	controller_secrets(ctrl->name, &redial->secrets[i]);
+	controller_secrets(ctrl->name, &reconnect->secrets[i]);
 }
 
-bool redial_prepare(struct redial *redial, const char *nqn)
+bool reconnect_prepare(struct reconnect *reconnect, const char *nqn)
 {
 	struct controller_list ctrls = controller_list_of(nqn);
 	struct error ignored = {};
 	bool was_saved;
 
-	*redial = (struct redial){ .no_digest = digest_is_missing(nqn) };
-	was_saved = !connection_load(nqn, &redial->conn, &ignored);
+	*reconnect = (struct reconnect){ .no_digest = digest_is_missing(nqn) };
+	was_saved = !connection_load(nqn, &reconnect->conn, &ignored);
 	if (!was_saved) {
-		redial->conn = (struct connection){};
-		str_copy(redial->conn.nqn, nqn, sizeof(redial->conn.nqn));
+		reconnect->conn = (struct connection){};
+		str_copy(reconnect->conn.nqn, nqn, sizeof(reconnect->conn.nqn));
 	}
 	for (size_t i = 0; i < ctrls.count; i++)
-		save_rail_and_secrets(redial, &ctrls.item[i]);
+		save_rail_and_secrets(reconnect, &ctrls.item[i]);
 	free(ctrls.item);
 	return was_saved;
 }
 
-static int connect_rail(const struct redial *redial, size_t index, unsigned int lanes,
+static int connect_rail(const struct reconnect *reconnect, size_t index, unsigned int lanes,
 			struct error *err)
 {
-	const struct rail *rail = &redial->conn.rails[index];
+	const struct rail *rail = &reconnect->conn.rails[index];
 	char peer[ADDRESS_TEXT_MAX], source[ADDRESS_TEXT_MAX];
 	char *peers = peer, *sources = source;
 	struct connect_result result;
@@ -63,18 +63,18 @@ static int connect_rail(const struct redial *redial, size_t index, unsigned int 
 		.fabric.addresses = { &peers, 1 },
 		.sources = { &sources, rail_source(rail) ? 1 : 0 },
 		.fabric.port = address_port(&rail->peer),
-		.fabric.nqn = redial->conn.nqn,
+		.fabric.nqn = reconnect->conn.nqn,
 		.hostnqn = rail->host.nqn,
-		.digests.declined = redial->no_digest,
+		.digests.declined = reconnect->no_digest,
 		.digests.once = !rail->no_digest,
 		.temporary = rail->temporary,
 		.fabric.tls = rail->tls,
-		.secrets = &redial->secrets[index],
+		.secrets = &reconnect->secrets[index],
 		.lanes = lanes,
 	};
 	int ret;
 
-	if (rail->host_secret && !*redial->secrets[index].host)
+	if (rail->host_secret && !*reconnect->secrets[index].host)
 		return error_set(err, -ENOKEY, "the secret is no longer known");
 	address_text(&rail->peer, peer);
 	address_text(&rail->source, source);
@@ -84,25 +84,25 @@ static int connect_rail(const struct redial *redial, size_t index, unsigned int 
 }
 
 /* One rail is enough, so each is tried on its own. */
-static int connect_rails(const struct redial *redial, struct error *err)
+static int connect_rails(const struct reconnect *reconnect, struct error *err)
 {
-	const struct connection *conn = &redial->conn;
+	const struct connection *conn = &reconnect->conn;
 	unsigned int up = 0;
 
 	error_set(err, -ENODEV, "its address is not known");
 	for (size_t i = 0; i < conn->rail_count; i++) {
 		unsigned int lanes = MAX(conn->lanes, up + 1);
 
-		if (!connect_rail(redial, i, conn->automatic ? LANES_AUTO : lanes, err))
+		if (!connect_rail(reconnect, i, conn->automatic ? LANES_AUTO : lanes, err))
 			up++;
 	}
 	return up ? 0 : err->code;
 }
 
-static bool rail_denies(const struct redial *redial, size_t index)
+static bool rail_denies(const struct reconnect *reconnect, size_t index)
 {
-	const struct rail *rail = &redial->conn.rails[index];
-	struct lane lane = { redial->conn.nqn, rail, redial->secrets[index], .sized = true };
+	const struct rail *rail = &reconnect->conn.rails[index];
+	struct lane lane = { reconnect->conn.nqn, rail, reconnect->secrets[index], .sized = true };
 	char name[CONTROLLER_NAME_MAX];
 	struct error ignored = {};
 	struct rail checked = *rail;
@@ -115,7 +115,7 @@ static bool rail_denies(const struct redial *redial, size_t index)
 	if (ret)
 		return ret == -ECONNREFUSED;
 	/* If the export does exist, this lane may carry data for a moment, so it needs digests. */
-	checked.digests |= !redial->no_digest && rail_needs_digests(rail);
+	checked.digests |= !reconnect->no_digest && rail_needs_digests(rail);
 	lane.rail = &checked;
 	ret = lane_open(&lane, name, &ignored);
 	if (!ret)
@@ -124,56 +124,57 @@ static bool rail_denies(const struct redial *redial, size_t index)
 	return ret == -ENOENT;
 }
 
-bool redial_is_denied(const struct redial *redial)
+bool reconnect_is_denied(const struct reconnect *reconnect)
 {
-	for (size_t i = 0; i < redial->conn.rail_count; i++)
-		if (!rail_denies(redial, i))
+	for (size_t i = 0; i < reconnect->conn.rail_count; i++)
+		if (!rail_denies(reconnect, i))
 			return false;
-	return redial->conn.rail_count;
+	return reconnect->conn.rail_count;
 }
 
-static void start_attempt(struct redial *redial)
+static void start_attempt(struct reconnect *reconnect)
 {
-	pid_t child = child_start_reporting((struct child_setup){}, &redial->report);
+	pid_t child = child_start_reporting((struct child_setup){}, &reconnect->report);
 	struct error err = {};
 
 	if (!child) {
-		if (!connect_rails(redial, &err))
+		if (!connect_rails(reconnect, &err))
 			_exit(EXIT_SUCCESS);
 		dprintf(CHILD_FD, "%s", err.message);
 		_exit(EXIT_FAILURE);
 	}
-	redial->child = MAX(child, 0);
+	reconnect->child = MAX(child, 0);
 }
 
-static void finish_attempt(struct redial *redial)
+static void finish_attempt(struct reconnect *reconnect)
 {
-	ssize_t length = read(redial->report, redial->failure, sizeof(redial->failure) - 1);
+	ssize_t length = read(reconnect->report, reconnect->failure,
+			      sizeof(reconnect->failure) - 1);
 
-	redial->failure[length > 0 ? length : 0] = '\0';
-	close(redial->report);
-	redial->child = 0;
-	redial->next_at = monotonic_usec() + RETRY_DELAY;
+	reconnect->failure[length > 0 ? length : 0] = '\0';
+	close(reconnect->report);
+	reconnect->child = 0;
+	reconnect->next_at = monotonic_usec() + RETRY_DELAY;
 }
 
-bool redial_step(struct redial *redial, bool wanted)
+bool reconnect_step(struct reconnect *reconnect, bool wanted)
 {
-	if (redial->child) {
-		if (waitpid(redial->child, NULL, WNOHANG))
-			finish_attempt(redial);
+	if (reconnect->child) {
+		if (waitpid(reconnect->child, NULL, WNOHANG))
+			finish_attempt(reconnect);
 		/* Still report an attempt: the caller may have listed the lanes before it ended. */
 		return true;
 	}
-	if (wanted && monotonic_usec() >= redial->next_at)
-		start_attempt(redial);
-	return redial->child;
+	if (wanted && monotonic_usec() >= reconnect->next_at)
+		start_attempt(reconnect);
+	return reconnect->child;
 }
 
-void redial_free(struct redial *redial)
+void reconnect_free(struct reconnect *reconnect)
 {
-	if (redial->child) {
-		kill(redial->child, SIGKILL);
-		close(redial->report);
+	if (reconnect->child) {
+		kill(reconnect->child, SIGKILL);
+		close(reconnect->report);
 	}
-	explicit_bzero(redial->secrets, sizeof(redial->secrets));
+	explicit_bzero(reconnect->secrets, sizeof(reconnect->secrets));
 }

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef CONNECT_REDIAL_H
-#define CONNECT_REDIAL_H
+#ifndef CONNECT_RECONNECT_H
+#define CONNECT_RECONNECT_H
 
 #include "connect/connection.h"
 
 /* All that it takes to make a connection again once the kernel has dropped it. */
-struct redial {
+struct reconnect {
 	struct connection conn;
 	struct secrets secrets[RAILS_MAX];
 	bool no_digest;		/* the connection had no digests, and its job accepted that */
@@ -16,12 +16,12 @@ struct redial {
 };
 
 /* Call it while the connection exists. Returns whether nvwan made that. */
-bool redial_prepare(struct redial *redial, const char *nqn);
+bool reconnect_prepare(struct reconnect *reconnect, const char *nqn);
 /* Begins an attempt if @wanted and one is due. Returns whether one is under way. */
-bool redial_step(struct redial *redial, bool wanted);
+bool reconnect_step(struct reconnect *reconnect, bool wanted);
 /* Whether the target answers on every rail that it has no such export. It waits for that. */
-bool redial_is_denied(const struct redial *redial);
+bool reconnect_is_denied(const struct reconnect *reconnect);
 /* Ends an attempt that is under way. */
-void redial_free(struct redial *redial);
+void reconnect_free(struct reconnect *reconnect);
 
 #endif
