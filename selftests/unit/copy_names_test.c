@@ -10,7 +10,7 @@
 static char pairs[256];
 
 int copy_add(struct copy *set, const char *src, const char *dst, unsigned int line,
-		 struct error *err)
+	     struct error *err)
 {
 	size_t used = strlen(pairs);
 

@@ -45,7 +45,9 @@ const struct command connect_command = {
 	.summary = "connect to an export, and print its devices once usable",
 	.options = {
 		{ NULL, address_rows, offsetof(struct connect_options, fabric) },
-		CONNECTION_GROUPS(0),
+		{ NULL, connect_rows, 0 },
+		{ NULL, digest_rows, offsetof(struct connect_options, digests) },
+		{ NULL, security_rows, offsetof(struct connect_options, fabric) },
 	},
 	.size = sizeof(struct connect_options),
 	.check = check_connect,

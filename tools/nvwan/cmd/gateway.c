@@ -49,7 +49,9 @@ const struct command gateway_add_command = {
 	.options = {
 		{ "For the far end", address_rows,
 		  offsetof(struct gateway_options, far.fabric) },
-		CONNECTION_GROUPS(offsetof(struct gateway_options, far)),
+		{ NULL, connect_rows, offsetof(struct gateway_options, far) },
+		{ NULL, digest_rows, offsetof(struct gateway_options, far.digests) },
+		{ NULL, security_rows, offsetof(struct gateway_options, far.fabric) },
 		{ "For the near host", listen_rows, 0 },
 		{ NULL, as_rows, 0 },
 		{ "WHO is --allow or --allow-any", access_rows,

@@ -15,17 +15,15 @@ extern const struct option_row job_rows[];		/* job_options */
 extern const struct option_row rail_rows[];		/* fabric_options */
 extern const struct option_row name_rows[];		/* fabric_options: only the NQN */
 
-/* All that a connection takes besides its address, for the connect_options at @offset. */
-#define CONNECTION_GROUPS(offset) \
-	{ NULL, connect_rows, offset }, \
-	{ NULL, digest_rows, (offset) + offsetof(struct connect_options, digests) }, \
-	{ NULL, security_rows, (offset) + offsetof(struct connect_options, fabric) }
-
-/* All that every job takes. Its arguments begin with a struct job. */
-#define JOB_GROUPS \
+/* The options of a kind of job: @own, and those of every job. Its arguments begin with the job. */
+#define JOB_OPTIONS(own) { \
+	{ NULL, own, 0 }, \
 	{ "For any job", job_rows, offsetof(struct job, options) }, \
 	{ "For the connection of a URL", rail_rows, \
 	  offsetof(struct job, options.connect.fabric) }, \
-	CONNECTION_GROUPS(offsetof(struct job, options.connect))
+	{ NULL, connect_rows, offsetof(struct job, options.connect) }, \
+	{ NULL, digest_rows, offsetof(struct job, options.connect.digests) }, \
+	{ NULL, security_rows, offsetof(struct job, options.connect.fabric) }, \
+}
 
 #endif

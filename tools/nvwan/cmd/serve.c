@@ -15,7 +15,7 @@ static const struct option_row rows[] = {
 	{}
 };
 
-static int run(void *given, struct out *out, struct error *err)
+static int run_service(void *given, struct out *out, struct error *err)
 {
 	const struct serve_args *args = given;
 	char *program = child_program("nvwan-serve");
@@ -41,5 +41,5 @@ const struct command serve_command = {
 	.summary = "keep the node as a file describes it, and offer an HTTP API",
 	.options = { { NULL, rows, 0 } },
 	.size = sizeof(struct serve_args),
-	.run = run,
+	.run = run_service,
 };

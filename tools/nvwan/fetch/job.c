@@ -58,13 +58,12 @@ static void judge_failed_reads(struct job *job)
 	bool was_cut_off = fetch->cut_off;
 
 	fetch->cut_off = outage_watch(job->outage, job->record.waiting);
-	if (is_gone(fetch->src)) {
+	if (is_gone(fetch->src))
 		fetch->src->failed = true;
-	} else if (!fetch->cut_off && was_cut_off) {
+	else if (!fetch->cut_off && was_cut_off)
 		fetch_pool_retry(fetch);
-	} else if (!fetch->cut_off) {
+	else if (!fetch->cut_off)
 		fetch_pool_give_up(fetch, *fetch->src->nqn ? REMOVAL_USEC : 0);
-	}
 }
 
 static bool fetch_follow(struct job *job, struct error *err)

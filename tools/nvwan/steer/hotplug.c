@@ -46,10 +46,11 @@ int hotplug_tune(const char *name, struct tune_result *result, struct error *err
 /* Tuning runs in a child, because a setting waits for a queue whose path may be dead. */
 static void tune_in_child(const char *name)
 {
+	const struct child_setup setup = { .unwatched = true, .errors = STDERR_FILENO };
 	struct tune_result result = {};
 	struct error err = {};
 
-	if (child_start(&(struct child_setup){ .unwatched = true, .errors = STDERR_FILENO }))
+	if (child_start(&setup))
 		return;
 	hotplug_tune(name, &result, &err);
 	out_print_error(&err, stderr);
