@@ -71,12 +71,15 @@ def test_a_reset_keeps_readahead_and_retries_it_whole(lab):
 def test_the_window_follows_the_path(lab):
     device = connected(lab, mbit=40, rtt_ms=80)
     assert window(lab) > 20000000
-    lab.near.start(f"dd if={device} of=/dev/null bs=128k")
+    reader = lab.near.start(f"exec dd if={device} of=/dev/null bs=128k")
     wait_for(lambda: window(lab) < 6 * MiB, "a window for 40 Mbit/s")
     wait_path(lab.near, limit="measured")
     wait_for(lambda: readahead(lab.near, device) < 6 * MiB, "less readahead")
+    # Even the least window overfills this link, and its queue would hide the new round trip.
+    reader.kill()
     lab.link.set(mbit=40, rtt_ms=20)
-    wait_for(lambda: int(paths(lab.near)[0]["rtt_us"]) < 60000, "the shorter round trip")
+    lab.near.start(f"dd if={device} of=/dev/null bs=4k iflag=direct")
+    wait_for(lambda: int(paths(lab.near)[0]["rtt_us"]) < 40000, "the shorter round trip")
 
 
 def test_a_larger_readahead_from_the_administrator_stays(lab):
