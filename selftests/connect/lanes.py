@@ -153,6 +153,16 @@ def test_a_url_takes_rails_and_lanes(lab):
     equal((settled(lab), digest(near, "copy")), ([], digest(lab.far, drive)))
 
 
+def test_a_job_leaves_the_lanes_of_a_lasting_connection(lab):
+    near = lab.near
+    lab.far.run(f"nvwan export add {ram_drive(lab.far, MiB)} -n {NQN} -a far --allow-any")
+    near.run(f"{CONNECT} -a far --lanes 2")
+    wait_for(lambda: len(controllers(near)) == 2, "two lanes")
+    result = near.run(f"nvwan copy nvme+tcp://far/{NQN} copy --lanes 1")
+    assert "keeps its lanes" in result.stderr, result
+    equal(len(controllers(near)), 2)
+
+
 def test_bad_input_is_named_and_leaves_nothing(lab):
     second = lab.rails[1].far.addr
     stock_export(lab.far, null_drive(lab.far))

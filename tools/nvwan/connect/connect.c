@@ -19,6 +19,7 @@ struct attempt {
 	struct secrets secrets;
 	struct connection conn;
 	bool was_saved;		/* nvwan had saved the connection before this run */
+	unsigned int lanes;	/* the count to apply; or LANES_UNSET */
 	size_t request_count;
 	struct rail_request requests[RAILS_MAX];
 };
@@ -151,6 +152,23 @@ static int plan_digests(struct attempt *attempt, struct error *err)
 	return digests->declined ? 0 : digest_check_replaceable(conn->nqn, err);
 }
 
+/* A job's options must not outlast it, so it leaves the lanes of a lasting connection alone. */
+static void plan_lanes(struct attempt *attempt, struct error *err)
+{
+	const struct connection *conn = &attempt->conn;
+	bool lasting = false;
+
+	for (size_t i = 0; i < conn->rail_count; i++)
+		lasting |= !conn->rails[i].temporary;
+	attempt->lanes = attempt->options->lanes;
+	if (!attempt->options->temporary || !lasting || attempt->lanes == LANES_UNSET)
+		return;
+	if (attempt->lanes != (conn->automatic ? LANES_AUTO : conn->lanes))
+		error_warn(err, "%s was connected to stay, and keeps its lanes: %s", conn->nqn,
+			   "'nvwan tune --lanes' changes them");
+	attempt->lanes = LANES_UNSET;
+}
+
 /* Works out the connection's rails, and checks that every address answers before any is used. */
 static int plan(struct attempt *attempt, struct error *err)
 {
@@ -169,7 +187,10 @@ static int plan(struct attempt *attempt, struct error *err)
 	ret = ret ?: check_protection(attempt, &lanes, adding, err);
 	for (size_t i = 0; !ret && i < attempt->request_count; i++)
 		ret = add_rail(attempt, &attempt->requests[i], err);
-	return ret ?: lane_count_check(attempt->options->lanes, conn->rail_count, err) ?:
+	if (ret)
+		return ret;
+	plan_lanes(attempt, err);
+	return lane_count_check(attempt->lanes, conn->rail_count, err) ?:
 	       plan_digests(attempt, err) ?: same_target_check_rails(conn, err);
 }
 
@@ -179,7 +200,7 @@ static int open_first_lane(struct attempt *attempt, struct rail_request *request
 	struct connection *conn = &attempt->conn;
 	struct rail *rail = &conn->rails[find_rail(conn, &request->rail)];
 	struct connect_result *result = attempt->result;
-	unsigned int wanted = attempt->options->lanes;
+	unsigned int wanted = attempt->lanes;
 	struct lane lane = {
 		.nqn = conn->nqn,
 		.rail = rail,
@@ -252,7 +273,7 @@ static int apply_lane_count(struct attempt *attempt, bool *missing, struct error
 {
 	struct connect_result *result = attempt->result;
 	struct connection *conn = &attempt->conn;
-	unsigned int wanted = attempt->options->lanes;
+	unsigned int wanted = attempt->lanes;
 	struct lane_list lanes;
 	int ret = 0;
 
