@@ -75,6 +75,28 @@ def test_none_is_lost_or_doubled(lab):
     equal(near.glob("/var/lib/nvwan/jobs/*"), [])
 
 
+def test_a_result_that_nobody_collects_is_logged_once(lab):
+    near = lab.near
+    random_file(near, "in", MiB)
+    orphan(near, "orphan")
+    wait_for(lambda: logged(near), "the job without a supervisor")
+    # These stand for the records of 300 later jobs, so the next job removes the oldest.
+    near.run("""nvwan copy in later --label later
+        for id in $(seq 3 300); do : >/run/nvwan/live/$id; done
+        nvwan copy in last --label last""")
+    assert not near.exists("/run/nvwan/live/2")
+    equal(logged(near, "label"), [("orphan",), ("later",), ("last",)])
+
+
+def test_no_result_is_made_up_for_a_job_of_another_program(lab):
+    near = lab.near
+    random_file(near, "in", MiB)
+    client(lab, 'wait(start(pair(reader("in"), writer("out"), 4096)))')
+    (number,), = logged(near, "id")
+    near.run(f"nvwan job wait {number}")
+    fails(near, f"nvwan job wait {number}", "there is no job")
+
+
 def test_a_full_or_damaged_log(lab):
     near = lab.near
     random_file(near, "in", MiB)

@@ -97,3 +97,8 @@ def test_jobs_of_the_first_release_stay_under_control(lab):
     supervisor.wait()
     equal(near.out("echo x >in; nvwan copy in out --detach; nvwan job wait 8 >&2"), "8")
     assert not near.exists("/run/nvwan/jobs")
+
+    # A program of that release which starts a job now does not know which IDs are taken.
+    near.run("mkdir /run/nvwan/jobs; cd /run/nvwan/jobs; touch 8.claim; cat >8.json",
+             stdin=json.dumps({"version": 1, "source": "a", "destination": "b8", "state": 2}))
+    equal(near.run("nvwan -j job show 8").json()["jobs"][0]["state"], "done")

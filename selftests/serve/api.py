@@ -47,6 +47,23 @@ def test_a_job_from_start_to_end(lab):
     api.call("DELETE", f"/v1/exports/{NQN}", status=404)
 
 
+def test_a_cancel_holds_on_a_full_disk(lab):
+    near, api = lab.near, Client(lab.near)
+    near.run(f"""mkdir -p data /var/lib/nvwan/jobs; lab-random {8 * MiB} 1 >data/in
+        mount -t tmpfs -o size=64k none /var/lib/nvwan/jobs""")
+    try:
+        serve(near, FENCE)
+        job = api.call("POST", "/v1/jobs", {"source": "/tmp/data/in", "max_rate": "1M",
+                                            "destination": "/tmp/data/out"})["job"]["id"]
+        wait_bytes(near, "copied", 1)
+        fails(near, "cat /dev/zero >/var/lib/nvwan/jobs/filler", "No space")
+        api.call("POST", f"/v1/jobs/{job}/cancel")
+        fails(near, f"nvwan job wait {job}", "cancelled")
+        equal(near.glob("/var/lib/nvwan/jobs/*"), ["/var/lib/nvwan/jobs/filler"])
+    finally:
+        near.run("umount -l /var/lib/nvwan/jobs")
+
+
 def test_clients_reach_only_what_is_allowed(lab):
     near, api = lab.near, Client(lab.near)
     allowed, other = ram_drive(near, MiB), ram_drive(near, MiB, seed=2)

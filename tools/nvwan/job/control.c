@@ -95,7 +95,8 @@ int job_control_view(struct job_control *control, uint32_t id, struct job_view *
 	job_record_migrate();
 	/* In this order, a supervisor that has gone has also written its last word. */
 	view->supervised = job_record_is_supervised(id);
-	recorded = !job_record_load(id, &view->record);
+	/* A record without a source only notes that another program's job is in the log. */
+	recorded = !job_record_load(id, &view->record) && *view->record.source;
 	ret = ask(control, NVWAN_COPY_CMD_JOB_GET, &job, err);
 	if (ret < 0)
 		return ret;
@@ -276,7 +277,7 @@ int job_control_command(struct job_control *control, uint32_t id, enum job_comma
 				 !view->record.outcome.code ? "" : view->record.status.fetches ?
 				 ": fetch again to continue" : ": copy --resume continues it");
 	if (!ret && command == JOB_CANCEL && !view->supervised)
-		job_record_put_request(view->record.name, NULL);
+		job_record_drop(view->record.name, JOB_REQUEST);
 	if (ret || !is_running(view))
 		return ret;
 

@@ -146,7 +146,7 @@ static void drop_request(const struct job *job)
 
 	if (status->id &&
 	    (status->state == NVWAN_COPY_STATE_DONE || !cancel_check(job->cancel_fd, &ignored)))
-		job_record_put_request(job->record.name, NULL);
+		job_record_drop(job->record.name, JOB_REQUEST);
 }
 
 static void conclude_unstarted(struct job *job, struct error *err)

@@ -25,7 +25,7 @@ int transfer_log_hold(const char *name, struct json_object *entry, const struct 
 	store_put_text(run, "boot_id", sysfs_boot_id(boot));
 	store_put_number(run, "attempt_started_usec", attempt ? attempt->started : 0);
 	json_object_object_add(run, "entry", json_object_get(entry));
-	return job_record_put_run(name, store_text(entry, "uuid"), run);
+	return job_record_put(name, store_text(entry, "uuid"), run);
 }
 
 /* Returns the locked descriptor, or a negative errno value. */
@@ -79,7 +79,7 @@ void transfer_log_add(const char *name, struct json_object *entry, struct error 
 		transfer_log_hold(name, entry, NULL);
 		warn_unwritten(ret, err);
 	} else {
-		job_record_put_run(name, store_text(entry, "uuid"), NULL);
+		job_record_drop(name, store_text(entry, "uuid"));
 	}
 	if (log >= 0)
 		close(log);
@@ -157,37 +157,38 @@ static int sweep_run(int log, const char *name, struct json_object *run, struct 
 	if (in_kernel)
 		job_record_set_logged(&job);
 	return (is_logged(log, entry) ? 0 : append(log, entry)) ?:
-	       job_record_put_run(name, store_text(entry, "uuid"), NULL);
+	       job_record_drop(name, store_text(entry, "uuid"));
 }
 
-static int sweep_record(int log, const char *name, struct json_object *root, struct job_list *jobs)
+static int sweep_record(int log, const char *name, struct job_list *jobs, struct error *err)
 {
-	json_object_object_foreach(json_object_object_get(root, "runs"), uuid, run) {
-		const char *own = store_text(json_object_object_get(run, "entry"), "uuid");
-		int ret = *own && !strcmp(own, uuid) ? sweep_run(log, name, run, jobs) : 0;
+	struct strlist items = job_record_items(name);
+	int ret = 0;
 
-		if (ret)
-			return ret;
+	for (size_t i = 0; !ret && i < items.count; i++) {
+		const char *item = items.item[i];
+		struct json_object *run;
+		int fault = job_record_get(name, item, &run);
+		const char *uuid = store_text(json_object_object_get(run, "entry"), "uuid");
+
+		if (fault == -EPROTO || fault == -EBADMSG)
+			error_warn(err, JOB_RECORD_DIR "/%s/%s.json is damaged, or of a newer nvwan",
+				   name, item);
+		else if (!fault && !strcmp(item, uuid))
+			ret = sweep_run(log, name, run, jobs);
+		json_object_put(run);
 	}
-	return 0;
+	strlist_free(&items);
+	return ret;
 }
 
 static int sweep_records(int log, struct job_list *jobs, struct error *err)
 {
-	struct strlist names = store_names(JOB_RECORD_DIR);
+	struct strlist names = job_record_names();
 	int ret = 0;
 
-	for (size_t i = 0; !ret && i < names.count; i++) {
-		struct json_object *root;
-		int fault = job_record_read(names.item[i], &root);
-
-		if (!fault)
-			ret = sweep_record(log, names.item[i], root, jobs);
-		else if (fault == -EPROTO || fault == -EBADMSG)
-			error_warn(err, JOB_RECORD_DIR "/%s.json is damaged, or of a newer nvwan",
-				   names.item[i]);
-		json_object_put(root);
-	}
+	for (size_t i = 0; !ret && i < names.count; i++)
+		ret = sweep_record(log, names.item[i], jobs, err);
 	strlist_free(&names);
 	return ret;
 }

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "job/record.h"
+#include "lib/file.h"
 #include "lib/sysfs.h"
 
 #define STATE_DIR	STORE_RUNTIME "/jobs"
@@ -23,6 +24,16 @@ static void take_name(const char *ticket, char name[JOB_NAME_SIZE])
 {
 	str_copy(name, strrchr(ticket, '/') ? strrchr(ticket, '/') + 1 : "", JOB_NAME_SIZE);
 	name[strcspn(name, ".")] = '\0';
+}
+
+/* Fails if the ID has since gone to a job of this version. */
+static bool link_claim(const char *claim, const char *live)
+{
+	struct stat old, new;
+
+	if (store_make_directory(JOB_LIVE_DIR, 0700) || (link(claim, live) && errno != EEXIST))
+		return false;
+	return !stat(claim, &old) && !stat(live, &new) && same_inode(&old, &new);
 }
 
 /*
@@ -38,8 +49,7 @@ static bool move_state(const char *path, const char *name)
 	struct job_record record = {};
 	bool moved = false;
 
-	if (!strcmp(name + strcspn(name, "."), ".json") &&
-	    !store_make_directory(JOB_LIVE_DIR, 0700) && (!link(claim, live) || errno == EEXIST)) {
+	if (!strcmp(name + strcspn(name, "."), ".json") && link_claim(claim, live)) {
 		bool ended = !job_record_is_supervised(id);
 
 		if (!store_read(path, &root) && !job_record_decode(root, id, &record)) {
@@ -76,10 +86,7 @@ static bool move_held_entry(const char *path, const char *name)
 	moved = store_number(run, "version") == 1 && *uuid && !strchr(uuid, '/') &&
 		(strcmp(store_text(run, "boot_id"), sysfs_boot_id(boot)) ||
 		 !job_record_is_supervised(store_number(entry, "id")));
-	if (moved) {
-		json_object_object_del(run, "version");
-		moved = !job_record_put_run(uuid, uuid, json_object_get(run));
-	}
+	moved = moved && !job_record_put(uuid, uuid, json_object_get(run));
 	json_object_put(run);
 	return moved;
 }
@@ -96,10 +103,9 @@ static bool move_ticket(const char *path, const char *name)
 		return false;
 	take_name(path, record);
 	if (!flock(fd, LOCK_EX | LOCK_NB) && !store_read(path, &request) &&
-	    store_number(request, "version") == 1) {
-		json_object_object_del(request, "version");
-		moved = !job_record_put_request(record, json_object_get(request)) && !unlink(path);
-	}
+	    store_number(request, "version") == 1)
+		moved = !job_record_put(record, JOB_REQUEST, json_object_get(request)) &&
+			!unlink(path);
 	json_object_put(request);
 	close(fd);
 	return moved;

@@ -75,27 +75,35 @@ void job_record_remove(uint32_t id)
 	unlink(path_of(id, path));
 }
 
-/* Returns the highest ID. */
-static uint32_t prune(void)
+static bool is_listed(const struct job_list *jobs, uint32_t id)
 {
-	uint32_t *ids = job_record_ids(), highest = 0;
+	for (size_t i = 0; i < jobs->count; i++)
+		if (jobs->item[i].id == id)
+			return true;
+	return false;
+}
+
+void job_record_prune(const struct job_list *in_kernel)
+{
+	uint32_t *ids = job_record_ids();
 	size_t count = 0;
 
 	while (ids[count])
-		highest = ids[count++];
+		count++;
 	for (size_t i = 0; i + NVWAN_COPY_RESULTS_MAX <= count; i++)
-		if (!job_record_is_supervised(ids[i]))
+		if (!is_listed(in_kernel, ids[i]) && !job_record_is_supervised(ids[i]))
 			job_record_remove(ids[i]);
 	free(ids);
-	return highest;
 }
 
 int job_record_claim(uint32_t *id)
 {
-	uint32_t highest = prune();
+	uint32_t *ids = job_record_ids();
 	int fd;
 
-	*id = MAX(*id, highest);
+	for (const uint32_t *taken = ids; *taken; taken++)
+		*id = MAX(*id, *taken);
+	free(ids);
 	do
 		fd = open_record(++*id, O_RDWR | O_CREAT | O_EXCL);
 	while (fd == -EEXIST);

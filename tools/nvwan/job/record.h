@@ -4,7 +4,7 @@
 
 #include <limits.h>
 
-#include "genl/job_status.h"
+#include "genl/engine.h"
 #include "lib/store.h"
 
 /*
@@ -22,7 +22,7 @@
 
 /*
  * The live part is what a supervisor knows and the kernel does not. It is kept until a reboot, or
- * until NVWAN_COPY_RESULTS_MAX later jobs have ended.
+ * until NVWAN_COPY_RESULTS_MAX later jobs have started and the kernel no longer has the job.
  */
 struct job_record {
 	struct job_status status;
@@ -51,6 +51,8 @@ enum job_command {
  * descriptor that this returns is open.
  */
 int job_record_claim(uint32_t *id);
+/* Removes the oldest records, but none of a job that @in_kernel lists. */
+void job_record_prune(const struct job_list *in_kernel);
 bool job_record_is_supervised(uint32_t id);
 enum job_command job_record_command(int claim);
 int job_record_set_command(uint32_t id, enum job_command command);
@@ -64,13 +66,17 @@ void job_record_remove(uint32_t id);
 uint32_t *job_record_ids(void);
 
 /*
- * The lasting part has a "request" while the service is to resume the job, and "runs" that are
- * not in the log yet. Put *@root. -EPROTO if a newer nvwan wrote it, and -EBADMSG if it is damaged.
+ * The items of the lasting part are JOB_REQUEST, while the service is to resume the job, and each
+ * run that is not in the log yet, under the UUID of its entry. A change is on disk at the return.
  */
-int job_record_read(const char *name, struct json_object **root);
-/* These take over the object, or with NULL remove it. The change is on disk at the return. */
-int job_record_put_request(const char *name, struct json_object *request);
-int job_record_put_run(const char *name, const char *uuid, struct json_object *run);
+#define JOB_REQUEST "request"
+struct strlist job_record_names(void);
+struct strlist job_record_items(const char *name);
+/* Put *@value. Returns -EPROTO if a newer nvwan wrote it, and -EBADMSG if it is damaged. */
+int job_record_get(const char *name, const char *item, struct json_object **value);
+/* Takes over @value. */
+int job_record_put(const char *name, const char *item, struct json_object *value);
+int job_record_drop(const char *name, const char *item);
 /*
  * Returns a descriptor that the service passes to the job's supervisor, or -EBUSY while any process
  * has one. A request that nobody holds is to be resumed, whether or not the service saw why.

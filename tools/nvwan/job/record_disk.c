@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The lasting part of a job's record. Documentation/interfaces.rst has its keys. */
+/*
+ * The lasting part of a job's record: a directory with one file for each item. Removing an item
+ * therefore works on a full disk. Documentation/interfaces.rst has the keys.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -8,107 +11,97 @@
 
 #include "job/record.h"
 #include "lib/file.h"
+#include "lib/sysfs.h"
 
-#define RECORD_VERSION 1
+#define ITEM_VERSION 1
 
-static const char *path_of(const char *name, char path[PATH_MAX])
+static const char *directory_of(const char *name, char path[PATH_MAX])
 {
-	snprintf(path, PATH_MAX, JOB_RECORD_DIR "/%s.json", name);
+	snprintf(path, PATH_MAX, JOB_RECORD_DIR "/%s", name);
 	return path;
 }
 
-/* A file that is empty has just been made for its lock, and counts as absent. */
-int job_record_read(const char *name, struct json_object **root)
+static const char *path_of(const char *name, const char *item, char path[PATH_MAX])
 {
-	char path[PATH_MAX];
-	struct stat st;
-	int ret;
-
-	*root = NULL;
-	if (!stat(path_of(name, path), &st) && !st.st_size)
-		return -ENOENT;
-	ret = store_read(path, root);
-	if (!ret && store_number(*root, "version") > RECORD_VERSION)
-		return -EPROTO;
-	if (!ret && !json_object_is_type(json_object_object_get(*root, "runs"), json_type_object))
-		return -EBADMSG;
-	return ret;
+	snprintf(path, PATH_MAX, JOB_RECORD_DIR "/%s/%s.json", name, item);
+	return path;
 }
 
-/* A change replaces the file, so whoever has waited for the lock of the old one tries again. */
-static int lock_record(const char *path, bool create)
+struct strlist job_record_names(void)
 {
-	int fd = create ? store_make_directory(JOB_RECORD_DIR, 0700) : 0;
-	struct stat st;
+	return sysfs_list(JOB_RECORD_DIR);
+}
 
-	while (fd >= 0) {
-		fd = open(path, O_RDWR | O_CLOEXEC | (create ? O_CREAT : 0), 0600);
+struct strlist job_record_items(const char *name)
+{
+	char directory[PATH_MAX];
+
+	return store_names(directory_of(name, directory));
+}
+
+int job_record_get(const char *name, const char *item, struct json_object **value)
+{
+	char path[PATH_MAX];
+	int ret = store_read(path_of(name, item, path), value);
+	uint64_t version = store_number(*value, "version");
+
+	if (ret || version == ITEM_VERSION)
+		return ret;
+	return version ? -EPROTO : -EBADMSG;
+}
+
+/* The directory goes with its last item, so whoever has waited for its lock may try again. */
+static int lock_directory(const char *directory, bool create)
+{
+	for (;;) {
+		int ret = create ? store_make_directory(JOB_RECORD_DIR, 0700) ?:
+				   store_make_directory(directory, 0700) : 0;
+		int fd = ret ? -1 : open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+		struct stat st;
+
+		if (ret || (fd < 0 && (errno != ENOENT || !create)))
+			return ret ?: -errno;
 		if (fd < 0)
-			return -errno;
+			continue;
 		flock(fd, LOCK_EX);
 		if (fstat(fd, &st) || st.st_nlink)
-			break;
+			return fd;
 		close(fd);
 	}
-	return fd;
 }
 
-static int write_or_remove(const char *path, struct json_object *root)
+int job_record_put(const char *name, const char *item, struct json_object *value)
 {
-	if (json_object_object_get(root, "request") ||
-	    json_object_object_length(json_object_object_get(root, "runs")))
-		return store_write(path, json_object_get(root), true);
-	return unlink(path) ? -errno : store_sync_name(path);
-}
+	char directory[PATH_MAX], path[PATH_MAX];
+	int lock = lock_directory(directory_of(name, directory), true), ret = lock;
 
-/* Sets or removes the run @uuid, or the request if that is NULL. Needs the lock. */
-static int change(const char *name, const char *uuid, struct json_object *value)
-{
-	struct json_object *root, *parent;
-	int ret = job_record_read(name, &root);
-	const char *key = uuid ?: "request";
-	bool is_new = ret == -ENOENT;
-	char path[PATH_MAX];
-
-	if (is_new) {
-		root = store_new(RECORD_VERSION);
-		json_object_object_add(root, "runs", must(json_object_new_object()));
-		ret = 0;
-	}
-	parent = uuid ? json_object_object_get(root, "runs") : root;
-	if (!ret && (value || is_new || json_object_object_get(parent, key))) {
-		if (value)
-			json_object_object_add(parent, key, json_object_get(value));
-		else
-			json_object_object_del(parent, key);
-		ret = write_or_remove(path_of(name, path), root);
-	}
-	json_object_put(root);
-	return ret;
-}
-
-int job_record_put_run(const char *name, const char *uuid, struct json_object *run)
-{
-	char path[PATH_MAX];
-	int lock = lock_record(path_of(name, path), run), ret;
-
-	if (lock < 0)
-		ret = lock == -ENOENT && !run ? 0 : lock;
-	else
-		ret = change(name, uuid, run);
-	if (lock >= 0)
+	if (lock >= 0) {
+		store_put_number(value, "version", ITEM_VERSION);
+		ret = store_write(path_of(name, item, path), json_object_get(value), true);
+		if (ret)
+			rmdir(directory);
 		close(lock);
-	json_object_put(run);
+	}
+	json_object_put(value);
 	return ret;
 }
 
-int job_record_put_request(const char *name, struct json_object *request)
+int job_record_drop(const char *name, const char *item)
 {
-	return job_record_put_run(name, NULL, request);
+	char directory[PATH_MAX], path[PATH_MAX];
+	int lock = *name ? lock_directory(directory_of(name, directory), false) : -ENOENT;
+	int ret = lock;
+
+	if (lock >= 0) {
+		ret = unlink(path_of(name, item, path)) ? -errno : store_sync_name(path);
+		rmdir(directory);
+		close(lock);
+	}
+	return ret == -ENOENT ? 0 : ret;
 }
 
 /*
- * The file is replaced at each change, so the lock is on a byte of its directory. A directory takes
+ * A record comes and goes, so the lock is on a byte of the directory above it. A directory takes
  * only read locks, which is enough because one service runs at a time.
  */
 int job_record_hold(const char *name)

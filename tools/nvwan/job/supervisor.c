@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Follows a job to its end: checkpoints, steering, limits, and devices that go away. */
 #include <errno.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "job/cancel.h"
@@ -40,12 +41,24 @@ static int ask(struct job *job, int command, struct error *err)
 	return ret;
 }
 
+/* A job that the kernel still has needs its record, which says whether it is in the log. */
+static void prune_records(struct job *job)
+{
+	struct job_list in_kernel = {};
+	struct error ignored = {};
+
+	if (!engine_list(&job->engine, &in_kernel, &ignored))
+		job_record_prune(&in_kernel);
+	free(in_kernel.item);
+}
+
 /* Without a record, as for a user who may not write one, the kernel picks the ID. */
 static int start_with_new_id(struct job *job, struct error *err)
 {
 	uint32_t id = 0;
 	int ret = -EEXIST;
 
+	prune_records(job);
 	for (int i = 0; ret == -EEXIST && i < ID_TRIES; i++) {
 		error_clear(err);
 		job->claim = job_record_claim(&id);

@@ -33,7 +33,7 @@ struct json_object *store_seconds(uint64_t usec);
 int store_read(const char *path, struct json_object **root);
 /* The names of the JSON files in a directory, without ".json". */
 struct strlist store_names(const char *directory);
-/* Makes a directory directly below STORE_PERSISTENT or STORE_RUNTIME, and that parent if needed. */
+/* Makes a directory, and if needed its parent, which everybody may then read. */
 int store_make_directory(const char *path, unsigned int mode);
 /* Replaces the file atomically by what @fill writes. With @durable it is on disk at the return. */
 int store_replace(const char *path, void (*fill)(FILE *file, const void *context),

@@ -28,12 +28,11 @@ static atomic_uint waiting;
 /* A damaged or newer record also counts, so that resume_thread() reports it in the log. */
 static bool has_request(const char *name)
 {
-	struct json_object *root;
-	int fault = job_record_read(name, &root);
-	bool has = fault == -EPROTO || fault == -EBADMSG || json_object_object_get(root, "request");
+	struct json_object *request;
+	int fault = job_record_get(name, JOB_REQUEST, &request);
 
-	json_object_put(root);
-	return has;
+	json_object_put(request);
+	return !fault || fault == -EPROTO || fault == -EBADMSG;
 }
 
 static int run_job(const struct held_record *held, const struct spec *spec, enum spec_use use,
@@ -65,11 +64,11 @@ int jobs_start(const struct spec *spec, char **output, struct error *err)
 	uuid_generate_random(fresh);
 	uuid_unparse_lower(fresh, held.name);
 	held.fd = job_record_hold(held.name);
-	ret = held.fd < 0 ? held.fd : job_record_put_request(held.name, spec_encode(spec));
+	ret = held.fd < 0 ? held.fd : job_record_put(held.name, JOB_REQUEST, spec_encode(spec));
 	if (ret)
 		error_sys(err, ret, "cannot note the job in " JOB_RECORD_DIR);
 	if (ret || run_job(&held, spec, SPEC_ADD, output, err))
-		job_record_put_request(held.name, NULL);
+		job_record_drop(held.name, JOB_REQUEST);
 	if (held.fd >= 0)
 		close(held.fd);
 	return err->code;
@@ -95,7 +94,7 @@ static void resume(const struct held_record *held, const struct spec *spec)
 			deadline = monotonic_usec() + JOB_OUTAGE_TIME;
 		if (err.usage || err.code == -ESTALE || monotonic_usec() > deadline) {
 			serve_log("%s to %s: given up: %s", kind, to, err.message);
-			job_record_put_request(held->name, NULL);
+			job_record_drop(held->name, JOB_REQUEST);
 			break;
 		}
 		if (strcmp(last.message, err.message))
@@ -111,24 +110,23 @@ static void resume(const struct held_record *held, const struct spec *spec)
 static void *resume_thread(void *context)
 {
 	struct held_record *held = context;
-	struct json_object *root;
-	int fault = job_record_read(held->name, &root);
-	struct json_object *request = fault ? NULL : json_object_object_get(root, "request");
+	struct json_object *request;
+	int fault = job_record_get(held->name, JOB_REQUEST, &request);
 	struct spec spec = {};
 
 	waiting++;
-	if (request && (spec_decode(&spec, request) || !kind_is_job(spec.kind)))
+	if (!fault && (spec_decode(&spec, request) || !kind_is_job(spec.kind)))
 		fault = -EBADMSG;
-	if (request && !fault)
+	if (!fault)
 		resume(held, &spec);
 	/* A record that cannot be used stays held, so that it is logged only once. */
 	if (fault && fault != -ENOENT)
-		serve_log(JOB_RECORD_DIR "/%s.json %s: left alone", held->name,
+		serve_log(JOB_RECORD_DIR "/%s %s: left alone", held->name,
 			  fault == -EPROTO ? "needs a newer nvwan" : "is damaged");
 	else
 		close(held->fd);
 	spec_free(&spec);
-	json_object_put(root);
+	json_object_put(request);
 	free(held);
 	waiting--;
 	return NULL;
@@ -155,7 +153,7 @@ void jobs_tick(void)
 	struct strlist names;
 
 	job_record_migrate();
-	names = store_names(JOB_RECORD_DIR);
+	names = job_record_names();
 	for (size_t i = 0; i < names.count; i++)
 		if (has_request(names.item[i]))
 			start_resume_thread(names.item[i]);
