@@ -78,7 +78,7 @@ def test_the_window_follows_the_path(lab):
     # Even the least window overfills this link, and its queue would hide the new round trip.
     reader.kill()
     lab.link.set(mbit=40, rtt_ms=20)
-    lab.near.start(f"dd if={device} of=/dev/null bs=4k iflag=direct")
+    lab.near.start(f"dd if={device} of=/dev/null bs=128k iflag=direct")
     wait_for(lambda: int(paths(lab.near)[0]["rtt_us"]) < 40000, "the shorter round trip")
 
 
