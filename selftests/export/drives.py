@@ -209,6 +209,7 @@ def test_bad_input_changes_nothing(lab):
             (command(drive, "--allow-any"), "-a ADDR is required", 2),
             (command(""), "DEVICE", 2),
             (command(drive, nqn="../hosts/x"), "not a valid NQN", 2),
+            (command(drive, nqn="''"), "the NQN is empty", 2),
             (command(drive, nqn="n" * 223), "1 to 222 bytes", 2),
             (command(drive, "-a far --allow a/b"), "not a valid NQN", 2),
             (command(drive, "-a far --allow-any -s 65536"), "out of range", 2),

@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Opens the two ends of a copy, and refuses what would lose data. */
+/*
+ * Opens the two ends of a copy, and refuses what would lose data. Other refusals are in
+ * job/endpoint_open.c (an end that is in use here), guard.c (one that is in use at its own host)
+ * and set.c (pairs that get in each other's way).
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/fs.h>
@@ -45,13 +49,16 @@ static int destination_look(struct endpoint *dst, struct error *err)
 	struct stat st;
 	char *directory;
 
-	if (ret != -ENOENT || !may_create(dst->path))
+	if (ret != -ENOENT)
 		return ret;
-	error_clear(err);
 	directory = file_directory(dst->path);
-	if (stat(directory, &st) || (dst->writes && eaccess(directory, W_OK | X_OK))) {
-		error_sys(err, -errno, "cannot create %s", dst->name);
-	} else {
+	if (stat(directory, &st)) {
+		error_set(err, ret, "cannot create %s: directory %s does not exist", dst->name,
+			  directory);
+	} else if (may_create(dst->path)) {
+		error_clear(err);
+		if (dst->writes && eaccess(directory, W_OK | X_OK))
+			error_sys(err, -errno, "cannot create %s", dst->name);
 		dst->st = (struct stat){ .st_dev = st.st_dev };
 		dst->directory = st.st_ino;
 	}

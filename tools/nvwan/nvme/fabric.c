@@ -55,7 +55,9 @@ int transport_check(const struct transport *transport, bool digests, bool tls, s
 
 int nqn_check_syntax(const char *what, const char *nqn, struct error *err)
 {
-	if (!*nqn || strlen(nqn) > NQN_MAX)
+	if (!*nqn)
+		return error_usage(err, "%s: the NQN is empty", what);
+	if (strlen(nqn) > NQN_MAX)
 		return error_usage(err, "%s: an NQN is 1 to %d bytes long", what, NQN_MAX);
 	for (const unsigned char *at = (const unsigned char *)nqn; *at; at++)
 		if (*at <= ' ' || *at == 0x7f || *at == ',' || *at == '/' || *nqn == '.')
