@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The I/O of a block at one side of its pair. Both functions need copy_lock. */
+/*
+ * The I/O of a block at one side of its pair. Both functions need copy_lock. The size of a block is
+ * decided in gate.c.
+ */
 #ifndef _NVWAN_COPY_BLOCK_H
 #define _NVWAN_COPY_BLOCK_H
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Rate caps, the sharing of windows and buffers among pairs, and the size of blocks. */
 #include "gate.h"
 
 /* This limit keeps the products in copy_buffers_share() inside 64 bits. */

@@ -79,11 +79,13 @@ int copy_judge(struct copy *copy, struct error *err);
 /* Adds the pairs in the file @path, or in standard input for "-", and names the set after it. */
 int copy_list_read(struct copy *copy, const char *path, struct error *err);
 
-/* pair.c: the checks of one pair. */
+/* pair.c: the checks of one pair, in their order. */
 
-/* The checks of one pair, in this order. The first opens nothing, and none writes. */
+/* Checks the ends' names and places, and opens nothing. None of these three writes. */
 int copy_pair_look(struct copy_pair *pair, struct error *err);
+/* Opens the ends that exist. */
 int copy_pair_open(struct copy_pair *pair, struct error *err);
+/* Checks that an open destination device may take the range: its size, mode and contents. */
 int copy_pair_judge(const struct copy_pair *pair, bool force, struct error *err);
 /* In place of the last, for a pair that only compares: fails it if the sizes differ. */
 void copy_pair_compare_sizes(struct copy_pair *pair);
