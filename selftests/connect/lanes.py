@@ -161,6 +161,9 @@ def test_a_job_leaves_the_lanes_of_a_lasting_connection(lab):
     result = near.run(f"nvwan copy nvme+tcp://far/{NQN} copy --lanes 1")
     assert "keeps its lanes" in result.stderr, result
     equal(len(controllers(near)), 2)
+    result = near.run(f"nvwan copy nvme+tcp://far/{NQN} copy -q nqn.another")
+    assert "also has lanes without this -q" in result.stderr, result
+    equal(len(controllers(near)), 2)
 
 
 def test_bad_input_is_named_and_leaves_nothing(lab):

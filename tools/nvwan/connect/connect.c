@@ -359,6 +359,8 @@ static int connect_locked(struct attempt *attempt, struct error *err)
 	    remove_rails(result->nqn, result->made, result->made_count, &undoing))
 		error_warn(err, "%s", undoing.message);
 	connection_unlock(lock);
+	result->other_rails = attempt->conn.rail_count -
+			      MIN(attempt->conn.rail_count, attempt->request_count);
 	result->lanes = attempt->conn.lanes ?: result->controllers.count;
 	if (!ret && missing)
 		lane_count_fill_later(result->nqn, attach_gate(attempt), err);

@@ -20,6 +20,7 @@ struct connect_result {
 	struct strlist controllers;	/* the lanes so far */
 	struct strlist created;		/* the controllers that were not there before */
 	unsigned int lanes;		/* how many there will be */
+	size_t other_rails;		/* those of the connection that were not asked for */
 	/* For connect_undo(). */
 	char nqn[256];
 	struct rail *made;
