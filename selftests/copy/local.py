@@ -79,7 +79,7 @@ def test_missing_or_odd_ends(lab):
         ("in /dev/nvme9n1", "destination /dev/nvme9n1 does not exist"),
         ("in /tmp/../dev/sdz", "does not exist"),
         ("in dangling", "does not exist"),
-        ("in absent/out", "directory absent does not exist"),
+        ("in absent/out", "directory /tmp/absent does not exist"),
         ("in /mnt", "is a directory"),
         ("fifo out", "neither a block device nor a regular file"),
         ("in /dev/null", "neither a block device nor a regular file"),

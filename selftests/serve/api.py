@@ -47,6 +47,22 @@ def test_a_job_from_start_to_end(lab):
     api.call("DELETE", f"/v1/exports/{NQN}", status=404)
 
 
+def test_a_job_is_resumed_only_once_the_kernel_has_ended_it(lab):
+    near, api = lab.near, Client(lab.near)
+    drive = ram_drive(near, MiB)
+    near.run("mkdir data")
+    service = serve(near, f"{FENCE}allow-device = {drive}")
+    job = api.call("POST", "/v1/jobs", {"source": drive, "destination": "/tmp/data/out",
+                                        "max_rate": paced(1_000_000).split()[1]})["job"]["id"]
+    near.run("pkill -9 -f -- --detac[h]")
+    wait_log(service, ": resumed")
+    equal(api.ended(job + 1)["state"], "done")
+    near.run(f"cmp {drive} data/out; nvwan job wait {job + 1}")
+    killed, resumed = near.run("nvwan -j log").json()["transfers"]
+    assert "its supervisor was killed" in killed["error"], killed
+    equal(resumed["result"], "done")
+
+
 def test_a_cancel_holds_on_a_full_disk(lab):
     near, api = lab.near, Client(lab.near)
     near.run(f"""mkdir -p data /var/lib/nvwan/jobs; lab-random {8 * MiB} 1 >data/in

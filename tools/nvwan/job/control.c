@@ -52,6 +52,15 @@ static bool fail_if_doubted(struct job_status *job)
 	return true;
 }
 
+#define KILLED(cause) "its supervisor was killed, and " cause "; --resume finishes the copy"
+
+const char *job_explain_doubts(const struct job_status *job)
+{
+	if (job->doubts == NVWAN_COPY_DOUBT_CALLER)
+		return KILLED("nobody checked that its ends held still");
+	return KILLED("an end did not hold still");
+}
+
 /* For a job that has no supervisor to explain it. */
 static void take_kernel_word(struct job_record *record, const struct job_status *job)
 {
@@ -63,11 +72,7 @@ static void take_kernel_word(struct job_record *record, const struct job_status 
 		job_explain_failure(job, named ? record->source : "of a pair",
 				    named ? record->destination : "of a pair", &record->outcome);
 	if (fail_if_doubted(&record->status))
-		error_set(&record->outcome, record->status.error,
-			  "its supervisor was killed, and %s; %s",
-			  job->doubts == NVWAN_COPY_DOUBT_CALLER ?
-			  "nobody checked that its ends held still" : "an end did not hold still",
-			  "--resume finishes the copy");
+		error_set(&record->outcome, record->status.error, "%s", job_explain_doubts(job));
 	if (job->state == NVWAN_COPY_STATE_CANCELLED)
 		error_set(&record->outcome, -ECANCELED, "cancelled");
 }

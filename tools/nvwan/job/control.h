@@ -27,6 +27,8 @@ void job_control_close(struct job_control *control);
 
 /* The jobs in the kernel, each as it stands without a supervisor. Free the item in either case. */
 int job_control_kernel(struct job_control *control, struct job_list *jobs, struct error *err);
+/* Says why one of those has failed with -EOWNERDEAD, although the kernel finished it. */
+const char *job_explain_doubts(const struct job_status *job);
 /* Those that run. Free @views in either case. */
 int job_control_running(struct job_control *control, struct job_views *views, struct error *err);
 void job_views_free(struct job_views *views);

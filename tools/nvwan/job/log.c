@@ -113,9 +113,12 @@ static bool is_logged(int log, struct json_object *entry)
 
 static void conclude_from_kernel(struct json_object *entry, const struct job_status *job)
 {
+	const char *cause = job->error ? strerror(-job->error) : "";
+
+	if (job->error == -EOWNERDEAD)
+		cause = job_explain_doubts(job);
 	transfer_entry_update(entry, job, job->started + job->elapsed);
-	transfer_entry_conclude(entry, job_state_name(job, false),
-				job->error ? strerror(-job->error) : "");
+	transfer_entry_conclude(entry, job_state_name(job, false), cause);
 }
 
 /* Takes the job that @run is about out of @jobs. It may be on a later attempt. */

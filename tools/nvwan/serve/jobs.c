@@ -10,6 +10,7 @@
 #include <unistd.h>
 #include <uuid.h>
 
+#include "job/control.h"
 #include "job/job.h"
 #include "serve/allow.h"
 #include "serve/jobs.h"
@@ -74,6 +75,23 @@ int jobs_start(const struct spec *spec, char **output, struct error *err)
 	return err->code;
 }
 
+/* The kernel goes on with a job that has lost its supervisor, and keeps its destination. */
+static bool is_still_running(const char *name)
+{
+	struct job_control control = {};
+	struct error ignored = {};
+	struct job_views views;
+	bool running = false;
+
+	job_control_running(&control, &views, &ignored);
+	for (size_t i = 0; i < views.count; i++)
+		running |= !strcmp(views.item[i].record.name, name);
+	job_views_free(&views);
+	job_control_close(&control);
+	error_free(&ignored);
+	return running;
+}
+
 /* Retries for JOB_OUTAGE_TIME, because devices, peers and mounts may come up after the service. */
 static void resume(const struct held_record *held, const struct spec *spec)
 {
@@ -89,7 +107,7 @@ static void resume(const struct held_record *held, const struct spec *spec)
 			serve_log("%s to %s: resumed", kind, to);
 			break;
 		}
-		/* The kernel may go on with the old job for hours, and that wait does not count. */
+		/* The old job's I/O may be stuck for long, and that wait does not count. */
 		if (err.code == -EBUSY)
 			deadline = monotonic_usec() + JOB_OUTAGE_TIME;
 		if (err.usage || err.code == -ESTALE || monotonic_usec() > deadline) {
@@ -117,6 +135,8 @@ static void *resume_thread(void *context)
 	waiting++;
 	if (!fault && (spec_decode(&spec, request) || !kind_is_job(spec.kind)))
 		fault = -EBADMSG;
+	while (!fault && is_still_running(held->name))
+		sleep_usec(USEC_PER_SEC);
 	if (!fault)
 		resume(held, &spec);
 	/* A record that cannot be used stays held, so that it is logged only once. */
