@@ -19,6 +19,8 @@ struct nvwan_tuning {
 	const struct tcp_congestion_ops *cc;
 	u64 max_pacing_rate;		/* bytes a second */
 	u32 buffer[NVWAN_DIRECTIONS];
+	/* For a buffer that is left to autotuning: the size from which that starts. */
+	u32 least_buffer[NVWAN_DIRECTIONS];
 	/* A smaller window than the buffer allows, to cap the rate. */
 	u32 receive_clamp;
 	u32 first_flight;		/* bytes that may be sent in the first round trip */

@@ -91,17 +91,19 @@ static struct nvwan_tuning path_tuning(const struct nvwan_path *path)
 }
 
 /*
- * Returns 0 to leave the buffer to autotuning, which is done whenever autotuning can reach the
- * granted size. So a small budget never makes a socket slower than stock. Only a rate cap needs a
- * smaller buffer to be @fixed.
+ * A buffer is left to autotuning whenever that can reach the granted size, so a small budget never
+ * makes a socket slower than stock. It still starts from the grant, which autotuning would take
+ * many round trips to reach. Only a rate cap needs a smaller buffer to be @fixed.
  */
-static u32 grant_buffer(const struct nvwan_conn *conn, enum nvwan_direction direction,
-			const struct nvwan_claim *total, u64 budget, bool fixed)
+static void grant_buffer(struct nvwan_tuning *tuning, const struct nvwan_conn *conn,
+			 enum nvwan_direction direction, u64 bytes, bool fixed)
 {
-	u64 bytes = nvwan_share_grant(&conn->claim[direction], total, budget);
-	u64 least = fixed ? 2 * CLAMP_MIN : nvwan_tuning_stock_buffer(conn, direction);
+	u64 stock = nvwan_tuning_stock_buffer(conn, direction);
 
-	return bytes > least ? bytes : 0;
+	if (bytes > (fixed ? 2 * CLAMP_MIN : stock))
+		tuning->buffer[direction] = bytes;
+	else
+		tuning->least_buffer[direction] = min(bytes, stock);
 }
 
 static u64 tune_path(struct nvwan_path *path, const struct nvwan_claim *total, u64 budget)
@@ -112,10 +114,12 @@ static u64 tune_path(struct nvwan_path *path, const struct nvwan_claim *total, u
 
 	list_for_each_entry(conn, &path->conns, link) {
 		struct nvwan_tuning tuning = common;
+		int i;
 
-		tuning.buffer[NVWAN_SEND] = grant_buffer(conn, NVWAN_SEND, total, budget, false);
-		tuning.buffer[NVWAN_RECEIVE] = grant_buffer(conn, NVWAN_RECEIVE, total, budget,
-							    tuning.receive_clamp);
+		for (i = 0; i < NVWAN_DIRECTIONS; i++)
+			grant_buffer(&tuning, conn, i,
+				     nvwan_share_grant(&conn->claim[i], total, budget),
+				     i == NVWAN_RECEIVE && tuning.receive_clamp);
 		if (!tuning.buffer[NVWAN_RECEIVE])
 			tuning.receive_clamp = 0;
 		nvwan_tuning_set(conn, &tuning);

@@ -32,22 +32,42 @@ u32 nvwan_tuning_stock_buffer(const struct nvwan_conn *conn, enum nvwan_directio
 					 READ_ONCE(ipv4->sysctl_tcp_rmem[2]);
 }
 
-static void set_buffer(struct nvwan_conn *conn, enum nvwan_direction direction, u32 bytes)
+static int *buffer_of(struct sock *sk, enum nvwan_direction direction)
+{
+	return direction == NVWAN_SEND ? &sk->sk_sndbuf : &sk->sk_rcvbuf;
+}
+
+static bool is_below_least(struct sock *sk, const struct nvwan_tuning *tuning,
+			   enum nvwan_direction direction)
+{
+	return READ_ONCE(*buffer_of(sk, direction)) < tuning->least_buffer[direction];
+}
+
+/* Returns whether the size may have changed. */
+static bool set_buffer(struct nvwan_conn *conn, const struct nvwan_tuning *tuning,
+		       enum nvwan_direction direction)
 {
 	struct sock *sk = conn->sk;
-	int *size = direction == NVWAN_SEND ? &sk->sk_sndbuf : &sk->sk_rcvbuf;
+	int *size = buffer_of(sk, direction);
 	u8 lock = direction == NVWAN_SEND ? SOCK_SNDBUF_LOCK : SOCK_RCVBUF_LOCK;
+	bool was_locked = conn->tuning.buffer[direction];
 
-	if (bytes) {
+	if (tuning->buffer[direction]) {
 		sk->sk_userlocks |= lock;
-		WRITE_ONCE(*size, bytes);
-	} else if (conn->tuning.buffer[direction]) {
+		WRITE_ONCE(*size, tuning->buffer[direction]);
+		return true;
+	}
+	if (was_locked) {
 		sk->sk_userlocks &= ~lock;
 		WRITE_ONCE(*size, min_t(u32, *size, nvwan_tuning_stock_buffer(conn, direction)));
 	}
+	if (!is_below_least(sk, tuning, direction))
+		return was_locked;
+	WRITE_ONCE(*size, tuning->least_buffer[direction]);
+	return true;
 }
 
-/* TCP does not adjust the window clamp to a buffer whose size is locked, so this does it. */
+/* TCP adjusts the window clamp only to a size that its own autotuning has set. */
 static void set_receive_window(struct sock *sk, u32 limit)
 {
 	struct tcp_sock *tp = tcp_sk(sk);
@@ -128,9 +148,8 @@ static void set_tos(struct nvwan_conn *conn, int tos)
 
 static void set_locked(struct nvwan_conn *conn, const struct nvwan_tuning *tuning)
 {
-	set_buffer(conn, NVWAN_SEND, tuning->buffer[NVWAN_SEND]);
-	set_buffer(conn, NVWAN_RECEIVE, tuning->buffer[NVWAN_RECEIVE]);
-	if (tuning->buffer[NVWAN_RECEIVE] || conn->tuning.buffer[NVWAN_RECEIVE])
+	set_buffer(conn, tuning, NVWAN_SEND);
+	if (set_buffer(conn, tuning, NVWAN_RECEIVE))
 		set_receive_window(conn->sk, tuning->receive_clamp);
 	if (tuning->first_flight && !conn->tuning.first_flight)
 		set_first_flight(conn->sk, tuning->first_flight);
@@ -146,6 +165,9 @@ static bool is_in_force(const struct nvwan_conn *conn, const struct nvwan_tuning
 	/* TCP recomputes its clamp when the size of the peer's segments changes. */
 	if (tuning->receive_clamp &&
 	    READ_ONCE(tcp_sk(conn->sk)->window_clamp) > tuning->receive_clamp)
+		return false;
+	if (is_below_least(conn->sk, tuning, NVWAN_SEND) ||
+	    is_below_least(conn->sk, tuning, NVWAN_RECEIVE))
 		return false;
 
 	return now->cc == tuning->cc && now->max_pacing_rate == tuning->max_pacing_rate &&

@@ -2,7 +2,7 @@
 """Either end works against a kernel without nvwan."""
 
 from harness import cases, equal
-from harness.observe import wait_path, wait_sockets
+from harness.observe import keep_scale_small, wait_path, wait_sockets
 from lab import MiB, Setup, digest, ram_drive, stock_connect, stock_export
 
 SETUP = Setup(guests=2, rails=2)
@@ -12,6 +12,7 @@ USUAL_KERNELS = ["6.1", "6.12"]
 @cases("host", "target")
 def test_nvwan_only_on_the(lab, role):
     tuned, stock = (lab.near, lab.far) if role == "host" else (lab.far, lab.near)
+    keep_scale_small(stock)
     lab.link.set(rtt_ms=40)
     tuned.run("modprobe nvwan")
     drive = ram_drive(lab.far, 4 * MiB)

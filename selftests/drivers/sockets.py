@@ -4,7 +4,8 @@
 import re
 
 from harness import cases, equal, needs_speed
-from harness.observe import (STOCK_READAHEAD, paths, readahead, sockets, wait_path, wait_sockets)
+from harness.observe import (STOCK_READAHEAD, keep_scale_small, paths, readahead, sockets,
+                             wait_path, wait_sockets)
 from lab import NQN, MiB, Setup, digest, ram_drive, stock_connect, stock_export, wait_for
 
 SETUP = Setup(local_nvme=16 * MiB)
@@ -46,6 +47,13 @@ def test_a_new_connection_has_a_head_start(lab):
                    for mss, cwnd in re.findall(r" mss:(\d+).* cwnd:(\d+)", listing)]
         # An eighth of what 1 Gbit/s holds is 625 kB. Stock starts with ten segments.
         assert len(flights) == 3 and min(flights) > 600_000, listing
+
+
+def test_large_sysctls_do_not_cost_the_head_start(lab):
+    for node in (lab.near, lab.far):
+        node.sysctl("net.ipv4.tcp_rmem", "4096 131072 1073741824")
+        node.sysctl("net.ipv4.tcp_wmem", "4096 16384 1073741824")
+    test_a_new_connection_has_a_head_start(lab)
 
 
 @needs_speed
@@ -95,6 +103,7 @@ def test_adopts_a_port_that_was_enabled_first(lab):
 
 
 def test_an_older_connection_gets_its_scale_at_the_next_reset(lab):
+    keep_scale_small(lab.near)
     lab.link.set(rtt_ms=40)
     far_drive(lab)
     device = stock_connect(lab.near, lab.far.addr)

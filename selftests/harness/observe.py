@@ -19,11 +19,13 @@ class Socket:
     send_buffer: int
     receive_buffer: int
     tos: int
+    # What autotuning may reach on this node. Newer kernels allow more than STOCK_RECEIVE_BUFFER.
+    receive_limit: int
 
     @property
     def is_stock(self) -> bool:
         return (self.cc == "cubic" and self.send_buffer <= STOCK_SEND_BUFFER
-                and self.receive_buffer <= STOCK_RECEIVE_BUFFER)
+                and self.receive_buffer <= self.receive_limit)
 
     @property
     def is_tuned(self) -> bool:
@@ -31,18 +33,26 @@ class Socket:
                 and self.receive_buffer > STOCK_RECEIVE_BUFFER)
 
 
-def _socket(line: str) -> Socket:
+def _socket(line: str, receive_limit: int) -> Socket:
     match = re.search(r"rb(\d+),t\d+,tb(\d+).* (\w+) wscale:(\d+),(\d+)", line)
     if not match:
         raise ValueError(f"ss printed {line!r}")
     tos = max(int(value, 0) for value in re.findall(r"t(?:os|class):(\w+)", line))
-    return Socket(match[3], int(match[4]), int(match[5]), int(match[2]), int(match[1]), tos)
+    return Socket(match[3], int(match[4]), int(match[5]), int(match[2]), int(match[1]), tos,
+                  receive_limit)
 
 
 def sockets(node: Node, port: int = 4420) -> list[Socket]:
     """The established connections to or from a port."""
     listing = node.out(f"ss -HOtnmi --tos state established '( sport {port} or dport {port} )'")
-    return [_socket(line) for line in listing.splitlines()]
+    limit = int(node.read("/proc/sys/net/ipv4/tcp_rmem").split()[2])
+    return [_socket(line, limit) for line in listing.splitlines()]
+
+
+def keep_scale_small(*nodes: Node) -> None:
+    """The larger tcp_rmem of newer kernels gives a window scale that limits no test's path."""
+    for node in nodes:
+        node.sysctl("net.ipv4.tcp_rmem", f"4096 131072 {STOCK_RECEIVE_BUFFER}")
 
 
 def wait_sockets(node: Node, port: int = 4420, **expected: object) -> None:

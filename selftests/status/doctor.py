@@ -4,6 +4,7 @@
 import time
 
 from harness import FULL_ONLY, cases, equal, usual_kernels
+from harness.observe import keep_scale_small
 from lab import NQN, MiB, Setup, null_drive, slow_drive, stock_connect, stock_export
 from lab.wait import Patience
 
@@ -116,6 +117,7 @@ def test_the_memory_budget(lab):
 def test_a_small_window_scale(lab, cause):
     first = lab.near if cause == "stock-peer" else lab.far
     first.run("modprobe nvwan")
+    keep_scale_small(*lab.nodes)
     stock_export(lab.far, null_drive(lab.far))
     lab.link.set(rtt_ms=200)
     copy(lab, stock_connect(lab.near, lab.far.addr), null_drive(lab.near))
