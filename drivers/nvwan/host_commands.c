@@ -194,23 +194,24 @@ static void note_connect(const struct request *rq, unsigned int bytes)
 
 static void note_io(struct request *rq, blk_status_t error, unsigned int bytes)
 {
+	/* Without iostats, newer kernels leave the start time of an earlier request in place. */
+	u64 start_ns = rq->rq_flags & RQF_IO_STAT ? rq->start_time_ns : 0;
 	struct nvwan_host_commands *commands;
 	u64 latency_ns;
 
 	hash_for_each_possible_rcu(watched, commands, hashed, (unsigned long)rq->q) {
 		if (commands->q != rq->q)
 			continue;
-		/* A request has no start time if the queue's iostats are turned off. */
-		latency_ns = rq->start_time_ns ? ktime_get_ns() - rq->start_time_ns + 1 : 0;
+		latency_ns = start_ns ? ktime_get_ns() - start_ns + 1 : 0;
 		/* Pairs with nvwan_host_commands_set_account(). */
 		nvwan_account_count(smp_load_acquire(&commands->account), rq_data_dir(rq), bytes,
 				    error != BLK_STS_OK, latency_ns);
 		if (error || blk_rq_is_passthrough(rq))
 			continue;
 		if (nvwan_continuity_can_extend(commands->continuity, &commands->connected_ns,
-						rq->start_time_ns))
+						start_ns))
 			nvwan_continuity_extend(commands->continuity, &commands->connected_ns,
-						rq->start_time_ns);
+						start_ns);
 		if (commands->counters)
 			measure(commands, rq, bytes, latency_ns);
 	}
