@@ -125,7 +125,9 @@ attribute-sets:
       - {name: digest-errors, type: u64, doc: PDUs that arrived damaged.}
       - {name: peer-closes, type: u64, doc: Connections that the peer closed in order.}
   - name: target
-    doc: From req-cmd on, the offset of a member of nvmet_req, nvmet_sq or nvmet_ctrl.
+    doc: |
+      From req-cmd on, the offset of a member of one of nvmet's structures. Where
+      nvmet_ctrl has no subsysnqn, give ctrl-subsys and subsys-subsysnqn instead.
     attributes:
       - {name: state, type: u32, enum: target-state}
       - {name: generation, type: u32, doc: Changes each time that nvmet is loaded.}
@@ -138,6 +140,8 @@ attribute-sets:
       - {name: sq-qid, type: u32, checks: {max: 16384}}
       - {name: ctrl-subsysnqn, type: u32, checks: {max: 16384}}
       - {name: ctrl-hostnqn, type: u32, checks: {max: 16384}}
+      - {name: ctrl-subsys, type: u32, checks: {max: 16384}}
+      - {name: subsys-subsysnqn, type: u32, checks: {max: 16384}}
 
 operations:
   list:
@@ -201,7 +205,7 @@ operations:
       do:
         request:
           attributes: [generation, req-cmd, req-cqe, req-sq, req-ns, req-transfer-len, sq-ctrl,
-                       sq-qid, ctrl-subsysnqn, ctrl-hostnqn]
+                       sq-qid, ctrl-subsysnqn, ctrl-hostnqn, ctrl-subsys, subsys-subsysnqn]
     - name: path-ntf
       doc: |
         A path is new, its window has changed by a quarter, or its mode, limit,

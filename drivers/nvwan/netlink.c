@@ -62,6 +62,8 @@ static const struct nla_policy target_set_policy[NVWAN_A_TARGET_MAX + 1] = {
 	[NVWAN_A_TARGET_SQ_QID] = NLA_POLICY_MAX(NLA_U32, OFFSET_MAX_BYTES),
 	[NVWAN_A_TARGET_CTRL_SUBSYSNQN] = NLA_POLICY_MAX(NLA_U32, OFFSET_MAX_BYTES),
 	[NVWAN_A_TARGET_CTRL_HOSTNQN] = NLA_POLICY_MAX(NLA_U32, OFFSET_MAX_BYTES),
+	[NVWAN_A_TARGET_CTRL_SUBSYS] = NLA_POLICY_MAX(NLA_U32, OFFSET_MAX_BYTES),
+	[NVWAN_A_TARGET_SUBSYS_SUBSYSNQN] = NLA_POLICY_MAX(NLA_U32, OFFSET_MAX_BYTES),
 };
 
 static void *begin_entry(struct sk_buff *skb, const struct netlink_callback *cb, u8 cmd)
@@ -184,7 +186,7 @@ static int target_set(struct sk_buff *skb, struct genl_info *info)
 	u32 offsets[NVWAN_FIELDS];
 	int i;
 
-	BUILD_BUG_ON(NVWAN_A_TARGET_REQ_CMD + NVWAN_FIELDS - 1 != NVWAN_A_TARGET_CTRL_HOSTNQN);
+	BUILD_BUG_ON(NVWAN_A_TARGET_REQ_CMD + NVWAN_FIELDS - 1 != NVWAN_A_TARGET_MAX);
 
 	/*
 	 * The offsets choose which kernel memory is shown as an NQN, so they
@@ -194,14 +196,15 @@ static int target_set(struct sk_buff *skb, struct genl_info *info)
 		GENL_SET_ERR_MSG(info, "giving nvmet's layout needs CAP_SYS_MODULE");
 		return -EPERM;
 	}
-	for (i = NVWAN_A_TARGET_GENERATION; i <= NVWAN_A_TARGET_CTRL_HOSTNQN; i++) {
-		if (!info->attrs[i]) {
-			GENL_SET_ERR_MSG(info, "a layout needs a generation and every offset");
-			return -EINVAL;
-		}
+	for (i = 0; i < NVWAN_FIELDS; i++) {
+		const struct nlattr *attr = info->attrs[NVWAN_A_TARGET_REQ_CMD + i];
+
+		offsets[i] = attr ? nla_get_u32(attr) : NVWAN_FIELD_ABSENT;
 	}
-	for (i = 0; i < NVWAN_FIELDS; i++)
-		offsets[i] = nla_get_u32(info->attrs[NVWAN_A_TARGET_REQ_CMD + i]);
+	if (!info->attrs[NVWAN_A_TARGET_GENERATION] || !nvwan_target_layout_is_whole(offsets)) {
+		GENL_SET_ERR_MSG(info, "a layout needs a generation and every offset");
+		return -EINVAL;
+	}
 	return nvwan_target_arm(nla_get_u32(info->attrs[NVWAN_A_TARGET_GENERATION]), offsets,
 				info->extack);
 }

@@ -86,13 +86,23 @@ static __always_inline const void *peek_pointer(const void *base, enum nvwan_fie
 	return peek_u64(&pointer, base, layout[field]) ? (const void *)(uintptr_t)pointer : NULL;
 }
 
-static void peek_name(char name[NVMF_NQN_SIZE + 1], const void *ctrl, enum nvwan_field field)
+/* Reads a byte at a time, because the name's allocation may end with its NUL. */
+static void peek_name(char name[NVMF_NQN_SIZE + 1], const char *from)
 {
-	size_t length = 0;
+	size_t i;
 
-	if (!copy_from_kernel_nofault(name, ctrl + layout[field], NVMF_NQN_SIZE))
-		length = strnlen(name, NVMF_NQN_SIZE);
-	memset(name + length, 0, NVMF_NQN_SIZE + 1 - length);
+	memset(name, 0, NVMF_NQN_SIZE + 1);
+	for (i = 0; i < NVMF_NQN_SIZE && is_kernel_address(from); i++) {
+		if (get_kernel_nofault(name[i], from + i) || !name[i])
+			break;
+	}
+}
+
+static const char *subsysnqn_of(const void *ctrl)
+{
+	if (layout[NVWAN_CTRL_SUBSYSNQN] != NVWAN_FIELD_ABSENT)
+		return ctrl + layout[NVWAN_CTRL_SUBSYSNQN];
+	return peek_pointer(peek_pointer(ctrl, NVWAN_CTRL_SUBSYS), NVWAN_SUBSYS_SUBSYSNQN);
 }
 
 /* The caller has interrupts off, because @key is per-CPU scratch space. */
@@ -101,8 +111,8 @@ static noinline struct nvwan_account *look_up(struct nvwan_account_key *key, con
 {
 	key->role = NVWAN_ROLE_TARGET;
 	key->nsid = nsid;
-	peek_name(key->subsysnqn, ctrl, NVWAN_CTRL_SUBSYSNQN);
-	peek_name(key->hostnqn, ctrl, NVWAN_CTRL_HOSTNQN);
+	peek_name(key->subsysnqn, subsysnqn_of(ctrl));
+	peek_name(key->hostnqn, ctrl + layout[NVWAN_CTRL_HOSTNQN]);
 	return nvwan_account_get(key, GFP_ATOMIC);
 }
 
@@ -292,6 +302,17 @@ void nvwan_target_on_req_complete(void *data, struct nvmet_req *req)
 	if (READ_ONCE(layout_state) == CONFIRMED && !note_end(req))
 		refute();
 	pagefault_enable();
+}
+
+bool nvwan_target_layout_is_whole(const u32 offsets[NVWAN_FIELDS])
+{
+	unsigned long absent = 0;
+	int i;
+
+	for (i = 0; i < NVWAN_FIELDS; i++)
+		__assign_bit(i, &absent, offsets[i] == NVWAN_FIELD_ABSENT);
+	return absent == BIT(NVWAN_CTRL_SUBSYSNQN) ||
+	       absent == (BIT(NVWAN_CTRL_SUBSYS) | BIT(NVWAN_SUBSYS_SUBSYSNQN));
 }
 
 int nvwan_target_commands_start(const u32 offsets[NVWAN_FIELDS])

@@ -15,8 +15,15 @@ enum nvwan_field {
 	NVWAN_SQ_QID,
 	NVWAN_CTRL_SUBSYSNQN,
 	NVWAN_CTRL_HOSTNQN,
+	NVWAN_CTRL_SUBSYS,
+	NVWAN_SUBSYS_SUBSYSNQN,
 	NVWAN_FIELDS
 };
+
+#define NVWAN_FIELD_ABSENT U32_MAX
+
+/* The subsystem's name may be in the controller, or behind two pointers. All else is needed. */
+bool nvwan_target_layout_is_whole(const u32 offsets[NVWAN_FIELDS]);
 
 struct nvmet_req;
 

@@ -28,8 +28,17 @@ static const struct nvmet_field {
 	{ NVWAN_A_TARGET_REQ_TRANSFER_LEN, "nvmet_req", "transfer_len", sizeof(size_t), NULL },
 	{ NVWAN_A_TARGET_SQ_CTRL, "nvmet_sq", "ctrl", sizeof(void *), "nvmet_ctrl" },
 	{ NVWAN_A_TARGET_SQ_QID, "nvmet_sq", "qid", sizeof(uint16_t), NULL },
-	{ NVWAN_A_TARGET_CTRL_SUBSYSNQN, "nvmet_ctrl", "subsysnqn", NQN_FIELD, NULL },
 	{ NVWAN_A_TARGET_CTRL_HOSTNQN, "nvmet_ctrl", "hostnqn", NQN_FIELD, NULL },
+};
+
+/* Some kernels keep a copy of the subsystem's name in each controller. */
+static const struct nvmet_field name_in_controller = {
+	NVWAN_A_TARGET_CTRL_SUBSYSNQN, "nvmet_ctrl", "subsysnqn", NQN_FIELD, NULL
+};
+
+static const struct nvmet_field name_in_subsystem[] = {
+	{ NVWAN_A_TARGET_CTRL_SUBSYS, "nvmet_ctrl", "subsys", sizeof(void *), "nvmet_subsys" },
+	{ NVWAN_A_TARGET_SUBSYS_SUBSYSNQN, "nvmet_subsys", "subsysnqn", sizeof(void *), "char" },
 };
 
 int target_read(struct nlmsghdr *message, void *context)
@@ -88,6 +97,15 @@ static int put_offset(struct nl_msg *msg, const struct btf *btf, const struct nv
 			 field->structure, field->member);
 }
 
+static int put_name_offsets(struct nl_msg *msg, const struct btf *btf, struct error *err)
+{
+	if (!put_offset(msg, btf, &name_in_controller, err))
+		return 0;
+	error_clear(err);
+	return put_offset(msg, btf, &name_in_subsystem[0], err) ?:
+	       put_offset(msg, btf, &name_in_subsystem[1], err);
+}
+
 static int put_layout(struct nl_msg *msg, struct error *err)
 {
 	bool is_module = sysfs_exists("/sys/module/nvmet/initstate");
@@ -103,6 +121,7 @@ static int put_layout(struct nl_msg *msg, struct error *err)
 				kernel ? BTF_NVMET : BTF_KERNEL);
 	for (size_t i = 0; !ret && i < ARRAY_SIZE(fields); i++)
 		ret = put_offset(msg, module ?: kernel, &fields[i], err);
+	ret = ret ?: put_name_offsets(msg, module ?: kernel, err);
 	btf__free(module);
 	btf__free(kernel);
 	return ret;
