@@ -3,8 +3,11 @@
 # Kernels differ even inside a stable series, so compat.h is fed by compile
 # probes: drivers/compat/probes/NAME.c defines NVWAN_HAVE_NAME if it compiles.
 
-nvwan-root := $(if $(filter /%,$(src)),,$(srctree)/)$(src)
+nvwan-root := $(patsubst %/,%,$(dir $(abspath $(lastword $(MAKEFILE_LIST)))))
 nvwan-modules := $(patsubst $(nvwan-root)/%Kbuild,%,$(wildcard $(nvwan-root)/drivers/*/Kbuild))
+ifeq ($(nvwan-modules),)
+$(error nvwan: no modules in $(nvwan-root)/drivers)
+endif
 
 obj-m += $(nvwan-modules)
 subdir-ccflags-y += -I$(nvwan-root)/drivers/include -I$(nvwan-root)/drivers/compat -I$(obj)

@@ -10,6 +10,7 @@ INSTALL_FILES = DESTDIR='$(DESTDIR)' PREFIX='$(PREFIX)' tools/packaging/install
 # Distributions override the release that kernel.release records.
 RELEASE = $(shell sed -n 's/.*UTS_RELEASE "\(.*\)"/\1/p' \
 	$(KDIR)/include/generated/utsrelease.h 2>/dev/null)
+MODULES := $(patsubst drivers/%/Kbuild,%,$(wildcard drivers/*/Kbuild))
 MODULE_DIR ?= $(BUILD)/$(RELEASE)
 
 MAKEFLAGS += --no-print-directory
@@ -30,6 +31,10 @@ modules:
 	@find $(MODULE_DIR) -xtype l -delete
 	@cp -rsf $(CURDIR)/Kbuild $(CURDIR)/dkms.conf $(CURDIR)/drivers $(MODULE_DIR)
 	$(MAKE) -C $(KDIR) M=$(MODULE_DIR) modules
+	@for name in $(MODULES); do \
+		[ -e $(MODULE_DIR)/drivers/$$name/$$name.ko ] || { \
+			echo "The build against $(KDIR) made no $$name.ko." >&2; exit 1; }; \
+	done
 
 tool:
 	@mkdir -p $(TOOL_DIR)

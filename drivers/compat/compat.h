@@ -7,6 +7,7 @@
 #include <linux/blkdev.h>
 #include <linux/bpf.h>
 #include <linux/device.h>
+#include <linux/workqueue.h>
 
 #include "nvwan_probes.h"
 
@@ -62,6 +63,27 @@ static inline bool nvwan_compat_owned_by_bpf(const struct module *owner)
 	return false;
 #endif
 }
+
+/* The flag for a workqueue whose work stays on the CPU that it was queued for. */
+#ifdef NVWAN_HAVE_WQ_PERCPU
+#define NVWAN_COMPAT_WQ_PERCPU WQ_PERCPU
+#else
+#define NVWAN_COMPAT_WQ_PERCPU 0
+#endif
+
+/* The system's workqueue whose work may run on any CPU. */
+#ifdef NVWAN_HAVE_DEFAULT_WQ
+#define nvwan_compat_unbound_wq system_dfl_wq
+#else
+#define nvwan_compat_unbound_wq system_unbound_wq
+#endif
+
+/* Whether a network namespace has this table of TCP connections to itself. */
+#ifdef NVWAN_HAVE_PERNET_HASH
+#define nvwan_compat_is_own_table(hashinfo) ((hashinfo)->pernet)
+#else
+#define nvwan_compat_is_own_table(hashinfo) false
+#endif
 
 #ifdef NVWAN_HAVE_CONST_NETLINK_RANGE
 #define NVWAN_COMPAT_RANGE_CONST const

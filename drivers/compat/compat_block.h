@@ -4,6 +4,7 @@
 #define _NVWAN_COMPAT_BLOCK_H
 
 #include <linux/blkdev.h>
+#include <linux/uaccess.h>
 
 #include "nvwan_probes.h"
 
@@ -15,20 +16,34 @@ static inline bool nvwan_compat_mounted_read_only(struct block_device *bdev)
 {
 	const struct super_block *sb;
 	bool read_only;
+#ifdef NVWAN_HAVE_BD_SUPER
 
-#ifdef NVWAN_HAVE_HOLDER_OPS
-	mutex_lock(&bdev->bd_holder_lock);
-	sb = bdev->bd_holder_ops == &fs_holder_ops ? bdev->bd_holder : NULL;
-	read_only = sb && sb_rdonly(sb);
-	mutex_unlock(&bdev->bd_holder_lock);
-#else
 	/* A superblock is freed a grace period after this pointer is cleared. */
 	rcu_read_lock();
 	sb = READ_ONCE(bdev->bd_super);
 	read_only = sb && sb_rdonly(sb);
 	rcu_read_unlock();
+#else
+	struct block_device *mounted;
+
+	/* A holder can be any pointer. It is a superblock if it leads back to the device. */
+	mutex_lock(&bdev->bd_holder_lock);
+	sb = bdev->bd_holder_ops ? bdev->bd_holder : NULL;
+	read_only = sb && !get_kernel_nofault(mounted, &sb->s_bdev) && mounted == bdev &&
+		    sb_rdonly(sb);
+	mutex_unlock(&bdev->bd_holder_lock);
 #endif
 	return read_only;
+}
+
+/* Returns how far into its first vector @bio starts. */
+static inline unsigned int nvwan_compat_bio_offset(const struct bio *bio)
+{
+#ifdef NVWAN_HAVE_BVEC_OFFSET
+	return bio->bi_iter.bi_offset;
+#else
+	return bio->bi_iter.bi_bvec_done;
+#endif
 }
 
 /* Gives @disk, which is not added yet, the zeroing, discard and alignment limits of @lower. */

@@ -9,6 +9,7 @@
 #include <net/tcp.h>
 
 #include "adopt.h"
+#include "compat.h"
 #include "conn.h"
 #include "socket_owner.h"
 #include "wscale.h"
@@ -65,7 +66,7 @@ static void visit_connections(visit_fn visit)
 
 	down_read(&net_rwsem);
 	for_each_net(net) {
-		if (net_eq(net, &init_net) || hashinfo_of(net)->pernet)
+		if (net_eq(net, &init_net) || nvwan_compat_is_own_table(hashinfo_of(net)))
 			visit_table(hashinfo_of(net), visit);
 	}
 	up_read(&net_rwsem);

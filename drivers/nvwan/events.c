@@ -3,6 +3,7 @@
 #include <linux/workqueue.h>
 #include <net/net_namespace.h>
 
+#include "compat.h"
 #include "events.h"
 #include "family.h"
 #include "in_flight.h"
@@ -164,7 +165,7 @@ static void tick(struct work_struct *work)
 		send_totals();
 	}
 	nvwan_control_unlock();
-	queue_delayed_work(system_unbound_wq, &ticker, HZ);
+	queue_delayed_work(nvwan_compat_unbound_wq, &ticker, HZ);
 }
 
 static void enable(bool on)
@@ -178,7 +179,7 @@ int __init nvwan_events_init(void)
 {
 	announced_target = nvwan_target_status();
 	enable(true);
-	queue_delayed_work(system_unbound_wq, &ticker, HZ);
+	queue_delayed_work(nvwan_compat_unbound_wq, &ticker, HZ);
 	return 0;
 }
 

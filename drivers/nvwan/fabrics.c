@@ -104,7 +104,7 @@ static char *read_attribute(struct device *dev, const char *name)
 {
 	struct device_attribute *attribute = find_attribute(dev, name);
 	char *text = (char *)get_zeroed_page(GFP_NOIO | __GFP_NOFAIL);
-	ssize_t length = attribute ? attribute->show(dev, attribute, text) : 0;
+	ssize_t length = attribute && attribute->show ? attribute->show(dev, attribute, text) : 0;
 
 	text[max_t(ssize_t, length - 1, 0)] = '\0';
 	return text;

@@ -17,6 +17,7 @@
 #include <linux/srcu.h>
 #include <net/tcp.h>
 
+#include "compat.h"
 #include "late_digest.h"
 #include "socket_owner.h"
 
@@ -203,7 +204,7 @@ static void guards_poll(struct work_struct *work)
 	}
 	mutex_unlock(&guards_lock);
 	if (delay)
-		queue_delayed_work(system_unbound_wq, &poll_work, delay);
+		queue_delayed_work(nvwan_compat_unbound_wq, &poll_work, delay);
 }
 
 /* If memory is short, the socket is left unguarded. */
@@ -219,7 +220,7 @@ void nvwan_late_digest_guard(struct sock *sk)
 	mutex_lock(&guards_lock);
 	hash_add_rcu(guards, &guard->hashed, (uintptr_t)sk);
 	mutex_unlock(&guards_lock);
-	mod_delayed_work(system_unbound_wq, &poll_work, 0);
+	mod_delayed_work(nvwan_compat_unbound_wq, &poll_work, 0);
 }
 
 /* The controller has stopped, so no guard is added any more. */

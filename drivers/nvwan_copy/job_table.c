@@ -6,6 +6,7 @@
 #include <linux/xarray.h>
 #include <net/net_namespace.h>
 
+#include "compat.h"
 #include "events.h"
 #include "job_table.h"
 #include "phases.h"
@@ -93,7 +94,7 @@ struct copy_job *copy_job_new(u32 nr_pairs, struct net *net)
 
 	job->pairs = kvcalloc(nr_pairs, sizeof(*job->pairs), GFP_KERNEL);
 	/* A pair can block in a read, a write, a hole and a flush at once. */
-	job->wq = alloc_workqueue("nvwan_copy_io", WQ_CPU_INTENSIVE,
+	job->wq = alloc_workqueue("nvwan_copy_io", NVWAN_COMPAT_WQ_PERCPU | WQ_CPU_INTENSIVE,
 				  min_t(u32, 4 * nr_pairs, WQ_MAX_ACTIVE));
 	if (!job->cred || !job->pairs || !job->wq) {
 		copy_job_discard(job);

@@ -10,6 +10,7 @@
 #include <linux/slab.h>
 
 #include "buffered.h"
+#include "compat_fs.h"
 #include "side.h"
 #include "watch.h"
 #include "watch_group.h"
@@ -75,7 +76,7 @@ int copy_watch_start(struct copy_side *side)
 	watch->own = side->pair->job->cred;
 	fsnotify_init_mark(&watch->mark, group);
 	watch->mark.mask = FS_MODIFY | FS_CLOSE_WRITE | FS_MOVE_SELF;
-	err = fsnotify_add_inode_mark(&watch->mark, file_inode(side->file), 0);
+	err = nvwan_compat_mark_inode(&watch->mark, file_inode(side->file));
 	if (err)
 		fsnotify_put_mark(&watch->mark);
 	else
@@ -157,7 +158,7 @@ void copy_watch_finish(struct copy_pair *pair)
 int __init copy_watches_init(void)
 {
 	/* Several pairs may read one source, so an inode can have several marks. */
-	group = fsnotify_alloc_group(&watch_ops, FSNOTIFY_GROUP_DUPS);
+	group = nvwan_compat_alloc_group(&watch_ops);
 	return PTR_ERR_OR_ZERO(group);
 }
 

@@ -23,7 +23,7 @@ static unsigned int nr_disks;
 
 void dataset_bio_iter(struct iov_iter *to, struct bio *bio)
 {
-	unsigned int nr_vecs = 0, done = bio->bi_iter.bi_bvec_done;
+	unsigned int nr_vecs = 0, done = nvwan_compat_bio_offset(bio);
 	struct bvec_iter iter;
 	struct bio_vec vec;
 

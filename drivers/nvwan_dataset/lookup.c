@@ -3,7 +3,7 @@
 #include <linux/mount.h>
 #include <linux/namei.h>
 
-#include "compat.h"
+#include "compat_fs.h"
 #include "lookup.h"
 #include "uapi/nvwan_dataset.h"
 
@@ -16,8 +16,7 @@ int dataset_lookup(const struct path *parent, const char *name, size_t length, s
 	if (!d_can_lookup(parent->dentry))
 		return -ESTALE;
 	/* This call checks the right to search, and refuses "", ".", ".." and slashes. */
-	dentry = lookup_one_positive_unlocked(nvwan_compat_idmap(parent->mnt), name,
-					      parent->dentry, length);
+	dentry = nvwan_compat_lookup(parent, name, length);
 	if (IS_ERR(dentry))
 		return PTR_ERR(dentry) == -ENOENT ? -ESTALE : PTR_ERR(dentry);
 

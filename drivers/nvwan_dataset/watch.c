@@ -149,7 +149,7 @@ void dataset_unwatch_file(struct dataset_file_watch *watch)
 
 int __init dataset_watches_init(void)
 {
-	group = fsnotify_alloc_group(&watch_ops, 0);
+	group = nvwan_compat_alloc_group(&watch_ops);
 	return PTR_ERR_OR_ZERO(group);
 }
 
