@@ -6,6 +6,7 @@ import signal
 from harness import equal, fails
 from lab import (MiB, controllers, digest, null_drive, ram_drive, random_file, stock_connect,
                  stock_export, wait_for)
+from lab.drives import add_partition
 from lab.stock import NQN
 
 USUAL_KERNELS = ["6.12"]
@@ -33,7 +34,8 @@ def test_drives_by_url_are_identical(lab):
 def test_bad_list_writes_nothing(lab):
     near = lab.near
     source, first, small = (ram_drive(near, size * MiB, seed=size) for size in (2, 3, 1))
-    near.run(f"addpart {first} 1 2048 2048; mount -t tmpfs -o size=3M none /mnt")
+    add_partition(near, first, MiB, MiB)
+    near.run("mount -t tmpfs -o size=3M none /mnt")
     before = digest(near, first)
     for line, message, status in (
         ("one", "only one name", 2),

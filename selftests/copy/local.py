@@ -5,6 +5,7 @@ import re
 
 from harness import cases, equal, fails
 from lab import MiB, Setup, digest, null_drive, ram_drive, random_file, stock_export
+from lab.drives import add_partition
 
 SETUP = Setup(local_nvme=16 * MiB)
 NVME = "/dev/nvme0n1"
@@ -99,7 +100,8 @@ def test_overlap(lab):
     near = lab.near
     drive = ram_drive(near, 4 * MiB)
     backing = near.out(f"losetup -nO BACK-FILE {drive}")
-    near.run(f"addpart {drive} 1 2048 2048; ln {backing} link")
+    add_partition(near, drive, MiB, MiB)
+    near.run(f"ln {backing} link")
     twin = near.out(f"losetup -f --show {backing}")
     for ends in (f"{drive} {drive}", f"{drive}p1 {drive}", f"{backing} link", f"{drive} link",
                  f"{twin} {drive}", f"{twin} link"):

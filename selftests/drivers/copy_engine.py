@@ -6,6 +6,7 @@ from pathlib import Path
 
 from harness import equal
 from lab import MiB, digest, null_drive, ram_drive, random_file, stock_connect, stock_export
+from lab.drives import add_partition
 
 CLIENT = (Path(__file__).parents[1] / "guest/copy_client.py").read_text()
 USUAL_KERNELS = ["6.1", "6.12"]
@@ -27,7 +28,8 @@ def test_bad_requests_are_refused(lab):
     near = lab.near
     drive, locked = ram_drive(near, 4 * MiB), ram_drive(near, MiB)
     random_file(near, "/tmp/file", MiB)
-    near.run(f"addpart {drive} 1 2048 2048; blockdev --setro {locked}; ln file link")
+    add_partition(near, drive, MiB, MiB)
+    near.run(f"blockdev --setro {locked}; ln file link")
     before = digest(near, drive), digest(near, "/tmp/file")
     client(lab, f"""
         src, dst, new = reader("file"), writer("{drive}"), writer("new")

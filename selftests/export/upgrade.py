@@ -4,6 +4,7 @@
 from harness import Skip, equal, fails
 from harness.dataset_index import Index
 from lab import LabError, host, image, wait_for
+from lab.kernel import DEBUG, KERNELS
 from selftests.export.changes import STALE, indexed, make_source
 from selftests.export.drives import command, configured, delete
 
@@ -13,8 +14,8 @@ RELEASE = "3ddc188"
 def build_release(lab):
     """Returns its tool and the directory of its modules, as a guest sees them."""
     top, kernel = host.SHARE / RELEASE, lab.kernel
-    if kernel.is_arm64:
-        raise Skip("the release is not cross-built")
+    if kernel.name not in (*KERNELS, DEBUG):
+        raise Skip("the release builds only for Debian 12's kernels on x86-64")
     with host.locked(host.BUILD / "lab/release.lock"):
         if not top.exists():
             try:

@@ -12,8 +12,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 
-from lab import KERNELS, Labs, Setup, host
-from lab.kernel import ARM64, DEBUG, STAND_INS
+from lab import KERNELS, Labs, Setup, host, kernel
+from lab.kernel import ARM64, DEBUG
 from lab.wait import Patience
 
 from . import guest, lint, unit
@@ -67,8 +67,8 @@ def _parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="selftests/run", description=__doc__)
     parser.add_argument("patterns", nargs="*", metavar="NAME",
                         help="lint, unit or FOLDER[/FILE[.TEST]], with wildcards (default: all)")
-    parser.add_argument("-k", "--kernel", action="append", choices=[*KERNELS, *STAND_INS])
-    parser.add_argument("--full", action="store_true", help="every test on every kernel")
+    parser.add_argument("-k", "--kernel", action="append", type=kernel.argument, help=kernel.HELP)
+    parser.add_argument("--full", action="store_true", help="every test on Debian 12's kernels")
     parser.add_argument("-j", "--jobs", type=int, default=2, help="labs at a time (default: 2)")
     parser.add_argument("-l", "--list", action="store_true", help="only list what would run")
     args = parser.parse_args()
@@ -86,10 +86,16 @@ def _in_guest(series: str, test: guest.Test) -> Job:
                (series, test.setup_on(series)))
 
 
-def _plan(selection: Selection, kernels: list[str], full: bool) -> Iterator[Job]:
+def _kernels_for(test: guest.Test, full: bool) -> list[str]:
+    usual = [test.series] if test.series else list(KERNELS)
+    return list(dict.fromkeys([*KERNELS, *usual])) if full else usual
+
+
+def _plan(selection: Selection, chosen: list[str], full: bool) -> Iterator[Job]:
+    kernels = chosen or list(KERNELS)
     slow = Selection((host.ROOT / "selftests/full-only").read_text().split())
     for name, check in lint.checks(kernels).items():
-        if not set(STAND_INS) & set(kernels) and selection.wants(name):
+        if set(kernels) <= set(KERNELS) and selection.wants(name):
             yield _plain(name, lint.run(name, check))
     if selection.wants("unit"):
         yield _plain("unit", unit.run())
@@ -101,8 +107,8 @@ def _plan(selection: Selection, kernels: list[str], full: bool) -> Iterator[Job]
             continue
         if selection.is_all and not full:
             tests = [test for test in tests if not slow.wants(test.name)]
-        yield from (_in_guest(series, test) for test in tests for series in kernels
-                    if selection.wants(test.name) and (full or test.series in (None, series)))
+        yield from (_in_guest(series, test) for test in tests if selection.wants(test.name)
+                    for series in chosen or _kernels_for(test, full))
 
 
 def _work(queue: Queue, report: Report) -> None:
@@ -129,7 +135,7 @@ def main() -> int:
         sys.exit("selftests: PYTHONOPTIMIZE would turn every assert off")
     Patience.factor = max({DEBUG: 5, ARM64: 2}.get(name, 1) for name in args.kernel or KERNELS)
     selection = Selection(args.patterns)
-    plan = list(_plan(selection, args.kernel or list(KERNELS), args.full or bool(args.kernel)))
+    plan = list(_plan(selection, args.kernel or [], args.full or bool(args.kernel)))
     if selection.unused:
         print("selftests: no such test:", *sorted(selection.unused), file=sys.stderr)
         return 2

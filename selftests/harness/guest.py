@@ -70,7 +70,7 @@ def _explain(error: Exception) -> str:
 
 def run_one(lab: Lab, test: Test) -> Outcome:
     """The clean-up is part of the test: what cannot be undone is a failure."""
-    name, start, skipped = f"{lab.kernel.series} {test.name}", time.monotonic(), ""
+    name, start, skipped = f"{lab.kernel.name} {test.name}", time.monotonic(), ""
     lab.history.clear()
     try:
         try:

@@ -7,6 +7,7 @@ from harness import Skip, cases, equal
 from harness.chroot import chroot
 from harness.datasets import URL, export, fetch, identical
 from lab import MiB, Setup, controllers, digest, host, namespaces, ram_drive, stock_export, wait_for
+from lab.kernel import KERNELS
 
 SETUP = Setup(memory=2048 * MiB)
 APT = "apt-get -qq install --no-install-recommends udev mdadm lvm2"
@@ -98,8 +99,8 @@ def check_installed(lab, tool):
 
 @cases("packages", "clone")
 def test_install_use_and_remove(lab, way):
-    if lab.kernel.is_debug or lab.kernel.is_arm64:
-        raise Skip("DKMS builds for Debian's kernels of this machine's architecture")
+    if lab.kernel.name not in KERNELS:
+        raise Skip("the packages go into a copy of this machine, which lacks this kernel")
     with chroot(lab.kernel) as copy:
         tool, removal = install(copy, way)
         copy.run(f"""cd {tool.removesuffix("/sbin/nvwan")}; ls share/man/man5/nvwan.conf.5*

@@ -8,7 +8,7 @@ import sys
 import traceback
 from pathlib import Path
 
-from . import KERNELS, Lab, LabError, MiB, Setup, kernel
+from . import Lab, LabError, MiB, Setup, kernel
 
 
 def _parse() -> argparse.Namespace:
@@ -17,7 +17,7 @@ def _parse() -> argparse.Namespace:
     add("script", nargs="?", type=Path,
         help="a shell script to run on near, or a .py file to run here with 'lab' defined")
     add("-c", "--command", help="a shell command to run on near")
-    add("-k", "--kernel", choices=[*KERNELS, *kernel.STAND_INS], default=list(KERNELS)[-1])
+    add("-k", "--kernel", type=kernel.argument, default=kernel.NEWEST, help=kernel.HELP)
     add("--guests", type=int, choices=(1, 2), default=1)
     add("--rails", type=int, choices=range(1, 5), default=1)
     add("--rdma", action="store_true", help="Soft-RoCE on each rail; implies two guests")

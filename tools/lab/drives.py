@@ -25,6 +25,15 @@ def ram_drive(node: Node, size: int = 16 * MiB, seed: int | None = 1,
     return node.out(f"{fill}; losetup --find --show --partscan -b {block_size} {file}")
 
 
+def add_partition(node: Node, drive: str, start: int, size: int) -> None:
+    """Tells the kernel of a first partition, and writes no table."""
+    # These are BLKPG, its operation to add, and the two structures of linux/blkpg.h.
+    node.run("python3 -IS -", stdin=f"""import array, fcntl, struct
+part = array.array("B", struct.pack("qqi132x", {start}, {size}, 1))
+request = struct.pack("iiiP", 1, 0, len(part), part.buffer_info()[0])
+fcntl.ioctl(open("{drive}"), 0x1269, request)""")
+
+
 def null_drive(node: Node, size: int = 1024 * GiB, **attributes: int | str) -> str:
     """A null_blk device, which costs no time or memory. Attributes are those of its configfs."""
     name = f"nullb{next(_serial)}"

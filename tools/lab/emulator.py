@@ -10,31 +10,17 @@ import functools
 import sys
 from pathlib import Path
 
-from . import cache, host
+from . import apt, cache, host
 from .errors import LabError
 
 X86, ARM64 = "qemu-system-x86_64", "qemu-system-aarch64"
 PACKAGES = {X86: ["qemu-system-x86", "qemu-system-data", "seabios"],
             ARM64: ["qemu-system-arm", "qemu-system-data"]}
 ENTRIES = {X86: "qemu-backport", ARM64: "qemu-backport-arm64"}
-KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 
 
 def _fill(program: str, entry: Path, scratch: Path) -> None:
-    """With package lists of its own, so that the machine's apt sources stay as they are."""
-    mirrors = host.run("apt-get", "indextargets", "--format", "$(REPO_URI)",
-                       "Codename: bookworm", "Label: Debian").split()
-    if not mirrors:
-        raise LabError("apt has no Debian 12 mirror")
-    apt = scratch.with_name("apt")
-    (apt / "lists/partial").mkdir(parents=True)
-    (apt / "sources.list").write_text(
-        f"deb [signed-by={KEYRING}] {mirrors[0]} bookworm-backports main\n")
-    options = [f"-oDir::Etc::SourceList={apt}/sources.list", "-oDir::Etc::SourceParts=/dev/null",
-               f"-oDir::State::Lists={apt}/lists", f"-oDir::Cache={apt}",
-               "-oDir::State::status=/dev/null"]
-    host.run("apt-get", *options, "update")
-    cache.unpack(PACKAGES[program], scratch, options)
+    cache.unpack(PACKAGES[program], scratch, apt.options("bookworm-backports"))
     host.run(scratch / "usr/bin" / program, "--version")
     (scratch / "usr").rename(entry / "usr")
 

@@ -8,11 +8,11 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from . import arm64, host
-from .kernel import Kernel
+from . import arm64, host, shares, system
+from .kernel import DEBIAN_13, Kernel
 
 GUEST = Path(__file__).parent / "guest"
-BOOT_MODULES = ("virtio_pci", "virtio_console", "9pnet_virtio", "9p", "configfs")
+BOOT_MODULES = ("virtio_pci", "virtio_console", "configfs")
 DIRECTORIES = ("dev", "etc/nvme", "lab/bin", "lab/boot", "lab/modules", "lab/share", "lib",
                "mnt", "proc", "root", "run/lock", "sys", "tmp", "usr", "var/lib", "var/log")
 FILES = {
@@ -24,27 +24,31 @@ HOST_FILES = ("etc/ld.so.cache", "etc/mke2fs.conf", "etc/protocols")
 HOST_DIRECTORIES = ("etc/alternatives", "etc/libibverbs.d")
 
 
-def make(*arguments: str, quiet: bool = False) -> str:
-    """A compiler disturbs a benchmark as much as a lab does."""
+def make(kernel: Kernel | None, *arguments: str | Path, quiet: bool = False) -> str:
+    """Runs make with the compiler and the libraries of the kernel's guests, or this machine's."""
+    inside = system.wrapper(kernel.system) if kernel and kernel.name in DEBIAN_13 else []
+    cross = arm64.make_arguments() if kernel and kernel.is_arm64 else []
+    # A compiler disturbs a benchmark as much as a lab does.
     with host.machine(alone=False):
-        return host.run("make", "-s", f"-j{os.cpu_count()}", *arguments, quiet=quiet)
+        return host.run(*inside, "make", "-s", f"-j{os.cpu_count()}", *arguments, *cross,
+                        quiet=quiet)
 
 
-def _install_base(root: Path, system: Path) -> None:
+def _install_base(root: Path, programs: Path) -> None:
     for name in DIRECTORIES:
         (root / name).mkdir(parents=True)
     for name, text in FILES.items():
         (root / name).write_text(text)
     for name in HOST_FILES:
-        if Path(system, name).exists():
-            shutil.copy(Path(system, name), root / name)
+        if Path(programs, name).exists():
+            shutil.copy(Path(programs, name), root / name)
     for name in HOST_DIRECTORIES:
-        if Path(system, name).exists():
-            shutil.copytree(Path(system, name), root / name, symlinks=True)
+        if Path(programs, name).exists():
+            shutil.copytree(Path(programs, name), root / name, symlinks=True)
     for name in ("bin", "sbin", "lib64"):
         (root / name).symlink_to(f"usr/{name}")
     # /lib is a directory of links, so that it can hold the guest's own modules.
-    for path in (system / "usr/lib").iterdir():
+    for path in (programs / "usr/lib").iterdir():
         if path.name not in ("modules", "modprobe.d"):
             (root / "lib" / path.name).symlink_to(f"/usr/lib/{path.name}")
     (root / "etc/mtab").symlink_to("/proc/mounts")
@@ -60,7 +64,7 @@ def _install_programs(root: Path, prefix: str) -> None:
 
 def _install_modules(root: Path, kernel: Kernel, modules: list[Path]) -> None:
     plan = host.run("modprobe", "-C", "/dev/null", "-d", kernel.root, "-S", kernel.release,
-                    "--show-depends", "-a", *BOOT_MODULES)
+                    "--show-depends", "-a", *BOOT_MODULES, *shares.guest_modules(kernel))
     paths = [line.removeprefix("insmod ").strip() for line in plan.splitlines()
              if line.startswith("insmod ")]
     for index, path in enumerate(dict.fromkeys(paths)):
@@ -110,9 +114,8 @@ def module_arguments(kernel: Kernel) -> list[str]:
 
 @functools.cache
 def _build(kernel: Kernel) -> Path:
-    tool = host.BUILD / ("tool-arm64" if kernel.is_arm64 else "tool")
-    make(*module_arguments(kernel), f"TOOL_DIR={tool}",
-         *(arm64.make_arguments() if kernel.is_arm64 else ()), quiet=_is_linted(kernel))
+    tool = host.BUILD / ("tool" if kernel.system == Path("/") else f"tool-{kernel.system.name}")
+    make(kernel, *module_arguments(kernel), f"TOOL_DIR={tool}", quiet=_is_linted(kernel))
     directory = host.BUILD / kernel.release
     modules = sorted(directory.glob("drivers/*/*.ko"))
     programs = [tool / "nvwan", tool / "nvwan-serve"]

@@ -1,29 +1,33 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Debian's kernels, unpacked into the cache and never installed."""
+"""The kernels that guests boot. Debian's are unpacked into the cache and never installed."""
 
 import functools
+import hashlib
 import lzma
 import re
 import shutil
 import struct
 import subprocess
+from argparse import ArgumentTypeError
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import arm64, cache, debug, host
-from .errors import LabError
+from . import apt, arm64, cache, debug, host, system
 
-# Series, and the suffix of its image and headers meta packages.
+# Debian 12's kernels by series, and the suffix of each one's image and headers meta packages.
 KERNELS = {"6.1": "amd64", "6.12": "6.12-amd64"}
 NEWEST = list(KERNELS)[-1]
 SOURCE = f"linux-source-{NEWEST}"
-# Stands in for a series: the newest one, built with every checker.
+# The newest of those, built with every checker.
 DEBUG = "debug"
-# Likewise: the newest one, for arm64.
+# The newest of those, for arm64.
 ARM64 = "arm64"
-STAND_INS = (DEBUG, ARM64)
+# Debian 13's kernels by suite. They are built for, and run with, Debian 13's programs.
+DEBIAN_13 = ("trixie", "trixie-backports")
+NAMES = (*KERNELS, *DEBIAN_13, DEBUG, ARM64)
+HELP = f"{', '.join(NAMES)}, or a directory in which you have built a kernel"
 
 # Most of a kernel's modules drive hardware that no guest has, and slow depmod down.
 MODULES = (
@@ -36,16 +40,23 @@ MODULES = (
 
 @dataclass(frozen=True)
 class Kernel:
-    series: str
+    name: str
     release: str
     root: Path
-    is_debug: bool = False
-    is_arm64: bool = False
+    system: Path = Path("/")  # where its guests' programs come from
+    tree: Path | None = None  # of a kernel that the user has built
 
     @property
-    def system(self) -> Path:
-        """Where its guests' programs come from."""
-        return arm64.system() if self.is_arm64 else Path("/")
+    def series(self) -> str:
+        return ".".join(re.findall(r"\d+", self.release)[:2])
+
+    @property
+    def is_debug(self) -> bool:
+        return self.name == DEBUG
+
+    @property
+    def is_arm64(self) -> bool:
+        return self.name == ARM64
 
     @property
     def image(self) -> Path:
@@ -53,27 +64,27 @@ class Kernel:
 
     @property
     def headers(self) -> Path:
-        return self.root / "usr/src" / f"linux-headers-{self.release}"
+        return self.tree or self.root / "usr/src" / f"linux-headers-{self.release}"
 
     @property
     def modules(self) -> Path:
         return self.root / "lib/modules" / self.release
 
-
-def _field(package: str, name: str, apt: Sequence[str] = ()) -> str:
-    try:
-        record = host.run("apt-cache", *apt, "show", "--no-all-versions", package)
-    except LabError:
-        record = ""
-    if not (match := re.search(rf"^{name}: (.*)", record, re.M)):
-        raise LabError(f"apt does not know {package}: the lab needs Debian 12's main and "
-                       "security archives, and 'apt-get update'")
-    return match[1]
+    def has(self, option: str) -> bool:
+        """Whether CONFIG_option is on, in the kernel or as a module."""
+        return bool(re.search(rf"^CONFIG_{option}=", (self.headers / ".config").read_text(), re.M))
 
 
-def _depends(package: str, prefix: str, apt: Sequence[str] = ()) -> str:
-    names = (entry.split()[0] for entry in _field(package, "Depends", apt).split(","))
-    return next(name for name in names if name.startswith(prefix))
+def argument(name: str) -> str:
+    """Returns one of NAMES, or the absolute path of a tree in which a kernel has been built."""
+    if name in NAMES:
+        return name
+    if not Path(name).is_dir():
+        raise ArgumentTypeError(f"{name} is neither a directory nor one of {', '.join(NAMES)}")
+    for file in (".config", "arch/x86/boot/bzImage", "Module.symvers", "modules.order"):
+        if not Path(name, file).exists():
+            raise ArgumentTypeError(f"{name} has no {file}: run 'make bzImage modules' there")
+    return str(Path(name).resolve())
 
 
 def _extract_elf(bzimage: Path, elf: Path) -> None:
@@ -102,40 +113,69 @@ def _take_modules(source: Path, target: Path) -> None:
         list(pool.map(take, wanted + list(source.glob("modules.*"))))
 
 
-def _fill_kernel(series: str, release: str, entry: Path, scratch: Path) -> None:
-    kernel = Kernel(series, release, entry)
-    apt = arm64.apt_options() if series == ARM64 else ()
-    headers = f"linux-headers-{release}"
-    cache.unpack([f"linux-image-{release}", headers, _depends(headers, "linux-headers-", apt)],
-                 scratch, apt)
+def _fill_from_packages(kernel: Kernel, options: Sequence[str], scratch: Path) -> None:
+    release, native = kernel.release, () if kernel.is_arm64 else options
+    image, headers = f"linux-image-{release}", f"linux-headers-{release}"
+    # Newer image packages only depend on the parts.
+    parts = apt.depends(image, (f"linux-binary-{release}", f"linux-modules-{release}",
+                                f"linux-base-{release}"), options)
+    cache.unpack([image, *parts, headers, *apt.depends(headers, "linux-headers-", options)],
+                 scratch, options)
     # The build's helpers run here, whatever the kernel is for.
-    cache.unpack([_depends(headers, "linux-kbuild-", apt)], scratch)
-    packed = scratch / "boot" / f"vmlinuz-{release}"
-    if series == ARM64:
+    cache.unpack(apt.depends(headers, "linux-kbuild-", options), scratch, native)
+    packed = next(path for path in scratch.glob("**/vmlinuz*") if not path.is_symlink())
+    if kernel.is_arm64:
         packed.rename(kernel.image)
     else:
         _extract_elf(packed, kernel.image)
-    _take_modules(scratch / "lib/modules" / release, kernel.modules)
-    host.run("depmod", "-b", entry, release)
+    modules = next(scratch.glob(f"**/lib/modules/{release}/kernel")).parent
+    _take_modules(modules, kernel.modules)
+    shutil.rmtree(modules)
+    host.run("depmod", "-b", kernel.root, release)
 
-    (scratch / "usr").rename(entry / "usr")
+    (scratch / "usr").rename(kernel.root / "usr")
     makefile = kernel.headers / "Makefile"
     makefile.write_text(makefile.read_text().replace(
         "/usr/src/", "$(dir $(realpath $(lastword $(MAKEFILE_LIST))))../"))
 
 
-@functools.cache
-def get(series: str) -> Kernel:
-    """The current kernel of a series, downloaded on first use."""
-    if series == DEBUG:
-        return Kernel(NEWEST, *debug.build(SOURCE, _field(SOURCE, "Version")), is_debug=True)
-    if series == ARM64:
-        image = _depends(f"linux-image-{NEWEST}-arm64", "linux-image-", arm64.apt_options())
-    else:
-        image = _depends(f"linux-image-{KERNELS[series]}", "linux-image-")
+def _from_packages(name: str, suffix: str, options: Sequence[str], programs: Path) -> Kernel:
+    image, = apt.depends(f"linux-image-{suffix}", "linux-image-", options)
     release = image.removeprefix("linux-image-")
-    root = cache.entry(release, functools.partial(_fill_kernel, series, release))
-    return Kernel(NEWEST if series == ARM64 else series, release, root, is_arm64=series == ARM64)
+    root = cache.entry(release, lambda entry, scratch: _fill_from_packages(
+        Kernel(name, release, entry), options, scratch))
+    return Kernel(name, release, root, programs)
+
+
+def _from_tree(tree: Path) -> Kernel:
+    release = (tree / "include/config/kernel.release").read_text().strip()
+    image = tree / "arch/x86/boot/bzImage"
+
+    def fill(entry: Path, scratch: Path) -> None:
+        # The agent loads its first modules without kmod, so they must not be compressed.
+        plain = [f"CONFIG_MODULE_COMPRESS_{way}=" for way in ("ALL", "GZIP", "XZ", "ZSTD")]
+        host.run("make", "-s", "-C", tree, "modules_install", f"INSTALL_MOD_PATH={entry}",
+                 "INSTALL_MOD_STRIP=1", *plain)
+        (entry / "lib/modules" / release / "kernel").mkdir(exist_ok=True)
+        shutil.copy(image, entry / "vmlinux")
+
+    built = [path.stat().st_mtime_ns for path in (image, *sorted(tree.glob("**/*.ko")))]
+    key = hashlib.sha256(repr((str(tree), built)).encode()).hexdigest()[:12]
+    return Kernel(release, release, cache.entry(f"tree-{key}", fill), tree=tree)
+
+
+@functools.cache
+def get(name: str) -> Kernel:
+    """The kernel of a name that argument() gave. It is downloaded or built on first use."""
+    if name in KERNELS:
+        return _from_packages(name, KERNELS[name], (), Path("/"))
+    if name in DEBIAN_13:
+        return _from_packages(name, "amd64", apt.options(name), system.debian_13())
+    if name == ARM64:
+        return _from_packages(name, f"{NEWEST}-arm64", arm64.apt_options(), arm64.root())
+    if name == DEBUG:
+        return Kernel(name, *debug.build(SOURCE, apt.field(SOURCE, "Version")))
+    return _from_tree(Path(name))
 
 
 def checkpatch() -> Path:

@@ -7,13 +7,15 @@ import re
 import socket
 import subprocess
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import clock, emulator, host
+from . import clock, emulator, host, shares
 from .agent import Agent, Op
 from .errors import GuestFailed
 from .kernel import Kernel
+from .shares import escape
 
 BOOT_TIMEOUT = 180
 KVM_PROBE_TIMEOUT = 10
@@ -29,7 +31,8 @@ TCG_ARM64 = ("-accel", "tcg,thread=multi", "-cpu", "cortex-a72")
 # QEMU keys translated code by address: without norandmaps it translates libc for every process.
 COMMAND_LINE = (
     "loglevel=5 panic=-1 oops=panic panic_on_warn=1 softlockup_panic=1 "
-    "sysctl.kernel.hung_task_panic=1 mitigations=off cryptomgr.notests no_timer_check norandmaps"
+    "sysctl.kernel.hung_task_panic=1 mitigations=off cryptomgr.notests no_timer_check norandmaps "
+    "random.trust_cpu=on"
 )
 COMPLAINT = re.compile(r"^.*(?:\bBUG\b|WARNING:|UBSAN:|Oops|Kernel panic|Call Trace:|"
                        r"blocked for more than|detected stall|waiting for \S+ to become free).*",
@@ -95,15 +98,6 @@ def _is_stock_cycle(report: str) -> bool:
     return all(name in report for name in STOCK_CYCLE) and "[nvwan" not in report
 
 
-def escape(path: Path) -> str:
-    return str(path).replace(",", ",,")
-
-
-def _share(tag: str, path: Path) -> list[str]:
-    return ["-virtfs", f"local,path={escape(path)},mount_tag={tag},security_model=none,"
-            "readonly=on,multidevs=remap"]
-
-
 class Guest:
     """Starts booting at once. Lives no longer than the thread that made it."""
 
@@ -112,7 +106,7 @@ class Guest:
         self.name = name
         self._console = directory / f"{name}.console"
         self._console.touch()
-        host.SHARE.mkdir(parents=True, exist_ok=True)
+        self._shares = ExitStack()
         ours, theirs = socket.socketpair()
         argv = [
             *_base(machine.kernel, machine.accelerator,
@@ -128,9 +122,7 @@ class Guest:
             "-device", "virtio-serial-pci,max_ports=2",
             "-device", "virtserialport,nr=1,chardev=agent",
             "-device", "virtio-rng-pci",
-            *_share("usr", machine.kernel.system / "usr"),
-            *_share("modules", machine.kernel.modules / "kernel"),
-            *_share("share", host.SHARE), *devices,
+            *shares.arguments(machine.kernel, machine.memory, self._shares), *devices,
         ]
         if machine.preallocate:
             argv += ["-mem-prealloc"]
@@ -163,6 +155,7 @@ class Guest:
         except subprocess.TimeoutExpired:
             self._qemu.kill()
             self._qemu.wait()
+        self._shares.close()
         Path(f"/tmp/perf-{self.pid}.map").unlink(missing_ok=True)
 
     def cut_power(self) -> None:

@@ -15,7 +15,8 @@ from .drives import GiB
 from .errors import GuestFailed
 from .link import MTU, Link
 from .node import Node
-from .qemu import Guest, Machine, accelerator, escape
+from .qemu import Guest, Machine, accelerator
+from .shares import escape
 from .shell import Process
 
 NEAR, FAR = 1, 2  # the last part of each node's addresses
@@ -39,6 +40,8 @@ class Setup:
     slow_clock: bool = False  # Lab.clock can slow the guests down
     layered: bool = False   # see Link; for one guest
     profile: bool = False   # see profile.py
+    near_kernel: str = ""   # with two guests, the name of another kernel for that node
+    far_kernel: str = ""
 
     @property
     def needs_tcg(self) -> bool:
@@ -117,28 +120,35 @@ class Lab:
             disk = self._disks[name]
             devices += ["-drive", f"id=disk,if=none,format=raw,cache=unsafe,file={escape(disk)}",
                         "-device", f"nvme,drive=disk,serial=lab-{name}"]
-        guest = Guest(name, self._machine, self._directory, devices,
+        guest = Guest(name, self._machines[name], self._directory, devices,
                       [wire.fileno() for wire in wires],
                       terminal=self.setup.terminal and number == NEAR)
         self._resources.callback(guest.stop)
         return guest
 
-    def _boot(self) -> None:
-        setup, enter = self.setup, self._resources.enter_context
-        arguments = (DEBUG_ARGUMENTS if self.kernel.is_debug else
-                     BENCHMARK_ARGUMENTS if setup.benchmark else TEST_ARGUMENTS)
+    def _arguments(self, booted: kernel.Kernel) -> str:
+        arguments = (DEBUG_ARGUMENTS if booted.is_debug else
+                     BENCHMARK_ARGUMENTS if self.setup.benchmark else TEST_ARGUMENTS)
         # Over veth the receiver copies from the sender's own pages. Where 6.1 has joined two huge
         # ones in a packet, the stock stack trips its own check.
-        if setup.guests == 1 and self.kernel.series == "6.1":
+        if self.setup.guests == 1 and booted.series == "6.1":
             arguments += " hardened_usercopy=off"
-        initramfs = image.build(self.kernel)
+        return arguments
+
+    def _boot(self) -> None:
+        setup, enter = self.setup, self._resources.enter_context
+        kernels = {name: kernel.get(other) if other else self.kernel
+                   for name, other in (("near", setup.near_kernel), ("far", setup.far_kernel))}
+        images = {name: image.build(booted) for name, booted in kernels.items()}
         enter(host.machine(alone=setup.benchmark))
         self._directory = Path(enter(tempfile.TemporaryDirectory(prefix="nvwan-lab-")))
         if setup.slow_clock:
             self.clock = SlowClock(self._directory)
-        self._machine = Machine(self.kernel, initramfs, setup.cpus, setup.memory, arguments,
-                                setup.benchmark, accelerator(self.kernel, setup.needs_tcg),
-                                self.clock if setup.slow_clock else None, setup.profile)
+        self._machines = {
+            name: Machine(booted, images[name], setup.cpus, setup.memory, self._arguments(booted),
+                          setup.benchmark, accelerator(booted, setup.needs_tcg),
+                          self.clock if setup.slow_clock else None, setup.profile)
+            for name, booted in kernels.items()}
         # Datagrams, whose ends stay open here, so that a guest can die in mid-packet and return.
         self._wires = [[enter(end) for end in socket.socketpair(type=socket.SOCK_DGRAM)]
                        for _ in range(setup.rails if setup.guests > 1 else 0)]

@@ -2,6 +2,7 @@
 /* Brings a guest from its bare initramfs to where the host's programs run. */
 #define _GNU_SOURCE
 #include <err.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
 #include <stdlib.h>
@@ -19,6 +20,15 @@ static void must_mount(const char *source, const char *dir, const char *type,
 {
 	if (mount(source, dir, type, flags, options))
 		err(1, "mount %s", dir);
+}
+
+static void mount_share(const char *tag, const char *dir)
+{
+	if (!mount(tag, dir, "9p", MS_RDONLY, SHARE_OPTIONS))
+		return;
+	if (errno != ENODEV)
+		err(1, "mount %s", dir);
+	must_mount(tag, dir, "virtiofs", MS_RDONLY, NULL);
 }
 
 /* The names sort in the order of their dependencies. */
@@ -63,9 +73,9 @@ int boot(void)
 	must_mount("tmpfs", "/tmp", "tmpfs", 0, "size=90%");
 	load_modules();
 	must_mount("configfs", "/sys/kernel/config", "configfs", 0, NULL);
-	must_mount("usr", "/usr", "9p", MS_RDONLY, SHARE_OPTIONS);
-	must_mount("modules", "/lab/modules", "9p", MS_RDONLY, SHARE_OPTIONS);
-	must_mount("share", "/lab/share", "9p", MS_RDONLY, SHARE_OPTIONS);
+	mount_share("usr", "/usr");
+	mount_share("modules", "/lab/modules");
+	mount_share("share", "/lab/share");
 
 	setenv("PATH", "/lab/bin:/usr/bin:/usr/sbin", 1);
 	setenv("HOME", "/root", 1);
