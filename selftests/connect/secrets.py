@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""DH-HMAC-CHAP and TLS. Debian's 6.12 has both, and its 6.1 neither."""
+"""DH-HMAC-CHAP and TLS. Debian's 6.1 has neither, and only Debian 13 has tlshd."""
 
 import base64
 import zlib
@@ -43,9 +43,9 @@ def short_admin_timeout(node):
     node.run(f"echo {usual} >{setting}")
 
 
-def only_on(lab, series):
-    if lab.kernel.series != series:
-        raise Skip("this kernel has " + ("no " if series == "6.12" else "") + "DH-HMAC-CHAP or TLS")
+def needs_both(lab):
+    if not (lab.kernel.has("NVME_TARGET_AUTH") and lab.kernel.has("NVME_TARGET_TCP_TLS")):
+        raise Skip("this kernel has no DH-HMAC-CHAP or TLS")
 
 
 def export(drive, options, nqn=NQN):
@@ -53,7 +53,7 @@ def export(drive, options, nqn=NQN):
 
 
 def test_every_lane_authenticates(lab):
-    only_on(lab, "6.12")
+    needs_both(lab)
     near, far, drive = lab.near, lab.far, ram_drive(lab.far, MiB)
     put(lab, host=secret(1), ctrl=secret(2, 48), wrong=secret(3, 64),
         pasted=f"\ufeff  {secret(1)} \r\n\r\n")
@@ -77,7 +77,7 @@ def test_every_lane_authenticates(lab):
 
 
 def test_a_url_takes_secrets(lab):
-    only_on(lab, "6.12")
+    needs_both(lab)
     near, drive = lab.near, ram_drive(lab.far, MiB)
     put(lab, host=secret(1), ctrl=secret(2))
     near.run("mkdir tree secrets; echo data >tree/file; cp host secrets")
@@ -105,12 +105,12 @@ def test_a_url_takes_secrets(lab):
 
 
 def test_a_secret_is_never_silently_unused(lab):
-    only_on(lab, "6.12")
+    needs_both(lab)
     put(lab, host=secret(1), ctrl=secret(2))
     drive = null_drive(lab.far)
     lab.far.run(export(drive, ""))
     refused(lab.near, f"{CONNECT} -S host", "does not authenticate")
-    refused(lab.far, export(drive, "-S host --tls"), "already serves clear text")
+    refused(lab.far, export(drive, "-S host --tls"), "already serves clear text|no secret over TLS")
     equal(lab.far.read(f"{NVMET}/hosts/nqn.guest/dhchap_key"), "")
     lab.far.run(export(drive, "-S host"))
     with short_admin_timeout(lab.near):
@@ -118,7 +118,7 @@ def test_a_secret_is_never_silently_unused(lab):
 
 
 def test_tls_never_falls_back_to_clear_text(lab):
-    only_on(lab, "6.12")
+    needs_both(lab)
     made, = lab.far.run(export(null_drive(lab.far), "--tls -j")).json()["exports"]
     equal(made["ports"][0]["tls"], True)
     refused(lab.near, CONNECT, "requires --tls")
@@ -126,7 +126,8 @@ def test_tls_never_falls_back_to_clear_text(lab):
 
 
 def test_a_kernel_without_them_refuses_by_name(lab):
-    only_on(lab, "6.1")
+    if lab.kernel.has("NVME_TARGET_AUTH") or lab.kernel.has("NVME_TARGET_TCP_TLS"):
+        raise Skip("this kernel has DH-HMAC-CHAP or TLS")
     put(lab, host=secret(1))
     drive = null_drive(lab.far)
     refused(lab.far, export(drive, "-S host"), "kernel's NVMe target has no DH-HMAC-CHAP")

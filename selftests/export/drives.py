@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """nvwan export, seen through configfs and by a stock host."""
 
-from harness import cases, equal, fails
+from harness import Skip, cases, equal, fails, usual_kernels
 from lab import (MiB, Setup, controllers, digest, null_drive, ram_drive, stock_connect,
                  stock_export)
 
@@ -228,3 +228,12 @@ def test_bad_input_changes_nothing(lab):
         fails(far, line, message, status)
     equal(configured(lab), [])
     assert not far.exists(LEDGER)
+
+
+@usual_kernels("trixie-backports")
+def test_hosts_are_told_the_largest_command(lab):
+    add(lab, ram_drive(lab.far, MiB))
+    if not lab.far.glob("/sys/kernel/config/nvmet/ports/*/param_mdts"):
+        raise Skip("this kernel's nvmet cannot tell them")
+    device = stock_connect(lab.near, lab.far.addr)
+    equal(4096 << lab.near.run(f"nvme id-ctrl {device} -o json").json()["mdts"], 4 * MiB)

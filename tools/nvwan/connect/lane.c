@@ -13,7 +13,6 @@
 #include "lib/store.h"
 #include "lib/sysfs.h"
 
-#define FABRICS_DEVICE	"/dev/nvme-fabrics"
 /*
  * sysfs does not show a header digest, so each lane that has digests gets a file here. The file has
  * the controller's name, and holds its controller_id(), because names are reused.
@@ -130,17 +129,12 @@ static char *lane_options(const struct lane *lane)
 	return must(options);
 }
 
-/* Before a write, the device lists the options that this kernel knows. */
 static int check_kernel(const struct lane *lane, struct error *err)
 {
-	char known[1024];
-
-	sysfs_read(known, sizeof(known) - 1, FABRICS_DEVICE);
-	strcat(known, ",");
-	if (lane->rail->tls && !strstr(known, ",tls,"))
+	if (lane->rail->tls && !fabric_host_knows("tls"))
 		return error_set(err, -EOPNOTSUPP, "--tls: this kernel has no TLS for NVMe (%s)",
 				 "CONFIG_NVME_TCP_TLS");
-	if (*lane->secrets.host && !strstr(known, ",dhchap_secret="))
+	if (*lane->secrets.host && !fabric_host_knows("dhchap_secret"))
 		return refusal_no_authentication(err);
 	return 0;
 }

@@ -126,6 +126,10 @@ static int explain_code(const struct lane *lane, const char *target, int code, s
 				 rail->host.nqn, lane->nqn);
 	if (rail->tls && code == -ESRCH)
 		return error_set(err, code, "--tls: tlshd, from ktls-utils, is not running");
+	/* These are what tlshd reports for a peer that broke off, or that it did not accept. */
+	if (rail->tls && (code == -ETIMEDOUT || code == -EACCES))
+		return error_set(err, code, "the TLS handshake with %s failed: %s", target,
+				 "it must run tlshd, and have the same key");
 	if (code == -ECONNRESET || code == -EPROTO || code == -EAGAIN)
 		return error_set(err, code, "%s does not answer as an NVMe target%s: %s", target,
 				 rail->tls || rail->transport->rdma ? "" : ", or requires --tls",

@@ -140,6 +140,42 @@ static int check_existing(struct export_plan *plan, struct error *err)
 	return record_live_nsids(plan, export, err);
 }
 
+static bool will_use_tls(const struct export_plan *plan)
+{
+	bool tls = plan->options->fabric.tls;
+
+	for (size_t i = 0; i < plan->before.port_count; i++)
+		tls |= plan->before.ports[i].tls;
+	for (size_t i = 0; i < plan->options->fabric.addresses.count; i++)
+		tls |= export_port_at_requires_tls(plan->transport, &plan->addresses[i]);
+	return tls;
+}
+
+static bool will_use_secrets(const struct export_plan *plan)
+{
+	bool secrets = *plan->secrets.host || plan->before.authenticated.count;
+
+	for (size_t i = 0; i < plan->options->hosts.count; i++)
+		secrets |= export_host_has_secret(plan->options->hosts.item[i]);
+	return secrets;
+}
+
+/*
+ * A kernel that can derive a TLS key from a secret also stops asking for the secret on every TLS
+ * connection. Its target does not show that, but its host driver has the option for it.
+ */
+static int check_secrets_apply(const struct export_plan *plan, struct error *err)
+{
+	if (!will_use_tls(plan) || !will_use_secrets(plan))
+		return 0;
+	if (module_load("nvme_fabrics", err))
+		return err->code;
+	if (!fabric_host_knows("concat"))
+		return 0;
+	return error_set(err, -EOPNOTSUPP, "this kernel's NVMe target asks for no secret over %s",
+			 "TLS: use either a secret or TLS for an export");
+}
+
 static int plan_assign(struct export_plan *plan, const char *uuid, unsigned int *nsid,
 		       struct error *err)
 {
@@ -167,6 +203,7 @@ static int plan_make(struct export_plan *plan, struct error *err)
 		ret = export_port_resolve(plan->transport, options->fabric.addresses.item[i],
 					  options->fabric.port ?: FABRIC_PORT_DEFAULT,
 					  &plan->addresses[i], err);
+	ret = ret ?: check_secrets_apply(plan, err);
 	for (size_t i = 0; !ret && i < plan->drive_count; i++)
 		ret = plan_assign(plan, plan->drives[i].uuid, &plan->drives[i].nsid, err);
 	if (!ret && plan->tree && !options->force)

@@ -11,6 +11,8 @@
 #define PORT_ID_SIZE 16
 /* Port IDs start above the low numbers that people and other tools pick. */
 #define PORT_ID_FIRST 4420
+/* The largest command is 4 MiB: this power of two, in units of 4 KiB. */
+#define PORT_MDTS 10
 #define SECURITY_TLS "tls1.3"
 
 static bool port_is_enabled(const char *id)
@@ -136,6 +138,9 @@ static void port_tune(struct nvmet_change *change, const struct transport *trans
 	/* Linux 6.1 has no such setting, and always allows the deepest queue. */
 	if (sysfs_exists("%s/param_max_queue_size", dir))
 		set_number(change, dir, "param_max_queue_size", transport->depth);
+	/* Every nvmet-tcp fails a larger command, but only newer ones can tell hosts so. */
+	if (sysfs_exists("%s/param_mdts", dir))
+		set_number(change, dir, "param_mdts", PORT_MDTS);
 }
 
 /*
@@ -174,6 +179,13 @@ bool export_port_requires_tls(const char *id)
 {
 	return target_has_tls() && sysfs_is(SECURITY_TLS, NVMET_PORT "/addr_tsas", id) &&
 	       sysfs_is("required", NVMET_PORT "/addr_treq", id);
+}
+
+bool export_port_at_requires_tls(const struct transport *transport, const union address *address)
+{
+	char id[PORT_ID_SIZE];
+
+	return port_find(transport, address, id) && export_port_requires_tls(id);
 }
 
 /* TLS belongs to the port, and so to every export on it. */

@@ -68,5 +68,6 @@ int export_port_resolve(const struct transport *transport, const char *name, uin
 void export_port_join(struct nvmet_change *change, const struct transport *transport,
 		      const union address *address, bool tls, const char *subsystem);
 bool export_port_requires_tls(const char *id);
+bool export_port_at_requires_tls(const struct transport *transport, const union address *address);
 
 #endif

@@ -14,6 +14,7 @@
 
 #include "lib/escape.h"
 #include "lib/module.h"
+#include "lib/sysfs.h"
 #include "nvme/fabric.h"
 
 static const struct transport transports[] = {
@@ -112,6 +113,18 @@ int fabric_load(const char *module, struct error *err)
 		error_clear(err);
 	}
 	return module_load(module, err);
+}
+
+/* Before a write, the device lists the options that this kernel knows. */
+bool fabric_host_knows(const char *option)
+{
+	char known[1024], *rest = known, *word;
+
+	sysfs_read(known, sizeof(known), FABRICS_DEVICE);
+	while ((word = strsep(&rest, ",=")))
+		if (!strcmp(word, option))
+			return true;
+	return false;
 }
 
 int fabric_require_admin(const char *what, struct error *err)

@@ -48,6 +48,11 @@ void fabric_uuid(const char *purpose, const char *scope, const char *name,
 
 /* Loads nvwan, so that it sees the sockets being made, and then @module. */
 int fabric_load(const char *module, struct error *err);
+
+#define FABRICS_DEVICE "/dev/nvme-fabrics"
+
+/* Whether the host driver, which must be loaded, takes this option for a new controller. */
+bool fabric_host_knows(const char *option);
 /* Refuses a caller who may not administer the machine. @what is the command. */
 int fabric_require_admin(const char *what, struct error *err);
 

@@ -1,0 +1,78 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Completed TLS handshakes, with the steps that security.rst gives."""
+
+from harness import Skip, equal, fails
+from harness.datasets import identical
+from lab import NQN, MiB, Setup, controllers, digest, ram_drive, wait_for
+from selftests.connect.secrets import secret, short_admin_timeout
+
+SETUP = Setup(guests=2)
+USUAL_KERNELS = ["trixie-backports"]
+URL = f"nvme+tcp://far/{NQN}"
+
+
+def start_tlshd(lab):
+    if not lab.near.exists("/usr/sbin/tlshd"):
+        raise Skip("Debian 12 has no tlshd")
+    for node in lab.nodes:
+        # The keyring must exist before tlshd starts.
+        node.run("modprobe nvme-keyring; echo '[authenticate]' >/etc/tlshd.conf")
+        daemon = node.start("exec tlshd -s")
+        wait_for(lambda: "Built from" in daemon.result.stderr, "tlshd")
+
+
+def new_key(lab, *nodes, nqn=NQN):
+    key = lab.near.out("nvme gen-tls-key --hmac 1")
+    for node in nodes:
+        node.run(f"nvme check-tls-key --keydata {key} --hostnqn {lab.near.hostnqn} "
+                 f"--subsysnqn {nqn} --identity 1 --insert")
+
+
+def export(lab, source, options, nqn=NQN):
+    return f"nvwan export add {source} -n {nqn} -a far --allow {lab.near.hostnqn} {options}"
+
+
+def test_every_lane_is_encrypted(lab):
+    start_tlshd(lab)
+    near, drive = lab.near, ram_drive(lab.far, 2 * MiB)
+    new_key(lab, *lab.nodes)
+    lab.far.run(export(lab, drive, "--tls"))
+    near.run(f"nvwan copy {URL} copy --tls")
+    equal(digest(near, "copy"), digest(lab.far, drive))
+
+    device = near.out(f"nvwan connect -a far -n {NQN} --tls --lanes 1")
+    near.run(f"nvwan tune {device} --lanes 2")
+    keys = near.out("cat /sys/class/nvme/*/tls_key").split()
+    assert len(keys) == 2 and all(int(key, 16) for key in keys), keys
+    equal(digest(near, device), digest(lab.far, drive))
+
+
+def test_a_key_that_far_lacks_is_refused(lab):
+    start_tlshd(lab)
+    new_key(lab, lab.near, nqn="nqn.other")
+    lab.far.run(export(lab, ram_drive(lab.far, MiB), "--tls", "nqn.other"))
+    fails(lab.near, "nvwan connect -a far -n nqn.other --tls", "TLS handshake")
+    equal(controllers(lab.near, "nqn.other"), [])
+
+
+def test_a_secret_over_tls_is_asked_for_or_refused(lab):
+    start_tlshd(lab)
+    near, far, url = lab.near, lab.far, "nvme+tcp://far/nqn.tree"
+    new_key(lab, *lab.nodes, nqn="nqn.tree")
+    for node in lab.nodes:
+        node.run("umask 077; cat >host", stdin=secret(1))
+    far.run("mkdir tree; echo data >tree/file")
+    both = export(lab, "tree", "--tls -S host", "nqn.tree")
+    if "concat" in far.out("modprobe nvme-fabrics; cat /dev/nvme-fabrics"):
+        fails(far, both, "no secret over TLS")
+        # The port goes on requiring TLS, whether or not a later command says so.
+        far.run(export(lab, "tree", "--tls", "nqn.tree"))
+        for nqn in ("nqn.tree", "nqn.second"):
+            fails(far, export(lab, "tree", "-S host", nqn), "no secret over TLS")
+        near.run(f"nvwan fetch {url} out --tls")
+    else:
+        far.run(both)
+        with short_admin_timeout(near):
+            fails(near, f"nvwan fetch {url} out --tls", "requires authentication")
+        near.run(f"nvwan fetch {url} out --tls -S host")
+    identical(lab, "out")
