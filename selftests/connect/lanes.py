@@ -166,6 +166,16 @@ def test_a_job_leaves_the_lanes_of_a_lasting_connection(lab):
     equal(len(controllers(near)), 2)
 
 
+def test_a_job_adds_no_lanes_to_what_nvme_cli_made(lab):
+    near, second = lab.near, lab.rails[1].far.addr
+    lab.far.run(f"nvwan export add {ram_drive(lab.far, 2 * MiB)} -n {NQN} -a far -a {second} "
+                "--allow-any")
+    lab.link.set(rtt_ms=20)
+    stock_connect(near, lab.far.addr)
+    near.run(f"nvwan copy nvme+tcp://{second}/{NQN} copy --no-digest --max-rate 4M")
+    equal(len(settled(lab)), 1)
+
+
 def test_bad_input_is_named_and_leaves_nothing(lab):
     second = lab.rails[1].far.addr
     stock_export(lab.far, null_drive(lab.far))

@@ -19,6 +19,7 @@ struct attempt {
 	struct secrets secrets;
 	struct connection conn;
 	bool was_saved;		/* nvwan had saved the connection before this run */
+	bool keeps_lanes;	/* a job has joined a connection that was made to stay */
 	unsigned int lanes;	/* the count to apply; or LANES_UNSET */
 	size_t request_count;
 	struct rail_request requests[RAILS_MAX];
@@ -156,12 +157,11 @@ static int plan_digests(struct attempt *attempt, struct error *err)
 static void plan_lanes(struct attempt *attempt, struct error *err)
 {
 	const struct connection *conn = &attempt->conn;
-	bool lasting = false;
 
 	for (size_t i = 0; i < conn->rail_count; i++)
-		lasting |= !conn->rails[i].temporary;
+		attempt->keeps_lanes |= attempt->options->temporary && !conn->rails[i].temporary;
 	attempt->lanes = attempt->options->lanes;
-	if (!attempt->options->temporary || !lasting || attempt->lanes == LANES_UNSET)
+	if (!attempt->keeps_lanes || attempt->lanes == LANES_UNSET)
 		return;
 	if (attempt->lanes != (conn->automatic ? LANES_AUTO : conn->lanes))
 		error_warn(err, "%s was connected to stay, and keeps its lanes: %s", conn->nqn,
@@ -277,10 +277,11 @@ static int apply_lane_count(struct attempt *attempt, bool *missing, struct error
 	struct lane_list lanes;
 	int ret = 0;
 
-	if (!wanted && result->made_count && (conn->automatic || !attempt->was_saved))
+	if (!wanted && result->made_count &&
+	    (conn->automatic || !(attempt->was_saved || attempt->keeps_lanes)))
 		wanted = LANES_AUTO;
 	/* A connection that nvme-cli made is left as it is, unless --lanes is given. */
-	if (wanted || attempt->was_saved) {
+	if (wanted || attempt->was_saved || result->made_count) {
 		ret = lane_count_set(conn, wanted, err);
 		*missing = true;
 	}
