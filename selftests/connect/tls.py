@@ -4,7 +4,7 @@
 from harness import Skip, equal, fails
 from harness.datasets import identical
 from lab import NQN, MiB, Setup, controllers, digest, ram_drive, wait_for
-from selftests.connect.secrets import secret, short_admin_timeout
+from selftests.connect.secrets import NVMET, secret, short_admin_timeout
 
 SETUP = Setup(guests=2)
 USUAL_KERNELS = ["trixie-backports"]
@@ -70,6 +70,11 @@ def test_a_secret_over_tls_is_asked_for_or_refused(lab):
         for nqn in ("nqn.tree", "nqn.second"):
             fails(far, export(lab, "tree", "-S host", nqn), "no secret over TLS")
         near.run(f"nvwan fetch {url} out --tls")
+        # Another tool's port may accept TLS without requiring it.
+        far.run(f"""mkdir {NVMET}/ports/7; cd {NVMET}/ports/7; echo tcp >addr_trtype
+            echo ipv4 >addr_adrfam; echo {far.addr} >addr_traddr; echo 4421 >addr_trsvcid
+            echo tls1.3 >addr_tsas; echo 'not required' >addr_treq""")
+        fails(far, export(lab, "tree", "-S host -s 4421", "nqn.third"), "no secret over TLS")
     else:
         far.run(both)
         with short_admin_timeout(near):

@@ -145,9 +145,9 @@ static bool will_use_tls(const struct export_plan *plan)
 	bool tls = plan->options->fabric.tls;
 
 	for (size_t i = 0; i < plan->before.port_count; i++)
-		tls |= plan->before.ports[i].tls;
+		tls |= plan->before.ports[i].accepts_tls;
 	for (size_t i = 0; i < plan->options->fabric.addresses.count; i++)
-		tls |= export_port_at_requires_tls(plan->transport, &plan->addresses[i]);
+		tls |= export_port_at_accepts_tls(plan->transport, &plan->addresses[i]);
 	return tls;
 }
 
@@ -163,17 +163,18 @@ static bool will_use_secrets(const struct export_plan *plan)
 /*
  * A kernel that can derive a TLS key from a secret also stops asking for the secret on every TLS
  * connection. Its target does not show that, but its host driver has the option for it.
+ * If the host driver cannot tell, the export is refused too.
  */
 static int check_secrets_apply(const struct export_plan *plan, struct error *err)
 {
-	if (!will_use_tls(plan) || !will_use_secrets(plan))
+	if (!export_target_has_tls() || !will_use_tls(plan) || !will_use_secrets(plan))
 		return 0;
 	if (module_load("nvme_fabrics", err))
 		return err->code;
-	if (!fabric_host_knows("concat"))
+	if (fabric_host_knows("tls") && !fabric_host_knows("concat"))
 		return 0;
-	return error_set(err, -EOPNOTSUPP, "this kernel's NVMe target asks for no secret over %s",
-			 "TLS: use either a secret or TLS for an export");
+	return error_set(err, -EOPNOTSUPP, "this kernel's NVMe target may ask for no secret %s",
+			 "over TLS: use either a secret or TLS for an export");
 }
 
 static int plan_assign(struct export_plan *plan, const char *uuid, unsigned int *nsid,

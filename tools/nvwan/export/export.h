@@ -50,6 +50,7 @@ struct export_port {
 	uint64_t port;
 	uint64_t inline_size;	/* bytes */
 	bool tls;		/* required */
+	bool accepts_tls;
 };
 
 struct export {

@@ -170,22 +170,27 @@ static void port_warn_untuned(const struct transport *transport, const union add
 /*
  * The port's attributes do not tell: Linux 6.1 accepts and advertises TLS, yet serves clear text.
  */
-static bool target_has_tls(void)
+bool export_target_has_tls(void)
 {
 	return sysfs_exists("/sys/module/nvmet_tcp/parameters/tls_handshake_timeout");
 }
 
-bool export_port_requires_tls(const char *id)
+/* Another tool's port may accept TLS without requiring it. */
+bool export_port_accepts_tls(const char *id)
 {
-	return target_has_tls() && sysfs_is(SECURITY_TLS, NVMET_PORT "/addr_tsas", id) &&
-	       sysfs_is("required", NVMET_PORT "/addr_treq", id);
+	return export_target_has_tls() && sysfs_is(SECURITY_TLS, NVMET_PORT "/addr_tsas", id);
 }
 
-bool export_port_at_requires_tls(const struct transport *transport, const union address *address)
+bool export_port_at_accepts_tls(const struct transport *transport, const union address *address)
 {
 	char id[PORT_ID_SIZE];
 
-	return port_find(transport, address, id) && export_port_requires_tls(id);
+	return port_find(transport, address, id) && export_port_accepts_tls(id);
+}
+
+bool export_port_requires_tls(const char *id)
+{
+	return export_port_accepts_tls(id) && sysfs_is("required", NVMET_PORT "/addr_treq", id);
 }
 
 /* TLS belongs to the port, and so to every export on it. */
@@ -196,7 +201,7 @@ static void port_secure(struct nvmet_change *change, const union address *addres
 
 	if (change->code || export_port_requires_tls(id))
 		return;
-	if (!target_has_tls())
+	if (!export_target_has_tls())
 		change->code = error_set(change->err, -EOPNOTSUPP, "--tls: this kernel has %s",
 					 "no TLS for NVMe (CONFIG_NVME_TARGET_TCP_TLS)");
 	else if (port_is_enabled(id))

@@ -33,6 +33,7 @@ static bool get_port(const char *nqn, const char *id, struct export_port *port)
 	sysfs_read_u64(&port->port, NVMET_PORT "/addr_trsvcid", id);
 	sysfs_read_u64(&port->inline_size, NVMET_PORT "/param_inline_data_size", id);
 	port->tls = export_port_requires_tls(id);
+	port->accepts_tls = export_port_accepts_tls(id);
 	return true;
 }
 

@@ -67,7 +67,9 @@ int export_port_resolve(const struct transport *transport, const char *name, uin
 /* Links the finished subsystem, whose directory is @subsystem, to the port at @address. */
 void export_port_join(struct nvmet_change *change, const struct transport *transport,
 		      const union address *address, bool tls, const char *subsystem);
+bool export_target_has_tls(void);
 bool export_port_requires_tls(const char *id);
-bool export_port_at_requires_tls(const struct transport *transport, const union address *address);
+bool export_port_accepts_tls(const char *id);
+bool export_port_at_accepts_tls(const struct transport *transport, const union address *address);
 
 #endif
