@@ -82,7 +82,7 @@ static inline bool nvwan_compat_owned_by_bpf(const struct module *owner)
 #ifdef NVWAN_HAVE_PERNET_HASH
 #define nvwan_compat_is_own_table(hashinfo) ((hashinfo)->pernet)
 #else
-#define nvwan_compat_is_own_table(hashinfo) false
+#define nvwan_compat_is_own_table(hashinfo) ((void)(hashinfo), false)
 #endif
 
 #ifdef NVWAN_HAVE_CONST_NETLINK_RANGE
