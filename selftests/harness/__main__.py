@@ -17,6 +17,7 @@ from lab.kernel import ARM64, DEBUG
 from lab.wait import Patience
 
 from . import guest, lint, unit
+from .checks import FULL_ONLY
 from .ktap import Outcome, Report
 
 
@@ -87,6 +88,8 @@ def _in_guest(series: str, test: guest.Test) -> Job:
 
 
 def _kernels_for(test: guest.Test, full: bool) -> list[str]:
+    if test.series == FULL_ONLY:
+        return list(KERNELS) if full else []
     usual = [test.series] if test.series else list(KERNELS)
     return list(dict.fromkeys([*KERNELS, *usual])) if full else usual
 
