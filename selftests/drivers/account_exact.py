@@ -89,8 +89,8 @@ def test_a_known_mix_from_two_hosts(lab, transport):
     for role in ("host", "target"):
         expected.update({(role, "near", 1, "read", name): value for name, value in
                          (("bytes", 1024), ("commands", 2), ("errors", 1))})
-    # Only older hosts take a start time for them.
-    expected["host", "near", 1, "read", "timed"] += lab.kernel.series in ("5.14", "6.1")
+    # Only a 6.1 host takes a start time for them.
+    expected["host", "near", 1, "read", "timed"] += lab.kernel.series == "6.1"
     expected["target", "near", 1, "read", "timed"] += 1
     expect(lab, expected)
 

@@ -41,7 +41,8 @@ def _by_virtiofs(tag: str, path: Path, resources: ExitStack) -> list[str]:
              "--cap-add", "ALL", "--ro-bind", "/", "/", "--ro-bind", path, "/mnt", VIRTIOFSD,
              f"--fd={listener.fileno()}", "-o", "source=/mnt,cache=always,sandbox=chroot",
              "-o", "log_level=err"],
-            env=host.environment(), pass_fds=[listener.fileno()], stdin=subprocess.DEVNULL)
+            env=host.environment(), pass_fds=[listener.fileno()], stdin=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL)  # it complains whenever a guest is switched off
     resources.callback(daemon.wait)
     resources.callback(daemon.kill)
     return ["-chardev", f"socket,id={tag},path={escape(address)}",
