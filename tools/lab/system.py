@@ -60,7 +60,7 @@ def unpack(name: str, options: Sequence[str], packages: Sequence[str]) -> Path:
 def debian_13() -> Path:
     return unpack("trixie", apt.options("trixie"),
                   [*_listed("build"), *_listed("guest"), "libdw1t64", "ktls-utils", "keyutils",
-                   "cpio", "xz-utils"])
+                   "cpio", "perl", "xz-utils"])
 
 
 def wrapper(root: Path) -> list[str]:
