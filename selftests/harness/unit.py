@@ -56,7 +56,7 @@ def _fuzz(program: Path) -> Outcome:
 
 def run() -> Iterator[Outcome]:
     try:
-        image.make(None, "unit")
+        image.make("unit")
     except LabError as error:
         yield Outcome("unit build", False, str(error))
         return

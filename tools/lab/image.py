@@ -6,6 +6,7 @@ import hashlib
 import os
 import shutil
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 from . import arm64, host, shares, system
@@ -24,14 +25,10 @@ HOST_FILES = ("etc/ld.so.cache", "etc/mke2fs.conf", "etc/protocols")
 HOST_DIRECTORIES = ("etc/alternatives", "etc/libibverbs.d")
 
 
-def make(kernel: Kernel | None, *arguments: str | Path, quiet: bool = False) -> str:
-    """Runs make with the compiler and the libraries of the kernel's guests, or this machine's."""
-    inside = system.wrapper(kernel.system) if kernel and kernel.name in DEBIAN_13 else []
-    cross = arm64.make_arguments() if kernel and kernel.is_arm64 else []
-    # A compiler disturbs a benchmark as much as a lab does.
+def make(*arguments: str, inside: Sequence[str] = (), quiet: bool = False) -> str:
+    """A compiler disturbs a benchmark as much as a lab does."""
     with host.machine(alone=False):
-        return host.run(*inside, "make", "-s", f"-j{os.cpu_count()}", *arguments, *cross,
-                        quiet=quiet)
+        return host.run(*inside, "make", "-s", f"-j{os.cpu_count()}", *arguments, quiet=quiet)
 
 
 def _install_base(root: Path, programs: Path) -> None:
@@ -115,7 +112,9 @@ def module_arguments(kernel: Kernel) -> list[str]:
 @functools.cache
 def _build(kernel: Kernel) -> Path:
     tool = host.BUILD / ("tool" if kernel.system == Path("/") else f"tool-{kernel.system.name}")
-    make(kernel, *module_arguments(kernel), f"TOOL_DIR={tool}", quiet=_is_linted(kernel))
+    make(*module_arguments(kernel), f"TOOL_DIR={tool}",
+         *(arm64.make_arguments() if kernel.is_arm64 else ()), quiet=_is_linted(kernel),
+         inside=system.wrapper(kernel.system) if kernel.name in DEBIAN_13 else ())
     directory = host.BUILD / kernel.release
     modules = sorted(directory.glob("drivers/*/*.ko"))
     programs = [tool / "nvwan", tool / "nvwan-serve"]
