@@ -48,6 +48,10 @@ def needs_both(lab):
         raise Skip("this kernel has no DH-HMAC-CHAP or TLS")
 
 
+def skips_secrets_over_tls(node):
+    return "concat" in node.out("modprobe nvme-fabrics; cat /dev/nvme-fabrics")
+
+
 def export(drive, options, nqn=NQN):
     return f"nvwan export add {drive} -n {nqn} -a far --allow nqn.guest {options}"
 
@@ -110,7 +114,9 @@ def test_a_secret_is_never_silently_unused(lab):
     drive = null_drive(lab.far)
     lab.far.run(export(drive, ""))
     refused(lab.near, f"{CONNECT} -S host", "does not authenticate")
-    refused(lab.far, export(drive, "-S host --tls"), "already serves clear text|no secret over TLS")
+    refused(lab.far, export(drive, "-S host --tls"),
+            "no secret over TLS" if skips_secrets_over_tls(lab.far)
+            else "already serves clear text")
     equal(lab.far.read(f"{NVMET}/hosts/nqn.guest/dhchap_key"), "")
     lab.far.run(export(drive, "-S host"))
     with short_admin_timeout(lab.near):

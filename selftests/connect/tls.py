@@ -4,7 +4,7 @@
 from harness import Skip, equal, fails
 from harness.datasets import identical
 from lab import NQN, MiB, Setup, controllers, digest, ram_drive, wait_for
-from selftests.connect.secrets import NVMET, secret, short_admin_timeout
+from selftests.connect.secrets import NVMET, secret, short_admin_timeout, skips_secrets_over_tls
 
 SETUP = Setup(guests=2)
 USUAL_KERNELS = ["trixie-backports"]
@@ -63,7 +63,7 @@ def test_a_secret_over_tls_is_asked_for_or_refused(lab):
         node.run("umask 077; cat >host", stdin=secret(1))
     far.run("mkdir tree; echo data >tree/file")
     both = export(lab, "tree", "--tls -S host", "nqn.tree")
-    if "concat" in far.out("modprobe nvme-fabrics; cat /dev/nvme-fabrics"):
+    if skips_secrets_over_tls(far):
         fails(far, both, "no secret over TLS")
         # The port goes on requiring TLS, whether or not a later command says so.
         far.run(export(lab, "tree", "--tls", "nqn.tree"))
