@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Counts the PDUs that arrive with a wrong digest.
+ * Counts the PDUs that arrive with a wrong digest, and tells late_digest.c of refused commands.
  *
  * nvme-tcp and nvmet-tcp keep no such count, and only write a line to the kernel's log. They write
  * it from the work item that serves the connection, so the current work identifies the connection.
@@ -13,6 +13,7 @@
 #include <linux/workqueue.h>
 
 #include "digest_errors.h"
+#include "late_digest.h"
 #include "tcp_stats.h"
 
 /* Runs in any context, and must not print. */
@@ -23,6 +24,8 @@ static void note_format(struct pt_regs *regs, unsigned int argument)
 
 	if (work && strstr(format, " digest error: recv "))
 		nvwan_tcp_stats_digest_error(work);
+	else if (work && strstr(format, "nvmet_tcp: failed cmd "))
+		nvwan_late_digest_note_refusal();
 }
 
 static int on_target_line(struct kprobe *probe, struct pt_regs *regs)

@@ -9,6 +9,9 @@
  * On a guarded socket, the read of a digest therefore returns only with all four bytes. If the
  * connection ends first, the missing bytes are zeroes, and nvmet-tcp drops the command as it does
  * any with a wrong digest.
+ *
+ * A command that nvmet has refused is left to the stock code. Nothing waits for it, and some
+ * kernels answer its wrong digest by dropping a reference that it never took.
  */
 #include <linux/delay.h>
 #include <linux/hashtable.h>
@@ -32,10 +35,15 @@
 #define ACCEPT_POLL	DIV_ROUND_UP(HZ, 200)
 #define RELEASE_POLL	HZ
 
+#define REFUSED		ERR_PTR(-EINVAL)
+
 struct guard {
 	struct hlist_node hashed;
 	struct rcu_head rcu;
 	struct sock *sk;	/* holds the socket and its network namespace */
+	/* The task that read a header, or REFUSED, until data is read. It is only compared. */
+	struct task_struct *header_reader;
+	bool refused;		/* nvmet has refused the command; only the reader uses this */
 	bool installed;
 	bool after_data;	/* the last read was of data; only the reader uses this */
 	bool unneeded;		/* the connection has no digests, or has TLS */
@@ -106,18 +114,43 @@ static int guarded_recvmsg(struct socket *sock, struct msghdr *msg, size_t size,
 	bool is_data = iov_iter_is_bvec(&msg->msg_iter);
 	struct guard *guard = guard_find(sock->sk);
 	bool follows_data = guard && guard->after_data && !is_data;
+	bool is_digest = follows_data && size == NVME_TCP_DIGEST_LENGTH;
 
-	if (guard)
+	if (guard) {
 		guard->after_data = is_data;
-	if (follows_data && size == NVME_TCP_DIGEST_LENGTH) {
-		ret = read_digest(sock, msg, flags);
-	} else {
-		if (follows_data)
+		if (is_data)
+			guard->refused |= xchg(&guard->header_reader, NULL) == REFUSED;
+		else
+			WRITE_ONCE(guard->header_reader, current);
+		if (follows_data && !is_digest)
 			WRITE_ONCE(guard->unneeded, true);
-		ret = ops_of(sock->sk)->stock->recvmsg(sock, msg, size, flags);
 	}
+	if (is_digest && !guard->refused)
+		ret = read_digest(sock, msg, flags);
+	else
+		ret = ops_of(sock->sk)->stock->recvmsg(sock, msg, size, flags);
+	if (guard && !is_data)
+		guard->refused = false;
 	srcu_read_unlock(&guards_srcu, section);
 	return ret;
+}
+
+/*
+ * The task has just read the refused command's header. Any other socket whose last header it read
+ * will next be asked for a header again, which undoes the mark.
+ */
+void nvwan_late_digest_note_refusal(void)
+{
+	int section = srcu_read_lock(&guards_srcu);
+	struct guard *guard;
+	unsigned int bucket;
+
+	for (bucket = 0; bucket < HASH_SIZE(guards); bucket++) {
+		hlist_for_each_entry_srcu(guard, &guards[bucket], hashed,
+					  srcu_read_lock_held(&guards_srcu))
+			cmpxchg(&guard->header_reader, current, REFUSED);
+	}
+	srcu_read_unlock(&guards_srcu, section);
 }
 
 /*

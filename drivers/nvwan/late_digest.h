@@ -9,6 +9,8 @@
  * network namespace.
  */
 void nvwan_late_digest_guard(struct sock *sk);
+/* nvmet-tcp has refused the command whose header this task has just read. Does not sleep. */
+void nvwan_late_digest_note_refusal(void);
 
 void nvwan_late_digest_exit(void);
 

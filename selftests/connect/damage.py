@@ -148,7 +148,7 @@ def test_no_wrong_byte_in_many_runs(lab):
 def test_a_connection_that_ends_before_a_digest_leaves_the_target_working(lab, family):
     near, drive = lab.near, ram_drive(lab.far, MiB)
     lab.far.run(f"nvwan export add {drive} -n {NQN} -a far -a far6 --allow-any")
-    for when in ("late", "never"):
+    for when in ("late", "never", "refused"):
         near.run(f"python3 -IS - {getattr(lab.far, family)} {NQN} {when}", stdin=LATE_HOST)
     near.run(f"nvwan copy nvme+tcp://far/{NQN} out; cmp {drive} out", timeout=30)
     assert not any(path["digest_errors"] for path in near.run("nvwan -j show").json()["paths"])

@@ -1,5 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
-"""An NVMe/TCP host whose Connect's data digest comes late, or never: ADDRESS NQN late|never."""
+"""An NVMe/TCP host whose Connect's data digest comes late, or never.
+
+Usage: ADDRESS NQN late|never|refused. The last sends a write instead, which comes too early to be
+accepted, and whose digest never comes either.
+"""
 
 import socket
 import struct
@@ -7,6 +11,7 @@ import sys
 import time
 
 DATA_DIGEST = 2
+WRITE, FABRICS = 0x01, 0x7f
 
 
 def crc32c(data: bytes) -> int:
@@ -25,7 +30,8 @@ def main(address: str, nqn: str, when: str) -> None:
     time.sleep(0.5)
 
     data = struct.pack("<16sH238x256s256s256x", b"host", 0xffff, nqn.encode(), b"nqn.late")
-    command = struct.pack("<BBHB19xQI3xBHHH18x", 0x7f, 0x40, 1, 1, 0, len(data), 1, 0, 0, 31)
+    opcode = WRITE if when == "refused" else FABRICS
+    command = struct.pack("<BBHB19xQI3xBHHH18x", opcode, 0x40, 1, 1, 0, len(data), 1, 0, 0, 31)
     header = struct.pack("<BBBBI", 4, DATA_DIGEST, 72, 72, 72 + len(data) + 4)
     digest = struct.pack("<I", crc32c(data))
     peer.sendall(header + command + data)
