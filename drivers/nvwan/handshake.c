@@ -3,6 +3,7 @@
  * Follows the state changes of TCP sockets. It enlarges the receive buffer for the handshakes of
  * NVMe/TCP, and hands each new connection to the controller.
  */
+#include <linux/memcontrol.h>
 #include <net/tcp.h>
 #include <trace/events/sock.h>
 
@@ -16,6 +17,23 @@
 
 static bool enlarging;
 
+/*
+ * A socket belongs to the memory cgroup of the task that connects. But a connection serves the
+ * whole machine, and the budget limits it: under a job's limit, TCP would drop what has arrived.
+ * The driver's own reconnects belong to no cgroup either. Nothing is charged before the first SYN.
+ */
+static void leave_memory_cgroup(struct sock *sk)
+{
+#ifdef CONFIG_MEMCG
+	struct mem_cgroup *memcg = sk->sk_memcg;
+
+	if (!memcg || sk->sk_forward_alloc || sk->sk_wmem_queued)
+		return;
+	sk->sk_memcg = NULL;
+	css_put(&memcg->css);
+#endif
+}
+
 /* Runs for every inet socket, with the socket locked, and cannot sleep. */
 static void on_state_change(void *data, const struct sock *changing, int old, int new)
 {
@@ -28,8 +46,10 @@ static void on_state_change(void *data, const struct sock *changing, int old, in
 
 	switch (new) {
 	case TCP_SYN_SENT:
-		if (nvwan_socket_looks_like_host(sk) && READ_ONCE(enlarging))
+		if (nvwan_socket_looks_like_host(sk) && READ_ONCE(enlarging)) {
+			leave_memory_cgroup(sk);
 			nvwan_wscale_enlarge_rcvbuf(sk);
+		}
 		break;
 	case TCP_LISTEN:
 		if (nvwan_socket_owner(sk) == NVWAN_OWNER_TARGET && READ_ONCE(enlarging))

@@ -37,7 +37,7 @@ bool nvwan_socket_is_target_queue(const struct sock *sk)
 /*
  * Guesses from its options that a socket is nvme-tcp's, since that driver sets its callbacks only
  * after the handshake. No user program can set SOCK_MEMALLOC. If another driver's socket matches,
- * the only lasting effect on it is a larger window scale.
+ * the only lasting effects on it are a larger window scale, and that no memory cgroup limits it.
  */
 bool nvwan_socket_looks_like_host(const struct sock *sk)
 {
