@@ -179,6 +179,7 @@ components:
         lanes: *amount
         hostnqn: *text
         host_address: *texts
+        host_interface: *texts
         no_digest: {type: boolean, description: Accept TCP connections without digests.}
         header_digest: *flag
         data_digest: *flag

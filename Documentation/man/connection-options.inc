@@ -8,6 +8,10 @@
 -w ADDR, --host-traddr ADDR
   The source address. Give one for all rails, one for each, or several for one target address.
 
+-f NAME, --host-iface NAME
+  The interface or VRF that TCP leaves by, given as often as ``-w`` may be. Under
+  ``ip vrf exec``, the default is that VRF.
+
 --no-digest
   Do not checksum headers and data on TCP. Without this option, lanes that lack digests are
   replaced; see Documentation/security.rst.

@@ -62,6 +62,7 @@ attribute-sets:
       - {name: quiet, type: u64, doc: The time since a segment last came or went.}
       - {name: local-scale, type: u8, doc: The smallest window scale of this end.}
       - {name: peer-scale, type: u8}
+      - {name: own-tos, type: s32, doc: The TOS with which the sockets were made; -1 if they differ.}
   - name: profile
     attributes:
       - {name: pad, type: pad}
@@ -153,7 +154,7 @@ operations:
           attributes: [id, role, transport, peer, local, netns, mode, limit, rtt, rate, window,
                        readahead, buffers, connections, lanes, cc, profile, max-rate, tos,
                        device, retransmits, totals, unsent, unacked, quiet, local-scale,
-                       peer-scale]
+                       peer-scale, own-tos]
     - name: profile-get
       doc: List the profiles, in order of name.
       attribute-set: profile

@@ -54,7 +54,8 @@ static bool put_tcp_snapshot(struct sk_buff *skb, const struct nvwan_path *path)
 		put_path_u64(skb, NVWAN_A_PATH_UNACKED, snapshot.unacked) ||
 		put_path_u64(skb, NVWAN_A_PATH_QUIET, snapshot.quiet_us) ||
 		nla_put_u8(skb, NVWAN_A_PATH_LOCAL_SCALE, snapshot.local_scale) ||
-		nla_put_u8(skb, NVWAN_A_PATH_PEER_SCALE, snapshot.peer_scale));
+		nla_put_u8(skb, NVWAN_A_PATH_PEER_SCALE, snapshot.peer_scale) ||
+		nla_put_s32(skb, NVWAN_A_PATH_OWN_TOS, snapshot.own_tos));
 }
 
 bool nvwan_put_path(struct sk_buff *skb, const struct nvwan_path *path)

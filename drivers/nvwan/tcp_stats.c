@@ -162,6 +162,10 @@ bool nvwan_tcp_stats_snapshot(const struct list_head *conns, struct nvwan_tcp_sn
 		snapshot->quiet_us = min_t(u64, snapshot->quiet_us,
 					   tcp_stamp_us_delta(tcp_clock_us(), last_us));
 		snapshot->local_scale = min_t(u8, snapshot->local_scale, tp->rx_opt.rcv_wscale);
+		if (list_is_first(&conn->link, conns))
+			snapshot->own_tos = conn->stock_tos;
+		else if (snapshot->own_tos != conn->stock_tos)
+			snapshot->own_tos = -1;
 		snapshot->peer_scale = min_t(u8, snapshot->peer_scale, tp->rx_opt.snd_wscale);
 	}
 	return !list_empty(conns);

@@ -13,6 +13,7 @@ struct nvwan_tcp_snapshot {
 	u64 quiet_us;
 	u8 local_scale;
 	u8 peer_scale;
+	int own_tos;		/* with which the sockets were made, or -1 if they differ */
 };
 
 /* The bytes that were given to TCP and are not acknowledged yet. The socket need not be locked. */

@@ -131,12 +131,8 @@ static u8 get_tos(const struct sock *sk)
 static void set_tos(struct nvwan_conn *conn, int tos)
 {
 	struct sock *sk = conn->sk;
-	u8 value;
-
-	if (conn->tuning.tos < 0)
-		conn->stock_tos = get_tos(sk);
-	value = ((tos < 0 ? conn->stock_tos : tos) & ~INET_ECN_MASK) |
-		(get_tos(sk) & INET_ECN_MASK);
+	u8 value = (tos < 0 ? conn->stock_tos : tos & ~INET_ECN_MASK) |
+		   (get_tos(sk) & INET_ECN_MASK);
 
 	if (sends_ipv6(sk))
 		inet6_sk(sk)->tclass = value;
@@ -221,6 +217,7 @@ void nvwan_tuning_begin(struct nvwan_conn *conn)
 		return;
 	if (!icsk->icsk_ca_dst_locked && nvwan_cc_hold(icsk->icsk_ca_ops))
 		conn->stock_cc = icsk->icsk_ca_ops;
+	conn->stock_tos = get_tos(sk) & ~INET_ECN_MASK;
 	conn->stock_paced = READ_ONCE(sk->sk_pacing_status) == SK_PACING_NEEDED;
 	release_sock(sk);
 }

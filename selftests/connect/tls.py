@@ -3,7 +3,8 @@
 
 from harness import Skip, equal, fails
 from harness.datasets import identical
-from lab import NQN, MiB, Setup, controllers, digest, ram_drive, wait_for
+from lab import (NQN, MiB, Setup, controllers, digest, ram_drive, stock_connect, stock_export,
+                 wait_for)
 from selftests.connect.secrets import NVMET, secret, short_admin_timeout, skips_secrets_over_tls
 
 SETUP = Setup(guests=2)
@@ -16,7 +17,7 @@ def start_tlshd(lab):
         raise Skip("Debian 12 has no tlshd")
     for node in lab.nodes:
         # The keyring must exist before tlshd starts.
-        node.run("modprobe nvme-keyring; echo '[authenticate]' >/etc/tlshd.conf")
+        node.run("modprobe nvme-keyring; cat >/etc/tlshd.conf", stdin="[authenticate]\n")
         daemon = node.start("exec tlshd -s")
         wait_for(lambda: "Built from" in daemon.result.stderr, "tlshd")
 
@@ -45,6 +46,35 @@ def test_every_lane_is_encrypted(lab):
     keys = near.out("cat /sys/class/nvme/*/tls_key").split()
     assert len(keys) == 2 and all(int(key, 16) for key in keys), keys
     equal(digest(near, device), digest(lab.far, drive))
+
+
+def test_lanes_inherit_the_key_that_nvme_cli_was_given(lab):
+    """The key is named for another subsystem, so the kernel would not find it by itself."""
+    start_tlshd(lab)
+    near, drive = lab.near, ram_drive(lab.far, MiB)
+    new_key(lab, *lab.nodes, nqn="nqn.shared")
+    key = int(near.out("grep nqn.shared /proc/keys").split()[0], 16)
+    lab.far.run(export(lab, drive, "--tls", "nqn.keyed"))
+    device = stock_connect(near, lab.far.addr, "nqn.keyed",
+                           options=f"--tls --keyring .nvme --tls_key {key}")
+    near.run(f"nvwan tune {device} --lanes 2")
+    equal(near.out("cat /sys/class/nvme/*/tls_key").split(), [f"{key:08x}"] * 2)
+    equal(digest(near, device), digest(lab.far, drive))
+
+
+def test_lanes_inherit_a_key_that_is_made_from_the_secret(lab):
+    start_tlshd(lab)
+    near, far, drive = lab.near, lab.far, ram_drive(lab.far, MiB)
+    if "concat" not in near.out("modprobe nvme-tcp; cat /dev/nvme-fabrics"):
+        raise Skip("this kernel has no secure concatenation")
+    port = stock_export(far, drive, hosts=[near.hostnqn])
+    far.run(f"""cd {NVMET}/hosts/{near.hostnqn}; cat >dhchap_key; echo ffdhe2048 >dhchap_dhgroup
+        cd {port}; rm subsystems/*; echo tls1.3 >addr_tsas; echo 'not required' >addr_treq
+        ln -s {NVMET}/subsystems/{NQN} subsystems""", stdin=secret(1))
+    device = stock_connect(near, far.addr, options=f"--concat -i 1 -S {secret(1).strip()}")
+    near.run(f"nvwan tune {device} --lanes 2")
+    equal(near.out("cat /sys/class/nvme/*/tls_mode").split(), ["concat"] * 2)
+    equal(digest(near, device), digest(far, drive))
 
 
 def test_a_key_that_far_lacks_is_refused(lab):

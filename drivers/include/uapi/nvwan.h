@@ -117,6 +117,7 @@ enum nvwan_path_attr {
 	NVWAN_A_PATH_QUIET,		/* u64: since a segment last came or went */
 	NVWAN_A_PATH_LOCAL_SCALE,	/* u8: the smallest window scale of this end */
 	NVWAN_A_PATH_PEER_SCALE,	/* u8: and of the peer */
+	NVWAN_A_PATH_OWN_TOS,		/* s32: the sockets were made with it; -1 if they differ */
 
 	__NVWAN_A_PATH_MAX,
 	NVWAN_A_PATH_MAX = __NVWAN_A_PATH_MAX - 1

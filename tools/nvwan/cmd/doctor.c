@@ -5,7 +5,7 @@
 #include "status/status.h"
 
 struct doctor_args {
-	const char *address;
+	const char *address, *interface;
 	uint64_t port;
 };
 
@@ -14,6 +14,8 @@ static const struct option_row rows[] = {
 	  AS_TEXT(struct doctor_args, address) },
 	{ "trsvcid", 's', "PORT", "that port (4420)",
 	  AS_NUMBER(struct doctor_args, port, UNIT_COUNT, 1, UINT16_MAX) },
+	{ "host-iface", 'f', "NAME", "the interface or VRF to test it from",
+	  AS_TEXT(struct doctor_args, interface) },
 	{}
 };
 
@@ -22,14 +24,16 @@ static int run(void *given, struct out *out, struct error *err)
 	const struct doctor_args *args = given;
 
 	if (args->address)
-		return doctor_examine_address(args->address, args->port ?: FABRIC_PORT_DEFAULT, out,
-					      err);
-	return args->port ? error_usage(err, "-s needs -a") : doctor_examine_paths(out, err);
+		return doctor_examine_address(args->address, args->port ?: FABRIC_PORT_DEFAULT,
+					      args->interface, out, err);
+	if (args->port || args->interface)
+		return error_usage(err, "%s needs -a", args->port ? "-s" : "-f");
+	return doctor_examine_paths(out, err);
 }
 
 const struct command doctor_command = {
 	.name = "doctor",
-	.synopsis = "[-a ADDR [-s PORT]]",
+	.synopsis = "[-a ADDR [-s PORT] [-f NAME]]",
 	.summary = "name each path's bottleneck, or why a target does not answer",
 	.options = { { NULL, rows, 0 } },
 	.size = sizeof(struct doctor_args),

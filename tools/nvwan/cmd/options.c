@@ -47,6 +47,8 @@ const struct option_row connect_rows[] = {
 	  AS_TEXT(struct connect_options, hostnqn) },
 	{ "host-traddr", 'w', "ADDR", "the source address: one, or one for each rail",
 	  .key = "host-address", AS_LIST(struct connect_options, sources) },
+	{ "host-iface", 'f', "NAME", "the interface or VRF to leave by: likewise",
+	  .key = "host-interface", AS_LIST(struct connect_options, interfaces) },
 	{}
 };
 

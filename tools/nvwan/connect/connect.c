@@ -25,21 +25,35 @@ struct attempt {
 	struct rail_request requests[RAILS_MAX];
 };
 
+static size_t count_rails(const struct connect_options *options)
+{
+	return MAX(options->fabric.addresses.count,
+		   MAX(options->sources.count, options->interfaces.count));
+}
+
+static bool fits_rails(const struct connect_options *options, const struct strlist *given)
+{
+	return given->count <= 1 || given->count == count_rails(options);
+}
+
 int connect_check(const struct connect_options *options, struct error *err)
 {
-	size_t peers = options->fabric.addresses.count, sources = options->sources.count;
 	const struct transport *transport;
 
-	if (!peers)
+	if (!options->fabric.addresses.count)
 		return error_usage(err, "-a ADDR is required");
-	if (MAX(peers, sources) > RAILS_MAX)
+	if (count_rails(options) > RAILS_MAX)
 		return error_usage(err, "at most %d addresses may be given", RAILS_MAX);
-	if (sources > 1 && peers > 1 && sources != peers)
-		return error_usage(err, "give -w once, or once for each -a");
+	if (!fits_rails(options, &options->fabric.addresses) ||
+	    !fits_rails(options, &options->sources) || !fits_rails(options, &options->interfaces))
+		return error_usage(err, "give each of -a, -w and -f once, or once for each rail");
+	if (transport_find(options->fabric.transport, &transport, err))
+		return err->code;
+	if (transport->rdma && options->interfaces.count)
+		return error_usage(err, "-f is for TCP: over RDMA, choose the interface with -w");
 	if (options->hostnqn && nqn_check("-q", options->hostnqn, err))
 		return err->code;
 	return nqn_check_subsystem(options->fabric.nqn, err) ?:
-	       transport_find(options->fabric.transport, &transport, err) ?:
 	       digest_check_options(&options->digests, err) ?:
 	       transport_check(transport, options->digests.asked, options->fabric.tls, err);
 }
@@ -47,7 +61,7 @@ int connect_check(const struct connect_options *options, struct error *err)
 static int prepare_requests(struct attempt *attempt, struct error *err)
 {
 	const struct connect_options *options = attempt->options;
-	struct rail rail = { .tls = options->fabric.tls };
+	struct rail rail = { .tls = options->fabric.tls, .tos = options->tos };
 	int ret = transport_find(options->fabric.transport, &rail.transport, err) ?:
 		  fabric_require_admin("connect", err);
 
@@ -59,7 +73,7 @@ static int prepare_requests(struct attempt *attempt, struct error *err)
 	      host_identify(options->hostnqn, &rail.host, err);
 	rail.host_secret = *attempt->secrets.host;
 	rail.ctrl_secret = *attempt->secrets.ctrl;
-	attempt->request_count = MAX(options->fabric.addresses.count, options->sources.count);
+	attempt->request_count = count_rails(options);
 	for (size_t i = 0; i < attempt->request_count; i++)
 		attempt->requests[i].rail = rail;
 	return ret;

@@ -7,6 +7,8 @@
 struct connect_options {
 	struct fabric_options fabric;	/* a rail for each address */
 	struct strlist sources;		/* none, one, one for each address, or many for one */
+	struct strlist interfaces;	/* likewise */
+	unsigned int tos;		/* for the new rails; or 0 */
 	const char *hostnqn;		/* NULL: the machine's own */
 	struct digest_options digests;
 	bool temporary;			/* connect_release() may end the new rails */

@@ -178,12 +178,15 @@ static bool read_rail(struct json_object *object, struct rail *rail)
 	rail->tls = store_number(object, "tls");
 	rail->host_secret = store_number(object, "host_secret");
 	rail->ctrl_secret = store_number(object, "ctrl_secret");
+	rail->tos = store_number(object, "tos");
+	str_copy(rail->from.interface, store_text(object, "interface"), IF_NAMESIZE);
 	str_copy(rail->left_reason, store_text(object, "left"), sizeof(rail->left_reason));
 	str_copy(rail->host.nqn, store_text(object, "hostnqn"), sizeof(rail->host.nqn));
 	str_copy(rail->host.id, store_text(object, "hostid"), sizeof(rail->host.id));
 	return !transport_find(store_text(object, "transport"), &rail->transport, &ignored) &&
 	       get_address(object, "peer", store_number(object, "port"), &rail->peer) &&
-	       (!*store_text(object, "source") || get_address(object, "source", 0, &rail->source));
+	       (!*store_text(object, "source") ||
+		get_address(object, "source", 0, &rail->from.address));
 }
 
 static int read_connection(struct json_object *root, const char *path, struct connection *conn,
@@ -284,7 +287,9 @@ static struct json_object *rail_json(const struct rail *rail)
 	store_put_text(object, "transport", rail->transport->name);
 	store_put_text(object, "peer", address_text(&rail->peer, text));
 	store_put_number(object, "port", address_port(&rail->peer));
-	store_put_text(object, "source", address_text(&rail->source, text));
+	store_put_text(object, "source", address_text(&rail->from.address, text));
+	store_put_text(object, "interface", rail->from.interface);
+	store_put_number(object, "tos", rail->tos);
 	store_put_text(object, "hostnqn", rail->host.nqn);
 	store_put_text(object, "hostid", rail->host.id);
 	store_put_number(object, "rtt_usec", rail->rtt);

@@ -149,7 +149,9 @@ int digest_check_replaceable(const char *nqn, struct error *err)
 /* The old lane is deleted only once the new one has every namespace, so no device is lost. */
 static int replace_lane(const struct controller *old, const struct rail *rail, struct error *err)
 {
-	struct lane lane = { .nqn = old->nqn, .rail = rail, .like = old };
+	struct lane lane = {
+		.nqn = old->nqn, .rail = rail, .sibling = old->name, .replaces = true,
+	};
 	char name[CONTROLLER_NAME_MAX];
 	struct error ignored = {};
 	int ret;

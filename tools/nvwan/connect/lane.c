@@ -65,7 +65,7 @@ static void put_sizing(FILE *file, const struct lane *lane)
 			sizing.keep_alive, sizing.reconnect_delay, sizing.loss_timeout);
 }
 
-static void put_settings_of(FILE *file, const struct controller *ctrl)
+static void put_sizing_of(FILE *file, const char *name)
 {
 	/* sysfs counts the admin queue among the queues, and the depth from zero. */
 	static const struct {
@@ -76,19 +76,24 @@ static void put_settings_of(FILE *file, const struct controller *ctrl)
 		{ "sqsize", "queue_size", 1 },
 		{ "kato", "keep_alive_tmo", 0 },
 		{ "reconnect_delay", "reconnect_delay", 0 },
-		{ "ctrl_loss_tmo", "ctrl_loss_tmo", 0 },
-		{ "fast_io_fail_tmo", "fast_io_fail_tmo", 0 },
 	};
 	uint64_t value;
 
 	for (size_t i = 0; i < ARRAY_SIZE(settings); i++)
-		if (!sysfs_read_u64(&value, CONTROLLER_DIR "/%s", ctrl->name, settings[i].file))
+		if (!sysfs_read_u64(&value, CONTROLLER_DIR "/%s", name, settings[i].file))
 			fprintf(file, ",%s=%d", settings[i].option,
 				(int)value + settings[i].difference);
-	if (sysfs_is("off", CONTROLLER_DIR "/ctrl_loss_tmo", ctrl->name))
-		fputs(",ctrl_loss_tmo=-1", file);
-	if (*ctrl->interface)
-		fprintf(file, ",host_iface=%s", ctrl->interface);
+}
+
+/* An outage ends a device's I/O only once all its lanes give up, so they share these limits. */
+static void put_patience_of(FILE *file, const char *name)
+{
+	static const char *const limits[] = { "ctrl_loss_tmo", "fast_io_fail_tmo" };
+	char text[32];
+
+	for (size_t i = 0; i < ARRAY_SIZE(limits); i++)
+		if (!sysfs_read(text, sizeof(text), CONTROLLER_DIR "/%s", name, limits[i]))
+			fprintf(file, ",%s=%s", limits[i], strcmp(text, "off") ? text : "-1");
 }
 
 static void put_protection(FILE *file, const struct lane *lane)
@@ -96,7 +101,11 @@ static void put_protection(FILE *file, const struct lane *lane)
 	if (lane->rail->digests)
 		fputs(",hdr_digest,data_digest", file);
 	if (lane->rail->tls)
-		fputs(",tls", file);
+		fputs(lane->secrets.concatenated ? ",concat" : ",tls", file);
+	if (lane->secrets.keyring)
+		fprintf(file, ",keyring=%d", lane->secrets.keyring);
+	if (lane->secrets.tls_key)
+		fprintf(file, ",tls_key=%d", lane->secrets.tls_key);
 	if (*lane->secrets.host)
 		fprintf(file, ",dhchap_secret=%s", lane->secrets.host);
 	if (*lane->secrets.ctrl)
@@ -117,13 +126,17 @@ static char *lane_options(const struct lane *lane)
 		lane->nqn, rail->host.nqn, rail->host.id);
 	fputs(",duplicate_connect", file);
 	if (rail_source(rail))
-		fprintf(file, ",host_traddr=%s", address_text(&rail->source, text));
-	if (tos != PROFILE_NO_TOS)
-		fprintf(file, ",tos=%d", (int)tos);
-	if (lane->like)
-		put_settings_of(file, lane->like);
+		fprintf(file, ",host_traddr=%s", address_text(rail_source(rail), text));
+	if (*rail->from.interface)
+		fprintf(file, ",host_iface=%s", rail->from.interface);
+	if (tos != PROFILE_NO_TOS || rail->tos)
+		fprintf(file, ",tos=%u", tos != PROFILE_NO_TOS ? (unsigned int)tos : rail->tos);
+	if (lane->replaces)
+		put_sizing_of(file, lane->sibling);
 	else
 		put_sizing(file, lane);
+	if (lane->sibling)
+		put_patience_of(file, lane->sibling);
 	put_protection(file, lane);
 	fclose(file);
 	return must(options);

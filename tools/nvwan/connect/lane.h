@@ -11,7 +11,8 @@ struct lane {
 	const struct rail *rail;
 	struct secrets secrets;
 	struct sizing_role role;	/* lane_open() fills in what depends on the kernel */
-	const struct controller *like;	/* copy this one's queues and timeouts; or NULL */
+	const char *sibling;		/* a controller to take the timeouts from; or NULL */
+	bool replaces;			/* it takes that one's place, and so also its queues */
 	bool sized;			/* limit the queues even on a short path */
 };
 

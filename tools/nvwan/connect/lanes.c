@@ -28,18 +28,20 @@ int lanes_set_io_policy(const char *name, struct error *err)
 
 /*
  * Copies the secrets of an existing lane from sysfs. So their files need not exist any more, and a
- * secret that was changed in sysfs is used for new lanes too.
+ * secret that was changed in sysfs is used for new lanes too. Only a live lane shows its TLS key.
  */
 static int copy_secrets(const struct connection *conn, const struct lane_list *lanes,
 			struct lane *lane, struct error *err)
 {
 	const struct rail *rail = lane->rail;
 
-	for (size_t i = 0; rail->host_secret && i < lanes->count; i++) {
+	for (size_t i = 0; (rail->host_secret || rail->tls) && i < lanes->count; i++) {
 		if (strcmp(conn->rails[lanes->item[i].rail].host.nqn, rail->host.nqn))
 			continue;
 		controller_secrets(lanes->item[i].name, &lane->secrets);
-		if (*lane->secrets.host && (*lane->secrets.ctrl || !rail->ctrl_secret))
+		if ((*lane->secrets.host || !rail->host_secret) &&
+		    (*lane->secrets.ctrl || !rail->ctrl_secret) &&
+		    (lanes->item[i].live || !rail->tls || i + 1 == lanes->count))
 			return 0;
 	}
 	if (rail->host_secret)
@@ -63,6 +65,7 @@ int lanes_add(const struct connection *conn, size_t rail, char name[CONTROLLER_N
 	lanes_list(conn, &lanes);
 	if (lanes.count == LANES_MAX)
 		return error_set(err, -ENOSPC, "a connection has at most %d lanes", LANES_MAX);
+	lane.sibling = lanes_live_on_rail(&lanes, rail);
 	ret = copy_secrets(conn, &lanes, &lane, err) ?: lane_open(&lane, name, err);
 	if (ret)
 		return ret;

@@ -55,24 +55,27 @@ int probe_explain(const union address *peer, int code, struct error *err)
 	}
 }
 
-static int probe_once(const union address *peer, const union address *source, uint64_t *rtt,
+static int probe_once(const union address *peer, const struct origin *from, uint64_t *rtt,
 		      struct error *err)
 {
-	int fd = socket(peer->any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0), ret;
-	char text[ADDRESS_TEXT_MAX];
+	int fd = origin_socket(from, peer, SOCK_STREAM, 0), ret = fd;
+	char text[ADDRESS_TEXT_MAX], vrf[IF_NAMESIZE];
 
-	if (fd < 0)
-		return probe_explain(peer, -errno, err);
-	if (source && bind(fd, &source->any, sizeof(*source))) {
-		ret = -errno;
-		error_sys(err, ret, "source %s is not an address of this host",
-			  address_text(source, text));
-	} else {
+	if (fd == -EADDRNOTAVAIL && origin_vrf_of(&from->address, vrf))
+		return error_set(err, fd, "source %s is in VRF %s: give -f %s",
+				 address_text(&from->address, text), vrf, vrf);
+	if (fd == -EADDRNOTAVAIL)
+		return error_sys(err, fd, "source %s is not an address of this host",
+				 address_text(&from->address, text));
+	if (fd >= 0) {
 		ret = probe_handshake(fd, peer, rtt);
-		if (ret)
-			probe_explain(peer, ret, err);
+		close(fd);
 	}
-	close(fd);
+	if (ret)
+		probe_explain(peer, ret, err);
+	if (ret && ret != -ECONNREFUSED && !*from->interface && origin_vrf_towards(peer, vrf))
+		error_set(err, ret, "%s; VRF %s has a route to it: try -f %s", err->message, vrf,
+			  vrf);
 	return ret;
 }
 
@@ -87,15 +90,15 @@ static int handshakes_needed(uint64_t rtt)
 	return rtt < BORDERLINE_RTT ? 8 : 2;
 }
 
-int probe_tcp(const union address *peer, const union address *source, uint64_t *rtt,
+int probe_tcp(const union address *peer, const struct origin *from, uint64_t *rtt,
 	      struct error *err)
 {
-	int ret = probe_once(peer, source, rtt, err);
+	int ret = probe_once(peer, from, rtt, err);
 
 	for (int done = 1; !ret && done < handshakes_needed(*rtt); done++) {
 		uint64_t again = UINT64_MAX;
 
-		ret = probe_once(peer, source, &again, err);
+		ret = probe_once(peer, from, &again, err);
 		if (again < *rtt)
 			*rtt = again;
 	}

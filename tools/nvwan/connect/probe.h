@@ -2,16 +2,16 @@
 #ifndef CONNECT_PROBE_H
 #define CONNECT_PROBE_H
 
-#include "lib/address.h"
+#include "connect/origin.h"
 
 /* This allows for four SYNs. */
 #define PROBE_TIMEOUT_SECONDS 10
 
 /*
- * Opens and closes a TCP connection, from @source unless that is NULL. Gives
- * the round trip in microseconds, or names why @peer cannot be reached.
+ * Opens and closes a TCP connection. Gives the round trip in microseconds, or names why @peer
+ * cannot be reached.
  */
-int probe_tcp(const union address *peer, const union address *source, uint64_t *rtt,
+int probe_tcp(const union address *peer, const struct origin *from, uint64_t *rtt,
 	      struct error *err);
 /* The connect alone, on the caller's non-blocking socket. Returns a negative errno value. */
 int probe_handshake(int fd, const union address *peer, uint64_t *rtt);
@@ -23,14 +23,5 @@ int probe_rdma_local(const union address *address, struct error *err);
 
 /* Explains the @code with which a probe of @peer failed, and returns it. */
 int probe_explain(const union address *peer, int code, struct error *err);
-
-/* How packets leave for a peer. */
-struct egress {
-	char interface[IF_NAMESIZE];	/* "" if it is not known */
-	unsigned int mtu;		/* of the route, as far as it is known; or 0 */
-};
-
-/* @source is AF_UNSPEC to let the route choose. Sends nothing. */
-struct egress egress_to(const union address *peer, const union address *source);
 
 #endif

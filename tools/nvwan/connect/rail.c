@@ -15,14 +15,14 @@
 
 const union address *rail_source(const struct rail *rail)
 {
-	return rail->source.any.sa_family == AF_UNSPEC ? NULL : &rail->source;
+	return rail->from.address.any.sa_family == AF_UNSPEC ? NULL : &rail->from.address;
 }
 
 int rail_probe(const struct rail *rail, uint64_t *rtt, struct error *err)
 {
 	if (rail->transport->rdma)
 		return probe_rdma(&rail->peer, rail_source(rail), rtt, err);
-	return probe_tcp(&rail->peer, rail_source(rail), rtt, err);
+	return probe_tcp(&rail->peer, &rail->from, rtt, err);
 }
 
 bool rail_carries(const struct rail *rail, const struct controller *ctrl)
@@ -30,19 +30,33 @@ bool rail_carries(const struct rail *rail, const struct controller *ctrl)
 	return !strcmp(ctrl->transport, rail->transport->name) &&
 	       !strcmp(ctrl->hostnqn, rail->host.nqn) && ctrl->port == address_port(&rail->peer) &&
 	       address_is(&rail->peer, ctrl->address) &&
-	       (rail_source(rail) ? address_is(&rail->source, ctrl->source) : !*ctrl->source);
+	       !strcmp(rail->from.interface, ctrl->interface) &&
+	       (rail_source(rail) ? address_is(rail_source(rail), ctrl->source) : !*ctrl->source);
 }
 
 bool rail_equals(const struct rail *a, const struct rail *b)
 {
 	return a->transport == b->transport && !strcmp(a->host.nqn, b->host.nqn) &&
 	       !memcmp(&a->peer, &b->peer, sizeof(a->peer)) &&
-	       !memcmp(&a->source, &b->source, sizeof(a->source));
+	       !memcmp(&a->from.address, &b->from.address, sizeof(a->from.address)) &&
+	       !strcmp(a->from.interface, b->from.interface);
 }
 
 bool rail_needs_digests(const struct rail *rail)
 {
 	return !rail->transport->rdma && !rail->tls;
+}
+
+/* sysfs does not show a controller's TOS, but the module knows that of its path's sockets. */
+static unsigned int own_tos(const struct rail *rail)
+{
+	struct error ignored = {};
+	struct path_list paths;
+	const struct path *path = path_list_get(&paths, &ignored) ? NULL : rail_path(rail, &paths);
+	unsigned int tos = path && path->own_tos > 0 ? path->own_tos : 0;
+
+	path_list_free(&paths);
+	return tos;
 }
 
 int rail_of_controller(const struct controller *ctrl, struct rail *rail, struct error *err)
@@ -61,7 +75,9 @@ int rail_of_controller(const struct controller *ctrl, struct rail *rail, struct 
 	    (*ctrl->source && address_resolve(ctrl->source, 0, &source, err)))
 		return error_set(err, err->code, "%s: %s", ctrl->name, err->message);
 	rail->peer = peer.item[0];
-	rail->source = source.item[0];
+	rail->from.address = source.item[0];
+	str_copy(rail->from.interface, ctrl->interface, sizeof(rail->from.interface));
+	rail->tos = own_tos(rail);
 	str_copy(rail->host.nqn, ctrl->hostnqn, sizeof(rail->host.nqn));
 	str_copy(rail->host.id, ctrl->hostid, sizeof(rail->host.id));
 	return 0;
@@ -70,7 +86,7 @@ int rail_of_controller(const struct controller *ctrl, struct rail *rail, struct 
 /* In bits a second, or 0 if the interface does not say. */
 static uint64_t interface_rate(const struct rail *rail)
 {
-	struct egress egress = egress_to(&rail->peer, &rail->source);
+	struct egress egress = origin_egress(&rail->from, &rail->peer);
 	uint64_t mbit;
 
 	return sysfs_read_u64(&mbit, "/sys/class/net/%s/speed", egress.interface) ?
@@ -99,7 +115,7 @@ const struct path *rail_path(const struct rail *rail, const struct path_list *pa
 		if (path->role == NVWAN_ROLE_HOST &&
 		    path->transport == (rdma ? NVWAN_TRANSPORT_RDMA : NVWAN_TRANSPORT_TCP) &&
 		    address_is(&rail->peer, path->peer) &&
-		    (!rail_source(rail) || address_is(&rail->source, path->local)))
+		    (!rail_source(rail) || address_is(rail_source(rail), path->local)))
 			return path;
 	}
 	return NULL;

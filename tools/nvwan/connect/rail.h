@@ -2,6 +2,7 @@
 #ifndef CONNECT_RAIL_H
 #define CONNECT_RAIL_H
 
+#include "connect/origin.h"
 #include "genl/path.h"
 #include "nvme/controller.h"
 #include "nvme/host.h"
@@ -13,7 +14,8 @@ struct rail {
 	const struct transport *transport;
 	struct host host;
 	union address peer;	/* with the port */
-	union address source;	/* AF_UNSPEC to let the route choose */
+	struct origin from;
+	unsigned int tos;	/* that of the connection that it was taken from; or 0 */
 	uint64_t rtt;		/* microseconds, when it was connected */
 	bool digests;		/* its new lanes get header and data digests */
 	bool no_digest;		/* its user asked for none */

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Resolves one -a option and its -w into a rail. It reuses a controller that is connected there, or
- * else takes the first address that answers.
+ * Resolves one -a option, with its -w and -f, into a rail. It reuses a controller that is connected
+ * there, or else takes the first address that answers.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +12,7 @@
 struct rail_addresses {
 	struct address_list peers;
 	struct address_list sources;	/* empty: the routing table chooses */
+	struct origin from;		/* only its interface */
 };
 
 static bool list_has(const struct address_list *list, const char *text)
@@ -37,6 +38,7 @@ static bool find_controller(const struct connect_options *options,
 		    ctrl->port == address_port(ends->peers.item) &&
 		    list_has(&ends->peers, ctrl->address) &&
 		    (!ends->sources.count || list_has(&ends->sources, ctrl->source)) &&
+		    (!*ends->from.interface || !strcmp(ends->from.interface, ctrl->interface)) &&
 		    (!options->hostnqn || !strcmp(ctrl->hostnqn, options->hostnqn)) &&
 		    (!*found->name || !controller_is_live(found->name)))
 			*found = *ctrl;
@@ -66,8 +68,9 @@ static int choose_peer(const struct rail_addresses *ends, struct rail *rail, str
 		if (ends->sources.count && !source)
 			continue;
 		candidate.peer = *peer;
+		candidate.from = ends->from;
 		if (source)
-			candidate.source = *source;
+			candidate.from.address = *source;
 		ret = rail_probe(&candidate, &candidate.rtt, first ? &later : err);
 		if (!ret) {
 			*rail = candidate;
@@ -79,18 +82,25 @@ static int choose_peer(const struct rail_addresses *ends, struct rail *rail, str
 	return first ?: error_usage(err, "-w and -a must both be IPv4 or both be IPv6");
 }
 
+/* An option that is given once holds for every rail. */
+static const char *given_for(const struct strlist *given, size_t index)
+{
+	return given->count ? given->item[given->count > 1 ? index : 0] : NULL;
+}
+
 int rail_request_resolve(const struct connect_options *options, size_t index,
 			 struct rail_request *request, struct error *err)
 {
-	const struct strlist *sources = &options->sources, *peers = &options->fabric.addresses;
+	const char *source = given_for(&options->sources, index);
 	struct controller ctrl;
 	struct rail_addresses ends = {};
-	int ret = address_resolve(peers->item[peers->count > 1 ? index : 0],
+	int ret = address_resolve(given_for(&options->fabric.addresses, index),
 				  options->fabric.port ?: FABRIC_PORT_DEFAULT, &ends.peers, err);
 
-	if (!ret && sources->count)
-		ret = address_resolve(sources->item[sources->count > 1 ? index : 0], 0,
-				      &ends.sources, err);
+	if (!ret && source)
+		ret = address_resolve(source, 0, &ends.sources, err);
+	if (!ret && !request->rail.transport->rdma)
+		ret = origin_set_interface(&ends.from, given_for(&options->interfaces, index), err);
 	if (ret)
 		return ret;
 	if (!find_controller(options, &ends, request->rail.transport, &ctrl))

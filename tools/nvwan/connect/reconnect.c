@@ -56,12 +56,15 @@ static int connect_rail(const struct reconnect *reconnect, size_t index, unsigne
 {
 	const struct rail *rail = &reconnect->conn.rails[index];
 	char peer[ADDRESS_TEXT_MAX], source[ADDRESS_TEXT_MAX];
-	char *peers = peer, *sources = source;
+	struct origin from = rail->from;
+	char *peers = peer, *sources = source, *interfaces = from.interface;
 	struct connect_result result;
 	struct connect_options options = {
 		.fabric.transport = rail->transport->name,
 		.fabric.addresses = { &peers, 1 },
 		.sources = { &sources, rail_source(rail) ? 1 : 0 },
+		.interfaces = { &interfaces, *from.interface ? 1 : 0 },
+		.tos = rail->tos,
 		.fabric.port = address_port(&rail->peer),
 		.fabric.nqn = reconnect->conn.nqn,
 		.hostnqn = rail->host.nqn,
@@ -77,7 +80,7 @@ static int connect_rail(const struct reconnect *reconnect, size_t index, unsigne
 	if (rail->host_secret && !*reconnect->secrets[index].host)
 		return error_set(err, -ENOKEY, "the secret is no longer known");
 	address_text(&rail->peer, peer);
-	address_text(&rail->source, source);
+	address_text(&from.address, source);
 	ret = connect_run(&options, &result, err);
 	connect_result_free(&result);
 	return ret;

@@ -72,9 +72,12 @@ static int try_bind(const struct transport *transport, union address address)
 
 static int cannot_listen(const union address *address, int code, struct error *err)
 {
-	char text[ADDRESS_TEXT_MAX];
+	char text[ADDRESS_TEXT_MAX], vrf[IF_NAMESIZE];
 
 	address_text(address, text);
+	if (code == -EADDRNOTAVAIL && origin_vrf_of(address, vrf))
+		return error_set(err, code, "%s is in VRF %s: run this under 'ip vrf exec %s'",
+				 text, vrf, vrf);
 	if (code == -EADDRNOTAVAIL)
 		return error_set(err, code, "%s is not an address of this host", text);
 	if (code == -EADDRINUSE)

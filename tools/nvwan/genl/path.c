@@ -52,6 +52,7 @@ int path_read(struct nlmsghdr *reply, void *context)
 		.quiet = netlink_uint(attrs[NVWAN_A_PATH_QUIET]),
 		.local_scale = netlink_uint(attrs[NVWAN_A_PATH_LOCAL_SCALE]),
 		.peer_scale = netlink_uint(attrs[NVWAN_A_PATH_PEER_SCALE]),
+		.own_tos = (int32_t)netlink_uint(attrs[NVWAN_A_PATH_OWN_TOS]),
 	};
 	netlink_address(path->peer, attrs[NVWAN_A_PATH_PEER]);
 	netlink_address(path->local, attrs[NVWAN_A_PATH_LOCAL]);

@@ -36,6 +36,7 @@ struct path {
 	uint64_t unsent, unacked;	/* bytes */
 	uint64_t quiet;		/* microseconds */
 	unsigned int local_scale, peer_scale;
+	int own_tos;		/* with which the sockets were made, or -1 if they differ */
 };
 
 struct path_list {

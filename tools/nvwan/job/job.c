@@ -54,7 +54,7 @@ static bool needs_url(const struct connect_options *options)
 
 	return fabric->addresses.count || fabric->secret_files.host || fabric->secret_files.ctrl ||
 	       fabric->tls || options->sources.count || options->hostnqn || options->lanes ||
-	       options->digests.asked;
+	       options->interfaces.count || options->digests.asked;
 }
 
 int job_connect(struct job *job, struct error *err)

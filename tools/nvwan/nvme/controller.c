@@ -6,11 +6,13 @@
 #include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <keyutils.h>
 #include <linux/nvme_ioctl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <uuid.h>
@@ -176,8 +178,45 @@ static void read_secret(const char *name, const char *file, char secret[SECRET_M
 		*secret = '\0';
 }
 
+/* The kernel looks for a key whose description has the host's and the subsystem's NQN. */
+static bool is_named_for(const char *name, key_serial_t key)
+{
+	char *description = NULL, *names;
+	struct controller ctrl;
+	bool is_named;
+
+	controller_get(name, &ctrl);
+	names = xasprintf(" %s %s", ctrl.hostnqn, ctrl.nqn);
+	is_named = keyctl_describe_alloc(key, &description) > 0 && strstr(description, names);
+	free(description);
+	free(names);
+	return is_named;
+}
+
+/*
+ * A key that the kernel would find by itself is left to it, so that it can be replaced. Not every
+ * kernel shows whether the connect named the key, and a keyring is shown only by its description.
+ */
+static void read_tls_choice(const char *name, struct secrets *secrets)
+{
+	char text[256];
+	key_serial_t key;
+
+	secrets->concatenated = sysfs_is("concat", CONTROLLER_DIR "/tls_mode", name);
+	key = sysfs_read(text, sizeof(text), CONTROLLER_DIR "/tls_keyring", name) ?:
+	      find_key_by_type_and_desc("keyring", text, 0);
+	secrets->keyring = MAX(key, 0);
+	sysfs_read(text, sizeof(text), CONTROLLER_DIR "/tls_key", name);
+	key = secrets->concatenated ? 0 : strtol(text, NULL, 16);
+	if (key && (sysfs_exists(CONTROLLER_DIR "/tls_configured_key", name) ||
+		    !is_named_for(name, key)))
+		secrets->tls_key = key;
+}
+
 void controller_secrets(const char *name, struct secrets *secrets)
 {
+	*secrets = (struct secrets){};
+	read_tls_choice(name, secrets);
 	read_secret(name, "dhchap_secret", secrets->host);
 	read_secret(name, "dhchap_ctrl_secret", secrets->ctrl);
 }

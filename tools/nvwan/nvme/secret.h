@@ -14,10 +14,13 @@ struct secret_files {
 	const char *ctrl;
 };
 
-/* DH-HMAC-CHAP secrets, "" where there is none. No message may hold one. */
+/* A connection's credentials. A DH-HMAC-CHAP secret may be "", and no message may hold one. */
 struct secrets {
 	char host[SECRET_MAX];	/* with which the host proves itself */
 	char ctrl[SECRET_MAX];	/* with which the target does */
+	/* How another tool has asked for TLS. Without these, the kernel finds the key itself. */
+	int32_t keyring, tls_key;	/* serial numbers */
+	bool concatenated;		/* the key is made from the host's secret */
 };
 
 /* Reads each file once, so it may be a pipe, and checks the secret's form and checksum. */

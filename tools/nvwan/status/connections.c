@@ -18,7 +18,8 @@ struct pending_lanes {
 static bool same_rail(const struct controller *a, const struct controller *b)
 {
 	return !strcmp(a->transport, b->transport) && !strcmp(a->address, b->address) &&
-	       a->port == b->port && !strcmp(a->source, b->source);
+	       a->port == b->port && !strcmp(a->source, b->source) &&
+	       !strcmp(a->interface, b->interface);
 }
 
 /*
@@ -48,6 +49,8 @@ static void describe_rail(struct out *list, const struct controller *model, cons
 	out_num(out, "port", model->port, UNIT_COUNT);
 	if (*model->source)
 		out_str(out, "source", model->source);
+	if (*model->interface)
+		out_str(out, "interface", model->interface);
 	out_num(out, "lanes", names.count, UNIT_COUNT);
 	out_num(out, "live", live, UNIT_COUNT);
 	if (*left)
@@ -62,7 +65,8 @@ static void describe_recorded(struct out *list, const struct rail *rail, struct 
 
 	str_copy(model.transport, rail->transport->name, sizeof(model.transport));
 	address_text(&rail->peer, model.address);
-	address_text(&rail->source, model.source);
+	address_text(&rail->from.address, model.source);
+	str_copy(model.interface, rail->from.interface, sizeof(model.interface));
 	/* A controller may spell the addresses differently, so its own spelling is used. */
 	for (size_t i = 0; i < rest->count; i++)
 		if (rail_carries(rail, rest->item[i]))

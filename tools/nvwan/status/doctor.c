@@ -44,18 +44,21 @@ static void describe_all(struct out *out, const struct observation *seen)
 		out_str(out, "", "no paths and no jobs: try -a ADDR if a connect fails");
 }
 
-int doctor_examine_address(const char *name, uint16_t port, struct out *out, struct error *err)
+int doctor_examine_address(const char *name, uint16_t port, const char *interface,
+			   struct out *out, struct error *err)
 {
 	struct out *list = out_list(out, "addresses");
 	char text[ADDRESS_TEXT_MAX];
 	struct diagnosis diagnosis;
 	struct address_list peers;
-	int ret = address_resolve(name, port, &peers, err);
+	struct origin from = {};
+	int ret = address_resolve(name, port, &peers, err) ?:
+		  origin_set_interface(&from, interface, err);
 
 	for (size_t i = 0; !ret && i < peers.count; i++) {
 		struct out *record;
 
-		ret = reach_diagnose(&peers.item[i], &diagnosis, err);
+		ret = reach_diagnose(&from, &peers.item[i], &diagnosis, err);
 		if (ret)
 			break;
 		record = out_record(list, NULL);

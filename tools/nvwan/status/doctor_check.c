@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #include "connect/digest.h"
-#include "connect/probe.h"
+#include "connect/origin.h"
 #include "nvme/blockdev.h"
 #include "nvme/nvmet.h"
 #include "status/observation.h"
@@ -95,6 +95,15 @@ static void check_digests(struct out *list, const struct path *path)
 			weak = path->devices.item[i];
 	report(list, "digests", !weak, "run 'nvwan connect' for it, without --no-digest",
 	       "%s has %s", weak ?: "every device", weak ? "no digests" : "digests or TLS");
+}
+
+/* The kernel does not say which controller has which TOS, so a new lane could not inherit it. */
+static void check_tos(struct out *list, const struct path *path)
+{
+	report(list, "tos", path->own_tos >= 0 || path->tos >= 0,
+	       "give the path one with 'nvwan profile set NAME --peer ADDR --tos N'",
+	       "its connections were made with %s",
+	       path->own_tos < 0 ? "different TOS values, and new lanes get none" : "one TOS");
 }
 
 /* Returns the NUMA node of the nearest device at or above a sysfs directory, or -1. */
@@ -185,13 +194,16 @@ static struct egress egress_of(const struct path *path)
 {
 	struct address_list peer, local = {};
 	struct error ignored = {};
+	struct origin from = {};
 	struct stat st;
 
 	if (stat("/proc/self/ns/net", &st) || st.st_ino != path->netns ||
 	    address_resolve(path->peer, FABRIC_PORT_DEFAULT, &peer, &ignored) ||
 	    (*path->local && address_resolve(path->local, 0, &local, &ignored)))
 		return (struct egress){};
-	return egress_to(peer.item, local.item);
+	from.address = local.item[0];
+	origin_vrf_of(&from.address, from.interface);
+	return origin_egress(&from, peer.item);
 }
 
 void doctor_check_path(struct out *list, const struct snapshot *now, const struct path *path,
@@ -201,8 +213,10 @@ void doctor_check_path(struct out *list, const struct snapshot *now, const struc
 
 	if (evidence->is_tcp)
 		check_damage(list, totals_find(&now->totals, path->totals));
-	if (evidence->is_tcp && evidence->is_host)
+	if (evidence->is_tcp && evidence->is_host) {
 		check_digests(list, path);
+		check_tos(list, path);
+	}
 	check_nodes(list, egress.interface, evidence);
 	if (!evidence->is_tuned)
 		return;

@@ -19,7 +19,7 @@ static bool is_reply(int fd, bool v4, bool raw)
 	return length > start && packet[start] == (v4 ? ICMP_ECHOREPLY : ICMP6_ECHO_REPLY);
 }
 
-bool ping_answers(const union address *peer)
+bool ping_answers(const struct origin *from, const union address *peer)
 {
 	int family = peer->any.sa_family, fd;
 	bool v4 = family == AF_INET, raw = false, answered = false;
@@ -34,9 +34,9 @@ bool ping_answers(const union address *peer)
 
 	/* The port lies at the same place in both families. */
 	host.v4.sin_port = 0;
-	fd = socket(family, SOCK_DGRAM | SOCK_CLOEXEC, protocol);
+	fd = origin_socket(from, peer, SOCK_DGRAM, protocol);
 	if (fd < 0) {
-		fd = socket(family, SOCK_RAW | SOCK_CLOEXEC, protocol);
+		fd = origin_socket(from, peer, SOCK_RAW, protocol);
 		raw = true;
 	}
 	if (fd < 0)

@@ -40,9 +40,10 @@ static bool is_answered(int fd, uint64_t usec)
  * Sends one full segment on a new connection, in a packet of at most *@mtu bytes, or of
  * any size if that is 0. Sets *@mtu to the size in use. Returns whether it arrived.
  */
-static int try_size(const union address *peer, uint64_t rtt, unsigned int *mtu)
+static int try_size(const struct origin *from, const union address *peer, uint64_t rtt,
+		    unsigned int *mtu)
 {
-	int fd = socket(peer->any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0), ret;
+	int fd = origin_socket(from, peer, SOCK_STREAM, 0), ret;
 	static const char zeroes[UINT16_MAX];
 	int mss = *mtu - header_bytes(peer);
 	struct linger abort = { 1, 0 };
@@ -51,7 +52,7 @@ static int try_size(const union address *peer, uint64_t rtt, unsigned int *mtu)
 	uint64_t ignored;
 
 	if (fd < 0)
-		return -errno;
+		return fd;
 	setsockopt(fd, SOL_SOCKET, SO_LINGER, &abort, sizeof(abort));
 	if (*mtu)
 		setsockopt(fd, IPPROTO_TCP, TCP_MAXSEG, &mss, sizeof(mss));
@@ -73,11 +74,12 @@ static int try_size(const union address *peer, uint64_t rtt, unsigned int *mtu)
 	return ret;
 }
 
-static int check_sizes(const union address *peer, uint64_t rtt, struct diagnosis *diagnosis)
+static int check_sizes(const struct origin *from, const union address *peer, uint64_t rtt,
+		       struct diagnosis *diagnosis)
 {
 	static const unsigned int mtus[] = { 4000, 1500, 1400, 1280, 576 };
 	unsigned int largest = 0, passes = 0;
-	int ret = try_size(peer, rtt, &largest);
+	int ret = try_size(from, peer, rtt, &largest);
 	char text[UNITS_TEXT_MAX];
 
 	if (ret > 0)
@@ -86,7 +88,7 @@ static int check_sizes(const union address *peer, uint64_t rtt, struct diagnosis
 			      units_format(text, rtt, UNIT_USEC), largest);
 	for (size_t i = 0; !ret && i < ARRAY_SIZE(mtus); i++) {
 		passes = mtus[i];
-		ret = passes < largest ? try_size(peer, rtt, &passes) : 0;
+		ret = passes < largest ? try_size(from, peer, rtt, &passes) : 0;
 		if (ret > 0)
 			diagnosis_set(diagnosis, "mtu-black-hole",
 				      "lower the MTU of the route, or raise it along the path",
@@ -99,14 +101,16 @@ static int check_sizes(const union address *peer, uint64_t rtt, struct diagnosis
 	return ret < 0 ? ret : 0;
 }
 
-int reach_diagnose(const union address *peer, struct diagnosis *diagnosis, struct error *err)
+int reach_diagnose(const struct origin *from, const union address *peer,
+		   struct diagnosis *diagnosis, struct error *err)
 {
 	struct error failure = {};
+	char vrf[IF_NAMESIZE];
 	uint64_t rtt;
-	int ret = probe_tcp(peer, NULL, &rtt, &failure);
+	int ret = probe_tcp(peer, from, &rtt, &failure);
 
 	if (!ret) {
-		ret = check_sizes(peer, rtt, diagnosis);
+		ret = check_sizes(from, peer, rtt, diagnosis);
 		return ret ? probe_explain(peer, ret, err) : 0;
 	}
 	if (ret == -ECONNREFUSED)
@@ -114,7 +118,10 @@ int reach_diagnose(const union address *peer, struct diagnosis *diagnosis, struc
 			      "the connection is refused");
 	else if (ret != -ETIMEDOUT && ret != -EHOSTUNREACH && ret != -ENETUNREACH && ret != -EACCES)
 		return error_set(err, ret, "%s", failure.message);
-	else if (ping_answers(peer))
+	else if (!*from->interface && origin_vrf_towards(peer, vrf))
+		diagnosis_set(diagnosis, "other-vrf", "give the VRF with -f, here and to connect",
+			      "it does not answer outside VRF %s, which has a route to it", vrf);
+	else if (ping_answers(from, peer))
 		diagnosis_set(diagnosis, "filtered", "open the port in each firewall on the path",
 			      "the host answers a ping, but not on this port");
 	else if (ret == -ETIMEDOUT)

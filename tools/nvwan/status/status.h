@@ -14,7 +14,8 @@ void connections_describe(struct out *out, struct error *err);
 /* Watches the paths and jobs for two seconds, and names what holds each back. */
 int doctor_examine_paths(struct out *out, struct error *err);
 /* Tests the way to a target's TCP port. */
-int doctor_examine_address(const char *name, uint16_t port, struct out *out, struct error *err);
+int doctor_examine_address(const char *name, uint16_t port, const char *interface,
+			   struct out *out, struct error *err);
 
 /* Prints the rates once a second, @frames times, or for ever if that is 0. */
 int watch_run(uint64_t frames, enum nvwan_target_state target, struct error *err);
