@@ -94,24 +94,25 @@ def sparse(series: str) -> str:
     """The lab's own build has W=1 and fails on a warning, so only sparse is left to run."""
     chosen = kernel.get(series)
     image.build(chosen)
-    return _complaints("make", "-s", "modules", "C=2", *image.module_arguments(chosen))
+    return image.make_for(chosen, "modules", "C=2", quiet=True)
 
 
 def layering(series: str) -> str:
     """The objects of a build show which file uses which."""
     chosen = kernel.get(series)
     image.build(chosen)
-    return "\n".join(layers.check_tool(host.BUILD / "tool")
+    return "\n".join(layers.check_tool(image.tool_directory(chosen))
                      + layers.check_modules(host.BUILD / chosen.release))
 
 
 def option_tables(series: str) -> str:
-    image.build(kernel.get(series))
-    return "\n".join(options.check(host.BUILD / "tool/nvwan"))
+    chosen = kernel.get(series)
+    image.build(chosen)
+    return "\n".join(options.check(image.tool_directory(chosen) / "nvwan"))
 
 
 def shellcheck() -> str:
-    return _complaints("shellcheck", *_scripts())
+    return _complaints("shellcheck", "--external-sources", "--source-path=SCRIPTDIR", *_scripts())
 
 
 def mypy() -> str:
@@ -131,8 +132,8 @@ def docutils() -> str:
 def checks(kernels: list[str]) -> dict[str, Callable[[], str]]:
     plain = (checkpatch, spdx, shellcheck, mypy, flake8, docutils)
     return {**{f"lint.{check.__name__}": check for check in plain},
-            "lint.layers": functools.partial(layering, kernels[0]),
-            "lint.options": functools.partial(option_tables, kernels[0]),
+            "lint.layers": functools.partial(layering, kernels[-1]),
+            "lint.options": functools.partial(option_tables, kernels[-1]),
             **{f"lint.sparse:{series}": functools.partial(sparse, series) for series in kernels}}
 
 

@@ -6,7 +6,7 @@
 top := $(abspath ../..)
 O ?= $(top)/build/unit
 CFLAGS ?= -O1 -g
-CLANG ?= clang-14
+CLANG ?= clang
 
 libs := json-c libnl-genl-3.0 uuid zlib
 flags := -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Wno-unused-parameter -Werror \

@@ -38,7 +38,7 @@ def _move(lab: Lab, title: str, attach: Callable[[Lab, str], str], command: str,
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="make demo", description=__doc__)
-    parser.add_argument("-k", "--kernel", choices=KERNELS, default=list(KERNELS)[-1])
+    parser.add_argument("-k", "--kernel", choices=KERNELS, default=KERNELS[-1])
     series = parser.parse_args().kernel
 
     print(f"Building nvwan and booting Linux {series}: two nodes, {MBIT} Mbit/s, {RTT_MS} ms.")

@@ -7,10 +7,8 @@ from pathlib import Path
 from . import apt, system
 
 PREFIX = "aarch64-linux-gnu-"
-PACKAGES = """
-    attr curl dmsetup e2fsprogs fdisk iproute2 iputils-ping libarchive-tools nvme-cli procps
-    xfsprogs libblkid-dev libbpf-dev libinih-dev libjson-c-dev libkmod-dev libmicrohttpd-dev
-    libnl-genl-3-dev uuid-dev zlib1g-dev""".split()
+PROGRAMS = """attr curl dmsetup e2fsprogs fdisk iproute2 iputils-ping libarchive-tools nvme-cli
+    procps xfsprogs""".split()
 
 
 def apt_options() -> tuple[str, ...]:
@@ -19,7 +17,8 @@ def apt_options() -> tuple[str, ...]:
 
 @functools.cache
 def root() -> Path:
-    return system.unpack("arm64", apt_options(), PACKAGES)
+    libraries = [name for name in system.listed("build") if name.endswith("-dev")]
+    return system.unpack("arm64", apt_options(), [*PROGRAMS, *libraries])
 
 
 def make_arguments() -> list[str]:

@@ -9,7 +9,8 @@ from pathlib import Path
 from . import cache, host
 from .errors import LabError
 
-FRAGMENTS = (host.ROOT / "selftests/config", Path(__file__).with_name("debug.config"))
+FRAGMENTS = (host.ROOT / "selftests/config", Path(__file__).with_name("guest.config"),
+             Path(__file__).with_name("debug.config"))
 # Most of the source is for hardware that no guest has. Its Kconfig files are still read.
 UNUSED = ("*/drivers/gpu/*.[ch]", "*/drivers/net/wireless/*.[ch]", "*/sound/*.[ch]", "*.dts*",
           "*/Documentation/*.rst", "*/Documentation/*.yaml")

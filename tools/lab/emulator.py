@@ -27,6 +27,8 @@ def _fill(program: str, entry: Path, scratch: Path) -> None:
 
 @functools.cache
 def command(program: str) -> list[str]:
+    if host.RELEASE != host.DEBIAN_12:
+        return [program]
     try:
         usr = cache.entry(ENTRIES[program], functools.partial(_fill, program)) / "usr"
     except LabError as error:

@@ -3,6 +3,7 @@
 
 import fcntl
 import os
+import platform
 import shlex
 import subprocess
 from collections.abc import Iterator
@@ -15,6 +16,8 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build"
 SHARE = BUILD / "lab/share"  # /lab/share in a guest, read-only
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "nvwan"
+DEBIAN_12, DEBIAN_13 = "bookworm", "trixie"
+RELEASE = platform.freedesktop_os_release().get("VERSION_CODENAME")
 
 
 def environment() -> dict[str, str]:

@@ -9,8 +9,8 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from . import arm64, host, shares, system
-from .kernel import DEBIAN_13, Kernel
+from . import arm64, host, shares
+from .kernel import Kernel
 
 GUEST = Path(__file__).parent / "guest"
 BOOT_MODULES = ("virtio_pci", "virtio_console", "configfs")
@@ -104,22 +104,31 @@ def _is_linted(kernel: Kernel) -> bool:
     return not (kernel.is_debug or kernel.is_arm64)
 
 
-def module_arguments(kernel: Kernel) -> list[str]:
+def _module_arguments(kernel: Kernel) -> list[str]:
     return [f"KDIR={kernel.headers}", "CONFIG_DEBUG_INFO_BTF_MODULES=",
             *(("W=1", "KCFLAGS=-g0 -Werror") if _is_linted(kernel) else ("KCFLAGS=-g0",))]
 
 
+def make_for(kernel: Kernel, *arguments: str, quiet: bool = False) -> str:
+    """Runs make with the kernel's headers, and with the compiler and libraries of its guests."""
+    return make(*_module_arguments(kernel), *arguments,
+                *(arm64.make_arguments() if kernel.is_arm64 else ()),
+                inside=kernel.wrapper, quiet=quiet)
+
+
+def tool_directory(kernel: Kernel) -> Path:
+    return host.BUILD / ("tool" if kernel.system == Path("/") else f"tool-{kernel.system.name}")
+
+
 @functools.cache
 def _build(kernel: Kernel) -> Path:
-    tool = host.BUILD / ("tool" if kernel.system == Path("/") else f"tool-{kernel.system.name}")
-    make(*module_arguments(kernel), f"TOOL_DIR={tool}",
-         *(arm64.make_arguments() if kernel.is_arm64 else ()), quiet=_is_linted(kernel),
-         inside=system.wrapper(kernel.system) if kernel.name in DEBIAN_13 else ())
+    tool = tool_directory(kernel)
+    make_for(kernel, f"TOOL_DIR={tool}", quiet=_is_linted(kernel))
     directory = host.BUILD / kernel.release
     modules = sorted(directory.glob("drivers/*/*.ko"))
     programs = [tool / "nvwan", tool / "nvwan-serve"]
 
-    image = host.BUILD / "lab" / f"{kernel.release}.cpio"
+    image = host.BUILD / "lab" / f"{kernel.name}.cpio"
     stamp = image.with_suffix(".stamp")
     current = _fingerprint([*modules, *programs, *sorted(GUEST.iterdir()), Path(__file__),
                             kernel.image, Path("/etc/ld.so.cache")])

@@ -16,9 +16,11 @@ from pathlib import Path
 
 from . import apt, arm64, cache, debug, host, system
 
-# Debian 12's kernels by series, and the suffix of each one's image and headers meta packages.
-KERNELS = {"6.1": "amd64", "6.12": "6.12-amd64"}
-NEWEST = list(KERNELS)[-1]
+# By series: Debian 12's own kernel, and the 6.12 of this machine's release.
+KERNELS = ("6.1", "6.12")
+NEWEST = KERNELS[-1]
+# What the names of its meta packages have before the architecture.
+NEWEST_PREFIX = f"{NEWEST}-" if host.RELEASE == host.DEBIAN_12 else ""
 SOURCE = f"linux-source-{NEWEST}"
 # The newest of those, built with every checker.
 DEBUG = "debug"
@@ -69,6 +71,11 @@ class Kernel:
     @property
     def modules(self) -> Path:
         return self.root / "lib/modules" / self.release
+
+    @property
+    def wrapper(self) -> list[str]:
+        """What goes before a command that builds for this kernel and its programs."""
+        return [] if self.is_arm64 or self.system == Path("/") else system.wrapper(self.system)
 
     def has(self, option: str) -> bool:
         """Whether CONFIG_option is on, in the kernel or as a module."""
@@ -167,12 +174,16 @@ def _from_tree(tree: Path) -> Kernel:
 @functools.cache
 def get(name: str) -> Kernel:
     """The kernel of a name that argument() gave. It is downloaded or built on first use."""
+    if name == NEWEST:
+        return _from_packages(name, f"{NEWEST_PREFIX}amd64", (), Path("/"))
+    if name in KERNELS and host.RELEASE == host.DEBIAN_12:
+        return _from_packages(name, "amd64", (), Path("/"))
     if name in KERNELS:
-        return _from_packages(name, KERNELS[name], (), Path("/"))
+        return _from_packages(name, "amd64", apt.options(host.DEBIAN_12), system.debian_12())
     if name in DEBIAN_13:
         return _from_packages(name, "amd64", apt.options(name), system.debian_13())
     if name == ARM64:
-        return _from_packages(name, f"{NEWEST}-arm64", arm64.apt_options(), arm64.root())
+        return _from_packages(name, f"{NEWEST_PREFIX}arm64", arm64.apt_options(), arm64.root())
     if name == DEBUG:
         return Kernel(name, *debug.build(SOURCE, apt.field(SOURCE, "Version")))
     return _from_tree(Path(name))

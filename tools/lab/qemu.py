@@ -23,9 +23,9 @@ ANSWER_TIMEOUT = 30
 
 KVM = ("-accel", "kvm", "-cpu", "host")
 # Emulated AVX, five-level paging and "rep movsb" are all slower than doing without.
-TCG = ("-accel", "tcg,thread=multi", "-cpu", "max,-avx,-avx2,-la57,-erms,-fsrm")
+TCG = ("-accel", "tcg", "-cpu", "max,-avx,-avx2,-la57,-erms,-fsrm")
 # The cores of a BlueField-2.
-TCG_ARM64 = ("-accel", "tcg,thread=multi", "-cpu", "cortex-a72")
+TCG_ARM64 = ("-accel", "tcg", "-cpu", "cortex-a72")
 
 # Any complaint is a panic, and a panic ends QEMU, so that what waits on it fails at once.
 # QEMU keys translated code by address: without norandmaps it translates libc for every process.
@@ -55,6 +55,7 @@ class Machine:
     accelerator: tuple[str, ...]
     slow_clock: clock.SlowClock | None
     profile: bool
+    parallel: bool  # each emulated CPU has a thread of its own
 
 
 def _base(kernel: Kernel, accelerator: tuple[str, ...], wrapper: Sequence[str] = ()) -> list[str]:
@@ -94,6 +95,11 @@ def _clock_arguments(machine: Machine) -> str:
     return f"{source} tsc_early_khz={float(match[1]) * 500:.0f}"
 
 
+def _accelerator_of(machine: Machine) -> tuple[str, ...]:
+    threads = "tcg,thread=" + ("multi" if machine.parallel else "single")
+    return tuple(threads if word == "tcg" else word for word in machine.accelerator)
+
+
 def _is_stock_cycle(report: str) -> bool:
     return all(name in report for name in STOCK_CYCLE) and "[nvwan" not in report
 
@@ -109,7 +115,7 @@ class Guest:
         self._shares = ExitStack()
         ours, theirs = socket.socketpair()
         argv = [
-            *_base(machine.kernel, machine.accelerator,
+            *_base(machine.kernel, _accelerator_of(machine),
                    machine.slow_clock.wrapper if machine.slow_clock else ()),
             "-smp", str(machine.cpus), "-m", f"{machine.memory >> 20}M",
             "-initrd", str(machine.initramfs),

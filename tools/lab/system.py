@@ -21,7 +21,8 @@ BASE = """bash bsdutils coreutils dash diffutils findutils grep gzip hostname km
 ALTERNATIVES = {"awk": "mawk", "cc": "gcc"}
 
 
-def _listed(name: str) -> list[str]:
+def listed(name: str) -> list[str]:
+    """The packages in a file of the folder "packages"."""
     return Path(__file__).with_name("packages").joinpath(name).read_text().split()
 
 
@@ -56,11 +57,20 @@ def unpack(name: str, options: Sequence[str], packages: Sequence[str]) -> Path:
     return cache.entry(f"{name}-{key}", fill)
 
 
+def _whole(release: str, *more: str) -> Path:
+    """Enough to build, to run sparse, and to be a guest."""
+    return unpack(release, apt.options(release),
+                  [*listed("build"), *listed("guest"), "cpio", "perl", "sparse", "xz-utils", *more])
+
+
+@functools.cache
+def debian_12() -> Path:
+    return _whole(host.DEBIAN_12, "libelf1")
+
+
 @functools.cache
 def debian_13() -> Path:
-    return unpack("trixie", apt.options("trixie"),
-                  [*_listed("build"), *_listed("guest"), "libdw1t64", "ktls-utils", "keyutils",
-                   "cpio", "perl", "xz-utils"])
+    return _whole(host.DEBIAN_13, "libdw1t64", "ktls-utils", "keyutils")
 
 
 def wrapper(root: Path) -> list[str]:

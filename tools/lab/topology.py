@@ -24,6 +24,7 @@ NEAR, FAR = 1, 2  # the last part of each node's addresses
 BENCHMARK_ARGUMENTS = "init_on_alloc=0"
 # All that nvwan allocates is in these caches. Checking the others would only slow the guest.
 TEST_ARGUMENTS = "slub_debug=FZP,kmalloc-*"
+AMPLE_CORES = 8  # two labs of two guests of two CPUs
 DEBUG_ARGUMENTS = "watchdog_thresh=60 rcupdate.rcu_cpu_stall_timeout=120"
 
 
@@ -40,6 +41,7 @@ class Setup:
     slow_clock: bool = False  # Lab.clock can slow the guests down
     layered: bool = False   # see Link; for one guest
     profile: bool = False   # see profile.py
+    parallel: bool = False  # for a test of races; see is_parallel
     near_kernel: str = ""   # with two guests, the name of another kernel for that node
     far_kernel: str = ""
 
@@ -47,6 +49,12 @@ class Setup:
     def needs_tcg(self) -> bool:
         """KVM has timers of its own, and no translated code to profile."""
         return self.slow_clock or self.profile
+
+    @property
+    def is_parallel(self) -> bool:
+        """Whether emulated CPUs run at once. On a machine with few cores they otherwise take
+        turns, because one would spin for another that has no core, for half of all the time."""
+        return self.parallel or self.benchmark or (os.cpu_count() or 1) >= AMPLE_CORES
 
 
 class Lab:
@@ -147,7 +155,8 @@ class Lab:
         self._machines = {
             name: Machine(booted, images[name], setup.cpus, setup.memory, self._arguments(booted),
                           setup.benchmark, accelerator(booted, setup.needs_tcg),
-                          self.clock if setup.slow_clock else None, setup.profile)
+                          self.clock if setup.slow_clock else None, setup.profile,
+                          setup.is_parallel)
             for name, booted in kernels.items()}
         # Datagrams, whose ends stay open here, so that a guest can die in mid-packet and return.
         self._wires = [[enter(end) for end in socket.socketpair(type=socket.SOCK_DGRAM)]
