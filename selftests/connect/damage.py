@@ -16,7 +16,6 @@ SIZE = 4 * MiB
 LATE_HOST = (Path(__file__).parents[1] / "guest/late_digest.py").read_text()
 DAMAGE = "damaged on the wire"
 RUNS = int(os.environ.get("NVWAN_DAMAGE_RUNS", 3))
-USUAL_KERNELS = ["6.12", "6.1"]
 
 
 def export_drive(lab, drive, nqn=NQN):

@@ -10,7 +10,6 @@ from lab import (NQN, MiB, controllers, digest, null_drive, ram_drive, stock_con
                  wait_for)
 
 CONNECT = f"nvwan connect -a far -n {NQN}"
-USUAL_KERNELS = ["6.1", "6.12"]
 
 
 def state(node):

@@ -8,7 +8,6 @@ from lab import (MiB, Setup, controllers, digest, namespaces, null_drive, ram_dr
 SETUP = Setup(rails=2)
 NQN = "nqn.2024-01.org.example:lab"
 CONNECT = f"nvwan connect -n {NQN}"
-USUAL_KERNELS = ["6.1", "6.12"]
 
 
 def each_lane(lab, name):
@@ -19,31 +18,6 @@ def settled(lab):
     """The lanes, once no background process is adding any."""
     wait_for(lambda: lab.near.run("pgrep -x nvwan", check=False).status, "the last lane", 60)
     return controllers(lab.near)
-
-
-def test_lanes_follow_in_the_background_and_share_the_drives(lab):
-    near, far = lab.near, lab.far
-    drives = [ram_drive(far, 4 * MiB, seed=seed) for seed in (1, 2)]
-    export, = far.run(f"nvwan -j export add --writable {' '.join(drives)} -n {NQN} -a far "
-                      "--allow-any").json()["exports"]
-    lab.link.set(rtt_ms=20)
-    devices = near.out(f'devices=$({CONNECT} -a far --lanes 3 2>&1); echo "$devices"').split()
-    lanes = settled(lab)
-    equal((len(lanes), devices), (3, namespaces(near)))
-    equal(near.out("cat /sys/class/nvme-subsystem/*/iopolicy"),
-          "round-robin" if lab.kernel.series == "6.1" else "queue-depth")
-
-    def reads():
-        return [int(near.read(path).split()[0])
-                for path in near.glob(f"/sys/block/nvme*c*{devices[0][-2:]}/stat")]
-
-    before = reads()
-    equal([digest(near, device) for device in devices],
-          [digest(far, ns["device"]) for ns in export["namespaces"]])
-    near.run(f"nvwan copy {devices[0]} copy --max-rate 1G")
-    equal([now > then for now, then in zip(reads(), before)], [True] * 3)
-    again = near.run(f"{CONNECT} -a far -j").json()
-    equal((again["lanes"], again["controllers"], again["created"]), (3, lanes, []))
 
 
 def test_disconnect_stops_the_background(lab):

@@ -8,7 +8,6 @@ from lab import (MiB, Setup, controllers, digest, null_drive, ram_drive, random_
 SETUP = Setup(guests=2, rails=2)
 NQN = "nqn.2024-01.org.example:lab"
 CONNECT = f"nvwan connect -t rdma -n {NQN}"
-USUAL_KERNELS = ["6.1", "6.12"]
 
 
 def test_bytes_are_identical_over_lanes(lab):

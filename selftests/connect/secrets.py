@@ -5,7 +5,7 @@ import base64
 import zlib
 from contextlib import contextmanager
 
-from harness import Skip, equal, fails
+from harness import Skip, equal, fails, usual_kernels
 from harness.service import Client, serve
 from lab import MiB, controllers, digest, null_drive, ram_drive, stock_export
 from lab.wait import Patience
@@ -13,6 +13,7 @@ from lab.wait import Patience
 NQN = "nqn.2024-01.org.example:lab"
 CONNECT = f"nvwan connect -n {NQN} -a far -q nqn.guest"
 NVMET = "/sys/kernel/config/nvmet"
+USUAL_KERNELS = ["6.12"]
 
 
 def secret(seed, size=32):
@@ -131,6 +132,7 @@ def test_tls_never_falls_back_to_clear_text(lab):
     refused(lab.near, f"{CONNECT} --tls", "keyring has no key for host nqn.guest")
 
 
+@usual_kernels("6.1")
 def test_a_kernel_without_them_refuses_by_name(lab):
     if lab.kernel.has("NVME_TARGET_AUTH") or lab.kernel.has("NVME_TARGET_TCP_TLS"):
         raise Skip("this kernel has DH-HMAC-CHAP or TLS")

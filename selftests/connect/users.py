@@ -9,7 +9,6 @@ from lab import (NQN, KiB, MiB, controllers, digest, namespaces, null_drive, ram
                  wait_for)
 
 CONNECT = f"nvwan connect -a far -n {NQN}"
-USUAL_KERNELS = ["6.12", "6.1"]
 
 
 def make_tree(lab, size):

@@ -10,7 +10,6 @@ from selftests.copy.remote import jobs_in_kernel, sectors_written
 from selftests.drivers.copy_engine import client, stuck_drive
 
 HALF = 4 * MiB
-USUAL_KERNELS = ["6.12", "6.1"]
 
 
 def connect(lab, size=2 * HALF):

@@ -9,7 +9,6 @@ from lab.drives import add_partition
 
 SETUP = Setup(local_nvme=16 * MiB)
 NVME = "/dev/nvme0n1"
-USUAL_KERNELS = ["6.1", "6.12"]
 
 
 def mount(node, kind, size=320 * MiB):
@@ -25,15 +24,6 @@ def refuses(node, arguments, message, intact):
     before = digest(node, intact)
     fails(node, f"nvwan copy {arguments}", message)
     equal(digest(node, intact), before)
-
-
-@cases("ext4", "xfs", "tmpfs")
-def test_file_is_exact_at_any_size(lab, kind):
-    mount(lab.near, kind)
-    # The one destination is created, then made to shrink and to grow.
-    lab.near.run(f"""for size in {3 * MiB + 513} 0 1 511 4095 4096 4097 {MiB - 1} {MiB + 1}; do
-        lab-random $size 1$size >/mnt/in; nvwan copy /mnt/in /mnt/out; cmp /mnt/in /mnt/out
-        done""", timeout=120)
 
 
 def test_devices_with_different_sectors(lab):

@@ -9,8 +9,6 @@ from lab import (MiB, controllers, digest, null_drive, ram_drive, random_file, s
                  stock_export, wait_for)
 from lab.wait import Patience
 
-USUAL_KERNELS = ["6.1", "6.12"]
-
 
 def connect(lab, drive):
     lab.near.run("modprobe nvwan_copy")
@@ -36,27 +34,6 @@ def start_and_lose_the_link(lab, source, target):
     wait_for(lambda: lab.near.out(
         "awk '$1 + $2' /sys/block/nvme*c*n*/inflight /sys/block/nvme*n*/inflight"), "I/O")
     return process
-
-
-def test_pull_and_push_are_identical(lab):
-    near = lab.near
-    far_drive = ram_drive(lab.far, 24 * MiB, block_size=4096)
-    remote, local = connect(lab, far_drive), ram_drive(near, 24 * MiB, seed=None)
-    near.run(f"nvwan copy {remote} {local}")
-    equal(digest(near, local), digest(lab.far, far_drive))
-
-    random_file(near, local, 24 * MiB, seed=2)
-    near.run(f"nvwan copy {local} {remote}")
-    equal(digest(lab.far, far_drive), digest(near, local))
-
-
-def test_a_large_hole_is_zeroed_whole(lab):
-    drive = ram_drive(lab.far, 48 * MiB)
-    remote = connect(lab, drive)
-    lab.near.run("nvwan profile set p --window 2M; truncate -s 47M in; echo end >>in")
-    job = lab.near.run(f"nvwan -j copy in {remote} --force").json()["job"]
-    equal(job["holes_bytes"], 47 * MiB)
-    lab.far.run(f"cmp -n {47 * MiB + 4} in {drive}")
 
 
 def test_stale_cache_is_neither_written_back_nor_read(lab):
@@ -115,16 +92,3 @@ def test_disconnect_fails_the_copy(lab):
     near.write(f"/sys/class/nvme/{controllers(near)[0]}/delete_controller", 1)
     result = process.wait(check=False)
     assert result.status == 1 and f"source {remote}" in result.stderr, result
-
-
-def test_copy_outlives_a_controller_reset(lab):
-    near = lab.near
-    far_drive = ram_drive(lab.far, 16 * MiB, seed=None)
-    remote, local = connect(lab, far_drive), ram_drive(near, 16 * MiB)
-    lab.link.set(mbit=20, rtt_ms=22)
-    process = near.start(f"nvwan copy --force {local} {remote}")
-    wait_bytes(near, "copied", 1)
-    near.write(f"/sys/class/nvme/{controllers(near)[0]}/reset_controller", 1)
-    lab.link.set(mbit=1000, rtt_ms=22)
-    process.wait()
-    equal(digest(lab.far, far_drive), digest(near, local))

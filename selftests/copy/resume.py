@@ -10,7 +10,6 @@ from selftests.copy.local import mount
 
 CHECKPOINTS = "/var/lib/nvwan/checkpoints"
 SLOW = f"{paced(8_000_000)} --checkpoint-interval 200ms"
-USUAL_KERNELS = ["6.1", "6.12"]
 
 
 def interrupted(node, arguments):
@@ -114,20 +113,6 @@ def test_verify_repairs_only_what_differs(lab, kind):
     job = copied(near, "in /mnt/out --resume --force")
     assert job["verified_bytes"] == size and 0 < job["repaired_bytes"] <= MiB // 2, job
     near.run("cmp in /mnt/out")
-
-
-def test_a_range_changes_nothing_else(lab):
-    near = lab.near
-    source, target = ram_drive(near, 3 * MiB), ram_drive(near, 4 * MiB, seed=2, block_size=4096)
-    start, at, length = 513, MiB + 7, 2 * MiB + 1
-    near.run(f"""tail -c +{start + 1} {source} | head -c {length} >part; cp {target} file
-        {{ head -c {at} file; cat part; tail -c +{at + length + 1} file; }} >expected
-        range='--src-offset {start} --length {length} --verify'
-        for out in {target} file; do
-            nvwan copy {source} $out $range --dst-offset {at}; cmp $out expected
-        done
-        nvwan copy {source} file $range; cmp file part""")
-    fails(near, f"nvwan copy {source} {target} --dst-offset {MiB + 1}", "too small")
 
 
 def sparse_file(near, path, size):

@@ -28,7 +28,6 @@ STATEFUL = {
                      "losetup -d $D; umount /mnt"),
     "overlay": (f"{EXT4} $R; mount $R /mnt; {OVERLAY}; echo /tmp/top/out", "umount /tmp/top /mnt"),
 }
-USUAL_KERNELS = ["6.12", "6.1"]
 
 
 def test_an_overlay_works_at_either_end(lab):

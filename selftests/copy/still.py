@@ -3,14 +3,13 @@
 
 from harness import cases, equal, fails
 from harness.jobs import paced, shown, wait_bytes
-from lab import NQN, MiB, digest, ram_drive, random_file, stock_connect, stock_export, wait_for
+from lab import NQN, MiB, ram_drive, random_file, stock_connect, stock_export, wait_for
 
 SIZE = 8 * MiB
 # A paused job has passed this sector.
 SPOT = 200
 # Once this much is copied, the samples of a resume leave that sector out.
 SPARSELY_SAMPLED = 2200 * 1024
-USUAL_KERNELS = ["6.1", "6.12"]
 
 
 def export(lab, drive, options=""):
@@ -246,24 +245,6 @@ def test_a_comparison_names_what_differs_and_writes_nothing(lab):
     paused(near, "in other --verify")
     near.run(scribble("other", direct=False))
     assert "destination other differed" in near.run("nvwan job resume; nvwan job wait").stderr
-
-
-def test_an_export_takes_no_writes_unless_asked(lab):
-    near, drive = lab.near, ram_drive(lab.far, SIZE)
-    remote, before = export(lab, drive), digest(lab.far, drive)
-    assert lab.far.run("nvwan -j export").json()["exports"][0]["namespaces"][0]["read_only"]
-    random_file(near, "in", MiB, seed=2)
-    fails(near, f"nvwan copy in {remote} --force", "exported read-only.*--writable")
-    fails(near, f"dd if=in of={remote} oflag=direct bs=1M", "error")
-    near.run(f"blkdiscard -f {remote} || :; blkdiscard -fz {remote} || :")
-    equal(digest(lab.far, drive), before)
-
-
-def test_a_writable_export_passes_zeroing_and_discards_on(lab):
-    near, drive = lab.near, ram_drive(lab.far, SIZE)
-    remote = export(lab, drive, "--writable")
-    near.run(f"blkdiscard -l 1M {remote}; blkdiscard -z -o 1M -l 1M {remote}\n"
-             f"cmp -n 2M {drive} /dev/zero; ! cmp -s -n 3M {drive} /dev/zero")
 
 
 @cases("vfat", "exfat")

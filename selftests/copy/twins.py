@@ -6,7 +6,6 @@ from lab import NQN, wait_for
 from selftests.copy.still import SPOT, cancelled, paused
 
 URL = f"nvme+tcp://far/{NQN}"
-USUAL_KERNELS = ["6.12", "6.1"]
 
 
 def add_twin(node, name):

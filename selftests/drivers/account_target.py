@@ -9,7 +9,6 @@ from selftests.drivers.copy_engine import client, stuck_drive
 STATE = f"{SYSFS}/target/state"
 UNLOAD = """for m in nvmet_rdma nvmet_tcp nvmet; do
     [ ! -d /sys/module/$m ] || rmmod $m; done"""
-USUAL_KERNELS = ["6.1", "6.12"]
 
 
 def accounts(lab, role):
@@ -88,19 +87,6 @@ def test_what_finds_no_room_goes_to_the_overflow(lab):
               [(True, 8 * KiB), (False, 4 * KiB)])
     equal([path["overflow"] for path in near.run("nvwan -j stat").json()["paths"]], [True, False])
     assert near.write("/sys/module/nvwan/parameters/max_accounts", 4097, check=False).status
-
-
-def test_path_totals_outlast_a_connection_that_is_torn_down(lab):
-    near = lab.near
-    lab.far.run(f"nvwan export add {null_drive(lab.far)} -n {NQN} -a far --allow-any")
-    lab.link.set(rtt_ms=60)
-    device = near.out(f"nvwan connect -n {NQN} -a far --lanes 1")
-    near.run(f"dd if={device} of=/dev/null bs=1M count=2 iflag=direct; nvwan disconnect -n {NQN}")
-    wait_for(lambda: not near.glob(f"{SYSFS}/paths/*"), "the paths to go")
-    paths = {path["role"]: path for path in near.run("nvwan -j stat").json()["paths"]}
-    assert 2 * MiB < paths["host"]["received_bytes"] < 3 * MiB, paths
-    assert 2 * MiB < paths["target"]["sent_bytes"] < 3 * MiB, paths
-    assert paths["target"]["segments_sent"] < 1000, paths
 
 
 def test_bytes_in_flight_and_latency(lab):

@@ -5,11 +5,11 @@ import textwrap
 from pathlib import Path
 
 from harness import equal
-from lab import MiB, digest, null_drive, ram_drive, random_file, stock_connect, stock_export
+from lab import MiB, Setup, digest, null_drive, ram_drive, random_file, stock_connect, stock_export
 from lab.drives import add_partition
 
+SETUP = Setup(parallel=True)
 CLIENT = (Path(__file__).parents[1] / "guest/copy_client.py").read_text()
-USUAL_KERNELS = ["6.1", "6.12"]
 
 
 def client(lab, script):

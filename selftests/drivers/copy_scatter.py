@@ -4,8 +4,9 @@
 import textwrap
 from pathlib import Path
 
-from lab import MiB, ram_drive
+from lab import MiB, Setup, ram_drive
 
+SETUP = Setup(parallel=True)
 CLIENT = (Path(__file__).parents[1] / "guest/copy_client.py").read_text() + """
 FEED, REAP, SEAL = range(8, 11)
 STEP_READ, STEP_WRITE, STEP_VERIFY = 0, 2, 9
@@ -31,7 +32,6 @@ def faults(job, *extents, compare=False):
         except BlockingIOError:
             time.sleep(0.02)
 """
-USUAL_KERNELS = ["6.1", "6.12"]
 
 
 def client(lab, script):

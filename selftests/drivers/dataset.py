@@ -4,11 +4,11 @@
 import textwrap
 from pathlib import Path
 
-from lab import MiB, ram_drive, wait_for
+from lab import MiB, Setup, ram_drive, wait_for
 from selftests.drivers import copy_engine
 
+SETUP = Setup(parallel=True)
 DATASET_CLIENT = (Path(__file__).parents[1] / "guest/dataset_client.py").read_text()
-USUAL_KERNELS = ["6.1", "6.12"]
 
 
 def client(lab, script):

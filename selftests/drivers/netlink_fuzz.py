@@ -4,12 +4,12 @@
 import os
 from pathlib import Path
 
-from lab import MiB, null_drive, ram_drive, random_file, stock_connect, stock_export
+from lab import MiB, Setup, null_drive, ram_drive, random_file, stock_connect, stock_export
 from selftests.drivers.copy_engine import client
 from selftests.drivers.dataset import DATASET_CLIENT
 
+SETUP = Setup(parallel=True)
 FUZZER = (Path(__file__).parents[1] / "guest/fuzz.py").read_text()
-USUAL_KERNELS = ["6.12", "6.1"]
 
 
 def test_every_family_refuses_or_obeys(lab):

@@ -6,7 +6,6 @@ from harness.observe import keep_scale_small, wait_path, wait_sockets
 from lab import MiB, Setup, digest, ram_drive, stock_connect, stock_export
 
 SETUP = Setup(guests=2, rails=2)
-USUAL_KERNELS = ["6.1", "6.12"]
 
 
 @cases("host", "target")

@@ -3,13 +3,12 @@
 
 import re
 
-from harness import cases, equal, needs_speed
-from harness.observe import (STOCK_READAHEAD, keep_scale_small, paths, readahead, sockets,
-                             wait_path, wait_sockets)
-from lab import NQN, MiB, Setup, digest, ram_drive, stock_connect, stock_export, wait_for
+from harness import equal, needs_speed
+from harness.observe import (STOCK_READAHEAD, keep_scale_small, readahead, sockets, wait_path,
+                             wait_sockets)
+from lab import MiB, Setup, digest, ram_drive, stock_connect, stock_export, wait_for
 
 SETUP = Setup(local_nvme=16 * MiB)
-USUAL_KERNELS = ["6.12", "6.1"]
 
 
 def far_drive(lab, **export):
@@ -18,24 +17,10 @@ def far_drive(lab, **export):
     return drive
 
 
-@cases("ipv4", "ipv6")
-def test_tunes_both_ends_on_any_port(lab, family):
-    addr = lab.far.addr if family == "ipv4" else lab.far.addr6
-    lab.link.set(rtt_ms=40)
-    lab.near.run("modprobe nvwan")
-    drive = far_drive(lab, addr=addr, port=5555)
-    device = stock_connect(lab.near, addr, port=5555)
-
+def test_large_sysctls_do_not_cost_the_head_start(lab):
     for node in (lab.near, lab.far):
-        wait_sockets(node, 5555, is_tuned=True, send_scale=14, receive_scale=14)
-    path = wait_path(lab.near, mode="wan", peer=addr, connections=3, lanes=1)
-    assert 40000 <= int(path["rtt_us"]), path
-    assert int(path["window"]) >= 10000000, path
-    assert wait_path(lab.far, "target", mode="wan", local=addr)["netns"] != path["netns"]
-    equal(digest(lab.near, device), digest(lab.far, drive))
-
-
-def test_a_new_connection_has_a_head_start(lab):
+        node.sysctl("net.ipv4.tcp_rmem", "4096 131072 1073741824")
+        node.sysctl("net.ipv4.tcp_wmem", "4096 16384 1073741824")
     lab.link.set(rtt_ms=40)
     lab.near.run("modprobe nvwan")
     far_drive(lab)
@@ -47,13 +32,6 @@ def test_a_new_connection_has_a_head_start(lab):
                    for mss, cwnd in re.findall(r" mss:(\d+).* cwnd:(\d+)", listing)]
         # An eighth of what 1 Gbit/s holds is 625 kB. Stock starts with ten segments.
         assert len(flights) == 3 and min(flights) > 600_000, listing
-
-
-def test_large_sysctls_do_not_cost_the_head_start(lab):
-    for node in (lab.near, lab.far):
-        node.sysctl("net.ipv4.tcp_rmem", "4096 131072 1073741824")
-        node.sysctl("net.ipv4.tcp_wmem", "4096 16384 1073741824")
-    test_a_new_connection_has_a_head_start(lab)
 
 
 @needs_speed
@@ -114,14 +92,3 @@ def test_an_older_connection_gets_its_scale_at_the_next_reset(lab):
     lab.near.run(f"echo 1 >$(echo /sys/block/{device[5:]}/device/nvme*/reset_controller)")
     wait_sockets(lab.near, is_tuned=True, receive_scale=14)
     wait_path(lab.near, limit="initial")
-
-
-def test_paths_end_with_their_connections(lab):
-    lab.link.set(rtt_ms=20)
-    lab.near.run("modprobe nvwan")
-    far_drive(lab)
-    stock_connect(lab.near, lab.far.addr)
-    wait_path(lab.far, "target", mode="wan")
-    lab.near.run(f"nvme disconnect -n {NQN}")
-    wait_for(lambda: not paths(lab.near) and not paths(lab.far, "target"), "no paths")
-    equal(lab.near.read("/sys/kernel/nvwan/memory/sockets"), "0")

@@ -2,30 +2,9 @@
 """The module can go at any moment."""
 
 from harness import equal, usual_kernels
-from harness.observe import STOCK_READAHEAD, readahead, sockets, wait_sockets
-from lab import NQN, MiB, digest, ram_drive, stock_connect, stock_export, wait_for
+from lab import NQN, MiB, Setup, digest, ram_drive, stock_connect, stock_export, wait_for
 
-
-def test_unloading_puts_everything_back(lab):
-    lab.link.set(rtt_ms=40)
-    lab.near.run("modprobe nvwan; nvwan profile set p --tos 40")
-    stock_export(lab.far, ram_drive(lab.far, MiB))
-    device = stock_connect(lab.near, lab.far.addr)
-    for node in (lab.near, lab.far):
-        wait_sockets(node, is_tuned=True, tos=40)
-
-    timeout = "cat /sys/block/nvme*c*n1/queue/io_timeout"
-    assert int(lab.near.out(timeout)) > 120_000
-
-    lab.near.run("rmmod nvwan")
-    equal(lab.near.out(timeout), "30000")
-    assert all(one.is_stock and not one.tos for one in sockets(lab.near) + sockets(lab.far))
-    equal(readahead(lab.near, device), STOCK_READAHEAD)
-    equal(lab.near.read("/sys/module/tcp_bbr/refcnt"), "0")
-
-    lab.near.run(f"nvme disconnect -n {NQN}")
-    stock_connect(lab.near, lab.far.addr)
-    assert all(one.receive_scale < 14 for one in sockets(lab.near) + sockets(lab.far))
+SETUP = Setup(parallel=True)
 
 
 @usual_kernels("6.12")

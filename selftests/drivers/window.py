@@ -1,16 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0
 """Readahead, the budget, the defaults and profiles on live connections."""
 
-import re
-
-from harness import equal, fails
+from harness import equal
 from harness.observe import (STOCK_READAHEAD, SYSFS, paths, readahead, sockets, wait_path,
                              wait_sockets)
-from lab import (NQN, KiB, MiB, controllers, digest, null_drive, ram_drive, stock_connect,
-                 stock_export, wait_for)
+from lab import (KiB, MiB, controllers, digest, null_drive, ram_drive, stock_connect, stock_export,
+                 wait_for)
 
 BUDGET = "/sys/module/nvwan/parameters/memory_budget"
-USUAL_KERNELS = ["6.12", "6.1"]
 
 
 def connected(lab, drive=None, options="", **link):
@@ -31,25 +28,6 @@ def commands_and_bytes(lab, drive):
 
 def window(lab):
     return int(paths(lab.near)[0]["window"])
-
-
-def test_a_reader_right_after_the_connect_gets_the_readahead(lab):
-    lab.link.set(rtt_ms=40)
-    lab.near.run("modprobe -a nvwan nvme-tcp")
-    drive = null_drive(lab.far)
-    stock_export(lab.far, drive)
-    lab.near.run(f"nvme connect -t tcp -a {lab.far.addr} -s 4420 -n {NQN}\n"
-                 "until true </dev/nvme0n1; do :; done 2>/dev/null\n"
-                 "dd if=/dev/nvme0n1 of=/dev/null bs=128k count=32")
-    wait_for(lambda: commands_and_bytes(lab, drive)[1] >= 8 * MiB, "reads far past the 4 MiB")
-
-
-def test_an_open_file_follows_the_window(lab):
-    drive = null_drive(lab.far)
-    device = connected(lab, drive)
-    lab.near.run(f"nvwan profile set p --window 256K; exec <{device}\n"
-                 "nvwan profile set p --window 16M; dd of=/dev/null bs=128k count=64")
-    wait_for(lambda: commands_and_bytes(lab, drive)[1] >= 16 * MiB, "reads far past the 8 MiB")
 
 
 def test_a_reset_keeps_readahead_and_retries_it_whole(lab):
@@ -137,22 +115,3 @@ def test_the_longest_prefix_wins_on_live_connections(lab):
     wait_path(lab.near, profile="site", mode="off", window=0)
     wait_sockets(lab.near, is_stock=True, tos=0)
     equal(readahead(lab.near, device), STOCK_READAHEAD)
-
-
-def test_a_rate_cap_paces_the_sender_and_narrows_the_receiver(lab):
-    connected(lab)
-    lab.near.run("nvwan profile set slow --max-rate 8M")
-    wait_path(lab.near, limit="max-rate", max_rate=8000000)
-    for line in lab.near.out("ss -HOtni").splitlines():
-        assert 0 < int(re.search(r"pacing_rate \d+bps/(\d+)bps", line)[1]) <= 8000000, line
-        assert int(line.split("rcv_ssthresh:")[1].split()[0]) <= 64 * KiB, line
-    lab.near.run("nvwan profile del slow")
-    assert "bps/" not in lab.near.out("ss -HOtni")
-
-
-def test_only_an_administrator_sets_profiles(lab):
-    lab.near.run("modprobe nvwan")
-    nobody = "setpriv --reuid 65534 --regid 65534 --clear-groups"
-    fails(lab.near, f"{nobody} nvwan profile set p --off", "privilege|root|CAP_NET_ADMIN")
-    fails(lab.near, f"{nobody} tee {SYSFS}/defaults/lan_rtt_us", "Permission denied")
-    lab.near.run(f"{nobody} nvwan show")

@@ -11,7 +11,6 @@ MKFS = {"ext4": "mkfs.ext4 -q", "seconds": "mkfs.ext4 -q -I 128", "vfat": "mkfs.
         "exfat": "mkfs.exfat"}
 # The read comes first, since tmpfs then gets no fault for the store.
 STORE = "xfs_io -c 'mmap -rw 0 4096' -c 'mread 0 1' -c 'mwrite -S 0x42 0 4096'"
-USUAL_KERNELS = ["6.1", "6.12"]
 
 
 def make_source(node, kind):

@@ -10,7 +10,6 @@ from lab.wait import Patience
 from selftests.job.faults import SETUP as TWO_GUESTS
 from selftests.job.power_loss import bytes_read, format_drive, loops
 
-USUAL_KERNELS = ["6.1", "6.12"]
 RELAYED = f"{NQN}:gateway"
 ADD = f"nvwan -j gateway add -a far -n {NQN} --lanes 1 --allow-any"
 

@@ -11,7 +11,6 @@ from selftests.export.drives import (LEDGER, NQN, NVMET, OTHER, add, command, co
                                      names, partitioned)
 
 TREE = (Path(__file__).parents[1] / "guest/dataset_tree.py").read_text()
-USUAL_KERNELS = ["6.12", "6.1"]
 OPEN = "-a far --allow-any"
 
 

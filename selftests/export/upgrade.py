@@ -1,35 +1,19 @@
 # SPDX-License-Identifier: GPL-2.0
 """An export of the first release, whose module stays loaded after the tool is upgraded."""
 
-from harness import Skip, equal, fails
+from harness import equal, fails, release
 from harness.dataset_index import Index
-from lab import LabError, host, image, wait_for
-from lab.kernel import DEBUG, KERNELS
+from lab import wait_for
 from selftests.export.changes import STALE, indexed, make_source
 from selftests.export.drives import command, configured, delete
 
-RELEASE = "3ddc188"
-
-
-def build_release(lab):
-    """Returns its tool and the directory of its modules, as a guest sees them."""
-    top, kernel = host.SHARE / RELEASE, lab.kernel
-    if kernel.name not in (*KERNELS, DEBUG):
-        raise Skip("the release builds only for Debian 12's kernels on x86-64")
-    with host.locked(host.BUILD / "lab/release.lock"):
-        if not top.exists():
-            try:
-                host.run("git", "archive", "-o", f"{top}.tar", f"--prefix={RELEASE}/", RELEASE)
-            except LabError:
-                raise Skip(f"this tree's history lacks commit {RELEASE}") from None
-            host.run("tar", "-C", host.SHARE, "-xf", f"{top}.tar")
-        host.run("make", "-s", "-j2", "-C", top, *image.module_arguments(kernel), "CFLAGS=-O0")
-    built = f"/lab/share/{RELEASE}/build"
-    return f"{built}/tool/nvwan", f"{built}/{kernel.release}/drivers"
+USUAL_KERNELS = ["6.12"]
 
 
 def test_it_is_refreshed_and_deleted(lab):
-    far, (tool, modules) = lab.far, build_release(lab)
+    release.build(lab.kernel)
+    far, built = lab.far, f"/lab/share/{release.COMMIT}/build"
+    tool, modules = f"{built}/tool/nvwan", f"{built}/{lab.kernel.release}/drivers"
     make_source(far, "ext4")
     far.run("cd tree; mkdir memory; mount -t tmpfs none memory; : >empty\n"
             "for name in data open x.key memory/f; do echo one >$name; done")

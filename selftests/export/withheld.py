@@ -10,7 +10,6 @@ from selftests.export.changes import indexed, make_source
 from selftests.export.drives import NQN, add, command, delete
 
 SECTION = f"[export]\nnqn = {NQN}\ndirectory = /tmp/tree\naddress = near\nallow-any = yes\n"
-USUAL_KERNELS = ["6.12", "6.1"]
 
 
 def served(lab):

@@ -6,7 +6,6 @@ from harness.datasets import (DIRECTORY, FILE, HARDLINK, SYMLINK, UNREADABLE, En
                               export, fetch, image)
 from lab import MiB, ram_drive
 
-USUAL_KERNELS = ["6.1", "6.12"]
 PLAIN = Entry(FILE, 1, b"file", b"new")
 
 

@@ -7,7 +7,6 @@ from harness.jobs import paced
 from lab import MiB, wait_for
 
 ROT = "echo rot | dd of=out/$f bs=1 seek=100 conv=notrunc status=none; touch -r tree/$f out/$f"
-USUAL_KERNELS = ["6.1", "6.12"]
 
 
 def sent(job):

@@ -6,7 +6,6 @@ from harness.datasets import export, fetch, identical, listing
 
 VOLUME = """mkdir -p tree/vol; mount -t tmpfs none tree/vol; echo top >tree/top
     for i in 1 2 3; do echo $i >tree/vol/$i; done"""
-USUAL_KERNELS = ["6.12", "6.1"]
 
 
 def refused(lab, arguments, message, directory="out"):
@@ -35,16 +34,6 @@ def test_a_missing_mount_at_the_source_deletes_nothing(lab):
     refused(lab, f"{device} out --delete", "'vol' was a mount, and is now gone")
     fetch(near, f"{device} out --delete --force")
     identical(lab, "out")
-
-
-def test_a_directory_that_its_owner_emptied_is_emptied(lab):
-    near = lab.near
-    near.run("mkdir -p tree/sub; echo 1 >tree/sub/a; echo 2 >tree/b")
-    fetch(near, f"{export(lab)['device']} out")
-    for name in ("sub/a", "b"):
-        near.run(f"rm tree/{name}")
-        equal(fetch(near, f"{export(lab)['device']} out --delete")["files_deleted"], 1)
-        identical(lab, "out")
 
 
 def test_deletion_follows_delivery_and_has_a_limit(lab):

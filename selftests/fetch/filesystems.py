@@ -11,7 +11,6 @@ ACLS = """mkdir -p /mnt/tree/shared; cd /mnt/tree; echo secret | tee masked deni
     mknod node c 1 3; chgrp 100 *; chmod 600 masked node; setfacl -m u:7:rw masked node
     setfacl -m u:9:- denied; setfacl -m u:9:-,d:u:7:rwx shared; echo x >shared/inherits
     echo x >shared/bare; setfacl -b shared/bare; ln -s /mnt/tree /tmp"""
-USUAL_KERNELS = ["6.1", "6.12"]
 
 
 def acls(node, directory):

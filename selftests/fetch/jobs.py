@@ -8,8 +8,6 @@ from harness.datasets import URL, export, fetch, identical, listing
 from harness.jobs import paced, shown, wait_bytes, wait_state
 from lab import NQN, MiB, controllers, namespaces, wait_for
 
-USUAL_KERNELS = ["6.1", "6.12"]
-
 
 def fill(lab, seed=1, size=12 * MiB):
     lab.far.run(f"mkdir -p tree; cd tree; lab-random {size} {seed} | split -b 100000")

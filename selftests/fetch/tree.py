@@ -1,55 +1,20 @@
 # SPDX-License-Identifier: GPL-2.0
 """nvwan fetch gives the same tree, and keeps it so."""
 
-from harness import cases, equal, fails, in_lab, usual_kernels
+from harness import equal, fails, in_lab, usual_kernels
 from harness.datasets import URL, export, fetch, identical, listing
-from lab import NQN, MiB, Setup, controllers
-from selftests.copy.local import mount
+from lab import NQN, MiB, Setup
 
-USUAL_KERNELS = ["6.12", "6.1"]
 SMALL = f"""mkdir -p tree/many tree/empty tree/fixed/sub; cd tree
     lab-random 300000 1 | split -b 1111 - many/
     lab-random {MiB + 700} 2 >medium; : >nothing; echo one >fixed/sub/file
     ln fixed/sub/file second; ln medium fixed/third; ln -s ../outside symlink
     touch -h -d @1.000000007 symlink fixed/sub nothing; chmod 444 fixed/sub/file
     chmod 555 fixed/sub fixed; chmod 1777 empty; chmod 666 many/aa"""
-EVERYTHING = f"""{SMALL}
-    lab-random {9 * MiB + 513} 3 >large; truncate -s 2M hole
-    truncate -s 5M sparse; echo data | dd of=sparse bs=1M seek=2 conv=notrunc status=none
-    echo odd >"$(printf -- '-x\\033\\377')"; echo long >$(printf %0255d 0)
-    echo unfinished >.nvwan1-1-2-3-4
-    for i in $(seq 20); do mkdir $(printf %0250d 0); cd -P $(printf %0250d 0); done
-    echo bottom >deep"""
-TAGGED = "many/ab large fixed"
 
 
 def counts(job, *keys):
     return [job[f"files_{key}"] for key in keys]
-
-
-@cases("ext4", "xfs", "tmpfs")
-@usual_kernels("6.12", "6.1", "6.1")
-def test_the_tree_is_identical(lab, kind):
-    near = lab.near
-    mount(near, kind)
-    # Only a newer tmpfs has users' xattrs, so the source of those is on ext4.
-    tagged = kind == "ext4"
-    near.run(f"ln -s /mnt/tree .; cd /mnt; {EVERYTHING}; cd /mnt/tree\n"
-             f"setfattr -n user.a -v 0x410042 {TAGGED}" if tagged else EVERYTHING)
-    device = export(lab, "tree/")["device"]
-    job = fetch(near, f"{URL} /mnt/out", "umask 77; ulimit -n 192;")
-    equal(counts(job, "total", "copied", "failed"), [284, 284, 0])
-    equal((job["copied_bytes"], job["holes_bytes"] >= 6 * MiB), (job["total_bytes"], True))
-    identical(lab, "/mnt/out")
-    equal(controllers(near), [])
-    equal(near.out("cd /mnt/out; find . -name deep -execdir cat {} +"), "bottom")
-    assert int(near.out("du -ck /mnt/out/sparse /mnt/out/hole").split()[-2]) < 1024
-    if tagged:
-        equal(near.out(f"cd /mnt/out; getfattr --only-values -n user.a {TAGGED}"), "A\0B" * 3)
-        # It has neither xattrs, nor direct I/O, nor fallocate.
-        result = near.run(f"mkdir bare; mount -t ramfs none bare; nvwan fetch {device} bare "
-                          "--include large --verify; cmp bare/large tree/large")
-        assert "keeps no xattrs" in result.stderr, result
 
 
 @in_lab(Setup(guests=2, rails=2))

@@ -12,12 +12,11 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 
-from lab import KERNELS, Labs, Setup, host, kernel
+from lab import KERNELS, Labs, Setup, kernel
 from lab.kernel import ARM64, DEBUG
 from lab.wait import Patience
 
 from . import guest, lint, unit
-from .checks import FULL_ONLY
 from .ktap import Outcome, Report
 
 
@@ -52,16 +51,12 @@ class Selection:
                           for pattern in patterns]
         self.unused = set(self._patterns)
 
-    @property
-    def is_all(self) -> bool:
-        return not self._patterns
-
     def wants(self, name: str) -> bool:
         """A pattern names a test, all cases of a test, a whole file or a folder."""
         forms = (name, *(name.partition(mark)[0] for mark in ":./"))
         hits = {pattern for pattern in self._patterns if fnmatch.filter(forms, pattern)}
         self.unused -= hits
-        return bool(hits) or self.is_all
+        return bool(hits) or not self._patterns
 
 
 def _parse() -> argparse.Namespace:
@@ -69,7 +64,7 @@ def _parse() -> argparse.Namespace:
     parser.add_argument("patterns", nargs="*", metavar="NAME",
                         help="lint, unit or FOLDER[/FILE[.TEST]], with wildcards (default: all)")
     parser.add_argument("-k", "--kernel", action="append", type=kernel.argument, help=kernel.HELP)
-    parser.add_argument("--full", action="store_true", help="every test on Debian 12's kernels")
+    parser.add_argument("--full", action="store_true", help="every test on 6.1 and on 6.12")
     parser.add_argument("-j", "--jobs", type=int, default=2, help="labs at a time (default: 2)")
     parser.add_argument("-l", "--list", action="store_true", help="only list what would run")
     args = parser.parse_args()
@@ -88,15 +83,11 @@ def _in_guest(series: str, test: guest.Test) -> Job:
 
 
 def _kernels_for(test: guest.Test, full: bool) -> list[str]:
-    if test.series == FULL_ONLY:
-        return list(KERNELS) if full else []
-    usual = [test.series] if test.series else list(KERNELS)
-    return list(dict.fromkeys([*KERNELS, *usual])) if full else usual
+    return list(dict.fromkeys([*KERNELS, test.series])) if full else [test.series]
 
 
 def _plan(selection: Selection, chosen: list[str], full: bool) -> Iterator[Job]:
     kernels = chosen or list(KERNELS)
-    slow = Selection((host.ROOT / "selftests/full-only").read_text().split())
     for name, check in lint.checks(kernels).items():
         if set(kernels) <= set(KERNELS) and selection.wants(name):
             yield _plain(name, lint.run(name, check))
@@ -108,8 +99,6 @@ def _plan(selection: Selection, chosen: list[str], full: bool) -> Iterator[Job]:
         except Exception:
             yield _plain(name, [Outcome(name, False, traceback.format_exc())])
             continue
-        if selection.is_all and not full:
-            tests = [test for test in tests if not slow.wants(test.name)]
         yield from (_in_guest(series, test) for test in tests if selection.wants(test.name)
                     for series in chosen or _kernels_for(test, full))
 
@@ -138,7 +127,7 @@ def main() -> int:
         sys.exit("selftests: PYTHONOPTIMIZE would turn every assert off")
     Patience.factor = max({DEBUG: 5, ARM64: 2}.get(name, 1) for name in args.kernel or KERNELS)
     selection = Selection(args.patterns)
-    plan = list(_plan(selection, args.kernel or [], args.full or bool(args.kernel)))
+    plan = list(_plan(selection, args.kernel or [], args.full))
     if selection.unused:
         print("selftests: no such test:", *sorted(selection.unused), file=sys.stderr)
         return 2

@@ -9,8 +9,6 @@ from typing import TypeVar
 from lab import Node, Result, Setup
 
 Test = TypeVar("Test", bound=Callable[..., None])
-# In place of a kernel: only --full and -k run that case.
-FULL_ONLY = "full"
 
 
 class Skip(Exception):

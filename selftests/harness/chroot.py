@@ -50,7 +50,7 @@ class Chroot:
 
     def share(self) -> str:
         """Copies what was installed under /usr, and returns its path in a guest."""
-        copy = host.SHARE / f"installed-{self.directory.name}"
+        copy = host.SHARE / f"installed-{self.directory.name}-{uuid.uuid4()}"
         host.run(*SUDO, "sh", "-ec", f"cp -a changes/usr {shlex.quote(str(copy))}\n"
                  f"chown -R {os.getuid()} {shlex.quote(str(copy))}", cwd=self.directory)
         stock = copy / "lib/modules" / self.kernel.release / "kernel"
@@ -74,4 +74,4 @@ def chroot(kernel: Kernel) -> Iterator[Chroot]:
         yield copy
     finally:
         host.run(*SUDO, "rm", "-rf", "--one-file-system", directory,
-                 host.SHARE / f"installed-{directory.name}")
+                 *host.SHARE.glob(f"installed-{directory.name}-*"))

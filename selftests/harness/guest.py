@@ -11,7 +11,7 @@ from itertools import cycle
 from pathlib import Path
 
 from lab import Lab, Labs, Setup, host
-from lab.kernel import DEBUG
+from lab.kernel import DEBUG, KERNELS, NEWEST
 from lab.wait import Patience
 
 from .checks import Skip
@@ -28,7 +28,7 @@ class Test:
     function: Callable[..., None]
     arguments: tuple[object, ...] = ()
     setup: Setup = Setup()
-    series: str | None = None  # the one kernel that an ordinary run uses for it
+    series: str = NEWEST  # the one kernel that an ordinary run uses for it
     needs_speed: bool = False
 
     def setup_on(self, series: str) -> Setup:
@@ -45,7 +45,7 @@ def files() -> list[str]:
 def load(file: str) -> list[Test]:
     names = runpy.run_path(f"{SELFTESTS / file}.py")
     setup, tests = names.get("SETUP", Setup()), []
-    usual_in_file = cycle(names.get("USUAL_KERNELS", [None]))
+    usual_in_file = cycle(names.get("USUAL_KERNELS", KERNELS))
     for name, function in names.items():
         if not name.startswith("test_"):
             continue

@@ -9,7 +9,6 @@ from lab import GiB, MiB, null_drive, ram_drive, random_file, wait_for
 from selftests.drivers.copy_engine import client, stuck_drive
 
 POOLS = "/sys/kernel/nvwan/memory/pools"
-USUAL_KERNELS = ["6.12", "6.1"]
 
 
 def test_a_detached_job_pauses_resumes_and_is_waited_for(lab):

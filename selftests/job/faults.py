@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """The fault matrix. Each row ends in identical bytes, at once or after a named failure."""
 
-from harness import FULL_ONLY, cases, equal, fails, needs_speed, usual_kernels
+from harness import cases, equal, fails, needs_speed
 from harness.jobs import paced, shown, wait_bytes, wait_state
 from lab import (NQN, MiB, Setup, controllers, digest, namespaces, ram_drive, random_file,
                  stock_connect, wait_for)
@@ -53,7 +53,6 @@ def mapped(node, name, table):
 
 
 @transports
-@usual_kernels("6.12", FULL_ONLY)
 def test_outages_outlast_the_keep_alive_and_then_the_device(lab, transport):
     near = lab.near
     source, drive = random_file(near, "in", 3 * SIZE), ram_drive(lab.far, 3 * SIZE, seed=None)
@@ -74,7 +73,6 @@ def test_outages_outlast_the_keep_alive_and_then_the_device(lab, transport):
 
 
 @transports
-@usual_kernels("6.1", FULL_ONLY)
 def test_repeated_resets(lab, transport):
     source, drive = random_file(lab.near, "in", SIZE), ram_drive(lab.far, SIZE, seed=None)
     device = attach(lab, transport, drive, lanes=2)
@@ -91,7 +89,6 @@ def test_repeated_resets(lab, transport):
 
 
 @transports
-@usual_kernels("6.12", FULL_ONLY)
 @needs_speed
 def test_the_target_unexports(lab, transport):
     near, drive = lab.near, ram_drive(lab.far, SIZE)
@@ -116,7 +113,6 @@ def test_the_target_unexports(lab, transport):
 
 
 @transports
-@usual_kernels(FULL_ONLY)
 @needs_speed
 def test_the_rate_falls_a_hundredfold(lab, transport):
     near, drive = lab.near, ram_drive(lab.far, 8 * SIZE)
@@ -138,7 +134,6 @@ def test_the_rate_falls_a_hundredfold(lab, transport):
 
 
 @transports
-@usual_kernels(FULL_ONLY, "6.1")
 def test_read_and_write_errors_and_a_full_file_system(lab, transport):
     near, drive, half = lab.near, ram_drive(lab.far, SIZE), SIZE // 1024
     good = f"0 {2 * half} linear {drive} 0"
@@ -161,7 +156,6 @@ def test_read_and_write_errors_and_a_full_file_system(lab, transport):
 
 
 @transports
-@usual_kernels("6.1", FULL_ONLY)
 def test_verify_finds_silent_damage(lab, transport):
     near, drive, sectors = lab.near, ram_drive(lab.far, SIZE // 2), SIZE // 1024
     good = f"0 {sectors} linear {drive} 0"
@@ -192,7 +186,6 @@ def test_verify_finds_silent_damage(lab, transport):
 
 
 @transports
-@usual_kernels("6.12", FULL_ONLY)
 def test_a_huge_optimal_size_and_other_sectors(lab, transport):
     near, far = lab.near, lab.far
     stripes = " ".join(f"{ram_drive(far, SIZE, seed, 4096)} 0" for seed in (1, 2))
@@ -210,7 +203,6 @@ def test_a_huge_optimal_size_and_other_sectors(lab, transport):
 
 
 @transports
-@usual_kernels("6.1", FULL_ONLY)
 @needs_speed
 def test_a_target_short_of_memory(lab, transport):
     near, far, size = lab.near, lab.far, 48 * MiB
@@ -232,7 +224,6 @@ def test_a_target_short_of_memory(lab, transport):
 
 
 @transports
-@usual_kernels(FULL_ONLY, "6.1")
 @needs_speed
 def test_cancel_and_unload_with_the_link_dead(lab, transport):
     near, drive = lab.near, ram_drive(lab.far, SIZE)

@@ -9,7 +9,6 @@ from harness.jobs import wait_bytes
 from lab import NQN, MiB, controllers, ram_drive, random_file, wait_for
 from selftests.drivers.copy_engine import client
 
-USUAL_KERNELS = ["6.12", "6.1"]
 LOG = "/var/log/nvwan/transfers.jsonl"
 # As the first release wrote it. It must open in every later one.
 VERSION_1 = {

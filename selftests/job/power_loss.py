@@ -5,7 +5,7 @@ A destination is a buffered loop device over a file on the guest's local drive. 
 outlives the guest, and the page cache in front of it does not.
 """
 
-from harness import FULL_ONLY, equal, usual_kernels
+from harness import equal
 from harness.jobs import wait_bytes, wait_state
 from lab import NQN, MiB, digest, ram_drive, random_file, wait_for
 from selftests.job.faults import (RATE, SETUP, SIZE, attach, connect, export, identical, start,
@@ -37,7 +37,6 @@ def bytes_read(node, drive):
 
 
 @transports
-@usual_kernels(FULL_ONLY, "6.12")
 def test_the_target_returns_with_a_lost_cache_and_swapped_names(lab, transport):
     near, far = lab.near, lab.far
     format_drive(far, "a", "b")
@@ -67,7 +66,6 @@ def test_the_target_returns_with_a_lost_cache_and_swapped_names(lab, transport):
 
 
 @transports
-@usual_kernels("6.12", FULL_ONLY)
 def test_the_host_loses_power(lab, transport):
     near, drive, interval, window = lab.near, ram_drive(lab.far, 2 * SIZE), 2, MiB
     format_drive(near, "spare", "out")
@@ -92,7 +90,6 @@ def test_the_host_loses_power(lab, transport):
 
 
 @transports
-@usual_kernels("6.1", FULL_ONLY)
 def test_the_host_shuts_down_with_the_link_dead(lab, transport):
     near, drive = lab.near, ram_drive(lab.far, SIZE, seed=None)
     format_drive(near)

@@ -12,7 +12,6 @@ from harness.jobs import paced, wait_bytes
 from harness.service import TOKEN, Client, reload, serve, wait_log
 from lab import NQN, MiB, host, ram_drive, wait_for
 
-USUAL_KERNELS = ["6.12", "6.1"]
 FENCE = "[service]\nallow-directory = /tmp/data\n"
 
 

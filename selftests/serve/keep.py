@@ -11,7 +11,6 @@ from lab import (NQN, MiB, controllers, digest, namespaces, null_drive, ram_driv
 from selftests.job.faults import SETUP as TWO_GUESTS
 from selftests.job.power_loss import MOUNT, format_drive, loops
 
-USUAL_KERNELS = ["6.1", "6.12"]
 NVMET = "/sys/kernel/config/nvmet"
 
 

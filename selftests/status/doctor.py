@@ -3,13 +3,12 @@
 
 import time
 
-from harness import FULL_ONLY, cases, equal, usual_kernels
+from harness import cases, equal
 from harness.observe import keep_scale_small
 from lab import NQN, MiB, Setup, null_drive, slow_drive, stock_connect, stock_export
 from lab.wait import Patience
 
 SETUP = Setup(guests=2, cpus=1, memory=768 * MiB, local_nvme=96 * MiB)
-USUAL_KERNELS = ["6.1", "6.12"]
 NEEDS_SPEED = True
 LOOKS = 10
 
@@ -44,7 +43,6 @@ def stop(lab):
 
 
 @cases("pull", "push")
-@usual_kernels("6.1", FULL_ONLY)
 def test_a_healthy_path_is_limited_by_the_network(lab, direction):
     ends = [attach(lab), null_drive(lab.near)]
     equal([path["bottleneck"] for path in lab.near.run("nvwan -j doctor").json()["paths"]],
@@ -62,7 +60,6 @@ def test_a_healthy_path_is_limited_by_the_network(lab, direction):
 
 
 @cases("source:far", "source:near", "destination:far", "destination:near")
-@usual_kernels("6.12", FULL_ONLY, FULL_ONLY, "6.1")
 def test_a_slow_drive(lab, where):
     role, node = where.split(":")
     drives = {one.name: slow_drive(one, 3) if one.name == node else null_drive(one)
@@ -77,7 +74,6 @@ def test_a_slow_drive(lab, where):
     stop(lab)
 
 
-@usual_kernels(FULL_ONLY)
 def test_a_slow_drive_without_a_path(lab):
     copy(lab, null_drive(lab.near), slow_drive(lab.near, 10))
     named(lab.near, "destination-drive")
@@ -113,7 +109,6 @@ def test_the_memory_budget(lab):
 
 
 @cases("stock-peer", "old-connection")
-@usual_kernels("6.12", FULL_ONLY)
 def test_a_small_window_scale(lab, cause):
     first = lab.near if cause == "stock-peer" else lab.far
     first.run("modprobe nvwan")
@@ -136,7 +131,6 @@ def test_multipath_turned_off(lab):
     lab.reboot(lab.near)
 
 
-@usual_kernels(FULL_ONLY)
 def test_a_reader_that_asks_for_little(lab):
     lab.near.start(f"dd if={attach(lab, rtt_ms=60)} of=/dev/null bs=16k iflag=direct")
     named(lab.near, "application")

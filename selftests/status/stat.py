@@ -10,7 +10,6 @@ from harness.observe import SYSFS
 from lab import NQN, KiB, MiB, null_drive, wait_for
 from lab.stock import NVMET
 
-USUAL_KERNELS = ["6.1", "6.12"]
 ODD = 'a"b\\c\\x41\033[2J\t{}'
 # As the value of a label, and in text.
 ODD_LABEL, ODD_TEXT = 'a"b\\c\\x5cx41\\x1b[2J\\x09{}', 'a"b\\\\c\\\\x41\\x1b[2J\\x09{}'

@@ -3,7 +3,7 @@
 
 import signal
 
-from harness import FULL_ONLY, equal, needs_speed, usual_kernels
+from harness import equal, needs_speed
 from lab import (NQN, GiB, MiB, Setup, controllers, null_drive, ram_drive, stock_connect,
                  stock_export, wait_for)
 
@@ -62,7 +62,6 @@ def test_bytes_are_identical_across_a_cut(lab):
     wait_states(lab, "up", "up")
 
 
-@usual_kernels(FULL_ONLY)
 def test_lossy_rail_is_left_and_taken_back(lab):
     for rail in lab.rails:
         rail.set(mbit=100, rtt_ms=10)
