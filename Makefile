@@ -15,8 +15,8 @@ MODULE_DIR ?= $(BUILD)/$(RELEASE)
 
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all modules tool install install-tool install-dkms uninstall deb image unit deps lint \
-	test test-debug test-arm64 demo bench shell clean
+.PHONY: all modules tool install install-tool install-dkms uninstall deb rpm image unit deps \
+	lint test test-debug test-arm64 demo bench shell clean
 
 all: modules tool
 
@@ -25,7 +25,7 @@ all: modules tool
 modules:
 	@test -n "$(RELEASE)" || { \
 		echo "No kernel headers in $(KDIR)." >&2; \
-		echo "Install linux-headers-$$(uname -r), or name them: make KDIR=DIR" >&2; \
+		echo "Install linux-headers-$$(uname -r) or kernel-devel, or give KDIR=DIR" >&2; \
 		exit 1; }
 	@mkdir -p $(MODULE_DIR)
 	@find $(MODULE_DIR) -xtype l -delete
@@ -67,6 +67,9 @@ uninstall:
 deb: tool
 	tools/packaging/deb $(TOOL_DIR)/nvwan $(BUILD)/deb
 
+rpm:
+	@tools/packaging/rpm $(BUILD)/rpm
+
 image: tool
 	@tools/packaging/image $(TOOL_DIR)/nvwan $(BUILD)/image/nvwan-$(VERSION).tar
 
@@ -88,7 +91,7 @@ test-debug:
 	@selftests/run -k debug $(ARGS)
 
 test-arm64:
-	@tools/lab/install-deps gcc-aarch64-linux-gnu libc6-dev-arm64-cross
+	@tools/lab/install-deps gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-system-arm
 	@selftests/run -k arm64 $(or $(ARGS),$$(cat selftests/core))
 
 demo: deps
