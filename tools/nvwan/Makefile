@@ -10,7 +10,7 @@ PKG_CONFIG ?= $(CROSS_COMPILE)pkg-config
 CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong
 
 libs := libnl-genl-3.0 libkmod json-c blkid uuid libbpf zlib libkeyutils
-serve_libs := inih libmicrohttpd
+serve_libs := libmicrohttpd
 version := $(shell $(top)/tools/packaging/version)
 flags := -std=gnu11 -pthread -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I. -I$(top)/drivers/include \
 	-Wall -Wextra -Wshadow -Wmissing-prototypes -Wno-unused-parameter -Werror \

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Parses the configuration file into the service's settings and one spec for each other section. */
+/*
+ * Parses the configuration file into the service's settings and one spec for each other section.
+ * inih would merge repeated sections, and only Debian's build of it takes long lines.
+ */
 #include <errno.h>
-#include <ini.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -9,7 +11,7 @@
 #include "serve/config.h"
 
 #define LINE_MAX_BYTES	8192
-#define BLANKS		" \t\r\n"
+#define BLANKS		" \t\r\n\v\f"
 
 struct config_parser {
 	struct config *config;
@@ -60,10 +62,6 @@ static int end_section(struct config_parser *parser)
 	return parser->err->code;
 }
 
-/*
- * Section headers are parsed here, because inih does not report where a section begins, and so
- * would merge two consecutive sections of the same kind.
- */
 static int begin_section(struct config_parser *parser, char *header)
 {
 	struct config *config = parser->config;
@@ -97,14 +95,13 @@ static int begin_section(struct config_parser *parser, char *header)
 	return 0;
 }
 
-/* Reads a line for inih. A section header is handled here, and inih gets an empty line instead. */
-static char *read_line(char *text, int size, void *context)
+/* Returns the next line without the blanks around it, or NULL at the end or after an error. */
+static char *read_line(struct config_parser *parser, char text[LINE_MAX_BYTES + 2])
 {
-	struct config_parser *parser = context;
 	int length = 0, byte = 0;
 	char *start = text;
 
-	while (byte != '\n' && length < size - 1 && (byte = getc(parser->file)) != EOF)
+	while (byte != '\n' && length <= LINE_MAX_BYTES && (byte = getc(parser->file)) != EOF)
 		text[length++] = byte;
 	if (!length)
 		return NULL;
@@ -118,9 +115,7 @@ static char *read_line(char *text, int size, void *context)
 		error_set(parser->err, -E2BIG, "a line is at most %d bytes", LINE_MAX_BYTES);
 	else if (strchr(trim(start), '\r'))
 		error_set(parser->err, -EINVAL, "lines must end in LF or CRLF, not in CR alone");
-	else if (*trim(start) == '[' && !begin_section(parser, trim(start)))
-		*text = '\0';
-	return parser->err->code ? NULL : text;
+	return parser->err->code ? NULL : trim(start);
 }
 
 /*
@@ -166,35 +161,36 @@ static int add_to_spec(struct config_parser *parser, const char *name, const cha
 	return 0;
 }
 
-static int take_pair(void *context, const char *section, const char *name, const char *raw)
+static void take_pair(struct config_parser *parser, char *line)
 {
-	struct config_parser *parser = context;
-	char *copy = xstrdup(raw), *value = unquote(copy, parser->err);
+	char *value = line, *name = trim(strsep(&value, "=:"));
 
+	if (value)
+		value = unquote(trim(value), parser->err);
+	else
+		error_set(parser->err, -EINVAL, "expected KEY = VALUE, a [section] or a # comment");
 	if (value && parser->in_service)
 		config_service_set(&parser->config->service, name, value, parser->err);
 	else if (value && parser->config->count)
 		add_to_spec(parser, name, value);
 	else if (value)
 		error_set(parser->err, -EINVAL, "'%.64s' is in no [section]", name);
-	free(copy);
-	return !parser->err->code;
 }
 
 int config_read(const char *path, struct config *config, struct error *err)
 {
 	struct config_parser parser = { .config = config, .err = err, .file = fopen(path, "re") };
+	char text[LINE_MAX_BYTES + 2], *line;
 
 	*config = (struct config){};
 	if (!parser.file)
 		return error_sys(err, -errno, "cannot read %s", path);
-	ini_allow_multiline = false;
-	ini_allow_inline_comments = false;
-	ini_stop_on_first_error = true;
-	ini_use_stack = true;
-	ini_max_line = LINE_MAX_BYTES + 2;
-	if (ini_parse_stream(read_line, &parser, take_pair, &parser) && !err->code)
-		error_set(err, -EINVAL, "expected KEY = VALUE, a [section] or a # comment");
+	while (!err->code && (line = read_line(&parser, text))) {
+		if (*line == '[')
+			begin_section(&parser, line);
+		else if (!is_blank_or_comment(line))
+			take_pair(&parser, line);
+	}
 
 	if (ferror(parser.file))
 		error_sys(err, -(errno ?: EIO), "cannot read %s", path);

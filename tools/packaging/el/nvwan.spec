@@ -14,7 +14,6 @@ BuildRequires:  make
 BuildRequires:  python3-docutils
 BuildRequires:  systemd-rpm-macros
 BuildRequires:  pkgconfig(blkid)
-BuildRequires:  pkgconfig(inih)
 BuildRequires:  pkgconfig(json-c) >= 0.14
 BuildRequires:  pkgconfig(libbpf)
 BuildRequires:  pkgconfig(libkeyutils)
