@@ -131,8 +131,12 @@ static u8 get_tos(const struct sock *sk)
 static void set_tos(struct nvwan_conn *conn, int tos)
 {
 	struct sock *sk = conn->sk;
-	u8 value = (tos < 0 ? conn->stock_tos : tos & ~INET_ECN_MASK) |
-		   (get_tos(sk) & INET_ECN_MASK);
+	u8 value;
+
+	/* nvmet-tcp sets its own only after it has accepted the connection. */
+	if (conn->tuning.tos < 0)
+		conn->stock_tos = get_tos(sk) & ~INET_ECN_MASK;
+	value = (tos < 0 ? conn->stock_tos : tos & ~INET_ECN_MASK) | (get_tos(sk) & INET_ECN_MASK);
 
 	if (sends_ipv6(sk))
 		inet6_sk(sk)->tclass = value;

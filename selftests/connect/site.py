@@ -70,7 +70,8 @@ def test_every_lane_stays_in_its_vrf(lab):
         fails(far, export, "ip vrf exec science")
         far.run(f"ip vrf exec science {export}")
         fails(near, connect, "VRF science has a route to it: try -f science")
-        fails(near, f"{connect} -w 198.51.100.1", "is in VRF science: give -f science")
+        for command in (connect, f"{connect} -f science", f"ip vrf exec science {connect}"):
+            fails(near, f"{command} -w 198.51.100.1", "is in VRF science: give -f science instead")
         fails(near, f"{connect} -f absent", "no interface 'absent'")
         fails(near, f"{connect} -f science -t rdma", "-f is for TCP", 2)
         equal([near.run(f"nvwan -j doctor -a {FAR} {option}").json()["addresses"][0]["state"]

@@ -26,22 +26,30 @@ int lanes_set_io_policy(const char *name, struct error *err)
 	return ret ? error_sys(err, ret, "cannot set the I/O policy of %s", name) : 0;
 }
 
+static bool has_secrets_for(const struct secrets *secrets, const struct rail *rail)
+{
+	return (*secrets->host || !rail->host_secret) && (*secrets->ctrl || !rail->ctrl_secret);
+}
+
 /*
  * Copies the secrets of an existing lane from sysfs. So their files need not exist any more, and a
- * secret that was changed in sysfs is used for new lanes too. Only a live lane shows its TLS key.
+ * secret that was changed in sysfs is used for new lanes too. Rails may differ in their TLS keys.
  */
 static int copy_secrets(const struct connection *conn, const struct lane_list *lanes,
 			struct lane *lane, struct error *err)
 {
 	const struct rail *rail = lane->rail;
 
-	for (size_t i = 0; (rail->host_secret || rail->tls) && i < lanes->count; i++) {
+	if (lane->sibling) {
+		controller_secrets(lane->sibling, &lane->secrets);
+		if (has_secrets_for(&lane->secrets, rail))
+			return 0;
+	}
+	for (size_t i = 0; rail->host_secret && i < lanes->count; i++) {
 		if (strcmp(conn->rails[lanes->item[i].rail].host.nqn, rail->host.nqn))
 			continue;
 		controller_secrets(lanes->item[i].name, &lane->secrets);
-		if ((*lane->secrets.host || !rail->host_secret) &&
-		    (*lane->secrets.ctrl || !rail->ctrl_secret) &&
-		    (lanes->item[i].live || !rail->tls || i + 1 == lanes->count))
+		if (has_secrets_for(&lane->secrets, rail))
 			return 0;
 	}
 	if (rail->host_secret)

@@ -130,3 +130,26 @@ bool origin_vrf_towards(const union address *peer, char vrf[IF_NAMESIZE])
 {
 	return find_vrf((struct origin){}, peer, vrf);
 }
+
+/* The driver binds to the address before the interface, and so outside of any VRF. */
+int origin_check_address(const struct origin *from, struct error *err)
+{
+	const union address *address = &from->address;
+	char text[ADDRESS_TEXT_MAX], vrf[IF_NAMESIZE];
+	int fd, ret;
+
+	if (address->any.sa_family == AF_UNSPEC)
+		return 0;
+	fd = origin_socket(&(struct origin){}, address, SOCK_DGRAM, 0);
+	ret = fd;
+	if (fd >= 0) {
+		setsockopt(fd, SOL_SOCKET, SO_BINDTODEVICE, "", 0);
+		ret = bind(fd, &address->any, sizeof(*address)) ? -errno : 0;
+		close(fd);
+	}
+	address_text(address, text);
+	if (ret && origin_vrf_of(address, vrf))
+		return error_set(err, ret, "source %s is in VRF %s: give -f %s instead of -w", text,
+				 vrf, vrf);
+	return ret ? error_sys(err, ret, "source %s is not an address of this host", text) : 0;
+}

@@ -15,6 +15,8 @@ struct origin {
  * any. The kernel's own sockets would not follow that command.
  */
 int origin_set_interface(struct origin *from, const char *name, struct error *err);
+/* Refuses an address that nvme-tcp could not bind to. */
+int origin_check_address(const struct origin *from, struct error *err);
 /* Returns a non-blocking socket for @peer that is bound to @from, or a negative errno value. */
 int origin_socket(const struct origin *from, const union address *peer, int type, int protocol);
 

@@ -59,14 +59,8 @@ static int probe_once(const union address *peer, const struct origin *from, uint
 		      struct error *err)
 {
 	int fd = origin_socket(from, peer, SOCK_STREAM, 0), ret = fd;
-	char text[ADDRESS_TEXT_MAX], vrf[IF_NAMESIZE];
+	char vrf[IF_NAMESIZE];
 
-	if (fd == -EADDRNOTAVAIL && origin_vrf_of(&from->address, vrf))
-		return error_set(err, fd, "source %s is in VRF %s: give -f %s",
-				 address_text(&from->address, text), vrf, vrf);
-	if (fd == -EADDRNOTAVAIL)
-		return error_sys(err, fd, "source %s is not an address of this host",
-				 address_text(&from->address, text));
 	if (fd >= 0) {
 		ret = probe_handshake(fd, peer, rtt);
 		close(fd);
@@ -93,7 +87,7 @@ static int handshakes_needed(uint64_t rtt)
 int probe_tcp(const union address *peer, const struct origin *from, uint64_t *rtt,
 	      struct error *err)
 {
-	int ret = probe_once(peer, from, rtt, err);
+	int ret = origin_check_address(from, err) ?: probe_once(peer, from, rtt, err);
 
 	for (int done = 1; !ret && done < handshakes_needed(*rtt); done++) {
 		uint64_t again = UINT64_MAX;
