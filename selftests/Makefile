@@ -12,7 +12,6 @@ all:
 
 # Installed beside the kernel's own selftests, these join their list and use their runner.
 install:
-	rm -rf '$(INSTALL_PATH)/$(COLLECTION)'
 	mkdir -p '$(INSTALL_PATH)/$(COLLECTION)'
 	cp -RL $(addprefix kselftest/,$(TEST_PROGS) $(TEST_FILES)) config settings \
 		'$(INSTALL_PATH)/$(COLLECTION)'

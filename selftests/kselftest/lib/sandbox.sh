@@ -31,7 +31,7 @@ need_own_module() {
 
 # Jobs share one table of IDs, and the service and the tool log each other's results.
 need_jobs() {
-	[[ $LOADED != *" nvwan_copy "* || -z $BUSY ]] || skip "$BUSY"
+	[ -z "$BUSY" ] || skip "$BUSY"
 }
 
 controllers() {
@@ -85,7 +85,7 @@ leave() {
 	trap '' INT TERM HUP
 	undo_case
 	ip link del "$NAME"
-	! is_in_use || return
+	if [ -n "$BUSY" ] || is_in_use; then return; fi
 	for module in $MODULES; do
 		[[ $LOADED != *" $module "* ]] || continue
 		# What a killed process held is released a little after it has died.
@@ -124,8 +124,8 @@ enter() {
 	exec 9</sys/module
 	flock -n 9 || skip_all "another of these tests is running"
 	note_machine
-	NVWAN_SELFTEST=inside unshare --mount --pid --fork --kill-child=TERM --mount-proc \
-		bash "$0" &
+	NVWAN_SELFTEST=inside unshare --mount --propagation slave --mount-proc \
+		--pid --fork --kill-child=TERM bash "$0" &
 	exec 9<&-
 	# unshare ignores the milder signals. The lock is free once the program has cleaned up.
 	trap 'kill -KILL $!; flock /sys/module true; exit 130' INT TERM HUP

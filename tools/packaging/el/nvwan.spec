@@ -72,7 +72,13 @@ if [ -n "$(dkms status nvwan/%{version})" ]; then
 fi
 
 %posttrans dkms
-/usr/lib/dkms/common.postinst nvwan %{version} || :
+dkms add nvwan/%{version} || :
+status=0
+for headers in /lib/modules/*/build; do
+    [ -d "$headers" ] || continue
+    dkms install nvwan/%{version} -k "$(basename "$(dirname "$headers")")" || status=1
+done
+exit $status
 
 %post tools
 %systemd_post nvwan.service
