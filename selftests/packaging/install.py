@@ -146,7 +146,7 @@ def check_upgrade(lab, copy):
     near.run(f"nvwan job resume {job}; nvwan job wait {job}")
     equal([digest(near, "image"), digest(near, device)], [digest(far, drive)] * 2)
     equal((controllers(near, "nqn.kept"), exported()), before)
-    equal(near.run("nvwan -j log").json()["transfers"][-1]["state"], "done")
+    equal(near.run("nvwan -j log").json()["transfers"][-1]["result"], "done")
 
     service.kill()
     lab.reset()

@@ -51,7 +51,7 @@ def test_a_healthy_path_is_limited_by_the_network(lab, direction):
     seen = named(lab.near, "network")
     equal({check["check"] for check in seen["checks"]},
           {"damage", "digests", "mtu", "multipath", "bbr", "old-connection", "stock-peer", "loss",
-           "tcp_mem"})
+           "tcp_mem", "tos"})
     named(lab.far, "network")
     assert "bottleneck network" in lab.near.out("nvwan show")
     text = lab.near.out("nvwan doctor")
@@ -115,9 +115,10 @@ def test_a_small_window_scale(lab, cause):
     keep_scale_small(*lab.nodes)
     stock_export(lab.far, null_drive(lab.far))
     lab.link.set(rtt_ms=200)
-    copy(lab, stock_connect(lab.near, lab.far.addr), null_drive(lab.near))
+    # With digests the emulator would be slower than the window allows, on a busy machine.
+    copy(lab, stock_connect(lab.near, lab.far.addr), null_drive(lab.near), "--no-digest")
     time.sleep(2 * Patience.factor)
-    named(lab.near, cause, [cause])
+    named(lab.near, cause, ["digests", cause])
     stop(lab)
 
 

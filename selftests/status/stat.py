@@ -4,10 +4,10 @@
 import json
 import shlex
 
-from harness import equal, fails
+from harness import equal, fails, in_lab
 from harness.metrics import checked, total
 from harness.observe import SYSFS
-from lab import NQN, KiB, MiB, null_drive, wait_for
+from lab import NQN, KiB, MiB, Setup, null_drive, wait_for
 from lab.stock import NVMET
 
 ODD = 'a"b\\c\\x41\033[2J\t{}'
@@ -106,12 +106,17 @@ def test_tracepoints(lab):
         assert line in trace, trace
 
 
+@in_lab(Setup(cpus=1))
 def test_doctor_finds_a_busy_core(lab):
+    """An emulated CPU that stalls would make TCP send again, which the doctor takes for loss."""
+    for node in (lab.near, lab.far):
+        node.sysctl("net.ipv4.tcp_early_retrans", 0)
     device = attach(lab)
     lab.near.start(f"exec fio --name=x --filename={device} --rw=randread --direct=1 --size=1G "
-                   "--ioengine=libaio --iodepth=32 --numjobs=2 --time_based --runtime=60")
+                   "--ioengine=libaio --iodepth=32 --numjobs=2 --time_based --runtime=600")
+    seen = []
     for _ in range(40):
-        seen = {path["bottleneck"] for path in lab.near.run("nvwan -j doctor").json()["paths"]}
-        if seen == {"busy-core"}:
+        seen += [{path["bottleneck"] for path in lab.near.run("nvwan -j doctor").json()["paths"]}]
+        if seen[-1] == {"busy-core"}:
             return
     raise AssertionError(seen)
