@@ -30,7 +30,7 @@ def _draw(axes: Any, rows: list[Row], place: Callable[[Row], float]) -> None:
 
 def _plot(path: Path, caption: str, panels: Panels, x_label: str,
           place: Callable[[Row], float], scale: str) -> None:
-    from matplotlib.figure import Figure  # type: ignore[import]
+    from matplotlib.figure import Figure  # type: ignore
 
     columns = min(len(panels), 2)
     lines = -(-len(panels) // columns)

@@ -27,7 +27,7 @@ def listed(name: str) -> list[str]:
 
 
 def _merge_usr(root: Path) -> None:
-    for name in ("bin", "sbin", "lib"):
+    for name in ("bin", "sbin", "lib", "lib64"):
         if (root / name).is_dir() and not (root / name).is_symlink():
             host.run("cp", "-alfT", root / name, root / "usr" / name)
             shutil.rmtree(root / name)
