@@ -12,7 +12,7 @@ Labels = frozenset[tuple[str, str]]
 def _promtool() -> Path:
     """Installing Debian's package would start a server."""
     def fill(entry: Path, scratch: Path) -> None:
-        cache.unpack(["prometheus"], scratch)
+        cache.unpack(["prometheus" if host.RELEASE == host.DEBIAN_12 else "promtool"], scratch)
         (scratch / "usr/bin/promtool").rename(entry / "promtool")
     return cache.entry("promtool", fill) / "promtool"
 
