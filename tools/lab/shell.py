@@ -13,7 +13,7 @@ from .agent import Call, Op
 from .errors import CommandFailed, GuestFailed, Timeout
 from .wait import Patience
 
-TIMEOUT = 60
+TIMEOUT = 90  # a reset can wait out the stock admin timeout of 60 s; see troubleshooting.rst
 SHOWN_OUTPUT = 4000  # characters of each stream in a failure
 SIMPLE_COMMAND = re.compile(r"(?!\w+=|(?:exec|exit) )[^;&|(\n]*")
 
