@@ -76,7 +76,7 @@ def test_outages_outlast_the_keep_alive_and_then_the_device(lab, transport):
 def test_repeated_resets(lab, transport):
     source, drive = random_file(lab.near, "in", SIZE), ram_drive(lab.far, SIZE, seed=None)
     device = attach(lab, transport, drive, lanes=2)
-    wait_for(lambda: len(lab.near.glob("/sys/block/nvme*c*n*")) == 3, "both lanes")
+    wait_for(lambda: len(lab.near.glob("/sys/class/nvme-fabrics/ctl/*/nvme*n1")) == 2, "both lanes")
     copy = start(lab, f"{source} {device} --checkpoint-interval 500ms")
     for _ in range(4):
         assert copy.running, copy.result
