@@ -38,7 +38,7 @@ Recommends:     nvwan-tools = %{version}-%{release}
 %description dkms
 The source of the modules that size the windows of the NVMe host and target,
 and copy drives and directory trees inside the kernel. DKMS builds them for
-each kernel whose kernel-devel package is installed.
+each kernel whose headers are installed.
 
 %package tools
 Summary:        NVMe over Fabrics on long, fast paths (tool and service)
