@@ -89,6 +89,7 @@ def test_every_lane_stays_in_its_vrf(lab):
         equal(digest(near, "out"), digest(far, drive))
 
         device = near.out(f"ip vrf exec science {connect}")
+        fails(near, f"nvwan copy nvme+tcp://{FAR}/{NQN} out -f site0", "connected through science")
         near.run(f"nvwan tune {device} --lanes 2")
         equal(["host_iface=science" in text for text in each_lane(lab, "address")], [True] * 2)
         rail, = near.run("nvwan -j show").json()["connections"][0]["rails"]
@@ -104,6 +105,18 @@ def test_interfaces_make_rails(lab):
     lab.near.run(f"{connect} --lanes 2")
     equal([text.split("host_iface=")[1][:4] for text in each_lane(lab, "address")],
           ["wan0", "wan1"])
+    for name in ("'wan0 wan1'", "wan0,tls", "''", 16 * "x"):
+        fails(lab.near, f"nvwan connect -n {NQN} -a far -f {name}", "not the name of one", 2)
+
+
+def test_a_job_does_not_join_lanes_on_other_interfaces(lab):
+    near, copy = lab.near, f"nvwan copy nvme+tcp://far/{NQN} out"
+    stock_export(lab.far, ram_drive(lab.far, MiB))
+    stock_connect(near, lab.far.addr)
+    fails(near, f"{copy} -f wan0", "already connected through whatever the route is")
+    equal((len(controllers(near)), near.exists("out")), (1, False))
+    assert "also has lanes" in near.run(f"nvwan connect -n {NQN} -a far -f wan0").stderr
+    near.run(copy)
 
 
 def test_lanes_inherit_what_nvme_cli_was_given(lab):

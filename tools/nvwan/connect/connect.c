@@ -51,6 +51,9 @@ int connect_check(const struct connect_options *options, struct error *err)
 		return err->code;
 	if (transport->rdma && options->interfaces.count)
 		return error_usage(err, "-f is for TCP: over RDMA, choose the interface with -w");
+	for (size_t i = 0; i < options->interfaces.count; i++)
+		if (origin_check_name(options->interfaces.item[i], err))
+			return err->code;
 	if (options->hostnqn && nqn_check("-q", options->hostnqn, err))
 		return err->code;
 	return nqn_check_subsystem(options->fabric.nqn, err) ?:
@@ -183,6 +186,39 @@ static void plan_lanes(struct attempt *attempt, struct error *err)
 	attempt->lanes = LANES_UNSET;
 }
 
+static bool asks_for_interface(const struct attempt *attempt, const char *name)
+{
+	for (size_t i = 0; i < attempt->request_count; i++) {
+		const struct rail_request *request = &attempt->requests[i];
+
+		if (!request->is_bound || !strcmp(request->rail.from.interface, name))
+			return true;
+	}
+	return false;
+}
+
+/* Any lane may carry any byte, so other lanes would take a job out of its interface or VRF. */
+static int check_interfaces(const struct attempt *attempt, const struct lane_list *lanes,
+			    struct error *err)
+{
+	const struct connection *conn = &attempt->conn;
+
+	for (size_t i = 0; i < lanes->count && !attempt->options->restores; i++) {
+		const char *name = conn->rails[lanes->item[i].rail].from.interface;
+
+		if (asks_for_interface(attempt, name))
+			continue;
+		name = *name ? name : "whatever the route is";
+		if (attempt->options->temporary)
+			return error_set(err, -EEXIST, "%s is already connected through %s: %s",
+					 conn->nqn, name, "disconnect it first");
+		error_warn(err, "%s also has lanes through %s, which go on carrying its data",
+			   conn->nqn, name);
+		break;
+	}
+	return 0;
+}
+
 /* Works out the connection's rails, and checks that every address answers before any is used. */
 static int plan(struct attempt *attempt, struct error *err)
 {
@@ -198,7 +234,8 @@ static int plan(struct attempt *attempt, struct error *err)
 		adding |= !*attempt->requests[i].controller;
 	}
 	lanes_list(conn, &lanes);
-	ret = ret ?: check_protection(attempt, &lanes, adding, err);
+	ret = ret ?: check_protection(attempt, &lanes, adding, err) ?:
+	      check_interfaces(attempt, &lanes, err);
 	for (size_t i = 0; !ret && i < attempt->request_count; i++)
 		ret = add_rail(attempt, &attempt->requests[i], err);
 	if (ret)

@@ -12,6 +12,7 @@ struct connect_options {
 	const char *hostnqn;		/* NULL: the machine's own */
 	struct digest_options digests;
 	bool temporary;			/* connect_release() may end the new rails */
+	bool restores;			/* it brings back one rail of a lost connection */
 	const struct secrets *secrets;	/* instead of the files; or NULL */
 	unsigned int lanes;		/* LANES_UNSET: auto, or as it is if connected */
 	struct lane_gate *gate;		/* for the further lanes of a new connection; or NULL */
@@ -59,6 +60,7 @@ int disconnect_run(const char *nqn, bool force, struct strlist *removed, struct 
 struct rail_request {
 	struct rail rail;
 	char controller[CONTROLLER_NAME_MAX];	/* a lane on it; "" until there is one */
+	bool is_bound;				/* an interface or a VRF was asked for */
 };
 
 /*

@@ -10,6 +10,14 @@
 
 #include "connect/origin.h"
 
+int origin_check_name(const char *name, struct error *err)
+{
+	if (*name && strlen(name) < IF_NAMESIZE && !strpbrk(name, ",/: \t\n"))
+		return 0;
+	return error_usage(err, "-f: '%s' is not the name of one interface: %s", name,
+			   "that has 1 to 15 bytes, and no space, comma, colon or slash");
+}
+
 int origin_set_interface(struct origin *from, const char *name, struct error *err)
 {
 	socklen_t size = sizeof(from->interface);
@@ -17,8 +25,10 @@ int origin_set_interface(struct origin *from, const char *name, struct error *er
 
 	memset(from->interface, 0, size);
 	if (name) {
-		/* The name goes into the driver's list of options, and may not be an alias. */
-		if (strchr(name, ',') || !if_indextoname(if_nametoindex(name), from->interface))
+		if (origin_check_name(name, err))
+			return err->code;
+		/* This turns an alternative name into the interface's own. */
+		if (!if_indextoname(if_nametoindex(name), from->interface))
 			return error_set(err, -ENODEV, "-f: this host has no interface '%s'", name);
 		return 0;
 	}

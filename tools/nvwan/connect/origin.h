@@ -10,6 +10,8 @@ struct origin {
 	char interface[IF_NAMESIZE];	/* or a VRF; or "" */
 };
 
+/* Refuses what cannot be an interface's name, or one option of the driver. */
+int origin_check_name(const char *name, struct error *err);
 /*
  * Sets the interface. A NULL @name stands for the VRF that "ip vrf exec" has given this process, if
  * any. The kernel's own sockets would not follow that command.

@@ -67,7 +67,9 @@ static int probe_once(const union address *peer, const struct origin *from, uint
 	}
 	if (ret)
 		probe_explain(peer, ret, err);
-	if (ret && ret != -ECONNREFUSED && !*from->interface && origin_vrf_towards(peer, vrf))
+	if (ret && *from->interface)
+		error_set(err, ret, "through %s: %s", from->interface, err->message);
+	else if (ret && ret != -ECONNREFUSED && origin_vrf_towards(peer, vrf))
 		error_set(err, ret, "%s; VRF %s has a route to it: try -f %s", err->message, vrf,
 			  vrf);
 	return ret;

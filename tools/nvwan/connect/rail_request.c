@@ -103,6 +103,7 @@ int rail_request_resolve(const struct connect_options *options, size_t index,
 		ret = origin_set_interface(&ends.from, given_for(&options->interfaces, index), err);
 	if (ret)
 		return ret;
+	request->is_bound = *ends.from.interface;
 	if (!find_controller(options, &ends, request->rail.transport, &ctrl))
 		return choose_peer(&ends, &request->rail, err);
 	str_copy(request->controller, ctrl.name, sizeof(request->controller));

@@ -71,6 +71,7 @@ static int connect_rail(const struct reconnect *reconnect, size_t index, unsigne
 		.digests.declined = reconnect->no_digest,
 		.digests.once = !rail->no_digest,
 		.temporary = rail->temporary,
+		.restores = true,
 		.fabric.tls = rail->tls,
 		.secrets = &reconnect->secrets[index],
 		.lanes = lanes,

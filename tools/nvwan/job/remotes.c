@@ -57,9 +57,8 @@ static int remote_connect(struct remote *remote, struct connect_options options,
 	options.fabric.nqn = remote->url.nqn;
 	options.temporary = true;
 	ret = connect_run(&options, &remote->result, err);
-	if (!ret && remote->result.other_rails &&
-	    (options.hostnqn || options.sources.count || options.interfaces.count))
-		error_warn(err, "%s also has lanes without this -q, -w or -f, and they carry %s",
+	if (!ret && remote->result.other_rails && (options.hostnqn || options.sources.count))
+		error_warn(err, "%s also has lanes without this -q or -w, and they carry %s",
 			   remote->url.nqn, "the job too: disconnect it first to avoid that");
 	strlist_free(&addresses);
 	return ret;
