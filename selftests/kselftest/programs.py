@@ -58,10 +58,14 @@ def test_an_interrupted_program_cleans_up(lab, name):
     near = lab.near
     near.run("modprobe -a nvme-tcp nvmet-tcp")
     before = state(near)
-    program = near.start(f"{installed()}/nvwan/copy.sh")
+    program = near.start(f"echo $$ >pid; exec {installed()}/run_kselftest.sh -t nvwan:copy.sh")
     wait_for(lambda: near.exists("/sys/block/nvme*n1"), "a connection")
-    program.signal(signal.Signals[name])
-    assert program.wait(check=False).status
+    if name == "SIGKILL":
+        program.signal(signal.SIGKILL)
+    else:
+        near.run("kill $(cat pid)")
+    result = program.wait(check=False)
+    assert result.status and "Totals" not in result.stdout, result
     if name == "SIGKILL":
         passes(near, f"{installed()}/nvwan/accounting.sh")
         # That run took the modules for the machine's own.

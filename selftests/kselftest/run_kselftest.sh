@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # Runs the installed test programs, and prints KTAP.
-set -u
+set -u -o pipefail
 
 usage() {
 	cat <<END
@@ -44,6 +44,7 @@ done
 [ -z "$list" ] || { printf '%s\n' "${chosen[@]}"; exit; }
 
 printf 'KTAP version 1\n1..%d\n' ${#chosen[@]}
+trap 'kill "$(jobs -p)"; wait; exit 130' INT TERM HUP
 number=0 passed=0 failed=0
 for name in "${chosen[@]}"; do
 	label="selftests: ${name/:/: }"
@@ -51,15 +52,15 @@ for name in "${chosen[@]}"; do
 	echo "# $label"
 	# The filter outlives an interrupt, so that the program can still report as it cleans up.
 	timeout --foreground "$seconds" bash "${name/://}" </dev/null 2>&1 |
-		(trap '' INT; sed -u 's/^/# /')
-	status=${PIPESTATUS[0]} number=$((number + 1))
+		(trap '' INT TERM; sed -u 's/^/# /') &
+	wait $!
+	status=$? number=$((number + 1))
 	case $status in
 	0) echo "ok $number $label"; passed=$((passed + 1)) ;;
 	4) echo "ok $number $label # SKIP" ;;
 	124) echo "not ok $number $label # TIMEOUT $seconds seconds"; failed=$((failed + 1)) ;;
 	*) echo "not ok $number $label # exit=$status"; failed=$((failed + 1)) ;;
 	esac
-	((status != 130)) || exit 130
 done
 echo "# Totals: pass:$passed fail:$failed skip:$((number - passed - failed))"
 ((!failed)) || exit 1
