@@ -23,7 +23,8 @@ def charged_for_unsent_writes(lab):
     lab.link.cut()
     writer = near.start("dd if=/dev/zero of=/dev/nvme0n1 bs=1M count=1 oflag=direct")
     wait_for(lambda: near.out("ss -Htn | awk '$3 > 8192'"), "data in a socket")
-    charged = int(near.out(f"sed -n 's/^sock //p' {GROUP}/memory.stat"))
+    # The kernel brings these figures up to date every two seconds.
+    charged = int(near.out(f"sleep 3; sed -n 's/^sock //p' {GROUP}/memory.stat"))
     lab.link.restore()
     writer.wait()
     near.run(f"nvme disconnect -n {NQN}")
