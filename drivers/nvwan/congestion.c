@@ -279,10 +279,15 @@ static void end_round(struct nvwan_congestion *cc, const struct nvwan_feedback *
 	begin_round(cc, in->now_us);
 }
 
-/* The window grows geometrically, as long as it is used and makes no queue. */
+/*
+ * The window grows geometrically, as long as it is used and makes no queue. After new flows have
+ * come, a queue that only the old ones meet is that of their own limit.
+ */
 static void start_up(struct nvwan_congestion *cc, const struct nvwan_feedback *in)
 {
-	if (in->rtt_us > cc->base_us + max(2 * target_us(cc), cc->base_us / 8))
+	u32 rtt_us = cc->widened_until_us ? in->least_rtt_us : in->rtt_us;
+
+	if (rtt_us > cc->base_us + max(2 * target_us(cc), cc->base_us / 8))
 		end_start(cc, in->now_us);
 	else if (cc->window < 4 * max(cc->used, cc->round_bytes))
 		cc->window += in->delivered * 3 / 4;

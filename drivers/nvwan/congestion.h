@@ -11,6 +11,7 @@ struct nvwan_feedback {
 	u64 delivered;		/* bytes */
 	u64 lost;
 	u32 rtt_us;		/* the lowest fresh round trip; 0 if none */
+	u32 least_rtt_us;	/* the same for the busy connection with the least queue */
 	u32 mss;
 	u32 flows;		/* the connections that have data to send */
 };

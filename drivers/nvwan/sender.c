@@ -42,14 +42,15 @@ static struct nvwan_conn *conn_of(const struct sock *sk)
 static void collect(struct nvwan_sender *sender, struct nvwan_feedback *feedback)
 {
 	u64 now_us = feedback->now_us, weights = 0, queued = 0;
+	u32 shortest_us = U32_MAX, least_us = U32_MAX;
 	struct nvwan_conn *conn;
-	u32 shortest_us = U32_MAX;
 
 	for_each_flow(conn, sender) {
 		struct nvwan_flow *flow = &conn->flow;
 		u64 delivered = READ_ONCE(flow->delivered) - flow->counted_delivered;
 		u64 lost = READ_ONCE(flow->lost) - flow->counted_lost;
 		u32 route_us = data_race(tcp_min_rtt(tcp_sk(conn->sk)));	/* a single word */
+		u64 age_us = now_us - READ_ONCE(flow->timed_us);
 		u32 rtt_us = READ_ONCE(flow->rtt_us);
 
 		flow->counted_delivered += delivered;
@@ -58,16 +59,20 @@ static void collect(struct nvwan_sender *sender, struct nvwan_feedback *feedback
 		feedback->flows += flow->backlog > feedback->mss;
 		feedback->delivered += delivered;
 		feedback->lost += lost;
-		if (now_us - READ_ONCE(flow->timed_us) < ROUTE_MEMORY_US)
+		if (age_us < ROUTE_MEMORY_US)
 			shortest_us = min(shortest_us, route_us);
+		if (age_us < rtt_us && flow->backlog > feedback->mss && rtt_us >= route_us)
+			least_us = min(least_us, rtt_us - route_us);
 		if (READ_ONCE(flow->rtt_update) != sender->updates || rtt_us < route_us)
 			continue;
 		shortest_us = min(shortest_us, route_us);
 		weights += delivered;
 		queued += delivered * (rtt_us - route_us);
 	}
-	if (weights)
-		feedback->rtt_us = shortest_us + queued / weights;
+	if (!weights)
+		return;
+	feedback->rtt_us = shortest_us + queued / weights;
+	feedback->least_rtt_us = shortest_us + min_t(u64, least_us, queued / weights);
 }
 
 /*

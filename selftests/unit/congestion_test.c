@@ -48,6 +48,8 @@ static void nvwan_control(struct sender *sender, const struct parcel *parcel, do
 	feedback->wall_us = (now + sender->clock_error) * SECOND;
 	feedback->mss = MSS;
 	feedback->flows = sender->flows;
+	feedback->least_rtt_us = feedback->rtt_us;
+	feedback->rtt_us += feedback->rtt_us * sender->own_queue;
 	nvwan_congestion_update(cc, feedback, initial_window(sender->rtt));
 	*feedback = (struct nvwan_feedback){ .now_us = now_us };
 	sender->window = cc->flight;
@@ -165,14 +167,23 @@ static void follows_the_rate_down_and_up(void)
 /* Each connection is capped, so the link seems to widen as more of them come. */
 static void takes_up_new_connections_at_once(void)
 {
+	double since;
+
 	for (const struct path *path = paths; path < paths_end; path++) {
 		lay(path, DEEP);
 		link.rate /= 8;
 		join(nvwan_control);
 		link_run(&link, 5 + 4 * chance());
+		since = link.now;
 		link.rate *= 8;
 		link.senders[0].flows *= 8;
-		link_run(&link, 0.1 + 11 * path->ms / 1000);
+		while (!link.senders[0].nvwan.cc.starting && link.now < 120)
+			link_step(&link);
+		/* The old connections take more than they can carry. */
+		link.senders[0].own_queue = 0.5;
+		link_run(&link, 2 * path->ms / 1000);
+		link.senders[0].own_queue = 0;
+		link_run(&link, since + 0.1 + 11 * path->ms / 1000 - link.now);
 		link_measure(&link, 4 * path->ms / 1000);
 		EXPECT_WITHIN(link_share(&link, 0), 0.85, 1.05);
 	}
@@ -340,6 +351,7 @@ static void any_feedback_gives_a_usable_window(void)
 		in.delivered = below(1ULL << below(38));
 		in.lost = below(4) ? 0 : below(1ULL << below(38));
 		in.rtt_us = below(1ULL << below(33));
+		in.least_rtt_us = below(in.rtt_us + 1ULL);
 		in.mss = 48 + below(65536);
 		in.flows = below(1ULL << below(12));
 		nvwan_congestion_update(&cc, &in, 1ULL << (17 + below(24)));

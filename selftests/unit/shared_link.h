@@ -30,6 +30,7 @@ struct sender {
 	double demand;		/* bytes a second that it has to send */
 	double commands;	/* bytes that it has been asked for at any time */
 	unsigned int flows;
+	double own_queue;	/* the part by which some flows' own limits lengthen the mean */
 	double clock_error;
 	double delivered;
 
