@@ -21,6 +21,8 @@
 #define LOCAL_WINDOW_MIN	SZ_32M
 /* With fewer, some connections run dry by chance, and a small read waits for longer blocks. */
 #define CONNECTION_BLOCKS	12
+/* A push rides out a stall of its source that is this long. */
+#define LEAD_US			(100 * USEC_PER_MSEC)
 
 #define REFRESH_NS	(10 * NSEC_PER_MSEC)
 #define TICK_NS		(50 * NSEC_PER_MSEC)
@@ -217,6 +219,20 @@ static u32 pair_next_length(const struct copy_pair *pair)
 				 next->end - next->start);
 }
 
+/*
+ * A block keeps the size that suited the path when it was read. So a local source runs only a
+ * little ahead of the path, or new connections would get large blocks for seconds.
+ */
+static bool pair_is_far_ahead(const struct copy_pair *pair)
+{
+	u64 lead_us = LEAD_US + 2 * side_gate(&pair->src)->depth.usual_us;
+	u64 lead = side_gate(&pair->dst)->depth.rate / 1000 * lead_us / 1000;
+
+	return pair->dst.remote && !pair->src.remote &&
+	       pair->src.flow.in_flight + pair->filled_bytes + pair->dst.flow.in_flight >
+	       side_window(&pair->dst) + lead + COPY_BLOCK_MAX;
+}
+
 static u32 side_demand(struct copy_flow *flow, u64 now)
 {
 	const struct copy_side *side = container_of(flow, struct copy_side, flow);
@@ -230,7 +246,8 @@ static u32 side_demand(struct copy_flow *flow, u64 now)
 		return block ? block->length : 0;
 	}
 	if (!copy_pair_has_todo(pair) || pair->job->paused || pool_failed ||
-	    pair->held >= pair->share || !copy_pool_has_room(!pair->held))
+	    pair->held >= pair->share || !copy_pool_has_room(!pair->held) ||
+	    pair_is_far_ahead(pair))
 		return 0;
 	return pair_next_length(pair);
 }
@@ -273,6 +290,7 @@ static struct copy_block *pair_take_filled(struct copy_pair *pair)
 	struct copy_block *block = list_first_entry(&pair->filled, struct copy_block, link);
 
 	list_del(&block->link);
+	pair->filled_bytes -= block->length;
 	return block;
 }
 
@@ -356,10 +374,12 @@ static void block_advance(struct copy_block *block, u64 now)
 	gate->gate.window = copy_depth_now(&gate->depth);
 	copy_flow_complete(&side->flow, block->length);
 	pair->job->in_flight -= block->length;
-	if (side->writes || block->failed)
+	if (side->writes || block->failed) {
 		pair_release(pair, block);
-	else
+	} else {
 		list_add_tail(&block->link, &pair->filled);
+		pair->filled_bytes += block->length;
+	}
 }
 
 static void pair_remove(struct copy_pair *pair)

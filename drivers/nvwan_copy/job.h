@@ -116,6 +116,7 @@ struct copy_pair {
 	struct list_head link;
 	struct list_head blocks;	/* all blocks that the pair holds, by offset */
 	struct list_head filled;	/* blocks read, and not yet at the destination */
+	u64 filled_bytes;
 	u64 held, wanted, share;	/* numbers of buffers */
 	u32 block_size;
 	u8 parity;
