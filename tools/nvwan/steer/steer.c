@@ -117,10 +117,12 @@ static void steered_tick(struct steered *steered, uint64_t waited, bool held)
 	if (flock(steered->lock, LOCK_EX | LOCK_NB))
 		return;
 	if (sampler_update(&steered->sampler, resized || remedied) && sample->elapsed < GAP_USEC) {
+		/* A trial must not queue up behind a lane whose effect has not been seen yet. */
+		bool busy = steered->resize.running || resized ||
+			    connection_is_locked(steered->sampler.conn.nqn);
+
 		check_health(steered);
-		resize(steered,
-		       count_decide(&steered->search, sample, steered->resize.running || resized,
-				    held));
+		resize(steered, count_decide(&steered->search, sample, busy, held));
 	}
 	/* This job cannot use more lanes, so let another job steer the connection. */
 	if (held && !steered->search.trial)
