@@ -2,7 +2,9 @@
 """The scenarios of 100 to 400 Gbit/s, under the slowed clock. They say nothing of CPU cost."""
 
 import math
+import re
 import signal
+import statistics
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -29,6 +31,7 @@ SETUP = Setup(benchmark=True, memory=16 * GiB, slow_clock=True, routed=True)
 LAST_PART = 0.3  # of a run, whose mean is its rate
 # null_blk ends each request by a timer, and takes enough of them at once.
 LATENT = {"irqmode": 2, "completion_nsec": 10_000_000, "hw_queue_depth": 4096, "max_sectors": 2048}
+PINGS = 20  # during that part
 SMOOTHING = 4  # round trips over which the rate is taken for the ramp
 
 
@@ -206,34 +209,41 @@ def _run(begin: Callable[[Lab, str, ExitStack], Work], seconds: float, goal: flo
         work = begin(lab, contender, stack)
         lab.near.sysctl("net.ipv4.tcp_mem", " ".join([str(TCP_MEMORY // 4096)] * 3))
         with lab.clock.slowed(_slowdown(link.mbit)):
-            link.verify(count=1)
+            idle_ms = link.verify(count=1)
+            pinger = lab.near.start(f"sleep {seconds * (1 - LAST_PART)}; exec ping -n -c {PINGS} "
+                                    f"-i {seconds * LAST_PART / (PINGS + 2):.3f} {lab.far.addr}")
             samples = _follow(lab, work, seconds)
+    pings = re.findall(r"time=([\d.]+)", pinger.wait().stdout)
     rates = [(last.seconds, _gbit(first, last))
              for first, last in zip(samples, samples[SMOOTHING:])]
     print(f"# {contender}, Gbit/s by the guest's second:",
           *(f"{when:.2f}:{rate:.0f}" for when, rate in rates[::2]), file=sys.stderr)
     last_part = [sample for sample in samples if sample.seconds >= seconds * (1 - LAST_PART)]
     return {"rate": _gbit(last_part[0], last_part[-1]),
+            "queue": statistics.mean(map(float, pings)) / idle_ms,
             "ramp": 1000 * next((when for when, rate in rates if rate >= goal), math.inf),
             "memory": max(sample.buffers for sample in samples) / course.bdp}
 
 
 def _scenarios(name: str, begin: Callable[[Lab, str, ExitStack], Work], gbit: int, rtt_ms: int,
                goal: int, seconds: float = 1, others: tuple[str, ...] = (),
-               more: tuple[str, ...] = ("memory",)) -> Iterator[Scenario]:
+               more: tuple[str, ...] = ("memory", "queue")) -> Iterator[Scenario]:
     run = SharedRun(partial(_run, begin, seconds, goal))
     scenario = partial(Scenario, mbit=gbit * 1000, rtt_ms=rtt_ms, setup=SETUP, rounds=1)
     yield scenario(name, run.figure("rate"), (Bar(goal),), unit="Gbit/s",
                    contenders=(NVWAN, *others))
     for figure in more:
         bars, unit = {"memory": ((Bar(3, at_most=True),), "x BDP"),
+                      "queue": ((Bar(1.25, at_most=True),), "x idle"),
                       "ramp": ((Bar(1000, at_most=True),), "ms")}[figure]
         yield scenario(f"{name}-{figure}", run.figure(figure), bars, unit=unit, contenders=(NVWAN,))
 
 
+_ALL = ("ramp", "memory", "queue")
+
 SCENARIOS = (
-    *_scenarios("200g-pull", pull, 200, 22, 190, others=(TUNED, IPERF), more=("ramp", "memory")),
-    *_scenarios("200g-push", push, 200, 22, 190, others=(TUNED,), more=("ramp", "memory")),
+    *_scenarios("200g-pull", pull, 200, 22, 190, others=(TUNED, IPERF), more=_ALL),
+    *_scenarios("200g-push", push, 200, 22, 190, others=(TUNED,), more=_ALL),
     *_scenarios("200g-drives", drives, 200, 22, 170),
     *_scenarios("200g-dd", dd, 200, 22, 130, seconds=2, more=()),
     *_scenarios("400g-pull", pull, 400, 22, 380, others=(TUNED,)),

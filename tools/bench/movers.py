@@ -130,11 +130,19 @@ def gridftp_server(course: Course, paths: str) -> AbstractContextManager[None]:
 
 @contextmanager
 def gridftp(course: Course, load: Load) -> Iterator[Mover]:
-    addr, concurrency = course.far.addr, min(load.files, 8)
-    with gridftp_server(course, f"R{course.source}"):
-        yield Mover(f"globus-url-copy -fast -p {streams(course)} -pp -cc {concurrency} -bs 4M "
-                    f"{'-verify-checksum' * course.checksums} "
-                    f"-cd -r ftp://{addr}:{GRIDFTP_PORT}{course.source}/ file://{course.target}/")
+    """It fails on the checksum of a directory, so with checksums it gets a list of the files."""
+    source, target = f"ftp://{course.far.addr}:{GRIDFTP_PORT}{course.source}", course.target
+    with gridftp_server(course, f"R{course.source}"), ExitStack() as stack:
+        ends = f"-r {source}/ file://{target}/"
+        if course.checksums:
+            listing = course.near.out("mktemp")
+            stack.callback(course.near.run, f"rm {listing}")
+            names = course.far.out(f"find {course.source} -type f -printf '%P\\n'").split()
+            course.near.write(listing, "".join(f"{source}/{name} file://{target}/{name}\n"
+                                               for name in names))
+            ends = f"-verify-checksum -f {listing}"
+        yield Mover(f"globus-url-copy -fast -p {streams(course)} -pp -cc {min(load.files, 8)} "
+                    f"-bs 4M -cd {ends}")
 
 
 @contextmanager
