@@ -2,7 +2,7 @@
 """Lanes and rails, as connect, tune and disconnect make and remove them."""
 
 from harness import equal, fails
-from lab import (KiB, MiB, Setup, controllers, digest, namespaces, null_drive, ram_drive,
+from lab import (GiB, KiB, MiB, Setup, controllers, digest, namespaces, null_drive, ram_drive,
                  random_file, stock_connect, stock_export, wait_for)
 
 SETUP = Setup(rails=2)
@@ -39,6 +39,18 @@ def test_a_url_gets_lanes_only_for_a_job_that_outlasts_them(lab):
     wait_for(lambda: len(controllers(near)) == 2, "a second lane", 60)
     near.run("nvwan job cancel")
     equal(settled(lab), [])
+
+
+def test_a_large_source_gets_its_second_lane_before_the_job_starts(lab):
+    """A job that is refused never starts."""
+    near, url = lab.near, f"nvme+tcp://far/{NQN}"
+    stock_export(lab.far, null_drive(lab.far, 8 * GiB))
+    lab.link.set(rtt_ms=30)
+    small, large = null_drive(near, MiB), null_drive(near, 16 * GiB)
+    for ends, lanes in ((f"{url} {small}", 2), (f"{large} {url}", 2),
+                        (f"{url} {small} --length 2M", 1)):
+        fails(near, f"dmesg -C; nvwan copy {ends}", "too small")
+        equal((ends, settled(lab), near.out("dmesg").count("new ctrl")), (ends, [], lanes))
 
 
 def test_a_job_does_not_wait_for_a_lane_that_it_no_longer_needs(lab):

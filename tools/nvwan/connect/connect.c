@@ -268,18 +268,33 @@ static int open_first_lane(struct attempt *attempt, struct rail_request *request
 	ret = lane_open(&lane, request->controller, err);
 	if (ret)
 		return ret;
-	strlist_add(&result->created, request->controller);
-	result->made[result->made_count++] = *rail;
 	/*
 	 * An RDMA probe's round trip includes the connection manager's delay, so measure it again.
 	 * That costs no time, because the kernel is still scanning the namespaces.
 	 */
-	return rail->transport->rdma ? controller_ping(request->controller, &rail->rtt, err) : 0;
+	if (rail->transport->rdma)
+		ret = controller_ping(request->controller, &rail->rtt, err);
+	strlist_add(&result->created, request->controller);
+	result->made[result->made_count++] = *rail;
+	return ret;
 }
 
+static int check_old_lane(const struct attempt *attempt, const struct rail_request *request,
+			  struct error *err)
+{
+	uint64_t rtt = attempt->conn.rails[find_rail(&attempt->conn, &request->rail)].rtt;
+	const char *name = request->controller;
+
+	if (attempt->options->temporary && lane_rescan(name, rtt, err))
+		return err->code;
+	return lane_wait(name, rtt, &attempt->result->devices, err) ?:
+	       lane_tune(name, rtt, false, err);
+}
+
+/* The new lanes are left to connect_await(), so that more can be connected during their scan. */
 static int open_first_lanes(struct attempt *attempt, struct error *err)
 {
-	struct connect_result *result = attempt->result;
+	const struct strlist *created = &attempt->result->created;
 	struct connection *conn = &attempt->conn;
 	int ret = 0;
 
@@ -289,15 +304,9 @@ static int open_first_lanes(struct attempt *attempt, struct error *err)
 	ret = ret ?: same_target_confirm(conn, err);
 	for (size_t i = 0; !ret && i < attempt->request_count; i++) {
 		const struct rail_request *request = &attempt->requests[i];
-		uint64_t rtt = conn->rails[find_rail(conn, &request->rail)].rtt;
 
-		if (!*request->controller)
-			continue;
-		if (attempt->options->temporary &&
-		    !strlist_has(&result->created, request->controller))
-			ret = lane_rescan(request->controller, rtt, err);
-		ret = ret ?: lane_wait(request->controller, rtt, &result->devices, err) ?:
-		      lane_tune(request->controller, rtt, false, err);
+		if (*request->controller && !strlist_has(created, request->controller))
+			ret = check_old_lane(attempt, request, err);
 	}
 	return ret || attempt->options->digests.declined ? ret : digest_enforce(conn, err);
 }
@@ -419,8 +428,8 @@ static int connect_locked(struct attempt *attempt, struct error *err)
 	return ret;
 }
 
-int connect_run(const struct connect_options *options, struct connect_result *result,
-		struct error *err)
+int connect_begin(const struct connect_options *options, struct connect_result *result,
+		  struct error *err)
 {
 	struct attempt attempt = { .options = options, .result = result };
 	int ret = connect_check(options, err) ?: prepare_requests(&attempt, err);
@@ -434,6 +443,50 @@ int connect_run(const struct connect_options *options, struct connect_result *re
 	if (ret)
 		connect_result_free(result);
 	return ret;
+}
+
+/* By now a wider lane may have taken the place of the first. */
+static int await_rail(struct connect_result *result, size_t index, struct error *err)
+{
+	const char *name = result->created.item[index];
+	const struct rail *rail = &result->made[index];
+	struct error ignored = {};
+	struct lane_list lanes;
+	struct connection conn;
+
+	if (!lane_wait(name, rail->rtt, &result->devices, err) &&
+	    !lane_tune(name, rail->rtt, false, err))
+		return 0;
+	if (controller_is_live(name) || connection_load(result->nqn, &conn, &ignored))
+		return err->code;
+	lanes_list(&conn, &lanes);
+	name = lanes_live_on_rail(&lanes, find_rail(&conn, rail));
+	if (!name)
+		return err->code;
+	error_clear(err);
+	return lane_wait(name, rail->rtt, &result->devices, err);
+}
+
+int connect_await(struct connect_result *result, struct error *err)
+{
+	for (; result->awaited < result->made_count; result->awaited++)
+		if (await_rail(result, result->awaited, err))
+			return err->code;
+	return 0;
+}
+
+int connect_run(const struct connect_options *options, struct connect_result *result,
+		struct error *err)
+{
+	struct error undoing = {};
+
+	if (connect_begin(options, result, err))
+		return err->code;
+	if (!connect_await(result, err))
+		return 0;
+	if (connect_undo(result, &undoing))
+		error_warn(err, "%s", undoing.message);
+	return err->code;
 }
 
 int connect_undo(struct connect_result *result, struct error *err)

@@ -24,10 +24,10 @@ struct connect_result {
 	struct strlist created;		/* the controllers that were not there before */
 	unsigned int lanes;		/* how many there will be */
 	size_t other_rails;		/* those of the connection that were not asked for */
-	/* For connect_undo(). */
+	/* For connect_await() and connect_undo(). Each rail is that of one of @created. */
 	char nqn[256];
 	struct rail *made;
-	size_t made_count;
+	size_t made_count, awaited;
 };
 
 /* Checks the options, without looking at the system. */
@@ -39,6 +39,10 @@ int connect_check(const struct connect_options *options, struct error *err);
  */
 int connect_run(const struct connect_options *options, struct connect_result *result,
 		struct error *err);
+/* These are its two halves. The first returns while the kernel still looks for namespaces. */
+int connect_begin(const struct connect_options *options, struct connect_result *result,
+		  struct error *err);
+int connect_await(struct connect_result *result, struct error *err);
 /* Removes the rails that connect_run() made, with all lanes since added or still to come. */
 int connect_undo(struct connect_result *result, struct error *err);
 void connect_result_free(struct connect_result *result);

@@ -23,13 +23,23 @@ int copy_check_options(const struct copy *copy, struct error *err)
 	return job_check_options(job, err);
 }
 
+static uint64_t sure_bytes(const struct copy_options *options)
+{
+	if (options->resume)
+		return 0;
+	if (options->range.length != OPTION_UNSET)
+		return options->range.length;
+	return options->range.src_offset == OPTION_UNSET ? UINT64_MAX : 0;
+}
+
 static int take_steps(struct copy *copy, struct out *out, struct error *err)
 {
 	const struct job_options *options = &copy->job.options;
 	int ret = copy->options.list ? copy_list_read(copy, copy->options.list, err) :
 		  copy_add(copy, options->source, options->destination, 0, err);
 
-	ret = ret ?: job_connect(&copy->job, err) ?: copy_open(copy, err);
+	ret = ret ?: job_connect(&copy->job, sure_bytes(&copy->options), err) ?:
+	      copy_open(copy, err);
 	if (ret)
 		return ret;
 	if (options->dry_run)

@@ -7,6 +7,7 @@
 #include "fetch/fetch.h"
 #include "fetch/pool.h"
 #include "job/cancel.h"
+#include "lib/file.h"
 #include "lib/options.h"
 
 static int check_globs(const char *option, const struct strlist *globs, const char *directory,
@@ -74,6 +75,15 @@ static int take_steps(struct fetch *fetch, struct out *out, struct error *err)
 	return ret;
 }
 
+static bool takes_all(const struct fetch *fetch)
+{
+	const struct fetch_options *options = &fetch->options;
+	struct stat st;
+
+	return !options->include.count && !options->exclude.count && options->shards == 1 &&
+	       operand_stat(fetch->dst->path, &st);
+}
+
 int fetch_run(struct fetch *fetch, struct out *out, struct error *err)
 {
 	struct job *job = &fetch->job;
@@ -83,7 +93,8 @@ int fetch_run(struct fetch *fetch, struct out *out, struct error *err)
 	fetch->options.shards = MAX(fetch->options.shards, 1);
 	raise_file_limit();
 	ret = endpoints_add(&job->ends, job->options.source, job->options.destination, 0,
-			    &fetch->src, &fetch->dst, err) ?: job_connect(job, err);
+			    &fetch->src, &fetch->dst, err) ?:
+	      job_connect(job, takes_all(fetch) ? UINT64_MAX : 0, err);
 	if (!ret) {
 		ret = take_steps(fetch, out, err);
 		fetch_close(fetch);

@@ -96,6 +96,20 @@ int endpoint_look(struct endpoint *end, struct error *err)
 	return 0;
 }
 
+uint64_t endpoint_allocated(const struct endpoint *end)
+{
+	uint64_t sectors;
+	struct stat st;
+
+	if (operand_stat(end->path, &st))
+		return 0;
+	sectors = st.st_blocks;
+	if (S_ISBLK(st.st_mode))
+		sysfs_read_u64(&sectors, BLOCKDEV_DIR "/size", major(st.st_rdev),
+			       minor(st.st_rdev));
+	return sectors * SYSFS_SECTOR_SIZE;
+}
+
 static uint64_t disk_sequence(dev_t dev)
 {
 	dev_t disk = blockdev_disk(dev);

@@ -69,6 +69,8 @@ void endpoints_free(struct endpoints *ends);
 
 /* Fills in @st, and refuses what is neither a block device nor a regular file. */
 int endpoint_look(struct endpoint *end, struct error *err);
+/* The bytes that a local one has, without its holes, or 0. It need not have been looked at. */
+uint64_t endpoint_allocated(const struct endpoint *end);
 /* Once @st is known: finds its identity, what it rests on, and its remote namespace. */
 void endpoint_place(struct endpoint *end);
 void endpoint_find_namespace(struct endpoint *end);

@@ -2,9 +2,11 @@
 /* The steps that every kind of job takes: connecting, running or detaching, and ending. */
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 #include <uuid.h>
 
+#include "connect/sizing.h"
 #include "job/cancel.h"
 #include "job/job.h"
 #include "lib/child.h"
@@ -59,7 +61,24 @@ static bool needs_url(const struct connect_options *options)
 	       options->interfaces.count || options->digests.asked;
 }
 
-int job_connect(struct job *job, struct error *err)
+/*
+ * The job starts some 14 round trips after its first lane is connected. A large source shows that
+ * it will want more lanes, and those need not wait as long.
+ */
+static void foresee_lanes(struct job *job, uint64_t most)
+{
+	const struct endpoint *source = job->ends.item[0];
+	uint64_t size;
+
+	if (!job->gate.attached || job->options.dry_run ||
+	    !sizing_lane_pays(job->gate.rtt, most, 0, 0))
+		return;
+	size = source->url ? remotes_size_of(&job->remotes, source->url) :
+	       endpoint_allocated(source);
+	lane_gate_adjust(&job->gate, MIN(size, most), 0, 0);
+}
+
+int job_connect(struct job *job, uint64_t most, struct error *err)
 {
 	const struct connect_options *options = &job->options.connect;
 	bool any = false;
@@ -70,8 +89,11 @@ int job_connect(struct job *job, struct error *err)
 	/* Ignoring a digest or a secret would be a silent downgrade. */
 	if (!any)
 		return needs_url(options) ? error_usage(err, "connection options need a URL") : 0;
-	return cancel_catch_signals(&job->cancel_fd, err) ?:
-	       remotes_connect(&job->remotes, &job->ends, options, job->cancel_fd, err);
+	if (cancel_catch_signals(&job->cancel_fd, err) ||
+	    remotes_connect(&job->remotes, &job->ends, options, job->cancel_fd, err))
+		return err->code;
+	foresee_lanes(job, most);
+	return remotes_await(&job->remotes, &job->ends, err);
 }
 
 static void report(struct job *job, struct out *out)
@@ -125,18 +147,17 @@ int job_run(struct job *job, struct out *out, struct error *err)
 }
 
 /*
- * On a dead link a disconnect takes up to a minute, and a lane that is being connected cannot be
- * interrupted. The user need not wait for either.
+ * A disconnect takes three round trips, and waits for a lane that is being connected. On a dead
+ * link it takes up to a minute. The user need not wait for any of that.
  */
 static void release_remotes(struct job *job, int ret, struct error *err)
 {
 	const struct job_record *record = &job->record;
 	bool dead = ret && job->remotes.use_count && (record->status.draining || *record->waiting);
-	bool busy;
 
 	lane_gate_adjust(&job->gate, 0, 0, 0);
-	busy = job->gate.rtt >= SLOW_LANE_RTT && remotes_are_changing(&job->remotes);
-	remotes_release(&job->remotes, dead || busy, job->gate.ends[1], err);
+	remotes_release(&job->remotes, dead || job->gate.rtt >= SLOW_LANE_RTT, job->gate.ends[1],
+			err);
 }
 
 /* The service resumes a job that a signal has ended, since that is what a shutdown sends. */

@@ -78,8 +78,11 @@ int job_check_options(const struct job_options *options, struct error *err);
 
 /* These are the steps of a job, in order. job_end() always follows job_init(). */
 void job_init(struct job *job, const struct job_kind *kind);
-/* Gives each URL among the ends its device. */
-int job_connect(struct job *job, struct error *err);
+/*
+ * Gives each URL among the ends its device. The job is sure to move its whole first source, up to
+ * @most bytes.
+ */
+int job_connect(struct job *job, uint64_t most, struct error *err);
 /* The ends are open. With --detach this returns in two processes. */
 int job_run(struct job *job, struct out *out, struct error *err);
 /* Closes the ends and their connections, publishes the result, and returns @ret. */

@@ -65,7 +65,7 @@ static int remote_connect(struct remote *remote, struct connect_options options,
 	options.fabric.port = remote->url.port;
 	options.fabric.nqn = remote->url.nqn;
 	options.temporary = true;
-	ret = connect_run(&options, &remote->result, err);
+	ret = connect_begin(&options, &remote->result, err);
 	if (!ret && remote->result.other_rails && (options.hostnqn || options.sources.count))
 		error_warn(err, "%s also has lanes without this -q or -w, and they carry %s",
 			   remote->url.nqn, "the job too: disconnect it first to avoid that");
@@ -98,26 +98,30 @@ static int pick_device(const struct connect_result *result, struct endpoint *end
 	return error_set(err, -EINVAL, "%s is ambiguous: add /NSID, one of %s", end->name, nsids);
 }
 
-static int end_connect(struct remotes *remotes, struct endpoint *end,
-		       const struct connect_options *options, int cancel_fd, struct error *err)
+/* Returns the place after the last remote if @url has none yet. */
+static struct remote *remote_of(const struct remotes *remotes, const struct url *url)
 {
 	struct remote *remote = remotes->item;
 
-	if (!end->url)
-		return 0;
+	while (remote != remotes->item + remotes->count && !same_subsystem(&remote->url, url))
+		remote++;
+	return remote;
+}
+
+static int end_connect(struct remotes *remotes, const struct endpoint *end,
+		       const struct connect_options *options, int cancel_fd, struct error *err)
+{
+	struct remote *remote = remote_of(remotes, end->url);
+
 	if (cancel_check(cancel_fd, err))
 		return err->code;
-
-	while (remote != remotes->item + remotes->count && !same_subsystem(&remote->url, end->url))
-		remote++;
-	if (remote == remotes->item + remotes->count) {
-		remote->url = *end->url;
-		remotes->count++;
-		if (use_connection(remotes, remote->url.nqn, cancel_fd, err) < 0 ||
-		    remote_connect(remote, *options, err))
-			return err->code;
-	}
-	return pick_device(&remote->result, end, err);
+	if (remote != remotes->item + remotes->count)
+		return 0;
+	remote->url = *end->url;
+	remotes->count++;
+	if (use_connection(remotes, remote->url.nqn, cancel_fd, err) < 0)
+		return err->code;
+	return remote_connect(remote, *options, err);
 }
 
 /* An address belongs to one target. */
@@ -146,7 +150,40 @@ int remotes_connect(struct remotes *remotes, const struct endpoints *ends,
 	shared.secrets = &secrets;
 	remotes->item = xzalloc(ends->count * sizeof(*remotes->item));
 	for (size_t i = 0; i < ends->count; i++)
-		if (end_connect(remotes, ends->item[i], &shared, cancel_fd, err))
+		if (ends->item[i]->url &&
+		    end_connect(remotes, ends->item[i], &shared, cancel_fd, err))
+			return endpoints_blame(ends, ends->item[i]->line, err);
+	return 0;
+}
+
+uint64_t remotes_size_of(const struct remotes *remotes, const struct url *url)
+{
+	const struct strlist *lanes = &remote_of(remotes, url)->result.controllers;
+	struct error ignored = {};
+	uint32_t nsid = url->nsid, *nsids = NULL;
+	size_t count;
+
+	if (!lanes->count)
+		return 0;
+	if (!nsid && !controller_namespaces(*lanes->item, &nsids, &count, &ignored) && count == 1)
+		nsid = *nsids;
+	free(nsids);
+	return nsid ? controller_namespace_size(*lanes->item, nsid) : 0;
+}
+
+static int end_await(const struct remotes *remotes, struct endpoint *end, struct error *err)
+{
+	struct connect_result *result = &remote_of(remotes, end->url)->result;
+
+	if (connect_await(result, err))
+		return err->code;
+	return pick_device(result, end, err);
+}
+
+int remotes_await(const struct remotes *remotes, const struct endpoints *ends, struct error *err)
+{
+	for (size_t i = 0; i < ends->count; i++)
+		if (ends->item[i]->url && end_await(remotes, ends->item[i], err))
 			return endpoints_blame(ends, ends->item[i]->line, err);
 	return 0;
 }
@@ -175,14 +212,6 @@ int remotes_join(struct remotes *remotes, const struct endpoints *ends, bool dig
 		if (end_join(remotes, ends->item[i], digests, cancel_fd, err))
 			return endpoints_blame(ends, ends->item[i]->line, err);
 	return 0;
-}
-
-bool remotes_are_changing(const struct remotes *remotes)
-{
-	for (size_t i = 0; i < remotes->use_count; i++)
-		if (connection_is_locked(remotes->uses[i].nqn))
-			return true;
-	return false;
 }
 
 /* Afterwards it has only the descriptors of the connections whose last user it was. */

@@ -14,17 +14,19 @@ struct remotes {
 };
 
 /*
- * Gives each URL among @ends its device. @options has all that a URL does not say, and its
+ * Begins to connect the URLs among @ends. @options has all that a URL does not say, and its
  * addresses are further rails. Gives up between connections once @cancel_fd can be read.
  * Release @remotes in either case, after freeing the ends.
  */
 int remotes_connect(struct remotes *remotes, const struct endpoints *ends,
 		    const struct connect_options *options, int cancel_fd, struct error *err);
+/* Asks the target, and so needs no device yet. Returns 0 if the size is not to be had. */
+uint64_t remotes_size_of(const struct remotes *remotes, const struct url *url);
+/* Gives each URL its device. */
+int remotes_await(const struct remotes *remotes, const struct endpoints *ends, struct error *err);
 /* Becomes a user of the connections under the other open ends. @digests gives them digests. */
 int remotes_join(struct remotes *remotes, const struct endpoints *ends, bool digests,
 		 int cancel_fd, struct error *err);
-/* Whether another process is at work on one of them, as to add a lane. */
-bool remotes_are_changing(const struct remotes *remotes);
 /*
  * Ends the connections of URLs whose last user the job was. What must stay gets a warning. With
  * @later a child does so. It keeps @gate open, or another lane might be started first.

@@ -25,12 +25,16 @@
 #define ADMIN_SET_FEATURES	0x09
 #define ADMIN_KEEP_ALIVE	0x18
 #define FEATURE_KEEP_ALIVE	0x0f
+#define IDENTIFY_NAMESPACE	0x00
 #define IDENTIFY_CONTROLLER	0x01
 #define IDENTIFY_ACTIVE_NSIDS	0x02
 #define IDENTIFY_DESCRIPTORS	0x03
 #define DESCRIPTOR_HEADER	4
 #define DESCRIPTOR_UUID		0x03
 #define SERIAL_OFFSET		4
+#define FORMAT_OFFSET		26
+#define FORMAT_MASK		0x0f
+#define BLOCK_SHIFT_OFFSET(format) (130 + 4 * (format))
 #define IDENTIFY_SIZE		4096
 #define NSIDS_PER_PAGE		(IDENTIFY_SIZE / sizeof(uint32_t))
 #define PINGS			3
@@ -348,6 +352,17 @@ int controller_namespace_uuid(const char *name, uint32_t nsid, char text[FABRIC_
 		if (page[at] == DESCRIPTOR_UUID)
 			uuid_unparse_lower(page + at + DESCRIPTOR_HEADER, text);
 	return ret;
+}
+
+uint64_t controller_namespace_size(const char *name, uint32_t nsid)
+{
+	uint8_t page[IDENTIFY_SIZE] = {};
+	struct error ignored = {};
+	uint64_t blocks;
+
+	identify(name, IDENTIFY_NAMESPACE, nsid, page, &ignored);
+	memcpy(&blocks, page, sizeof(blocks));
+	return le64toh(blocks) << page[BLOCK_SHIFT_OFFSET(page[FORMAT_OFFSET] & FORMAT_MASK)] % 64;
 }
 
 int controller_serial(const char *name, char serial[CONTROLLER_SERIAL_SIZE], struct error *err)

@@ -65,6 +65,8 @@ int controller_namespaces(const char *name, uint32_t **nsids, size_t *count, str
 /* Asks the target what the namespace is now. @text is "" if it has no UUID. */
 int controller_namespace_uuid(const char *name, uint32_t nsid, char text[FABRIC_UUID_SIZE],
 			      struct error *err);
+/* Asks the target for its size in bytes. Returns 0 if that fails. */
+uint64_t controller_namespace_size(const char *name, uint32_t nsid);
 /* Asks the target for its serial number. sysfs has only that of the NQN's first controller. */
 int controller_serial(const char *name, char serial[CONTROLLER_SERIAL_SIZE], struct error *err);
 /* Sends one Keep Alive command. @timeout is in microseconds, and 0 is the driver's default. */
