@@ -147,6 +147,18 @@ attribute-sets:
       - {name: ctrl-hostnqn, type: u32, checks: {max: 16384}}
       - {name: ctrl-subsys, type: u32, checks: {max: 16384}}
       - {name: subsys-subsysnqn, type: u32, checks: {max: 16384}}
+  - name: admission
+    doc: The offset of a member of nvmet_tcp_cmd, nvmet_req or nvmet_tcp_queue.
+    attributes:
+      - {name: cmd-req, type: u32, checks: {max: 16384}}
+      - {name: cmd-queue, type: u32, checks: {max: 16384}}
+      - {name: req-sq, type: u32, checks: {max: 16384}}
+      - {name: queue-sq, type: u32, checks: {max: 16384}}
+      - {name: queue-sock, type: u32, checks: {max: 16384}}
+      - {name: queue-key, type: u32, checks: {max: 16384}}
+  - name: listeners
+    attributes:
+      - {name: group, type: u32, checks: {min: 1}, doc: A multicast group of any generic family.}
 
 operations:
   list:
@@ -221,6 +233,22 @@ operations:
     - {name: target-ntf, doc: Sent within a second of a change., notify: target-get, mcgrp: paths}
     - {name: account-ntf, doc: Each second if it changed., notify: account-get, mcgrp: stats}
     - {name: totals-ntf, doc: Each second if they changed., notify: totals-get, mcgrp: stats}
+    - name: admission-set
+      doc: |
+        From now on, let each TLS key of nvmet-tcp open only the subsystem and
+        the host that it is named for. It also needs CAP_SYS_MODULE. Without
+        attributes, it fails with ENODATA if the module has no layout yet.
+      attribute-set: admission
+      flags: [admin-perm]
+      do:
+        request:
+          attributes: [cmd-req, cmd-queue, req-sq, queue-sq, queue-sock, queue-key]
+    - name: listeners-get
+      doc: Fails with ESRCH if nothing listens to the group, as when tlshd is not running.
+      attribute-set: listeners
+      do:
+        request:
+          attributes: [group]
 
 mcast-groups:
   list:

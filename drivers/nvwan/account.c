@@ -93,6 +93,15 @@ static bool has_room(enum nvwan_role role)
 	return READ_ONCE(nr_of_role[role]) < nvwan_accounts_limit();
 }
 
+/* Syncs share their accounts, or they would fill the table. */
+void nvwan_account_fold_name(char nqn[NVMF_NQN_SIZE + 1])
+{
+	size_t length = str_has_prefix(nqn, NVWAN_NQN_SYNC);
+
+	if (length)
+		memset(nqn + length, 0, NVMF_NQN_SIZE + 1 - length);
+}
+
 struct nvwan_account *nvwan_account_get(const struct nvwan_account_key *key, gfp_t gfp)
 {
 	u32 hash = jhash(key, sizeof(*key), hash_seed);

@@ -83,6 +83,8 @@ static __always_inline void nvwan_account_count(struct nvwan_account *account, i
  */
 unsigned int nvwan_accounts_limit(void);
 
+void nvwan_account_fold_name(char nqn[NVMF_NQN_SIZE + 1]);
+
 int nvwan_accounts_init(void);
 void nvwan_accounts_exit(void);
 

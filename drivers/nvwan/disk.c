@@ -42,6 +42,7 @@ static void add_if_fabrics(struct nvwan_namespace *namespace, struct gendisk *di
 
 	if (!nvwan_fabrics_identify(disk, &fabrics))
 		return;
+	namespace->private |= nvwan_fabrics_is_private(disk);
 	if (fabrics.key.transport == NVWAN_TRANSPORT_TCP)
 		path = path_of_queue(fabrics.queue);
 	else
@@ -65,12 +66,15 @@ static bool namespace_name(struct device *dev, char name[DISK_NAME_LEN])
 
 /*
  * A dataset has no partitions, and the scan for them would delay its first open by three round
- * trips. A disk that was added before the module was loaded is left as it is.
+ * trips. Nor may a user's connection make the kernel read whatever its target offers. A disk that
+ * was added before the module was loaded is left as it is.
  */
 static void skip_partition_scan(const struct nvwan_namespace *namespace, struct gendisk *disk)
 {
-	if (namespace->disk == disk && !list_empty(&namespace->lane_disks) &&
-	    !test_bit(GD_ADDED, &disk->state) && nvwan_fabrics_is_dataset(disk))
+	if (namespace->disk != disk || test_bit(GD_ADDED, &disk->state))
+		return;
+	if (namespace->private ||
+	    (!list_empty(&namespace->lane_disks) && nvwan_fabrics_is_dataset(disk)))
 		disk->flags |= GENHD_FL_NO_PART;
 }
 

@@ -118,6 +118,7 @@ void nvwan_fabrics_fill_key(struct gendisk *disk, struct nvwan_account_key *key)
 	s64 number;
 
 	strscpy_pad(key->subsysnqn, nqn, sizeof(key->subsysnqn));
+	nvwan_account_fold_name(key->subsysnqn);
 	/* Some kernels print the NSID as a signed number. */
 	key->nsid = kstrtos64(nsid, 10, &number) ? 0 : number;
 	free_page((unsigned long)nsid);
@@ -148,4 +149,14 @@ bool nvwan_fabrics_is_dataset(struct gendisk *disk)
 
 	free_page((unsigned long)nguid);
 	return dataset;
+}
+
+/* @disk is a namespace of one controller, which must be identified. */
+bool nvwan_fabrics_is_private(struct gendisk *disk)
+{
+	char *host = read_attribute(disk_to_dev(disk)->parent, "hostnqn");
+	bool private = str_has_prefix(host, NVWAN_NQN_PRIVATE);
+
+	free_page((unsigned long)host);
+	return private;
 }

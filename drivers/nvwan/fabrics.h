@@ -17,5 +17,6 @@ bool nvwan_fabrics_identify(struct gendisk *disk, struct nvwan_fabrics *fabrics)
 void nvwan_fabrics_fill_key(struct gendisk *disk, struct nvwan_account_key *key);
 bool nvwan_fabrics_is_live(struct gendisk *disk);
 bool nvwan_fabrics_is_dataset(struct gendisk *disk);
+bool nvwan_fabrics_is_private(struct gendisk *disk);
 
 #endif

@@ -4,6 +4,7 @@
 #include <net/genetlink.h>
 
 #include "account.h"
+#include "admission.h"
 #include "budget.h"
 #include "control.h"
 #include "defaults.h"
@@ -27,6 +28,7 @@ static const struct {
 } parts[] __refconst = {
 	{ nvwan_accounts_init, nvwan_accounts_exit },
 	{ nvwan_totals_init, nvwan_totals_exit },
+	{ nvwan_admission_init, nvwan_admission_exit },
 	{ nvwan_target_init, nvwan_target_exit },
 	{ nvwan_sysfs_init, nvwan_sysfs_exit },
 	{ nvwan_senders_init, nvwan_senders_exit },

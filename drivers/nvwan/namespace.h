@@ -21,6 +21,7 @@ struct nvwan_namespace {
 	struct gendisk *disk;		/* NULL before the disk is added and after it is removed */
 	const struct backing_dev_info *bdi;	/* the disk's; only compared */
 	struct list_head lane_disks;
+	bool private;			/* a sync or a user has connected it */
 
 	struct nvwan_remote remote;	/* its fields are read without a lock, one by one */
 	struct nvwan_continuity continuity;

@@ -66,6 +66,19 @@ static const struct nla_policy target_set_policy[NVWAN_A_TARGET_MAX + 1] = {
 	[NVWAN_A_TARGET_SUBSYS_SUBSYSNQN] = NLA_POLICY_MAX(NLA_U32, OFFSET_MAX_BYTES),
 };
 
+static const struct nla_policy admission_policy[NVWAN_A_ADMISSION_MAX + 1] = {
+	[NVWAN_A_ADMISSION_CMD_REQ] = NLA_POLICY_MAX(NLA_U32, OFFSET_MAX_BYTES),
+	[NVWAN_A_ADMISSION_CMD_QUEUE] = NLA_POLICY_MAX(NLA_U32, OFFSET_MAX_BYTES),
+	[NVWAN_A_ADMISSION_REQ_SQ] = NLA_POLICY_MAX(NLA_U32, OFFSET_MAX_BYTES),
+	[NVWAN_A_ADMISSION_QUEUE_SQ] = NLA_POLICY_MAX(NLA_U32, OFFSET_MAX_BYTES),
+	[NVWAN_A_ADMISSION_QUEUE_SOCK] = NLA_POLICY_MAX(NLA_U32, OFFSET_MAX_BYTES),
+	[NVWAN_A_ADMISSION_QUEUE_KEY] = NLA_POLICY_MAX(NLA_U32, OFFSET_MAX_BYTES),
+};
+
+static const struct nla_policy listeners_policy[NVWAN_A_LISTENERS_MAX + 1] = {
+	[NVWAN_A_LISTENERS_GROUP] = NLA_POLICY_MIN(NLA_U32, 1),
+};
+
 static void *begin_entry(struct sk_buff *skb, const struct netlink_callback *cb, u8 cmd)
 {
 	return genlmsg_put(skb, NETLINK_CB(cb->skb).portid, cb->nlh->nlmsg_seq, &nvwan_family,
@@ -207,6 +220,41 @@ static int target_set(struct sk_buff *skb, struct genl_info *info)
 	}
 	return nvwan_target_arm(nla_get_u32(info->attrs[NVWAN_A_TARGET_GENERATION]), offsets,
 				info->extack);
+}
+
+static int admission_set(struct sk_buff *skb, struct genl_info *info)
+{
+	u32 offsets[NVWAN_TCP_FIELDS];
+	int given = 0, i;
+
+	BUILD_BUG_ON(NVWAN_A_ADMISSION_CMD_REQ + NVWAN_TCP_FIELDS - 1 != NVWAN_A_ADMISSION_MAX);
+
+	if (!netlink_capable(skb, CAP_SYS_MODULE)) {
+		GENL_SET_ERR_MSG(info, "giving nvmet-tcp's layout needs CAP_SYS_MODULE");
+		return -EPERM;
+	}
+	for (i = 0; i < NVWAN_TCP_FIELDS; i++) {
+		const struct nlattr *attr = info->attrs[NVWAN_A_ADMISSION_CMD_REQ + i];
+
+		if (attr)
+			offsets[given++] = nla_get_u32(attr);
+	}
+	if (given && given < NVWAN_TCP_FIELDS) {
+		GENL_SET_ERR_MSG(info, "a layout needs every offset");
+		return -EINVAL;
+	}
+	return nvwan_target_admit(given ? offsets : NULL, info->extack);
+}
+
+/* The kernel makes the same test before it asks tlshd for a handshake. */
+static int listeners_get(struct sk_buff *skb, struct genl_info *info)
+{
+	const struct nlattr *group = info->attrs[NVWAN_A_LISTENERS_GROUP];
+
+	if (!group)
+		return -EINVAL;
+	return netlink_has_listeners(genl_info_net(info)->genl_sock, nla_get_u32(group)) ? 0 :
+											  -ESRCH;
 }
 
 static int parse_name(struct genl_info *info, char *name)
@@ -365,6 +413,17 @@ static const struct genl_ops ops[] = {
 		.policy = target_set_policy,
 		.maxattr = ARRAY_SIZE(target_set_policy) - 1,
 		.flags = GENL_ADMIN_PERM,
+	}, {
+		.cmd = NVWAN_CMD_ADMISSION_SET,
+		.doit = admission_set,
+		.policy = admission_policy,
+		.maxattr = ARRAY_SIZE(admission_policy) - 1,
+		.flags = GENL_ADMIN_PERM,
+	}, {
+		.cmd = NVWAN_CMD_LISTENERS_GET,
+		.doit = listeners_get,
+		.policy = listeners_policy,
+		.maxattr = ARRAY_SIZE(listeners_policy) - 1,
 	},
 };
 

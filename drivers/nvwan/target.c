@@ -12,7 +12,7 @@
 
 /* This lock nests inside the control lock, and inside the lock of the tracepoints' module list. */
 static DEFINE_MUTEX(target_lock);
-static bool loaded, armed;
+static bool loaded, armed, admitting;
 static u32 nvmet_generation;
 
 static struct {
@@ -24,6 +24,11 @@ static struct {
 	{ "nvmet_req_complete", nvwan_target_on_req_complete },
 	{ "nvmet_req_init", nvwan_target_on_req_init },
 };
+
+static struct tracepoint *req_init(void)
+{
+	return hooks[1].tracepoint;
+}
 
 static void match(struct tracepoint *tracepoint, void *data)
 {
@@ -76,6 +81,15 @@ static void disarm(void)
 	armed = false;
 }
 
+static void stop_admitting(void)
+{
+	if (!admitting)
+		return;
+	tracepoint_probe_unregister(req_init(), nvwan_admission_on_req_init, NULL);
+	tracepoint_synchronize_unregister();
+	admitting = false;
+}
+
 /*
  * The control lock's holder may wait for this lock, so this lock's holder must
  * start no I/O either.
@@ -124,6 +138,28 @@ int nvwan_target_arm(u32 generation, const u32 offsets[NVWAN_FIELDS],
 	return err;
 }
 
+int nvwan_target_admit(const u32 offsets[NVWAN_TCP_FIELDS], struct netlink_ext_ack *extack)
+{
+	unsigned int flags = lock();
+	int err = 0;
+
+	if (!IS_ENABLED(CONFIG_NVME_TARGET_TCP_TLS) || !req_init()) {
+		NL_SET_ERR_MSG(extack, "nvmet is not loaded, or has no TLS or no tracepoints");
+		err = -ENODEV;
+	} else if (!nvwan_admission_has_layout() && !offsets) {
+		NL_SET_ERR_MSG(extack, "a layout is needed");
+		err = -ENODATA;
+	} else if (!nvwan_admission_has_layout()) {
+		nvwan_admission_set_layout(offsets);
+	}
+	if (!err && !admitting) {
+		err = tracepoint_probe_register(req_init(), nvwan_admission_on_req_init, NULL);
+		admitting = !err;
+	}
+	unlock(flags);
+	return err;
+}
+
 void nvwan_target_count_in_flight(void)
 {
 	unsigned int flags = lock();
@@ -144,6 +180,7 @@ static int on_module(struct notifier_block *block, unsigned long event, void *da
 
 	flags = lock();
 	disarm();
+	stop_admitting();
 	for (i = 0; i < ARRAY_SIZE(hooks); i++)
 		hooks[i].tracepoint = NULL;
 	loaded = event == MODULE_STATE_COMING;
@@ -171,4 +208,5 @@ void nvwan_target_exit(void)
 {
 	unregister_tracepoint_module_notifier(&notifier);
 	disarm();
+	stop_admitting();
 }

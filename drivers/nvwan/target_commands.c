@@ -96,6 +96,7 @@ static void peek_name(char name[NVMF_NQN_SIZE + 1], const char *from)
 		if (get_kernel_nofault(name[i], from + i) || !name[i])
 			break;
 	}
+	nvwan_account_fold_name(name);
 }
 
 static const char *subsysnqn_of(const void *ctrl)

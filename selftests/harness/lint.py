@@ -72,12 +72,12 @@ def _checkpatch_files(paths: list[Path], *more: str) -> str:
 
 def checkpatch() -> str:
     # This one fills in a copy of a socket's operations at run time.
-    copier = Path("drivers/nvwan/late_digest.c")
+    copiers = [Path("drivers/nvwan/late_digest.c"), Path("drivers/nvwan/admission.c")]
     # These macros take the name of a member, which is never evaluated.
     members = Path("tools/nvwan/lib/options.h")
-    files = [path for path in _named(".c", ".h") if path not in (copier, members)]
+    files = [path for path in _named(".c", ".h") if path not in (*copiers, members)]
     return (_checkpatch_files([path for path in files if path.parts[0] == "drivers"])
-            + _checkpatch_files([copier], "--ignore", "CONST_STRUCT")
+            + _checkpatch_files(copiers, "--ignore", "CONST_STRUCT")
             + _checkpatch_files([members], "--ignore", ",".join(
                 (*KERNEL_ONLY_ADVICE, "MACRO_ARG_REUSE", "MACRO_ARG_PRECEDENCE")))
             + _checkpatch_files([path for path in files if path.parts[0] != "drivers"],

@@ -26,6 +26,14 @@
 #define NVWAN_WINDOW_MIN	(128ULL << 10)
 #define NVWAN_WINDOW_MAX	(64ULL << 30)
 
+/*
+ * How the NQNs start that nvwan makes up. The kernel scans no device that a host of such a name
+ * has connected. Each sync has new names, which the counters cut to their prefix.
+ */
+#define NVWAN_NQN_PRIVATE	"nqn.2014-08.org.nvmexpress:uuid:6e767761-6e"
+#define NVWAN_NQN_SYNC		NVWAN_NQN_PRIVATE "73"
+#define NVWAN_NQN_USER		NVWAN_NQN_PRIVATE "75"
+
 /* Bucket N holds latencies up to FIRST << N. The last has no bound. */
 #define NVWAN_LATENCY_FIRST	64U
 #define NVWAN_LATENCY_BUCKETS	19
@@ -47,6 +55,9 @@ enum nvwan_cmd {
 	/* To the "stats" group of the first network namespace, each second, if changed. */
 	NVWAN_CMD_ACCOUNT_NTF,
 	NVWAN_CMD_TOTALS_NTF,
+
+	NVWAN_CMD_ADMISSION_SET,	/* admin, and CAP_SYS_MODULE */
+	NVWAN_CMD_LISTENERS_GET,	/* ESRCH if there are none */
 };
 
 enum nvwan_role {
@@ -227,6 +238,28 @@ enum nvwan_target_attr {
 
 	__NVWAN_A_TARGET_MAX,
 	NVWAN_A_TARGET_MAX = __NVWAN_A_TARGET_MAX - 1
+};
+
+/* Each a u32: the offset of a member of nvmet_tcp_cmd, nvmet_req or nvmet_tcp_queue. */
+enum nvwan_admission_attr {
+	NVWAN_A_ADMISSION_UNSPEC,
+	NVWAN_A_ADMISSION_CMD_REQ,
+	NVWAN_A_ADMISSION_CMD_QUEUE,
+	NVWAN_A_ADMISSION_REQ_SQ,
+	NVWAN_A_ADMISSION_QUEUE_SQ,
+	NVWAN_A_ADMISSION_QUEUE_SOCK,
+	NVWAN_A_ADMISSION_QUEUE_KEY,
+
+	__NVWAN_A_ADMISSION_MAX,
+	NVWAN_A_ADMISSION_MAX = __NVWAN_A_ADMISSION_MAX - 1
+};
+
+enum nvwan_listeners_attr {
+	NVWAN_A_LISTENERS_UNSPEC,
+	NVWAN_A_LISTENERS_GROUP,	/* u32: a multicast group of any generic family */
+
+	__NVWAN_A_LISTENERS_MAX,
+	NVWAN_A_LISTENERS_MAX = __NVWAN_A_LISTENERS_MAX - 1
 };
 
 #endif
