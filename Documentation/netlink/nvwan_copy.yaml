@@ -176,6 +176,7 @@ attribute-sets:
         doc: >-
           Batches say what goes where. The pair is its job's only one, and has only
           src-fd, a block device, and dst-fd, a directory on the file system to be written.
+          That may also be another block device, which then takes whole blocks.
       - name: namespaces
         type: binary
         sub-type: u32

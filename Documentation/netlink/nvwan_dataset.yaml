@@ -6,7 +6,7 @@ version: 1
 uapi-header: uapi/nvwan_dataset.h
 doc: >-
   Block devices that show the files of a tree, or another block device. All but
-  a relay fail every write. Sizes and offsets are in bytes. All commands also need
+  a relay and an inbox fail every write. Sizes and offsets are in bytes. All commands also need
   CAP_SYS_ADMIN. The header lays out the map.
 
 definitions:
@@ -44,6 +44,13 @@ definitions:
     members:
       - {name: fd, type: u32, doc: A regular file that a loop device shows.}
       - {name: writers, type: u32, doc: The drive's loop devices that have it open for writing.}
+  - name: want
+    type: struct
+    members:
+      - {name: position, type: u64, doc: Where in the inbox the bytes are to be written.}
+      - {name: offset, type: u64, doc: In the image.}
+      - {name: length, type: u32}
+      - {name: error, type: u32, doc: "When written back: EREMOTEIO, or any other for EIO."}
 
 attribute-sets:
   - name: dataset
@@ -74,6 +81,8 @@ attribute-sets:
         doc: >-
           For a block device without a relay, a struct image for each file in its
           stack. Their other writers count as writers of the drive.
+      - {name: inbox, type: string, doc: The name of a mirror's writable device.}
+      - {name: control-fd, type: u32}
 
 operations:
   list:
@@ -110,3 +119,16 @@ operations:
           attributes: [source-fd, files]
         reply:
           attributes: [states]
+    - name: mirror
+      doc: >-
+        Makes an image of that size, whose reads wait, and an inbox. Reading the
+        control file gives a struct want for each new read, and never waits. The
+        read ends once its bytes have been written to the inbox, or fails when its
+        want is written back. Closing the file removes both devices.
+      attribute-set: dataset
+      flags: [admin-perm]
+      do:
+        request:
+          attributes: [label, size]
+        reply:
+          attributes: [name, inbox, control-fd]

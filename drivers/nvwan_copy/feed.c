@@ -129,6 +129,14 @@ static struct copy_batch *parse_batch(struct genl_info *info)
 	return ERR_PTR(err);
 }
 
+/* Nothing would write a part of a block back from the device's page cache in time. */
+static bool fits_device(const struct copy_pair *pair, const struct copy_extent *extent)
+{
+	return extent->file == pair->dst.file && extent->align &&
+	       IS_ALIGNED(extent->dst | extent->length, extent->align) &&
+	       extent->dst + extent->length <= copy_side_size(&pair->dst);
+}
+
 static int check_fit(const struct copy_pair *pair, const struct copy_batch *batch,
 		     struct genl_info *info)
 {
@@ -148,6 +156,10 @@ static int check_fit(const struct copy_pair *pair, const struct copy_batch *batc
 		    extent->src + extent->length > copy_side_size(&pair->src)) {
 			GENL_SET_ERR_MSG(info, "an extent is unaligned, or beyond the source");
 			return -ERANGE;
+		}
+		if (S_ISBLK(file_inode(extent->file)->i_mode) && !fits_device(pair, extent)) {
+			GENL_SET_ERR_MSG(info, "an extent is not whole blocks of the job's device");
+			return -EINVAL;
 		}
 	}
 	return 0;

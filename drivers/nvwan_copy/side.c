@@ -133,6 +133,10 @@ int copy_extent_check(struct copy_extent *extent, bool compares, struct netlink_
 {
 	int err;
 
+	if (S_ISBLK(file_inode(extent->file)->i_mode) && !compares) {
+		extent->align = direct_align(extent->file, false);
+		return check_writable(extent->file, extack);
+	}
 	if (!S_ISREG(file_inode(extent->file)->i_mode))
 		return refuse(extack, -EINVAL, "an extent's destination is not a regular file");
 	if (compares) {
@@ -148,15 +152,20 @@ int copy_extent_check(struct copy_extent *extent, bool compares, struct netlink_
 	return 0;
 }
 
-/* The directory only names the file system, and so the gate through which the writes pass. */
-static int open_directory(struct copy_side *dst, struct netlink_ext_ack *extack)
+/* A directory only names the file system, and so the gate through which the writes pass. */
+static int open_scattered(struct copy_side *dst, struct netlink_ext_ack *extack)
 {
 	const struct inode *inode = file_inode(dst->file);
 	const struct copy_side *src = &dst->pair->src;
 
-	if (!copy_side_is_device(src) || !src->align || !S_ISDIR(inode->i_mode))
-		return refuse(extack, -EINVAL, "scattering is from a block device to a directory");
-	dst->bdev = inode->i_sb->s_bdev;
+	if (!copy_side_is_device(src) || !src->align ||
+	    !(S_ISDIR(inode->i_mode) || S_ISBLK(inode->i_mode)))
+		return refuse(extack, -EINVAL,
+			      "scattering is from a block device to a directory or another device");
+	dst->bdev = S_ISDIR(inode->i_mode) ? inode->i_sb->s_bdev :
+					     I_BDEV(dst->file->f_mapping->host);
+	if (S_ISBLK(inode->i_mode) && dst->bdev->bd_disk == src->bdev->bd_disk)
+		return refuse(extack, -EINVAL, "the source and the destination are one disk");
 	return copy_io_attach(dst);
 }
 
@@ -179,7 +188,7 @@ int copy_side_open(struct copy_side *side, unsigned int fd, u64 start,
 			      "the source is not an open descriptor");
 
 	if (side->writes && side->pair->scatter)
-		return open_directory(side, extack);
+		return open_scattered(side, extack);
 	inode = file_inode(side->file);
 	if (S_ISBLK(inode->i_mode))
 		side->bdev = I_BDEV(side->file->f_mapping->host);

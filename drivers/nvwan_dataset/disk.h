@@ -6,7 +6,7 @@
 
 #include "uapi/nvwan_dataset.h"
 
-/* A source supplies the data of a disk. A tree, a view or a relay embeds it. */
+/* A source supplies the data of a disk. A tree, a view, a relay or a mirror embeds it. */
 struct dataset_source {
 	/* This runs inside submit_bio(), so it must not wait for I/O. */
 	void (*read)(struct dataset_source *source, struct bio *bio);

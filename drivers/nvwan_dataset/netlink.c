@@ -6,6 +6,7 @@
 #include <net/genetlink.h>
 
 #include "genl_deferred.h"
+#include "mirror.h"
 #include "netlink.h"
 #include "refuse.h"
 #include "relay.h"
@@ -44,6 +45,16 @@ static const struct nla_policy inspect_policy[] = {
 	[NVWAN_DATASET_A_FILES] = { .type = NLA_BINARY },
 };
 
+static const struct nla_policy mirror_policy[] = {
+	[NVWAN_DATASET_A_LABEL] = { .type = NLA_NUL_STRING, .len = NVWAN_DATASET_LABEL_MAX },
+	[NVWAN_DATASET_A_SIZE] = { .type = NLA_U64 },
+};
+
+static bool is_device_size(u64 size)
+{
+	return size && size <= NVWAN_DATASET_SIZE_MAX && !(size % SECTOR_SIZE);
+}
+
 static unsigned int count_map_attrs(const struct genl_info *info)
 {
 	return !!info->attrs[NVWAN_DATASET_A_MAP_FD] + !!info->attrs[NVWAN_DATASET_A_SIZE] +
@@ -61,7 +72,7 @@ static int check_map(const struct dataset_map *map, struct genl_info *info)
 	if (!S_ISREG(file_inode(file)->i_mode) || (file->f_flags & O_DIRECT) ||
 	    !file->f_op->read_iter || file->f_op->read)
 		return refuse(info->extack, -EINVAL, "the map is not an ordinary, buffered file");
-	if (!map->size || map->size > NVWAN_DATASET_SIZE_MAX || map->size % SECTOR_SIZE)
+	if (!is_device_size(map->size))
 		return refuse(info->extack, -ERANGE,
 			      "the size is out of range, or not in whole sectors");
 	if (map->marks > size ||
@@ -202,6 +213,52 @@ static int del_doit(struct sk_buff *skb, struct genl_info *info)
 	return 0;
 }
 
+static int reply_with_mirror(struct genl_info *info, const struct dataset_mirror_names *names,
+			     int fd)
+{
+	struct sk_buff *reply = genlmsg_new(NLMSG_DEFAULT_SIZE, GFP_KERNEL);
+	void *header;
+
+	if (!reply)
+		return -ENOMEM;
+	header = genlmsg_put_reply(reply, info, &family, 0, NVWAN_DATASET_CMD_MIRROR);
+	if (!header || nla_put_string(reply, NVWAN_DATASET_A_NAME, names->image) ||
+	    nla_put_string(reply, NVWAN_DATASET_A_INBOX, names->inbox) ||
+	    nla_put_u32(reply, NVWAN_DATASET_A_CONTROL_FD, fd)) {
+		nlmsg_free(reply);
+		return -EMSGSIZE;
+	}
+	genlmsg_end(reply, header);
+	return genlmsg_reply(reply, info);
+}
+
+static int mirror_doit(struct sk_buff *skb, struct genl_info *info)
+{
+	const struct nlattr *label = info->attrs[NVWAN_DATASET_A_LABEL];
+	const struct nlattr *size = info->attrs[NVWAN_DATASET_A_SIZE];
+	struct dataset_mirror_names names;
+	struct file *file;
+	int fd, err;
+
+	if (!netlink_capable(skb, CAP_SYS_ADMIN))
+		return -EPERM;
+	if (!size || !is_device_size(nla_get_u64(size)))
+		return refuse(info->extack, -ERANGE, "a size in whole sectors is needed");
+	file = dataset_mirror_new(nla_get_u64(size), label ? nla_data(label) : "", &names);
+	if (IS_ERR(file))
+		return PTR_ERR(file);
+	fd = get_unused_fd_flags(O_CLOEXEC);
+	err = fd < 0 ? fd : reply_with_mirror(info, &names, fd);
+	if (!err) {
+		fd_install(fd, file);
+		return 0;
+	}
+	if (fd >= 0)
+		put_unused_fd(fd);
+	fput(file);
+	return err;
+}
+
 static int reply_with_states(const struct inspection *inspection)
 {
 	struct nvwan_dataset_state state;
@@ -320,6 +377,12 @@ static const struct genl_ops ops[] = {
 		.doit = inspect_doit,
 		.policy = inspect_policy,
 		.maxattr = ARRAY_SIZE(inspect_policy) - 1,
+		.flags = GENL_ADMIN_PERM,
+	}, {
+		.cmd = NVWAN_DATASET_CMD_MIRROR,
+		.doit = mirror_doit,
+		.policy = mirror_policy,
+		.maxattr = ARRAY_SIZE(mirror_policy) - 1,
 		.flags = GENL_ADMIN_PERM,
 	},
 };

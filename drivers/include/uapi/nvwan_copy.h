@@ -161,9 +161,9 @@ enum nvwan_copy_pair_attr {
 	NVWAN_COPY_A_PAIR_VERIFY,	/* flag: compare all after the flush */
 	NVWAN_COPY_A_PAIR_SPARSE,	/* flag: do not move the source's holes as data */
 	/*
-	 * flag: the source is a block device, DST_FD is a directory on the file system
-	 * to be written, and batches say what goes where. It is the job's one pair, and
-	 * has only the two descriptors. Closing the socket seals the job.
+	 * flag: the source is a block device, DST_FD is another, or a directory on the
+	 * file system to be written, and batches say what goes where. It is the job's one
+	 * pair, and has only the two descriptors. Closing the socket seals the job.
 	 */
 	NVWAN_COPY_A_PAIR_SCATTER,
 	/* array of u32: descriptors of the remote namespaces beneath the destination */
@@ -183,7 +183,8 @@ enum nvwan_copy_pair_attr {
  * Bytes of the source, and their place in a regular file. Extents that rise and lie
  * close share one read. A file that is open with O_DIRECT is written directly where
  * that is aligned, and should have its size and space already. Nothing is flushed.
- * Reap the writes to a file before it is compared.
+ * Reap the writes to a file before it is compared. A job whose destination is a device
+ * also takes whole blocks of that, by the same open file.
  */
 struct nvwan_copy_extent {
 	__u64 src_offset;	/* a whole block of the source */

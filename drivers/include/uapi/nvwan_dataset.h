@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
 /*
  * The "nvwan_dataset" generic netlink family: block devices that show the files
- * of a tree, or another block device. Only a relay can be written.
+ * of a tree, or another block device, or one of another machine.
  *
  * Sizes and offsets are in bytes. Numbers here never change, and new ones are
  * only appended. See Documentation/netlink/nvwan_dataset.yaml.
@@ -37,6 +37,7 @@ enum nvwan_dataset_cmd {
 	NVWAN_DATASET_CMD_ADD,		/* admin: returns the name */
 	NVWAN_DATASET_CMD_DEL,		/* admin: by name; waits for reads under way */
 	NVWAN_DATASET_CMD_INSPECT,	/* admin: returns the states of files in a directory */
+	NVWAN_DATASET_CMD_MIRROR,	/* admin: returns two names and a descriptor */
 };
 
 enum nvwan_dataset_attr {
@@ -60,6 +61,9 @@ enum nvwan_dataset_attr {
 	/* binary, for a block device without a relay: each nvwan_dataset_image in its stack */
 	NVWAN_DATASET_A_IMAGES,
 
+	NVWAN_DATASET_A_INBOX,		/* string: the name of a mirror's writable device */
+	NVWAN_DATASET_A_CONTROL_FD,	/* u32 */
+
 	__NVWAN_DATASET_A_MAX,
 	NVWAN_DATASET_A_MAX = __NVWAN_DATASET_A_MAX - 1
 };
@@ -79,6 +83,18 @@ enum nvwan_dataset_flag {
 struct nvwan_dataset_image {
 	__u32 fd;
 	__u32 writers;		/* how many of the drive's loop devices have it open for writing */
+};
+
+/*
+ * A read of a mirror's image. Reading the control file gives those that are new, and never waits.
+ * Writing one back fails that read: with EREMOTEIO if that is its error, and otherwise with EIO.
+ * A process that has that file must not read the image, or a kill could not end it.
+ */
+struct nvwan_dataset_want {
+	__u64 position;		/* in the inbox, where the bytes are to be written */
+	__u64 offset;		/* in the image */
+	__u32 length;
+	__u32 error;
 };
 
 /* What stat() does not tell of a regular file. */
