@@ -178,13 +178,16 @@ components:
       properties:
         lanes: *amount
         hostnqn: *text
+        key: *secret
+        no_tls: *flag
         host_address: *texts
         host_interface: *texts
         no_digest: {type: boolean, description: Accept TCP connections without digests.}
         header_digest: *flag
         data_digest: *flag
     Export:
-      description: Needs device or directory, and allow or allow_any.
+      description: >-
+        Needs device or directory, and allow_any, or allow with key, tls or trusted_network.
       allOf:
         - $ref: "#/components/schemas/Fabric"
         - $ref: "#/components/schemas/Security"
@@ -194,6 +197,8 @@ components:
             directory: *text
             allow: *texts
             allow_any: *flag
+            key: *texts
+            trusted_network: *flag
             read_only: *flag
             writable: *flag
             exclude: *texts

@@ -1,26 +1,15 @@
---lanes <N|auto>
-  How many controllers the connection has: 1 to 64, or ``auto``, which is the default.
+.. include:: lane-options.inc
 
 -q HOSTNQN, --hostnqn HOSTNQN
   This host's name. The default is in ``/etc/nvme/hostnqn``, or else is derived from the
   machine's UUID, its ID or its host name.
 
--w ADDR, --host-traddr ADDR
-  The source address. Give one for all rails, one for each, or several for one target address.
+--key FILE
+  Encrypt, with the key that the export has for this host.
 
--f NAME, --host-iface NAME
-  The interface or VRF that TCP leaves by, given as often as ``-w`` may be. Under
-  ``ip vrf exec``, the default is that VRF.
-
---no-digest
-  Do not checksum headers and data on TCP. Without this option, lanes that lack digests are
-  replaced; see Documentation/security.rst.
-
--g, --hdr-digest
-  Checksum headers and data, which is the default.
-
--G, --data-digest
-  The same as ``-g``.
+--no-tls
+  Use that key for DH-HMAC-CHAP instead, as an export with ``--trusted-network`` does. RDMA implies
+  it.
 
 --tls
   Encrypt, with the key in the kernel's keyring.

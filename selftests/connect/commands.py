@@ -37,7 +37,7 @@ def test_long_path_to_an_nvwan_export(lab):
     near, far = lab.near, lab.far
     drives = [ram_drive(far, 8 * MiB, seed=seed) for seed in (1, 2)]
     export, = far.run(f"nvwan -j export add --writable {' '.join(drives)} -n {NQN} -a far "
-                      f"--allow {near.hostnqn}").json()["exports"]
+                      f"--allow {near.hostnqn} --trusted-network").json()["exports"]
     lab.link.set(rtt_ms=100)
     result = near.run(f"{CONNECT} -a far --lanes 1")
     devices = result.stdout.splitlines()

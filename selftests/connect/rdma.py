@@ -62,7 +62,8 @@ def test_the_module_sizes_a_plain_connect(lab):
 def test_each_failure_names_its_cause(lab):
     near, far, plain = lab.near, lab.far, lab.rails[1]
     lab.link.add_rdma()
-    export = f"nvwan export add {null_drive(far)} -n {NQN} -t rdma --allow nqn.guest"
+    export = (f"nvwan export add {null_drive(far)} -n {NQN} -t rdma --allow nqn.guest"
+              " --trusted-network")
     fails(far, f"{export} -a far -a {plain.far.addr}",
           f"no RDMA device has the address {plain.far.addr}")
     fails(far, f"{export} -a {near.addr}", "not an address of this host")

@@ -54,7 +54,7 @@ def skips_secrets_over_tls(node):
 
 
 def export(drive, options, nqn=NQN):
-    return f"nvwan export add {drive} -n {nqn} -a far --allow nqn.guest {options}"
+    return f"nvwan export add {drive} -n {nqn} -a far --allow nqn.guest --trusted-network {options}"
 
 
 def test_every_lane_authenticates(lab):

@@ -49,7 +49,7 @@ def partitioned(lab):
 def test_a_stock_host_reads_it(lab, family):
     drive = small_drive(lab, seed=1)
     export = add(lab, f"{drive} --writable",
-                 f"-a far -a {lab.far.addr6} -s 4421 --allow {lab.near.hostnqn}")
+                 f"-a far -a {lab.far.addr6} -s 4421 --allow {lab.near.hostnqn} --trusted-network")
     assert lab.far.exists("/sys/module/nvwan")
     equal([(port["address"], port["port"], port["inline_bytes"]) for port in export["ports"]],
           [(lab.far.addr, 4421, 4 * MiB), (lab.far.addr6, 4421, 4 * MiB)])
@@ -143,7 +143,7 @@ def test_other_tools_exports_are_left_alone(lab):
     fails(far, f"nvwan export del -n {OTHER}", "another tool")
     fails(far, command(f"{theirs} --writable"), f"exported as {OTHER}.*--force")
     equal(far.out("nvwan export show"), "")
-    joined = far.run(command(ours, f"-a far --allow {lab.near.hostnqn}"))
+    joined = far.run(command(ours, f"-a far --allow {lab.near.hostnqn} --trusted-network"))
     assert "already enabled: its inline data size stays 16 KiB" in joined.stderr, joined
     assert far.exists(f"{port}/subsystems/{NQN}")
     delete(lab)
@@ -170,10 +170,10 @@ def test_a_port_goes_with_its_last_export_only_if_nvwan_made_it(lab):
 
 def test_a_late_failure_undoes_everything(lab):
     # Each of these is free until the other listens.
-    clash = "-a far -a 0.0.0.0 --allow nqn.a --allow nqn.b"
+    clash = "-a far -a 0.0.0.0 --allow nqn.a --allow nqn.b --trusted-network"
     fails(lab.far, command(small_drive(lab), clash), "port 4420 of 0.0.0.0 is already in use")
     equal(configured(lab), [])
-    add(lab, small_drive(lab), "-a far -s 4421 --allow nqn.a")
+    add(lab, small_drive(lab), "-a far -s 4421 --allow nqn.a --trusted-network")
     before = configured(lab)
     fails(lab.far, command(small_drive(lab), clash), "already in use")
     equal(configured(lab), before)

@@ -25,7 +25,8 @@ FOLDERS = {
     "copy": ("job",),
     "fetch": ("job", "dataset"),
     "status": ("job",),
-    "cmd": ("export", "copy", "fetch", "status"),
+    "sync": ("export", "fetch"),
+    "cmd": ("sync", "copy", "status"),
     "serve": ("cmd",),
 }
 

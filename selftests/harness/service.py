@@ -48,7 +48,7 @@ def add_credentials(node: Node) -> str:
     node.run(f"""mkdir -p /etc/nvwan; cd /etc/nvwan; umask 077; echo {TOKEN} >token
         openssl req -config /dev/null -x509 -newkey ed25519 -nodes -keyout key -out certificate \
             -subj /CN={node.name} -addext subjectAltName=DNS:{node.name}""")
-    return ("token-file = /etc/nvwan/token\ntls-key = /etc/nvwan/key\n"
+    return ("token-file = /etc/nvwan/token\ntoken-user = 0\ntls-key = /etc/nvwan/key\n"
             "tls-certificate = /etc/nvwan/certificate\n")
 
 

@@ -84,7 +84,7 @@ def test_clients_reach_only_what_is_allowed(lab):
     allowed, other = ram_drive(near, MiB), ram_drive(near, MiB, seed=2)
     near.run(f"""mkdir data data-too; echo in >data/in; echo out >data-too/file
         ln -s ../data-too data/link; ln -s ../data-too/new data/dangling; cp -a {other} data/node
-        nvwan export add {other} -n nqn.hand -a near --allow nqn.host""")
+        nvwan export add {other} -n nqn.hand -a near --allow nqn.host --trusted-network""")
     serve(near, f"{FENCE}allow-device = {allowed}\n[profile]\nname = filed")
     for path in ("/tmp/data-too/file", "/tmp/data/../data-too/file", "/tmp/data/link/file",
                  "/tmp/data/link/new", "/tmp/absent/new", other, "/tmp/data/node"):
@@ -117,12 +117,12 @@ def test_what_passed_into_other_hands_is_left_alone(lab):
     near.run(f"mkdir data; lab-random {4 * MiB} 1 >data/in")
     service = serve(near, FENCE)
     api.call("POST", "/v1/exports", {"nqn": "nqn.x", "directory": "/tmp/data", "address": "near",
-                                     "allow": "nqn.client"})
+                                     "allow": "nqn.client", "trusted_network": True})
     job = api.call("POST", "/v1/jobs", {"source": "/tmp/data/in", "destination": "/tmp/data/out",
                                         "max_rate": "1M"})["job"]["id"]
     service.kill()
     near.run(f"""pkill -9 -f -- --detac[h]; nvwan job cancel {job}; nvwan export del -n nqn.x
-        nvwan export add {drive} -n nqn.x -a near --allow nqn.host
+        nvwan export add {drive} -n nqn.x -a near --allow nqn.host --trusted-network
         sed -i 's/"boot_id":"/&an earlier /' /var/lib/nvwan/service/state.json
         nvwan log""")
     equal(near.glob("/var/lib/nvwan/jobs/*"), [])

@@ -102,7 +102,8 @@ def test_curl_alone_moves_a_drive_between_two_containers(lab):
     assert far.run("curl -sS http://near:8420/healthz", check=False).status
 
     to_far.call("POST", "/v1/exports", {"nqn": NQN, "device": drive, "read_only": True,
-                                        "address": far.addr, "allow": near.hostnqn})
+                                        "address": far.addr, "allow": near.hostnqn,
+                                        "trusted_network": True})
     source, = to_near.call("POST", "/v1/connections",
                            {"nqn": NQN, "address": far.addr, "lanes": 1})["devices"]
     equal(to_near.call("GET", "/v1/connections")["connections"][0]["devices"], [source["path"]])

@@ -23,14 +23,15 @@ def profiles(node):
 
 
 def section(nqn, source, more=""):
-    return f"[export]\nnqn = {nqn}\n{source}\naddress = near\nallow = nqn.host\n{more}\n"
+    return (f"[export]\nnqn = {nqn}\n{source}\naddress = near\nallow = nqn.host\n"
+            f"trusted-network = yes\n{more}\n")
 
 
 def test_the_node_follows_the_file(lab):
     near, api = lab.near, Client(lab.near)
     drive, by_hand = ram_drive(near, MiB), ram_drive(near, MiB)
     near.run(f"mkdir tree; nvwan profile set mine; nvwan export add {by_hand} -n nqn.hand -a near "
-             "--allow nqn.host")
+             "--allow nqn.host --trusted-network")
     tree = section("nqn.tree", "directory = /tmp/tree")
     rest = (f"[profile]\nname = p\npeer = 203.0.113.0/24\n"
             f"[connection]\nnqn = {NQN}\naddress = far\n"

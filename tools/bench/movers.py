@@ -80,7 +80,7 @@ def nvwan(course: Course, _: Load) -> Iterator[Mover]:
         yield Mover(f"nvwan fetch nvme+{transport}://{far.addr}:{NVME_PORT}/{NQN} {course.target}"
                     + " --no-digest" * (transport == "tcp" and not course.checksums),
                     f"nvwan export add {course.source} -t {transport} -n {NQN} -a {far.addr} "
-                    f"-s {NVME_PORT} --allow {by_hand.host_nqn(course.near)}")
+                    f"-s {NVME_PORT} --allow {by_hand.host_nqn(course.near)} --trusted-network")
 
 
 @contextmanager

@@ -19,6 +19,7 @@ def cpu(lab: Lab, contender: str) -> float:
         tls.start_tlshd(lab)
         tls.new_key(lab, near, far)
     far.run(f"nvwan export add {null_drive(far, SIZE)} -n {NQN} -a far --allow {near.hostnqn} "
+            "--trusted-network "
             + "--tls" * (contender == TLS))
     device = near.out(f"modprobe nvwan_copy; nvwan connect -a far -n {NQN} {OPTIONS[contender]}")
     drive = null_drive(near)

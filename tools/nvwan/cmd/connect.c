@@ -46,6 +46,7 @@ const struct command connect_command = {
 	.options = {
 		{ NULL, address_rows, offsetof(struct connect_options, fabric) },
 		{ NULL, connect_rows, 0 },
+		{ NULL, identity_rows, 0 },
 		{ NULL, digest_rows, offsetof(struct connect_options, digests) },
 		{ NULL, security_rows, offsetof(struct connect_options, fabric) },
 	},

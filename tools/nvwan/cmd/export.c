@@ -4,6 +4,7 @@
 #include "cmd/options.h"
 #include "dataset/pattern.h"
 #include "export/export.h"
+#include "export/lease.h"
 
 /* This runs at once, so that the service can blame the line. DIR is not known yet. */
 static int check_exclude(const char *name, const char *text, void *list, struct error *err)
@@ -26,6 +27,20 @@ static const struct option_row add_rows[] = {
 	{}
 };
 
+static const struct option_row proof_rows[] = {
+	{ "key", 0, "FILE", "the key for TLS, made if missing: one, or one for each --allow",
+	  OPTION_SECRET | OPTION_ADJUSTS, AS_LIST(struct export_options, keys) },
+	{ "for", 0, "TIME", "delete the export after this time", OPTION_NO_KEY,
+	  AS_NUMBER(struct export_options, term, UNIT_USEC, USEC_PER_SEC, OPTION_TIME_MAX) },
+	{}
+};
+
+static const struct option_row del_rows[] = {
+	{ "allow", 0, "HOSTNQN", "only cut off this host, and revoke its key",
+	  AS_LIST(struct export_options, hosts) },
+	{}
+};
+
 static int check_add(const void *args, struct error *err)
 {
 	return export_check(args, err);
@@ -39,6 +54,8 @@ static int run_add(void *args, struct out *out, struct error *err)
 
 	options->before_change = command_ignore_signals;
 	ret = export_add(options, &made, err);
+	if (made && options->term)
+		lease_keep_term(options->fabric.nqn, err);
 	if (made)
 		export_report(out_record(out_list(out, "exports"), NULL), options->fabric.nqn);
 	return ret;
@@ -53,8 +70,8 @@ const struct command export_add_command = {
 		{ NULL, address_rows, offsetof(struct export_options, fabric) },
 		{ "What is exported", add_rows, 0 },
 		{ "WHO is --allow or --allow-any", access_rows, 0 },
-		{ "A host NQN is only a name. To make the allowed hosts prove it", security_rows,
-		  offsetof(struct export_options, fabric) },
+		{ "--allow needs --key, --tls or --trusted-network", proof_rows, 0 },
+		{ NULL, security_rows, offsetof(struct export_options, fabric) },
 	},
 	.size = sizeof(struct export_options),
 	.check = check_add,
@@ -63,19 +80,24 @@ const struct command export_add_command = {
 
 static int run_del(void *args, struct out *out, struct error *err)
 {
-	const struct fabric_options *options = args;
+	const struct export_options *options = args;
 
 	command_ignore_signals();
-	return export_del(options->nqn, err);
+	if (options->hosts.count)
+		return export_revoke(options->fabric.nqn, &options->hosts, err);
+	return export_del(options->fabric.nqn, err);
 }
 
 const struct command export_del_command = {
 	.name = "export",
 	.verb = "del",
-	.synopsis = "-n NQN",
+	.synopsis = "-n NQN [--allow HOSTNQN]...",
 	.summary = "withdraw an export, and cut off its hosts",
-	.options = { { NULL, name_rows, 0 } },
-	.size = sizeof(struct fabric_options),
+	.options = {
+		{ NULL, name_rows, offsetof(struct export_options, fabric) },
+		{ NULL, del_rows, 0 },
+	},
+	.size = sizeof(struct export_options),
 	.run = run_del,
 };
 

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* nvwan fetch */
+#include <errno.h>
 #include <stdlib.h>
 
 #include "cmd/commands.h"
 #include "cmd/options.h"
 #include "fetch/fetch.h"
+#include "lib/caller.h"
 
 #define END_FLAGS (OPTION_OPERAND | OPTION_REQUIRED | OPTION_PATH | OPTION_URL)
 
@@ -29,12 +31,16 @@ static int parse_shard(const char *name, const char *text, void *member, struct 
 	return ret;
 }
 
-static const struct option_row rows[] = {
+static const struct option_row operand_rows[] = {
 	{ "source", 0, "SRC",
 	  "a dataset's device, or a URL: nvme+tcp://HOST[:PORT]/NQN[/NSID] or nvme+rdma://...",
 	  END_FLAGS, AS_TEXT(struct fetch, job.options.source) },
 	{ "destination", 0, "DIR", "the directory to bring up to date", END_FLAGS,
 	  AS_TEXT(struct fetch, job.options.destination) },
+	{}
+};
+
+const struct option_row fetch_rows[] = {
 	{ "include", 0, "GLOB", "fetch only what matches", AS_LIST(struct fetch, options.include) },
 	{ "exclude", 0, "GLOB", "leave alone what matches",
 	  AS_LIST(struct fetch, options.exclude) },
@@ -65,15 +71,27 @@ static int check(const void *args, struct error *err)
 
 static int run(void *args, struct out *out, struct error *err)
 {
-	return fetch_run(args, out, err);
+	const struct fetch *fetch = args;
+	const struct job_options *job = &fetch->job.options;
+
+	if (!caller_is_user())
+		return fetch_run(args, out, err);
+	if (!is_url(job->source) || job->connect.hostnqn || job->connect.fabric.tls)
+		return error_set(err, -EPERM,
+				 "only root may fetch from a device, or give -q or --tls");
+	return caller_begin_transfer(err) ?:
+	       caller_check_trust(!job->connect.fabric.secret_files.key || job->connect.no_tls ||
+				  !str_starts(job->source, "nvme+tcp:"), err) ?:
+	       fetch_run(args, out, err);
 }
 
 const struct command fetch_command = {
 	.name = "fetch",
 	.synopsis = "SRC DIR [OPTION]...",
 	.summary = "bring a directory up to date with an exported tree",
-	.options = JOB_OPTIONS(rows),
+	.options = JOB_OPTIONS({ NULL, operand_rows, 0 }, { NULL, fetch_rows, 0 }),
 	.size = sizeof(struct fetch),
+	.for_users = true,
 	.check = check,
 	.run = run,
 };

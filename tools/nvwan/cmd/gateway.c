@@ -19,6 +19,8 @@ static const struct option_row listen_rows[] = {
 	  AS_NUMBER(struct gateway_options, host.fabric.port, UNIT_COUNT, 1, UINT16_MAX) },
 	{ "listen-transport", 0, "tcp|rdma", "its transport (tcp)",
 	  AS_TEXT(struct gateway_options, host.fabric.transport) },
+	{ "listen-key", 0, "FILE", "the key of its hosts, as for 'export add --key'",
+	  OPTION_SECRET | OPTION_ADJUSTS, AS_LIST(struct gateway_options, host.keys) },
 	{}
 };
 
@@ -50,6 +52,7 @@ const struct command gateway_add_command = {
 		{ "For the far end", address_rows,
 		  offsetof(struct gateway_options, far.fabric) },
 		{ NULL, connect_rows, offsetof(struct gateway_options, far) },
+		{ NULL, identity_rows, offsetof(struct gateway_options, far) },
 		{ NULL, digest_rows, offsetof(struct gateway_options, far.digests) },
 		{ NULL, security_rows, offsetof(struct gateway_options, far.fabric) },
 		{ "For the near host", listen_rows, 0 },

@@ -138,7 +138,7 @@ static int run_cancel(void *args, struct out *out, struct error *err)
 #define JOB_COMMAND(word, text, function) { \
 	.name = "job", .verb = word, .synopsis = "[ID]", .summary = text, \
 	.options = { { NULL, operand_rows, 0 } }, .size = sizeof(struct job_args), \
-	.run = function, \
+	.for_users = true, .run = function, \
 }
 
 const struct command job_show_command =

@@ -4,6 +4,7 @@
 
 static const struct command *const commands[] = {
 	&show_command,
+	&sync_command,
 	&profile_set_command,
 	&profile_del_command,
 	&profile_show_command,
@@ -29,6 +30,7 @@ static const struct command *const commands[] = {
 	&gateway_del_command,
 	&gateway_show_command,
 	&serve_command,
+	&peer_command,
 	NULL
 };
 

@@ -3,8 +3,6 @@
 #include "cmd/options.h"
 #include "export/export.h"
 
-#define TIME_MAX (366ULL * 24 * 3600 * USEC_PER_SEC)
-
 const struct option_row name_rows[] = {
 	{ "nqn", 'n', "NQN", "the export's name", AS_TEXT(struct fabric_options, nqn) },
 	{}
@@ -43,12 +41,20 @@ const struct option_row security_rows[] = {
 const struct option_row connect_rows[] = {
 	{ "lanes", 0, "N|auto", "how many controllers, 1 to 64 (auto)", OPTION_ADJUSTS,
 	  AS_PARSED(struct connect_options, lanes, lane_count_parse) },
-	{ "hostnqn", 'q', "NQN", "this host's name (/etc/nvme/hostnqn)", OPTION_NQN,
-	  AS_TEXT(struct connect_options, hostnqn) },
 	{ "host-traddr", 'w', "ADDR", "the source address: one, or one for each rail",
 	  .key = "host-address", AS_LIST(struct connect_options, sources) },
 	{ "host-iface", 'f', "NAME", "the interface or VRF to leave by: likewise",
 	  .key = "host-interface", AS_LIST(struct connect_options, interfaces) },
+	{}
+};
+
+const struct option_row identity_rows[] = {
+	{ "hostnqn", 'q', "NQN", "this host's name (/etc/nvme/hostnqn)", OPTION_NQN,
+	  AS_TEXT(struct connect_options, hostnqn) },
+	{ "key", 0, "FILE", "the key that the export has for this host", OPTION_SECRET,
+	  AS_TEXT(struct connect_options, fabric.secret_files.key) },
+	{ "no-tls", 0, NULL, "use that key for DH-HMAC-CHAP, on a trusted network",
+	  AS_FLAG(struct connect_options, no_tls) },
 	{}
 };
 
@@ -66,6 +72,8 @@ const struct option_row access_rows[] = {
 	  AS_LIST(struct export_options, hosts) },
 	{ "allow-any", 0, NULL, "let in every host that can reach the port",
 	  AS_FLAG(struct export_options, allow_any) },
+	{ "trusted-network", 0, NULL, "accept clear text from the hosts of --allow", OPTION_ADJUSTS,
+	  AS_FLAG(struct export_options, trusted_network) },
 	{ "writable", 0, NULL, "let hosts write to the devices",
 	  AS_FLAG(struct export_options, writable) },
 	{ "read-only", 0, NULL, "fail every write, which is the default", OPTION_ADJUSTS,
@@ -89,11 +97,11 @@ const struct option_row job_rows[] = {
 	{ "min-rate", 0, "RATE", "fail below this rate",
 	  AS_NUMBER(struct job_options, min_rate, UNIT_RATE, 1, NVWAN_RATE_MAX) },
 	{ "min-rate-time", 0, "TIME", "the time over which that rate is taken (1min)",
-	  AS_NUMBER(struct job_options, min_rate_time, UNIT_USEC, USEC_PER_SEC, TIME_MAX) },
+	  AS_NUMBER(struct job_options, min_rate_time, UNIT_USEC, USEC_PER_SEC, OPTION_TIME_MAX) },
 	{ "deadline", 0, "TIME", "fail if not done by then",
-	  AS_NUMBER(struct job_options, deadline, UNIT_USEC, USEC_PER_MSEC, TIME_MAX) },
+	  AS_NUMBER(struct job_options, deadline, UNIT_USEC, USEC_PER_MSEC, OPTION_TIME_MAX) },
 	{ "outage-time", 0, "TIME", "how long to try to get a lost device back (1h)",
-	  AS_NUMBER(struct job_options, outage_time, UNIT_USEC, 0, TIME_MAX),
+	  AS_NUMBER(struct job_options, outage_time, UNIT_USEC, 0, OPTION_TIME_MAX),
 	  .preset = JOB_OUTAGE_TIME },
 	{}
 };

@@ -7,9 +7,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <uapi/nvwan.h>
 
 #include "connect/connect.h"
 #include "connect/lane.h"
+#include "lib/caller.h"
 #include "lib/file.h"
 
 /* One run of connect, under the connection's lock. */
@@ -18,6 +20,7 @@ struct attempt {
 	struct connect_result *result;
 	struct secrets secrets;
 	struct connection conn;
+	bool tls;
 	bool was_saved;		/* nvwan had saved the connection before this run */
 	bool keeps_lanes;	/* a job has joined a connection that was made to stay */
 	unsigned int lanes;	/* the count to apply; or LANES_UNSET */
@@ -54,6 +57,11 @@ int connect_check(const struct connect_options *options, struct error *err)
 	for (size_t i = 0; i < options->interfaces.count; i++)
 		if (origin_check_name(options->interfaces.item[i], err))
 			return err->code;
+	if (options->no_tls &&
+	    (!(options->fabric.secret_files.key || options->secrets) || options->fabric.tls))
+		return error_usage(err, "--no-tls needs --key, and does not go with --tls");
+	if (options->fabric.secret_files.key && options->fabric.secret_files.host)
+		return error_usage(err, "--key does not go with " SECRET_HOST_OPTION);
 	if (options->hostnqn && nqn_check("-q", options->hostnqn, err))
 		return err->code;
 	return nqn_check_subsystem(options->fabric.nqn, err) ?:
@@ -61,10 +69,20 @@ int connect_check(const struct connect_options *options, struct error *err)
 	       transport_check(transport, options->digests.asked, options->fabric.tls, err);
 }
 
+static void derive_from_key(struct secrets *secrets, const struct connect_options *options,
+			    const struct rail *rail)
+{
+	if (options->no_tls || rail->transport->rdma)
+		key_to_secret(&secrets->key, secrets->host);
+	else
+		secrets->psk = psk_derive(&secrets->key, rail->host.nqn, options->fabric.nqn,
+					  PSK_STANDARD);
+}
+
 static int prepare_requests(struct attempt *attempt, struct error *err)
 {
 	const struct connect_options *options = attempt->options;
-	struct rail rail = { .tls = options->fabric.tls, .tos = options->tos };
+	struct rail rail = { .tos = options->tos };
 	int ret = transport_find(options->fabric.transport, &rail.transport, err) ?:
 		  fabric_require_admin("connect", err);
 
@@ -74,6 +92,11 @@ static int prepare_requests(struct attempt *attempt, struct error *err)
 		ret = secrets_read(&options->fabric.secret_files, &attempt->secrets, err);
 	ret = ret ?: fabric_load(rail.transport->host_module, err) ?:
 	      host_identify(options->hostnqn, &rail.host, err);
+	if (!ret && attempt->secrets.has_key)
+		derive_from_key(&attempt->secrets, options, &rail);
+	rail.keyed = *attempt->secrets.psk.identity;
+	rail.tls = options->fabric.tls || rail.keyed;
+	attempt->tls = rail.tls;
 	rail.host_secret = *attempt->secrets.host;
 	rail.ctrl_secret = *attempt->secrets.ctrl;
 	attempt->request_count = count_rails(options);
@@ -92,8 +115,8 @@ static int check_protection(const struct attempt *attempt, const struct lane_lis
 	const struct secrets *given = &attempt->secrets;
 	const struct connection *conn = &attempt->conn;
 	/* A client of the service must not use a connection that another's secret opened. */
-	bool client = getenv(OPERAND_RESOLVED);
-	bool tls = attempt->options->fabric.tls;
+	bool client = getenv(OPERAND_RESOLVED) || caller_get();
+	bool tls = attempt->tls;
 
 	for (size_t i = 0; i < lanes->count; i++) {
 		const struct rail *rail = &conn->rails[lanes->item[i].rail];
@@ -106,14 +129,35 @@ static int check_protection(const struct attempt *attempt, const struct lane_lis
 		if ((*given->host && strcmp(given->host, has.host)) ||
 		    (*given->ctrl && strcmp(given->ctrl, has.ctrl)))
 			lacks = "that secret";
+		if (*given->psk.identity && strcmp(given->psk.identity, has.psk.identity))
+			lacks = "that key";
 		if (lacks)
 			return error_set(err, -EEXIST, "%s is already connected without %s: %s",
 					 conn->nqn, lacks, "disconnect it first");
 		if ((adding || client) && ((rail->tls && !tls) || (*has.host && !*given->host) ||
-					   (*has.ctrl && !*given->ctrl)))
+					   (*has.ctrl && !*given->ctrl) ||
+					   (rail->keyed && !*given->psk.identity)))
 			return error_set(err, -EEXIST, "%s is connected with TLS or secrets: %s",
 					 conn->nqn, adding ? "give the same for a new address" :
 					 "give the same to use that connection");
+	}
+	return 0;
+}
+
+/* Any lane may carry any byte, so a user shares a connection with nobody. */
+static int check_owner(const struct attempt *attempt, const struct lane_list *lanes,
+		       struct error *err)
+{
+	const char *own = attempt->requests->rail.host.nqn;
+	const struct connection *conn = &attempt->conn;
+
+	for (size_t i = 0; i < lanes->count; i++) {
+		const char *other = conn->rails[lanes->item[i].rail].host.nqn;
+
+		if (strcmp(own, other) &&
+		    (str_starts(own, NVWAN_NQN_PRIVATE) || str_starts(other, NVWAN_NQN_PRIVATE)))
+			return error_set(err, -EBUSY, "%s is connected for another user",
+					 conn->nqn);
 	}
 	return 0;
 }
@@ -229,11 +273,12 @@ static int plan(struct attempt *attempt, struct error *err)
 
 	attempt->was_saved = conn->rail_count > 0;
 	ret = ret ?: connection_adopt_controllers(conn, err);
+	lanes_list(conn, &lanes);
+	ret = ret ?: check_owner(attempt, &lanes, err);
 	for (size_t i = 0; !ret && i < attempt->request_count; i++) {
 		ret = rail_request_resolve(attempt->options, i, &attempt->requests[i], err);
 		adding |= !*attempt->requests[i].controller;
 	}
-	lanes_list(conn, &lanes);
 	ret = ret ?: check_protection(attempt, &lanes, adding, err) ?:
 	      check_interfaces(attempt, &lanes, err);
 	for (size_t i = 0; !ret && i < attempt->request_count; i++)

@@ -11,6 +11,7 @@ struct connect_options {
 	unsigned int tos;		/* for the new rails; or 0 */
 	const char *hostnqn;		/* NULL: the machine's own */
 	struct digest_options digests;
+	bool no_tls;			/* the key is for DH-HMAC-CHAP */
 	bool temporary;			/* connect_release() may end the new rails */
 	bool restores;			/* it brings back one rail of a lost connection */
 	const struct secrets *secrets;	/* instead of the files; or NULL */

@@ -179,6 +179,7 @@ static bool read_rail(struct json_object *object, struct rail *rail)
 	rail->temporary = store_number(object, "temporary");
 	rail->confirmed = store_number(object, "confirmed");
 	rail->tls = store_number(object, "tls");
+	rail->keyed = store_number(object, "keyed");
 	rail->host_secret = store_number(object, "host_secret");
 	rail->ctrl_secret = store_number(object, "ctrl_secret");
 	rail->tos = store_number(object, "tos");
@@ -308,6 +309,7 @@ static struct json_object *rail_json(const struct rail *rail)
 	store_put_flag(object, "temporary", rail->temporary);
 	store_put_flag(object, "confirmed", rail->confirmed);
 	store_put_flag(object, "tls", rail->tls);
+	store_put_flag(object, "keyed", rail->keyed);
 	store_put_flag(object, "host_secret", rail->host_secret);
 	store_put_flag(object, "ctrl_secret", rail->ctrl_secret);
 	store_put_text(object, "left", rail->left_reason);

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <uapi/nvwan.h>
 #include <unistd.h>
 
 #include "connect/lane.h"
@@ -12,6 +13,7 @@
 #include "genl/profile.h"
 #include "lib/store.h"
 #include "lib/sysfs.h"
+#include "nvme/keyring.h"
 
 /*
  * sysfs does not show a header digest, so each lane that has digests gets a file here. The file has
@@ -147,7 +149,7 @@ static char *lane_options(const struct lane *lane)
 static int check_kernel(const struct lane *lane, struct error *err)
 {
 	if (lane->rail->tls && !fabric_host_knows("tls"))
-		return error_set(err, -EOPNOTSUPP, "--tls: this kernel has no TLS for NVMe (%s)",
+		return error_set(err, -EOPNOTSUPP, "this kernel has no TLS for NVMe (%s)",
 				 "CONFIG_NVME_TCP_TLS");
 	if (*lane->secrets.host && !fabric_host_knows("dhchap_secret"))
 		return refusal_no_authentication(err);
@@ -163,6 +165,16 @@ static int read_name(int fd, char name[CONTROLLER_NAME_MAX], struct error *err)
 		return error_set(err, -EIO, FABRICS_DEVICE " did not name the new controller");
 	snprintf(name, CONTROLLER_NAME_MAX, "nvme%u", instance);
 	return 0;
+}
+
+/* The kernel would join the lane to whichever connection has the name that the target gives. */
+static int check_name(const struct lane *lane, const char *name, struct error *err)
+{
+	if (!str_starts(lane->rail->host.nqn, NVWAN_NQN_PRIVATE) ||
+	    !strcmp(lane->nqn, NQN_DISCOVERY) ||
+	    sysfs_is(lane->nqn, CONTROLLER_DIR "/subsysnqn", name))
+		return 0;
+	return error_set(err, -EPROTO, "the target of %s answers under another name", lane->nqn);
 }
 
 static int write_digest_file(const char *name, struct error *err)
@@ -198,21 +210,25 @@ static int open_once(const struct lane *lane, char name[CONTROLLER_NAME_MAX], st
 {
 	struct error ignored = {};
 	int fd, log, ret = check_kernel(lane, err);
+	struct lane keyed = *lane;
 	char *options;
 
+	if (!ret && *lane->secrets.psk.identity)
+		ret = keyring_lend(&lane->secrets.psk, &keyed.secrets.tls_key, err);
 	if (ret)
 		return ret;
 	fd = open(FABRICS_DEVICE, O_RDWR | O_CLOEXEC);
 	if (fd < 0)
 		return error_sys(err, -errno, "cannot open " FABRICS_DEVICE);
-	options = lane_options(lane);
+	options = lane_options(&keyed);
 	log = refusal_open_log();
 	if (write(fd, options, strlen(options)) < 0)
 		ret = refusal_explain(log, lane, -errno, err);
 	else
 		ret = read_name(fd, name, err);
 	if (!ret) {
-		if (lane->rail->digests)
+		ret = check_name(lane, name, err);
+		if (!ret && lane->rail->digests)
 			ret = write_digest_file(name, err);
 		if (!ret && *lane->secrets.host)
 			ret = refusal_check_authenticated(log, lane, name, err);

@@ -29,7 +29,8 @@ int lanes_set_io_policy(const char *name, struct error *err)
 
 static bool has_secrets_for(const struct secrets *secrets, const struct rail *rail)
 {
-	return (*secrets->host || !rail->host_secret) && (*secrets->ctrl || !rail->ctrl_secret);
+	return (*secrets->host || !rail->host_secret) && (*secrets->ctrl || !rail->ctrl_secret) &&
+	       (*secrets->psk.identity || !rail->keyed);
 }
 
 /*
@@ -40,20 +41,21 @@ static int copy_secrets(const struct connection *conn, const struct lane_list *l
 			struct lane *lane, struct error *err)
 {
 	const struct rail *rail = lane->rail;
+	bool needed = rail->host_secret || rail->keyed;
 
 	if (lane->sibling) {
 		controller_secrets(lane->sibling, &lane->secrets);
 		if (has_secrets_for(&lane->secrets, rail))
 			return 0;
 	}
-	for (size_t i = 0; rail->host_secret && i < lanes->count; i++) {
+	for (size_t i = 0; needed && i < lanes->count; i++) {
 		if (strcmp(conn->rails[lanes->item[i].rail].host.nqn, rail->host.nqn))
 			continue;
 		controller_secrets(lanes->item[i].name, &lane->secrets);
 		if (has_secrets_for(&lane->secrets, rail))
 			return 0;
 	}
-	if (rail->host_secret)
+	if (needed)
 		return error_set(err, -ENOKEY, "no lane is left to take the secrets from");
 	return 0;
 }

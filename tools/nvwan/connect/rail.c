@@ -69,6 +69,7 @@ int rail_of_controller(const struct controller *ctrl, struct rail *rail, struct 
 	controller_secrets(ctrl->name, &secrets);
 	*rail = (struct rail){
 		.tls = controller_has_tls(ctrl->name),
+		.keyed = *secrets.psk.identity,
 		.host_secret = *secrets.host,
 		.ctrl_secret = *secrets.ctrl,
 	};

@@ -22,6 +22,7 @@ struct rail {
 	bool temporary;		/* it was made for URLs, and ends with their last job */
 	bool confirmed;		/* it leads to the same target as the other confirmed rails */
 	bool tls;
+	bool keyed;		/* its TLS has a key that --key gave */
 	bool host_secret;	/* whether it has one */
 	bool ctrl_secret;
 	char left_reason[RAIL_REASON_MAX];	/* why it gets no lanes; "" while it is in use */

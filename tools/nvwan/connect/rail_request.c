@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "connect/connect.h"
+#include "lib/caller.h"
 
 /* All addresses that the names of the peer and of the source resolve to. */
 struct rail_addresses {
@@ -71,7 +72,8 @@ static int choose_peer(const struct rail_addresses *ends, struct rail *rail, str
 		candidate.from = ends->from;
 		if (source)
 			candidate.from.address = *source;
-		ret = rail_probe(&candidate, &candidate.rtt, first ? &later : err);
+		ret = caller_check_peer(peer, first ? &later : err) ?:
+		      rail_probe(&candidate, &candidate.rtt, first ? &later : err);
 		if (!ret) {
 			*rail = candidate;
 			error_clear(err);

@@ -78,7 +78,8 @@ static int connect_rail(const struct reconnect *reconnect, size_t index, unsigne
 	};
 	int ret;
 
-	if (rail->host_secret && !*reconnect->secrets[index].host)
+	if ((rail->host_secret && !*reconnect->secrets[index].host) ||
+	    (rail->keyed && !*reconnect->secrets[index].psk.identity))
 		return error_set(err, -ENOKEY, "the secret is no longer known");
 	address_text(&rail->peer, peer);
 	address_text(&from.address, source);

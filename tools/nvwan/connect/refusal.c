@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "connect/lane.h"
+#include "genl/target.h"
 #include "lib/sysfs.h"
 
 /* /dev/kmsg fails a read that has no room for a whole record. */
@@ -21,6 +22,7 @@ enum refusal {
 	REFUSAL_UNKNOWN,
 	REFUSAL_NQN,
 	REFUSAL_HOST,
+	REFUSAL_KEY,
 	REFUSAL_STALE,
 	REFUSAL_SECRET,
 	REFUSAL_CTRL_SECRET,
@@ -70,6 +72,8 @@ static enum refusal read_refusal(int log, const char *nqn)
 			refusal = REFUSAL_HOST;
 		else if (refusal || !strstr(record, "nvme"))
 			continue;
+		else if (strstr(record, "Connect incompatible format"))
+			refusal = REFUSAL_KEY;
 		else if (strstr(record, "Connect rejected") && strstr(record, "(stale conn"))
 			refusal = REFUSAL_STALE;
 		else if (strstr(record, "controller authentication failed") ||
@@ -104,8 +108,9 @@ static int explain_authentication(enum refusal refusal, const struct lane *lane,
 				  const char *target, struct error *err)
 {
 	if (!*lane->secrets.host)
-		return error_set(err, -EACCES, "%s at %s requires authentication: give %s FILE",
-				 lane->nqn, target, SECRET_HOST_OPTION);
+		return error_set(err, -EACCES, "%s at %s requires authentication: give %s",
+				 lane->nqn, target,
+				 SECRET_HOST_OPTION " FILE, or --key FILE --no-tls");
 	if (refusal == REFUSAL_CANNOT_AUTHENTICATE)
 		return refusal_no_authentication(err);
 	if (refusal == REFUSAL_CTRL_SECRET)
@@ -125,15 +130,20 @@ static int explain_code(const struct lane *lane, const char *target, int code, s
 				 "--tls: the .nvme keyring has no key for host %s and %s",
 				 rail->host.nqn, lane->nqn);
 	if (rail->tls && code == -ESRCH)
-		return error_set(err, code, "--tls: tlshd, from ktls-utils, is not running");
+		return error_set(err, code, TLSHD_MISSING);
 	/* These are what tlshd reports for a peer that broke off, or that it did not accept. */
-	if (rail->tls && (code == -ETIMEDOUT || code == -EACCES))
-		return error_set(err, code, "the TLS handshake with %s failed: %s", target,
-				 "it must run tlshd, and have the same key");
-	if (code == -ECONNRESET || code == -EPROTO || code == -EAGAIN)
-		return error_set(err, code, "%s does not answer as an NVMe target%s: %s", target,
-				 rail->tls || rail->transport->rdma ? "" : ", or requires --tls",
+	if (rail->tls && (code == -ETIMEDOUT || code == -EACCES || code == -EKEYREJECTED))
+		return error_set(err, -EACCES,
+				 "the TLS handshake with %s failed: it must have this key for host %s and %s, and a tlshd that was started after 'modprobe nvme-keyring'",
+				 target, rail->host.nqn, lane->nqn);
+	if ((code == -ECONNRESET || code == -EPROTO || code == -EAGAIN) &&
+	    (rail->tls || rail->transport->rdma))
+		return error_set(err, code, "%s does not answer as an NVMe target: %s", target,
 				 strerror(-code));
+	if (code == -ECONNRESET || code == -EPROTO || code == -EAGAIN)
+		return error_set(err, code,
+				 "%s does not answer as an NVMe target, or requires --key or --tls of host %s: %s",
+				 target, rail->host.nqn, strerror(-code));
 	return error_set(err, code, "cannot connect to %s at %s%s: %s (the kernel's log says more)",
 			 lane->nqn, target, rail->tls ? " with TLS" : "", strerror(-code));
 }
@@ -151,6 +161,10 @@ int refusal_explain(int log, const struct lane *lane, int code, struct error *er
 	if (refusal == REFUSAL_HOST)
 		return error_set(err, -EACCES, "host %s is not allowed to connect to %s at %s",
 				 host, lane->nqn, target);
+	if (refusal == REFUSAL_KEY)
+		return error_set(err, -EACCES,
+				 "%s refuses the key: it is not that of host %s for %s",
+				 target, host, lane->nqn);
 	if (refusal == REFUSAL_STALE)
 		return error_set(err, -EAGAIN, "%s still holds connections from before %s", target,
 				 "this host rebooted: try again");

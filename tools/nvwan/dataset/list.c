@@ -162,7 +162,10 @@ void list_names(int fd, const struct excludes *excludes, struct walk_directory *
 	struct name_list names = { .excludes = excludes, .parent = directory->path };
 	const char **sorted, *name;
 
-	directory->error = -file_list(fd, LISTING_BYTES, add_name, &names);
+	if (!excludes->only)
+		directory->error = -file_list(fd, LISTING_BYTES, add_name, &names);
+	else if (!directory->depth)
+		add_name(excludes->only, DT_UNKNOWN, &names);
 	directory->names = names.text.bytes;
 	if (directory->error)
 		return;

@@ -24,6 +24,7 @@ int pattern_check(const char *option, const char *glob, const char *directory, s
 struct excludes {
 	struct exclude *item;
 	size_t count;
+	const char *only;	/* all but this name in the root is left out too; or NULL */
 };
 
 struct excludes excludes_new(const struct strlist *globs);

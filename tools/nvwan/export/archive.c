@@ -341,8 +341,10 @@ int archive_write(struct export_tree *tree, const struct strlist *globs, struct 
 	struct archive archive = { .tree = tree, .err = err };
 	struct excludes excludes = excludes_new(globs);
 	struct walk_entry top;
-	int ret = walk_start(tree->root, &excludes, &top, &archive.walk, err);
+	int ret;
 
+	excludes.only = tree->only;
+	ret = walk_start(tree->root, &excludes, &top, &archive.walk, err);
 	if (!ret) {
 		ret = put_tree(&archive, &top, &(struct archive_parent){});
 		walk_stop(archive.walk);

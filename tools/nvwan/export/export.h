@@ -11,6 +11,9 @@ struct export_options {
 	struct fabric_options fabric;	/* its secrets are those of each of the hosts */
 	struct strlist devices;		/* or one directory */
 	struct strlist hosts;		/* the NQNs that may connect */
+	struct strlist keys;		/* files: one for all the hosts, or one for each */
+	bool trusted_network;		/* there need be no TLS, and a key is for DH-HMAC-CHAP */
+	uint64_t term;			/* microseconds until it ends; or 0 */
 	bool allow_any;
 	bool writable;
 	bool read_only;			/* the default was asked for by name */
@@ -18,6 +21,11 @@ struct export_options {
 	bool force;			/* allows a device in use, or an unsafe refresh */
 	struct strlist excludes;	/* globs, for a directory */
 	const char *user;		/* whose rights a directory is read with; NULL: ours */
+	/* These are for a sync, whose export is leased and leaves no record. */
+	bool temporary;
+	const struct key *key;		/* in place of the files; or NULL */
+	const char *only;		/* the one name in the directory to export; or NULL */
+	const char *inbox;		/* a mirror's device, in place of any other; or NULL */
 	/* If set, called before the first change. Until then the process may safely be killed. */
 	void (*before_change)(void);
 };
@@ -31,6 +39,8 @@ int export_check(const struct export_options *options, struct error *err);
  */
 int export_add(const struct export_options *options, bool *made, struct error *err);
 int export_del(const char *nqn, struct error *err);
+/* Cuts off those hosts, and revokes their keys. */
+int export_revoke(const char *nqn, const struct strlist *hosts, struct error *err);
 /* Removes the namespaces whose relay has lost its device. The export need not exist. */
 int export_drop_lost(const char *nqn, struct error *err);
 
@@ -58,6 +68,8 @@ struct export {
 	bool allow_any;
 	struct strlist hosts;
 	struct strlist authenticated;	/* the hosts that have a secret */
+	struct strlist keyed;		/* those that have a TLS key from --key */
+	uint64_t end;			/* microseconds since the epoch; or 0 */
 	struct export_namespace *namespaces;
 	size_t namespace_count;
 	struct export_port *ports;

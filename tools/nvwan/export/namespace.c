@@ -47,6 +47,12 @@ void export_namespace_add_drive(struct nvmet_change *change, const struct export
 	       has_view ? path : drive->path);
 }
 
+void export_namespace_add_inbox(struct nvmet_change *change, const char *nqn, unsigned int nsid,
+				const char *uuid, const char *path)
+{
+	enable(change, nqn, nsid, uuid, "", path);
+}
+
 static bool serves_tree(const struct export_namespace *ns, const struct export_tree *tree)
 {
 	return ns->view.generation && !strcmp(ns->view.source, tree->path);
@@ -125,7 +131,7 @@ void export_namespace_add_tree(struct nvmet_change *change, const char *nqn,
 			view.generation = MAX(view.generation,
 					      before->namespaces[i].view.generation + 1);
 	str_copy(view.nqn, nqn, sizeof(view.nqn));
-	str_copy(view.source, tree->path, sizeof(view.source));
+	str_copy(view.source, tree->unnamed ? "" : tree->path, sizeof(view.source));
 	change->code = change->code ?: view_add(&view, tree, path, change->err);
 	enable(change, nqn, nsid, tree->record.uuid, NVWAN_DATASET_NGUID_PREFIX, path);
 }

@@ -208,7 +208,7 @@ static void port_secure(struct nvmet_change *change, const union address *addres
 		change->code = error_set(change->err, -EOPNOTSUPP, "--tls: this kernel has %s",
 					 "no TLS for NVMe (CONFIG_NVME_TARGET_TCP_TLS)");
 	else if (port_is_enabled(id))
-		change->code = error_set(change->err, -EEXIST, "--tls: port %u of %s %s",
+		change->code = error_set(change->err, -EEXIST, "port %u of %s %s",
 					 address_port(address), address_text(address, text),
 					 "already serves clear text: take another with -s");
 	nvmet_set(change, dir, "addr_tsas", SECURITY_TLS);

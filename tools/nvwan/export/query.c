@@ -2,11 +2,17 @@
 /* Reads an export's namespaces, hosts and ports back from nvmet's configfs. */
 #include <stdlib.h>
 #include <sys/sysmacros.h>
+#include <uapi/nvwan.h>
 
 #include "export/steps.h"
+#include "export/term.h"
+#include "nvme/keyring.h"
 
+/* A sync may have been killed before it gave its subsystem the model's name. */
 bool export_is_ours(const char *nqn)
 {
+	if (str_starts(nqn, NVWAN_NQN_SYNC))
+		return sysfs_exists(NVMET_SUBSYSTEM, nqn);
 	return sysfs_is(NVMET_MODEL, NVMET_SUBSYSTEM "/attr_model", nqn);
 }
 
@@ -44,14 +50,18 @@ void export_get(const char *nqn, struct export *export)
 
 	*export = (struct export){
 		.allow_any = sysfs_is("1", NVMET_SUBSYSTEM "/attr_allow_any_host", nqn),
+		.end = term_get(nqn),
 		.hosts = sysfs_list(NVMET_SUBSYSTEM "/allowed_hosts", nqn),
 		.namespaces = xzalloc(all.count * sizeof(*export->namespaces)),
 		.ports = xzalloc(ports.count * sizeof(*export->ports)),
 	};
 	sysfs_read(export->serial, sizeof(export->serial), NVMET_SUBSYSTEM "/attr_serial", nqn);
-	for (size_t i = 0; i < export->hosts.count; i++)
+	for (size_t i = 0; i < export->hosts.count; i++) {
 		if (export_host_has_secret(export->hosts.item[i]))
 			strlist_add(&export->authenticated, export->hosts.item[i]);
+		if (keyring_has_granted(export->hosts.item[i], nqn))
+			strlist_add(&export->keyed, export->hosts.item[i]);
+	}
 	for (size_t i = 0; i < all.count; i++)
 		if (all.item[i].enabled)
 			get_namespace(&all.item[i], &export->namespaces[export->namespace_count++]);
@@ -66,6 +76,7 @@ void export_free(struct export *export)
 {
 	strlist_free(&export->hosts);
 	strlist_free(&export->authenticated);
+	strlist_free(&export->keyed);
 	free(export->namespaces);
 	free(export->ports);
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Describes exports for the output of "nvwan export" and "nvwan gateway". */
 #include "export/export.h"
+#include "export/term.h"
 #include "nvme/nvmet.h"
 
 static void describe_namespace(struct out *out, const struct export_namespace *ns)
@@ -50,6 +51,10 @@ void export_report(struct out *out, const char *nqn)
 	out_strlist(out, "allow", &export.hosts);
 	if (export.authenticated.count)
 		out_strlist(out, "authenticated", &export.authenticated);
+	if (export.keyed.count)
+		out_strlist(out, "keyed", &export.keyed);
+	if (export.end)
+		out_num(out, "ends_in", term_seconds_left(export.end) * USEC_PER_SEC, UNIT_USEC);
 	list = out_list(out, "namespaces");
 	for (size_t i = 0; i < export.namespace_count; i++)
 		describe_namespace(out_record(list, NULL), &export.namespaces[i]);

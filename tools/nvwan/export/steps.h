@@ -50,9 +50,20 @@ void export_namespace_add_tree(struct nvmet_change *change, const char *nqn,
 void export_namespace_commit_tree(struct nvmet_change *change, const char *nqn,
 				  const struct export_tree *tree, const struct export *before);
 
+/* Adds the namespace of a mirror's inbox. */
+void export_namespace_add_inbox(struct nvmet_change *change, const char *nqn, unsigned int nsid,
+				const char *uuid, const char *path);
+
+int export_refuse_foreign(const char *nqn, struct error *err);
+/* Does nvmet_end(), and removes the views that are no longer used. */
+int export_end_change(struct nvmet_change *change, const char *nqn, int code);
+
 /* Makes a view of @tree, or of the drive if that is NULL, and gives its device. */
 int view_add(const struct view *view, const struct export_tree *tree, char path[VIEW_PATH_SIZE],
 	     struct error *err);
+/* Makes a mirror of an image of @size bytes. Returns its control file, and gives its devices. */
+int view_add_mirror(uint64_t size, char image[VIEW_PATH_SIZE], char inbox[VIEW_PATH_SIZE],
+		    struct error *err);
 /* Removes the views of @nqn that serve no namespace, also any that a killed nvwan left. */
 int view_release_unused(const char *nqn, struct error *err);
 

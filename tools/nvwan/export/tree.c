@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "export/tree.h"
+#include "lib/caller.h"
 #include "lib/file.h"
 #include "nvme/view.h"
 
@@ -83,7 +84,7 @@ int export_tree_open(struct export_tree **made, const char *directory,
 	tree->link_path = make_absolute(directory);
 	tree->root = -1;
 	tree->has_user = user;
-	if (user && user_find(user, &tree->user, err))
+	if (user && caller_find_user(user, &tree->user, err))
 		return err->code;
 	filter->uid = tree->user.uid;
 	filter->gid = tree->user.gid;

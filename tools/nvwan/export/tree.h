@@ -12,6 +12,8 @@ struct export_tree {
 	char *path;		/* absolute, through no symlink */
 	char *link_path;		/* absolute, with its symlinks */
 	int root;
+	const char *only;	/* the one name in it that is exported; or NULL */
+	bool unnamed;		/* its view's label, which anyone can read, is not to name it */
 	struct user user;
 	bool has_user;
 	struct map map;

@@ -147,6 +147,41 @@ int view_add(const struct view *view, const struct export_tree *tree, char path[
 	return ret;
 }
 
+struct mirror_reply {
+	char *image, *inbox;
+	int control;
+};
+
+static int read_mirror(struct nlmsghdr *reply, void *context)
+{
+	struct nlattr *attrs[NVWAN_DATASET_A_MAX + 1];
+	struct mirror_reply *mirror = context;
+
+	if (netlink_parse(reply, attrs, NVWAN_DATASET_A_MAX))
+		return -EBADMSG;
+	netlink_string(stpcpy(mirror->inbox, DEV), VIEW_PATH_SIZE - strlen(DEV),
+		       attrs[NVWAN_DATASET_A_INBOX]);
+	mirror->control = netlink_uint(attrs[NVWAN_DATASET_A_CONTROL_FD]);
+	return read_name(reply, mirror->image);
+}
+
+int view_add_mirror(uint64_t size, char image[VIEW_PATH_SIZE], char inbox[VIEW_PATH_SIZE],
+		    struct error *err)
+{
+	struct mirror_reply mirror = { image, inbox, -1 };
+	struct netlink nl;
+	struct nl_msg *msg;
+	int ret = open_family(&nl, err);
+
+	if (ret)
+		return ret;
+	msg = netlink_message(&nl, NVWAN_DATASET_CMD_MIRROR, 0);
+	nla_put_u64(msg, NVWAN_DATASET_A_SIZE, size);
+	ret = netlink_request(&nl, msg, read_mirror, &mirror, "cannot make a mirror", err);
+	netlink_close(&nl);
+	return ret ?: mirror.control;
+}
+
 static int view_del(const char *name, struct error *err)
 {
 	struct netlink nl;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Checks the options of a fetch, and runs it, either as a job or as a dry run. */
+#include <errno.h>
 #include <sys/param.h>
 #include <sys/resource.h>
 
@@ -7,6 +8,7 @@
 #include "fetch/fetch.h"
 #include "fetch/pool.h"
 #include "job/cancel.h"
+#include "lib/caller.h"
 #include "lib/file.h"
 #include "lib/options.h"
 
@@ -27,6 +29,8 @@ int fetch_check_options(const struct fetch *fetch, struct error *err)
 
 	if (options->user && options->owners)
 		return error_usage(err, "--owners does not go with --user");
+	if (caller_get() && (options->owners || options->set_id || options->devices))
+		return error_set(err, -EPERM, "only root may give --owners, --set-id or --devices");
 	if (options->max_delete != OPTION_UNSET && !options->delete)
 		return error_usage(err, "--max-delete needs --delete");
 	if (!job->destination)
@@ -94,6 +98,7 @@ int fetch_run(struct fetch *fetch, struct out *out, struct error *err)
 	raise_file_limit();
 	ret = endpoints_add(&job->ends, job->options.source, job->options.destination, 0,
 			    &fetch->src, &fetch->dst, err) ?:
+	      caller_impose(&fetch->options.user, err) ?:
 	      job_connect(job, takes_all(fetch) ? UINT64_MAX : 0, err);
 	if (!ret) {
 		ret = take_steps(fetch, out, err);

@@ -31,6 +31,10 @@ struct fetch_options {
 	const char *user;		/* or NULL */
 	uint64_t max_delete;		/* OPTION_UNSET for no limit */
 	bool delete, force, owners, set_id, devices;
+	/* These are for a sync. */
+	bool keeps_root;		/* DIR keeps its own attributes */
+	bool must_exist;		/* DIR is not to be made */
+	const char *source_directory;	/* its path, should it be on this host; or NULL */
 };
 
 /* What is known of an entry. */
@@ -206,6 +210,13 @@ static inline void fetch_user_leave(const struct fetch *fetch, struct user *befo
 static inline bool fetch_has(const struct fetch *fetch, uint32_t entry, unsigned int marks)
 {
 	return (fetch->marks[entry] & marks) == marks;
+}
+
+/* Whether a directory is to get the attributes that it has at the source. */
+static inline bool fetch_shapes(const struct fetch *fetch, uint32_t directory)
+{
+	return fetch_has(fetch, directory, MARK_CHOSEN) &&
+	       (directory || !fetch->options.keeps_root);
 }
 
 static inline void fetch_mark(struct fetch *fetch, uint32_t entry, unsigned int marks)

@@ -404,6 +404,8 @@ void file_finish_directory(struct fetch_tree *tree, uint32_t entry)
 
 	if (fd < 0)
 		ret = fd;
+	else if (!fetch_shapes(fetch, entry))
+		ret = 0;
 	else if (fstat(fd, &st))
 		ret = -errno;
 	else

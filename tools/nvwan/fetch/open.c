@@ -16,6 +16,7 @@
 #include "fetch/pool.h"
 #include "fetch/select.h"
 #include "fetch/shards.h"
+#include "lib/caller.h"
 
 /*
  * Locks DIR, which only the other shards of this fetch may share. A directory takes only read
@@ -42,7 +43,7 @@ static int open_root(struct fetch *fetch, struct error *err)
 	bool missing;
 
 	dst->fd = operand_open(dst->path, flags, 0);
-	missing = dst->fd < 0 && errno == ENOENT;
+	missing = dst->fd < 0 && errno == ENOENT && !fetch->options.must_exist;
 	/* With --delete, an --include may be meant for what only DIR still has. */
 	if ((missing || !fetch->options.delete || fetch->options.shards > 1) &&
 	    fetch_check_includes(fetch, err))
@@ -50,12 +51,17 @@ static int open_root(struct fetch *fetch, struct error *err)
 	if (missing) {
 		if (fetch->job.options.dry_run)
 			return 0;
-		if (operand_mkdir(dst->path, 0700) && errno != EEXIST)
+		if (operand_mkdir(dst->path, fetch->options.keeps_root ? 0777 : 0700) &&
+		    errno != EEXIST)
 			return error_sys(err, -errno, "cannot create %s", dst->name);
 		dst->fd = operand_open(dst->path, flags, 0);
 	}
 	if (dst->fd < 0 || fstat(dst->fd, &dst->st))
 		return error_sys(err, -errno, "cannot open destination %s", dst->name);
+	/* Who may only read DIR must not lock it, nor change its record. */
+	if (!fetch->job.options.dry_run && !caller_owns(dst->st.st_uid) &&
+	    faccessat(dst->fd, ".", W_OK, AT_EACCESS))
+		return error_sys(err, -errno, "cannot write to destination %s", dst->name);
 	fetch->root = dst->fd;
 	ret = fs_add(fetch, 0, dst->fd, dst->st.st_dev);
 	if (!ret && missing)
@@ -146,7 +152,7 @@ int fetch_open(struct fetch *fetch, struct error *err)
 		return error_sys(err, -errno, "cannot make a file in memory");
 	if (getrandom(&fetch->nonce, sizeof(fetch->nonce), 0) < 0)
 		return error_sys(err, -errno, "cannot get a random number");
-	ret = (options->user ? user_find(options->user, &fetch->user, err) : 0) ?:
+	ret = (options->user ? caller_find_user(options->user, &fetch->user, err) : 0) ?:
 	      open_source(fetch->src, err) ?: fetch_read_index(fetch, err) ?:
 	      check_complete(fetch, err);
 	if (ret)

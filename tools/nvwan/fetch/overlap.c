@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "fetch/errors.h"
+#include "lib/caller.h"
 #include "lib/file.h"
 #include "lib/sysfs.h"
 #include "nvme/view.h"
@@ -127,12 +128,18 @@ static bool lies_in(const struct fetch *fetch, const char *path, const struct st
 int overlap_check(struct fetch *fetch, struct error *err)
 {
 	const struct endpoint *dst = fetch->dst;
+	struct user before;
 	struct stat st;
 	bool overlaps;
 
 	if (fetch->footer.boot && fetch->footer.boot != dataset_boot())
 		return 0;
+	if (fetch->options.source_directory)
+		fetch->source_path = xstrdup(fetch->options.source_directory);
 	find_source_path(fetch);
+	/* The answer must not tell a caller what exists beyond its rights. */
+	if (caller_get() && fetch_user_enter(fetch, &before, err))
+		return err->code;
 	find_source_dirs(fetch);
 	if (stat(dst->path, &st)) {
 		char *parent = file_directory(dst->path);
@@ -143,6 +150,8 @@ int overlap_check(struct fetch *fetch, struct error *err)
 		overlaps = lies_in(fetch, dst->path, NULL) ||
 			   (fetch->source_path && lies_in(fetch, fetch->source_path, &st));
 	}
+	if (caller_get())
+		fetch_user_leave(fetch, &before);
 	return overlaps ? error_set(err, -EINVAL, OVERLAPS, dst->name,
 				    fetch->source_path ? " " : "", fetch->source_path ?: "") : 0;
 }

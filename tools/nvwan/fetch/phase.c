@@ -64,7 +64,7 @@ static void narrow_directories(struct fetch_tree *tree)
 		unsigned int marks = fetch->marks[i];
 		int fd;
 
-		if (!fetch_has(fetch, i, MARK_PRESENT | MARK_VISITED | MARK_CHOSEN) ||
+		if (!fetch_has(fetch, i, MARK_PRESENT | MARK_VISITED) || !fetch_shapes(fetch, i) ||
 		    marks & MARK_FAILED || !(marks & (MARK_MENDS | MARK_FS_NONPOSIX)))
 			continue;
 		fd = tree_directory(tree, i);

@@ -210,9 +210,9 @@ static bool scan_self(const struct listing *at)
 		fetch_fail(fetch, number, 0, "it is in use by another fetch");
 	if (fetch_has(fetch, number, MARK_FAILED) || overlap_refuses(fetch, &st))
 		return false;
-	if (fetch_has(fetch, number, MARK_CHOSEN) && !attrs_match(fetch, number, at->fd, &st))
+	if (fetch_shapes(fetch, number) && !attrs_match(fetch, number, at->fd, &st))
 		fetch_mark(fetch, number, MARK_MENDS);
-	if (fetch_has(fetch, number, MARK_MINE | MARK_CHOSEN) &&
+	if (fetch_has(fetch, number, MARK_MINE) && fetch_shapes(fetch, number) &&
 	    (fetch_has(fetch, number, MARK_MENDS) || !attrs_time_matches(fetch, number, &st)))
 		fetch_mark(fetch, number, MARK_DIRTY);
 	if (number && fetch->options.delete && tree_is_mount(at->fd, fetch->filesystems->dev))

@@ -1,19 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Reads the layout of nvmet's private structures from the kernel's BTF, and sends it to the nvwan
- * module, which needs it to count a target's commands by host.
+ * module, which needs it to count a target's commands by host and to tie keys to names.
  */
 #include <bpf/btf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
+#include <netlink/genl/ctrl.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "genl/target.h"
 #include "lib/sysfs.h"
 
 #define BTF_KERNEL	"/sys/kernel/btf/vmlinux"
-#define BTF_NVMET	"/sys/kernel/btf/nvmet"
+#define BTF_MODULE	"/sys/kernel/btf/%s"
 #define NQN_FIELD	256
+#define ANY_SIZE	0
 
 static const struct nvmet_field {
 	int attribute;
@@ -39,6 +42,16 @@ static const struct nvmet_field name_in_controller = {
 static const struct nvmet_field name_in_subsystem[] = {
 	{ NVWAN_A_TARGET_CTRL_SUBSYS, "nvmet_ctrl", "subsys", sizeof(void *), "nvmet_subsys" },
 	{ NVWAN_A_TARGET_SUBSYS_SUBSYSNQN, "nvmet_subsys", "subsysnqn", sizeof(void *), "char" },
+};
+
+static const struct nvmet_field tcp_fields[] = {
+	{ NVWAN_A_ADMISSION_CMD_REQ, "nvmet_tcp_cmd", "req", ANY_SIZE, NULL },
+	{ NVWAN_A_ADMISSION_CMD_QUEUE, "nvmet_tcp_cmd", "queue", sizeof(void *),
+	  "nvmet_tcp_queue" },
+	{ NVWAN_A_ADMISSION_REQ_SQ, "nvmet_req", "sq", sizeof(void *), "nvmet_sq" },
+	{ NVWAN_A_ADMISSION_QUEUE_SQ, "nvmet_tcp_queue", "nvme_sq", ANY_SIZE, NULL },
+	{ NVWAN_A_ADMISSION_QUEUE_SOCK, "nvmet_tcp_queue", "sock", sizeof(void *), "socket" },
+	{ NVWAN_A_ADMISSION_QUEUE_KEY, "nvmet_tcp_queue", "tls_pskid", sizeof(int32_t), NULL },
 };
 
 int target_read(struct nlmsghdr *message, void *context)
@@ -71,7 +84,7 @@ static bool has_type(const struct btf *btf, uint32_t id, const struct nvmet_fiel
 {
 	const struct btf_type *type = btf__type_by_id(btf, id);
 
-	if (!type || btf__resolve_size(btf, id) != (int64_t)field->size)
+	if (!type || (field->size && btf__resolve_size(btf, id) != (int64_t)field->size))
 		return false;
 	if (!field->points_to)
 		return !btf_is_ptr(type);
@@ -91,7 +104,8 @@ static int put_offset(struct nl_msg *msg, const struct btf *btf, const struct nv
 		if (!strcmp(btf__name_by_offset(btf, member->name_off) ?: "", field->member) &&
 		    !btf_member_bitfield_size(type, i) && has_type(btf, member->type, field))
 			return nla_put_u32(msg, field->attribute,
-					   btf_member_bit_offset(type, i) / 8) ? -ENOMEM : 0;
+					   btf_member_bit_offset(type, i) / 8) ?
+			       error_sys(err, -ENOMEM, "cannot give nvmet's layout") : 0;
 	}
 	return error_set(err, -EPROTO, "this kernel's BTF has no %s.%s of the expected type",
 			 field->structure, field->member);
@@ -106,24 +120,46 @@ static int put_name_offsets(struct nl_msg *msg, const struct btf *btf, struct er
 	       put_offset(msg, btf, &name_in_subsystem[1], err);
 }
 
-static int put_layout(struct nl_msg *msg, struct error *err)
+static int put_nvmet_offsets(struct nl_msg *msg, const struct btf *btf, struct error *err)
 {
-	bool is_module = sysfs_exists("/sys/module/nvmet/initstate");
+	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
+		if (put_offset(msg, btf, &fields[i], err))
+			return err->code;
+	return put_name_offsets(msg, btf, err);
+}
+
+static int put_tcp_offsets(struct nl_msg *msg, const struct btf *btf, struct error *err)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(tcp_fields); i++)
+		if (put_offset(msg, btf, &tcp_fields[i], err))
+			return err->code;
+	return 0;
+}
+
+/* Frees @msg if it fails. */
+static int put_layout(struct nl_msg *msg, const char *name,
+		      int (*put)(struct nl_msg *, const struct btf *, struct error *),
+		      struct error *err)
+{
+	bool is_module = sysfs_exists("/sys/module/%s/initstate", name);
+	char *path = xasprintf(BTF_MODULE, name);
 	struct btf *kernel, *module = NULL;
-	int ret = 0;
+	int ret;
 
 	libbpf_set_print(NULL);
 	kernel = btf__parse_raw(BTF_KERNEL);
 	if (kernel && is_module)
-		module = btf__parse_raw_split(BTF_NVMET, kernel);
+		module = btf__parse_raw_split(path, kernel);
 	if (!kernel || (is_module && !module))
 		ret = error_sys(err, -(errno ?: EINVAL), "cannot read nvmet's BTF from %s",
-				kernel ? BTF_NVMET : BTF_KERNEL);
-	for (size_t i = 0; !ret && i < ARRAY_SIZE(fields); i++)
-		ret = put_offset(msg, module ?: kernel, &fields[i], err);
-	ret = ret ?: put_name_offsets(msg, module ?: kernel, err);
+				kernel ? path : BTF_KERNEL);
+	else
+		ret = put(msg, module ?: kernel, err);
 	btf__free(module);
 	btf__free(kernel);
+	free(path);
+	if (ret)
+		nlmsg_free(msg);
 	return ret;
 }
 
@@ -140,11 +176,8 @@ static int send_layout(struct netlink *nl, struct target_status *status, struct 
 	int ret;
 
 	nla_put_u32(msg, NVWAN_A_TARGET_GENERATION, status->generation);
-	ret = put_layout(msg, err);
-	if (ret) {
-		nlmsg_free(msg);
-		return ret;
-	}
+	if (put_layout(msg, "nvmet", put_nvmet_offsets, err))
+		return err->code;
 	ret = netlink_request(nl, msg, NULL, NULL, "cannot give nvmet's layout", err);
 	return ret && ret != -EALREADY ? ret : get_status(nl, status, err);
 }
@@ -173,4 +206,51 @@ enum nvwan_target_state target_count_hosts(struct error *err)
 			   cause.message);
 	error_free(&cause);
 	return status.state;
+}
+
+/* The BTF is slow to read, so the module is first asked whether it needs that. */
+static int request_admission(struct netlink *nl, struct error *err)
+{
+	static const char what[] = "the nvwan module refuses";
+	struct nl_msg *msg = netlink_message(nl, NVWAN_CMD_ADMISSION_SET, 0);
+	int ret = netlink_request(nl, msg, NULL, NULL, what, err);
+
+	if (ret != -ENODATA)
+		return ret;
+	error_clear(err);
+	msg = netlink_message(nl, NVWAN_CMD_ADMISSION_SET, 0);
+	return put_layout(msg, "nvmet_tcp", put_tcp_offsets, err) ?:
+	       netlink_request(nl, msg, NULL, NULL, what, err);
+}
+
+int target_tie_keys(struct error *err)
+{
+	struct netlink nl;
+	int ret = netlink_open(&nl, NVWAN_FAMILY_NAME, NVWAN_FAMILY_VERSION, err) ?:
+		  request_admission(&nl, err);
+
+	netlink_close(&nl);
+	if (!ret)
+		return 0;
+	return error_set(err, ret, "any key would open any export over TLS: %s%s", err->message,
+			 ret == -EOPNOTSUPP ? "; load the new modules" : "");
+}
+
+/* Only a clear no counts, because a connect does not need the module. */
+int tlshd_check(struct error *err)
+{
+	struct error ignored = {};
+	struct netlink nl;
+	struct nl_msg *msg;
+	int group, ret = netlink_open(&nl, NVWAN_FAMILY_NAME, NVWAN_FAMILY_VERSION, &ignored);
+
+	group = ret ? ret : genl_ctrl_resolve_grp(nl.sock, "handshake", "tlshd");
+	if (group > 0) {
+		msg = netlink_message(&nl, NVWAN_CMD_LISTENERS_GET, 0);
+		nla_put_u32(msg, NVWAN_A_LISTENERS_GROUP, group);
+		ret = netlink_request(&nl, msg, NULL, NULL, "", &ignored);
+	}
+	netlink_close(&nl);
+	error_free(&ignored);
+	return ret == -ESRCH ? error_set(err, ret, TLSHD_MISSING) : 0;
 }

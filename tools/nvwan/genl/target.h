@@ -17,6 +17,13 @@ struct target_status {
  */
 enum nvwan_target_state target_count_hosts(struct error *err);
 
+/* Has the module let each TLS key open only what it is named for. nvmet-tcp is loaded. */
+int target_tie_keys(struct error *err);
+
+#define TLSHD_MISSING "tlshd is not running: install ktls-utils, and 'systemctl enable --now tlshd'"
+/* Fails if nothing would answer the kernel's request for a TLS handshake. */
+int tlshd_check(struct error *err);
+
 /* Fills a struct target_status from a reply or an event. */
 int target_read(struct nlmsghdr *message, void *status);
 const char *target_state_name(enum nvwan_target_state state);

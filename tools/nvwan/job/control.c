@@ -2,8 +2,10 @@
 /* Looks at jobs and controls them, from outside their supervisors. */
 #include <errno.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "job/control.h"
+#include "lib/caller.h"
 #include "lib/sysfs.h"
 
 #define POLL_USEC	(100 * USEC_PER_MSEC)
@@ -107,7 +109,7 @@ int job_control_view(struct job_control *control, uint32_t id, struct job_view *
 		return ret;
 	view->in_kernel = ret;
 	view->attempt = job;
-	if (!recorded && !view->in_kernel)
+	if ((!recorded && !view->in_kernel) || !caller_owns(view->record.owner))
 		return error_set(err, -ESRCH, "there is no job %u", id);
 
 	if (view->supervised) {
@@ -119,6 +121,8 @@ int job_control_view(struct job_control *control, uint32_t id, struct job_view *
 	} else if (view->in_kernel) {
 		/* The ID has passed to a job that some other program started. */
 		if (!is_running(view)) {
+			if (caller_get() && job.state == NVWAN_COPY_STATE_RUNNING)
+				return error_set(err, -ESRCH, "there is no job %u", id);
 			error_free(&view->record.outcome);
 			view->record = (struct job_record){};
 		}
@@ -214,6 +218,7 @@ void job_view_describe(struct out *out, const struct job_view *view)
 {
 	const struct job_record *record = &view->record;
 	bool running = record->status.state == NVWAN_COPY_STATE_RUNNING;
+	bool may_read_records = !access(JOB_LIVE_DIR, X_OK) || errno == ENOENT;
 
 	out_num(out, "id", record->status.id, UNIT_COUNT);
 	job_describe_state(out, &record->status, record->waiting);
@@ -227,7 +232,7 @@ void job_view_describe(struct out *out, const struct job_view *view)
 		out_str(out, "destination", record->destination);
 	if (*record->label)
 		out_str(out, "label", record->label);
-	out_bool(out, "unsupervised", running && !view->supervised);
+	out_bool(out, "unsupervised", running && !view->supervised && may_read_records);
 	if (record->outcome.code)
 		out_str(out, "error", record->outcome.message);
 }

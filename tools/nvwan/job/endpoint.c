@@ -52,6 +52,13 @@ int endpoints_blame(const struct endpoints *ends, unsigned int line, struct erro
 	return err->code;
 }
 
+void endpoint_rename(struct endpoint *end, const char *name)
+{
+	free(end->name);
+	end->name = xstrdup(name);
+	end->renamed = true;
+}
+
 void endpoint_close(struct endpoint *end)
 {
 	if (end->fd < 0)

@@ -12,6 +12,7 @@
 struct endpoint {
 	const char *role;	/* "source" or "destination" */
 	char *name;		/* as the user gave it */
+	bool renamed;		/* its path or URL would mean nothing to the user */
 	unsigned int line;	/* in the list that named it */
 	struct url *url;	/* NULL unless the name is one */
 	char *path;		/* absolute; NULL until a URL is connected */
@@ -65,6 +66,7 @@ int endpoints_add(struct endpoints *ends, const char *source, const char *destin
 		  struct error *err);
 /* Puts the list's name and @line before the message in @err, and returns its code. */
 int endpoints_blame(const struct endpoints *ends, unsigned int line, struct error *err);
+void endpoint_rename(struct endpoint *end, const char *name);
 void endpoints_free(struct endpoints *ends);
 
 /* Fills in @st, and refuses what is neither a block device nor a regular file. */

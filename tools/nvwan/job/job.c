@@ -9,11 +9,17 @@
 #include "connect/sizing.h"
 #include "job/cancel.h"
 #include "job/job.h"
+#include "lib/caller.h"
 #include "lib/child.h"
 
 #define MIN_RATE_TIME	(60 * USEC_PER_SEC)
 /* From this round trip on, a wide lane takes seconds to connect. */
 #define SLOW_LANE_RTT	(25 * USEC_PER_MSEC)
+
+bool job_may_show_progress(void)
+{
+	return !out_json && (caller_get() ? caller_get()->has_terminal : isatty(STDERR_FILENO));
+}
 
 int job_check_options(const struct job_options *options, struct error *err)
 {
@@ -45,6 +51,7 @@ void job_init(struct job *job, const struct job_kind *kind)
 	/* Lanes that the user has asked for by their number are not held back. */
 	if (options->connect.lanes == LANES_UNSET || options->connect.lanes == LANES_AUTO)
 		options->connect.gate = &job->gate;
+	record->owner = caller_uid();
 	str_copy(record->label, options->label ?: "", sizeof(record->label));
 	if (uuid_parse(getenv(JOB_NAME_VARIABLE) ?: "", fresh))
 		uuid_generate_random(fresh);
@@ -57,7 +64,8 @@ static bool needs_url(const struct connect_options *options)
 	const struct fabric_options *fabric = &options->fabric;
 
 	return fabric->addresses.count || fabric->secret_files.host || fabric->secret_files.ctrl ||
-	       fabric->tls || options->sources.count || options->hostnqn || options->lanes ||
+	       fabric->secret_files.key || fabric->tls || options->no_tls || options->lanes ||
+	       options->sources.count || options->hostnqn ||
 	       options->interfaces.count || options->digests.asked;
 }
 
@@ -84,8 +92,11 @@ int job_connect(struct job *job, uint64_t most, struct error *err)
 	bool any = false;
 
 	transfer_prepare(&job->transfer);
-	for (size_t i = 0; i < job->ends.count; i++)
+	for (size_t i = 0; i < job->ends.count; i++) {
 		any |= !!job->ends.item[i]->url;
+		if (job->series && job->series->names[i])
+			endpoint_rename(job->ends.item[i], job->series->names[i]);
+	}
 	/* Ignoring a digest or a secret would be a silent downgrade. */
 	if (!any)
 		return needs_url(options) ? error_usage(err, "connection options need a URL") : 0;
@@ -138,7 +149,7 @@ int job_run(struct job *job, struct out *out, struct error *err)
 	if (job->options.detach)
 		hand_over(job, err);
 	if (!job->handed_over) {
-		job->shows_progress = !out_json && isatty(STDERR_FILENO);
+		job->shows_progress = job_may_show_progress();
 		ret = supervisor_run(job, err);
 		progress_erase(&job->progress);
 	}

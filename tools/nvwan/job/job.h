@@ -7,6 +7,7 @@
 #include "job/outage.h"
 #include "job/progress.h"
 #include "job/remotes.h"
+#include "job/series.h"
 #include "job/watchdog.h"
 
 #define JOB_OUTAGE_TIME (3600 * USEC_PER_SEC)
@@ -29,6 +30,7 @@ struct job_options {
  */
 struct job {
 	struct job_options options;
+	struct job_series *series;	/* or NULL */
 	const struct job_kind *kind;
 	struct endpoints ends;
 	struct job_record record;	/* the ID in its status is 0 until the job has started */
@@ -64,7 +66,7 @@ struct job_kind {
 	void (*absorb)(struct job *job, const struct job_status *reports);
 	/* Called at every event and tick. Returns whether the attempt is to be cancelled. */
 	bool (*follow)(struct job *job, struct error *err);
-	/* An outage has ended the attempt. Afterwards the engine is not to be used. */
+	/* An end that failed was lost in an outage. Afterwards the engine is not to be used. */
 	void (*suspend)(struct job *job, struct error *err);
 	/* Optional: an attempt has run to its end. Returns whether another is needed. */
 	bool (*review)(struct job *job, struct error *err);
@@ -74,6 +76,7 @@ struct job_kind {
 	void (*report)(struct job *job, struct out *out, struct out *result);
 };
 
+bool job_may_show_progress(void);
 int job_check_options(const struct job_options *options, struct error *err);
 
 /* These are the steps of a job, in order. job_end() always follows job_init(). */

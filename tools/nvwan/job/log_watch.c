@@ -11,6 +11,7 @@
 #include "connect/connection.h"
 #include "job/log.h"
 #include "job/log_watch.h"
+#include "lib/caller.h"
 #include "lib/sysfs.h"
 
 /* A fetch flushes several times a second, and its entry need not be durable as often. */
@@ -149,7 +150,9 @@ static const char *nqn_of(const struct endpoint *end)
 static void put_end(struct json_object *entry, const char *key, const char *nqn_key,
 		    const struct endpoint *end)
 {
-	transfer_entry_text(entry, key, end->url || !end->path ? end->name : end->path);
+	bool by_name = end->url || end->renamed || !end->path;
+
+	transfer_entry_text(entry, key, by_name ? end->name : end->path);
 	transfer_entry_text(entry, nqn_key, nqn_of(end));
 }
 
@@ -179,7 +182,7 @@ static void put_login(struct json_object *entry)
 	const struct passwd *user;
 	uint64_t uid;
 
-	if (sysfs_read_u64(&uid, "/proc/self/loginuid") || uid >= UINT32_MAX)
+	if (caller_get() || sysfs_read_u64(&uid, "/proc/self/loginuid") || uid >= UINT32_MAX)
 		return;
 	user = getpwuid(uid);
 	transfer_entry_text(entry, "login", user ? user->pw_name : "");
@@ -276,7 +279,8 @@ void transfer_log_unstarted(const struct endpoints *ends, const struct job_recor
 {
 	uint64_t now = MAX(realtime_usec(), asked_at);
 	const struct job_status job = {
-		.uid = getuid(), .started = asked_at, .elapsed = now - asked_at, .fetches = fetches,
+		.uid = caller_uid(), .started = asked_at, .elapsed = now - asked_at,
+		.fetches = fetches,
 	};
 	struct json_object *entry = new_entry(ends, &job, record->label);
 
@@ -290,6 +294,7 @@ void transfer_log_unstarted(const struct endpoints *ends, const struct job_recor
 void transfer_begin(struct transfer_watch *watch, const struct endpoints *ends,
 		    struct job_record *record)
 {
+	record->status.uid = record->owner;
 	watch->entry = new_entry(ends, &record->status, record->label);
 	look(watch, ends, record);
 	hold(watch, record);

@@ -147,6 +147,7 @@ static struct json_object *encode(const struct job_record *record)
 	store_put_text(root, "name", record->name);
 	store_put_text(root, "source", record->source);
 	store_put_text(root, "destination", record->destination);
+	store_put_number(root, "owner", record->owner);
 	store_put_text(root, "label", record->label);
 	store_put_text(root, "source_disk", record->disks[JOB_BY_SOURCE]);
 	store_put_text(root, "destination_disk", record->disks[JOB_BY_DESTINATION]);
@@ -182,6 +183,7 @@ int job_record_decode(struct json_object *root, uint32_t id, struct job_record *
 	str_copy(record->disks[JOB_BY_DESTINATION], store_text(root, "destination_disk"),
 		 NAME_MAX + 1);
 	str_copy(record->waiting, store_text(root, "waiting"), JOB_WAITING_MAX);
+	record->owner = store_number(root, "owner");
 	record->logged = store_number(root, "logged_usec");
 	record->seen = store_number(root, "seen");
 	error_set(&record->outcome, -(int)store_number(root, "errno"), "%s",

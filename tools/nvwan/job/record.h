@@ -29,6 +29,7 @@ struct job_record {
 	char name[JOB_NAME_SIZE];	/* of the lasting part; "" if it has none */
 	char source[PATH_MAX];		/* or the list */
 	char destination[PATH_MAX];	/* "" for a list */
+	uid_t owner;
 	char label[JOB_LABEL_MAX + 1];
 	/* The disks under the first two ends, as in "nvme0n1"; "" if there is none. */
 	char disks[2][NAME_MAX + 1];	/* by JOB_BY_SOURCE and JOB_BY_DESTINATION */

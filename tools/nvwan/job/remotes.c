@@ -147,7 +147,7 @@ int remotes_connect(struct remotes *remotes, const struct endpoints *ends,
 	if ((options->fabric.addresses.count && check_one_export(ends, err)) ||
 	    secrets_read(&options->fabric.secret_files, &secrets, err))
 		return err->code;
-	shared.secrets = &secrets;
+	shared.secrets = options->secrets ?: &secrets;
 	remotes->item = xzalloc(ends->count * sizeof(*remotes->item));
 	for (size_t i = 0; i < ends->count; i++)
 		if (ends->item[i]->url &&

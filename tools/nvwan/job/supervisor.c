@@ -7,6 +7,7 @@
 #include "job/cancel.h"
 #include "job/log.h"
 #include "job/job.h"
+#include "lib/channel.h"
 #include "steer/steer.h"
 
 #define TICK_USEC	(250 * USEC_PER_MSEC)
@@ -58,6 +59,11 @@ static int start_with_new_id(struct job *job, struct error *err)
 	uint32_t id = 0;
 	int ret = -EEXIST;
 
+	if (job->series && job->series->record.status.id) {
+		job->claim = job->series->claim;
+		job->started_at = job->series->started_at;
+		return job->kind->submit(job, job->series->record.status.id, err);
+	}
 	prune_records(job);
 	for (int i = 0; ret == -EEXIST && i < ID_TRIES; i++) {
 		error_clear(err);
@@ -152,6 +158,10 @@ static bool tick(struct job *job)
 {
 	const struct job_status *status = &job->record.status;
 
+	if (job->series)
+		job->series->record.status = *status;
+	if (job->series && !job->stop.code && channel_is_closed(job->series->link, 0))
+		error_set(&job->stop, -ENOLINK, "the link to the far end is lost");
 	if (job->shows_progress)
 		progress_show(&job->progress, status, job->record.waiting);
 	if (monotonic_usec() >= job->saved_at + TICK_USEC)
@@ -349,12 +359,18 @@ void supervisor_end(struct job *job, const struct error *outcome, bool seen)
 {
 	if (!job->record.status.id)
 		return;
-	job->record.outcome = *outcome;
-	job->record.seen = seen;
-	publish(job);
-	job->record.outcome = (struct error){};
-	if (job->claim >= 0)
-		close(job->claim);
+	if (job->series) {
+		job->series->record = job->record;
+		job->series->claim = job->claim;
+		job->series->started_at = job->started_at;
+	} else {
+		job->record.outcome = *outcome;
+		job->record.seen = seen;
+		publish(job);
+		job->record.outcome = (struct error){};
+		if (job->claim >= 0)
+			close(job->claim);
+	}
 	outage_stop(job->outage);
 	engine_close(&job->engine);
 }

@@ -93,3 +93,15 @@ int prefix_parse(const char *what, const char *text, struct prefix *prefix, stru
 		prefix->bytes[bit / 8] &= ~(0x80 >> bit % 8);
 	return 0;
 }
+
+bool prefix_has(const struct prefix *prefix, const union address *address)
+{
+	bool v4 = address->any.sa_family == AF_INET;
+	const uint8_t *bytes = v4 ? (const void *)&address->v4.sin_addr :
+				    (const void *)&address->v6.sin6_addr;
+	bool has = prefix->size == (v4 ? sizeof(struct in_addr) : sizeof(struct in6_addr));
+
+	for (size_t bit = 0; has && bit < prefix->length; bit++)
+		has = !((bytes[bit / 8] ^ prefix->bytes[bit / 8]) & 0x80 >> bit % 8);
+	return has;
+}

@@ -37,5 +37,6 @@ struct prefix {
 
 /* ADDRESS or ADDRESS/LENGTH. The bits past the length are cleared. */
 int prefix_parse(const char *what, const char *text, struct prefix *prefix, struct error *err);
+bool prefix_has(const struct prefix *prefix, const union address *address);
 
 #endif

@@ -1,11 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Finds the command on a command line, runs it, and prints what it made. */
+#include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/socket.h>
+#include <unistd.h>
 
+#include "lib/caller.h"
+#include "lib/child.h"
 #include "lib/command.h"
+#include "lib/delegate.h"
 
 #define EXIT_USAGE 2
+
+int command_assistant = CHILD_FD;
+/* The words after the program's name, as they were typed. */
+static struct strlist typed;
 
 struct invocation {
 	int argc;
@@ -46,6 +57,58 @@ void command_ignore_signals(void)
 	signal(SIGHUP, SIG_IGN);
 }
 
+/* Every user can read a command line, so a user's keeps only the name of its command. */
+static void hide_arguments(int argc, char **argv)
+{
+	bool hides = false;
+
+	for (int i = 1; i < argc; i++) {
+		strlist_add(&typed, argv[i]);
+		if (hides) {
+			memset(argv[i], 0, strlen(argv[i]));
+			argv[i] = typed.item[i - 1];
+		}
+		hides |= *argv[i] != '-' && (geteuid() || caller_get());
+	}
+}
+
+/* The assistant keeps no descriptor but the standard ones and @socket. */
+static void start_assistant(const struct command *command, const void *args, int socket)
+{
+	if (command->assist && !fork()) {
+		if (socket != CHILD_FD)
+			dup3(socket, CHILD_FD, O_CLOEXEC);
+		closefrom(CHILD_FD + 1);
+		command->assist(args, CHILD_FD);
+		_exit(EXIT_SUCCESS);
+	}
+	close(socket);
+}
+
+/* Does not return if the service runs the command. */
+static int prepare_processes(const struct command *command, const void *args, struct error *err)
+{
+	struct delegate delegate;
+	int ends[2];
+
+	if (caller_is_user())
+		return 0;
+	if (command->for_users && delegate_connect(&delegate)) {
+		if (!delegate_start(&delegate, &typed))
+			return error_set(err, -EBUSY, "a user may run at most %d commands, %s",
+					 CALLER_COMMANDS_MAX, "each of at most 128 KiB");
+		start_assistant(command, args, delegate.fds[DELEGATE_ASSISTANT]);
+		exit(delegate_follow(&delegate));
+	}
+	if (!command->assist)
+		return 0;
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
+		return error_sys(err, -errno, "cannot make a socket");
+	command_assistant = ends[0];
+	start_assistant(command, args, ends[1]);
+	return 0;
+}
+
 static int run_command(const struct command *command, int argc, char **argv, struct out *out,
 		       struct error *err)
 {
@@ -53,13 +116,14 @@ static int run_command(const struct command *command, int argc, char **argv, str
 	void *args;
 	int ret;
 
+	if (caller_is_user() && !command->for_users)
+		return error_set(err, -EPERM, "the service does not run this command for users");
 	options_gather(command->options, &table);
 	args = options_new(&table, command->size);
 	ret = options_parse(&table, argc, argv, args, err);
 	if (!ret && command->check)
 		ret = command->check(args, err);
-	if (!ret)
-		ret = command->run(args, out, err);
+	ret = ret ?: prepare_processes(command, args, err) ?: command->run(args, out, err);
 	options_free(&table, args);
 	return ret;
 }
@@ -94,6 +158,7 @@ int command_main(const struct command *const *commands, int argc, char **argv)
 	struct error err = {};
 	int ret = 0, status;
 
+	hide_arguments(argc, argv);
 	take_global_options(&req);
 	if (req.version)
 		out_str(out, "nvwan", NVWAN_VERSION);

@@ -15,6 +15,12 @@ struct command {
 	const char *summary;
 	struct option_group options[OPTION_GROUPS_MAX];
 	size_t size;		/* of the arguments, in which the options are stored */
+	bool for_users;		/* the service runs it for those whom it allows */
+	/*
+	 * Optional: runs beside run(), in a process with the rights and the terminal of whoever
+	 * typed the command. The other end of @socket is command_assistant.
+	 */
+	void (*assist)(const void *args, int socket);
 	/* Judges the arguments as a whole, and changes nothing; or NULL. */
 	int (*check)(const void *args, struct error *err);
 	/*
@@ -23,6 +29,8 @@ struct command {
 	 */
 	int (*run)(void *args, struct out *out, struct error *err);
 };
+
+extern int command_assistant;
 
 /*
  * A program's main(): finds the command, runs it, prints the result, and returns the exit status.

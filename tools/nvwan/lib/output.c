@@ -33,12 +33,19 @@ struct out *out_new(void)
 	return xzalloc(sizeof(struct out));
 }
 
-void out_free(struct out *root)
+void out_clear(struct out *root)
 {
 	for (struct out *node = root->first, *next; node; node = next) {
 		next = node->next;
 		out_free(node);
 	}
+	root->first = NULL;
+	root->last = NULL;
+}
+
+void out_free(struct out *root)
+{
+	out_clear(root);
 	json_object_put(root->stored);
 	free(root->str);
 	free(root);

@@ -24,6 +24,8 @@ struct json_object;
 
 struct out *out_new(void);
 void out_free(struct out *root);
+/* Takes back all that was added. */
+void out_clear(struct out *root);
 
 struct out *out_record(struct out *parent, const char *key);
 struct out *out_list(struct out *parent, const char *key);

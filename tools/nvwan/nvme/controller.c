@@ -20,6 +20,7 @@
 #include "lib/child.h"
 #include "lib/sysfs.h"
 #include "nvme/controller.h"
+#include "nvme/keyring.h"
 
 #define ADMIN_IDENTIFY		0x06
 #define ADMIN_SET_FEATURES	0x09
@@ -210,8 +211,11 @@ static void read_tls_choice(const char *name, struct secrets *secrets)
 	key = sysfs_read(text, sizeof(text), CONTROLLER_DIR "/tls_keyring", name) ?:
 	      find_key_by_type_and_desc("keyring", text, 0);
 	secrets->keyring = MAX(key, 0);
-	sysfs_read(text, sizeof(text), CONTROLLER_DIR "/tls_key", name);
+	if (sysfs_read(text, sizeof(text), CONTROLLER_DIR "/tls_configured_key", name))
+		sysfs_read(text, sizeof(text), CONTROLLER_DIR "/tls_key", name);
 	key = secrets->concatenated ? 0 : strtol(text, NULL, 16);
+	if (key && keyring_read(key, &secrets->psk))
+		return;
 	if (key && (sysfs_exists(CONTROLLER_DIR "/tls_configured_key", name) ||
 		    !is_named_for(name, key)))
 		secrets->tls_key = key;

@@ -105,6 +105,18 @@ void fabric_uuid(const char *purpose, const char *scope, const char *name,
 	free(input);
 }
 
+void fabric_private_nqn(const char *prefix, const char *scope, const char *name,
+			char nqn[NQN_MAX + 1])
+{
+	fabric_uuid("NQN", scope, name, stpcpy(nqn, NQN_UUID));
+	memcpy(nqn, prefix, strlen(prefix));
+}
+
+void fabric_sync_host(const char *nqn, char host[NQN_MAX + 1])
+{
+	fabric_private_nqn(NVWAN_NQN_SYNC, "host", nqn, host);
+}
+
 int fabric_load(const char *module, struct error *err)
 {
 	if (module_load(NVWAN_FAMILY_NAME, err)) {

@@ -8,6 +8,7 @@
 /* The length of the longest NQN that Linux's host driver accepts. */
 #define NQN_MAX			222
 #define NQN_DISCOVERY		"nqn.2014-08.org.nvmexpress.discovery"
+#define NQN_UUID		"nqn.2014-08.org.nvmexpress:uuid:"
 #define FABRIC_UUID_SIZE	37
 
 struct transport {
@@ -45,6 +46,13 @@ int nqn_check_subsystem(const char *nqn, struct error *err);
 /* Derives a UUID from three texts. The same texts always give the same UUID. */
 void fabric_uuid(const char *purpose, const char *scope, const char *name,
 		 char text[FABRIC_UUID_SIZE]);
+
+/* Derives an NQN that starts with @prefix, which is the start of one that holds a UUID. */
+void fabric_private_nqn(const char *prefix, const char *scope, const char *name,
+			char nqn[NQN_MAX + 1]);
+
+/* The one host that may connect to the export @nqn of a sync. */
+void fabric_sync_host(const char *nqn, char host[NQN_MAX + 1]);
 
 /* Loads nvwan, so that it sees the sockets being made, and then @module. */
 int fabric_load(const char *module, struct error *err);

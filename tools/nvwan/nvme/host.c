@@ -4,15 +4,16 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <uapi/nvwan.h>
 #include <uuid.h>
 
+#include "lib/caller.h"
 #include "lib/sysfs.h"
 #include "nvme/controller.h"
 #include "nvme/host.h"
 
 #define HOSTNQN_FILE	"/etc/nvme/hostnqn"
 #define HOSTID_FILE	"/etc/nvme/hostid"
-#define UUID_NQN	"nqn.2014-08.org.nvmexpress:uuid:"
 
 static bool is_uuid(const char *text)
 {
@@ -36,7 +37,7 @@ static void derive_nqn(struct host *host)
 			sysfs_read(seed, sizeof(seed), "/proc/sys/kernel/hostname");
 		fabric_uuid("host NQN", "", seed, uuid);
 	}
-	snprintf(host->nqn, sizeof(host->nqn), UUID_NQN "%s", uuid);
+	snprintf(host->nqn, sizeof(host->nqn), NQN_UUID "%s", uuid);
 }
 
 /*
@@ -60,6 +61,16 @@ static void choose_id(struct host *host)
 		fabric_uuid("host ID", "", host->nqn, host->id);
 }
 
+/* A user must not pass for the machine, which other exports may allow. */
+static void derive_user_nqn(struct host *host)
+{
+	char *machine = xstrdup(host->nqn), *uid = xasprintf("%u", caller_uid());
+
+	fabric_private_nqn(NVWAN_NQN_USER, machine, uid, host->nqn);
+	free(uid);
+	free(machine);
+}
+
 int host_identify(const char *nqn, struct host *host, struct error *err)
 {
 	char configured[sizeof(host->nqn)];
@@ -71,11 +82,13 @@ int host_identify(const char *nqn, struct host *host, struct error *err)
 	str_copy(host->nqn, nqn ?: configured, sizeof(host->nqn));
 	if (!*host->nqn)
 		derive_nqn(host);
+	if (!nqn && caller_is_user())
+		derive_user_nqn(host);
 
 	if (!strcmp(host->nqn, configured))
 		sysfs_read(host->id, sizeof(host->id), HOSTID_FILE);
-	if (!is_uuid(host->id) && str_starts(host->nqn, UUID_NQN))
-		str_copy(host->id, host->nqn + strlen(UUID_NQN), sizeof(host->id));
+	if (!is_uuid(host->id) && str_starts(host->nqn, NQN_UUID))
+		str_copy(host->id, host->nqn + strlen(NQN_UUID), sizeof(host->id));
 	choose_id(host);
 	return 0;
 }

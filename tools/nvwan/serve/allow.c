@@ -17,6 +17,7 @@
 
 struct allow_list {
 	struct strlist devices, directories, secrets;
+	uid_t client;
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -59,16 +60,17 @@ static struct allow_list allow_list_get(void)
  * The devices of the service's connections are always allowed, because the file cannot list names
  * that the kernel has yet to choose.
  */
-static bool is_on_managed_connection(dev_t dev)
+static bool is_on_managed_connection(dev_t dev, uid_t client)
 {
 	struct controller ctrl;
 
-	return remote_controller(dev, &ctrl) && item_is_active(&connection_kind, ctrl.nqn);
+	return remote_controller(dev, &ctrl) && item_is_active(&connection_kind, ctrl.nqn, client);
 }
 
-static bool allows_device(const struct strlist *patterns, dev_t dev)
+static bool allows_device(const struct allow_list *list, dev_t dev)
 {
-	bool found = is_on_managed_connection(dev);
+	const struct strlist *patterns = &list->devices;
+	bool found = is_on_managed_connection(dev, list->client);
 
 	for (size_t i = 0; !found && i < patterns->count; i++) {
 		glob_t paths = {};
@@ -154,7 +156,7 @@ static int check_path(const struct allow_list *list, struct spec_setting *settin
 	if (setting->key->row->flags & OPTION_SECRET)
 		allowed = path && is_beneath(&list->secrets, path);
 	else if (S_ISBLK(st.st_mode))
-		allowed = allows_device(&list->devices, st.st_rdev);
+		allowed = allows_device(list, st.st_rdev);
 	else
 		allowed = path && is_beneath(&list->directories, path);
 
@@ -185,6 +187,7 @@ static int check_paths(struct spec *spec, bool creates, struct error *err)
 	struct allow_list list = allow_list_get();
 	int ret = 0;
 
+	list.client = spec->owner;
 	for (struct spec_setting *at = spec->item; !ret && at < spec->item + spec->count; at++)
 		if (at->key->row->flags & (OPTION_PATH | OPTION_SECRET) &&
 		    !(at->key->row->flags & OPTION_URL && is_url(at->value)))

@@ -46,7 +46,7 @@ static char *print_json(struct out *out, const struct error *err)
 static int run_route(struct api_call *call, bool text, struct error *err)
 {
 	char *words = xstrdup(call->route->command), *rest = words;
-	struct run command = { .text = text };
+	struct run command = { .text = text, .caller = text ? 0 : call->request->caller };
 
 	while (rest)
 		strlist_add(&command.words, strsep(&rest, " "));
@@ -120,7 +120,7 @@ static int handle_create(struct api_call *call, struct error *err)
 
 	if (!err->code && !kind)
 		kind = take_job_kind(root, err);
-	if (!err->code && !spec_from_request(&spec, kind, root, err) &&
+	if (!err->code && !spec_from_request(&spec, kind, root, call->request->caller, err) &&
 	    !allow_check_request(&spec, err)) {
 		if (kind_is_job(kind))
 			jobs_start(&spec, &call->output, err);
@@ -134,12 +134,14 @@ static int handle_create(struct api_call *call, struct error *err)
 
 static int handle_refresh(struct api_call *call, struct error *err)
 {
-	return managed_refresh(call->route->kind, call->name, &call->output, err);
+	return managed_refresh(call->route->kind, call->name, call->request->caller, &call->output,
+			       err);
 }
 
 static int handle_delete(struct api_call *call, struct error *err)
 {
-	return managed_delete(call->route->kind, call->name, &call->output, err);
+	return managed_delete(call->route->kind, call->name, call->request->caller, &call->output,
+			      err);
 }
 
 static const struct api_route routes[] = {

@@ -13,6 +13,7 @@ struct api_request {
 	const char *method, *path;
 	const char *body;
 	size_t size;
+	uid_t caller;
 };
 
 struct api_reply {
@@ -33,6 +34,6 @@ void http_set_token(const char *token);
 /* Both return a listening descriptor, or an error. */
 int socket_listen_tcp(const union address *address, struct error *err);
 /* Only root may connect, and @group unless it is 0. A socket that nobody listens on is replaced. */
-int socket_listen_unix(const char *path, gid_t group, struct error *err);
+int socket_listen_unix(const char *path, int type, gid_t group, struct error *err);
 
 #endif

@@ -23,6 +23,7 @@ static int run_spec(struct change *change, const struct spec *spec, enum spec_us
 	struct run command = {
 		.words = spec_command_line(spec, use),
 		.resolved = change->requested,
+		.caller = spec->owner,
 	};
 
 	run_command(&command, err);

@@ -5,12 +5,14 @@
 #include <sys/types.h>
 
 #include "lib/address.h"
+#include "lib/caller.h"
 #include "lib/store.h"
 #include "serve/spec.h"
 
 #define CONFIG_VERSION		1
 #define CONFIG_SOCKET_DEFAULT	STORE_RUNTIME "/api.sock"
 #define CONFIG_SPECS_MAX	1024
+#define CONFIG_NOBODY		65534
 
 /* The [service] section. Texts are NULL where the file has none. */
 struct service_config {
@@ -21,6 +23,10 @@ struct service_config {
 	struct strlist devices, directories;
 	char *secrets;
 	bool untuned;
+	bool has_token_user;
+	uid_t token_user;		/* whose rights the clients over TCP have */
+	gid_t user_group;		/* 0: there are no users */
+	struct user_policy users;
 };
 
 struct config {

@@ -122,6 +122,33 @@ static int check_version(const char *text, struct error *err)
 	return ret;
 }
 
+static int set_token_user(const char *name, const char *text, struct service_config *service,
+			  struct error *err)
+{
+	struct user user = {};
+	int ret = refuse_second(name, service->has_token_user, err) ?: user_find(text, &user, err);
+
+	service->has_token_user = true;
+	service->token_user = user.uid;
+	user_free(&user);
+	return ret;
+}
+
+static int set_number(const char *name, const char *text, uint64_t min, uint64_t max,
+		      uint64_t *number, struct error *err)
+{
+	return refuse_second(name, *number, err) ?:
+	       units_parse(name, text, UNIT_COUNT, min, max, number, err);
+}
+
+static int add_peer(const char *name, const char *text, struct strlist *peers, struct error *err)
+{
+	struct prefix prefix;
+
+	strlist_add(peers, text);
+	return prefix_parse(name, text, &prefix, err);
+}
+
 int config_service_set(struct service_config *service, const char *name, const char *value,
 		       struct error *err)
 {
@@ -150,6 +177,20 @@ int config_service_set(struct service_config *service, const char *name, const c
 		return add_path(name, value, &service->directories, err);
 	if (kind_word_is(name, "secrets"))
 		return set_path(name, value, &service->secrets, err);
+	if (kind_word_is(name, "token_user"))
+		return set_token_user(name, value, service, err);
+	if (kind_word_is(name, "user_group"))
+		return refuse_second(name, service->user_group, err) ?:
+		       set_group(value, &service->user_group, err);
+	if (kind_word_is(name, "user_peer"))
+		return add_peer(name, value, &service->users.peers, err);
+	if (kind_word_is(name, "user_port"))
+		return set_number(name, value, 1, UINT16_MAX - 1, &service->users.port, err);
+	if (kind_word_is(name, "user_transfers"))
+		return set_number(name, value, 1, CALLER_COMMANDS_MAX / 2,
+				  &service->users.transfers, err);
+	if (kind_word_is(name, "user_trusted_network"))
+		return spec_parse_flag(name, value, &service->users.trusted_network, err);
 	if (!kind_word_is(name, "tune"))
 		return error_usage(err, "unknown key '%.64s' for [service]", name);
 	if (!spec_parse_flag(name, value, &tunes, err))
@@ -168,6 +209,8 @@ int config_service_check(const struct service_config *service, struct error *err
 {
 	if (!service->tls_certificate != !service->tls_key)
 		return error_usage(err, "tls-certificate and tls-key go together");
+	if (service->user_group && !service->users.peers.count)
+		return error_usage(err, "user-group needs a user-peer");
 	if (!service->listen.any.sa_family)
 		return 0;
 	if (!service->token)
@@ -185,6 +228,7 @@ void config_service_free(struct service_config *service)
 	free(service->tls_certificate);
 	free(service->tls_key);
 	free(service->secrets);
+	strlist_free(&service->users.peers);
 	strlist_free(&service->devices);
 	strlist_free(&service->directories);
 }

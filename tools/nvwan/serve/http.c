@@ -98,15 +98,27 @@ static enum MHD_Result begin_request(struct MHD_Connection *connection, bool nee
 	return MHD_YES;
 }
 
-static enum MHD_Result handle_request(void *needs_token, struct MHD_Connection *connection,
+static uid_t caller_of(struct MHD_Connection *connection, const struct service_config *tcp)
+{
+	int fd = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+	socklen_t size = sizeof(struct ucred);
+	struct ucred peer;
+
+	if (tcp)
+		return tcp->has_token_user ? tcp->token_user : CONFIG_NOBODY;
+	return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) ? CONFIG_NOBODY : peer.uid;
+}
+
+static enum MHD_Result handle_request(void *tcp, struct MHD_Connection *connection,
 				      const char *url, const char *method, const char *version,
 				      const char *data, size_t *size, void **state)
 {
+	uid_t caller = caller_of(connection, tcp);
 	struct http_upload *upload = *state;
 	struct api_reply reply = {};
 
 	if (!upload)
-		return begin_request(connection, needs_token, state);
+		return begin_request(connection, tcp, state);
 	if (*size) {
 		if (upload->size + *size <= API_BODY_MAX)
 			memcpy(upload->body + upload->size, data, *size);
@@ -120,7 +132,7 @@ static enum MHD_Result handle_request(void *needs_token, struct MHD_Connection *
 	}
 	if (upload->size > API_BODY_MAX)
 		return refuse_size(connection);
-	api_serve(&(struct api_request){ method, url, upload->body, upload->size }, &reply);
+	api_serve(&(struct api_request){ method, url, upload->body, upload->size, caller }, &reply);
 	return send_reply(connection, &reply);
 }
 
@@ -166,5 +178,6 @@ int http_start(const struct service_config *service, struct error *err)
 		ret = start_on(socket_listen_tcp(&service->listen, err), service, err);
 	}
 	return ret ?: start_on(socket_listen_unix(service->socket ?: CONFIG_SOCKET_DEFAULT,
-						  service->socket_group, err), NULL, err);
+						  SOCK_STREAM, service->socket_group, err),
+			       NULL, err);
 }

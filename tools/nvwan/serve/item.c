@@ -27,14 +27,15 @@ struct item *item_find(const struct kind *kind, const char *name)
 	return item;
 }
 
-bool item_is_active(const struct kind *kind, const char *name)
+bool item_is_active(const struct kind *kind, const char *name, uid_t user)
 {
 	const struct item *item;
 	bool has;
 
 	pthread_mutex_lock(&item_lock);
 	item = item_find(kind, name);
-	has = item && item->wanted.kind && item->applied.parts;
+	has = item && item->wanted.kind && item->applied.parts &&
+	      (!user || !item->wanted.owner || item->wanted.owner == user);
 	pthread_mutex_unlock(&item_lock);
 	return has;
 }

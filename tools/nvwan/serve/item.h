@@ -49,8 +49,8 @@ void item_free(struct item *item);
 
 /* These two take item_lock themselves. */
 
-/* Whether the item is wanted, and its last change succeeded. */
-bool item_is_active(const struct kind *kind, const char *name);
+/* Whether the item is wanted, its last change succeeded, and it is not another user's. */
+bool item_is_active(const struct kind *kind, const char *name, uid_t user);
 /* Replaces the item's state with a copy of @applied, and writes the state file to disk. */
 int item_record(struct item *item, const struct item_state *applied, struct error *err);
 

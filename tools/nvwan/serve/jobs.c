@@ -39,7 +39,9 @@ static bool has_request(const char *name)
 static int run_job(const struct held_record *held, const struct spec *spec, enum spec_use use,
 		   char **output, struct error *err)
 {
-	struct run command = { .resolved = true, .record = held->name, .hold = held->fd };
+	struct run command = {
+		.resolved = true, .caller = spec->owner, .record = held->name, .hold = held->fd,
+	};
 	struct spec checked = {};
 
 	/*

@@ -37,7 +37,7 @@ static unsigned int export_parts(const char *nqn, const char *as)
 	if (!export_is_ours(nqn))
 		return 0;
 	export_get(nqn, &export);
-	parts = 1 + export.allow_any + export.hosts.count + export.port_count;
+	parts = 1 + export.allow_any + export.hosts.count + export.keyed.count + export.port_count;
 	for (size_t i = 0; i < export.namespace_count; i++)
 		parts += !(export.namespaces[i].view.relay && export.namespaces[i].view.lost);
 	export_free(&export);

@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "cmd/commands.h"
+#include "export/lease.h"
 #include "genl/target.h"
 #include "lib/child.h"
 #include "lib/module.h"
@@ -22,6 +23,7 @@
 #include "serve/jobs.h"
 #include "serve/managed.h"
 #include "serve/run.h"
+#include "serve/users.h"
 
 #define LOCK_DIR STORE_RUNTIME "/service"
 
@@ -56,6 +58,7 @@ static void log_warnings(struct error *err)
 static void apply_config(struct server *server, const struct config *config)
 {
 	allow_configure(&config->service);
+	users_configure(&config->service);
 	managed_configure(config);
 	server->tunes = !config->service.untuned;
 }
@@ -63,6 +66,8 @@ static void apply_config(struct server *server, const struct config *config)
 static bool same_listeners(const struct service_config *a, const struct service_config *b)
 {
 	return !strcmp(a->socket ?: "", b->socket ?: "") && a->socket_group == b->socket_group &&
+	       a->user_group == b->user_group && a->token_user == b->token_user &&
+	       a->has_token_user == b->has_token_user &&
 	       !memcmp(&a->listen, &b->listen, sizeof(a->listen)) &&
 	       !strcmp(a->tls_key ?: "", b->tls_key ?: "") &&
 	       !strcmp(a->tls_certificate ?: "", b->tls_certificate ?: "");
@@ -79,7 +84,8 @@ static void reload(struct server *server)
 		if (config.service.token)
 			http_set_token(config.service.token);
 		if (!same_listeners(&server->initial.service, &config.service))
-			error_warn(&err, "changes to socket, listen and TLS need a restart");
+			error_warn(&err, "changes to socket, listen and TLS need a restart, %s",
+				   "as do those to token-user and user-group");
 		apply_config(server, &config);
 		log_warnings(&err);
 		serve_log("reloaded %s", server->path);
@@ -133,7 +139,8 @@ static int serve_run(const char *path, struct error *err)
 		return ret;
 	target_count_hosts(err);
 	apply_config(&server, &server.initial);
-	if (http_start(&server.initial.service, err))
+	if (users_start(server.initial.service.user_group, err) ||
+	    http_start(&server.initial.service, err))
 		return err->code;
 	log_warnings(err);
 	serve_log("serving");
@@ -141,6 +148,7 @@ static int serve_run(const char *path, struct error *err)
 	do {
 		managed_tick();
 		jobs_tick();
+		lease_sweep();
 		supervise_follower(&server);
 		number = sigtimedwait(&signals, NULL, &tick);
 		if (number == SIGHUP)

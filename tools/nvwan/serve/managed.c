@@ -193,6 +193,16 @@ static int refuse_configured(const struct item *item, struct error *err)
 			 item->name);
 }
 
+static int refuse_others(const struct item *item, uid_t caller, struct error *err)
+{
+	const struct spec *spec = item->wanted.kind ? &item->wanted : &item->applied.spec;
+
+	if (!item->requested || !caller || caller == spec->owner)
+		return 0;
+	return error_set(err, -EACCES, "%s %s belongs to another user", item->kind->name,
+			 item->name);
+}
+
 static int find_or_add(const struct spec *spec, bool present, struct item **item, struct error *err)
 {
 	const struct kind *kind = spec->kind;
@@ -200,7 +210,7 @@ static int find_or_add(const struct spec *spec, bool present, struct item **item
 
 	if (await_item(kind, spec_name(spec), item, err))
 		return err->code;
-	if (*item && refuse_configured(*item, err))
+	if (*item && (refuse_configured(*item, err) || refuse_others(*item, spec->owner, err)))
 		return err->code;
 	/* Otherwise a client could add itself to an export of data that it may not reach. */
 	if (present && !(*item && (*item)->applied.made))
@@ -237,19 +247,21 @@ static int await_managed(const struct kind *kind, const char *name, struct item 
 	return err->code;
 }
 
-int managed_refresh(const struct kind *kind, const char *name, char **output, struct error *err)
+int managed_refresh(const struct kind *kind, const char *name, uid_t caller, char **output,
+		    struct error *err)
 {
 	struct item *item;
 	int ret;
 
 	pthread_mutex_lock(&item_lock);
-	ret = await_managed(kind, name, &item, err) ?:
+	ret = await_managed(kind, name, &item, err) ?: refuse_others(item, caller, err) ?:
 	      apply_for_client(item, &item->wanted, output, err);
 	pthread_mutex_unlock(&item_lock);
 	return ret;
 }
 
-int managed_delete(const struct kind *kind, const char *name, char **output, struct error *err)
+int managed_delete(const struct kind *kind, const char *name, uid_t caller, char **output,
+		   struct error *err)
 {
 	static const struct spec none;
 	struct item *item;
@@ -257,7 +269,7 @@ int managed_delete(const struct kind *kind, const char *name, char **output, str
 
 	pthread_mutex_lock(&item_lock);
 	ret = await_managed(kind, name, &item, err) ?: refuse_configured(item, err) ?:
-	      apply_for_client(item, &none, output, err);
+	      refuse_others(item, caller, err) ?: apply_for_client(item, &none, output, err);
 	pthread_mutex_unlock(&item_lock);
 	return ret;
 }

@@ -16,10 +16,11 @@ void managed_tick(void);
 
 /* These serve clients. Each waits for the change, and gives the command's *@output or NULL. */
 int managed_create(const struct spec *spec, char **output, struct error *err);
-int managed_refresh(const struct kind *kind, const char *name, char **output, struct error *err);
-int managed_delete(const struct kind *kind, const char *name, char **output, struct error *err);
+int managed_refresh(const struct kind *kind, const char *name, uid_t caller, char **output,
+		    struct error *err);
+int managed_delete(const struct kind *kind, const char *name, uid_t caller, char **output,
+		   struct error *err);
 
-bool item_is_active(const struct kind *kind, const char *name);
 void managed_describe(struct out *out);
 
 #endif

@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Runs nvwan's commands in child processes, and collects their output and errors. */
 #include <errno.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "job/record.h"
+#include "lib/caller.h"
 #include "lib/child.h"
 #include "lib/file.h"
 #include "serve/run.h"
@@ -38,6 +40,25 @@ static void terminate(struct strlist *list)
 	array_append(&list->item, &list->count, sizeof(*list->item));
 }
 
+/* The user is looked up each time, so that a change of its groups counts. */
+static void add_caller(struct strlist *envp, uid_t uid)
+{
+	static pthread_mutex_t database_lock = PTHREAD_MUTEX_INITIALIZER;
+	char *text = xasprintf("%u", uid);
+	struct caller caller = {};
+	struct error ignored = {};
+
+	pthread_mutex_lock(&database_lock);
+	user_find(text, &caller.user, &ignored);
+	pthread_mutex_unlock(&database_lock);
+	free(text);
+	caller.user.uid = uid;
+	text = caller_encode(&caller);
+	strlist_add(envp, text);
+	user_free(&caller.user);
+	free(text);
+}
+
 static int run_and_wait(const struct run *run, int out, int errors)
 {
 	const struct child_setup setup = { .out = out, .errors = errors, .passed = run->hold };
@@ -51,6 +72,8 @@ static int run_and_wait(const struct run *run, int out, int errors)
 	strlist_add_all(&argv, &run->words);
 	if (run->resolved)
 		strlist_add(&envp, OPERAND_RESOLVED "=1");
+	if (run->caller)
+		add_caller(&envp, run->caller);
 	if (run->record)
 		strlist_add(&envp, record);
 	for (char **variable = environ; *variable; variable++)

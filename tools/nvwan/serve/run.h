@@ -14,6 +14,7 @@ struct run {
 	struct strlist words;
 	bool text;		/* without -j */
 	bool resolved;		/* sets OPERAND_RESOLVED */
+	uid_t caller;		/* whose rights to files and jobs it has */
 	const char *record;	/* the name of its job's record; or NULL */
 	int hold;		/* from job_record_hold() */
 	char *output;		/* what it printed, or NULL if it gave no answer */

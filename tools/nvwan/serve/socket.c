@@ -9,7 +9,7 @@
 #include "serve/api.h"
 
 #define BACKLOG 64
-#define TYPE (SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK)
+#define FLAGS (SOCK_CLOEXEC | SOCK_NONBLOCK)
 
 static int fail(int fd, int ret)
 {
@@ -20,7 +20,7 @@ static int fail(int fd, int ret)
 
 int socket_listen_tcp(const union address *address, struct error *err)
 {
-	int fd = socket(address->any.sa_family, TYPE, 0), on = 1;
+	int fd = socket(address->any.sa_family, SOCK_STREAM | FLAGS, 0), on = 1;
 	char text[ADDRESS_TEXT_MAX];
 
 	address_text(address, text);
@@ -31,9 +31,9 @@ int socket_listen_tcp(const union address *address, struct error *err)
 	return fd;
 }
 
-static void remove_if_dead(const struct sockaddr_un *address)
+static void remove_if_dead(const struct sockaddr_un *address, int type)
 {
-	int fd = socket(AF_UNIX, TYPE, 0);
+	int fd = socket(AF_UNIX, type | FLAGS, 0);
 	struct stat st;
 
 	if (fd < 0)
@@ -45,14 +45,14 @@ static void remove_if_dead(const struct sockaddr_un *address)
 }
 
 /* The owner and the mode are set before listen(), so nobody can connect before they apply. */
-int socket_listen_unix(const char *path, gid_t group, struct error *err)
+int socket_listen_unix(const char *path, int type, gid_t group, struct error *err)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
 	int fd;
 
 	str_copy(address.sun_path, path, sizeof(address.sun_path));
-	remove_if_dead(&address);
-	fd = socket(AF_UNIX, TYPE, 0);
+	remove_if_dead(&address, type);
+	fd = socket(AF_UNIX, type | FLAGS, 0);
 	if (fd < 0 || bind(fd, (const void *)&address, sizeof(address)) || chown(path, -1, group) ||
 	    chmod(path, group ? 0660 : 0600) || listen(fd, BACKLOG))
 		return fail(fd, error_sys(err, -errno, "cannot listen on %s", path));

@@ -132,12 +132,13 @@ static bool is_subset(const struct spec *spec, const struct spec *other, unsigne
 
 bool spec_equals(const struct spec *a, const struct spec *b)
 {
-	return a->kind == b->kind && is_subset(a, b, 0) && is_subset(b, a, 0);
+	return a->kind == b->kind && a->owner == b->owner && is_subset(a, b, 0) &&
+	       is_subset(b, a, 0);
 }
 
 bool spec_can_update(const struct spec *spec, const struct spec *next)
 {
-	return is_subset(spec, next, OPTION_ADJUSTS) &&
+	return spec->owner == next->owner && is_subset(spec, next, OPTION_ADJUSTS) &&
 	       is_subset(next, spec, OPTION_ADJUSTS | OPTION_GROWS);
 }
 

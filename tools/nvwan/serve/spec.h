@@ -19,6 +19,7 @@ struct spec {
 	struct spec_setting *item;
 	size_t count;
 	unsigned int line;
+	uid_t owner;		/* the client, with whose rights it is run; 0 for the file */
 };
 
 /* Reads yes and no as people type them. */
@@ -53,7 +54,7 @@ int spec_check(const struct spec *spec, unsigned int *line, struct error *err);
 
 /* Builds a spec from a client's JSON object. Free @spec even after a failure. */
 int spec_from_request(struct spec *spec, const struct kind *kind, struct json_object *request,
-		      struct error *err);
+		      uid_t owner, struct error *err);
 /* These convert to and from the stored form. Decoding returns 0 or -EBADMSG. */
 struct json_object *spec_encode(const struct spec *spec);
 int spec_decode(struct spec *spec, struct json_object *stored);

@@ -23,9 +23,9 @@ static int add_scalar(struct spec *spec, const char *name, struct json_object *v
 }
 
 int spec_from_request(struct spec *spec, const struct kind *kind, struct json_object *request,
-		      struct error *err)
+		      uid_t owner, struct error *err)
 {
-	*spec = (struct spec){ .kind = kind };
+	*spec = (struct spec){ .kind = kind, .owner = owner };
 	json_object_object_foreach(request, name, value) {
 		bool list = json_object_is_type(value, json_type_array);
 
@@ -43,6 +43,8 @@ struct json_object *spec_encode(const struct spec *spec)
 	struct json_object *settings = must(json_object_new_array());
 
 	store_put_text(stored, "kind", spec->kind->name);
+	if (spec->owner)
+		store_put_number(stored, "owner", spec->owner);
 	json_object_object_add(stored, "settings", settings);
 	for (const struct spec_setting *at = spec->item; at < spec->item + spec->count; at++) {
 		struct json_object *setting;
@@ -65,6 +67,7 @@ int spec_decode(struct spec *spec, struct json_object *stored)
 	struct error ignored = {};
 
 	*spec = (struct spec){ .kind = kind_find(store_text(stored, "kind")) };
+	spec->owner = store_number(stored, "owner");
 	if (!spec->kind || !json_object_is_type(settings, json_type_array))
 		return -EBADMSG;
 	for (size_t i = 0; i < json_object_array_length(settings); i++) {

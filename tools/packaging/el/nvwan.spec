@@ -20,6 +20,7 @@ BuildRequires:  pkgconfig(libkeyutils)
 BuildRequires:  pkgconfig(libkmod)
 BuildRequires:  pkgconfig(libmicrohttpd)
 BuildRequires:  pkgconfig(libnl-genl-3.0)
+BuildRequires:  pkgconfig(nettle)
 BuildRequires:  pkgconfig(uuid)
 BuildRequires:  pkgconfig(zlib)
 
@@ -45,6 +46,8 @@ Summary:        NVMe over Fabrics on long, fast paths (tool and service)
 Group:          Applications/System
 Recommends:     nvwan-dkms = %{version}-%{release}
 Recommends:     nvme-cli
+Recommends:     ktls-utils
+Recommends:     openssh-clients
 %{?systemd_ordering}
 
 %description tools
@@ -100,6 +103,7 @@ exit $status
 %{_sbindir}/nvwan
 %{_sbindir}/nvwan-serve
 %{_unitdir}/nvwan.service
+%{_unitdir}/tlshd.service.d/
 %{_udevrulesdir}/62-nvwan.rules
 %{_modprobedir}/nvwan.conf
 %dir %{_datadir}/bash-completion

@@ -10,6 +10,8 @@ data:
     [service]
     listen = 0.0.0.0:8420
     token-file = /etc/nvwan/token
+    # The clients have the rights of this user.
+    token-user = 0
     tls-certificate = /etc/nvwan/tls.crt
     tls-key = /etc/nvwan/tls.key
     allow-directory = /data
