@@ -3,8 +3,8 @@
 
 from harness import Skip, equal, fails
 from harness.datasets import identical
-from lab import (NQN, MiB, Setup, controllers, digest, ram_drive, stock_connect, stock_export,
-                 tls)
+from harness.syncs import need_tlshd
+from lab import NQN, MiB, Setup, controllers, digest, ram_drive, stock_connect, stock_export
 from lab.tls import new_key
 from selftests.connect.secrets import NVMET, secret, short_admin_timeout, skips_secrets_over_tls
 
@@ -13,18 +13,12 @@ USUAL_KERNELS = ["trixie-backports"]
 URL = f"nvme+tcp://far/{NQN}"
 
 
-def start_tlshd(lab):
-    if not lab.near.exists("/usr/sbin/tlshd"):
-        raise Skip("Debian 12 has no tlshd")
-    tls.start_tlshd(lab)
-
-
 def export(lab, source, options, nqn=NQN):
     return f"nvwan export add {source} -n {nqn} -a far --allow {lab.near.hostnqn} {options}"
 
 
 def test_every_lane_is_encrypted(lab):
-    start_tlshd(lab)
+    need_tlshd(lab)
     near, drive = lab.near, ram_drive(lab.far, 2 * MiB)
     new_key(lab, *lab.nodes)
     lab.far.run(export(lab, drive, "--tls"))
@@ -40,11 +34,13 @@ def test_every_lane_is_encrypted(lab):
 
 def test_lanes_inherit_the_key_that_nvme_cli_was_given(lab):
     """The key is named for another subsystem, so the kernel would not find it by itself."""
-    start_tlshd(lab)
+    need_tlshd(lab)
     near, drive = lab.near, ram_drive(lab.far, MiB)
     new_key(lab, *lab.nodes, nqn="nqn.shared")
     key = int(near.out("grep nqn.shared /proc/keys").split()[0], 16)
-    lab.far.run(export(lab, drive, "--tls", "nqn.keyed"))
+    port = stock_export(lab.far, drive, nqn="nqn.keyed")
+    lab.far.run(f"""cd {port}; rm subsystems/*; echo tls1.3 >addr_tsas; echo required >addr_treq
+        ln -s {NVMET}/subsystems/nqn.keyed subsystems""")
     device = stock_connect(near, lab.far.addr, "nqn.keyed",
                            options=f"--tls --keyring .nvme --tls_key {key}")
     near.run(f"nvwan tune {device} --lanes 2")
@@ -53,7 +49,7 @@ def test_lanes_inherit_the_key_that_nvme_cli_was_given(lab):
 
 
 def test_lanes_inherit_a_key_that_is_made_from_the_secret(lab):
-    start_tlshd(lab)
+    need_tlshd(lab)
     near, far, drive = lab.near, lab.far, ram_drive(lab.far, MiB)
     if "concat" not in near.out("modprobe nvme-tcp; cat /dev/nvme-fabrics"):
         raise Skip("this kernel has no secure concatenation")
@@ -68,7 +64,7 @@ def test_lanes_inherit_a_key_that_is_made_from_the_secret(lab):
 
 
 def test_a_key_that_far_lacks_is_refused(lab):
-    start_tlshd(lab)
+    need_tlshd(lab)
     new_key(lab, lab.near, nqn="nqn.other")
     lab.far.run(export(lab, ram_drive(lab.far, MiB), "--tls", "nqn.other"))
     fails(lab.near, "nvwan connect -a far -n nqn.other --tls", "TLS handshake")
@@ -76,7 +72,7 @@ def test_a_key_that_far_lacks_is_refused(lab):
 
 
 def test_a_secret_over_tls_is_asked_for_or_refused(lab):
-    start_tlshd(lab)
+    need_tlshd(lab)
     near, far, url = lab.near, lab.far, "nvme+tcp://far/nqn.tree"
     new_key(lab, *lab.nodes, nqn="nqn.tree")
     for node in lab.nodes:
@@ -88,13 +84,14 @@ def test_a_secret_over_tls_is_asked_for_or_refused(lab):
         # The port goes on requiring TLS, whether or not a later command says so.
         far.run(export(lab, "tree", "--tls", "nqn.tree"))
         for nqn in ("nqn.tree", "nqn.second"):
-            fails(far, export(lab, "tree", "-S host", nqn), "no secret over TLS")
+            fails(far, export(lab, "tree", "-S host --trusted-network", nqn), "no secret over")
         near.run(f"nvwan fetch {url} out --tls")
         # Another tool's port may accept TLS without requiring it.
         far.run(f"""mkdir {NVMET}/ports/7; cd {NVMET}/ports/7; echo tcp >addr_trtype
             echo ipv4 >addr_adrfam; echo {far.addr} >addr_traddr; echo 4421 >addr_trsvcid
             echo tls1.3 >addr_tsas; echo 'not required' >addr_treq""")
-        fails(far, export(lab, "tree", "-S host -s 4421", "nqn.third"), "no secret over TLS")
+        fails(far, export(lab, "tree", "-S host -s 4421 --trusted-network", "nqn.third"),
+              "no secret over TLS")
     else:
         far.run(both)
         with short_admin_timeout(near):

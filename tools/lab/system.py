@@ -70,7 +70,8 @@ def debian_12() -> Path:
 
 @functools.cache
 def debian_13() -> Path:
-    return _whole(host.DEBIAN_13, "libdw1t64", "ktls-utils", "keyutils")
+    return _whole(host.DEBIAN_13, "libdw1t64", "ktls-utils", "keyutils", "openssh-server",
+                  "openssh-client", "nftables", "tcpdump")
 
 
 def wrapper(root: Path) -> list[str]:
