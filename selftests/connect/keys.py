@@ -2,7 +2,7 @@
 """Exports that are opened by a key, and by nothing else."""
 
 from harness import equal, fails, usual_kernels
-from harness.service import serve
+from harness.service import reload, serve, wait_log
 from harness.syncs import need_tlshd
 from lab import NQN, MiB, Setup, controllers, digest, ram_drive, stock_connect, wait_for
 from selftests.connect.secrets import short_admin_timeout
@@ -95,15 +95,20 @@ def test_an_export_ends_with_its_term(lab):
     fails(lab.near, connect("key"), REFUSED)
 
 
-def test_the_service_restores_keys(lab):
+def test_the_service_restores_and_revokes_keys(lab):
     need_tlshd(lab)
     near, far, drive = lab.near, lab.far, ram_drive(lab.far, MiB)
     export(lab, drive, "key")
     far.run(f"nvwan export del -n {NQN}")
     common = f"nqn = {NQN}\naddress = far\nkey = /tmp/key\n"
-    serve(far, f"[export]\n{common}device = {drive}\nallow = nqn.one\n")
+    config = f"[export]\n{common}device = {drive}\nallow = nqn.one\n"
+    service = serve(far, config + "allow = nqn.two\n")
     serve(near, f"[connection]\n{common}hostnqn = nqn.one\n")
     wait_for(lambda: is_live(lab), "the connection", 60)
+    reload(far, service, config)
+    wait_log(service, "updated")
+    equal(far.run("nvwan -j export").json()["exports"][0]["keyed"], ["nqn.one"])
+    assert "removed" not in service.result.stderr and is_live(lab)
 
 
 @usual_kernels("6.12")

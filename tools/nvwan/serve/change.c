@@ -85,6 +85,40 @@ static int add(struct change *change, const struct spec *checked, struct error *
 	return err->code;
 }
 
+/* A host that is no longer there has been revoked by hand, or by an earlier attempt. */
+static int revoke_host(const struct item *item, const char *host, struct error *err)
+{
+	const char *const words[] = { "export", "del", "-n", item->name, "--allow", host };
+	struct run command = {};
+
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+		strlist_add(&command.words, words[i]);
+	if (run_command(&command, err) == -ENOENT)
+		error_clear(err);
+	free(command.output);
+	strlist_free(&command.words);
+	return err->code;
+}
+
+/* Returns false, and does nothing, if the item must be removed first. */
+static bool update(struct change *change, const struct spec *checked, struct error *err)
+{
+	struct strlist revoked;
+	struct spec rest = {};
+	bool possible;
+
+	spec_copy(&rest, &change->item->applied.spec);
+	revoked = spec_export_take_revoked(&rest, &change->wanted);
+	possible = spec_can_update(&rest, &change->wanted);
+	for (size_t i = 0; possible && !err->code && i < revoked.count; i++)
+		revoke_host(change->item, revoked.item[i], err);
+	if (possible && !err->code)
+		add(change, checked, err);
+	strlist_free(&revoked);
+	spec_free(&rest);
+	return possible;
+}
+
 static int replace(struct change *change, const struct spec *checked, struct error *err)
 {
 	const struct item_state *applied = &change->item->applied;
@@ -92,9 +126,10 @@ static int replace(struct change *change, const struct spec *checked, struct err
 	/* While a client's export was away, somebody else may have taken its name. */
 	if (change->requested && !applied->made && spec_count_parts(&change->wanted))
 		return error_set(err, -EEXIST, "it was not made by the service: left alone");
-	if (!spec_count_parts(&applied->spec) ||
-	    spec_can_update(&applied->spec, &change->wanted))
+	if (!spec_count_parts(&applied->spec))
 		return add(change, checked, err);
+	if (update(change, checked, err))
+		return err->code;
 	if (!applied->made)
 		return error_set(err, -EEXIST, "it was there before the service: %s",
 				 "delete it by hand to change more than its additions");

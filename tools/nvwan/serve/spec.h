@@ -39,6 +39,8 @@ unsigned int spec_count_parts(const struct spec *spec);
 bool spec_equals(const struct spec *a, const struct spec *b);
 /* Whether @next can be applied in place, without removing @spec first. */
 bool spec_can_update(const struct spec *spec, const struct spec *next);
+/* Returns the hosts that @spec's export allows and @next does not, and takes them out of @spec. */
+struct strlist spec_export_take_revoked(struct spec *spec, const struct spec *next);
 /* Whether a file system has since been mounted over the directory that @spec exported. */
 bool spec_export_is_overmounted(const struct spec *spec);
 /* Refuses to replace @spec's export with one that serves more of a directory, unless forced. */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The checks that apply only to a spec that exports a directory. */
+/* What applies only to the spec of an export. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "export/export.h"
@@ -10,6 +11,29 @@
 static const char *directory_of(const struct spec *spec)
 {
 	return spec->kind == &export_kind ? spec_value(spec, "directory") : NULL;
+}
+
+static bool is_host(const struct spec_setting *setting)
+{
+	return !strcmp(setting->key->name, "allow");
+}
+
+struct strlist spec_export_take_revoked(struct spec *spec, const struct spec *next)
+{
+	struct strlist kept = {}, revoked = {};
+
+	for (size_t i = 0; i < next->count; i++)
+		if (is_host(&next->item[i]))
+			strlist_add(&kept, next->item[i].value);
+	for (size_t i = spec->count; spec->kind == &export_kind && i--;) {
+		if (!is_host(&spec->item[i]) || strlist_has(&kept, spec->item[i].value))
+			continue;
+		strlist_add_once(&revoked, spec->item[i].value);
+		free(spec->item[i].value);
+		spec->item[i] = spec->item[--spec->count];
+	}
+	strlist_free(&kept);
+	return revoked;
 }
 
 bool spec_export_is_overmounted(const struct spec *spec)
