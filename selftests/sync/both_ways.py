@@ -91,6 +91,8 @@ def test_one_file_leaves_its_directory_alone(lab, direction):
     equal(receiver.out(f"cd {target}; stat -c %a .; grep -r ''; ls").split(),
           ["755", "file:data", "file"])
     fails(lab.near, f"{sync} --delete", "--delete needs a directory")
+    sender.run(f"rm {source}; mkfifo {source}")
+    fails(lab.near, sync, "neither a directory, a file nor a symlink")
     assert not any(node.exists("/tmp/ran") or node.exists("/root/ran") for node in lab.nodes)
 
 
@@ -98,14 +100,19 @@ def test_one_file_leaves_its_directory_alone(lab, direction):
 def test_it_is_a_job(lab, direction):
     prepare(lab)
     near, (sender, receiver, sync) = lab.near, ends(lab, direction)
-    sender.run("mkdir tree; head -c 12M /dev/urandom >tree/file")
-    number = near.run(f"{sync} --detach {paced(4 * 10**6)}").json()["job"]["id"]
-    assert "far:/tmp/" in str(wait_bytes(near, "copied", 1))
+    sender.run("mkdir tree; head -c 32M /dev/urandom >tree/file")
+    number = near.run(f"{sync} --detach {paced(12 * 10**6)}").json()["job"]["id"]
+    assert "far:/tmp/" in str(wait_bytes(near, "flushed", 1))
     near.run("nvwan job pause")
     wait_state(near, "paused")
     near.run("nvwan job resume; nvwan job cancel")
     fails(near, f"nvwan job wait {number}", "cancelled")
     wait_clean(lab)
+    # The sync of another file leaves what has arrived.
+    [partial] = receiver.out("ls -A copy").split()
+    sender.run("echo data >other")
+    near.run(sync.replace("/tree", "/other"))
+    receiver.run(f"test -e copy/{partial}; rm copy/other")
     near.run(f"{sync} --detach; nvwan job wait")
     same(sender, receiver)
 

@@ -102,8 +102,8 @@ static int explain_early_end(struct job *job, struct error *err)
 			  fetch->src->name);
 	else if (!fetch_pool_refusal(fetch, err))
 		error_set(err, -ECANCELED, "cancelled");
-	return error_set(err, err->code, "%s: %s is incomplete; fetch again to continue",
-			 err->message, fetch->dst->name);
+	return error_set(err, err->code, "%s: %s is incomplete; %s again to continue", err->message,
+			 fetch->dst->name, job->series ? "sync" : "fetch");
 }
 
 static int fetch_conclude(struct job *job, struct error *err)

@@ -172,6 +172,9 @@ static void scan_temp(struct directory_scan *scan, const char *name, const struc
 	if (original && (!fetch_is_due(fetch, original) ||
 			 adopt(scan, name, original, temp->flushed)))
 		return;
+	/* A source of one file cannot tell whether another's progress is still of use. */
+	if (!original && temp->flushed && fetch->options.keeps_root)
+		return;
 	fetch_mark(fetch, at->directory, MARK_DIRTY);
 	tree_unlink(&attempt, name, 0);
 }

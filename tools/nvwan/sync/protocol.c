@@ -50,6 +50,7 @@ int sync_source_find(const char *path, struct sync_source *source, struct error 
 {
 	int fd = operand_open(path, O_PATH | O_DIRECTORY | O_CLOEXEC, 0);
 	const char *name = strrchr(path, '/');
+	struct stat st = {};
 
 	*source = (struct sync_source){};
 	if (fd < 0 && errno == ENOTDIR) {
@@ -58,7 +59,11 @@ int sync_source_find(const char *path, struct sync_source *source, struct error 
 	}
 	if (fd < 0)
 		return error_sys(err, -errno, "cannot read %s", path);
+	fstat(fd, &st);
 	close(fd);
+	if (source->only && !S_ISREG(st.st_mode) && !S_ISLNK(st.st_mode))
+		return error_set(err, -EINVAL, "%s is neither a directory, a file nor a symlink",
+				 path);
 	source->directory = source->only ? file_directory(path) : xstrdup(path);
 	return 0;
 }
