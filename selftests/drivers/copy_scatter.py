@@ -90,7 +90,7 @@ def test_bad_batches_are_refused_and_a_closed_socket_ends_the_job(lab):
             ("ERANGE", "beyond", (0, 0, 1, new, 0), (4 * MiB, 0, 1, new, 0)),
             ("EBADF", "not an open", (0, 0, 1, 999, 0)),
             ("EBADF", "not open for writing", (0, 0, 1, reader("file"), 0)),
-            ("EINVAL", "not a regular", (0, 0, 1, writer("{drive}"), 0)),
+            ("EINVAL", "not whole blocks", (0, 0, 1, writer("{drive}"), 0)),
         ):
             refused(name, words, feed, job, *extents)
         assert not contents("new")

@@ -4,7 +4,7 @@
 
 import mmap
 
-ADD, DEL, INSPECT = 1, 2, 3
+ADD, DEL, INSPECT, MIRROR = 1, 2, 3, 4
 BUSY, WATCHED, HASHED, REMOTE = 1, 2, 4, 8
 DATASET = family_named(b"nvwan_dataset")
 PATH_AT, CHUNK_AT = 24, 64

@@ -71,7 +71,7 @@ def _checkpatch_files(paths: list[Path], *more: str) -> str:
 
 
 def checkpatch() -> str:
-    # This one fills in a copy of a socket's operations at run time.
+    # These fill in a copy of a socket's operations at run time.
     copiers = [Path("drivers/nvwan/late_digest.c"), Path("drivers/nvwan/admission.c")]
     # These macros take the name of a member, which is never evaluated.
     members = Path("tools/nvwan/lib/options.h")

@@ -56,12 +56,13 @@ def add_credentials(node: Node) -> str:
 class Client:
     node: Node
     server: str = LOCAL  # curl's options, and last the URL's start
+    before: str = ""     # a command that runs curl
 
     def ask(self, method: str, path: str, body: str | bytes | None = None,
             options: str = "") -> tuple[int, str]:
         data = "" if body is None else "--data-binary @-"
-        result = self.node.run(f"exec curl -sS -w %{{http_code}} -X {method} {data} {options} "
-                               f"{self.server}{shlex.quote(path)}", stdin=body or b"")
+        result = self.node.run(f"exec {self.before} curl -sS -w %{{http_code}} -X {method} {data} "
+                               f"{options} {self.server}{shlex.quote(path)}", stdin=body or b"")
         return int(result.stdout[-3:]), result.stdout[:-3]
 
     def call(self, method: str, path: str, body: object = None, status: int = 200) -> Any:

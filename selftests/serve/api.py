@@ -195,3 +195,29 @@ def test_the_openapi_file_has_every_route_and_key(lab):
         api.refused(f"/v1/{path}", body | {"devices": "x"}, 400, "unknown key 'devices'")
     for path, key in (("paths", "paths"), ("connections", "connections"), ("jobs", "jobs")):
         equal(api.call("GET", f"/v1/{path}")[key], [])
+
+
+def test_a_client_has_only_its_own_rights(lab):
+    """User 1001 is in the socket's group, and the token stands for nobody."""
+    near = lab.near
+    near.run(f"""mkdir -p data/tree data/mine data/theirs; echo 1 >data/tree/file
+        echo 2 >data/theirs/kept; echo 3 >data/private; chmod 600 data/private
+        chown 1001 data/mine; chown -R 1002 data/theirs data/private; echo {TOKEN} >token""")
+    serve(near, f"{FENCE}socket-group = disk\nlisten = 127.0.0.1:8420\ntoken-file = /tmp/token")
+    root, user = Client(near), Client(near, before="setpriv --reuid 1001 --regid 6 --clear-groups")
+    remote = Client(near, f"-H 'Authorization: Bearer {TOKEN}' http://127.0.0.1:8420")
+    export = {"nqn": NQN, "directory": "/tmp/data/tree", "address": "127.0.0.1", "allow_any": True}
+    user.call("POST", "/v1/exports", export)
+    remote.call("DELETE", f"/v1/exports/{NQN}", status=403)
+    fetch = {"kind": "fetch", "source": URL.replace("far", "127.0.0.1"), "delete": True}
+    for client in (user, remote):
+        client.refused("/v1/jobs", fetch | {"destination": "/tmp/data/theirs"}, 403, "denied")
+        client.refused("/v1/jobs", {"source": "/tmp/data/private",
+                                    "destination": "/tmp/data/mine/stolen"}, 403, "denied")
+    user.refused("/v1/jobs", fetch | {"destination": "/tmp/data/mine", "user": "1002"}, 403,
+                 "only root")
+    number = user.call("POST", "/v1/jobs", fetch | {"destination": "/tmp/data/mine"})["job"]["id"]
+    equal((user.ended(number)["state"], root.job(number)["state"]), ("done", "done"))
+    remote.call("GET", f"/v1/jobs/{number}", status=404)
+    equal(near.out("cd data; stat -c %n:%u mine/* theirs/*").split(),
+          ["mine/file:1001", "theirs/kept:1002"])
