@@ -128,7 +128,7 @@ def test_tls_never_falls_back_to_clear_text(lab):
     needs_both(lab)
     made, = lab.far.run(export(null_drive(lab.far), "--tls -j")).json()["exports"]
     equal(made["ports"][0]["tls"], True)
-    refused(lab.near, CONNECT, "requires --tls")
+    refused(lab.near, CONNECT, "requires --key or --tls")
     refused(lab.near, f"{CONNECT} --tls", "keyring has no key for host nqn.guest")
 
 
