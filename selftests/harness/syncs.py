@@ -10,7 +10,7 @@ from .checks import Skip
 LEFTOVERS = """set +e; cd /sys/kernel/config
     ls -d nvmet/*/* /sys/class/nvme/*/hostnqn /sys/block/nvwan* /run/nvwan/leases/* 2>/dev/null
     grep ' psk ' /proc/keys | grep -v '^[0-9a-f]* ......i'
-    ss -Htan '( sport = 4421 or sport = 4422 )' state listening
+    ss -Hltn '( sport = 4421 or sport = 4422 )' 2>&1
     pgrep -l '^(nvwan|nvwan-keeper|ssh)$'; :"""
 
 

@@ -6,7 +6,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
-#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -18,6 +17,7 @@
 #include "export/lease.h"
 #include "export/steps.h"
 #include "export/term.h"
+#include "lib/channel.h"
 #include "lib/child.h"
 #include "lib/file.h"
 #include "nvme/keyring.h"
@@ -25,6 +25,8 @@
 #define LEASE_DIR	STORE_RUNTIME "/leases"
 #define LEASE_FILE	LEASE_DIR "/%d%s"
 #define POLL_MSEC	100
+/* A host whose target goes in the middle of a disconnect waits 90 s for its timeouts. */
+#define GRACE_USEC	(2 * USEC_PER_SEC)
 #define RENEW_USEC	(TERM_LEASE_SECONDS * USEC_PER_SEC / 6)
 
 enum { BYTE_OWNERS, BYTE_KEEPERS };
@@ -85,14 +87,16 @@ static void end_lease(enum lease_kind kind, const char *nqn)
 
 static void keep(enum lease_kind kind, const char *nqn, int lease, int link)
 {
-	struct pollfd hangup = { .fd = link, .events = POLLRDHUP };
 	uint64_t renewed_at = monotonic_usec();
+	bool owned = true;
 
-	while (file_is_locked(lease, BYTE_OWNERS, 1, F_WRLCK)) {
+	while (owned) {
+		owned = file_is_locked(lease, BYTE_OWNERS, 1, F_WRLCK);
 		/* That also frees an owner that waits for I/O. */
-		if (poll(&hangup, 1, POLL_MSEC) > 0) {
+		if (channel_is_closed(link, POLL_MSEC)) {
+			sleep_usec(kind == LEASE_EXPORT ? GRACE_USEC : 0);
 			remove_leased(kind, nqn);
-			hangup.fd = -1;
+			link = -1;
 		}
 		if (kind == LEASE_EXPORT && monotonic_usec() > renewed_at + RENEW_USEC) {
 			keyring_set_time(nqn, TERM_LEASE_SECONDS);

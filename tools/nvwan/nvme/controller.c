@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <keyutils.h>
 #include <linux/nvme_ioctl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -450,6 +451,8 @@ int controller_retire(const char *name, struct error *err)
 	struct strlist disks = controller_disks(name);
 	struct error ignored = {};
 
+	/* The driver sends in this task, which a TLS socket that was closed would kill. */
+	signal(SIGPIPE, SIG_IGN);
 	if (controller_traffic(&disks).in_flight && controller_is_live(name))
 		controller_send_keep_alive(name, 0, &ignored);
 	strlist_free(&disks);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Checks the options of a sync, and runs one session after another until it is done. */
 #include <errno.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -207,6 +208,8 @@ int sync_run(const struct sync_options *options, int socket, struct out *out, st
 		ret = error_set(err, -ENOENT, "the working directory no longer exists");
 		again = false;
 	}
+	/* A command that the driver sends in this task may meet a closed TLS socket. */
+	signal(SIGPIPE, SIG_IGN);
 	lease_sweep();
 	sync.series.names[0] = job->source;
 	sync.series.names[1] = sync.far.pulls ? NULL : job->destination;
