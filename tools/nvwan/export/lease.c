@@ -9,7 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <time.h>
 #include <uapi/nvwan.h>
 #include <unistd.h>
 
@@ -106,9 +105,9 @@ static void keep(enum lease_kind kind, const char *nqn, int lease, int link)
 	end_lease(kind, nqn);
 }
 
-static int open_locked(const char *path, off_t byte)
+static int open_locked(const char *path, int flags, off_t byte)
 {
-	int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+	int fd = open(path, flags | O_RDWR | O_CLOEXEC, 0600);
 
 	if (fd < 0)
 		return -errno;
@@ -116,11 +115,13 @@ static int open_locked(const char *path, off_t byte)
 	return fd;
 }
 
+/* The file gets its name only once there is a keeper to remove it. */
 int lease_take(enum lease_kind kind, const char *nqn, int link, struct error *err)
 {
 	char *path = xasprintf(LEASE_FILE, kind, nqn), again[FD_PATH_SIZE];
-	int owner = store_make_directory(LEASE_DIR, 0700) ?: open_locked(path, BYTE_OWNERS);
-	int keeper = owner < 0 ? owner : open_locked(file_fd_path(owner, again), BYTE_KEEPERS);
+	int owner = store_make_directory(LEASE_DIR, 0700) ?:
+		    open_locked(LEASE_DIR, O_TMPFILE, BYTE_OWNERS);
+	int keeper = owner < 0 ? owner : open_locked(file_fd_path(owner, again), 0, BYTE_KEEPERS);
 	const struct child_setup setup = {
 		.unwatched = true, .kept = (int[]){ keeper, link }, .kept_count = 2,
 	};
@@ -131,6 +132,8 @@ int lease_take(enum lease_kind kind, const char *nqn, int link, struct error *er
 		keep(kind, nqn, keeper, link);
 		_exit(EXIT_SUCCESS);
 	}
+	if (child > 0 && linkat(AT_FDCWD, again, AT_FDCWD, path, AT_SYMLINK_FOLLOW))
+		child = -errno;
 	free(path);
 	if (keeper >= 0)
 		close(keeper);
@@ -175,11 +178,8 @@ void lease_sweep(void)
 	for (size_t i = 0; i < leases.count; i++) {
 		char *path = xasprintf(LEASE_DIR "/%s", leases.item[i]);
 		int fd = open(path, O_RDWR | O_CLOEXEC);
-		struct stat st;
 
-		/* A new file is not locked yet. */
-		if (fd >= 0 && !fstat(fd, &st) && st.st_ctime + 1 < time(NULL) &&
-		    !file_is_locked(fd, 0, 0, F_WRLCK))
+		if (fd >= 0 && !file_is_locked(fd, 0, 0, F_WRLCK))
 			end_lease(*leases.item[i] - '0', leases.item[i] + 1);
 		if (fd >= 0)
 			close(fd);
