@@ -20,7 +20,6 @@ struct attempt {
 	struct connect_result *result;
 	struct secrets secrets;
 	struct connection conn;
-	bool tls;
 	bool was_saved;		/* nvwan had saved the connection before this run */
 	bool keeps_lanes;	/* a job has joined a connection that was made to stay */
 	unsigned int lanes;	/* the count to apply; or LANES_UNSET */
@@ -96,7 +95,6 @@ static int prepare_requests(struct attempt *attempt, struct error *err)
 		derive_from_key(&attempt->secrets, options, &rail);
 	rail.keyed = *attempt->secrets.psk.identity;
 	rail.tls = options->fabric.tls || rail.keyed;
-	attempt->tls = rail.tls;
 	rail.host_secret = *attempt->secrets.host;
 	rail.ctrl_secret = *attempt->secrets.ctrl;
 	attempt->request_count = count_rails(options);
@@ -116,7 +114,7 @@ static int check_protection(const struct attempt *attempt, const struct lane_lis
 	const struct connection *conn = &attempt->conn;
 	/* A client of the service must not use a connection that another's secret opened. */
 	bool client = getenv(OPERAND_RESOLVED) || caller_get();
-	bool tls = attempt->tls;
+	bool tls = attempt->requests->rail.tls;
 
 	for (size_t i = 0; i < lanes->count; i++) {
 		const struct rail *rail = &conn->rails[lanes->item[i].rail];

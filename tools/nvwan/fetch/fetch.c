@@ -7,8 +7,8 @@
 #include "dataset/pattern.h"
 #include "fetch/fetch.h"
 #include "fetch/pool.h"
-#include "job/cancel.h"
 #include "lib/caller.h"
+#include "lib/cancel.h"
 #include "lib/file.h"
 #include "lib/options.h"
 

@@ -7,9 +7,9 @@
 #include <uuid.h>
 
 #include "connect/sizing.h"
-#include "job/cancel.h"
 #include "job/job.h"
 #include "lib/caller.h"
+#include "lib/cancel.h"
 #include "lib/child.h"
 
 #define MIN_RATE_TIME	(60 * USEC_PER_SEC)

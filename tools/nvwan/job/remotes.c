@@ -7,8 +7,8 @@
 #include <syslog.h>
 #include <unistd.h>
 
-#include "job/cancel.h"
 #include "job/remotes.h"
+#include "lib/cancel.h"
 #include "lib/child.h"
 #include "lib/escape.h"
 #include "nvme/remote.h"

@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "job/cancel.h"
 #include "job/series.h"
+#include "lib/cancel.h"
 
 int job_series_wait(struct job_series *series, const char *waiting, uint64_t deadline,
 		    struct error *err)

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "job/cancel.h"
 #include "job/log.h"
 #include "job/job.h"
+#include "lib/cancel.h"
 #include "lib/channel.h"
 #include "steer/steer.h"
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The user's side of a command that the service runs. */
 #include <poll.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/signalfd.h>
@@ -9,6 +8,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "lib/cancel.h"
 #include "lib/channel.h"
 #include "lib/delegate.h"
 
@@ -61,19 +61,14 @@ int delegate_follow(struct delegate *delegate)
 	struct pollfd watched[] = {
 		{ .fd = delegate->fds[DELEGATE_OUT], .events = POLLIN },
 		{ .fd = delegate->fds[DELEGATE_ERRORS], .events = POLLIN },
-		{ .events = POLLIN },
+		{ .fd = -1, .events = POLLIN },
 	};
 	struct signalfd_siginfo info;
+	struct error ignored = {};
 	unsigned char status;
 	bool written = true;
-	sigset_t signals;
 
-	signal(SIGHUP, SIG_IGN);
-	sigemptyset(&signals);
-	sigaddset(&signals, SIGINT);
-	sigaddset(&signals, SIGTERM);
-	sigprocmask(SIG_BLOCK, &signals, NULL);
-	watched[2].fd = signalfd(-1, &signals, SFD_CLOEXEC);
+	cancel_catch_signals(&watched[2].fd, &ignored);
 	while (watched[0].fd >= 0 || watched[1].fd >= 0) {
 		poll(watched, ARRAY_SIZE(watched), -1);
 		written &= pass_on(&watched[0], STDOUT_FILENO);

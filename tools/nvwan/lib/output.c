@@ -322,6 +322,17 @@ void out_print_json(const struct out *root, const struct error *err, FILE *file)
 	json_object_put(json);
 }
 
+char *out_format_json(const struct out *root, const struct error *err)
+{
+	char *text = NULL;
+	size_t size;
+	FILE *file = must(open_memstream(&text, &size));
+
+	out_print_json(root, err, file);
+	fclose(file);
+	return must(text);
+}
+
 int out_flush(struct error *err)
 {
 	out_streamed = true;

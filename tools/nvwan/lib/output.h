@@ -51,6 +51,8 @@ extern bool out_json;
 void out_print_text(const struct out *root, FILE *file);
 /* One line: the version, the tree, and the warnings and failure in @err. */
 void out_print_json(const struct out *root, const struct error *err, FILE *file);
+/* The same as a string. Free it. */
+char *out_format_json(const struct out *root, const struct error *err);
 /*
  * For a command that prints as it goes: prints @root in the form asked for, and frees it.
  * Such a command's own tree is then printed only after a failure.

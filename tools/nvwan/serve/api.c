@@ -33,14 +33,10 @@ struct api_route {
 
 static char *print_json(struct out *out, const struct error *err)
 {
-	char *text = NULL;
-	size_t size;
-	FILE *file = must(open_memstream(&text, &size));
+	char *text = out_format_json(out, err);
 
-	out_print_json(out, err, file);
-	fclose(file);
 	out_free(out);
-	return must(text);
+	return text;
 }
 
 static int run_route(struct api_call *call, bool text, struct error *err)

@@ -21,14 +21,9 @@
 
 static struct json_object *report_of(struct out *out)
 {
-	struct json_object *report;
-	char *text = NULL;
-	size_t size;
-	FILE *file = must(open_memstream(&text, &size));
+	char *text = out_format_json(out, &(struct error){});
+	struct json_object *report = json_tokener_parse(text);
 
-	out_print_json(out, &(struct error){}, file);
-	fclose(file);
-	report = json_tokener_parse(text);
 	free(text);
 	return report;
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef JOB_CANCEL_H
-#define JOB_CANCEL_H
+#ifndef LIB_CANCEL_H
+#define LIB_CANCEL_H
 
 #include "lib/error.h"
 

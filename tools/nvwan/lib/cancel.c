@@ -5,7 +5,7 @@
 #include <signal.h>
 #include <sys/signalfd.h>
 
-#include "job/cancel.h"
+#include "lib/cancel.h"
 
 /* The signals stay blocked until the exit, so that a late one cannot lose the result. */
 int cancel_catch_signals(int *fd, struct error *err)
