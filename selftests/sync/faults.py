@@ -10,7 +10,7 @@ from harness import cases, equal, in_lab
 from harness.datasets import listing
 from harness.jobs import paced, shown, wait_bytes, wait_state
 from harness.syncs import ends, prepare, wait_clean
-from lab import MiB, Setup, ssh, tls
+from lab import KiB, MiB, Setup, ssh, tls, wait_for
 
 SETUP = Setup(guests=2)
 USUAL_KERNELS = ["trixie-backports"]
@@ -61,20 +61,27 @@ def test_a_kill_at_any_moment_leaves_nothing(lab, direction):
     print(f"# {direction}: files that were finished at each kill: {kept}")
 
 
+def received(node):
+    return int(node.read("/sys/class/net/wan0/statistics/rx_bytes"))
+
+
 @cases("pull", "push")
 def test_one_job_rides_out_the_loss_of_ssh(lab, direction):
     prepare(lab)
     near, (sender, receiver, sync) = lab.near, ends(lab, direction)
     sender.run(TREE.format("/tmp"))
+    # At this rate the job outlasts the next steps, however slow those are.
+    lab.link.set(1)
+    start = received(receiver)
     # A detached job must still find its relative path at the second login.
-    near.run(f"{sync.replace(' /tmp/', ' ')} --detach {paced(12 * 10**6)}")
-    number = wait_bytes(near, "copied", MiB)["id"]
+    number = near.run(f"{sync.replace(' /tmp/', ' ')} --detach").json()["job"]["id"]
+    wait_for(lambda: received(receiver) > start + 256 * KiB, "the first payload")
     lab.link.cut()
     if direction == "pull":
         near.run("pkill -x ssh")
     wait_state(near, "waiting", "connecting again", 90)
     equal((shown(near)["id"], shown(near)["unsupervised"]), (number, False))
-    lab.link.restore()
+    lab.link.set()
     near.run(f"nvwan job wait {number}", 180)
     equal(listing(receiver, "copy"), listing(sender, "tree"))
     wait_clean(lab, 120)

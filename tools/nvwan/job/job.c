@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The steps that every kind of job takes: connecting, running or detaching, and ending. */
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -164,7 +165,8 @@ int job_run(struct job *job, struct out *out, struct error *err)
 static void release_remotes(struct job *job, int ret, struct error *err)
 {
 	const struct job_record *record = &job->record;
-	bool dead = ret && job->remotes.use_count && (record->status.draining || *record->waiting);
+	bool dead = ret && job->remotes.use_count &&
+		    (ret == -ENOLINK || record->status.draining || *record->waiting);
 
 	lane_gate_adjust(&job->gate, 0, 0, 0);
 	remotes_release(&job->remotes, dead || job->gate.rtt >= SLOW_LANE_RTT, job->gate.ends[1],

@@ -127,12 +127,18 @@ int fabric_load(const char *module, struct error *err)
 	return module_load(module, err);
 }
 
-/* Before a write, the device lists the options that this kernel knows. */
+/*
+ * Before a write, the device lists the options that this kernel knows. It is read only once,
+ * because a read waits for every connect on the host, and one into a dead link takes minutes.
+ */
 bool fabric_host_knows(const char *option)
 {
-	char known[1024], *rest = known, *word;
+	static char known[1024];
+	char words[sizeof(known)], *rest = words, *word;
 
-	sysfs_read(known, sizeof(known), FABRICS_DEVICE);
+	if (!*known)
+		sysfs_read(known, sizeof(known), FABRICS_DEVICE);
+	str_copy(words, known, sizeof(words));
 	while ((word = strsep(&rest, ",=")))
 		if (!strcmp(word, option))
 			return true;
