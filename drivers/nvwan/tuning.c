@@ -68,15 +68,30 @@ static bool set_buffer(struct nvwan_conn *conn, const struct nvwan_tuning *tunin
 	return true;
 }
 
-/* TCP adjusts the window clamp only to a size that its own autotuning has set. */
-static void set_receive_window(struct sock *sk, u32 limit)
+/*
+ * TCP adjusts the window clamp only to a size that its own autotuning has set. And it opens the
+ * window beyond half of tcp_rmem only for packets that use memory as well as its sample did, so
+ * after a lucky sample it would never use a larger buffer.
+ */
+static void set_receive_window(struct sock *sk, const struct nvwan_tuning *tuning)
 {
 	struct tcp_sock *tp = tcp_sk(sk);
 	u32 clamp = min_t(u32, tcp_full_space(sk), U16_MAX << tp->rx_opt.rcv_wscale);
 
-	clamp = min_not_zero(clamp, limit);
+	clamp = min_not_zero(clamp, tuning->receive_clamp);
 	WRITE_ONCE(tp->window_clamp, clamp);
-	tp->rcv_ssthresh = min(tp->rcv_ssthresh, clamp);
+	if (tuning->buffer[NVWAN_RECEIVE] || tp->rcv_ssthresh > clamp)
+		tp->rcv_ssthresh = clamp;
+}
+
+static bool is_window_in_force(const struct tcp_sock *tp, const struct nvwan_tuning *tuning)
+{
+	u32 clamp = READ_ONCE(tp->window_clamp);
+
+	/* TCP recomputes its clamp when the size of the peer's segments changes. */
+	if (tuning->receive_clamp && clamp > tuning->receive_clamp)
+		return false;
+	return !tuning->buffer[NVWAN_RECEIVE] || READ_ONCE(tp->rcv_ssthresh) >= clamp / 2;
 }
 
 /*
@@ -152,7 +167,7 @@ static void set_locked(struct nvwan_conn *conn, const struct nvwan_tuning *tunin
 {
 	set_buffer(conn, tuning, NVWAN_SEND);
 	if (set_buffer(conn, tuning, NVWAN_RECEIVE))
-		set_receive_window(conn->sk, tuning->receive_clamp);
+		set_receive_window(conn->sk, tuning);
 	if (tuning->first_flight && !conn->tuning.first_flight)
 		set_first_flight(conn->sk, tuning->first_flight);
 	set_congestion(conn, tuning);
@@ -164,11 +179,8 @@ static bool is_in_force(const struct nvwan_conn *conn, const struct nvwan_tuning
 {
 	const struct nvwan_tuning *now = &conn->tuning;
 
-	/* TCP recomputes its clamp when the size of the peer's segments changes. */
-	if (tuning->receive_clamp &&
-	    READ_ONCE(tcp_sk(conn->sk)->window_clamp) > tuning->receive_clamp)
-		return false;
-	if (is_below_least(conn->sk, tuning, NVWAN_SEND) ||
+	if (!is_window_in_force(tcp_sk(conn->sk), tuning) ||
+	    is_below_least(conn->sk, tuning, NVWAN_SEND) ||
 	    is_below_least(conn->sk, tuning, NVWAN_RECEIVE))
 		return false;
 
