@@ -3,7 +3,7 @@
 
 from functools import partial
 
-from lab import GiB, KiB, Lab, Setup, ssh, tls
+from lab import GiB, KiB, Lab, Node, Setup, ssh, tls
 from lab.errors import LabError
 from lab.kernel import DEBIAN_13
 
@@ -15,13 +15,21 @@ from .workloads import FILE, TREE, Workload
 
 SMALL = Workload("small", ((25000, 8 * KiB),))
 RTT_MS = 100
-SLOWDOWN = 12  # an emulated cipher is slow
+# An emulated cipher is slow, and ssh's window lets rsync use far less of it.
+SLOWDOWN = {NVWAN: 8, RSYNC: 3}
+BUSY_MAX = 0.7
 FIRST_PAYLOAD = 2 << 20  # more than ssh, the handshakes and the first read of the index
 STEADY = (0.4, 0.9)  # of all bytes
 SAMPLER = ("while read -r now _ </proc/uptime\n"
            "read -r got </sys/class/net/wan0/statistics/rx_bytes\n"
            "do echo $now $got; sleep 0.05; done >samples")
 SUMS = "cd /tmp/{}; find . -type f -exec cksum {{}} + | sort | cksum"
+
+
+def _ticks(node: Node) -> tuple[int, int]:
+    """The CPU's time so far: the busy part, and all of it."""
+    times = list(map(int, node.read("/proc/stat").split()[1:9]))
+    return sum(times) - sum(times[3:5]), sum(times)
 
 
 def _transfer(workload: Workload, pulls: bool, lab: Lab, contender: str) -> dict[str, float]:
@@ -35,11 +43,15 @@ def _transfer(workload: Workload, pulls: bool, lab: Lab, contender: str) -> dict
     if contender == RSYNC:
         Course.of(lab).tune_sysctls()
     command = "nvwan sync" if contender == NVWAN else "rsync -a --whole-file"
-    with lab.clock.slowed(SLOWDOWN):
+    with lab.clock.slowed(SLOWDOWN[contender]):
+        ticks = [_ticks(node) for node in lab.nodes]
         sampler = receiver.start(SAMPLER)
         start, end = map(float, lab.near.out(f"date +%s.%N; {command} {ends} >&2; date +%s.%N",
                                              LONG).split())
         sampler.signal(9)
+        for (busy, spent), (busy_after, spent_after) in zip(ticks, map(_ticks, lab.nodes)):
+            if (share := (busy_after - busy) / (spent_after - spent)) > BUSY_MAX:
+                raise LabError(f"a CPU was {share:.0%} busy: slow the clock further")
     if sender.out(SUMS.format("source"), LONG) != receiver.out(SUMS.format("copy"), LONG):
         raise LabError("the copy differs from its source")
     samples = [tuple(map(float, line.split())) for line in receiver.read("samples").splitlines()]
@@ -56,7 +68,7 @@ def _transfer(workload: Workload, pulls: bool, lab: Lab, contender: str) -> dict
 def _scenarios(workload: Workload, direction: str) -> list[Scenario]:
     run = SharedRun(partial(_transfer, workload, direction == "pull"))
     figures: list[tuple[str, tuple[Bar, ...], str]] = [("", (Bar(1, of=RSYNC),), "Mbit/s")]
-    if workload == FILE:
+    if workload.files == 1:
         figures += [("-steady", (Bar(900),), "Mbit/s"), ("-start", (), "round trips")]
     setup = Setup(benchmark=True, guests=2, cpus=1, memory=3 * GiB, slow_clock=True)
     return [Scenario(f"sync-{workload.name}-{direction}{name}", run.figure(name), bars, unit=unit,
@@ -64,5 +76,5 @@ def _scenarios(workload: Workload, direction: str) -> list[Scenario]:
                      kernels=DEBIAN_13[:1]) for name, bars, unit in figures]
 
 
-SCENARIOS = tuple(scenario for workload in (FILE, TREE, SMALL) for direction in ("pull", "push")
-                  for scenario in _scenarios(workload, direction))
+SCENARIOS = tuple(scenario for workload in (FILE.scaled(0.5), TREE.scaled(0.5), SMALL)
+                  for direction in ("pull", "push") for scenario in _scenarios(workload, direction))

@@ -9,6 +9,8 @@ from .wait import wait_for
 
 def start_tlshd(lab: Lab) -> None:
     for node in lab.nodes:
+        # udev would load the CPU's cipher, without which the kernel takes its generic one.
+        node.run("[ $(uname -m) != x86_64 ] || modprobe aesni_intel")
         # The keyring must exist before tlshd starts.
         node.run("modprobe nvme-keyring; cat >/etc/tlshd.conf", stdin="[authenticate]\n")
         daemon = node.start("exec tlshd -s")
