@@ -17,6 +17,7 @@ SMALL = Workload("small", ((25000, 8 * KiB),))
 RTT_MS = 100
 # An emulated cipher is slow, and ssh's window lets rsync use far less of it.
 SLOWDOWN = {NVWAN: 8, RSYNC: 3}
+SLOWDOWN_SMALL = 6  # at least, since each file costs time too
 BUSY_MAX = 0.7
 FIRST_PAYLOAD = 2 << 20  # more than ssh, the handshakes and the first read of the index
 STEADY = (0.4, 0.9)  # of all bytes
@@ -43,7 +44,7 @@ def _transfer(workload: Workload, pulls: bool, lab: Lab, contender: str) -> dict
     if contender == RSYNC:
         Course.of(lab).tune_sysctls()
     command = "nvwan sync" if contender == NVWAN else "rsync -a --whole-file"
-    with lab.clock.slowed(SLOWDOWN[contender]):
+    with lab.clock.slowed(max(SLOWDOWN[contender], SLOWDOWN_SMALL * (workload == SMALL))):
         ticks = [_ticks(node) for node in lab.nodes]
         sampler = receiver.start(SAMPLER)
         start, end = map(float, lab.near.out(f"date +%s.%N; {command} {ends} >&2; date +%s.%N",
