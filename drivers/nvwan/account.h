@@ -8,6 +8,9 @@
 #include <linux/time64.h>
 #include <uapi/nvwan.h>
 
+/* Datasets share this NSID, or the generations of one would fill the table. */
+#define NVWAN_NSID_DATASETS NVME_NSID_ALL
+
 /*
  * Keys are compared as bytes, so a field that does not apply must be zero, and so must every byte
  * after the end of a name.

@@ -121,6 +121,8 @@ void nvwan_fabrics_fill_key(struct gendisk *disk, struct nvwan_account_key *key)
 	nvwan_account_fold_name(key->subsysnqn);
 	/* Some kernels print the NSID as a signed number. */
 	key->nsid = kstrtos64(nsid, 10, &number) ? 0 : number;
+	if (nvwan_fabrics_is_dataset(disk))
+		key->nsid = NVWAN_NSID_DATASETS;
 	free_page((unsigned long)nsid);
 	free_page((unsigned long)nqn);
 }

@@ -21,6 +21,10 @@
 /* The result by which a refused Connect blames the subsystem's NQN in its data. */
 #define RESULT_SUBSYSNQN	(BIT(16) | offsetof(struct nvmf_connect_data, subsysnqn))
 
+/* How a dataset's NGUID starts, and within how many bytes of a namespace nvmet keeps that. */
+#define DATASET_MARK		"nvwantar"
+#define NGUID_WITHIN		128
+
 /* An entry in a per-CPU cache, which saves looking up a controller's NQNs for each command. */
 struct cached_account {
 	const void *ctrl;
@@ -106,18 +110,31 @@ static const char *subsysnqn_of(const void *ctrl)
 	return peek_pointer(peek_pointer(ctrl, NVWAN_CTRL_SUBSYS), NVWAN_SUBSYS_SUBSYSNQN);
 }
 
+/* The layout does not have the NGUID, and a miss would cost only accounts. */
+static bool is_dataset(const void *ns)
+{
+	size_t offset;
+	u64 word;
+
+	for (offset = 0; offset < NGUID_WITHIN && peek_u64(&word, ns, offset); offset += 8) {
+		if (!memcmp(&word, DATASET_MARK, sizeof(word)))
+			return true;
+	}
+	return false;
+}
+
 /* The caller has interrupts off, because @key is per-CPU scratch space. */
-static noinline struct nvwan_account *look_up(struct nvwan_account_key *key, const void *ctrl,
-					      u32 nsid)
+static noinline struct nvwan_account *look_up(struct nvwan_account_key *key, const void *req,
+					      const void *ctrl, u32 nsid)
 {
 	key->role = NVWAN_ROLE_TARGET;
-	key->nsid = nsid;
+	key->nsid = is_dataset(peek_pointer(req, NVWAN_REQ_NS)) ? NVWAN_NSID_DATASETS : nsid;
 	peek_name(key->subsysnqn, subsysnqn_of(ctrl));
 	peek_name(key->hostnqn, ctrl + layout[NVWAN_CTRL_HOSTNQN]);
 	return nvwan_account_get(key, GFP_ATOMIC);
 }
 
-static __always_inline struct nvwan_account *account_of(const void *ctrl, u32 nsid)
+static __always_inline struct nvwan_account *account_of(const void *req, const void *ctrl, u32 nsid)
 {
 	struct nvwan_account *account;
 	struct cpu_cache *cpu_cache;
@@ -130,7 +147,7 @@ static __always_inline struct nvwan_account *account_of(const void *ctrl, u32 ns
 	entry = &cpu_cache->entries[hash_long((unsigned long)ctrl + nsid, CACHE_BITS)];
 	account = entry->account;
 	if (unlikely(entry->ctrl != ctrl || entry->nsid != nsid || entry->connects != now)) {
-		account = look_up(&cpu_cache->key, ctrl, nsid);
+		account = look_up(&cpu_cache->key, req, ctrl, nsid);
 		/* The overflow account is not cached, since a shortage of memory may pass. */
 		if (!account->overflow)
 			*entry = (struct cached_account){ ctrl, account, nsid, now };
@@ -222,7 +239,7 @@ static bool note_start(const void *req, const struct nvme_command *cmd)
 	ctrl = peek_pointer(sq, NVWAN_SQ_CTRL);
 	if (ctrl)
 		nvwan_request_table_add(requests, req,
-					account_of(ctrl, nsid_of(req, &cmd->common, false)),
+					account_of(req, ctrl, nsid_of(req, &cmd->common, false)),
 					direction, length_of(&cmd->common));
 	return true;
 }
@@ -284,7 +301,7 @@ static bool note_end(const void *req)
 	 * either.
 	 */
 	if (failed || !account || !account->key.nsid)
-		account = account_of(ctrl, nsid_of(req, &command.cmd.common, !failed));
+		account = account_of(req, ctrl, nsid_of(req, &command.cmd.common, !failed));
 	nvwan_account_count(account, direction, length, failed, latency_ns);
 	return true;
 }

@@ -13,6 +13,7 @@ struct dataset_disk {
 	struct list_head link;
 	struct gendisk *gendisk;
 	struct dataset_source *source;
+	unsigned long read_at;		/* in jiffies; 0 if it was never read */
 	char label[];
 };
 
@@ -42,8 +43,13 @@ void dataset_bio_iter(struct iov_iter *to, struct bio *bio)
  * A tree's reads are counted, because a host believes a count of no writes only from a device that
  * counts its reads.
  */
-static void disk_read(struct dataset_source *source, struct bio *bio)
+static void disk_read(struct dataset_disk *disk, struct bio *bio)
 {
+	struct dataset_source *source = disk->source;
+	unsigned long now = jiffies ?: 1;
+
+	if (READ_ONCE(disk->read_at) != now)
+		WRITE_ONCE(disk->read_at, now);
 	if (!source->lower) {
 		part_stat_lock();
 		part_stat_inc(bio->bi_bdev, ios[STAT_READ]);
@@ -72,7 +78,7 @@ static void disk_submit_bio(struct bio *bio)
 	else if (!bio->bi_iter.bi_size)
 		bio_endio(bio);
 	else
-		disk_read(disk->source, bio);
+		disk_read(disk, bio);
 }
 
 static const struct block_device_operations disk_operations = {
@@ -115,7 +121,24 @@ static ssize_t lost_show(struct device *dev, struct device_attribute *attr, char
 }
 static DEVICE_ATTR_RO(lost);
 
-static struct attribute *disk_attrs[] = { &dev_attr_label.attr, &dev_attr_lost.attr, NULL };
+static ssize_t idle_ms_show(struct device *dev, struct device_attribute *attr, char *buf)
+{
+	const struct dataset_disk *disk = dev_to_disk(dev)->private_data;
+	unsigned long read_at = READ_ONCE(disk->read_at);
+
+	if (!read_at)
+		return -ENODATA;
+	return sysfs_emit(buf, "%llu\n", jiffies64_to_msecs(jiffies - read_at));
+}
+static DEVICE_ATTR_RO(idle_ms);
+
+static struct attribute *disk_attrs[] = {
+	&dev_attr_label.attr,
+	&dev_attr_lost.attr,
+	&dev_attr_idle_ms.attr,
+	NULL
+};
+
 static const struct attribute_group disk_group = { .name = "nvwan", .attrs = disk_attrs };
 static const struct attribute_group *disk_groups[] = { &disk_group, NULL };
 

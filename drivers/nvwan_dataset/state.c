@@ -111,7 +111,8 @@ static int state_check(const struct path *path, const struct dataset_expected *e
 	err = vfs_getattr(path, stat, CHECKED | more, sync);
 	if (err)
 		return err == -ENOENT ? -ESTALE : err;
-	if (stat->size != expected->file.size)
+	if (stat->size < expected->file.size ||
+	    (stat->size > expected->file.size && !(guard->flags & NVWAN_DATASET_GROWING)))
 		return -ESTALE;
 	/* For such a file, the reader compares the hashes instead. */
 	if (guard->flags & NVWAN_DATASET_HASHED)

@@ -77,6 +77,8 @@ enum nvwan_dataset_flag {
 	NVWAN_DATASET_HASHED	= 4,
 	/* Its times come from a server, which has its own clock and hears late of a writer here. */
 	NVWAN_DATASET_REMOTE	= 8,
+	/* Only in a guard, with NVWAN_DATASET_HASHED: the file may have become longer. */
+	NVWAN_DATASET_GROWING	= 16,
 };
 
 /* A regular file that a loop device shows. Its other writers count as writers of the drive. */
