@@ -96,7 +96,8 @@ static void a_footer_tells_damage_from_a_newer_version(void)
 	struct dataset_entry *read;
 	struct error err = {};
 
-	dataset_writer_finish(&writer, &footer, sector);
+	dataset_writer_finish(&writer, &footer);
+	dataset_footer_store(&footer, sector);
 	EXPECT_EQ(dataset_footer_parse(sector, SAMPLE_ARCHIVE + 512, &footer, &err), -EBADMSG);
 	for (size_t i = 0; i < sizeof(sector); i++) {
 		sector[i] ^= 4;
@@ -158,10 +159,11 @@ static void the_footer_has_the_boot_and_the_patterns(void)
 	struct error err = {};
 
 	dataset_writer_excludes(&writer, &(struct strlist){ (char *[]){ "*.o", "/a b" }, 2 });
-	dataset_writer_finish(&writer, &footer, sector);
+	dataset_writer_finish(&writer, &footer);
+	dataset_footer_store(&footer, sector);
 	footer = (struct dataset_footer){};
 	EXPECT_EQ(dataset_footer_parse(sector, DEVICE_SIZE, &footer, &err), 0);
-	EXPECT(footer.version == 2 && footer.boot == 77);
+	EXPECT(footer.version == 3 && footer.boot == 77);
 	EXPECT_EQ(dataset_index_parse(&footer, writer.data.bytes, &read, &err), 0);
 	excludes = dataset_excludes(&footer, writer.data.bytes);
 	EXPECT(excludes.count == 2 && !strcmp(excludes.item[1], "/a b"));
@@ -172,7 +174,8 @@ static void the_footer_has_the_boot_and_the_patterns(void)
 	EXPECT(dataset_index_parse(&footer, writer.data.bytes, &read, &err) &&
 	       strstr(err.message, "check sector"));
 	writer.data.bytes[writer.data.size - 1] = 'x';
-	dataset_writer_finish(&writer, &footer, sector);
+	dataset_writer_finish(&writer, &footer);
+	dataset_footer_store(&footer, sector);
 	EXPECT(dataset_index_parse(&footer, writer.data.bytes, &read, &err) &&
 	       strstr(err.message, "last pattern"));
 	free(writer.data.bytes);

@@ -9,7 +9,7 @@ endif
 PKG_CONFIG ?= $(CROSS_COMPILE)pkg-config
 CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong
 
-libs := libnl-genl-3.0 libkmod json-c blkid uuid libbpf zlib libkeyutils nettle
+libs := libnl-genl-3.0 libkmod json-c blkid uuid libbpf zlib libkeyutils nettle libxxhash
 serve_libs := libmicrohttpd
 version := $(shell $(top)/tools/packaging/version)
 flags := -std=gnu11 -pthread -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I. -I$(top)/drivers/include \

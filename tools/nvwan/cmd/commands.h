@@ -16,6 +16,7 @@ extern const struct command connect_command;
 extern const struct command disconnect_command;
 extern const struct command copy_command;
 extern const struct command fetch_command;
+extern const struct command ls_command;
 extern const struct command sync_command;
 extern const struct command peer_command;
 extern const struct command job_show_command;

@@ -15,12 +15,16 @@ static int check_exclude(const char *name, const char *text, void *list, struct 
 static const struct option_row add_rows[] = {
 	{ "device", 0, "DEVICE", "a block device", OPTION_OPERAND | OPTION_PATH | OPTION_GROWS,
 	  AS_LIST(struct export_options, devices) },
-	{ "directory", 0, "DIR", "or one directory, which is refreshed by adding it again",
+	{ "directory", 0, "DIR", "or one directory or file, which is refreshed by adding it again",
 	  OPTION_OPERAND | OPTION_PATH | OPTION_SINGLE, AS_LIST(struct export_options, devices) },
 	{ "exclude", 0, "GLOB", "leave out of DIR what matches, as in rsync",
 	  AS_LIST(struct export_options, excludes), .parse = check_exclude },
 	{ "user", 0, "USER", "read DIR with this user's rights",
 	  AS_TEXT(struct export_options, user) },
+	{ "checksums", 0, SUM_NAMES, "publish each file's checksum", OPTION_ADJUSTS,
+	  AS_PARSED(struct export_options, checksums, sum_parse) },
+	{ "refresh", 0, "INTERVAL", "walk it again this often", OPTION_ADJUSTS,
+	  AS_NUMBER(struct export_options, refresh, UNIT_USEC, USEC_PER_SEC, OPTION_TIME_MAX) },
 	{ "force", 0, NULL,
 	  "export a device that is in use, or a DIR that serves more, reads less or lacks a mount",
 	  OPTION_ADJUSTS, AS_FLAG(struct export_options, force) },
@@ -64,8 +68,8 @@ static int run_add(void *args, struct out *out, struct error *err)
 const struct command export_add_command = {
 	.name = "export",
 	.verb = "add",
-	.synopsis = "DEVICE...|DIR -n NQN -a ADDR... WHO [OPTION]...",
-	.summary = "offer block devices or a directory to other hosts",
+	.synopsis = "DEVICE...|DIR|FILE -n NQN -a ADDR... WHO [OPTION]...",
+	.summary = "offer block devices, a directory or a file to other hosts",
 	.options = {
 		{ NULL, address_rows, offsetof(struct export_options, fabric) },
 		{ "What is exported", add_rows, 0 },

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-/* nvwan fetch */
+/* nvwan fetch, and nvwan ls */
 #include <errno.h>
 #include <stdlib.h>
 
 #include "cmd/commands.h"
 #include "cmd/options.h"
+#include "connect/discovery.h"
 #include "fetch/fetch.h"
 #include "lib/caller.h"
 
@@ -44,12 +45,20 @@ const struct option_row fetch_rows[] = {
 	{ "include", 0, "GLOB", "fetch only what matches", AS_LIST(struct fetch, options.include) },
 	{ "exclude", 0, "GLOB", "leave alone what matches",
 	  AS_LIST(struct fetch, options.exclude) },
+	{ "files-from", 0, "FILE", "fetch only these names, by line or NUL; - for standard input",
+	  OPTION_PATH, AS_TEXT(struct fetch, options.files_from) },
+	{ "follow", 0, NULL, "go on, and fetch each change of the source",
+	  AS_FLAG(struct fetch, job.options.follow) },
+	{ "manifest", 0, "FILE", "write the files' checksums there, for sha256sum -c and its kin",
+	  OPTION_PATH | OPTION_OUTPUT, AS_TEXT(struct fetch, options.manifest) },
+	{ "checksums", 0, SUM_NAMES, "which ones (the source's, or sha256)",
+	  AS_PARSED(struct fetch, options.checksums, sum_parse) },
 	{ "delete", 0, NULL, "remove what the source does not have",
 	  AS_FLAG(struct fetch, options.delete) },
 	{ "max-delete", 0, "N", "fail, and delete nothing, if more than N names are to go",
 	  AS_NUMBER(struct fetch, options.max_delete, UNIT_COUNT, 0, INT64_MAX),
 	  .preset = OPTION_UNSET },
-	{ "force", 0, NULL, "go on though a mount seems missing, or modes cannot be kept",
+	{ "force", 0, NULL, "go on though a mount seems missing, space short, or modes lost",
 	  AS_FLAG(struct fetch, options.force) },
 	{ "shard", 0, "I/N", "fetch one of N parts, counted from 0",
 	  AS_PARSED(struct fetch, options, parse_shard) },
@@ -64,25 +73,48 @@ const struct option_row fetch_rows[] = {
 	{}
 };
 
-static int check(const void *args, struct error *err)
+static int check_follow(const struct job_options *job, struct error *err)
 {
-	return fetch_check_options(args, err);
+	struct url url = {};
+
+	if (is_url(job->source) && url_parse(job->source, &url, err))
+		return err->code;
+	if (is_url(job->source) && !url.nsid)
+		return 0;
+	return error_usage(err, "--follow needs a URL without an NSID, %s",
+			   "because each generation is another namespace");
 }
 
-static int run(void *args, struct out *out, struct error *err)
+static int check(const void *args, struct error *err)
 {
 	const struct fetch *fetch = args;
-	const struct job_options *job = &fetch->job.options;
 
-	if (!caller_is_user())
-		return fetch_run(args, out, err);
+	if (fetch_check_options(fetch, err))
+		return err->code;
+	if (fetch->options.checksums && !fetch->options.manifest)
+		return error_usage(err, "--checksums needs --manifest; --verify takes the source's");
+	return fetch->job.options.follow ? check_follow(&fetch->job.options, err) : 0;
+}
+
+static int check_user(const struct job_options *job, struct error *err)
+{
 	if (!is_url(job->source) || job->connect.hostnqn || job->connect.fabric.tls)
 		return error_set(err, -EPERM,
 				 "only root may fetch from a device, or give -q or --tls");
 	return caller_begin_transfer(err) ?:
 	       caller_check_trust(!job->connect.fabric.secret_files.key || job->connect.no_tls ||
-				  !str_starts(job->source, "nvme+tcp:"), err) ?:
-	       fetch_run(args, out, err);
+				  !str_starts(job->source, "nvme+tcp:"), err);
+}
+
+static int run(void *args, struct out *out, struct error *err)
+{
+	struct fetch *fetch = args;
+	const struct job_options *job = &fetch->job.options;
+	int ret = (caller_is_user() ? check_user(job, err) : 0) ?:
+		  fetch_prepare(fetch, job->destination, err) ?: fetch_run(fetch, out, err);
+
+	fetch_unprepare(fetch);
+	return ret;
 }
 
 const struct command fetch_command = {
@@ -94,4 +126,62 @@ const struct command fetch_command = {
 	.for_users = true,
 	.check = check,
 	.run = run,
+};
+
+struct ls_args {
+	struct fetch fetch;
+	const char *path;
+};
+
+static const struct option_row ls_rows[] = {
+	{ "source", 0, "SRC", "nvme+tcp://HOST[:PORT] for its exports, or a dataset as for fetch",
+	  OPTION_OPERAND, AS_TEXT(struct ls_args, fetch.job.options.source) },
+	{ "path", 0, "PATH", "only this entry of the dataset, and what is below it", OPTION_OPERAND,
+	  AS_TEXT(struct ls_args, path) },
+	{ "nqn", 'n', "NQN", "to list exports with --key: any one that the key is for",
+	  AS_TEXT(struct ls_args, fetch.job.options.connect.fabric.nqn) },
+	{}
+};
+
+static int check_ls(const void *given, struct error *err)
+{
+	const struct ls_args *args = given;
+
+	if (!args->fetch.job.options.source)
+		return error_usage(err, "ls needs a URL or a dataset's device");
+	return job_check_options(&args->fetch.job.options, err);
+}
+
+static int run_ls(void *given, struct out *out, struct error *err)
+{
+	struct ls_args *args = given;
+	struct job_options *job = &args->fetch.job.options;
+	struct url url = {};
+
+	if (caller_is_user() && check_user(job, err))
+		return err->code;
+	if (!url_parse_host(job->source, &url))
+		return fetch_list(&args->fetch, args->path, out, err);
+	if (args->path)
+		return error_usage(err, "a PATH needs a URL with an NQN");
+	job->connect.fabric.transport = url.transport;
+	job->connect.fabric.port = url.port;
+	return discovery_list(job->connect, url.host, out, err);
+}
+
+const struct command ls_command = {
+	.name = "ls",
+	.synopsis = "nvme+tcp://HOST | SRC [PATH] [OPTION]...",
+	.summary = "list a host's exports, or the entries of a dataset",
+	.options = {
+		{ NULL, ls_rows, 0 },
+		{ "For the connection", connect_rows, offsetof(struct job, options.connect) },
+		{ NULL, identity_rows, offsetof(struct job, options.connect) },
+		{ NULL, digest_rows, offsetof(struct job, options.connect.digests) },
+		{ NULL, security_rows, offsetof(struct job, options.connect.fabric) },
+	},
+	.size = sizeof(struct ls_args),
+	.for_users = true,
+	.check = check_ls,
+	.run = run_ls,
 };

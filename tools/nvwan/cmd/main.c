@@ -16,6 +16,7 @@ static const struct command *const commands[] = {
 	&disconnect_command,
 	&connections_command,
 	&copy_command,
+	&ls_command,
 	&fetch_command,
 	&job_show_command,
 	&job_wait_command,

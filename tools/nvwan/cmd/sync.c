@@ -8,10 +8,14 @@
 #define FABRIC(member) fetch.job.options.connect.fabric.member
 
 static const struct option_row operand_rows[] = {
-	{ "source", 0, "SRC", "a directory or a file: PATH or [USER@]HOST:PATH", OPTION_OPERAND,
+	{ "source", 0, "SRC", "a directory or a file: PATH or [USER@]HOST:PATH",
+	  OPTION_OPERAND | OPTION_REQUIRED,
 	  AS_TEXT(struct sync_options, fetch.job.options.source) },
 	{ "destination", 0, "DIR", "the directory to bring up to date, at the other end",
-	  OPTION_OPERAND, AS_TEXT(struct sync_options, fetch.job.options.destination) },
+	  OPTION_OPERAND | OPTION_REQUIRED,
+	  AS_TEXT(struct sync_options, fetch.job.options.destination) },
+	{ "refresh", 0, "INTERVAL", "with --follow, walk the source this often (1min)",
+	  AS_NUMBER(struct sync_options, refresh, UNIT_USEC, USEC_PER_SEC, OPTION_TIME_MAX) },
 	{}
 };
 
@@ -19,8 +23,8 @@ static const struct option_row path_rows[] = {
 	{ "rsh", 'e', "COMMAND", "what logs in to HOST (ssh -T)",
 	  AS_TEXT(struct sync_options, rsh) },
 	{ "traddr", 'a', "ADDR", "an address of HOST for the data, one for each rail (that of ssh)",
-	  AS_LIST(struct sync_options, FABRIC(addresses)) },
-	{ "trsvcid", 's', "PORT", "its port (4421, or 4422 for clear text)",
+	  .key = "address", AS_LIST(struct sync_options, FABRIC(addresses)) },
+	{ "trsvcid", 's', "PORT", "its port (4421, or 4422 for clear text)", .key = "port",
 	  AS_NUMBER(struct sync_options, FABRIC(port), UNIT_COUNT, 1, UINT16_MAX) },
 	{ "transport", 't', "tcp|rdma", "its transport (tcp)",
 	  AS_TEXT(struct sync_options, FABRIC(transport)) },

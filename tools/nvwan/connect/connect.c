@@ -78,26 +78,33 @@ static void derive_from_key(struct secrets *secrets, const struct connect_option
 					  PSK_STANDARD);
 }
 
-static int prepare_requests(struct attempt *attempt, struct error *err)
+int connect_identify(const struct connect_options *options, struct rail *rail,
+		     struct secrets *secrets, struct error *err)
 {
-	const struct connect_options *options = attempt->options;
-	struct rail rail = { .tos = options->tos };
-	int ret = transport_find(options->fabric.transport, &rail.transport, err) ?:
+	int ret = transport_find(options->fabric.transport, &rail->transport, err) ?:
 		  fabric_require_admin("connect", err);
 
 	if (options->secrets)
-		attempt->secrets = *options->secrets;
+		*secrets = *options->secrets;
 	else if (!ret)
-		ret = secrets_read(&options->fabric.secret_files, &attempt->secrets, err);
-	ret = ret ?: fabric_load(rail.transport->host_module, err) ?:
-	      host_identify(options->hostnqn, &rail.host, err);
-	if (!ret && attempt->secrets.has_key)
-		derive_from_key(&attempt->secrets, options, &rail);
-	rail.keyed = *attempt->secrets.psk.identity;
-	rail.tls = options->fabric.tls || rail.keyed;
-	rail.host_secret = *attempt->secrets.host;
-	rail.ctrl_secret = *attempt->secrets.ctrl;
-	attempt->request_count = count_rails(options);
+		ret = secrets_read(&options->fabric.secret_files, secrets, err);
+	ret = ret ?: fabric_load(rail->transport->host_module, err) ?:
+	      host_identify(options->hostnqn, &rail->host, err);
+	if (!ret && secrets->has_key)
+		derive_from_key(secrets, options, rail);
+	rail->keyed = *secrets->psk.identity;
+	rail->tls = options->fabric.tls || rail->keyed;
+	rail->host_secret = *secrets->host;
+	rail->ctrl_secret = *secrets->ctrl;
+	return ret;
+}
+
+static int prepare_requests(struct attempt *attempt, struct error *err)
+{
+	struct rail rail = { .tos = attempt->options->tos };
+	int ret = connect_identify(attempt->options, &rail, &attempt->secrets, err);
+
+	attempt->request_count = count_rails(attempt->options);
 	for (size_t i = 0; i < attempt->request_count; i++)
 		attempt->requests[i].rail = rail;
 	return ret;

@@ -61,6 +61,10 @@ int disconnect_check_unused(const char *nqn, struct error *err);
 /* Removes every controller of @nqn, naming them in @removed. Needs @force if a device is in use. */
 int disconnect_run(const char *nqn, bool force, struct strlist *removed, struct error *err);
 
+/* Fills in the transport, the host and the protection of a new rail, and gives its secrets. */
+int connect_identify(const struct connect_options *options, struct rail *rail,
+		     struct secrets *secrets, struct error *err);
+
 /* One address that the options ask for, and the rail that it resolves to. */
 struct rail_request {
 	struct rail rail;

@@ -41,13 +41,20 @@ static bool read_module_path(const struct controller *ctrl, bool rdma, struct tu
 	return found;
 }
 
+/* A disk that has gone meanwhile needs no tuning. */
+static int note_change(struct tuned_disk *tuned, const char *disk, const char *what, int code,
+		       struct error *err)
+{
+	tuned->changed |= !code;
+	if (!code || code == -ENOENT || code == -ENODEV)
+		return 0;
+	return error_sys(err, code, "cannot set %s of %s", what, disk);
+}
+
 static int queue_set(struct tuned_disk *tuned, const char *disk, const char *file, uint64_t value,
 		     struct error *err)
 {
-	int ret = sysfs_write_u64(value, QUEUE_FILE, disk, file);
-
-	tuned->changed |= !ret;
-	return ret ? error_sys(err, ret, "cannot set %s of %s", file, disk) : 0;
+	return note_change(tuned, disk, file, sysfs_write_u64(value, QUEUE_FILE, disk, file), err);
 }
 
 /* A setting that this kernel lacks needs no lowering. */
@@ -64,14 +71,12 @@ static int queue_at_most(struct tuned_disk *tuned, const char *disk, const char 
 static int drop_scheduler(struct tuned_disk *tuned, struct error *err)
 {
 	char choices[256];
-	int ret;
 
 	sysfs_read(choices, sizeof(choices), QUEUE_FILE, tuned->disk, "scheduler");
 	if (!strchr(choices, '[') || strstr(choices, "[none]"))
 		return 0;
-	ret = sysfs_write("none", QUEUE_FILE, tuned->disk, "scheduler");
-	tuned->changed |= !ret;
-	return ret ? error_sys(err, ret, "cannot set the scheduler of %s", tuned->disk) : 0;
+	return note_change(tuned, tuned->disk, "the scheduler",
+			   sysfs_write("none", QUEUE_FILE, tuned->disk, "scheduler"), err);
 }
 
 static int tune_for_long_path(struct tuned_disk *tuned, struct error *err)

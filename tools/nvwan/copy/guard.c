@@ -283,7 +283,7 @@ static int check_source_file(const struct copy_pair *pair, struct error *err)
 {
 	if (!copy_source_has_changed(pair))
 		return 0;
-	return error_set(err, -ESTALE, "source %s changed while it was being copied",
+	return error_set(err, -EREMOTEIO, "source %s changed while it was being copied",
 			 pair->src->name);
 }
 

@@ -226,7 +226,7 @@ static int conclude_pair(struct copy_pair *pair, struct error *err)
 			   units_format(bytes, pair->report.repaired, UNIT_BYTES));
 	if (pair->report.state == NVWAN_COPY_STATE_DONE && !pair->settled)
 		pair->report.state = NVWAN_COPY_STATE_CANCELLED;
-	if (pair->failure.code == -ESTALE)
+	if (pair->failure.code == -ESTALE || pair->failure.code == -EREMOTEIO)
 		copy_resume_forget(pair, err);
 	if (pair->report.state == NVWAN_COPY_STATE_FAILED && !pair->failure.code)
 		explain_failed(pair, &pair->failure);

@@ -93,7 +93,7 @@ int copy_resume_measure(const struct copy *copy, struct copy_pair *pair, struct 
 	uint64_t start = given_or(range->src_offset, 0);
 
 	if (pair->resumes && source_differs(checkpoint, &src->st, src->size))
-		return error_set(err, -ESTALE, "source %s has changed since the copy began: %s",
+		return error_set(err, -EREMOTEIO, "source %s has changed since the copy began: %s",
 				 src->name, "copy without --resume");
 	if (pair->resumes)
 		return 0;

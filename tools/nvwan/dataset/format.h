@@ -8,7 +8,10 @@
 #include "dataset/index.h"
 
 #define DATASET_MAGIC		"NVWANSET"
+/* The footer's flags. */
 #define DATASET_INCOMPLETE	1U
+#define DATASET_ONE_FILE	2U
+#define DATASET_SUPERSEDED	4U
 
 /* An entry's first number is its type, with these. */
 #define DATASET_TYPE_MASK	0x0f
@@ -18,6 +21,10 @@
 #define DATASET_IS_BUSY		0x40
 #define DATASET_HAS_CHECK	0x80
 #define DATASET_IS_MOUNT	0x100
+/* And these with version 3. */
+#define DATASET_HAS_SUM		0x200
+#define DATASET_HAS_PROOF	0x400
+#define DATASET_GROWS		0x800
 
 /* Numbers are little-endian. The magic and the version stay here in every version. */
 struct dataset_stored_footer {
@@ -26,7 +33,9 @@ struct dataset_stored_footer {
 	uint64_t archive_size, index_offset, index_size;
 	uint32_t entries, index_crc;
 	uint64_t boot, excludes_size;	/* from version 2 on */
-	uint8_t zero[DATASET_FOOTER_SIZE - 68];
+	uint64_t walked_at;		/* from version 3 on */
+	uint32_t algorithm;
+	uint8_t zero[DATASET_FOOTER_SIZE - 80];
 	uint32_t crc;		/* of all before it */
 };
 

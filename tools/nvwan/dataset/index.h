@@ -6,11 +6,12 @@
 #ifndef DATASET_INDEX_H
 #define DATASET_INDEX_H
 
+#include "dataset/sum.h"
 #include "lib/acl.h"
 #include "lib/buffer.h"
 #include "lib/error.h"
 
-#define DATASET_VERSION		2
+#define DATASET_VERSION		3
 #define DATASET_SECTOR		512
 /* The footer is the last sector of the namespace. */
 #define DATASET_FOOTER_SIZE	DATASET_SECTOR
@@ -64,6 +65,12 @@ struct dataset_entry {
 			 * writer notes only whether there is one.
 			 */
 			uint64_t check;
+			/*
+			 * Checksums, or NULL. The first has the dataset's algorithm. A file that
+			 * has grown or was renamed has a proof, by which a reader can confirm
+			 * what it already has.
+			 */
+			const uint8_t *sum, *proof;
 		};
 		uint64_t device;	/* DATASET_DIRECTORY: the source's st_dev; 0 in version 1 */
 		const char *target;	/* DATASET_SYMLINK */
@@ -87,6 +94,7 @@ struct dataset_entry {
 	uint8_t type;			/* enum dataset_type */
 	bool sparse;			/* a file with data only in its spans */
 	bool busy;			/* a file that was being written when it was indexed */
+	bool grows;			/* a busy file that has only been appended to */
 	bool mount;			/* a directory that is the root of a mount */
 };
 
@@ -104,12 +112,18 @@ struct dataset_footer {
 	uint64_t excludes_size;		/* of the patterns at the index's end */
 	uint32_t entries;
 	uint32_t index_crc;
+	enum sum_algorithm algorithm;	/* of the files' checksums */
 	bool incomplete;		/* the walk could not see all of the tree */
+	bool one_file;			/* the root only holds the file that was exported */
+	/* Only these two change within a generation. */
+	uint64_t walked_at;		/* when the tree was last found like this; or 0 */
+	bool superseded;		/* there is a later generation */
 };
 
 /* All zeroes to begin with. Store @data at the footer's index_offset, and free its bytes. */
 struct dataset_writer {
 	struct buffer data;
+	enum sum_algorithm algorithm;
 	uint32_t entries;
 	uint64_t end;			/* of the last file's contents */
 	int64_t mtime;			/* of the last entry */
@@ -123,9 +137,9 @@ int dataset_writer_add(struct dataset_writer *writer, const struct dataset_entry
 		       const struct dataset_span *spans, size_t span_count, struct error *err);
 /* Appends the export's --exclude patterns, after the last entry. */
 void dataset_writer_excludes(struct dataset_writer *writer, const struct strlist *excludes);
-/* The caller sets boot, archive_size, index_offset and incomplete. This fills in the rest. */
-void dataset_writer_finish(const struct dataset_writer *writer, struct dataset_footer *footer,
-			   uint8_t sector[DATASET_FOOTER_SIZE]);
+/* Fills in what the footer says of the index. The caller sets the rest. */
+void dataset_writer_finish(const struct dataset_writer *writer, struct dataset_footer *footer);
+void dataset_footer_store(const struct dataset_footer *footer, uint8_t sector[DATASET_FOOTER_SIZE]);
 
 /*
  * -EMEDIUMTYPE for what is no dataset, -EPROTONOSUPPORT for a newer version, and
@@ -154,7 +168,7 @@ struct dataset_cursor {
 /* Each name starts with "user.", or is that of a POSIX ACL, which is valid. */
 struct dataset_cursor dataset_xattrs(const struct dataset_entry *entry);
 bool dataset_next_xattr(struct dataset_cursor *cursor, struct xattr *xattr);
-/* The size of the result is 0 if the entry has no xattr of that name. */
+/* The result has no value if the entry has no xattr of that name. */
 struct xattr dataset_find_xattr(const struct dataset_entry *entry, const char *name);
 /* The mode of an entry that was read, narrowed so that it grants no more without its ACL. */
 uint16_t dataset_mode_without_acl(const struct dataset_entry *entry);

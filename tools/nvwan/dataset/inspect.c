@@ -19,7 +19,7 @@
 /* This many spans fit within the index's limit. The last span takes in any later holes. */
 #define SPANS_MAX	500000
 
-static struct walk_extras *extras_of(struct walk_entry *entry)
+struct walk_extras *inspect_extras(struct walk_entry *entry)
 {
 	if (!entry->extras)
 		entry->extras = xzalloc(sizeof(*entry->extras));
@@ -88,7 +88,7 @@ static int read_xattr(int fd, struct walk_entry *entry, const char *name)
 	if (!apply_acl(entry, &(struct xattr){ name, value, size }))
 		return 0;
 
-	extras = extras_of(entry);
+	extras = inspect_extras(entry);
 	xattr = array_append(&extras->xattrs, &extras->xattr_count, sizeof(*xattr));
 	copy = xzalloc(strlen(name) + 1 + size);
 	xattr->name = copy;
@@ -144,7 +144,7 @@ static int read_target(struct walk_entry *entry)
 		return length ? -errno : -EINVAL;
 	if (length > DATASET_TARGET_MAX)
 		return -ENAMETOOLONG;
-	extras_of(entry)->target = must(strndup(target, length));
+	inspect_extras(entry)->target = must(strndup(target, length));
 	return 0;
 }
 
@@ -175,7 +175,7 @@ static bool find_spans(int fd, off_t size, struct walk_extras *extras)
 	return true;
 }
 
-static bool is_unchanged(int fd, const struct walk_entry *entry)
+bool inspect_is_unchanged(int fd, const struct walk_entry *entry)
 {
 	struct stat st;
 
@@ -187,46 +187,54 @@ static bool is_unchanged(int fd, const struct walk_entry *entry)
 /* A hole is never read, so a wrong one would go unnoticed. A file that has changed gets none. */
 static void read_holes(int fd, struct walk_entry *entry)
 {
-	struct walk_extras *extras = extras_of(entry);
+	struct walk_extras *extras = inspect_extras(entry);
 
-	extras->sparse = find_spans(fd, entry->size, extras) && is_unchanged(fd, entry) &&
+	extras->sparse = find_spans(fd, entry->size, extras) && inspect_is_unchanged(fd, entry) &&
 			 (!extras->span_count || extras->spans[0].length < entry->size);
+}
+
+void inspect_add_hashes(struct walk_entry *file, const char *bytes, size_t size)
+{
+	struct walk_extras *extras = inspect_extras(file);
+
+	for (size_t at = 0; at < size; at += NVWAN_DATASET_PIECE)
+		*(uint64_t *)array_append(&extras->hashes, &extras->hash_count, sizeof(uint64_t)) =
+			nvwan_dataset_hash(bytes + at, MIN(size - at, NVWAN_DATASET_PIECE));
+}
+
+static int take_hashes(const char *bytes, size_t size, void *file)
+{
+	inspect_add_hashes(file, bytes, size);
+	return 0;
 }
 
 /* A file that has become shorter is being written. */
 static int read_hashes(int fd, struct walk_entry *entry)
 {
-	struct walk_extras *extras = extras_of(entry);
-	char piece[NVWAN_DATASET_PIECE];
+	int ret = sum_read(fd, entry->size, take_hashes, entry);
 
-	for (uint64_t at = 0; at < entry->size; at += sizeof(piece)) {
-		size_t size = MIN(entry->size - at, sizeof(piece));
-		uint64_t *hash;
-
-		for (ssize_t done = 0, got; (size_t)done < size; done += got) {
-			got = pread(fd, piece + done, size - done, at + done);
-			if (!got)
-				entry->flags |= NVWAN_DATASET_BUSY;
-			if (got <= 0)
-				return got ? -errno : 0;
-		}
-		hash = array_append(&extras->hashes, &extras->hash_count, sizeof(*hash));
-		*hash = nvwan_dataset_hash(piece, size);
-	}
+	if (ret != -ENODATA)
+		return ret;
+	entry->flags |= NVWAN_DATASET_BUSY;
 	return 0;
+}
+
+int inspect_open(const struct walk_entry *file)
+{
+	const int flags = O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
+	int fd = open(file->name, flags | O_NOATIME);
+
+	return fd < 0 && errno == EPERM ? open(file->name, flags) : fd;
 }
 
 void inspect_contents(struct walk_entry *file)
 {
-	const int flags = O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
 	bool hashed = file->flags & NVWAN_DATASET_HASHED;
 	int fd;
 
 	if (file->flags & NVWAN_DATASET_BUSY || !(hashed ? file->size : file->few_blocks))
 		return;
-	fd = open(file->name, flags | O_NOATIME);
-	if (fd < 0 && errno == EPERM)
-		fd = open(file->name, flags);
+	fd = inspect_open(file);
 	if (fd < 0) {
 		/* A lease refuses the open for now, and the file then counts as having no holes. */
 		file->error = errno == EWOULDBLOCK && !hashed ? 0 : errno;
@@ -300,6 +308,7 @@ void inspect_free(struct walk_entry *entry)
 	free(extras->xattrs);
 	free(extras->spans);
 	free(extras->hashes);
+	free(extras->note);
 	free(extras->target);
 	free(extras);
 	entry->extras = NULL;

@@ -9,6 +9,7 @@
 #include "dataset/index.h"
 #include "genl/netlink.h"
 
+struct sum_note;
 struct walk_directory;
 
 /* What only few entries have is kept apart, so that the others stay small. */
@@ -18,8 +19,9 @@ struct walk_extras {
 	size_t xattr_count;
 	struct dataset_span *spans;
 	size_t span_count;
-	uint64_t *hashes;	/* of each piece, for a file that is NVWAN_DATASET_HASHED */
+	uint64_t *hashes;	/* of each piece, for a file that is hashed or has grown */
 	size_t hash_count;
+	struct sum_note *note;	/* its checksums; or NULL */
 	bool sparse;
 };
 
@@ -52,6 +54,12 @@ bool inspect_again(struct walk_entry *file);
 void inspect_contents(struct walk_entry *file);
 /* Like inspect_entry(), for a directory that is open. */
 void inspect_directory(int fd, struct walk_entry *entry);
+struct walk_extras *inspect_extras(struct walk_entry *entry);
+/* Opens a regular file for reading, and leaves its access time alone where it may. */
+int inspect_open(const struct walk_entry *file);
+bool inspect_is_unchanged(int fd, const struct walk_entry *file);
+/* Adds the hashes of the next bytes of a file, which start on a piece. */
+void inspect_add_hashes(struct walk_entry *file, const char *bytes, size_t size);
 void inspect_free(struct walk_entry *entry);
 
 /* Whether the loaded module is of the first release, which stays until the next boot. */

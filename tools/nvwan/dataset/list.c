@@ -4,11 +4,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <linux/openat2.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "dataset/walk.h"
@@ -26,17 +24,6 @@ struct name_list {
 	size_t count;
 };
 
-static int open_beneath(int at, const char *path)
-{
-	struct open_how how = {
-		.flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC,
-		.resolve = RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS,
-	};
-	int fd = syscall(SYS_openat2, at, *path ? path : ".", &how, sizeof(how));
-
-	return fd < 0 ? -errno : fd;
-}
-
 /* Opens a path of any length in parts, because the kernel takes at most PATH_MAX at a time. */
 static int open_long(int root, const char *path)
 {
@@ -44,7 +31,7 @@ static int open_long(int root, const char *path)
 		bool last = strnlen(path, PATH_MAX) < PATH_MAX;
 		const char *slash = last ? NULL : memrchr(path, '/', PATH_MAX);
 		char *part = slash ? must(strndup(path, slash - path)) : NULL;
-		int fd = open_beneath(at, part ?: path);
+		int fd = file_open_beneath(at, part ?: path, O_RDONLY | O_DIRECTORY);
 
 		free(part);
 		if (at != root)

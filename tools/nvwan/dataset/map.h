@@ -5,11 +5,15 @@
 #include <stdio.h>
 #include <uapi/nvwan_dataset.h>
 
-#include "lib/error.h"
+#include "dataset/index.h"
 
-/* A map tells nvwan_dataset what a device holds, from its first byte to its last. */
+/*
+ * A map tells nvwan_dataset what a device holds, from its first byte to its last. Its file is
+ * locked while anything has it open, which includes the module.
+ */
 struct map {
-	FILE *file;		/* unlinked, so it goes with its last user */
+	FILE *file;
+	char *path;		/* NULL once it is kept */
 	char *buffer;
 	uint64_t position;	/* the file's size */
 	uint64_t size;		/* the device's, so far */
@@ -45,6 +49,15 @@ void map_zeroes_to(struct map *map, uint64_t offset);
 uint64_t map_store(struct map *map, const void *bytes, size_t size);
 /* Whether all so far could be written. Ask straight after writing, for errno. */
 int map_check(const struct map *map, struct error *err);
-int map_finish(struct map *map, struct error *err);
+/* Ends the device with its footer. @mount is the ID of the mount that the tree is read through. */
+int map_finish(struct map *map, const struct dataset_footer *footer, uint64_t mount,
+	       struct error *err);
+
+/* A generation's map is kept under its UUID, so that its footer can still be changed. */
+void map_keep(struct map *map, const char *uuid);
+bool map_read_footer(const char *uuid, struct dataset_footer *footer, uint64_t *mount);
+int map_write_footer(const char *uuid, const struct dataset_footer *footer, struct error *err);
+/* Removes the maps that nothing has open. No map may be kept meanwhile. */
+void map_sweep(void);
 
 #endif

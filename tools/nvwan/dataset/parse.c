@@ -214,20 +214,35 @@ static void place_check(struct parser *parser, struct dataset_entry *file)
 		"a check sector is misplaced");
 }
 
+static const uint8_t *get_sum(struct parser *parser, enum sum_algorithm algorithm)
+{
+	const uint8_t *sum = parser->next;
+
+	if (!require(parser, algorithm, "a checksum has no algorithm") ||
+	    !require(parser, sum_size(algorithm) <= bytes_left(parser), "it is cut short"))
+		return NULL;
+	parser->next += sum_size(algorithm);
+	return sum;
+}
+
 static void get_entry(struct parser *parser, struct dataset_entry *entry)
 {
 	static const char unknown[] = "an entry is of an unknown kind";
-	uint64_t last_flag = parser->footer->version > 1 ? DATASET_IS_MOUNT : DATASET_IS_SPARSE;
-	uint64_t kind = get_number(parser, 2 * last_flag - 1, unknown);
+	static const uint64_t last_flags[] = { DATASET_IS_SPARSE, DATASET_IS_MOUNT, DATASET_GROWS };
+	uint64_t kind = get_number(parser, 2 * last_flags[parser->footer->version - 1] - 1,
+				   unknown);
 
 	entry->type = kind & DATASET_TYPE_MASK;
 	entry->sparse = kind & DATASET_IS_SPARSE;
 	entry->busy = kind & DATASET_IS_BUSY;
+	entry->grows = kind & DATASET_GROWS;
 	entry->mount = kind & DATASET_IS_MOUNT;
 	require(parser, entry->type < DATASET_TYPES, unknown);
 	require(parser, !entry->sparse || kind & DATASET_HAS_EXTRAS, unknown);
 	require(parser, !entry->mount || entry->type == DATASET_DIRECTORY, unknown);
-	if (kind & (DATASET_IS_SPARSE | DATASET_IS_BUSY | DATASET_HAS_CHECK))
+	require(parser, !entry->grows || entry->busy, unknown);
+	if (kind & (DATASET_IS_SPARSE | DATASET_IS_BUSY | DATASET_HAS_CHECK | DATASET_HAS_SUM |
+		    DATASET_HAS_PROOF))
 		require(parser, entry->type == DATASET_FILE, unknown);
 	entry->depth = get_number(parser, DATASET_DEPTH_MAX, "the tree is too deep");
 	entry->name = get_text(parser, DATASET_NAME_MAX, "a name is too long");
@@ -238,6 +253,10 @@ static void get_entry(struct parser *parser, struct dataset_entry *entry)
 	entry->mtime = (parser->count ? entry[-1].mtime : 0) + get_delta(parser);
 	entry->mtime_ns = get_number(parser, NSEC_MAX, "a time is out of range");
 	get_details(parser, entry);
+	if (kind & DATASET_HAS_SUM)
+		entry->sum = get_sum(parser, parser->footer->algorithm);
+	if (kind & DATASET_HAS_PROOF)
+		entry->proof = get_sum(parser, SUM_PROOF);
 	if (kind & DATASET_HAS_CHECK)
 		place_check(parser, entry);
 	if (kind & DATASET_HAS_EXTRAS)
@@ -286,6 +305,14 @@ int dataset_footer_parse(const uint8_t sector[DATASET_FOOTER_SIZE], uint64_t dev
 	if (footer->version > 1) {
 		footer->boot = le64toh(stored.boot);
 		footer->excludes_size = le64toh(stored.excludes_size);
+	}
+	if (footer->version > 2) {
+		if (le32toh(stored.algorithm) >= SUM_ALGORITHMS)
+			return refuse(err, "its checksums are of an unknown kind");
+		footer->algorithm = le32toh(stored.algorithm);
+		footer->walked_at = le64toh(stored.walked_at);
+		footer->one_file = le32toh(stored.flags) & DATASET_ONE_FILE;
+		footer->superseded = le32toh(stored.flags) & DATASET_SUPERSEDED;
 	}
 	if (footer->entries > DATASET_ENTRIES_MAX || footer->index_size > DATASET_INDEX_MAX)
 		return refuse(err, "it claims more than 100 million entries or 16 GiB");

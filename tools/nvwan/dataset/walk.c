@@ -16,6 +16,13 @@
 #define THREADS_MAX	32
 /* Entries that a thread takes at a time, so that a large directory is shared too. */
 #define BATCH		NVWAN_DATASET_STATES_MAX
+/* From this size on, reading a file for its checksums is a task that any thread may take. */
+#define READ_APART	(4 << 20)
+
+struct walk_read {
+	struct walk_directory *directory;
+	struct walk_entry *file;
+};
 
 struct walker {
 	struct walk *walk;
@@ -28,6 +35,7 @@ struct walker {
 struct walk {
 	int root;
 	const struct excludes *excludes;
+	struct checksums *checksums;
 	struct walker threads[THREADS_MAX];
 	size_t thread_count;
 
@@ -35,6 +43,8 @@ struct walk {
 	pthread_mutex_t lock;
 	pthread_cond_t work, awaited_done;
 	struct walk_directory *stack;	/* those with work that no thread has taken */
+	struct walk_read *reads;	/* likewise; each counts among its directory's workers */
+	size_t read_count;
 	const struct walk_directory *awaited;
 	bool stopping;
 };
@@ -71,8 +81,26 @@ static size_t take_batch(struct walk *walk, struct walk_directory *directory, si
 	return first;
 }
 
+static void sum_file(struct walk *walk, struct walk_directory *directory, struct walk_entry *file)
+{
+	struct walk_read *read;
+
+	if (!checksum_plan(walk->checksums, file))
+		return;
+	if (file->size < READ_APART) {
+		checksum_read(walk->checksums, file);
+		return;
+	}
+	pthread_mutex_lock(&walk->lock);
+	read = array_append(&walk->reads, &walk->read_count, sizeof(*read));
+	*read = (struct walk_read){ directory, file };
+	directory->workers++;
+	pthread_cond_signal(&walk->work);
+	pthread_mutex_unlock(&walk->lock);
+}
+
 /* The index refuses what is too deep, so there is no need to go on below that. */
-static void inspect_batch(struct walker *walker, const struct walk_directory *parent,
+static void inspect_batch(struct walker *walker, struct walk_directory *parent,
 			  struct walk_entry *entries, size_t count)
 {
 	for (struct walk_entry *entry = entries; entry < entries + count; entry++) {
@@ -81,9 +109,12 @@ static void inspect_batch(struct walker *walker, const struct walk_directory *pa
 			entry->directory = directory_new(parent, entry);
 	}
 	settle_files(&walker->nl, walker->position.fd, entries, count);
-	for (struct walk_entry *entry = entries; entry < entries + count; entry++)
+	for (struct walk_entry *entry = entries; entry < entries + count; entry++) {
 		if (!entry->error && S_ISREG(entry->mode))
 			inspect_contents(entry);
+		if (!entry->error && S_ISREG(entry->mode))
+			sum_file(walker->walk, parent, entry);
+	}
 }
 
 /* Under the lock. The first subdirectory ends up on top. */
@@ -132,6 +163,22 @@ static void work_on(struct walker *walker, struct walk_directory *directory)
 	end_batch(walk, directory, first, end);
 }
 
+/* Under the lock, which it drops meanwhile. */
+static void read_file(struct walker *walker, struct walk_read read)
+{
+	struct walk *walk = walker->walk;
+	int fd;
+
+	pthread_mutex_unlock(&walk->lock);
+	fd = walker->broken ?: list_enter(walk->root, read.directory, &walker->position);
+	if (fd < 0)
+		read.file->error = -fd;
+	else
+		checksum_read(walk->checksums, read.file);
+	pthread_mutex_lock(&walk->lock);
+	end_batch(walk, read.directory, 0, 0);
+}
+
 /* The calls for xattrs take no directory, so each thread has a working directory of its own. */
 static void *work(void *context)
 {
@@ -143,7 +190,9 @@ static void *work(void *context)
 	while (!walk->stopping) {
 		struct walk_directory *directory = walk->stack;
 
-		if (directory) {
+		if (walk->read_count) {
+			read_file(walker, walk->reads[--walk->read_count]);
+		} else if (directory) {
 			walk->stack = directory->next;
 			work_on(walker, directory);
 		} else {
@@ -173,8 +222,8 @@ static int start_thread(struct walk *walk, struct error *err)
 	return 0;
 }
 
-int walk_start(int root, const struct excludes *excludes, struct walk_entry *top,
-	       struct walk **started, struct error *err)
+int walk_start(int root, const struct excludes *excludes, struct checksums *checksums,
+	       struct walk_entry *top, struct walk **started, struct error *err)
 {
 	size_t wanted = THREADS_PER_CPU * MAX(sysconf(_SC_NPROCESSORS_ONLN), 1);
 	struct walk *walk = xzalloc(sizeof(*walk));
@@ -186,6 +235,7 @@ int walk_start(int root, const struct excludes *excludes, struct walk_entry *top
 	*walk = (struct walk){
 		.root = root,
 		.excludes = excludes,
+		.checksums = checksums,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.work = PTHREAD_COND_INITIALIZER,
 		.awaited_done = PTHREAD_COND_INITIALIZER,
@@ -222,6 +272,7 @@ void walk_stop(struct walk *walk)
 	pthread_mutex_unlock(&walk->lock);
 	for (size_t i = 0; i < walk->thread_count; i++)
 		pthread_join(walk->threads[i].thread, NULL);
+	free(walk->reads);
 	free(walk);
 }
 

@@ -2,8 +2,8 @@
 #ifndef DATASET_WALK_H
 #define DATASET_WALK_H
 
+#include "dataset/checksum.h"
 #include "dataset/pattern.h"
-#include "dataset/inspect.h"
 
 /* A directory that threads are reading, or have read. */
 struct walk_directory {
@@ -30,8 +30,8 @@ struct walk;
  * Reads the tree under @root with several threads, which have the caller's
  * rights to files. @top is what is known of @root itself.
  */
-int walk_start(int root, const struct excludes *excludes, struct walk_entry *top,
-	       struct walk **walk, struct error *err);
+int walk_start(int root, const struct excludes *excludes, struct checksums *checksums,
+	       struct walk_entry *top, struct walk **walk, struct error *err);
 /* Directories are read in about the order of the archive. */
 void walk_wait(struct walk *walk, struct walk_directory *directory);
 /* Abandons what is not yet read. Only then may a directory that is not done be freed. */

@@ -40,6 +40,10 @@ static void put_details(struct dataset_writer *writer, const struct dataset_entr
 		put_number(writer, entry->stamp);
 		if (entry->size)
 			put_number(writer, (entry->offset - writer->end) / DATASET_SECTOR);
+		if (entry->sum)
+			buffer_append(&writer->data, entry->sum, sum_size(writer->algorithm));
+		if (entry->proof)
+			buffer_append(&writer->data, entry->proof, SUM_PROOF_SIZE);
 	} else if (entry->type == DATASET_SYMLINK) {
 		put_text(writer, entry->target);
 	} else if (entry->type == DATASET_HARDLINK) {
@@ -104,6 +108,9 @@ int dataset_writer_add(struct dataset_writer *writer, const struct dataset_entry
 			   (sparse ? DATASET_IS_SPARSE : 0) |
 			   (file && entry->busy ? DATASET_IS_BUSY : 0) |
 			   (file && entry->check ? DATASET_HAS_CHECK : 0) |
+			   (file && entry->sum ? DATASET_HAS_SUM : 0) |
+			   (file && entry->proof ? DATASET_HAS_PROOF : 0) |
+			   (file && entry->grows ? DATASET_GROWS : 0) |
 			   (directory && entry->mount ? DATASET_IS_MOUNT : 0));
 	put_number(writer, entry->depth);
 	put_text(writer, entry->name);
@@ -144,19 +151,26 @@ void dataset_writer_excludes(struct dataset_writer *writer, const struct strlist
 	writer->excludes_size += writer->data.size - start;
 }
 
-void dataset_writer_finish(const struct dataset_writer *writer, struct dataset_footer *footer,
-			   uint8_t sector[DATASET_FOOTER_SIZE])
+void dataset_writer_finish(const struct dataset_writer *writer, struct dataset_footer *footer)
 {
-	struct dataset_stored_footer stored = { .magic = DATASET_MAGIC };
-
 	footer->version = DATASET_VERSION;
+	footer->algorithm = writer->algorithm;
 	footer->index_size = writer->data.size;
 	footer->excludes_size = writer->excludes_size;
 	footer->entries = writer->entries;
 	footer->index_crc = crc32_z(0, (const void *)writer->data.bytes, writer->data.size);
+}
 
-	stored.version = htole32(DATASET_VERSION);
-	stored.flags = htole32(footer->incomplete ? DATASET_INCOMPLETE : 0);
+void dataset_footer_store(const struct dataset_footer *footer, uint8_t sector[DATASET_FOOTER_SIZE])
+{
+	struct dataset_stored_footer stored = { .magic = DATASET_MAGIC };
+
+	stored.version = htole32(footer->version);
+	stored.flags = htole32((footer->incomplete ? DATASET_INCOMPLETE : 0) |
+			       (footer->one_file ? DATASET_ONE_FILE : 0) |
+			       (footer->superseded ? DATASET_SUPERSEDED : 0));
+	stored.walked_at = htole64(footer->walked_at);
+	stored.algorithm = htole32(footer->algorithm);
 	stored.archive_size = htole64(footer->archive_size);
 	stored.index_offset = htole64(footer->index_offset);
 	stored.index_size = htole64(footer->index_size);

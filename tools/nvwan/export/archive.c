@@ -25,13 +25,14 @@ struct archive {
 	struct export_tree *tree;
 	struct error *err;
 	struct walk *walk;
+	struct checksums *checksums;
 	struct dataset_writer index;
 	struct buffer path, scratch;
 	struct buffer checks;		/* a map_file and a name for each check sector */
 	void *linked;			/* tsearch()'s tree of struct linked */
 	uint64_t special;		/* FIFOs and sockets */
 	uint64_t busy, acls_lost;
-	bool unguarded;
+	bool unguarded, unsure;
 };
 
 /* A file with several names, some of which the walk has yet to reach. */
@@ -149,31 +150,34 @@ static void describe(const struct walk_entry *found, struct dataset_entry *entry
 	}
 }
 
-/* Returns what the module checks on each read. For a busy file it can check only the times. */
-static struct nvwan_dataset_guard guard_of(struct map *map, const struct walk_entry *found)
+/* Returns what the module checks on each read. For most busy files it can check only the times. */
+static struct nvwan_dataset_guard guard_of(struct map *map, const struct walk_entry *found,
+					   const struct dataset_entry *entry)
 {
 	const struct walk_extras *extras = found->extras;
 	struct nvwan_dataset_guard guard = {};
 
-	if (found->flags & NVWAN_DATASET_BUSY)
+	if (entry->busy && !entry->grows)
 		return guard;
 	guard.flags = found->flags;
 	guard.value = found->version;
-	if (extras && extras->hash_count)
-		guard.value = map_store(map, extras->hashes,
-					extras->hash_count * sizeof(*extras->hashes));
+	if (!extras || !extras->hash_count)
+		return guard;
+	if (!(found->flags & NVWAN_DATASET_HASHED))
+		guard.flags = NVWAN_DATASET_HASHED | NVWAN_DATASET_GROWING;
+	guard.value = map_store(map, extras->hashes, extras->hash_count * sizeof(*extras->hashes));
 	return guard;
 }
 
-static void put_contents(struct archive *archive, const struct walk_entry *found, bool check,
-			 struct archive_parent *parent)
+static void put_contents(struct archive *archive, const struct walk_entry *found,
+			 const struct dataset_entry *entry, struct archive_parent *parent)
 {
 	struct map *map = &archive->tree->map;
 	struct map_file mapped;
 
 	if (parent->path_position == NOT_STORED)
 		parent->path_position = map_store(map, archive->path.bytes, parent->path_size);
-	mapped = (struct map_file){ guard_of(map, found), {
+	mapped = (struct map_file){ guard_of(map, found, entry), {
 		.size = found->size,
 		.inode = found->inode,
 		.mtime = found->mtime,
@@ -185,7 +189,7 @@ static void put_contents(struct archive *archive, const struct walk_entry *found
 	} };
 	if (found->size)
 		map_file(map, &mapped, found->name, false);
-	if (check) {
+	if (entry->check) {
 		buffer_append(&archive->checks, &mapped, sizeof(mapped));
 		buffer_append(&archive->checks, found->name, strlen(found->name) + 1);
 	}
@@ -228,10 +232,11 @@ static int put_member(struct archive *archive, const struct walk_entry *found,
 		warn_left_out(archive, entry);
 	else
 		pax_header(map, &member, &archive->scratch);
-	if (file && entry->busy)
+	if (file && entry->busy && !entry->grows)
 		warn_busy(archive);
 	archive->acls_lost += found->acl_lost;
 	archive->unguarded |= found->unguarded;
+	archive->unsure |= found->unsure;
 	if (file && entry->size)
 		entry->offset = map->size;
 	if (dataset_writer_add(&archive->index, entry, extras->xattrs, extras->xattr_count,
@@ -242,7 +247,7 @@ static int put_member(struct archive *archive, const struct walk_entry *found,
 		return err->code;
 	}
 	if (file)
-		put_contents(archive, found, entry->check, parent);
+		put_contents(archive, found, entry, parent);
 	return map_check(map, err);
 }
 
@@ -263,6 +268,8 @@ static int put_entry(struct archive *archive, const struct walk_entry *found,
 	int ret;
 
 	describe(found, &entry);
+	if (entry.type == DATASET_FILE)
+		checksum_describe(archive->checksums, found, &entry);
 	archive->tree->files += entry.type == DATASET_FILE;
 	if (entry.type == DATASET_FILE && found->links > 1)
 		first = find_first_name(archive, found);
@@ -297,6 +304,11 @@ static int put_tree(struct archive *archive, struct walk_entry *found,
 	if (directory && !found->error && parent->depth)
 		buffer_append(&archive->path, "/", 1);
 	inside.path_size = archive->path.size;
+	/* The time of a file's directory moves with the other files in it. */
+	if (!parent->depth && archive->tree->only && directory->count) {
+		found->mtime = directory->entries->mtime;
+		found->mtime_ns = directory->entries->mtime_ns;
+	}
 	/* What has vanished since it was listed is no part of the tree. */
 	if (found->error != ENOENT)
 		ret = put_entry(archive, found, parent);
@@ -313,38 +325,63 @@ static int put_tree(struct archive *archive, struct walk_entry *found,
 	return ret;
 }
 
-static int put_index(struct archive *archive)
+/* A file without a stamp may have changed, and so makes each walk differ from the others. */
+static void take_fingerprint(struct archive *archive)
 {
-	struct dataset_footer footer = {
-		.boot = dataset_boot(),
-		.incomplete = archive->tree->unreadable,
+	struct export_tree *tree = archive->tree;
+	const uint64_t facts[] = {
+		tree->checksums, tree->has_user, tree->user.uid, tree->user.gid,
+		archive->unsure ? tree->footer.walked_at : 0,
 	};
-	struct map *map = &archive->tree->map;
-	uint8_t sector[DATASET_FOOTER_SIZE];
+	struct sum *sum = sum_new(SUM_PROOF);
+	uint8_t value[SUM_PROOF_SIZE];
 
-	pax_trailer(map);
-	footer.archive_size = map->size;
-	put_checks(archive);
-	footer.index_offset = roundup(map->size, PAX_ALIGN);
-	if (footer.archive_size > DATASET_ARCHIVE_MAX)
-		return error_set(archive->err, -E2BIG, "a dataset is at most 4 EiB");
-	dataset_writer_finish(&archive->index, &footer, sector);
-	map_zeroes_to(map, footer.index_offset);
-	map_bytes(map, archive->index.data.bytes, archive->index.data.size);
-	map_zeroes_to(map, roundup(map->size + sizeof(sector), PAX_ALIGN) - sizeof(sector));
-	map_bytes(map, sector, sizeof(sector));
-	return map_finish(map, archive->err);
+	sum_add(sum, facts, sizeof(facts));
+	sum_add(sum, tree->user.groups, tree->user.group_count * sizeof(*tree->user.groups));
+	sum_add(sum, tree->path, strlen(tree->path) + 1);
+	sum_add(sum, archive->index.data.bytes, archive->index.data.size);
+	sum_end(sum, value);
+	sum_format(SUM_PROOF, value, tree->fingerprint);
 }
 
-int archive_write(struct export_tree *tree, const struct strlist *globs, struct error *err)
+static int put_index(struct archive *archive)
 {
-	struct archive archive = { .tree = tree, .err = err };
+	struct export_tree *tree = archive->tree;
+	struct dataset_footer *footer = &tree->footer;
+	struct map *map = &tree->map;
+
+	pax_trailer(map);
+	footer->boot = dataset_boot();
+	footer->incomplete = tree->unreadable;
+	footer->one_file = tree->only;
+	footer->archive_size = map->size;
+	put_checks(archive);
+	footer->index_offset = roundup(map->size, PAX_ALIGN);
+	if (footer->archive_size > DATASET_ARCHIVE_MAX)
+		return error_set(archive->err, -E2BIG, "a dataset is at most 4 EiB");
+	dataset_writer_finish(&archive->index, footer);
+	take_fingerprint(archive);
+	map_zeroes_to(map, footer->index_offset);
+	map_bytes(map, archive->index.data.bytes, archive->index.data.size);
+	map_zeroes_to(map, roundup(map->size + DATASET_FOOTER_SIZE, PAX_ALIGN) -
+			   DATASET_FOOTER_SIZE);
+	return map_finish(map, footer, tree->mount, archive->err);
+}
+
+int archive_write(struct export_tree *tree, struct checksums *checksums, struct error *err)
+{
+	struct archive archive = {
+		.tree = tree, .err = err, .checksums = checksums,
+		.index.algorithm = checksums->algorithm,
+	};
+	const struct strlist *globs = &tree->record.filter.excludes;
 	struct excludes excludes = excludes_new(globs);
 	struct walk_entry top;
 	int ret;
 
 	excludes.only = tree->only;
-	ret = walk_start(tree->root, &excludes, &top, &archive.walk, err);
+	tree->footer.walked_at = realtime_usec();
+	ret = walk_start(tree->root, &excludes, checksums, &top, &archive.walk, err);
 	if (!ret) {
 		ret = put_tree(&archive, &top, &(struct archive_parent){});
 		walk_stop(archive.walk);

@@ -11,6 +11,7 @@
 
 #include "dataset/pattern.h"
 #include "export/access.h"
+#include "export/keeper.h"
 #include "export/nsid_table.h"
 #include "genl/target.h"
 #include "lib/caller.h"
@@ -33,15 +34,17 @@ struct export_plan {
 	struct export_tree *tree;
 	char uuid[FABRIC_UUID_SIZE];
 	unsigned int nsid;
+	const struct keeper *refresher;	/* if only the generation is to change */
+	struct keeper keeper;		/* the tree's next one */
 	size_t drive_count;
 	struct export_drive drives[];
 };
 
-static bool is_directory(const char *path)
+static bool is_tree(const char *path)
 {
 	struct stat st;
 
-	return !stat(path, &st) && S_ISDIR(st.st_mode);
+	return !stat(path, &st) && (S_ISDIR(st.st_mode) || S_ISREG(st.st_mode));
 }
 
 static bool changes_only_hosts(const struct export_options *options)
@@ -54,23 +57,29 @@ static int check_sources(const struct export_options *options, struct error *err
 	const struct strlist *given = &options->devices;
 
 	if (!given->count && !options->relay && !options->inbox && !changes_only_hosts(options))
-		return error_usage(err, "a DEVICE or a DIR to export is required");
+		return error_usage(err, "a DEVICE, DIR or FILE to export is required");
+	if (!given->count && (options->checksums || options->refresh))
+		return error_usage(err, "--checksums and --refresh need a DIR or a FILE");
 	if (given->count > NSID_TABLE_MAX)
 		return error_usage(err, "at most %d devices may be given", NSID_TABLE_MAX);
 	for (size_t i = 0; i < given->count; i++) {
+		const char *kind;
 		struct stat st;
 
 		if (stat(given->item[i], &st))
 			continue;
-		if (S_ISDIR(st.st_mode) && given->count > 1)
-			return error_usage(err, "%s is a directory: add it by itself",
-					   given->item[i]);
-		if (S_ISDIR(st.st_mode) && options->writable)
-			return error_usage(err, "--writable is for a DEVICE: %s is a directory",
-					   given->item[i]);
-		if (S_ISBLK(st.st_mode) && (options->user || options->excludes.count))
+		kind = S_ISDIR(st.st_mode) ? "directory" : S_ISREG(st.st_mode) ? "file" : NULL;
+		if (kind && given->count > 1)
+			return error_usage(err, "%s is a %s: add it by itself", given->item[i], kind);
+		if (kind && options->writable)
+			return error_usage(err, "--writable is for a DEVICE: %s is a %s",
+					   given->item[i], kind);
+		if (!S_ISDIR(st.st_mode) && (options->excludes.count || (options->user && !kind)))
 			return error_usage(err, "--user and --exclude are for a DIR, not %s",
 					   given->item[i]);
+		if (!kind && (options->checksums || options->refresh))
+			return error_usage(err, "--checksums and --refresh are for a DIR or a %s %s",
+					   "FILE, not", given->item[i]);
 	}
 	for (size_t i = 0; given->count && i < options->excludes.count; i++)
 		if (pattern_check("--exclude", options->excludes.item[i], given->item[0], err))
@@ -97,14 +106,23 @@ static int record_live_nsids(struct export_plan *plan, const struct export *expo
 {
 	for (size_t i = 0; i < export->namespace_count; i++) {
 		const struct export_namespace *ns = &export->namespaces[i];
+		struct nsid_use *use;
 
 		if (ns->nsid > NSID_TABLE_MAX)
 			continue;
-		if (*plan->nsids.uuid[ns->nsid] && strcmp(plan->nsids.uuid[ns->nsid], ns->uuid))
+		use = &plan->nsids.use[ns->nsid];
+		if (*use->uuid && strcmp(use->uuid, ns->uuid))
 			return error_set(err, -EEXIST, "namespace %u of %s was changed by %s",
 					 (unsigned int)ns->nsid, plan->options->fabric.nqn,
 					 "another tool: delete the export first");
-		str_copy(plan->nsids.uuid[ns->nsid], ns->uuid, FABRIC_UUID_SIZE);
+		use->is_served = true;
+		if (ns->superseded)
+			continue;
+		nsid_table_put(&plan->nsids, ns->nsid, ns->uuid,
+			       ns->view.generation || plan->options->inbox ? &ns->generation : NULL);
+		/* A sync stores no table. */
+		if (plan->options->temporary)
+			plan->nsids.latest = ns->nsid;
 	}
 	return 0;
 }
@@ -117,6 +135,8 @@ static int check_existing(struct export_plan *plan, struct error *err)
 	export_free(&plan->before);
 	export_get(options->fabric.nqn, &plan->before);
 	plan->exists = sysfs_exists("%s", plan->subsystem);
+	if (plan->refresher && (!plan->exists || keeper_is_dismissed(plan->refresher)))
+		return error_set(err, -ECANCELED, "the export was deleted or added again");
 	if (!plan->exists && changes_only_hosts(options))
 		return error_usage(err, "%s is not exported: a DEVICE or a DIR, and -a ADDR, %s",
 				   options->fabric.nqn, "are required");
@@ -131,14 +151,38 @@ static int check_existing(struct export_plan *plan, struct error *err)
 	return record_live_nsids(plan, export, err);
 }
 
-static int plan_assign(struct export_plan *plan, const char *uuid, unsigned int *nsid,
-		       struct error *err)
+static int plan_assign(struct export_plan *plan, const char *uuid,
+		       const struct generation *generation, unsigned int *nsid, struct error *err)
 {
-	*nsid = nsid_table_assign(&plan->nsids, uuid);
+	*nsid = nsid_table_assign(&plan->nsids, uuid, generation);
 	if (!*nsid)
 		return error_set(err, -ENOSPC, "%s has used all %d NSIDs: take a new NQN",
 				 plan->options->fabric.nqn, NSID_TABLE_MAX);
 	return 0;
+}
+
+/* An inbox takes its turn as a generation does, because its session ends at any long outage. */
+static int plan_inbox(struct export_plan *plan, struct error *err)
+{
+	uuid_t fresh;
+
+	uuid_generate_random(fresh);
+	uuid_unparse_lower(fresh, plan->uuid);
+	return plan_assign(plan, plan->uuid, &(struct generation){}, &plan->nsid, err);
+}
+
+static int plan_tree(struct export_plan *plan, struct error *err)
+{
+	const struct generation *generation = &plan->tree->record.generation;
+	const char *nqn = plan->options->fabric.nqn;
+
+	if (!plan->options->force && !plan->options->temporary &&
+	    export_namespace_check_refresh(nqn, plan->tree, &plan->before, err))
+		return err->code;
+	if (!*plan->tree->fingerprint)
+		return 0;
+	return generations_choose(nqn, plan->tree, &plan->before, err) ?:
+	       plan_assign(plan, generation->uuid, generation, &plan->nsid, err);
 }
 
 /* Such a drive is served without a view, so nothing would keep the modules loaded for it. */
@@ -157,8 +201,9 @@ static int plan_make(struct export_plan *plan, struct error *err)
 	const struct export_options *options = plan->options;
 	int ret = nsid_table_load(&plan->nsids, options->fabric.nqn, err) ?:
 		  check_existing(plan, err);
-	uuid_t fresh;
 
+	if (plan->refresher)
+		return ret ?: plan_tree(plan, err);
 	if (!ret && plan->drive_count)
 		ret = export_drive_check_all(options, &plan->before, plan->drives, err);
 	for (size_t i = 0; !ret && i < options->fabric.addresses.count; i++)
@@ -168,17 +213,10 @@ static int plan_make(struct export_plan *plan, struct error *err)
 	ret = ret ?: access_plan(&plan->access, &plan->before, plan->transport, plan->addresses,
 				 err) ?: check_drives_have_views(plan, err);
 	for (size_t i = 0; !ret && i < plan->drive_count; i++)
-		ret = plan_assign(plan, plan->drives[i].uuid, &plan->drives[i].nsid, err);
-	if (!ret && plan->tree && !options->force)
-		ret = export_namespace_check_refresh(options->fabric.nqn, plan->tree, &plan->before,
-						     err);
-	if (ret || !(plan->tree || options->inbox))
-		return ret;
-	uuid_generate_random(fresh);
-	uuid_unparse_lower(fresh, plan->uuid);
-	if (plan->tree)
-		str_copy(plan->tree->record.uuid, plan->uuid, FABRIC_UUID_SIZE);
-	return plan_assign(plan, plan->uuid, &plan->nsid, err);
+		ret = plan_assign(plan, plan->drives[i].uuid, NULL, &plan->drives[i].nsid, err);
+	if (!ret && options->inbox)
+		return plan_inbox(plan, err);
+	return ret || !plan->tree ? ret : plan_tree(plan, err);
 }
 
 static int check_mounts(const struct export_plan *plan, struct error *err)
@@ -198,22 +236,22 @@ static int plan_walk(struct export_plan *plan, struct error *err)
 	if (caller_impose(&user, err) || module_load(NVWAN_DATASET_FAMILY_NAME, err) ||
 	    export_tree_open(&plan->tree, options->devices.item[0], &options->excludes, user, err))
 		return err->code;
-	plan->tree->only = options->only;
-	plan->tree->unnamed = options->temporary;
-	return check_mounts(plan, err) ?: nvmet_begin(&change, err) ?:
-	       nvmet_end(&change, plan_make(plan, err)) ?: export_tree_walk(plan->tree, err) ?:
-	       check_mounts(plan, err);
+	plan->tree->only = options->only ?: plan->tree->only;
+	plan->tree->nqn = options->temporary ? NULL : options->fabric.nqn;
+	plan->tree->checksums = options->checksums;
+	if (!plan->refresher && (check_mounts(plan, err) || nvmet_begin(&change, err) ||
+				 nvmet_end(&change, plan_make(plan, err))))
+		return err->code;
+	return export_tree_walk(plan->tree, err) ?: check_mounts(plan, err);
 }
 
 /* The serial number comes from the NQN's first device, so adding devices does not change it. */
 static void derive_serial(const struct nsid_table *nsids, char serial[SERIAL_LENGTH + 1])
 {
 	char uuid[FABRIC_UUID_SIZE];
-	size_t nsid = 1, length = 0;
+	size_t length = 0;
 
-	while (!*nsids->uuid[nsid])
-		nsid++;
-	fabric_uuid("serial", "", nsids->uuid[nsid], uuid);
+	fabric_uuid("serial", "", nsids->first, uuid);
 	for (const char *at = uuid; length < SERIAL_LENGTH; at++)
 		if (*at != '-')
 			serial[length++] = *at;
@@ -234,6 +272,30 @@ static void add_subsystem(struct nvmet_change *change, const struct export_plan 
 	nvmet_set(change, plan->subsystem, "attr_allow_any_host", options->allow_any ? "1" : "0");
 }
 
+static void replace_inbox(struct nvmet_change *change, const struct export_plan *plan)
+{
+	const char *nqn = plan->options->fabric.nqn;
+
+	export_namespace_enable(change, nqn, plan->nsid, plan->uuid, NULL, plan->options->inbox);
+	for (size_t i = 0; !change->code && i < plan->before.namespace_count; i++)
+		nvmet_remove(change, NVMET_SUBSYSTEM "/namespaces/%u", nqn,
+			     (unsigned int)plan->before.namespaces[i].nsid);
+}
+
+static void commit_tree(struct nvmet_change *change, struct export_plan *plan)
+{
+	const struct export_options *options = plan->options;
+	bool some_stay;
+
+	generations_commit(change, options->fabric.nqn, plan->tree, &plan->before);
+	if (change->code)
+		return;
+	some_stay = generations_retire(change, options->fabric.nqn);
+	if (!plan->refresher)
+		keeper_appoint(&plan->keeper, &plan->tree->record.generation, options->refresh,
+			       some_stay, change->err);
+}
+
 static void plan_apply(struct nvmet_change *change, struct export_plan *plan)
 {
 	const struct export_options *options = plan->options;
@@ -241,13 +303,11 @@ static void plan_apply(struct nvmet_change *change, struct export_plan *plan)
 	add_subsystem(change, plan);
 	access_apply(&plan->access, change);
 	if (options->inbox)
-		export_namespace_add_inbox(change, options->fabric.nqn, plan->nsid, plan->uuid,
-					   options->inbox);
+		replace_inbox(change, plan);
 	for (size_t i = 0; i < plan->drive_count; i++)
 		export_namespace_add_drive(change, options, &plan->drives[i]);
 	if (plan->tree)
-		export_namespace_add_tree(change, options->fabric.nqn, plan->tree, plan->nsid,
-					  &plan->before);
+		generations_add(change, options->fabric.nqn, plan->tree, plan->nsid, &plan->before);
 	/*
 	 * The ports come last, because a host that is refused while it reconnects gives up for
 	 * good.
@@ -255,9 +315,8 @@ static void plan_apply(struct nvmet_change *change, struct export_plan *plan)
 	for (size_t i = 0; i < options->fabric.addresses.count; i++)
 		export_port_join(change, plan->transport, &plan->addresses[i],
 				 plan->access.requires_tls, plan->subsystem);
-	if (plan->tree && !options->temporary)
-		export_namespace_commit_tree(change, options->fabric.nqn, plan->tree,
-					     &plan->before);
+	if (plan->tree)
+		commit_tree(change, plan);
 	access_conclude(&plan->access, change);
 
 	for (size_t i = 0; !change->code && i < plan->drive_count; i++)
@@ -280,7 +339,11 @@ static int plan_execute(struct export_plan *plan, struct error *err)
 	ret = plan_make(plan, err);
 	if (!ret && !plan->options->temporary)
 		ret = nsid_table_save(&plan->nsids, err);
-	if (!ret) {
+	if (!ret && plan->refresher) {
+		generations_add(&change, plan->options->fabric.nqn, plan->tree, plan->nsid,
+				&plan->before);
+		commit_tree(&change, plan);
+	} else if (!ret) {
 		/* Counting starts before a host can connect, so that no command is missed. */
 		target_count_hosts(err);
 		plan_apply(&change, plan);
@@ -288,30 +351,20 @@ static int plan_execute(struct export_plan *plan, struct error *err)
 	return export_end_change(&change, plan->options->fabric.nqn, ret);
 }
 
-int export_add(const struct export_options *options, bool *made, struct error *err)
+static struct export_plan *plan_new(const struct export_options *options)
 {
-	const struct transport *transport;
-	bool walks = options->devices.count && is_directory(*options->devices.item);
-	struct export_plan *plan;
-	int ret = export_check(options, err) ?:
-		  transport_find(options->fabric.transport, &transport, err) ?:
-		  fabric_require_admin("export", err) ?: fabric_load(transport->target_module, err);
+	struct export_plan *plan = xzalloc(sizeof(*plan) +
+					   options->devices.count * sizeof(*plan->drives));
 
-	*made = false;
-	if (ret)
-		return ret;
-	plan = xzalloc(sizeof(*plan) + options->devices.count * sizeof(*plan->drives));
 	plan->options = options;
-	plan->transport = transport;
 	plan->access.options = options;
-	plan->drive_count = walks ? 0 : options->devices.count;
 	snprintf(plan->subsystem, sizeof(plan->subsystem), NVMET_SUBSYSTEM, options->fabric.nqn);
+	return plan;
+}
 
-	if (options->temporary && plan->drive_count)
-		ret = error_set(err, -ENOTDIR, "%s is not a directory", *options->devices.item);
-	ret = ret ?: access_read(&plan->access, err) ?: (walks ? plan_walk(plan, err) : 0) ?:
-	      plan_execute(plan, err);
-	*made = !ret;
+/* Frees the plan, and returns its result. */
+static int plan_end(struct export_plan *plan, int ret, struct error *err)
+{
 	if (!ret && plan->tree && plan->tree->unreadable)
 		ret = error_set(err, -EIO, "%s is exported in part: %llu could not be read",
 				plan->tree->given, (unsigned long long)plan->tree->unreadable);
@@ -320,4 +373,47 @@ int export_add(const struct export_options *options, bool *made, struct error *e
 	access_free(&plan->access);
 	free(plan);
 	return ret;
+}
+
+/* It leaves the hosts, keys and ports alone, which may have been changed or revoked meanwhile. */
+static int refresh(const struct keeper *keeper, const void *options, struct error *err)
+{
+	struct export_plan *plan = plan_new(options);
+
+	plan->refresher = keeper;
+	return plan_end(plan, plan_walk(plan, err) ?: plan_execute(plan, err), err);
+}
+
+static void start_keeper(struct export_plan *plan, struct error *err)
+{
+	struct export_options later = *plan->options;
+
+	later.devices = (struct strlist){ &plan->tree->link_path, 1 };
+	later.force = false;
+	keeper_start(&plan->keeper, later.fabric.nqn, refresh, &later, err);
+}
+
+int export_add(const struct export_options *options, bool *made, struct error *err)
+{
+	const struct transport *transport;
+	bool walks = options->devices.count && is_tree(*options->devices.item);
+	struct export_plan *plan;
+	int ret = export_check(options, err) ?:
+		  transport_find(options->fabric.transport, &transport, err) ?:
+		  fabric_require_admin("export", err) ?: fabric_load(transport->target_module, err);
+
+	*made = false;
+	if (ret)
+		return ret;
+	plan = plan_new(options);
+	plan->transport = transport;
+	plan->drive_count = walks ? 0 : options->devices.count;
+	if (options->temporary && plan->drive_count)
+		ret = error_set(err, -ENOTDIR, "%s is not a directory", *options->devices.item);
+	ret = ret ?: access_read(&plan->access, err) ?: (walks ? plan_walk(plan, err) : 0) ?:
+	      plan_execute(plan, err);
+	*made = !ret;
+	if (plan->keeper.fd)
+		start_keeper(plan, err);
+	return plan_end(plan, ret, err);
 }

@@ -4,12 +4,14 @@
 
 #include <limits.h>
 
+#include "dataset/sum.h"
 #include "lib/output.h"
+#include "nvme/generation.h"
 #include "nvme/view.h"
 
 struct export_options {
 	struct fabric_options fabric;	/* its secrets are those of each of the hosts */
-	struct strlist devices;		/* or one directory */
+	struct strlist devices;		/* or one directory or file */
 	struct strlist hosts;		/* the NQNs that may connect */
 	struct strlist keys;		/* files: one for all the hosts, or one for each */
 	bool trusted_network;		/* there need be no TLS, and a key is for DH-HMAC-CHAP */
@@ -21,6 +23,8 @@ struct export_options {
 	bool force;			/* allows a device in use, or an unsafe refresh */
 	struct strlist excludes;	/* globs, for a directory */
 	const char *user;		/* whose rights a directory is read with; NULL: ours */
+	enum sum_algorithm checksums;
+	uint64_t refresh;		/* microseconds from one walk to the next; or 0 */
 	/* These are for a sync, whose export is leased and leaves no record. */
 	bool temporary;
 	const struct key *key;		/* in place of the files; or NULL */
@@ -33,14 +37,16 @@ struct export_options {
 /* Checks the options, and changes nothing. A relay need not have its devices yet. */
 int export_check(const struct export_options *options, struct error *err);
 /*
- * Makes the export, or adds what an existing one lacks. A directory that is already exported gets a
- * new generation. Either all changes are made or none, and *@made tells which. A directory with
+ * Makes the export, or adds what an existing one lacks. A directory that has changed gets a new
+ * generation. Either all changes are made or none, and *@made tells which. A directory with
  * unreadable parts is exported without them, which sets *@made and is still a failure.
  */
 int export_add(const struct export_options *options, bool *made, struct error *err);
 int export_del(const char *nqn, struct error *err);
 /* Cuts off those hosts, and revokes their keys. */
 int export_revoke(const char *nqn, const struct strlist *hosts, struct error *err);
+/* Removes the superseded generations that nobody reads. Returns whether any stay. */
+bool export_retire(const char *nqn);
 /* Removes the namespaces whose relay has lost its device. The export need not exist. */
 int export_drop_lost(const char *nqn, struct error *err);
 
@@ -52,6 +58,8 @@ struct export_namespace {
 	bool read_only;
 	bool has_view;		/* the device is a view */
 	struct view view;
+	struct generation generation;
+	bool superseded;	/* it stays only for its readers */
 };
 
 struct export_port {

@@ -1,26 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * Adds the nvmet namespaces for drives and directories, and checks that a directory's new
- * generation may replace the old one.
- */
+/* Adds nvmet's namespaces, and checks that a directory's new generation may replace the old. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
-#include <uapi/nvwan_dataset.h>
 
 #include "export/steps.h"
 
 #define NAMESPACE NVMET_SUBSYSTEM "/namespaces/%u"
 
-static void enable(struct nvmet_change *change, const char *nqn, unsigned int nsid,
-		   const char *uuid, const char *nguid_prefix, const char *path)
+void export_namespace_enable(struct nvmet_change *change, const char *nqn, unsigned int nsid,
+			     const char *uuid, const struct generation *generation,
+			     const char *path)
 {
 	char *dir = xasprintf(NAMESPACE, nqn, nsid);
 	char nguid[FABRIC_UUID_SIZE];
 
-	fabric_uuid("NGUID", "", uuid, nguid);
-	memcpy(nguid, nguid_prefix, strlen(nguid_prefix));
+	if (generation)
+		generation_nguid(generation, nguid);
+	else
+		fabric_uuid("NGUID", "", uuid, nguid);
 	nvmet_mkdir(change, "%s", dir);
 	nvmet_set(change, dir, "device_path", path);
 	nvmet_set(change, dir, "device_uuid", uuid);
@@ -43,19 +41,13 @@ void export_namespace_add_drive(struct nvmet_change *change, const struct export
 		str_copy(view.source, drive->path, sizeof(view.source));
 		change->code = view_add(&view, NULL, path, change->err);
 	}
-	enable(change, options->fabric.nqn, drive->nsid, drive->uuid, "",
-	       has_view ? path : drive->path);
-}
-
-void export_namespace_add_inbox(struct nvmet_change *change, const char *nqn, unsigned int nsid,
-				const char *uuid, const char *path)
-{
-	enable(change, nqn, nsid, uuid, "", path);
+	export_namespace_enable(change, options->fabric.nqn, drive->nsid, drive->uuid, NULL,
+				has_view ? path : drive->path);
 }
 
 static bool serves_tree(const struct export_namespace *ns, const struct export_tree *tree)
 {
-	return ns->view.generation && !strcmp(ns->view.source, tree->path);
+	return ns->view.generation && !ns->superseded && !strcmp(ns->view.source, tree->path);
 }
 
 /*
@@ -111,41 +103,4 @@ int export_namespace_check_mounts(const char *nqn, const struct export_tree *tre
 
 	source_free(&last);
 	return ret;
-}
-
-void export_namespace_add_tree(struct nvmet_change *change, const char *nqn,
-			       const struct export_tree *tree, unsigned int nsid,
-			       const struct export *before)
-{
-	struct view view = {
-		.generation = 1,
-		.files = tree->files,
-		.unreadable = tree->unreadable,
-		.narrowed = (tree->has_user ? VIEW_BY_USER : 0) |
-			    (tree->record.filter.excludes.count ? VIEW_BY_EXCLUDE : 0),
-	};
-	char path[VIEW_PATH_SIZE] = "";
-
-	for (size_t i = 0; i < before->namespace_count; i++)
-		if (serves_tree(&before->namespaces[i], tree))
-			view.generation = MAX(view.generation,
-					      before->namespaces[i].view.generation + 1);
-	str_copy(view.nqn, nqn, sizeof(view.nqn));
-	str_copy(view.source, tree->unnamed ? "" : tree->path, sizeof(view.source));
-	change->code = change->code ?: view_add(&view, tree, path, change->err);
-	enable(change, nqn, nsid, tree->record.uuid, NVWAN_DATASET_NGUID_PREFIX, path);
-}
-
-void export_namespace_commit_tree(struct nvmet_change *change, const char *nqn,
-				  const struct export_tree *tree, const struct export *before)
-{
-	const struct source_record by_name = { .filter = tree->record.filter };
-
-	change->code = change->code ?: source_save(nqn, tree->path, &tree->record, change->err);
-	if (!change->code && strcmp(tree->link_path, tree->path))
-		change->code = source_save(nqn, tree->link_path, &by_name, change->err);
-	for (size_t i = 0; !change->code && i < before->namespace_count; i++)
-		if (serves_tree(&before->namespaces[i], tree))
-			nvmet_remove(change, NAMESPACE, nqn,
-				     (unsigned int)before->namespaces[i].nsid);
 }

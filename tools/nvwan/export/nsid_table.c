@@ -4,23 +4,31 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 #include <uuid.h>
 
 #include "export/nsid_table.h"
 #include "lib/store.h"
 
 #define NSID_TABLE_DIR		STORE_PERSISTENT "/exports"
-#define NSID_TABLE_VERSION	1
+#define NSID_TABLE_VERSION	2
 
-static bool read_entry(struct nsid_table *table, struct json_object *entry)
+/* Version 1 tells a dataset only by its random UUID, which no later generation has again. */
+static bool read_entry(struct nsid_table *table, struct json_object *entry, int version)
 {
 	int64_t nsid = json_object_get_int64(json_object_object_get(entry, "nsid"));
-	const char *text = store_text(entry, "uuid");
+	const struct generation generation = { .series = store_number(entry, "series") };
+	char text[FABRIC_UUID_SIZE];
 	uuid_t uuid;
 
-	if (nsid < 1 || nsid > NSID_TABLE_MAX || *table->uuid[nsid] || uuid_parse(text, uuid))
+	if (nsid < 1 || nsid > NSID_TABLE_MAX || *table->use[nsid].uuid ||
+	    uuid_parse(store_text(entry, "uuid"), uuid))
 		return false;
-	uuid_unparse_lower(uuid, table->uuid[nsid]);
+	uuid_unparse_lower(uuid, text);
+	nsid_table_put(table, nsid, text,
+		       json_object_object_get(entry, "series") ? &generation : NULL);
+	if (version == 1 && uuid_type(uuid) == UUID_TYPE_DCE_RANDOM)
+		table->use[nsid] = (struct nsid_use){};
 	return true;
 }
 
@@ -29,13 +37,18 @@ static int read_table(struct nsid_table *table, struct json_object *root, const 
 {
 	struct json_object *entries = json_object_object_get(root, "namespaces");
 	int version = json_object_get_int(json_object_object_get(root, "version"));
-	bool valid = version == NSID_TABLE_VERSION && json_object_is_type(entries, json_type_array);
+	bool valid = version > 0 && json_object_is_type(entries, json_type_array) &&
+		     store_number(root, "highest") <= NSID_TABLE_MAX;
 
 	if (version > NSID_TABLE_VERSION)
 		return error_set(err, -EPROTO, "%s has version %d: it needs a newer nvwan", path,
 				 version);
+	str_copy(table->first, store_text(root, "first_uuid"), sizeof(table->first));
+	table->highest = store_number(root, "highest");
 	for (size_t i = 0; valid && i < json_object_array_length(entries); i++)
-		valid = read_entry(table, json_object_array_get_idx(entries, i));
+		valid = read_entry(table, json_object_array_get_idx(entries, i), version);
+	table->latest = store_number(root, "latest") ?: table->highest;
+	table->changed = false;
 	if (!valid)
 		return error_set(err, -EBADMSG, "%s is damaged: %s", path,
 				 "restore it, or disconnect every host and remove it");
@@ -64,13 +77,18 @@ static struct json_object *nsid_table_json(const struct nsid_table *table)
 	struct json_object *root = store_new(NSID_TABLE_VERSION);
 	struct json_object *entries = must(json_object_new_array()), *entry;
 
+	store_put_text(root, "first_uuid", table->first);
+	store_put_number(root, "highest", table->highest);
+	store_put_number(root, "latest", table->latest);
 	json_object_object_add(root, "namespaces", entries);
 	for (int nsid = 1; nsid <= NSID_TABLE_MAX; nsid++) {
-		if (!*table->uuid[nsid])
+		if (!*table->use[nsid].uuid)
 			continue;
 		entry = must(json_object_new_object());
 		store_put_number(entry, "nsid", nsid);
-		store_put_text(entry, "uuid", table->uuid[nsid]);
+		store_put_text(entry, "uuid", table->use[nsid].uuid);
+		if (table->use[nsid].is_dataset)
+			store_put_number(entry, "series", table->use[nsid].series);
 		json_object_array_add(entries, entry);
 	}
 	return root;
@@ -81,24 +99,57 @@ int nsid_table_save(const struct nsid_table *table, struct error *err)
 	char path[PATH_MAX];
 	int ret;
 
+	if (!table->changed)
+		return 0;
 	snprintf(path, sizeof(path), NSID_TABLE_DIR "/%s.json", table->nqn);
 	ret = store_make_directory(NSID_TABLE_DIR, 0755) ?:
 	      store_write(path, nsid_table_json(table), true);
 	return ret ? error_sys(err, ret, "cannot record the namespaces in %s", path) : 0;
 }
 
-unsigned int nsid_table_assign(struct nsid_table *table, const char *uuid)
+void nsid_table_put(struct nsid_table *table, unsigned int nsid, const char *uuid,
+		    const struct generation *generation)
 {
-	unsigned int last = 0;
+	struct nsid_use *use = &table->use[nsid];
 
-	for (unsigned int nsid = 1; nsid <= NSID_TABLE_MAX; nsid++) {
-		if (!strcmp(table->uuid[nsid], uuid))
+	if (!strcmp(use->uuid, uuid))
+		return;
+	for (unsigned int i = 1; generation && i <= NSID_TABLE_MAX; i++)
+		if (table->use[i].is_dataset && table->use[i].series == generation->series)
+			*table->use[i].uuid = '\0';
+	str_copy(use->uuid, uuid, sizeof(use->uuid));
+	use->is_dataset = generation;
+	use->series = generation ? generation->series : 0;
+	if (!*table->first)
+		str_copy(table->first, uuid, sizeof(table->first));
+	table->highest = MAX(table->highest, nsid);
+	table->changed = true;
+}
+
+/* It takes the one that has rested longest. */
+static unsigned int next_for_generation(struct nsid_table *table)
+{
+	for (unsigned int i = 0; i < NSID_TABLE_MAX; i++) {
+		unsigned int nsid = (table->latest + i) % NSID_TABLE_MAX + 1;
+
+		if (!*table->use[nsid].uuid && !table->use[nsid].is_served) {
+			table->latest = nsid;
 			return nsid;
-		if (*table->uuid[nsid])
-			last = nsid;
+		}
 	}
-	if (last == NSID_TABLE_MAX)
-		return 0;
-	str_copy(table->uuid[last + 1], uuid, FABRIC_UUID_SIZE);
-	return last + 1;
+	return 0;
+}
+
+unsigned int nsid_table_assign(struct nsid_table *table, const char *uuid,
+			       const struct generation *generation)
+{
+	unsigned int nsid;
+
+	for (nsid = 1; nsid <= NSID_TABLE_MAX; nsid++)
+		if (!strcmp(table->use[nsid].uuid, uuid))
+			return nsid;
+	nsid = generation ? next_for_generation(table) : (table->highest + 1) % (NSID_TABLE_MAX + 1);
+	if (nsid)
+		nsid_table_put(table, nsid, uuid, generation);
+	return nsid;
 }

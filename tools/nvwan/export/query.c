@@ -19,11 +19,14 @@ bool export_is_ours(const char *nqn)
 static void get_namespace(const struct nvmet_namespace *served, struct export_namespace *ns)
 {
 	dev_t dev = served->st.st_rdev;
+	char nguid[FABRIC_UUID_SIZE + 1];
 
 	ns->nsid = strtoul(served->nsid, NULL, 0);
 	str_copy(ns->device, served->path, sizeof(ns->device));
 	sysfs_read(ns->uuid, sizeof(ns->uuid), NVMET_NAMESPACE "/device_uuid", served->nqn,
 		   served->nsid);
+	sysfs_read(nguid, sizeof(nguid), NVMET_NAMESPACE "/device_nguid", served->nqn, served->nsid);
+	ns->generation = generation_parse(nguid, ns->uuid);
 	sysfs_read_u64(&ns->size, BLOCKDEV_DIR "/size", major(dev), minor(dev));
 	ns->size *= SYSFS_SECTOR_SIZE;
 	ns->has_view = view_get(ns->device, &ns->view);
@@ -41,6 +44,16 @@ static bool get_port(const char *nqn, const char *id, struct export_port *port)
 	port->tls = export_port_requires_tls(id);
 	port->accepts_tls = export_port_accepts_tls(id);
 	return true;
+}
+
+static void mark_superseded(struct export *export)
+{
+	struct export_namespace *end = export->namespaces + export->namespace_count;
+
+	for (struct export_namespace *ns = export->namespaces; ns < end; ns++)
+		for (const struct export_namespace *other = export->namespaces; other < end; other++)
+			ns->superseded |= generation_supersedes(&other->generation,
+								&ns->generation);
 }
 
 void export_get(const char *nqn, struct export *export)
@@ -65,6 +78,7 @@ void export_get(const char *nqn, struct export *export)
 	for (size_t i = 0; i < all.count; i++)
 		if (all.item[i].enabled)
 			get_namespace(&all.item[i], &export->namespaces[export->namespace_count++]);
+	mark_superseded(export);
 	for (size_t i = 0; i < ports.count; i++)
 		if (get_port(nqn, ports.item[i], &export->ports[export->port_count]))
 			export->port_count++;

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "export/keeper.h"
 #include "export/steps.h"
 #include "export/term.h"
 #include "nvme/keyring.h"
@@ -53,6 +54,16 @@ static void remove_subsystem(struct nvmet_change *change, const char *nqn)
 	strlist_free(&ports);
 }
 
+static void dismiss_keepers(const char *nqn)
+{
+	struct export export;
+
+	export_get(nqn, &export);
+	for (size_t i = 0; i < export.namespace_count; i++)
+		keeper_dismiss(&export.namespaces[i].generation);
+	export_free(&export);
+}
+
 static int check_exported(const char *nqn, struct error *err)
 {
 	if (!sysfs_exists(NVMET_SUBSYSTEM, nqn))
@@ -76,6 +87,7 @@ int export_del(const char *nqn, struct error *err)
 		return ret;
 	ret = check_exported(nqn, err);
 	if (!ret) {
+		dismiss_keepers(nqn);
 		remove_subsystem(&change, nqn);
 		/*
 		 * This failure is only a warning: a stale record just makes the next export
@@ -133,6 +145,20 @@ int export_revoke(const char *nqn, const struct strlist *hosts, struct error *er
 	if (!ret)
 		reset_clear_ports(&change, nqn);
 	return nvmet_end(&change, ret);
+}
+
+bool export_retire(const char *nqn)
+{
+	struct nvmet_change change;
+	struct error ignored = {};
+	bool some_stay;
+
+	if (nvmet_begin(&change, &ignored))
+		return false;
+	some_stay = generations_retire(&change, nqn);
+	export_end_change(&change, nqn, 0);
+	error_free(&ignored);
+	return some_stay;
 }
 
 int export_drop_lost(const char *nqn, struct error *err)

@@ -1,8 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Describes exports for the output of "nvwan export" and "nvwan gateway". */
+#include "dataset/map.h"
 #include "export/export.h"
+#include "export/keeper.h"
 #include "export/term.h"
 #include "nvme/nvmet.h"
+
+/* Only root can read the footer without counting as a reader. */
+static void describe_freshness(struct out *out, const struct export_namespace *ns)
+{
+	struct dataset_footer footer;
+	struct keeper_state keeper;
+
+	if (map_read_footer(ns->uuid, &footer, NULL)) {
+		out_num(out, "index_age", usec_since(footer.walked_at), UNIT_USEC);
+		if (footer.algorithm)
+			out_str(out, "checksums", sum_name(footer.algorithm));
+	}
+	if (ns->superseded || !keeper_look(&ns->generation, &keeper) || !keeper.interval)
+		return;
+	out_num(out, "refresh", keeper.interval, UNIT_USEC);
+	if (*keeper.trouble)
+		out_sentence(out, "trouble", keeper.trouble);
+}
 
 static void describe_namespace(struct out *out, const struct export_namespace *ns)
 {
@@ -26,6 +46,7 @@ static void describe_namespace(struct out *out, const struct export_namespace *n
 		out_num(out, "generation", view->generation, UNIT_COUNT);
 		out_num(out, "files", view->files, UNIT_COUNT);
 		out_nonzero(out, "unreadable", view->unreadable, UNIT_COUNT);
+		describe_freshness(out, ns);
 	}
 }
 
@@ -42,7 +63,7 @@ static void describe_port(struct out *out, const struct export_port *port)
 void export_report(struct out *out, const char *nqn)
 {
 	struct export export;
-	struct out *list;
+	struct out *list, *superseded;
 
 	export_get(nqn, &export);
 	out_str(out, "nqn", nqn);
@@ -56,8 +77,15 @@ void export_report(struct out *out, const char *nqn)
 	if (export.end)
 		out_num(out, "ends_in", term_seconds_left(export.end) * USEC_PER_SEC, UNIT_USEC);
 	list = out_list(out, "namespaces");
-	for (size_t i = 0; i < export.namespace_count; i++)
-		describe_namespace(out_record(list, NULL), &export.namespaces[i]);
+	superseded = out_list(out, "superseded");
+	for (struct export_namespace *ns = export.namespaces;
+	     ns < export.namespaces + export.namespace_count; ns++) {
+		struct out *record = out_record(ns->superseded ? superseded : list, NULL);
+
+		describe_namespace(record, ns);
+		if (ns->superseded)
+			out_bool(record, "superseded", true);
+	}
 	list = out_list(out, "ports");
 	for (size_t i = 0; i < export.port_count; i++)
 		describe_port(out_record(list, NULL), &export.ports[i]);

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Stores the filter and the mounts of each exported directory, in one JSON file for each NQN. The
- * file outlives a reboot.
+ * Stores the filter, the mounts and the generation of each exported directory, in one JSON file for
+ * each NQN. The file outlives a reboot.
  */
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "export/source.h"
 #include "lib/store.h"
@@ -65,6 +66,9 @@ static void decode(struct json_object *stored, struct source_record *record)
 	struct json_object *mounts = json_object_object_get(stored, "mounts");
 
 	str_copy(record->uuid, store_text(filter, "uuid"), sizeof(record->uuid));
+	record->generation = generation_parse(store_text(stored, "nguid"),
+					      store_text(stored, "uuid"));
+	record->number = store_number(filter, "generation");
 	record->filter.uid = store_number(filter, "uid");
 	record->filter.gid = store_number(filter, "gid");
 	store_list(filter, "excludes", &record->filter.excludes);
@@ -79,9 +83,13 @@ static struct json_object *encode(const struct source_record *record)
 	struct json_object *stored = must(json_object_new_object());
 	struct json_object *filter = must(json_object_new_object());
 	struct json_object *mounts = must(json_object_new_object());
+	char nguid[FABRIC_UUID_SIZE];
 
+	store_put_text(stored, "nguid", generation_nguid(&record->generation, nguid));
+	store_put_text(stored, "uuid", record->generation.uuid);
 	json_object_object_add(stored, "withheld", filter);
-	store_put_text(filter, "uuid", record->uuid);
+	store_put_text(filter, "uuid", record->generation.uuid);
+	store_put_number(filter, "generation", record->number);
 	store_put_number(filter, "uid", record->filter.uid);
 	store_put_number(filter, "gid", record->filter.gid);
 	store_put_list(filter, "excludes", &record->filter.excludes);
@@ -110,15 +118,38 @@ void source_free(struct source_record *record)
 	mounts_free(&record->mounts);
 }
 
-int source_save(const char *nqn, const char *directory, const struct source_record *record,
-		struct error *err)
+static void put_link(struct source_file *file, const char *link_path, const char *path,
+		     struct source_record record)
 {
+	struct json_object *stored = json_object_object_get(file->directories, link_path);
+
+	if (*store_text(stored, "target"))
+		json_object_object_del(file->directories, store_text(stored, "target"));
+	record.mounts = (struct mounts){};
+	stored = encode(&record);
+	store_put_text(stored, "target", path);
+	json_object_object_add(file->directories, link_path, stored);
+}
+
+int source_save(const char *nqn, const char *path, const char *link_path,
+		const struct source_record *record, struct error *err)
+{
+	struct json_object *before = NULL;
 	struct source_file file;
+	bool same;
 
 	if (source_file_read(&file, nqn, err))
 		return err->code;
-	json_object_object_add(file.directories, directory, encode(record));
-	return source_file_write(&file, err);
+	json_object_deep_copy(file.root, &before, NULL);
+	if (strcmp(link_path, path))
+		put_link(&file, link_path, path, *record);
+	json_object_object_add(file.directories, path, encode(record));
+	same = json_object_equal(before, file.root);
+	json_object_put(before);
+	if (!same)
+		return source_file_write(&file, err);
+	json_object_put(file.root);
+	return 0;
 }
 
 int source_forget_filters(const char *nqn, struct error *err)

@@ -4,7 +4,7 @@
 #define EXPORT_SOURCE_H
 
 #include "export/mounts.h"
-#include "nvme/fabric.h"
+#include "nvme/generation.h"
 
 /* The --exclude and --user options, which hide a part of a directory from its readers. */
 struct source_filter {
@@ -14,22 +14,24 @@ struct source_filter {
 
 /* All zeroes is a directory that was never exported. */
 struct source_record {
-	char uuid[FABRIC_UUID_SIZE];	/* of the generation */
+	char uuid[FABRIC_UUID_SIZE];	/* of the generation that had the filter */
+	struct generation generation;
+	uint64_t number;		/* of generations since the directory was added */
 	struct source_filter filter;
 	struct mounts mounts;
 };
 
-/*
- * @directory is absolute. The record of a path through a symlink has no mounts. Free the record
- * even after a failure.
- */
+/* @directory is absolute, and may lead through a symlink. Free the record in either case. */
 int source_load(const char *nqn, const char *directory, struct source_record *record,
 		struct error *err);
 void source_free(struct source_record *record);
-/* These two need nvmet_begin()'s lock. The record is on disk when they return. */
-int source_save(const char *nqn, const char *directory, const struct source_record *record,
-		struct error *err);
-/* Forgets the filters of the directories of @nqn, and keeps their mounts. */
+
+/* These two need nvmet_begin()'s lock. The change is on disk when they return. */
+
+/* Stores the record under both paths, and drops that of where @link_path led before. */
+int source_save(const char *nqn, const char *path, const char *link_path,
+		const struct source_record *record, struct error *err);
+/* Forgets the filters and the numbers of the directories of @nqn, and keeps the rest. */
 int source_forget_filters(const char *nqn, struct error *err);
 
 /* Refuses @next if it could serve what @last did not. @directory is for the message. */

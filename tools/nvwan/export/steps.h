@@ -39,20 +39,27 @@ int export_namespace_check_refresh(const char *nqn, const struct export_tree *tr
 /* Refuses a directory that lacks a mount. A file server can make this wait, so hold no lock. */
 int export_namespace_check_mounts(const char *nqn, const struct export_tree *tree,
 				  struct error *err);
-/* Adds the next generation of a directory. @before is the export as it was. */
-void export_namespace_add_tree(struct nvmet_change *change, const char *nqn,
-			       const struct export_tree *tree, unsigned int nsid,
-			       const struct export *before);
-/*
- * Stores the new generation's record and removes the earlier generations, unless a step has failed.
- * This cannot be undone.
- */
-void export_namespace_commit_tree(struct nvmet_change *change, const char *nqn,
-				  const struct export_tree *tree, const struct export *before);
+/* Enables a namespace for the device at @path. @generation is NULL unless it is a dataset. */
+void export_namespace_enable(struct nvmet_change *change, const char *nqn, unsigned int nsid,
+			     const char *uuid, const struct generation *generation,
+			     const char *path);
 
-/* Adds the namespace of a mirror's inbox. */
-void export_namespace_add_inbox(struct nvmet_change *change, const char *nqn, unsigned int nsid,
-				const char *uuid, const char *path);
+/* generations.c: @before is the export as it was. */
+
+/* Fills in the generation and the number of the record of a tree that has been walked. */
+int generations_choose(const char *nqn, struct export_tree *tree, const struct export *before,
+		       struct error *err);
+/* Serves that generation. If it is being served already, this only renews its time. */
+void generations_add(struct nvmet_change *change, const char *nqn, struct export_tree *tree,
+		     unsigned int nsid, const struct export *before);
+/*
+ * Stores the record and supersedes the earlier generations, unless a step has failed. This cannot
+ * be undone.
+ */
+void generations_commit(struct nvmet_change *change, const char *nqn,
+			const struct export_tree *tree, const struct export *before);
+/* Removes the superseded generations that nobody reads. Returns whether any stay. */
+bool generations_retire(struct nvmet_change *change, const char *nqn);
 
 int export_refuse_foreign(const char *nqn, struct error *err);
 /* Does nvmet_end(), and removes the views that are no longer used. */

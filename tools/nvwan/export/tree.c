@@ -2,6 +2,7 @@
 /* Opens and walks a directory that is to be exported, with the rights of its --user. */
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -26,13 +27,24 @@ static char *make_absolute(const char *given)
 	return path;
 }
 
+/* The root is opened by its real path, because a symlink may lead elsewhere by now. */
 static int tree_open(struct export_tree *tree, struct error *err)
 {
-	tree->path = realpath(tree->given, NULL);
-	if (tree->path)
-		tree->root = operand_open(tree->given, O_RDONLY | O_DIRECTORY | O_CLOEXEC, 0);
-	if (tree->root < 0)
+	struct statx root = {};
+	char *directory;
+	struct stat st;
+
+	tree->path = operand_stat(tree->given, &st) ? NULL : realpath(tree->given, NULL);
+	if (!tree->path)
 		return error_sys(err, -errno, "cannot export %s", tree->given);
+	if (S_ISREG(st.st_mode))
+		tree->only = strrchr(tree->path, '/') + 1;
+	directory = tree->only ? file_directory(tree->path) : xstrdup(tree->path);
+	tree->root = operand_open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC, 0);
+	free(directory);
+	if (tree->root < 0 || statx(tree->root, "", AT_EMPTY_PATH, STATX_MNT_ID, &root))
+		return error_sys(err, -errno, "cannot export %s", tree->given);
+	tree->mount = root.stx_mnt_id;
 	if (strlen(tree->path) > VIEW_SOURCE_MAX)
 		return error_set(err, -ENAMETOOLONG, "the path of DIR is at most %d bytes",
 				 VIEW_SOURCE_MAX);
@@ -42,34 +54,32 @@ static int tree_open(struct export_tree *tree, struct error *err)
 /*
  * Fails if the directory's file system changed, as the recorded mounts must be those of the walk.
  */
-static int tree_walk(struct export_tree *tree, struct error *err)
+static int tree_walk(struct export_tree *tree, struct checksums *checksums, struct error *err)
 {
-	const struct strlist *excludes = &tree->record.filter.excludes;
-	int ret = archive_write(tree, excludes, err);
+	int ret = archive_write(tree, checksums, err);
 	struct stat opened, named;
 
 	if (ret)
 		return ret;
-	tree->record.mounts = mounts_find(tree->path, excludes);
-	if (fstat(tree->root, &opened) || stat(tree->path, &named) || opened.st_dev != named.st_dev)
+	tree->record.mounts = mounts_find(tree->path, &tree->record.filter.excludes);
+	if (!tree->only && (fstat(tree->root, &opened) || stat(tree->path, &named) ||
+			    opened.st_dev != named.st_dev))
 		return error_set(err, -EAGAIN, "%s was moved, mounted or unmounted during the walk",
 				 tree->given);
 	return 0;
 }
 
-static int as_user(struct export_tree *tree, int (*step)(struct export_tree *, struct error *),
-		   struct error *err)
+/* Opens the tree, or with @checksums walks it. */
+static int as_user(struct export_tree *tree, struct checksums *checksums, struct error *err)
 {
 	struct user before;
-	int ret;
+	int ret = tree->has_user ? user_enter(&tree->user, &before, err) : 0;
 
-	if (!tree->has_user)
-		return step(tree, err);
-	ret = user_enter(&tree->user, &before, err);
 	if (ret)
 		return ret;
-	ret = step(tree, err);
-	user_leave(&before);
+	ret = checksums ? tree_walk(tree, checksums, err) : tree_open(tree, err);
+	if (tree->has_user)
+		user_leave(&before);
 	return ret;
 }
 
@@ -89,12 +99,33 @@ int export_tree_open(struct export_tree **made, const char *directory,
 	filter->uid = tree->user.uid;
 	filter->gid = tree->user.gid;
 	strlist_add_all(&filter->excludes, excludes);
-	return as_user(tree, tree_open, err);
+	return as_user(tree, NULL, err);
+}
+
+/* Walks that see different files have different caches, or each would undo the other's. */
+static void open_cache(const struct export_tree *tree, struct sum_cache *cache)
+{
+	const struct strlist *excludes = &tree->record.filter.excludes;
+	uint64_t filter = HASH_START;
+	char *identity;
+
+	for (size_t i = 0; i < excludes->count; i++)
+		filter = hash_bytes(filter, excludes->item[i], strlen(excludes->item[i]) + 1);
+	identity = xasprintf("%s\n%u\n%" PRIx64 "\n%s\n%s", tree->nqn ?: "", tree->user.uid, filter,
+			     tree->link_path, tree->only ?: "");
+	sum_cache_open(cache, identity);
+	free(identity);
 }
 
 int export_tree_walk(struct export_tree *tree, struct error *err)
 {
-	return map_open(&tree->map, err) ?: as_user(tree, tree_walk, err);
+	struct checksums checksums = { .algorithm = tree->checksums };
+	int ret;
+
+	open_cache(tree, &checksums.cache);
+	ret = map_open(&tree->map, err) ?: as_user(tree, &checksums, err);
+	sum_cache_close(&checksums.cache, !ret, err);
+	return ret;
 }
 
 void export_tree_free(struct export_tree *tree)

@@ -228,6 +228,7 @@ int view_release_unused(const char *nqn, struct error *err)
 		if (!strlist_has(&used, disks.item[i]) && view_of_disk(disks.item[i], &view) &&
 		    !strcmp(view.nqn, nqn))
 			ret = view_del(disks.item[i], err) ?: ret;
+	map_sweep();
 	strlist_free(&used);
 	strlist_free(&disks);
 	return nvmet_end(&change, ret);

@@ -100,13 +100,29 @@ static bool next_user_xattr(struct dataset_cursor *cursor, struct xattr *xattr)
 	return false;
 }
 
-/* Whether the file has all of the entry's xattrs. Further ones do not matter. */
+/* Gives the names of the file's user xattrs that the entry does not have. */
+static struct strlist extra_xattrs(const struct dataset_entry *entry, int fd)
+{
+	ssize_t size = flistxattr(fd, NULL, 0);
+	char *names = size > 0 ? xzalloc(size + 1) : NULL;
+	struct strlist extra = {};
+
+	size = names ? flistxattr(fd, names, size) : 0;
+	for (const char *name = names; size > 0 && name < names + size; name += strlen(name) + 1)
+		if (str_starts(name, "user.") && !dataset_find_xattr(entry, name).value)
+			strlist_add(&extra, name);
+	free(names);
+	return extra;
+}
+
 static bool xattrs_match(const struct dataset_entry *entry, int fd)
 {
 	struct dataset_cursor cursor = dataset_xattrs(entry);
+	struct strlist extra = extra_xattrs(entry, fd);
+	bool same = !extra.count;
 	struct xattr xattr;
-	bool same = true;
 
+	strlist_free(&extra);
 	while (same && next_user_xattr(&cursor, &xattr)) {
 		char *value = xzalloc(xattr.size);
 		ssize_t size = fgetxattr(fd, xattr.name, value, xattr.size);
@@ -164,6 +180,16 @@ void attrs_narrow(struct fetch *fetch, uint32_t directory, int fd)
 		attrs_check_exposure(fetch, directory, &st);
 }
 
+static void remove_xattrs(struct fetch *fetch, uint32_t entry, int fd)
+{
+	struct strlist extra = extra_xattrs(&fetch->entries[entry], fd);
+
+	for (size_t i = 0; i < extra.count; i++)
+		if (fremovexattr(fd, extra.item[i]) && errno != ENODATA)
+			fetch_error(fetch, entry, -errno, "cannot remove an xattr");
+	strlist_free(&extra);
+}
+
 static void set_xattrs(struct fetch *fetch, uint32_t entry, int fd)
 {
 	struct dataset_cursor cursor = dataset_xattrs(&fetch->entries[entry]);
@@ -215,6 +241,8 @@ int attrs_set(struct fetch *fetch, uint32_t number, int fd, const struct stat *s
 	    fchmod(fd, (st->st_mode & ALLPERMS & ~GROUP_BITS) | OWNER_WRITE) &&
 	    !is_not_kept(fetch, number))
 		return -errno;
+	if (st && xattrs)
+		remove_xattrs(fetch, number, fd);
 	if (xattrs)
 		set_xattrs(fetch, number, fd);
 	/* The owner comes before the mode, because a change of owner clears the set-id bits. */

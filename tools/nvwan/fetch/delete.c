@@ -147,6 +147,7 @@ static bool unlink_name(struct removal *removal, const char *name, bool director
 	if (ret)
 		return cannot_remove(removal, ret);
 	fetch->files[FILES_DELETED]++;
+	history_forget(fetch, history_key(removal->key, name, directory));
 	return true;
 }
 

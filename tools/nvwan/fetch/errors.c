@@ -20,6 +20,12 @@ static char *describe(const char *path, const char *reason)
 	return xasprintf("%.*s...%s: %s", PATH_PART, path, path + length - PATH_PART, reason);
 }
 
+/* Whether the text of the code would add nothing to a reason. */
+static bool says_all(int code)
+{
+	return !code || code == -EREMOTEIO || code == -EILSEQ;
+}
+
 void fetch_error_path(struct fetch *fetch, const char *path, int code, const char *what)
 {
 	struct fetch_failure *failure;
@@ -29,7 +35,8 @@ void fetch_error_path(struct fetch *fetch, const char *path, int code, const cha
 	if (fetch->failure_count < FETCH_NAMED_MAX) {
 		failure = array_append(&fetch->failures, &fetch->failure_count, sizeof(*failure));
 		failure->path = xstrdup(path);
-		failure->reason = code ? xasprintf("%s: %s", what, strerror(-code)) : xstrdup(what);
+		failure->reason = says_all(code) ? xstrdup(what) :
+				  xasprintf("%s: %s", what, strerror(-code));
 		failure->code = code ?: -ESTALE;
 	}
 	pthread_mutex_unlock(&fetch->lock);
@@ -64,6 +71,16 @@ void fetch_fail(struct fetch *fetch, uint32_t entry, int code, const char *what)
 		abort_for(fetch, entry, code, what);
 	else
 		fetch_error(fetch, entry, code, what);
+}
+
+void fetch_fail_changing(struct fetch *fetch, uint32_t entry, const char *what)
+{
+	const unsigned int marks = MARK_FAILED | MARK_HAS_ERROR | MARK_DEFERRED;
+
+	if (!fetch->options.defers)
+		fetch_fail(fetch, entry, -EREMOTEIO, what);
+	else if (!(atomic_fetch_or(&fetch->marks[entry], marks) & MARK_HAS_ERROR))
+		fetch->files[FILES_DEFERRED]++;
 }
 
 void fetch_warn_path(struct fetch *fetch, const char *path, const char *what)

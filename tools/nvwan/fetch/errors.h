@@ -9,10 +9,13 @@
 
 #define FETCH_UNREADABLE "the source cannot read it"
 #define FETCH_CHANGED	 "it changed or vanished at the source after the export"
+#define FETCH_DIFFERED	 "its contents were found to differ from the source's"
 #define FETCH_DISTURBED	 "something else changed it in the destination during the fetch"
 
 /* The entry is not delivered. A destination that is full or read-only ends the job. */
 void fetch_fail(struct fetch *fetch, uint32_t entry, int code, const char *what);
+/* The same for a file that is changing at the source, unless it may wait for a later cycle. */
+void fetch_fail_changing(struct fetch *fetch, uint32_t entry, const char *what);
 /* The entry may be delivered, but with a flaw that fails the job at its end. */
 void fetch_error(struct fetch *fetch, uint32_t entry, int code, const char *what);
 /* The same for a path that is not in the index. */

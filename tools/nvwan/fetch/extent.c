@@ -9,6 +9,7 @@
 
 #include "fetch/errors.h"
 #include "fetch/select.h"
+#include "fetch/sums.h"
 #include "fetch/worker.h"
 
 #define REPAIRS_MAX 8
@@ -81,10 +82,16 @@ void extent_free(struct fetch_pool *pool, struct fetch_extent *extent)
 }
 
 /* An extent with a temporary of its own still has to be named. Any other one ends here. */
-static void retire(struct fetch_pool *pool, struct fetch_extent *extent)
+void extent_retire(struct fetch_pool *pool, struct fetch_extent *extent)
 {
 	struct fetch_held *held = extent->held;
 
+	if (!held && !extent->dropped && !extent->summed &&
+	    sums_are_wanted(pool->fetch, extent->entry)) {
+		extent->summed = true;
+		TAILQ_INSERT_TAIL(&pool->unsummed, extent, link);
+		return;
+	}
 	if (extent->made) {
 		TAILQ_INSERT_TAIL(&pool->unpublished, extent, link);
 		return;
@@ -103,7 +110,7 @@ static void retire(struct fetch_pool *pool, struct fetch_extent *extent)
 void extent_drop(struct fetch_pool *pool, struct fetch_extent *extent)
 {
 	extent->dropped = true;
-	retire(pool, extent);
+	extent_retire(pool, extent);
 }
 
 bool extent_is_needless(const struct fetch_pool *pool, const struct fetch_extent *extent)
@@ -129,11 +136,11 @@ void extent_flushed(struct fetch_pool *pool, struct fetch_extent *extent)
 {
 	pool->counts.flushed += extent->flushed ? 0 : extent->length;
 	extent->flushed = true;
-	extent->compares = pool->fetch->job.options.verify && extent->length;
+	extent->compares = extent->length && sums_need_source(pool->fetch, extent->entry);
 	if (extent->compares)
 		extent_queue(pool, extent);
 	else
-		retire(pool, extent);
+		extent_retire(pool, extent);
 }
 
 static void fail(struct fetch_pool *pool, struct fetch_extent *extent, int code, const char *what)
@@ -145,7 +152,8 @@ static void fail(struct fetch_pool *pool, struct fetch_extent *extent, int code,
 static void fail_as_changed(struct fetch_pool *pool, struct fetch_extent *extent)
 {
 	fetch_mark(pool->fetch, extent->entry, MARK_OUTDATED);
-	fail(pool, extent, 0, FETCH_CHANGED);
+	fetch_fail_changing(pool->fetch, extent->entry, FETCH_CHANGED);
+	extent_drop(pool, extent);
 }
 
 /* A file that has its final name is never written to, so one that differs is fetched anew. */
@@ -154,7 +162,8 @@ void extent_differs(struct fetch_pool *pool, struct fetch_extent *extent)
 	struct fetch *fetch = pool->fetch;
 
 	if (extent->repairs++ == REPAIRS_MAX) {
-		fail(pool, extent, 0, "it differs from the source however often it is copied");
+		fail(pool, extent, -EILSEQ,
+		     "it differs from the source however often it is copied");
 		return;
 	}
 	if (fetch->job.options.verify && !fetch->job.options.dry_run)
@@ -162,7 +171,7 @@ void extent_differs(struct fetch_pool *pool, struct fetch_extent *extent)
 	if (extent->existing)
 		fetch_mark(fetch, extent->entry, MARK_DIFFERS);
 	if (extent->existing && fetch->job.options.verify)
-		fetch_warn(fetch, extent->entry, "its contents were found to differ from the source's");
+		fetch_warn(fetch, extent->entry, FETCH_DIFFERED);
 	if (extent->existing && extent->held) {
 		extent->held->differs = true;
 		extent_drop(pool, extent);
@@ -200,7 +209,7 @@ static void succeeded(struct fetch_pool *pool, struct fetch_extent *extent)
 		extent->checks = false;
 		extent->isolation = ISOLATION_NONE;
 		if (extent->existing)
-			retire(pool, extent);
+			extent_retire(pool, extent);
 		else
 			extent_queue(pool, extent);
 	} else if (extent->compares) {
@@ -208,7 +217,7 @@ static void succeeded(struct fetch_pool *pool, struct fetch_extent *extent)
 			pool->fetch->marks[extent->entry] &= ~MARK_SUSPECT;
 		pool->reaped.verified += extent->length;
 		pool->counts.verified += extent->length;
-		retire(pool, extent);
+		extent_retire(pool, extent);
 	} else {
 		pool->reaped.written += extent->length;
 		extent_written(pool, extent);

@@ -6,9 +6,11 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "fetch/attrs.h"
 #include "fetch/delete.h"
+#include "fetch/donors.h"
 #include "fetch/errors.h"
 #include "fetch/file.h"
 #include "fetch/filesystem.h"
@@ -184,19 +186,21 @@ void extraneous_clear(struct fetch *fetch)
 	free(fetch->deletions);
 	fetch->deletions = NULL;
 	fetch->to_delete = fetch->files[FILES_DELETED];
+	fetch->to_move = 0;
 }
 
 static bool is_within_limit(struct fetch *fetch)
 {
+	unsigned long long count = fetch->to_delete - MIN(fetch->to_delete, fetch->to_move);
 	char *text;
 
-	if (fetch->to_delete <= fetch->options.max_delete)
+	if (count <= fetch->options.max_delete)
 		return true;
 	if (fetch->over_limit)
 		return false;
 	fetch->over_limit = true;
 	text = xasprintf("%llu names are to be deleted, and --max-delete allows %llu, so they stay",
-			 fetch->to_delete, (unsigned long long)fetch->options.max_delete);
+			 count, (unsigned long long)fetch->options.max_delete);
 	fetch_error_path(fetch, fetch->dst->name, 0, text);
 	free(text);
 	return false;
@@ -227,6 +231,8 @@ void extraneous_confirm(struct fetch *fetch)
 
 	if (failed && fetch->deletion_count && !fetch->over_limit)
 		fetch_warn(fetch, 0, "nothing more is deleted from it until every file is delivered");
-	if (failed || !is_within_limit(fetch) || (fetch->deletion_count && !fs_flush_all(fetch)))
+	fetch->withholds_deletions = donors_are_awaited(fetch);
+	if (failed || fetch->withholds_deletions || !is_within_limit(fetch) ||
+	    (fetch->deletion_count && !fs_flush_all(fetch)))
 		extraneous_clear(fetch);
 }

@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Checks the options of a fetch, and runs it, either as a job or as a dry run. */
+/* Checks the options of a fetch, and runs it once, either as a job or as a dry run. */
 #include <errno.h>
 #include <sys/param.h>
 #include <sys/resource.h>
 
 #include "dataset/pattern.h"
 #include "fetch/fetch.h"
+#include "fetch/manifest.h"
 #include "fetch/pool.h"
+#include "fetch/select.h"
 #include "lib/caller.h"
 #include "lib/cancel.h"
 #include "lib/file.h"
@@ -35,11 +37,36 @@ int fetch_check_options(const struct fetch *fetch, struct error *err)
 		return error_usage(err, "--max-delete needs --delete");
 	if (!job->destination)
 		return error_usage(err, "fetch needs a source and a directory");
+	if (options->files_from && options->delete)
+		return error_usage(err, "--delete does not go with --files-from");
+	if (options->manifest && job->dry_run)
+		return error_usage(err, "--manifest does not go with --dry-run");
+	if (job->follow && options->shards > 1)
+		return error_usage(err, "--follow does not go with --shard");
 	if (is_url(job->destination))
 		return error_usage(err, "the destination is a directory here, not a URL");
 	return job_check_options(job, err) ?:
 	       check_globs("--include", &options->include, job->destination, err) ?:
 	       check_globs("--exclude", &options->exclude, job->destination, err);
+}
+
+int fetch_prepare(struct fetch *fetch, const char *directory, struct error *err)
+{
+	struct fetch_options *options = &fetch->options;
+
+	options->defers |= fetch->job.options.follow;
+	if (options->files_from && names_read(options, err))
+		return err->code;
+	if (!options->manifest)
+		return 0;
+	options->manifest_path = file_absolute(options->manifest);
+	return manifest_check_path(options->manifest_path, directory, err);
+}
+
+void fetch_unprepare(struct fetch *fetch)
+{
+	strlist_free(&fetch->options.names);
+	free(fetch->options.manifest_path);
 }
 
 /* The soft limit is low for the sake of select(), which nothing here uses. */
@@ -64,13 +91,28 @@ static int dry_run(struct fetch *fetch, int cancel_fd, struct error *err)
 	return ret ?: fetch_result(fetch, err);
 }
 
+/* A generation that has only just been superseded may go before its index is read. */
+static bool was_replaced(const struct fetch *fetch)
+{
+	const struct endpoint *src = fetch->src;
+	uint64_t deadline = monotonic_usec() + FETCH_REMOVAL_USEC;
+
+	if (fetch->entries || !fetch_takes_any_generation(fetch))
+		return false;
+	while (generation_is_at(&src->generation, src->path) && monotonic_usec() < deadline)
+		sleep_usec(FETCH_REMOVAL_USEC / 100);
+	return !generation_is_at(&src->generation, src->path);
+}
+
 static int take_steps(struct fetch *fetch, struct out *out, struct error *err)
 {
 	struct job *job = &fetch->job;
 	int ret = fetch_open(fetch, err);
 
-	if (ret)
+	if (ret) {
+		job->interrupted = was_replaced(fetch);
 		return ret;
+	}
 	/* Only the kernel can compare, so a dry run that verifies is a job too. */
 	if (!job->options.dry_run || (job->options.verify && fetch->root >= 0))
 		return job_run(job, out, err);
@@ -84,11 +126,11 @@ static bool takes_all(const struct fetch *fetch)
 	const struct fetch_options *options = &fetch->options;
 	struct stat st;
 
-	return !options->include.count && !options->exclude.count && options->shards == 1 &&
+	return !fetch_is_filtered(options) && options->shards == 1 &&
 	       operand_stat(fetch->dst->path, &st);
 }
 
-int fetch_run(struct fetch *fetch, struct out *out, struct error *err)
+int fetch_once(struct fetch *fetch, struct out *out, struct error *err)
 {
 	struct job *job = &fetch->job;
 	int ret;
@@ -101,6 +143,8 @@ int fetch_run(struct fetch *fetch, struct out *out, struct error *err)
 	      caller_impose(&fetch->options.user, err) ?:
 	      job_connect(job, takes_all(fetch) ? UINT64_MAX : 0, err);
 	if (!ret) {
+		str_copy(fetch->source_uuid, fetch->src->generation.uuid, FABRIC_UUID_SIZE);
+		fetch_init(fetch);
 		ret = take_steps(fetch, out, err);
 		fetch_close(fetch);
 	}

@@ -10,6 +10,7 @@
 #include <stdatomic.h>
 
 #include "dataset/index.h"
+#include "dataset/sum_cache.h"
 #include "fetch/replica.h"
 #include "job/durable.h"
 #include "job/job.h"
@@ -22,6 +23,8 @@
 /* The least number of open files that a fetch needs, and the most that it has a use for. */
 #define FETCH_FILES_MIN		192
 #define FETCH_FILES_MAX		32768
+/* Reads fail a few round trips before a namespace's disk goes. */
+#define FETCH_REMOVAL_USEC	(3 * USEC_PER_SEC)
 
 struct fetch_pool;
 
@@ -31,9 +34,19 @@ struct fetch_options {
 	const char *user;		/* or NULL */
 	uint64_t max_delete;		/* OPTION_UNSET for no limit */
 	bool delete, force, owners, set_id, devices;
+	const char *files_from;		/* or NULL */
+	struct strlist names;		/* from that file, once fetch_prepare() has read it */
+	bool names_are_lines;
+	const char *manifest;		/* or NULL */
+	char *manifest_path;		/* absolute, from fetch_prepare() */
+	enum sum_algorithm checksums;	/* for the manifest; SUM_NONE for the source's */
+	/* These are for the cycles of --follow. */
+	bool defers;			/* a file that is changing waits, and is no failure */
+	bool verified;			/* --verify spares the files that are up to date */
 	/* These are for a sync. */
 	bool keeps_root;		/* DIR keeps its own attributes */
 	bool must_exist;		/* DIR is not to be made */
+	struct buffer *manifest_text;	/* takes the manifest in place of a file; or NULL */
 	const char *source_directory;	/* its path, should it be on this host; or NULL */
 };
 
@@ -67,6 +80,12 @@ enum fetch_mark {
 	MARK_FS_NONPOSIX	= 1 << 23,	/* it may keep neither modes nor inode numbers */
 	MARK_FS_FAT		= 1 << 24,	/* it keeps neither, and no ctime */
 	MARK_FS			= MARK_FS_FSYNC | MARK_FS_NONPOSIX | MARK_FS_FAT,
+
+	MARK_NAMED		= 1 << 25,	/* by --files-from */
+	MARK_DEFERRED		= 1 << 26,	/* it has not failed, but waits for a later cycle */
+	MARK_REUSES		= 1 << 27,	/* it is in fetch->donors */
+	MARK_UNPROVEN		= 1 << 28,	/* only its checksum can vouch for what it reuses */
+	MARK_SUMMED		= 1 << 29,	/* fetch->sums has its checksum */
 };
 
 /* An entry's key in the history, and the hashes of how it was last seen in DIR. */
@@ -93,6 +112,24 @@ struct fetch_resume {
 	uint64_t flushed;
 };
 
+/* A file in DIR that has all of an entry's contents, or may have their start. */
+struct fetch_donor {
+	uint64_t entry;
+	char *path;		/* below DIR */
+	uint64_t key;		/* of that path in the history */
+	uint64_t inode, size;
+	struct timespec ctime;
+	bool exact;		/* the record vouches for it */
+	bool elsewhere;		/* it does not have the entry's own name */
+	bool moves;		/* --delete would remove it */
+};
+
+/* A file in DIR that seems up to date, and has several names. */
+struct fetch_linked {
+	uint64_t inode_hash;
+	uint32_t entry;
+};
+
 /* A file system that DIR, or a directory below it, is on. */
 struct fetch_filesystem {
 	dev_t dev;
@@ -112,6 +149,7 @@ struct fetch {
 	struct job job;
 	struct fetch_options options;
 	struct endpoint *src, *dst;
+	char source_uuid[FABRIC_UUID_SIZE];	/* of its generation; it outlasts the ends */
 	int root;			/* DIR; -1 if a dry run found none */
 	struct user user;
 	struct dataset_footer footer;
@@ -138,6 +176,13 @@ struct fetch {
 	struct fetch_pool *pool;
 	bool cut_off;			/* reads failed while the connection was down */
 	bool fed;			/* the pool was started for the current attempt */
+	uint64_t pinned_at;		/* when the source was last told of this reader */
+	struct fetch_donor *donors;	/* by entry */
+	size_t donor_count;
+	uint64_t to_move;		/* the names in @to_delete that are renamed instead */
+	bool withholds_deletions;
+	uint8_t *sums;			/* for the manifest, of each entry; or NULL */
+	struct sum_cache sum_cache;
 
 	atomic_bool stopping;		/* no more work is to be begun */
 	atomic_bool changed;		/* this run changes something in DIR */
@@ -145,6 +190,9 @@ struct fetch {
 	atomic_ullong files[JOB_FILES];
 	atomic_ullong total;		/* bytes */
 	atomic_ullong to_delete;	/* names, as the scan has counted them */
+	atomic_ullong replaced;		/* bytes of storage that outdated files take */
+	atomic_ullong checked;		/* bytes that --verify has read for checksums */
+	atomic_uint local_work;		/* threads that copy or checksum files in DIR */
 	pthread_mutex_t mkdir_locks[16];	/* so that only one thread makes a directory */
 
 	pthread_mutex_t lock;		/* for the fields below; no lock nests in it */
@@ -156,6 +204,9 @@ struct fetch {
 	size_t deletion_count;
 	struct fetch_resume *resumes;
 	size_t resume_count;
+	struct replica gone;		/* the keys of what a filtered run has removed */
+	struct fetch_linked *linked;
+	size_t linked_count;
 
 	pthread_mutex_t fs_lock;	/* for adding a file system */
 	struct fetch_filesystem filesystems[FETCH_FS_MAX];
@@ -170,14 +221,29 @@ static inline struct fetch *fetch_of(struct job *job)
 extern const struct job_kind fetch_job;
 
 int fetch_check_options(const struct fetch *fetch, struct error *err);
+/* Reads --files-from, and checks --manifest against the local @directory. Undo it in any case. */
+int fetch_prepare(struct fetch *fetch, const char *directory, struct error *err);
+void fetch_unprepare(struct fetch *fetch);
+/* Runs one job of the fetch's series. */
+int fetch_once(struct fetch *fetch, struct out *out, struct error *err);
+/*
+ * Runs as many as it takes, which with --follow is without end. Afterwards @fetch tells only the
+ * status of the last that started, and whether it was handed over.
+ */
 int fetch_run(struct fetch *fetch, struct out *out, struct error *err);
+/* Lists the entries of a dataset, or those at and below @path. */
+int fetch_list(struct fetch *fetch, const char *path, struct out *out, struct error *err);
 
-/* Reads the index, and makes DIR if it is missing. Close @fetch in either case. */
+/* Close @fetch after this. */
+void fetch_init(struct fetch *fetch);
+/* Reads the index, and makes DIR if it is missing. */
 int fetch_open(struct fetch *fetch, struct error *err);
 void fetch_close(struct fetch *fetch);
 
-/* index.c: reads and parses the source's index. */
+/* index.c: opens the source, and reads and parses its index. */
 int fetch_read_index(struct fetch *fetch, struct error *err);
+/* Reads the footer of an open remote dataset, which also keeps a superseded one from going. */
+bool fetch_ask_footer(int fd, struct dataset_footer *footer);
 
 /* overlap.c: keeps a fetch out of its own source, where that is on this host. */
 
@@ -205,6 +271,23 @@ static inline void fetch_user_leave(const struct fetch *fetch, struct user *befo
 {
 	if (fetch->options.user)
 		user_leave(before);
+}
+
+/* Whether the source is a URL that means whichever generation is current. */
+static inline bool fetch_takes_any_generation(const struct fetch *fetch)
+{
+	return *fetch->src->generation.uuid && !fetch->src->url->nsid;
+}
+
+/* Whether only what --include or --files-from gives is fetched. */
+static inline bool fetch_picks(const struct fetch_options *options)
+{
+	return options->include.count || options->names.count;
+}
+
+static inline bool fetch_is_filtered(const struct fetch_options *options)
+{
+	return fetch_picks(options) || options->exclude.count;
 }
 
 static inline bool fetch_has(const struct fetch *fetch, uint32_t entry, unsigned int marks)

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "fetch/attrs.h"
+#include "fetch/donors.h"
 #include "fetch/errors.h"
 #include "fetch/file.h"
 #include "fetch/filesystem.h"
@@ -21,7 +22,8 @@
 bool file_is_held(const struct fetch *fetch, uint32_t number)
 {
 	const struct dataset_entry *entry = &fetch->entries[number];
-	bool reopened = fetch->job.options.verify || fetch_has(fetch, number, MARK_FS_FSYNC);
+	bool reopened = fetch->job.options.verify || fetch->sums ||
+			fetch_has(fetch, number, MARK_FS_FSYNC);
 	mode_t mode = attrs_mode(fetch, number);
 
 	/*
@@ -30,7 +32,7 @@ bool file_is_held(const struct fetch *fetch, uint32_t number)
 	 */
 	return entry->type == DATASET_FILE &&
 	       (entry->size > WHOLE_MAX || entry->sparse || mode & (S_ISUID | S_ISGID) ||
-		(reopened && !(mode & 0400)));
+		(reopened && !(mode & 0400)) || fetch_has(fetch, number, MARK_REUSES));
 }
 
 static int make_once(int directory, const char *name, const struct dataset_entry *entry,
@@ -284,6 +286,7 @@ bool file_hold(struct fetch_tree *tree, struct fetch_held_file *file)
 			file_release(tree, file, false);
 			return false;
 		}
+		file->seeded = donor_copy(fetch, file->entry, file->fd);
 	}
 	try_direct_io(entry, file->fd);
 	watch(fetch, file);
@@ -378,7 +381,11 @@ void file_link(struct fetch_tree *tree, struct fetch_tree *other, uint32_t entry
 	if (!fetch_is_wanted(fetch, entry))
 		return;
 	if (fetch_has(fetch, first, MARK_FAILED)) {
-		fetch_fail(fetch, entry, 0, "it is a hard link to a file that was not delivered");
+		if (fetch_has(fetch, first, MARK_DEFERRED))
+			fetch_fail_changing(fetch, entry, FETCH_CHANGED);
+		else
+			fetch_fail(fetch, entry, 0,
+				   "it is a hard link to a file that was not delivered");
 		return;
 	}
 	temp_name(fetch, entry, 0, name);

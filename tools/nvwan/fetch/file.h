@@ -10,6 +10,7 @@ struct fetch_held_file {
 	uint32_t entry;
 	int fd, watch;
 	uint64_t flushed;	/* the progress that its temporary's name records */
+	uint64_t seeded;	/* the bytes at its start that are from its donor */
 };
 
 /* Whether the entry is such a file. Any other entry is made as a single extent. */

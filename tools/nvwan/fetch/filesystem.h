@@ -30,4 +30,7 @@ int fs_flush_entry(const struct fetch *fetch, uint32_t entry, int fd);
 /* The same for the name of a DIR that was just made. */
 int fs_flush_root_name(const struct fetch *fetch);
 
+/* space.c: once the work is counted, ends the job if that cannot fit. */
+void space_check(struct fetch *fetch);
+
 #endif

@@ -6,7 +6,7 @@
  * In a file's item, @source hashes the source's stamp, and @stat_hash and @ctime_hash hash what
  * stat() said in DIR. A @stat_hash of 0 means that the file was not seen in DIR yet: it counts as
  * that state of the source once its size and time match, which lets a killed run continue. If
- * @source is 0 too, the file has to be compared.
+ * @source is 0 too, the file has to be compared. @origin is its inode number at the source.
  *
  * In a directory's item, @source is its inode number at the source, and @stat_hash is 1 if it was a
  * mount there.
@@ -99,6 +99,18 @@ enum history_trust history_trust(const struct fetch *fetch, uint32_t number, con
 	return st->st_nlink > 1 && source && !same_source ? TRUST_ALIKE : TRUST_SUSPECT;
 }
 
+bool history_is_of(const struct fetch *fetch, uint32_t file, const struct replica_item *item)
+{
+	return item->source && item->source == hash_source(&fetch->entries[file], false);
+}
+
+bool history_vouches(const struct fetch *fetch, uint32_t file, const struct replica_item *item,
+		     const struct stat *st)
+{
+	return history_is_of(fetch, file, item) && item->stat_hash == hash_stat(fetch, 0, st) &&
+	       item->ctime_hash == hash_ctime(fetch, 0, st);
+}
+
 bool history_is_copy(const struct fetch *fetch, uint32_t link)
 {
 	const struct replica_item *item = stored_item(fetch, link);
@@ -174,8 +186,10 @@ static bool describe(const struct fetch *fetch, uint32_t number, struct replica_
 		return false;
 	/* A link that is filtered out may point to another link. Its source then stays 0. */
 	entry = link ? &fetch->entries[entry->first] : entry;
-	if (entry->type == DATASET_FILE)
+	if (entry->type == DATASET_FILE) {
 		item->source = hash_source(entry, fetch_has(fetch, number, MARK_COPY));
+		item->origin = entry->inode;
+	}
 	if (fetch_is_due(fetch, number) && describe_own_file(fetch, number, item))
 		return true;
 	/* The first run also records the files of other shards and filters, so they are trusted. */
@@ -193,21 +207,22 @@ static bool needs_saving(const struct fetch *fetch)
 			return true;
 	}
 	return !fetch->history.directory || strcmp(fetch->history.directory, fetch->real_path) ||
-	       fetch->files[FILES_DELETED];
+	       fetch->files[FILES_DELETED] || fetch->files[FILES_RENAMED];
 }
 
 /*
  * Items that the index lacks are kept, since DIR may have their files, unless --delete has just
- * run.
+ * removed them.
  */
 static void merge(const struct fetch *fetch, const struct replica *stored, struct replica *merged)
 {
 	const struct fetch_options *options = &fetch->options;
-	bool whole = fetch->pruned && !options->include.count && !options->exclude.count;
+	bool whole = fetch->pruned && !fetch_is_filtered(options);
 	struct replica_item item;
 
 	for (size_t i = 0; i < stored->count; i++)
-		if (!whole || (options->shards > 1 && stored->items[i].stat_hash == 1))
+		if (whole ? options->shards > 1 && stored->items[i].stat_hash == 1 :
+			    !replica_find(&fetch->gone, stored->items[i].key))
 			replica_put(merged, &stored->items[i]);
 	for (uint32_t i = 0; i < fetch->footer.entries; i++) {
 		const struct replica_item *old = replica_find(stored, fetch->states[i].key);
@@ -292,8 +307,18 @@ int history_open(struct fetch *fetch, struct error *err)
 	return replica_load(fetch->history_path, &fetch->history, err);
 }
 
+void history_forget(struct fetch *fetch, uint64_t key)
+{
+	if (fetch->options.shards > 1 || !fetch_is_filtered(&fetch->options))
+		return;
+	pthread_mutex_lock(&fetch->lock);
+	replica_put(&fetch->gone, &(struct replica_item){ .key = key });
+	pthread_mutex_unlock(&fetch->lock);
+}
+
 void history_close(struct fetch *fetch)
 {
+	replica_free(&fetch->gone);
 	replica_free(&fetch->history);
 	free(fetch->history_path);
 	free(fetch->real_path);

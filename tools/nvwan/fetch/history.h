@@ -21,6 +21,13 @@ int history_save(struct fetch *fetch, struct error *err);
 void history_close(struct fetch *fetch);
 
 enum history_trust history_trust(const struct fetch *fetch, uint32_t file, const struct stat *st);
+/* Whether an item, of any path, is of the file as it is at the source now. */
+bool history_is_of(const struct fetch *fetch, uint32_t file, const struct replica_item *item);
+/* Whether that is so, and the item's file on DIR's own file system is untouched. */
+bool history_vouches(const struct fetch *fetch, uint32_t file, const struct replica_item *item,
+		     const struct stat *st);
+/* Notes that the name with that key has gone from DIR. */
+void history_forget(struct fetch *fetch, uint64_t key);
 /* Whether an earlier run delivered this hard link as a file of its own. */
 bool history_is_copy(const struct fetch *fetch, uint32_t link);
 /* Remembers how an entry looks in DIR now. */

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "fetch/fetch.h"
+#include "nvme/remote.h"
 
 /* The first read takes this much of the device's end, enough for an index of about 30,000 files. */
 #define TAIL_SIZE	(1024 * 1024)
@@ -75,7 +76,35 @@ static int check_block(int block, struct error *err)
 			 block, DATASET_SECTOR);
 }
 
-int fetch_read_index(struct fetch *fetch, struct error *err)
+static int open_source(struct endpoint *src, struct error *err)
+{
+	if (!stat(src->path, &src->st) && !endpoint_is_device(src))
+		return error_set(err, -ENOTBLK, "source %s: it is not a dataset's block device",
+				 src->name);
+	if (endpoint_look(src, err))
+		return err->code;
+	endpoint_place(src);
+	return endpoint_open(src, err);
+}
+
+/* The source changes its footer at a refresh, so a read may get half of each. */
+static int read_footer(struct fetch *fetch, uint64_t block, struct device_tail *tail,
+		       struct error *err)
+{
+	const struct endpoint *src = fetch->src;
+	int ret = -EBADMSG;
+
+	for (int tries = 0; ret == -EBADMSG && tries < 2; tries++) {
+		error_clear(err);
+		ret = read_tail(src, block, tail, err) ?:
+		      dataset_footer_parse(tail->bytes + (src->size - tail->start -
+							  DATASET_FOOTER_SIZE),
+					   src->size, &fetch->footer, err);
+	}
+	return ret;
+}
+
+static int read_index(struct fetch *fetch, struct error *err)
 {
 	struct device_tail tail = { .bytes = must(aligned_alloc(BUFFER_ALIGN, TAIL_SIZE)) };
 	const struct endpoint *src = fetch->src;
@@ -83,11 +112,23 @@ int fetch_read_index(struct fetch *fetch, struct error *err)
 
 	fcntl(src->fd, F_SETFL, O_DIRECT);
 	ioctl(src->fd, BLKSSZGET, &block);
-	ret = read_tail(src, block, &tail, err) ?:
-	      dataset_footer_parse(tail.bytes + (src->size - tail.start - DATASET_FOOTER_SIZE),
-				   src->size, &fetch->footer, err) ?:
-	      check_block(block, err) ?: read_rest(fetch, &tail, err) ?:
+	ret = read_footer(fetch, block, &tail, err) ?: check_block(block, err) ?:
+	      read_rest(fetch, &tail, err) ?:
 	      dataset_index_parse(&fetch->footer, fetch->index, &fetch->entries, err);
 	free(tail.bytes);
 	return ret ? error_set(err, ret, "source %s: %s", src->name, err->message) : 0;
+}
+
+int fetch_read_index(struct fetch *fetch, struct error *err)
+{
+	return open_source(fetch->src, err) ?: read_index(fetch, err);
+}
+
+bool fetch_ask_footer(int fd, struct dataset_footer *footer)
+{
+	_Alignas(DATASET_SECTOR) uint8_t sector[DATASET_FOOTER_SIZE];
+	struct error ignored = {};
+
+	return remote_read_last(fd, sector, sizeof(sector)) &&
+	       !dataset_footer_parse(sector, UINT64_MAX, footer, &ignored);
 }

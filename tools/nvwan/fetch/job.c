@@ -6,10 +6,11 @@
 
 #include "fetch/errors.h"
 #include "fetch/history.h"
+#include "fetch/manifest.h"
 #include "fetch/pool.h"
 
-/* How long a failed read waits: reads fail a few round trips before a namespace's disk goes. */
-#define REMOVAL_USEC (3 * USEC_PER_SEC)
+/* The source keeps a superseded generation only while that is read. */
+#define PIN_USEC (2 * USEC_PER_SEC)
 
 /* The kernel writes with the rights of whoever starts the job. */
 static int fetch_submit(struct job *job, uint32_t id, struct error *err)
@@ -65,19 +66,38 @@ static void judge_failed_reads(struct job *job)
 	else if (!fetch->cut_off && was_cut_off)
 		fetch_pool_retry(fetch);
 	else if (!fetch->cut_off)
-		fetch_pool_give_up(fetch, *fetch->src->nqn ? REMOVAL_USEC : 0);
+		fetch_pool_give_up(fetch, *fetch->src->nqn ? FETCH_REMOVAL_USEC : 0);
 }
 
+static void pin_generation(struct job *job)
+{
+	struct fetch *fetch = fetch_of(job);
+	struct dataset_footer footer;
+
+	if (!fetch_pool_is_quiet(fetch) || !fetch->pinned_at)
+		fetch->pinned_at = monotonic_usec();
+	if (monotonic_usec() < fetch->pinned_at + PIN_USEC || !*fetch->src->nqn ||
+	    !fetch->footer.walked_at || job->record.status.paused || *job->record.waiting)
+		return;
+	fetch_ask_footer(fetch->src->fd, &footer);
+	fetch->pinned_at = monotonic_usec();
+}
+
+/* NSIDs come round again, so after an outage nothing counts as read until the source is known. */
 static bool fetch_follow(struct job *job, struct error *err)
 {
 	struct fetch *fetch = fetch_of(job);
 	struct error refusal = {};
 	bool reads_failed;
+	int doubt;
 
 	if (!fetch->fed && fetch_pool_start(fetch, &job->engine, job->record.status.id, &job->stop))
 		return true;
 	fetch->fed = true;
-	reads_failed = fetch_pool_reap(fetch);
+	pin_generation(job);
+	doubt = outage_confirm(job->outage, fetch->src);
+	fetch->src->failed |= doubt == -ESTALE;
+	reads_failed = doubt || fetch_pool_reap(fetch);
 	if (fetch_pool_refusal(fetch, &refusal) || reads_failed)
 		judge_failed_reads(job);
 	return refusal.code || fetch->src->failed || fetch_is_aborted(fetch);
@@ -94,16 +114,21 @@ static int explain_early_end(struct job *job, struct error *err)
 
 	if (fetch_is_aborted(fetch))
 		return err->code;
+	job->interrupted = fetch->src->failed && fetch_takes_any_generation(fetch) &&
+			   (!job->stop.code || job->stop.code == -ESTALE);
 	if (job->stop.code)
 		error_set(err, job->stop.code, "%s", job->stop.message);
 	else if (fetch->src->failed)
-		error_set(err, -ESTALE,
+		error_set(err, -EREMOTEIO,
 			  "source %s is gone: its export was refreshed or removed, or was disconnected",
 			  fetch->src->name);
 	else if (!fetch_pool_refusal(fetch, err))
 		error_set(err, -ECANCELED, "cancelled");
+	if (job->interrupted)
+		return error_set(err, -EREMOTEIO, "the generation of %s that was being read is gone",
+				 fetch->src->name);
 	return error_set(err, err->code, "%s: %s is incomplete; %s again to continue", err->message,
-			 fetch->dst->name, job->series ? "sync" : "fetch");
+			 fetch->dst->name, job->series->link >= 0 ? "sync" : "fetch");
 }
 
 static int fetch_conclude(struct job *job, struct error *err)
@@ -114,6 +139,8 @@ static int fetch_conclude(struct job *job, struct error *err)
 	fetch_pool_stop(fetch);
 	fetch_pool_count(fetch, &job->record.status);
 	if (fetch->planned && history_save(fetch, err))
+		fetch_refuse(fetch, err->code, "%s", err->message);
+	if (fetch_pool_await(fetch, 0) && manifest_write(fetch, err))
 		fetch_refuse(fetch, err->code, "%s", err->message);
 	ret = fetch_result(fetch, err);
 	if (!fetch_pool_await(fetch, 0))

@@ -11,8 +11,10 @@
 #include <zlib.h>
 
 #include "fetch/delete.h"
+#include "fetch/donors.h"
 #include "fetch/filesystem.h"
 #include "fetch/history.h"
+#include "fetch/manifest.h"
 #include "fetch/pool.h"
 #include "fetch/select.h"
 #include "fetch/shards.h"
@@ -113,6 +115,7 @@ static uint32_t group_of(const struct fetch *fetch)
 	uint32_t crc = crc32(fetch->footer.index_crc, (const void *)&options->shards,
 			     sizeof(options->shards));
 
+	crc = hash_globs(crc, &options->names, "=");
 	return hash_globs(hash_globs(crc, &options->include, "+"), &options->exclude, "-");
 }
 
@@ -125,15 +128,15 @@ static void restore_link_copies(struct fetch *fetch)
 			fetch_link_to_copy(fetch, i);
 }
 
-static int open_source(struct endpoint *src, struct error *err)
+void fetch_init(struct fetch *fetch)
 {
-	if (!stat(src->path, &src->st) && !endpoint_is_device(src))
-		return error_set(err, -ENOTBLK, "source %s: it is not a dataset's block device",
-				 src->name);
-	if (endpoint_look(src, err))
-		return err->code;
-	endpoint_place(src);
-	return endpoint_open(src, err);
+	fetch->root = -1;
+	fetch->watcher = -1;
+	fetch->zeroes = -1;
+	pthread_mutex_init(&fetch->lock, NULL);
+	pthread_mutex_init(&fetch->fs_lock, NULL);
+	for (size_t i = 0; i < ARRAY_SIZE(fetch->mkdir_locks); i++)
+		pthread_mutex_init(&fetch->mkdir_locks[i], NULL);
 }
 
 int fetch_open(struct fetch *fetch, struct error *err)
@@ -141,11 +144,6 @@ int fetch_open(struct fetch *fetch, struct error *err)
 	const struct fetch_options *options = &fetch->options;
 	int ret;
 
-	fetch->root = -1;
-	pthread_mutex_init(&fetch->lock, NULL);
-	pthread_mutex_init(&fetch->fs_lock, NULL);
-	for (size_t i = 0; i < ARRAY_SIZE(fetch->mkdir_locks); i++)
-		pthread_mutex_init(&fetch->mkdir_locks[i], NULL);
 	fetch->watcher = inotify_init1(IN_CLOEXEC);
 	fetch->zeroes = memfd_create("zeroes", MFD_CLOEXEC);
 	if (fetch->zeroes < 0 || ftruncate(fetch->zeroes, DATASET_SECTOR))
@@ -153,17 +151,21 @@ int fetch_open(struct fetch *fetch, struct error *err)
 	if (getrandom(&fetch->nonce, sizeof(fetch->nonce), 0) < 0)
 		return error_sys(err, -errno, "cannot get a random number");
 	ret = (options->user ? caller_find_user(options->user, &fetch->user, err) : 0) ?:
-	      open_source(fetch->src, err) ?: fetch_read_index(fetch, err) ?:
-	      check_complete(fetch, err);
+	      fetch_read_index(fetch, err) ?: check_complete(fetch, err);
 	if (ret)
 		return ret;
+	fetch->options.keeps_root |= fetch->footer.one_file;
+	if (options->keeps_root && options->delete)
+		return error_set(err, -ENOTDIR,
+				 "--delete needs a directory, and the source is a file");
 	fetch->group = group_of(fetch);
 	fetch->withheld = dataset_excludes(&fetch->footer, fetch->index);
-	fetch_select(fetch);
-	ret = shards_check(fetch, err) ?: overlap_check(fetch, err) ?: fetch_pool_new(fetch, err) ?:
-	      open_destination(fetch, err) ?: history_open(fetch, err);
+	ret = fetch_select(fetch, err) ?: shards_check(fetch, err) ?: overlap_check(fetch, err) ?:
+	      fetch_pool_new(fetch, err) ?: open_destination(fetch, err) ?:
+	      history_open(fetch, err);
 	if (ret)
 		return ret;
+	manifest_open(fetch);
 	restore_link_copies(fetch);
 	return extraneous_check_mounts(fetch, err);
 }
@@ -182,6 +184,9 @@ void fetch_close(struct fetch *fetch)
 	extraneous_clear(fetch);
 	fs_close_all(fetch);
 	history_close(fetch);
+	manifest_close(fetch);
+	donors_free(fetch);
+	free(fetch->linked);
 	free(fetch->source_dirs);
 	free(fetch->source_path);
 	free(fetch->included);

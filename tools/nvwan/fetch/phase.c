@@ -4,9 +4,11 @@
 
 #include "fetch/attrs.h"
 #include "fetch/delete.h"
+#include "fetch/donors.h"
 #include "fetch/errors.h"
 #include "fetch/filesystem.h"
 #include "fetch/history.h"
+#include "fetch/manifest.h"
 #include "fetch/scan.h"
 #include "fetch/select.h"
 #include "fetch/shards.h"
@@ -91,15 +93,25 @@ static void plan(struct fetch_worker *worker)
 		fetch_refuse(fetch, err.code, "%s", err.message);
 	if (!fetch->job.options.dry_run)
 		narrow_directories(&worker->tree);
+	if (!fetch->stopping)
+		donors_find(&worker->tree);
 	extraneous_delete_conflicts(&worker->tree);
 	if (fetch->stopping)
 		return;
 	fetch_count_work(fetch);
-	if (fetch->job.options.dry_run)
+	space_check(fetch);
+	if (fetch->job.options.dry_run || fetch->stopping)
 		return;
+	manifest_recall(fetch);
 	shards_begin(fetch);
 	save_history(fetch);
 	fetch->planned = true;
+}
+
+static void move(struct fetch_worker *worker, uint32_t entry)
+{
+	if (fetch_has(worker->pool->fetch, entry, MARK_REUSES))
+		donor_move(&worker->tree, entry);
 }
 
 static void mend(struct fetch_worker *worker, uint32_t entry)
@@ -189,7 +201,8 @@ static void finish_locked_directories(struct fetch_worker *worker)
 	if (fetch->stopping || (fetch->changed && !fs_flush_all(fetch)))
 		return;
 	extraneous_clear(fetch);
-	fetch->pruned = fetch->options.delete && !fetch->files[FILES_FAILED];
+	fetch->pruned = fetch->options.delete && !fetch->files[FILES_FAILED] &&
+			!fetch->withholds_deletions;
 }
 
 static void join_shards(struct fetch_worker *worker)
@@ -228,6 +241,7 @@ static bool seal(struct fetch_worker *worker)
 static const struct phase phases[PHASE_END] = {
 	[PHASE_SCAN] = { .task = scan_next_directory },
 	[PHASE_PLAN] = { .once = plan },
+	[PHASE_MOVES] = { .each = move },
 	[PHASE_FILES] = { .task = worker_queue },
 	[PHASE_MENDS] = { .each = mend },
 	[PHASE_UNMENDED] = { .task = worker_queue },

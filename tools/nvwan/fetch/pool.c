@@ -61,6 +61,7 @@ int fetch_pool_new(struct fetch *fetch, struct error *err)
 	}
 	TAILQ_INIT(&pool->failed_reads);
 	TAILQ_INIT(&pool->unflushed);
+	TAILQ_INIT(&pool->unsummed);
 	TAILQ_INIT(&pool->unpublished);
 	TAILQ_INIT(&pool->batches);
 	STAILQ_INIT(&pool->updates);
@@ -177,6 +178,17 @@ int fetch_pool_refusal(struct fetch *fetch, struct error *err)
 	return ret;
 }
 
+bool fetch_pool_is_quiet(struct fetch *fetch)
+{
+	struct fetch_pool *pool = fetch->pool;
+	bool quiet;
+
+	pthread_mutex_lock(&pool->lock);
+	quiet = !pool->fed_count;
+	pthread_mutex_unlock(&pool->lock);
+	return quiet;
+}
+
 void fetch_pool_observe(struct fetch *fetch, const struct job_status *attempt)
 {
 	struct fetch_pool *pool = fetch->pool;
@@ -205,11 +217,12 @@ void fetch_pool_count(struct fetch *fetch, struct job_status *job)
 	job->total = fetch->total;
 	job->written += unreaped(pool->attempt.written, pool->reaped.written);
 	job->written = MIN(job->written, job->total);
-	job->verified += unreaped(pool->attempt.verified, pool->reaped.verified);
+	job->verified += unreaped(pool->attempt.verified, pool->reaped.verified) + fetch->checked;
 	job->idle = pool->fed_count ? MIN(job->idle, monotonic_usec() - pool->fed_since) : 0;
-	job->metadata_only = !pool_moves_data(pool);
+	job->metadata_only = !pool_moves_data(pool) || (!pool->fed_count && fetch->local_work);
 	pthread_mutex_unlock(&pool->lock);
 	job->fetches = true;
+	job->indexed_at = fetch->footer.walked_at;
 	for (int i = 0; i < JOB_FILES; i++)
 		job->files[i] = fetch->files[i];
 }

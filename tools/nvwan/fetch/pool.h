@@ -32,6 +32,8 @@ void fetch_pool_give_up(struct fetch *fetch, uint64_t usec);
 /* Gives the error, if the kernel has refused a request of this attempt. */
 int fetch_pool_refusal(struct fetch *fetch, struct error *err);
 
+/* Whether the kernel has nothing to read for the fetch. */
+bool fetch_pool_is_quiet(struct fetch *fetch);
 /* Tells the pool the kernel's latest status of the attempt. */
 void fetch_pool_observe(struct fetch *fetch, const struct job_status *attempt);
 /* Replaces the counts in @job with those of the whole fetch. */

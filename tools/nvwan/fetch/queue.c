@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "fetch/select.h"
+#include "fetch/sums.h"
 #include "fetch/worker.h"
 
 /* Bounds the memory when flushing or naming is the slowest step. */
@@ -25,11 +26,12 @@ static void held_add(struct fetch_pool *pool, struct fetch_held *held, uint64_t 
 	extent_queue(pool, extent);
 }
 
-/* Queues the data that no earlier run has flushed and, with --verify, compares the rest. */
+/* Queues the data that is not in the temporary yet and, with --verify, compares the rest. */
 static void held_queue_spans(struct fetch_pool *pool, struct fetch_held *held)
 {
 	const struct dataset_entry *file = &pool->fetch->entries[held->file.entry];
-	uint64_t flushed = held->file.flushed / DATASET_SECTOR * DATASET_SECTOR;
+	uint64_t flushed = held->file.flushed / DATASET_SECTOR * DATASET_SECTOR ?:
+			   held->file.seeded;
 	uint64_t holes = file->size, resumed = 0;
 	struct dataset_cursor spans = dataset_spans(file);
 	struct dataset_span span;
@@ -37,7 +39,7 @@ static void held_queue_spans(struct fetch_pool *pool, struct fetch_held *held)
 	while (dataset_next_span(&spans, &span)) {
 		uint64_t end = span.start + span.length, from = MIN(MAX(span.start, flushed), end);
 
-		if (from > span.start && pool->fetch->job.options.verify)
+		if (from > span.start && sums_need_source(pool->fetch, held->file.entry))
 			held_add(pool, held, span.start, from, true);
 		if (from < end)
 			held_add(pool, held, from, end, false);
@@ -114,6 +116,23 @@ static uint64_t held_flushed_to(const struct fetch_held *held)
 	return MIN(held->dropped_at, first ? first->start : UINT64_MAX);
 }
 
+/* Returns whether the file is complete, and stays open for its checksum. */
+static bool held_queue_sum(struct fetch_pool *pool, struct fetch_held *held)
+{
+	uint32_t entry = held->file.entry;
+	struct fetch_extent *extent;
+
+	if (held->summed || held->dropped_at != UINT64_MAX || !sums_are_wanted(pool->fetch, entry))
+		return false;
+	extent = extent_new(pool, entry, pool->fetch->entries[entry].size, 0);
+	extent->held = held;
+	extent->existing = held->existing;
+	held->summed = true;
+	TAILQ_INSERT_TAIL(&held->extents, extent, sibling);
+	TAILQ_INSERT_TAIL(&pool->unsummed, extent, link);
+	return true;
+}
+
 /* Records the progress of one held file, and closes it if it has no extents left. */
 bool worker_update_held(struct fetch_worker *worker)
 {
@@ -124,7 +143,8 @@ bool worker_update_held(struct fetch_worker *worker)
 	if (!held)
 		return false;
 	STAILQ_REMOVE_HEAD(&pool->updates, link);
-	for (tried = held->file.flushed; !held->existing; tried = flushed) {
+	/* What was reused is not known to be right yet, so no later run may build on it. */
+	for (tried = held->file.flushed; !held->existing && !held->file.seeded; tried = flushed) {
 		flushed = held_flushed_to(held);
 		if (flushed <= tried || flushed == UINT64_MAX)
 			break;
@@ -133,7 +153,7 @@ bool worker_update_held(struct fetch_worker *worker)
 		pool_relock(pool);
 	}
 	held->update_due = false;
-	if (TAILQ_EMPTY(&held->extents))
+	if (TAILQ_EMPTY(&held->extents) && !held_queue_sum(pool, held))
 		held_close(worker, held);
 	return true;
 }
@@ -146,7 +166,7 @@ static bool has_work(const struct fetch_pool *pool, uint32_t number)
 	if (fetch_has(fetch, number, MARK_CURRENT))
 		return pool->phase == PHASE_FILES && entry->type == DATASET_FILE &&
 		       (entry->size || entry->check) &&
-		       (fetch->job.options.verify || fetch_has(fetch, number, MARK_SUSPECT));
+		       (sums_need_source(fetch, number) || sums_are_wanted(fetch, number));
 	if (fetch->job.options.dry_run || fetch_has(fetch, number, MARK_WRITTEN) ||
 	    (entry->type == DATASET_DIRECTORY && fetch_has(fetch, number, MARK_PRESENT)))
 		return false;
@@ -166,6 +186,15 @@ static uint64_t queue_whole(struct fetch_pool *pool, uint32_t number)
 	return extent->length;
 }
 
+static void queue_sum(struct fetch_pool *pool, uint32_t number)
+{
+	struct fetch_extent *extent = extent_new(pool, number, 0, 0);
+
+	extent->existing = true;
+	extent_retire(pool, extent);
+	pthread_cond_broadcast(&pool->wakeup);
+}
+
 /* Queues one batch's worth of entries, or opens one held file. */
 bool worker_queue(struct fetch_worker *worker)
 {
@@ -181,6 +210,12 @@ bool worker_queue(struct fetch_worker *worker)
 	     pool->cursor++) {
 		if (!has_work(pool, pool->cursor))
 			continue;
+		if (fetch_has(fetch, pool->cursor, MARK_CURRENT) &&
+		    !sums_need_source(fetch, pool->cursor)) {
+			queue_sum(pool, pool->cursor);
+			count++;
+			continue;
+		}
 		if (file_is_held(fetch, pool->cursor)) {
 			if (!count && pool->held_count < pool->held_max)
 				held_open(worker, pool->cursor++);

@@ -20,7 +20,7 @@
 
 #define DIRECTORY	STORE_PERSISTENT "/replicas"
 #define MAGIC		"NVWANREP"
-#define VERSION		1
+#define VERSION		2
 #define SWEEP_SECONDS	(30 * 24 * 3600)
 
 /* The directory's path follows this header, and then the items. Numbers are little-endian. */
@@ -93,7 +93,7 @@ static struct replica_item little_endian(const struct replica_item *item)
 {
 	return (struct replica_item){
 		htole64(item->key), htole64(item->source),
-		htole64(item->stat_hash), htole64(item->ctime_hash),
+		htole64(item->stat_hash), htole64(item->ctime_hash), htole64(item->origin),
 	};
 }
 
@@ -112,13 +112,14 @@ static int read_head(FILE *file, struct replica_header *head, char directory[PAT
 
 static int read_items(FILE *file, const struct replica_header *head, struct replica *replica)
 {
-	struct replica_item item;
+	struct replica_item item = {};
+	size_t size = le32toh(head->version) > 1 ? sizeof(item) : offsetof(typeof(item), origin);
 	uint32_t crc = 0;
 
 	for (uint32_t left = le32toh(head->count); left; left--) {
-		if (fread_unlocked(&item, sizeof(item), 1, file) != 1)
+		if (fread_unlocked(&item, size, 1, file) != 1)
 			return -EBADMSG;
-		crc = crc32(crc, (const void *)&item, sizeof(item));
+		crc = crc32(crc, (const void *)&item, size);
 		item = little_endian(&item);
 		replica_put(replica, &item);
 	}

@@ -12,6 +12,7 @@
 struct replica_item {
 	uint64_t key;
 	uint64_t source, stat_hash, ctime_hash;
+	uint64_t origin;	/* 0 in version 1 */
 };
 
 /* All zeroes is a directory of which nothing is known. */

@@ -18,6 +18,7 @@ static void report_failures(struct out *record, const struct fetch *fetch)
 
 		out_str(failure, "path", fetch->failures[i].path);
 		out_str(failure, "reason", fetch->failures[i].reason);
+		out_str(failure, "cause", error_cause(fetch->failures[i].code));
 	}
 }
 
@@ -94,7 +95,7 @@ void fetch_report_plan(struct out *out, struct fetch *fetch)
 	}
 	plan = out_record(out, "plan");
 	for (int i = 0; i < JOB_FILES; i++)
-		if (i != FILES_COPIED)
+		if (i != FILES_COPIED && i <= FILES_FAILED)
 			out_num(plan, job_files_keys[i], fetch->files[i], UNIT_COUNT);
 	out_num(plan, "total", fetch->total, UNIT_BYTES);
 	report_failures(plan, fetch);

@@ -103,6 +103,22 @@ static unsigned int compare_entry(struct directory_scan *scan, uint32_t number,
 	return same && attrs_time_matches(fetch, number, st) ? MARK_CURRENT : MARK_DIFFERS;
 }
 
+static void note_file(struct fetch *fetch, uint32_t number, const struct stat *st)
+{
+	const uint64_t inode[] = { st->st_dev, st->st_ino };
+	struct fetch_linked *linked;
+
+	if (!fetch_has(fetch, number, MARK_CURRENT))
+		fetch->replaced += st->st_blocks * S_BLKSIZE;
+	if (!fetch_has(fetch, number, MARK_CURRENT | MARK_LINKED) ||
+	    fetch_has(fetch, number, MARK_FS_NONPOSIX))
+		return;
+	pthread_mutex_lock(&fetch->lock);
+	linked = array_append(&fetch->linked, &fetch->linked_count, sizeof(*linked));
+	*linked = (struct fetch_linked){ hash_numbers(inode, ARRAY_SIZE(inode)), number };
+	pthread_mutex_unlock(&fetch->lock);
+}
+
 static void scan_child(struct directory_scan *scan, uint32_t number)
 {
 	struct fetch *fetch = scan->at.fetch;
@@ -124,6 +140,8 @@ static void scan_child(struct directory_scan *scan, uint32_t number)
 					  (st.st_nlink > 1 ? MARK_LINKED : 0));
 		fetch_mark(fetch, number, compare_entry(scan, number, &st));
 		history_remember(fetch, number, &st);
+		if (entry->type == DATASET_FILE)
+			note_file(fetch, number, &st);
 	}
 }
 

@@ -93,7 +93,7 @@ static unsigned int filter(const struct fetch *fetch, uint32_t number, struct pa
 	included = fetch_includes(fetch, path, directory);
 	if (marks == MARK_EXCLUDED || patterns_match(&options->exclude, path, directory))
 		return MARK_EXCLUDED;
-	return unknown || included ? MARK_INCLUDED : marks;
+	return (unknown && options->include.count) || included ? MARK_INCLUDED : marks;
 }
 
 static void become_file(struct fetch *fetch, struct dataset_entry *link)
@@ -131,7 +131,7 @@ static void choose(struct fetch *fetch)
 {
 	struct path_builder builder = {};
 
-	fetch_mark(fetch, 0, MARK_CHOSEN | (fetch->options.include.count ? 0 : MARK_INCLUDED));
+	fetch_mark(fetch, 0, MARK_CHOSEN | (fetch_picks(&fetch->options) ? 0 : MARK_INCLUDED));
 	for (uint32_t i = 1; i < fetch->footer.entries; i++) {
 		fetch_mark(fetch, i, filter(fetch, i, &builder));
 		if (fetch->entries[i].type != DATASET_DIRECTORY)
@@ -139,7 +139,8 @@ static void choose(struct fetch *fetch)
 		/* Another shard may set a default ACL before this one makes its files there. */
 		if (acl_has_default(&fetch->entries[i]))
 			fetch->needs_chmod = true;
-		if (!fetch_has(fetch, i, MARK_INCLUDED))
+		if (!fetch_has(fetch, i, MARK_INCLUDED) &&
+		    (fetch->marks[i] & (MARK_NAMED | MARK_EXCLUDED)) != MARK_NAMED)
 			continue;
 		mark_upwards(fetch, i, MARK_CHOSEN);
 		if (fetch->entries[i].type == DATASET_HARDLINK)
@@ -203,14 +204,18 @@ static void share_out(struct fetch *fetch)
 	}
 }
 
-void fetch_select(struct fetch *fetch)
+int fetch_select(struct fetch *fetch, struct error *err)
 {
 	fetch->marks = xzalloc(fetch->footer.entries * sizeof(*fetch->marks));
 	fetch->ends = xzalloc(fetch->footer.entries * sizeof(*fetch->ends));
 	fetch->included = xzalloc(fetch->options.include.count * sizeof(*fetch->included));
 	find_ends(fetch);
+	if (names_mark(fetch, err))
+		return err->code;
 	choose(fetch);
+	names_check_directories(fetch);
 	share_out(fetch);
+	return 0;
 }
 
 void fetch_widen(struct fetch *fetch)
@@ -252,7 +257,7 @@ static void count_wanted(struct fetch *fetch, uint32_t entry)
 
 void fetch_want_after_all(struct fetch *fetch, uint32_t entry)
 {
-	fetch->marks[entry] &= ~MARK_CURRENT;
+	fetch->marks[entry] &= ~(MARK_CURRENT | MARK_SUMMED);
 	fetch->files[FILES_SKIPPED]--;
 	count_wanted(fetch, entry);
 }
@@ -277,10 +282,11 @@ static void count_file(struct fetch *fetch, uint32_t number)
 
 	if (entry->type == DATASET_HARDLINK && !fetch_has(fetch, entry->first, MARK_CURRENT))
 		fetch->marks[number] &= ~MARK_CURRENT;
-	if (entry->busy && !fetch_has(fetch, number, MARK_FAILED)) {
+	if (entry->busy && !(entry->grows && fetch->options.defers) &&
+	    !fetch_has(fetch, number, MARK_FAILED)) {
 		fetch->marks[number] &= ~MARK_CURRENT;
-		fetch_fail(fetch, number, 0,
-			   "it was being written at the source during the export");
+		fetch_fail_changing(fetch, number,
+				    "it was being written at the source during the export");
 	}
 	if (fetch_has(fetch, number, MARK_CURRENT)) {
 		fetch->files[FILES_SKIPPED]++;
@@ -295,8 +301,22 @@ static void count_file(struct fetch *fetch, uint32_t number)
 		fetch_warn(fetch, number, "its set-id bits need --set-id, and are left out");
 }
 
+/* Two files of the source must not stay one in DIR. */
+static void separate_links(struct fetch *fetch)
+{
+	const struct fetch_linked *linked = fetch->linked;
+
+	if (linked)
+		qsort(fetch->linked, fetch->linked_count, sizeof(*linked), compare_keys);
+	for (size_t i = 1; i < fetch->linked_count; i++)
+		if (linked[i].inode_hash == linked[i - 1].inode_hash)
+			fetch->marks[linked[i].entry] &= ~(MARK_CURRENT | MARK_SUSPECT);
+	fetch->linked_count = 0;
+}
+
 void fetch_count_work(struct fetch *fetch)
 {
+	separate_links(fetch);
 	for (uint32_t i = 1; i < fetch->footer.entries; i++) {
 		bool scanned = fetch->entries[i].type == DATASET_DIRECTORY &&
 				fetch_has(fetch, i, MARK_PRESENT);

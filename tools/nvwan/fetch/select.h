@@ -6,7 +6,7 @@
 #include "fetch/fetch.h"
 
 /* Applies the filters and the shard to the index, and marks the entries accordingly. */
-void fetch_select(struct fetch *fetch);
+int fetch_select(struct fetch *fetch, struct error *err);
 /* Fails if an --include has matched nothing so far. */
 int fetch_check_includes(const struct fetch *fetch, struct error *err);
 /* Whether an --include matches @path. Each one that does is noted as having matched. */
@@ -15,6 +15,14 @@ bool fetch_includes(const struct fetch *fetch, const char *path, bool directory)
 void fetch_widen(struct fetch *fetch);
 /* Turns a hard link's entry into that of a file, so that it is fetched as a copy. */
 void fetch_link_to_copy(struct fetch *fetch, uint32_t link);
+
+/* names.c: --files-from. */
+
+int names_read(struct fetch_options *options, struct error *err);
+/* Marks the entries that are named. Fails for a name that the source does not have. */
+int names_mark(struct fetch *fetch, struct error *err);
+/* Warns of the directories that are named without anything in them. */
+void names_check_directories(struct fetch *fetch);
 
 /* An entry is due if this shard has to deliver it, and wanted if that is still to be done. */
 bool fetch_is_due(const struct fetch *fetch, uint32_t entry);

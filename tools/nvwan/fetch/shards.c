@@ -143,7 +143,7 @@ bool shards_end(struct fetch_tree *tree)
 {
 	struct fetch *fetch = tree->fetch;
 	const struct fetch_options *options = &fetch->options;
-	bool whole = options->shards == 1 && !options->include.count && !options->exclude.count;
+	bool whole = options->shards == 1 && !fetch_is_filtered(options);
 
 	if (options->shards > 1 && !fetch->widened) {
 		if (join_set(fetch))

@@ -116,7 +116,7 @@ void *worker_run(void *context)
 		/* Feeding keeps the path full, so only one thread puts naming before it. */
 		if (flush_written(worker) || worker_update_held(worker) ||
 		    (!pool->publishers && publish_some(worker)) || worker_feed(worker) ||
-		    worker_advance(worker) || publish_some(worker))
+		    worker_advance(worker) || publish_some(worker) || worker_sum(worker))
 			continue;
 		if (pool->flushing || TAILQ_EMPTY(&pool->unflushed))
 			pthread_cond_wait(&pool->wakeup, &pool->lock);

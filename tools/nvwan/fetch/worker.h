@@ -4,7 +4,7 @@
  *
  * Their unit of work is the extent, which is a whole entry or a range of a held file. An extent
  * waits in a queue, is fed to the kernel in a batch, waits to be flushed, with --verify is fed
- * again to be compared, and is then retired.
+ * again to be compared, may wait for its file's checksum, and is then retired.
  */
 #ifndef FETCH_WORKER_H
 #define FETCH_WORKER_H
@@ -36,6 +36,7 @@ struct fetch_extent {
 	bool existing;			/* it compares a file that seemed up to date */
 	bool made;			/* it has a temporary of its own */
 	bool written, flushed;		/* it is already counted as such */
+	bool summed;			/* it has been queued for a checksum */
 	bool dropped;
 };
 
@@ -47,7 +48,7 @@ struct fetch_held {
 	struct fetch_held_file file;
 	struct fetch_extents extents;	/* those that are not retired, in order */
 	uint64_t dropped_at;		/* the start of the first that was dropped, or UINT64_MAX */
-	bool existing, differs;
+	bool existing, differs, summed;
 	bool update_due;		/* it is in the pool's updates, or being updated */
 };
 
@@ -64,9 +65,10 @@ STAILQ_HEAD(fetch_held_list, fetch_held);
 enum pool_phase {
 	PHASE_SCAN,
 	PHASE_PLAN,
+	PHASE_MOVES,
 	PHASE_FILES,
 	PHASE_MENDS,
-	PHASE_UNMENDED,		/* files whose attributes could not be set in place */
+	PHASE_UNMENDED,		/* files that have turned out to be needed, or again */
 	PHASE_LINKS,
 	PHASE_UNLINKED,		/* hard links that have to be files of their own */
 	PHASE_DELIVERED,
@@ -109,13 +111,14 @@ struct fetch_pool {
 	unsigned int busy;		/* threads at work without the lock */
 	unsigned int client_users;	/* those of them that use the client */
 	unsigned int publishers;	/* those of them that name files */
+	unsigned int summers;		/* and that compute checksums */
 	bool feeding_held;
 	bool flushing, flush_failed;
 	uint64_t flushed_at;
 
 	/* The second index is false for extents to write, and true for those to compare. */
 	struct fetch_extents unfed[ISOLATION_LEVELS][2];
-	struct fetch_extents failed_reads, unflushed, unpublished;
+	struct fetch_extents failed_reads, unflushed, unsummed, unpublished;
 	struct fetch_batches batches;
 	struct fetch_held_list updates;
 	size_t extent_count, held_count;
@@ -153,6 +156,8 @@ void extent_differs(struct fetch_pool *pool, struct fetch_extent *extent);
 /* @fault may be NULL. */
 void extent_reaped(struct fetch_pool *pool, struct fetch_extent *extent,
 		   const struct nvwan_copy_fault *fault);
+/* Passes on one that needs nothing more of the kernel. */
+void extent_retire(struct fetch_pool *pool, struct fetch_extent *extent);
 void extent_drop(struct fetch_pool *pool, struct fetch_extent *extent);
 void extent_free(struct fetch_pool *pool, struct fetch_extent *extent);
 /* Whether there is no longer any point in feeding the extent. */
@@ -164,6 +169,7 @@ struct fetch_extent *extents_take(struct fetch_extents *extents);
 bool worker_feed(struct fetch_worker *worker);
 bool worker_queue(struct fetch_worker *worker);
 bool worker_update_held(struct fetch_worker *worker);
+bool worker_sum(struct fetch_worker *worker);
 bool worker_advance(struct fetch_worker *worker);
 
 bool pool_moves_data(const struct fetch_pool *pool);

@@ -25,6 +25,7 @@ const struct job_count job_counts[] = {
 
 const char *const job_files_keys[JOB_FILES] = {
 	"files_total", "files_copied", "files_skipped", "files_deleted", "files_failed",
+	"files_renamed", "files_deferred",
 };
 
 uint64_t job_rate(double bytes, double usec)
@@ -77,6 +78,8 @@ void job_describe_counts(struct out *record, const struct job_status *job)
 	}
 	out_num(record, "time", job->elapsed, UNIT_USEC);
 	out_num(record, "rate", job_mean_rate(job), UNIT_RATE);
+	if (job->indexed_at)
+		out_num(record, "index_age", usec_since(job->indexed_at), UNIT_USEC);
 }
 
 void job_explain_idle(const struct job_status *job, char waiting[JOB_WAITING_MAX])

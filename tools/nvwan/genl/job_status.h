@@ -12,7 +12,10 @@
 enum job_wait { JOB_BY_SOURCE, JOB_BY_DESTINATION, JOB_BY_CAP, JOB_BY_BUDGET, JOB_WAITS };
 
 /* What a fetch counts. A file is anything but a directory. */
-enum job_files { FILES_TOTAL, FILES_COPIED, FILES_SKIPPED, FILES_DELETED, FILES_FAILED, JOB_FILES };
+enum job_files {
+	FILES_TOTAL, FILES_COPIED, FILES_SKIPPED, FILES_DELETED, FILES_FAILED, FILES_RENAMED,
+	FILES_DEFERRED, JOB_FILES
+};
 
 extern const char *const job_files_keys[JOB_FILES];
 
@@ -41,6 +44,7 @@ struct job_status {
 	bool fetches;
 	bool metadata_only;			/* it works on the tree, and has no bytes to move */
 	uint64_t files[JOB_FILES];
+	uint64_t indexed_at;			/* when the source was walked, as @started; or 0 */
 };
 
 /* Describes one count of bytes in struct job_status. A row without a key ends job_counts[]. */

@@ -5,6 +5,7 @@
 #include "job/url.h"
 #include "nvme/backing.h"
 #include "nvme/blockdev.h"
+#include "nvme/generation.h"
 #include "nvme/loop.h"
 #include "nvme/stamp.h"
 
@@ -30,6 +31,7 @@ struct endpoint {
 	char *namespace;	/* its identity */
 	char nqn[256];
 	uint32_t nsid;
+	struct generation generation;	/* that its URL has led to, if that is a dataset's */
 	uint64_t diskseq;	/* tells that disk from a later one with its number */
 
 	int fd;			/* -1 while it is not open */

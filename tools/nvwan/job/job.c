@@ -26,6 +26,8 @@ int job_check_options(const struct job_options *options, struct error *err)
 {
 	if (options->label && strlen(options->label) > JOB_LABEL_MAX)
 		return error_usage(err, "--label is longer than %d bytes", JOB_LABEL_MAX);
+	if (options->follow && options->dry_run)
+		return error_usage(err, "--follow does not go with --dry-run");
 	if (options->min_rate_time && !options->min_rate)
 		return error_usage(err, "--min-rate-time needs --min-rate");
 	if (options->max_rate && options->min_rate >= options->max_rate)
@@ -52,6 +54,11 @@ void job_init(struct job *job, const struct job_kind *kind)
 	/* Lanes that the user has asked for by their number are not held back. */
 	if (options->connect.lanes == LANES_UNSET || options->connect.lanes == LANES_AUTO)
 		options->connect.gate = &job->gate;
+	if (job->series) {
+		job->remotes = job->series->remotes;
+		job->series->remotes = (struct remotes){};
+	}
+	record->follows = options->follow;
 	record->owner = caller_uid();
 	str_copy(record->label, options->label ?: "", sizeof(record->label));
 	if (uuid_parse(getenv(JOB_NAME_VARIABLE) ?: "", fresh))
@@ -158,6 +165,11 @@ int job_run(struct job *job, struct out *out, struct error *err)
 	return ret;
 }
 
+bool job_is_followed(const struct job *job)
+{
+	return job->interrupted || job->options.follow;
+}
+
 /*
  * A disconnect takes three round trips, and waits for a lane that is being connected. On a dead
  * link it takes up to a minute. The user need not wait for any of that.
@@ -169,6 +181,11 @@ static void release_remotes(struct job *job, int ret, struct error *err)
 		    (ret == -ENOLINK || record->status.draining || *record->waiting);
 
 	lane_gate_adjust(&job->gate, 0, 0, 0);
+	if (job_is_followed(job)) {
+		remotes_keep(&job->remotes);
+		job->series->remotes = job->remotes;
+		return;
+	}
 	remotes_release(&job->remotes, dead || job->gate.rtt >= SLOW_LANE_RTT, job->gate.ends[1],
 			err);
 }
@@ -179,7 +196,7 @@ static void drop_request(const struct job *job)
 	const struct job_status *status = &job->record.status;
 	struct error ignored = {};
 
-	if (status->id &&
+	if (status->id && !job_is_followed(job) &&
 	    (status->state == NVWAN_COPY_STATE_DONE || !cancel_check(job->cancel_fd, &ignored)))
 		job_record_drop(job->record.name, JOB_REQUEST);
 }
@@ -189,7 +206,9 @@ static void conclude_unstarted(struct job *job, struct error *err)
 	if (err->usage || !job->ends.count)
 		return;
 	transfer_explain_unstarted(&job->transfer, err);
-	if (!job->options.dry_run)
+	if (job->options.follow && job_series_note_trouble(job->series, &job->options, err))
+		return;
+	if (!job->options.dry_run && !job->interrupted)
 		transfer_log_unstarted(&job->ends, &job->record, job->kind->feeds, job->asked_at,
 				       err);
 }

@@ -21,7 +21,7 @@ struct job_options {
 	uint64_t max_rate, min_rate;		/* bits a second */
 	uint64_t min_rate_time, deadline;
 	uint64_t outage_time;			/* of trying to get a lost device back */
-	bool dry_run, verify, detach;
+	bool dry_run, verify, detach, follow;
 };
 
 /*
@@ -45,6 +45,7 @@ struct job {
 	struct transfer_watch transfer;
 	struct progress progress;
 	bool shows_progress;
+	bool interrupted;		/* the next job of its series takes up its work */
 	bool handed_over;		/* to a detached process, which alone cleans up */
 	int cancel_fd;			/* -1 while signals still end the tool */
 	uint64_t asked_at;		/* microseconds since the epoch */
@@ -90,6 +91,9 @@ int job_connect(struct job *job, uint64_t most, struct error *err);
 int job_run(struct job *job, struct out *out, struct error *err);
 /* Closes the ends and their connections, publishes the result, and returns @ret. */
 int job_end(struct job *job, int ret, struct error *err);
+
+/* Whether another job of its series is to come, for which the connection stays. */
+bool job_is_followed(const struct job *job);
 
 /* The process may fork between these two, if only one goes on. */
 int supervisor_start(struct job *job, struct error *err);

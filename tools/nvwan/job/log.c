@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "job/control.h"
+#include "job/label.h"
 #include "job/log.h"
 #include "lib/escape.h"
 #include "lib/sysfs.h"
@@ -61,6 +62,7 @@ static int append(int log, struct json_object *entry)
 	}
 	if (!ret && !size)
 		store_sync_name(TRANSFER_LOG);
+	label_note_entry(entry);
 	free(line);
 	free(text);
 	return ret;
@@ -118,7 +120,7 @@ static void conclude_from_kernel(struct json_object *entry, const struct job_sta
 	if (job->error == -EOWNERDEAD)
 		cause = job_explain_doubts(job);
 	transfer_entry_update(entry, job, job->started + job->elapsed);
-	transfer_entry_conclude(entry, job_state_name(job, false), cause);
+	transfer_entry_conclude(entry, job_state_name(job, false), job->error, cause);
 }
 
 /* Takes the job that @run is about out of @jobs. It may be on a later attempt. */
@@ -154,7 +156,7 @@ static int sweep_run(int log, const char *name, struct json_object *run, struct 
 		if (in_kernel && strcmp(store_text(entry, "kind"), "fetch"))
 			conclude_from_kernel(entry, &job);
 		else
-			transfer_entry_conclude(entry, "interrupted", this_boot ?
+			transfer_entry_conclude(entry, "interrupted", -EINTR, this_boot ?
 						"its supervisor was killed" : "the host went down");
 	}
 	if (in_kernel)

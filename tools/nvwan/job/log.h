@@ -30,8 +30,9 @@ struct json_object *transfer_entry_new(const struct job_status *job);
 void transfer_entry_text(struct json_object *entry, const char *key, const char *text);
 /* The counts and times so far. */
 void transfer_entry_update(struct json_object *entry, const struct job_status *job, uint64_t ended);
-/* @error may be "". */
-void transfer_entry_conclude(struct json_object *entry, const char *result, const char *error);
+/* @code is the negative errno value behind @error, or 0 if that is "". */
+void transfer_entry_conclude(struct json_object *entry, const char *result, int code,
+			     const char *error);
 
 void transfer_entry_describe(struct out *out, struct json_object *entry);
 /* One line in the form of GridFTP's transfer log. */

@@ -6,6 +6,7 @@
 #include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 #include <uuid.h>
 
@@ -65,12 +66,31 @@ void transfer_entry_update(struct json_object *entry, const struct job_status *j
 	for (int i = 0; job->fetches && i < JOB_FILES; i++)
 		store_put_number(entry, job_files_keys[i], job->files[i]);
 	store_put_number(entry, "rate_bps", job_mean_rate(job));
+	if (!job->indexed_at)
+		return;
+	store_put_text(entry, "indexed", units_format_date(text, job->indexed_at));
+	json_object_object_add(entry, "index_age_seconds",
+			       store_seconds(ended - MIN(ended, job->indexed_at)));
 }
 
-void transfer_entry_conclude(struct json_object *entry, const char *result, const char *error)
+void transfer_entry_conclude(struct json_object *entry, const char *result, int code,
+			     const char *error)
 {
 	store_put_text(entry, "result", result);
+	if (code)
+		store_put_text(entry, "cause", error_cause(code));
 	transfer_entry_text(entry, "error", error);
+}
+
+static void describe_time(struct out *out, struct json_object *entry, const char *name,
+			  const char *key)
+{
+	struct json_object *value = json_object_object_get(entry, key);
+	double seconds = json_object_get_double(value);
+
+	if (value)
+		out_num(out, name, seconds > 0 && seconds < UINT32_MAX ? seconds * USEC_PER_SEC : 0,
+			UNIT_USEC);
 }
 
 static void describe_text(struct out *out, struct json_object *entry, const char *key)
@@ -82,18 +102,17 @@ static void describe_text(struct out *out, struct json_object *entry, const char
 void transfer_entry_describe(struct out *out, struct json_object *entry)
 {
 	static const char *const names[] = {
-		"user", "login", "label", "source", "destination", "list", "peer", "error",
+		"user", "login", "label", "source", "destination", "list", "peer", "cause", "error",
 	};
-	double seconds = json_object_get_double(json_object_object_get(entry, "time_seconds"));
 
 	describe_text(out, entry, "ended");
 	describe_text(out, entry, "result");
 	out_nonzero(out, "files", store_number(entry, job_files_keys[FILES_COPIED]), UNIT_COUNT);
 	out_nonzero(out, "deleted", store_number(entry, job_files_keys[FILES_DELETED]), UNIT_COUNT);
 	out_num(out, "copied", store_number(entry, "copied_bytes"), UNIT_BYTES);
-	out_num(out, "time", seconds > 0 && seconds < UINT32_MAX ? seconds * USEC_PER_SEC : 0,
-		UNIT_USEC);
+	describe_time(out, entry, "time", "time_seconds");
 	out_num(out, "rate", store_number(entry, "rate_bps"), UNIT_RATE);
+	describe_time(out, entry, "index_age", "index_age_seconds");
 	out_nonzero(out, "lanes", store_number(entry, "lanes"), UNIT_COUNT);
 	out_nonzero(out, "retries", store_number(entry, "retries"), UNIT_COUNT);
 	out_nonzero(out, "digest_errors", store_number(entry, "digest_errors"), UNIT_COUNT);

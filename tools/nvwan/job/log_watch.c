@@ -200,13 +200,15 @@ static void hold(struct transfer_watch *watch, const struct job_record *record)
 }
 
 static struct json_object *new_entry(const struct endpoints *ends, const struct job_status *job,
-				     const char *label)
+				     const struct job_record *record)
 {
 	static const char *const directions[2][2] = { { "local", "push" }, { "pull", "relay" } };
 	struct json_object *entry = transfer_entry_new(job);
 
 	put_login(entry);
-	transfer_entry_text(entry, "label", label);
+	transfer_entry_text(entry, "label", record->label);
+	if (record->follows)
+		store_put_flag(entry, "follows", true);
 	store_put_text(entry, "direction",
 		       directions[!!*nqn_of(ends->item[0])][!!*nqn_of(ends->item[1])]);
 	put_ends(entry, ends->item);
@@ -282,11 +284,11 @@ void transfer_log_unstarted(const struct endpoints *ends, const struct job_recor
 		.uid = caller_uid(), .started = asked_at, .elapsed = now - asked_at,
 		.fetches = fetches,
 	};
-	struct json_object *entry = new_entry(ends, &job, record->label);
+	struct json_object *entry = new_entry(ends, &job, record);
 
 	transfer_entry_update(entry, &job, now);
 	transfer_entry_conclude(entry, outcome->code == -ECANCELED ? "cancelled" : "failed",
-				outcome->message);
+				outcome->code, outcome->message);
 	transfer_log_add(record->name, entry, outcome);
 	json_object_put(entry);
 }
@@ -295,7 +297,7 @@ void transfer_begin(struct transfer_watch *watch, const struct endpoints *ends,
 		    struct job_record *record)
 {
 	record->status.uid = record->owner;
-	watch->entry = new_entry(ends, &record->status, record->label);
+	watch->entry = new_entry(ends, &record->status, record);
 	look(watch, ends, record);
 	hold(watch, record);
 }
@@ -315,16 +317,17 @@ void transfer_follow(struct transfer_watch *watch, const struct endpoints *ends,
 }
 
 void transfer_end(struct transfer_watch *watch, const struct endpoints *ends,
-		  struct job_record *record, struct error *outcome)
+		  struct job_record *record, bool interrupted, struct error *outcome)
 {
 	const struct job_status *job = &record->status;
-	bool unfinished = job->state == NVWAN_COPY_STATE_RUNNING;
+	const char *result = job->state == NVWAN_COPY_STATE_RUNNING ? "failed" :
+			     job_state_name(job, false);
 
 	look(watch, ends, record);
 	name_damage(watch->digest_errors, outcome);
 	name_drops(watch, ends, outcome);
 	transfer_entry_update(watch->entry, job, realtime_usec());
-	transfer_entry_conclude(watch->entry, unfinished ? "failed" : job_state_name(job, false),
+	transfer_entry_conclude(watch->entry, interrupted ? "interrupted" : result, outcome->code,
 				outcome->code ? outcome->message : "");
 	transfer_log_add(record->name, watch->entry, outcome);
 	transfer_free(watch);

@@ -30,7 +30,7 @@ void transfer_follow(struct transfer_watch *watch, const struct endpoints *ends,
 		     struct job_record *record);
 /* Logs the job. Adds a warning to @outcome if it cannot. */
 void transfer_end(struct transfer_watch *watch, const struct endpoints *ends,
-		  struct job_record *record, struct error *outcome);
+		  struct job_record *record, bool interrupted, struct error *outcome);
 
 /* For a failure before the job started: adds to @outcome the damage that may have caused it. */
 void transfer_explain_unstarted(const struct transfer_watch *watch, struct error *outcome);

@@ -20,10 +20,12 @@
 #define RETURN_POLL	(USEC_PER_SEC / 5)
 /* For a drive's export to be added again after "export del", which is how one is changed. */
 #define READD_TIME	(30 * USEC_PER_SEC)
-/* A dataset that is added again is another generation, so a fetch need not wait for it. */
+/* A dataset is changed by adding it again, so a fetch need not wait after "export del". */
 #define READD_TIME_FETCH USEC_PER_SEC
 /* How often each lane may break without any progress of the job. */
 #define BREAKS_MAX	5
+/* A supervisor that was stopped for this long may have missed an outage. */
+#define BLIND_TIME	(20 * USEC_PER_SEC)
 #define UUID_IDENTITY	"wwid:uuid."
 
 struct link {
@@ -37,6 +39,8 @@ struct link {
 	char live_lane[CONTROLLER_NAME_MAX];
 	uint64_t down_since;	/* without a break; 0 while it is not down */
 	bool asked;		/* in this outage, whether the export was deleted */
+	uint64_t watched_at;	/* by outage_confirm() */
+	uint64_t confirmed_at;	/* when the target last showed the same namespace */
 	uint64_t closed_at;	/* when the target last closed a connection in order; or 0 */
 	struct totals seen;	/* of its paths, at the last judgement */
 	struct totals advanced;	/* and when the job last got further */
@@ -78,6 +82,8 @@ struct outage *outage_start(const struct endpoints *ends)
 		link->recorded = reconnect_prepare(&link->reconnect, end->nqn);
 		link->seen = connection_totals(&link->reconnect.conn);
 		link->advanced = link->seen;
+		link->watched_at = monotonic_usec();
+		link->confirmed_at = link->watched_at;
 		link->next = outage->links;
 		outage->links = link;
 	}
@@ -253,6 +259,21 @@ bool outage_took_device(struct outage *outage)
 	return any;
 }
 
+static bool is_superseded(const struct link *link, const struct endpoint *end)
+{
+	struct strlist devices = {};
+	bool found = false;
+
+	controller_devices(link->live_lane, &devices);
+	for (size_t i = 0; i < devices.count; i++) {
+		const struct generation other = generation_of_device(devices.item[i]);
+
+		found |= generation_supersedes(&other, &end->generation);
+	}
+	strlist_free(&devices);
+	return found;
+}
+
 static int link_reopen(const struct outage *outage, struct link *link, struct error *err)
 {
 	for (size_t i = 0; i < outage->ends->count; i++) {
@@ -267,7 +288,7 @@ static int link_reopen(const struct outage *outage, struct link *link, struct er
 				return ret;
 			continue;
 		}
-		if (monotonic_usec() < link->up_at + SCAN_TIME) {
+		if (monotonic_usec() < link->up_at + SCAN_TIME && !is_superseded(link, end)) {
 			error_clear(err);
 			return 1;
 		}
@@ -335,6 +356,34 @@ static int link_read_uuid(struct link *link, uint32_t nsid, char uuid[FABRIC_UUI
 	return 0;
 }
 
+static bool has_uuid(const struct endpoint *end)
+{
+	return end->namespace && str_starts(end->namespace, UUID_IDENTITY);
+}
+
+int outage_confirm(struct outage *outage, const struct endpoint *end)
+{
+	struct link *link = link_of(outage, end);
+	uint64_t now = monotonic_usec();
+	char uuid[FABRIC_UUID_SIZE];
+	struct error ignored = {};
+
+	if (!link || !has_uuid(end))
+		return 0;
+	if (now > link->watched_at + BLIND_TIME)
+		link->confirmed_at = 0;
+	link->watched_at = now;
+	if (link->confirmed_at > link->down_at)
+		return 0;
+	link_look(link, false);
+	if (!link->live || controller_namespace_uuid(link->live_lane, end->nsid, uuid, &ignored))
+		return -EAGAIN;
+	if (strcmp(end->namespace + strlen(UUID_IDENTITY), uuid))
+		return -ESTALE;
+	link->confirmed_at = monotonic_usec();
+	return 0;
+}
+
 int outage_check_identity(const struct outage *outage, const struct endpoint *end,
 			  struct error *err)
 {
@@ -343,8 +392,7 @@ int outage_check_identity(const struct outage *outage, const struct endpoint *en
 
 	if (link && check_digests(link, err))
 		return err->code;
-	if (!link || !link->down_at || !end->namespace ||
-	    !str_starts(end->namespace, UUID_IDENTITY))
+	if (!link || link->confirmed_at > link->down_at || !has_uuid(end))
 		return 0;
 	if (link_read_uuid(link, end->nsid, uuid, err))
 		return error_set(err, err->code, "cannot confirm that %s is still the same: %s",

@@ -35,9 +35,13 @@ bool outage_took_device(struct outage *outage);
 int outage_recover(struct outage *outage, char waiting[JOB_WAITING_MAX], struct error *err);
 
 /*
- * A host sends its queued I/O to a target that is back before it looks at what is
- * there. This looks, for an end whose connection was ever down.
+ * A host sends its queued I/O to a target that is back before it looks at what is there. These two
+ * look, for an end whose connection has been down since the last look.
+ *
+ * Call the first a few times a second. It does not wait, and gives -EAGAIN while it cannot tell, or
+ * -ESTALE for another namespace.
  */
+int outage_confirm(struct outage *outage, const struct endpoint *end);
 int outage_check_identity(const struct outage *outage, const struct endpoint *end,
 			  struct error *err);
 

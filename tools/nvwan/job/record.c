@@ -144,6 +144,7 @@ static struct json_object *encode(const struct job_record *record)
 		store_put_number(root, count->key, *job_count(status, count));
 	for (int i = 0; status->fetches && i < JOB_FILES; i++)
 		store_put_number(root, job_files_keys[i], status->files[i]);
+	store_put_number(root, "indexed_usec", status->indexed_at);
 	store_put_text(root, "name", record->name);
 	store_put_text(root, "source", record->source);
 	store_put_text(root, "destination", record->destination);
@@ -175,6 +176,7 @@ int job_record_decode(struct json_object *root, uint32_t id, struct job_record *
 	status->fetches = *store_text(root, job_files_keys[FILES_TOTAL]);
 	for (int i = 0; i < JOB_FILES; i++)
 		status->files[i] = store_number(root, job_files_keys[i]);
+	status->indexed_at = store_number(root, "indexed_usec");
 	str_copy(record->name, store_text(root, "name"), sizeof(record->name));
 	str_copy(record->source, store_text(root, "source"), PATH_MAX);
 	str_copy(record->destination, store_text(root, "destination"), PATH_MAX);

@@ -36,6 +36,7 @@ struct job_record {
 	char waiting[JOB_WAITING_MAX];
 	/* The start of the attempt whose result is in the log, though the kernel still has it. */
 	uint64_t logged;
+	bool follows;			/* it is a cycle of --follow; not stored */
 	bool seen;			/* somebody has been told how it ended */
 	struct error outcome;		/* the reader frees it */
 };

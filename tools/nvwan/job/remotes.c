@@ -7,10 +7,13 @@
 #include <syslog.h>
 #include <unistd.h>
 
+#include "connect/lane.h"
 #include "job/remotes.h"
 #include "lib/cancel.h"
 #include "lib/child.h"
 #include "lib/escape.h"
+#include "lib/sysfs.h"
+#include "nvme/generation.h"
 #include "nvme/remote.h"
 
 #define JOIN_INTERVAL (20 * USEC_PER_MSEC)
@@ -18,6 +21,7 @@
 struct remote {
 	struct url url;	/* its NSID aside */
 	struct connect_result result;
+	enum { RESULT_CURRENT, RESULT_OUTDATED, RESULT_UNTUNED } state;
 };
 
 struct remote_use {
@@ -76,8 +80,17 @@ static int remote_connect(struct remote *remote, struct connect_options options,
 static int pick_device(const struct connect_result *result, struct endpoint *end, struct error *err)
 {
 	const struct strlist *devices = &result->devices;
+	struct strlist current = {};
 	char nsids[128] = "";
 
+	if (!end->url->nsid) {
+		strlist_add_all(&current, devices);
+		generation_keep_current(&current);
+		end->path = current.count == 1 ? xstrdup(*current.item) : NULL;
+		strlist_free(&current);
+	}
+	if (end->path)
+		return 0;
 	for (size_t i = 0; i < devices->count; i++) {
 		size_t used = strlen(nsids);
 		struct stat st;
@@ -108,6 +121,15 @@ static struct remote *remote_of(const struct remotes *remotes, const struct url 
 	return remote;
 }
 
+static void tune_lanes(const struct strlist *lanes)
+{
+	struct error ignored = {};
+
+	for (size_t i = 0; i < lanes->count; i++)
+		lane_tune(lanes->item[i], 0, false, &ignored);
+	error_free(&ignored);
+}
+
 static int end_connect(struct remotes *remotes, const struct endpoint *end,
 		       const struct connect_options *options, int cancel_fd, struct error *err)
 {
@@ -115,10 +137,16 @@ static int end_connect(struct remotes *remotes, const struct endpoint *end,
 
 	if (cancel_check(cancel_fd, err))
 		return err->code;
-	if (remote != remotes->item + remotes->count)
+	if (remote == remotes->item + remotes->count) {
+		*remote = (struct remote){ .url = *end->url, .state = RESULT_OUTDATED };
+		remotes->count++;
+	}
+	if (remote->state == RESULT_UNTUNED)
+		tune_lanes(&remote->result.controllers);
+	if (remote->state != RESULT_OUTDATED)
 		return 0;
-	remote->url = *end->url;
-	remotes->count++;
+	remote->state = RESULT_CURRENT;
+	connect_result_free(&remote->result);
 	if (use_connection(remotes, remote->url.nqn, cancel_fd, err) < 0)
 		return err->code;
 	return remote_connect(remote, *options, err);
@@ -141,14 +169,12 @@ int remotes_connect(struct remotes *remotes, const struct endpoints *ends,
 		    const struct connect_options *options, int cancel_fd, struct error *err)
 {
 	struct connect_options shared = *options;
-	struct secrets secrets;
 
-	/* A secret's file may be a pipe, so it is read once for all connections. */
 	if ((options->fabric.addresses.count && check_one_export(ends, err)) ||
-	    secrets_read(&options->fabric.secret_files, &secrets, err))
+	    (!remotes->item && secrets_read(&options->fabric.secret_files, &remotes->secrets, err)))
 		return err->code;
-	shared.secrets = options->secrets ?: &secrets;
-	remotes->item = xzalloc(ends->count * sizeof(*remotes->item));
+	shared.secrets = options->secrets ?: &remotes->secrets;
+	remotes->item = remotes->item ?: xzalloc(ends->count * sizeof(*remotes->item));
 	for (size_t i = 0; i < ends->count; i++)
 		if (ends->item[i]->url &&
 		    end_connect(remotes, ends->item[i], &shared, cancel_fd, err))
@@ -175,9 +201,10 @@ static int end_await(const struct remotes *remotes, struct endpoint *end, struct
 {
 	struct connect_result *result = &remote_of(remotes, end->url)->result;
 
-	if (connect_await(result, err))
+	if (connect_await(result, err) || pick_device(result, end, err))
 		return err->code;
-	return pick_device(result, end, err);
+	end->generation = generation_of_device(end->path);
+	return 0;
 }
 
 int remotes_await(const struct remotes *remotes, const struct endpoints *ends, struct error *err)
@@ -212,6 +239,41 @@ int remotes_join(struct remotes *remotes, const struct endpoints *ends, bool dig
 		if (end_join(remotes, ends->item[i], digests, cancel_fd, err))
 			return endpoints_blame(ends, ends->item[i]->line, err);
 	return 0;
+}
+
+void remotes_keep(struct remotes *remotes)
+{
+	for (size_t i = 0; i < remotes->count; i++)
+		remotes->item[i].state = RESULT_OUTDATED;
+}
+
+enum remote_state remotes_look(struct remotes *remotes, const char **device)
+{
+	struct remote *remote = remotes->item;
+	struct connect_result *result = &remote->result;
+	struct controller_list ctrls = controller_list_of(remote->url.nqn);
+
+	connect_result_free(result);
+	for (size_t i = 0; i < ctrls.count; i++) {
+		if (!controller_is_live(ctrls.item[i].name))
+			continue;
+		strlist_add(&result->controllers, ctrls.item[i].name);
+		controller_devices(ctrls.item[i].name, &result->devices);
+	}
+	free(ctrls.item);
+	generation_keep_current(&result->devices);
+	*device = result->devices.count == 1 ? *result->devices.item : NULL;
+	remote->state = *device ? RESULT_UNTUNED : RESULT_OUTDATED;
+	return result->controllers.count ? REMOTE_LIVE :
+	       ctrls.count ? REMOTE_RECONNECTING : REMOTE_GONE;
+}
+
+void remotes_rescan(const struct remotes *remotes)
+{
+	const struct strlist *lanes = &remotes->item->result.controllers;
+
+	for (size_t i = 0; i < lanes->count; i++)
+		sysfs_write("1", CONTROLLER_DIR "/rescan_controller", lanes->item[i]);
 }
 
 /* Afterwards it has only the descriptors of the connections whose last user it was. */

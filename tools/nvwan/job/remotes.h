@@ -11,6 +11,7 @@ struct remotes {
 	size_t count;
 	struct remote_use *uses;	/* one for each NQN, however the job reaches it */
 	size_t use_count;
+	struct secrets secrets;		/* their files may be pipes, and so are read only once */
 };
 
 /*
@@ -27,6 +28,18 @@ int remotes_await(const struct remotes *remotes, const struct endpoints *ends, s
 /* Becomes a user of the connections under the other open ends. @digests gives them digests. */
 int remotes_join(struct remotes *remotes, const struct endpoints *ends, bool digests,
 		 int cancel_fd, struct error *err);
+/* Lets the next job of a series take over @remotes. It will look for its device again. */
+void remotes_keep(struct remotes *remotes);
+
+enum remote_state { REMOTE_LIVE, REMOTE_RECONNECTING, REMOTE_GONE };
+
+/*
+ * For the first URL of remotes that are kept. *@device is that of its one current namespace, or
+ * NULL. If there is one, the next job takes it without asking the target.
+ */
+enum remote_state remotes_look(struct remotes *remotes, const char **device);
+/* Has the kernel ask that target for its namespaces. */
+void remotes_rescan(const struct remotes *remotes);
 /*
  * Ends the connections of URLs whose last user the job was. What must stay gets a warning. With
  * @later a child does so. It keeps @gate open, or another lane might be started first.

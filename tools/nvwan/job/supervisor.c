@@ -61,7 +61,7 @@ static int start_with_new_id(struct job *job, struct error *err)
 
 	if (job->series && job->series->record.status.id) {
 		job->claim = job->series->claim;
-		job->started_at = job->series->started_at;
+		job->started_at = job->series->started_at ?: job->started_at;
 		return job->kind->submit(job, job->series->record.status.id, err);
 	}
 	prune_records(job);
@@ -132,7 +132,7 @@ int supervisor_start(struct job *job, struct error *err)
 	publish(job);
 	ret = release_job(job, err);
 	if (ret)
-		transfer_end(&job->transfer, &job->ends, &job->record, err);
+		transfer_end(&job->transfer, &job->ends, &job->record, false, err);
 	publish(job);
 	return ret;
 }
@@ -144,10 +144,10 @@ static void stop_for(struct job *job, enum watchdog_verdict verdict)
 	const struct watchdog *dog = &job->watchdog;
 
 	if (verdict == WATCHDOG_LATE)
-		error_set(&job->stop, -ETIMEDOUT, "the --deadline of %s has passed%s%s",
+		error_set(&job->stop, -ETIME, "the --deadline of %s has passed%s%s",
 			  units_format(limit, dog->deadline, UNIT_USEC), join, waiting);
 	if (verdict == WATCHDOG_SLOW)
-		error_set(&job->stop, -ETIMEDOUT, "%s over %s is below the --min-rate of %s%s%s",
+		error_set(&job->stop, -ETIME, "%s over %s is below the --min-rate of %s%s%s",
 			  units_format(rate, dog->rate, UNIT_RATE),
 			  units_format(span, dog->span, UNIT_USEC),
 			  units_format(limit, dog->min_rate, UNIT_RATE), join, waiting);
@@ -351,26 +351,22 @@ int supervisor_run(struct job *job, struct error *err)
 		status->state = NVWAN_COPY_STATE_FAILED;
 	else if (ret)
 		status->state = NVWAN_COPY_STATE_CANCELLED;
-	transfer_end(&job->transfer, &job->ends, &job->record, err);
+	job->interrupted |= ret == -ENOLINK && job->options.follow;
+	transfer_end(&job->transfer, &job->ends, &job->record, job->interrupted, err);
 	return ret;
 }
 
 void supervisor_end(struct job *job, const struct error *outcome, bool seen)
 {
+	struct job_series alone = JOB_SERIES_INIT, *series = job->series ?: &alone;
+
 	if (!job->record.status.id)
 		return;
-	if (job->series) {
-		job->series->record = job->record;
-		job->series->claim = job->claim;
-		job->series->started_at = job->started_at;
-	} else {
-		job->record.outcome = *outcome;
-		job->record.seen = seen;
-		publish(job);
-		job->record.outcome = (struct error){};
-		if (job->claim >= 0)
-			close(job->claim);
-	}
+	series->record = job->record;
+	series->claim = job->claim;
+	series->started_at = job->started_at;
+	if (series == &alone)
+		job_series_end(series, outcome, seen);
 	outage_stop(job->outage);
 	engine_close(&job->engine);
 }

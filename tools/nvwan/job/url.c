@@ -113,6 +113,12 @@ bool is_url(const char *text)
 	return !strncasecmp(text, "nvme", 4) && str_starts(text + strcspn(text, ":/"), "://");
 }
 
+bool url_parse_host(const char *text, struct url *url)
+{
+	*url = (struct url){};
+	return !take_transport(&text, url) && !take_host(&text, url) && !text[strspn(text, "/")];
+}
+
 int url_parse(const char *text, struct url *url, struct error *err)
 {
 	const char *at = text, *fault;

@@ -15,6 +15,8 @@ struct url {
 
 /* Whether @text is meant as a URL, valid or not. */
 bool is_url(const char *text);
+/* Whether @text is a valid URL but for its NQN, and ends with the host or the port. */
+bool url_parse_host(const char *text, struct url *url);
 int url_parse(const char *text, struct url *url, struct error *err);
 
 #endif

@@ -63,6 +63,36 @@ void error_warn(struct error *err, const char *format, ...)
 	strlist_add_once(&err->warnings, message);
 }
 
+const char *error_cause(int code)
+{
+	switch (-code) {
+	case EREMOTEIO:
+		return "source_changed";
+	case ENOSPC: case EDQUOT:
+		return "no_space";
+	case ETIMEDOUT: case ENOLINK: case ECONNREFUSED: case ECONNRESET: case EHOSTUNREACH:
+	case ENETUNREACH: case EHOSTDOWN: case ENETDOWN: case ENOTCONN:
+		return "unreachable";
+	case EACCES: case EPERM: case ENOKEY: case EROFS:
+		return "denied";
+	case ENOENT: case ENODEV: case ENOMEDIUM: case ESRCH:
+		return "missing";
+	case EBUSY: case EEXIST: case ESTALE:
+		return "conflict";
+	case EILSEQ:
+		return "mismatch";
+	case EIO: case EBADMSG:
+		return "io_error";
+	case ETIME:
+		return "too_slow";
+	case EINTR:
+		return "killed";
+	case ECANCELED:
+		return "cancelled";
+	}
+	return "other";
+}
+
 void error_clear(struct error *err)
 {
 	*err = (struct error){ .warnings = err->warnings };

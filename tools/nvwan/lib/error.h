@@ -23,6 +23,9 @@ __printf(3, 4) int error_sys(struct error *err, int code, const char *format, ..
 __printf(2, 3) int error_usage(struct error *err, const char *format, ...);
 
 __printf(2, 3) void error_warn(struct error *err, const char *format, ...);
+/* The word by which scripts tell one kind of failure from another. */
+const char *error_cause(int code);
+
 /* Forgets the failure and keeps the warnings. */
 void error_clear(struct error *err);
 void error_free(struct error *err);

@@ -4,9 +4,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <linux/openat2.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "lib/file.h"
@@ -27,6 +29,17 @@ char *file_directory(const char *path)
 
 	free(copy);
 	return directory;
+}
+
+int file_open_beneath(int directory, const char *path, int flags)
+{
+	struct open_how how = {
+		.flags = flags | O_CLOEXEC,
+		.resolve = RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS,
+	};
+	int fd = syscall(SYS_openat2, directory, *path ? path : ".", &how, sizeof(how));
+
+	return fd < 0 ? -errno : fd;
 }
 
 int file_lock_byte(int fd, off_t byte, short type, bool wait)

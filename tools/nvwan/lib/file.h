@@ -36,6 +36,11 @@ int operand_open(const char *path, int flags, mode_t mode);
 int operand_stat(const char *path, struct stat *st);
 int operand_mkdir(const char *path, mode_t mode);
 int operand_unlink(const char *path);
+/* Both paths are in one directory. */
+int operand_rename(const char *from, const char *to);
+
+/* Opens a path below @directory through no symlink. Fails with a negative errno value. */
+int file_open_beneath(int directory, const char *path, int flags);
 
 #define FD_PATH_SIZE 32
 

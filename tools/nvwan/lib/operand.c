@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/openat2.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -111,4 +112,15 @@ int operand_unlink(const char *path)
 	int fd = open_parent(path, &name);
 
 	return leave(entered, &before, fd < 0 ? fd : close_after(fd, unlinkat(fd, name, 0)));
+}
+
+int operand_rename(const char *from, const char *to)
+{
+	struct user before;
+	bool entered = enter(to, &before);
+	const char *name;
+	int fd = open_parent(to, &name);
+
+	return leave(entered, &before,
+		     fd < 0 ? fd : close_after(fd, renameat(fd, from + (name - to), fd, name)));
 }

@@ -9,7 +9,7 @@
  * and its keys in nvwan.conf and in the API. Each row names a member of the command's arguments.
  */
 
-#define OPTION_GROUPS_MAX	8
+#define OPTION_GROUPS_MAX	9
 #define OPTIONS_MAX		64
 /* The preset of a number for which 0 is a value like any other. */
 #define OPTION_UNSET		UINT64_MAX
@@ -30,6 +30,7 @@ enum {
 	OPTION_SECRET		= 1 << 9,	/* the path of a secret */
 	OPTION_FIRST_RUN	= 1 << 10,	/* it is left out when a job is resumed */
 	OPTION_SINGLE		= 1 << 11,	/* its list takes only one value by this key */
+	OPTION_OUTPUT		= 1 << 12,	/* its path need never exist beforehand */
 };
 
 /* @name is the option as it was typed. */

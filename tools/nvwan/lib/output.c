@@ -301,6 +301,7 @@ static void json_add_error(struct json_object *json, const struct error *err)
 	if (err->code) {
 		failure = out_record(extra, "error");
 		out_str(failure, "message", err->message);
+		out_str(failure, "cause", error_cause(err->code));
 		out_num(failure, "errno", -err->code, UNIT_COUNT);
 		out_bool(failure, "usage", err->usage);
 	}
@@ -308,18 +309,51 @@ static void json_add_error(struct json_object *json, const struct error *err)
 	out_free(extra);
 }
 
-void out_print_json(const struct out *root, const struct error *err, FILE *file)
+/* Puts @json, and returns its text. */
+static char *json_format(struct json_object *json)
+{
+	char *text = escape_json(json_object_to_json_string_ext(json,
+								JSON_C_TO_STRING_NOSLASHESCAPE));
+
+	json_object_put(json);
+	return text;
+}
+
+static char *json_format_root(const struct out *root, const struct error *err)
 {
 	struct json_object *json = must(json_object_new_object());
-	char *text;
 
 	json_object_object_add(json, "version", json_object_new_int(OUTPUT_JSON_VERSION));
 	json_fill(json, root);
 	json_add_error(json, err);
-	text = escape_json(json_object_to_json_string_ext(json, JSON_C_TO_STRING_NOSLASHESCAPE));
+	return json_format(json);
+}
+
+void out_print_json(const struct out *root, const struct error *err, FILE *file)
+{
+	char *text = json_format_root(root, err);
+
 	fprintf(file, "%s\n", text);
 	free(text);
-	json_object_put(json);
+}
+
+int out_stream_list(const struct out *root, const char *key,
+		    bool (*next)(struct out *item, void *context), void *context, struct error *err)
+{
+	char *text = json_format_root(root, err);
+	struct out *item = out_new();
+
+	printf("%.*s,\"%s\":[", (int)strlen(text) - 1, text, key);
+	for (const char *comma = ""; next(item, context); comma = ",") {
+		free(text);
+		text = json_format(json_node(item));
+		printf("%s%s", comma, text);
+		out_clear(item);
+	}
+	puts("]}");
+	out_free(item);
+	free(text);
+	return out_flush(err);
 }
 
 char *out_format_json(const struct out *root, const struct error *err)

@@ -58,9 +58,12 @@ char *out_format_json(const struct out *root, const struct error *err);
  * Such a command's own tree is then printed only after a failure.
  */
 int out_stream(struct out *root, struct error *err);
+/* In JSON, prints @root with one more list, of any length: @next fills in each of its items. */
+int out_stream_list(const struct out *root, const char *key,
+		    bool (*next)(struct out *item, void *context), void *context, struct error *err);
 /* Flushes what a command has written to the standard output itself, with the same effect. */
 int out_flush(struct error *err);
-/* Whether one of those two was called. */
+/* Whether one of those three was called. */
 extern bool out_streamed;
 /* The warnings and failure in @err, as text. */
 void out_print_error(const struct error *err, FILE *file);

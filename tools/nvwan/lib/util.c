@@ -93,6 +93,13 @@ void *array_append(void *items_pointer, size_t *count, size_t size)
 	return memset(items + (*count)++ * size, 0, size);
 }
 
+int compare_keys(const void *a, const void *b)
+{
+	const uint64_t *left = a, *right = b;
+
+	return (*left > *right) - (*left < *right);
+}
+
 uint64_t hash_bytes(uint64_t state, const void *bytes, size_t size)
 {
 	for (const uint8_t *byte = bytes; size--; byte++)
@@ -128,6 +135,13 @@ uint64_t realtime_usec(void)
 uint64_t monotonic_usec(void)
 {
 	return clock_usec(CLOCK_MONOTONIC);
+}
+
+uint64_t usec_since(uint64_t realtime)
+{
+	uint64_t now = realtime_usec();
+
+	return now > realtime ? now - realtime : 0;
 }
 
 void sleep_usec(uint64_t usec)

@@ -40,6 +40,9 @@ void strlist_free(struct strlist *list);
 /* Makes room for one more item in an array that grows, and gives it zeroed. */
 void *array_append(void *items_pointer, size_t *count, size_t size);
 
+/* For qsort() and bsearch(): orders structures by the uint64_t with which they begin. */
+int compare_keys(const void *a, const void *b);
+
 /* FNV-1a, whose values are stored and must not change. Begin with HASH_START. */
 #define HASH_START 0xcbf29ce484222325ULL
 uint64_t hash_bytes(uint64_t state, const void *bytes, size_t size);
@@ -49,6 +52,8 @@ uint64_t hash_numbers(const uint64_t *numbers, size_t count);
 uint64_t monotonic_usec(void);
 /* Returns the microseconds since the epoch. */
 uint64_t realtime_usec(void);
+/* Returns the age of such a time, or 0 if it is still to come. */
+uint64_t usec_since(uint64_t realtime);
 void sleep_usec(uint64_t usec);
 
 /* Appends a copy of each string of @more. */

@@ -23,6 +23,7 @@
 #include "nvme/controller.h"
 #include "nvme/keyring.h"
 
+#define ADMIN_GET_LOG		0x02
 #define ADMIN_IDENTIFY		0x06
 #define ADMIN_SET_FEATURES	0x09
 #define ADMIN_KEEP_ALIVE	0x18
@@ -368,6 +369,20 @@ uint64_t controller_namespace_size(const char *name, uint32_t nsid)
 	identify(name, IDENTIFY_NAMESPACE, nsid, page, &ignored);
 	memcpy(&blocks, page, sizeof(blocks));
 	return le64toh(blocks) << page[BLOCK_SHIFT_OFFSET(page[FORMAT_OFFSET] & FORMAT_MASK)] % 64;
+}
+
+int controller_read_log(const char *name, uint8_t log, uint64_t offset, void *bytes, uint32_t size,
+			struct error *err)
+{
+	struct nvme_admin_cmd command = {
+		.opcode = ADMIN_GET_LOG,
+		.addr = (uintptr_t)bytes,
+		.data_len = size,
+		.cdw10 = (size / sizeof(uint32_t) - 1) << 16 | log,
+		.cdw12 = offset,
+	};
+
+	return admin_command(name, &command, err);
 }
 
 int controller_serial(const char *name, char serial[CONTROLLER_SERIAL_SIZE], struct error *err)

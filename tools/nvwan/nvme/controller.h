@@ -67,6 +67,9 @@ int controller_namespace_uuid(const char *name, uint32_t nsid, char text[FABRIC_
 			      struct error *err);
 /* Asks the target for its size in bytes. Returns 0 if that fails. */
 uint64_t controller_namespace_size(const char *name, uint32_t nsid);
+/* Reads up to 256 KiB of a log page. */
+int controller_read_log(const char *name, uint8_t log, uint64_t offset, void *bytes, uint32_t size,
+			struct error *err);
 /* Asks the target for its serial number. sysfs has only that of the NQN's first controller. */
 int controller_serial(const char *name, char serial[CONTROLLER_SERIAL_SIZE], struct error *err);
 /* Sends one Keep Alive command. @timeout is in microseconds, and 0 is the driver's default. */

@@ -167,7 +167,7 @@ static int check_path(const struct allow_list *list, struct spec_setting *settin
 	else if (!allowed)
 		error_set(err, -EACCES, "%s %s is not among what the configuration allows%s", name,
 			  setting->value, ", or its directory is missing");
-	else if (!exists && !creates)
+	else if (!exists && !creates && !(setting->key->row->flags & OPTION_OUTPUT))
 		error_set(err, -ENOENT, "%s %s does not exist", name, setting->value);
 	if (err->code) {
 		free(path);

@@ -9,6 +9,7 @@
 
 #include "serve/allow.h"
 #include "serve/api.h"
+#include "serve/followers.h"
 #include "serve/jobs.h"
 #include "serve/managed.h"
 #include "serve/run.h"
@@ -46,7 +47,12 @@ static int run_route(struct api_call *call, bool text, struct error *err)
 
 	while (rest)
 		strlist_add(&command.words, strsep(&rest, " "));
-	if (call->name) {
+	if (call->name && strrchr(call->route->command, '\0')[-1] == '=') {
+		char **option = &command.words.item[command.words.count - 1], *bare = *option;
+
+		*option = xasprintf("%s%s", bare, call->name);
+		free(bare);
+	} else if (call->name) {
 		strlist_add(&command.words, "--");
 		strlist_add(&command.words, call->name);
 	}
@@ -72,6 +78,7 @@ static int handle_health(struct api_call *call, struct error *err)
 	struct out *out = out_new();
 
 	managed_describe(out);
+	followers_describe(out);
 	out_num(out, "jobs_to_resume", jobs_count_waiting(), UNIT_COUNT);
 	call->output = print_json(out, err);
 	return 0;
@@ -102,7 +109,7 @@ static const struct kind *take_job_kind(struct json_object *root, struct error *
 	bool given = json_object_object_get_ex(root, "kind", NULL);
 	const struct kind *kind = given ? kind_find(store_text(root, "kind")) : &copy_kind;
 
-	if (!kind || !kind_is_job(kind))
+	if (kind != &copy_kind && kind != &fetch_kind)
 		error_usage(err, "kind is copy or fetch");
 	json_object_object_del(root, "kind");
 	return kind;
@@ -160,6 +167,8 @@ static const struct api_route routes[] = {
 	{ "POST", "/v1/jobs/*/pause", handle_command, "job pause", NULL },
 	{ "POST", "/v1/jobs/*/resume", handle_command, "job resume", NULL },
 	{ "POST", "/v1/jobs/*/cancel", handle_command, "job cancel", NULL },
+	{ "GET", "/v1/history", handle_command, "log --last=1000", NULL },
+	{ "GET", "/v1/history/*", handle_command, "log --last=1000 --label=", NULL },
 };
 
 /* A '*' in @pattern matches one component of @path. If @name is given, it gets a copy of that. */
@@ -191,6 +200,7 @@ static unsigned int http_status(const struct error *err)
 	case ENOENT: case ESRCH: case ENODEV:
 		return 404;
 	case EEXIST: case EBUSY: case EALREADY: case ESTALE: case EROFS: case ENOSPC:
+	case EREMOTEIO:
 		return 409;
 	case ECONNREFUSED: case ECONNRESET: case ETIMEDOUT: case EHOSTUNREACH: case ENETUNREACH:
 		return 502;

@@ -8,7 +8,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "job/url.h"
 #include "serve/config.h"
+#include "serve/followers.h"
 
 #define LINE_MAX_BYTES	8192
 #define BLANKS		" \t\r\n\v\f"
@@ -39,7 +41,7 @@ static bool is_blank_or_comment(const char *text)
 static int end_section(struct config_parser *parser)
 {
 	const struct config *config = parser->config;
-	const struct spec *spec;
+	struct spec *spec;
 	unsigned int line;
 
 	if (parser->in_service) {
@@ -51,7 +53,9 @@ static int end_section(struct config_parser *parser)
 	if (!config->count)
 		return 0;
 	spec = &config->specs[config->count - 1];
-	if (spec_check(spec, &line, parser->err))
+	if (kind_is_job(spec->kind) && followers_complete(spec, parser->err))
+		parser->error_line = spec->line;
+	else if (spec_check(spec, &line, parser->err))
 		parser->error_line = line;
 	for (const struct spec *other = config->specs; !parser->error_line && other < spec; other++)
 		if (other->kind == spec->kind && !strcmp(spec_name(other), spec_name(spec))) {
@@ -84,9 +88,10 @@ static int begin_section(struct config_parser *parser, char *header)
 		return 0;
 	}
 	kind = kind_find(header);
-	if (!kind || kind_is_job(kind))
-		return error_set(parser->err, -EINVAL, "unknown section [%.64s]: use %s", header,
-				 "[service], [profile], [export], [connection] or [gateway]");
+	if (!kind || kind == &copy_kind)
+		return error_set(parser->err, -EINVAL, "unknown section [%.64s]: use %s%s", header,
+				 "[service], [profile], [export], [connection], [gateway], ",
+				 "[fetch] or [sync]");
 	if (config->count == CONFIG_SPECS_MAX)
 		return error_set(parser->err, -E2BIG, "a file has at most %d sections",
 				 CONFIG_SPECS_MAX);
@@ -151,12 +156,13 @@ static int add_to_spec(struct config_parser *parser, const char *name, const cha
 
 	if (spec_add_setting(spec, name, value, parser->line, parser->err))
 		return parser->err->code;
-	if (!(key->row->flags & (OPTION_PATH | OPTION_SECRET)))
+	if (!(key->row->flags & (OPTION_PATH | OPTION_SECRET)) ||
+	    (key->row->flags & OPTION_URL && is_url(value)))
 		return 0;
 	if (*value != '/')
 		return error_set(parser->err, -EINVAL, "%s must be an absolute path", key->name);
 	/* A missing path is only a warning, because the service retries until it appears. */
-	if (access(value, F_OK) && errno == ENOENT)
+	if (access(value, F_OK) && errno == ENOENT && !(key->row->flags & OPTION_OUTPUT))
 		error_warn(parser->err, "line %u: %s does not exist", parser->line, value);
 	return 0;
 }

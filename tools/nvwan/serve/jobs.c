@@ -110,9 +110,10 @@ static void resume(const struct held_record *held, const struct spec *spec)
 			break;
 		}
 		/* The old job's I/O may be stuck for long, and that wait does not count. */
-		if (err.code == -EBUSY)
+		if (err.code == -EBUSY || spec_value(spec, "follow"))
 			deadline = monotonic_usec() + JOB_OUTAGE_TIME;
-		if (err.usage || err.code == -ESTALE || monotonic_usec() > deadline) {
+		if (err.usage || err.code == -ESTALE || err.code == -EREMOTEIO ||
+		    monotonic_usec() > deadline) {
 			serve_log("%s to %s: given up: %s", kind, to, err.message);
 			job_record_drop(held->name, JOB_REQUEST);
 			break;

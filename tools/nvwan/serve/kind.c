@@ -9,6 +9,7 @@
 
 #include "cmd/commands.h"
 #include "export/gateway.h"
+#include "export/keeper.h"
 #include "genl/profile.h"
 #include "lib/sysfs.h"
 #include "serve/kind.h"
@@ -38,8 +39,15 @@ static unsigned int export_parts(const char *nqn, const char *as)
 		return 0;
 	export_get(nqn, &export);
 	parts = 1 + export.allow_any + export.hosts.count + export.keyed.count + export.port_count;
-	for (size_t i = 0; i < export.namespace_count; i++)
-		parts += !(export.namespaces[i].view.relay && export.namespaces[i].view.lost);
+	for (size_t i = 0; i < export.namespace_count; i++) {
+		const struct export_namespace *ns = &export.namespaces[i];
+		struct keeper_state keeper;
+
+		if (ns->superseded)
+			continue;
+		parts += !(ns->view.relay && ns->view.lost);
+		parts += keeper_look(&ns->generation, &keeper) && keeper.interval;
+	}
 	export_free(&export);
 	return parts;
 }
@@ -77,9 +85,11 @@ struct kind gateway_kind = KIND("gateway", &gateway_add_command, &gateway_del_co
 				gateway_parts);
 struct kind copy_kind = KIND("copy", &copy_command, NULL, NULL);
 struct kind fetch_kind = KIND("fetch", &fetch_command, NULL, NULL);
+struct kind sync_kind = KIND("sync", &sync_command, NULL, NULL);
 
 static struct kind *const kinds[] = {
 	&profile_kind, &export_kind, &connection_kind, &gateway_kind, &copy_kind, &fetch_kind,
+	&sync_kind,
 };
 
 void kind_init_all(void)

@@ -21,7 +21,8 @@ struct kind {
 	struct kind_key keys[OPTIONS_MAX + 1];	/* the first names the item; NULL ends */
 };
 
-extern struct kind profile_kind, export_kind, connection_kind, gateway_kind, copy_kind, fetch_kind;
+extern struct kind profile_kind, export_kind, connection_kind, gateway_kind;
+extern struct kind copy_kind, fetch_kind, sync_kind;
 
 static inline bool kind_is_job(const struct kind *kind)
 {

@@ -20,6 +20,7 @@
 #include "nvme/fabric.h"
 #include "serve/allow.h"
 #include "serve/api.h"
+#include "serve/followers.h"
 #include "serve/jobs.h"
 #include "serve/managed.h"
 #include "serve/run.h"
@@ -31,7 +32,7 @@ struct server {
 	const char *path;
 	struct config initial;	/* the listeners keep these settings until a restart */
 	bool tunes;
-	pid_t follower;
+	pid_t tuner;
 };
 
 static int lock_instance(struct error *err)
@@ -60,6 +61,7 @@ static void apply_config(struct server *server, const struct config *config)
 	allow_configure(&config->service);
 	users_configure(&config->service);
 	managed_configure(config);
+	followers_configure(config);
 	server->tunes = !config->service.untuned;
 }
 
@@ -94,14 +96,14 @@ static void reload(struct server *server)
 	error_free(&err);
 }
 
-static void supervise_follower(struct server *server)
+static void supervise_tuner(struct server *server)
 {
-	if (server->follower > 0 && waitpid(server->follower, NULL, WNOHANG))
-		server->follower = 0;
-	if (server->follower > 0 && !server->tunes)
-		kill(server->follower, SIGKILL);
-	if (server->follower <= 0 && server->tunes)
-		server->follower = run_tune_follow();
+	if (server->tuner > 0 && waitpid(server->tuner, NULL, WNOHANG))
+		server->tuner = 0;
+	if (server->tuner > 0 && !server->tunes)
+		kill(server->tuner, SIGKILL);
+	if (server->tuner <= 0 && server->tunes)
+		server->tuner = run_tune_follow();
 }
 
 /*
@@ -148,8 +150,9 @@ static int serve_run(const char *path, struct error *err)
 	do {
 		managed_tick();
 		jobs_tick();
+		followers_tick();
 		lease_sweep();
-		supervise_follower(&server);
+		supervise_tuner(&server);
 		number = sigtimedwait(&signals, NULL, &tick);
 		if (number == SIGHUP)
 			reload(&server);

@@ -38,8 +38,11 @@ void managed_configure(const struct config *config)
 	}
 	/* The file takes over what a client made under the same name. */
 	for (const struct spec *at = config->specs; at < config->specs + config->count; at++) {
-		struct item *item = item_find(at->kind, spec_name(at)) ?: item_add(at);
+		struct item *item;
 
+		if (kind_is_job(at->kind))
+			continue;
+		item = item_find(at->kind, spec_name(at)) ?: item_add(at);
 		spec_copy(&item->wanted, at);
 		item->requested = false;
 	}

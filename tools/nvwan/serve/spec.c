@@ -118,7 +118,7 @@ const char *spec_value(const struct spec *spec, const char *name)
 
 const char *spec_name(const struct spec *spec)
 {
-	return spec_value(spec, spec->kind->keys->name);
+	return spec_value(spec, kind_is_job(spec->kind) ? "destination" : spec->kind->keys->name);
 }
 
 static bool is_subset(const struct spec *spec, const struct spec *other, unsigned int ignored_flags)

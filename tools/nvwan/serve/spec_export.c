@@ -49,7 +49,7 @@ bool spec_export_is_overmounted(const struct spec *spec)
 		const struct export_namespace *ns = &export.namespaces[i];
 		struct source_record record = {};
 
-		if (ns->view.generation &&
+		if (ns->view.generation && !ns->superseded &&
 		    !source_load(spec_name(spec), ns->view.source, &record, &ignored) &&
 		    !strcmp(record.uuid, ns->uuid))
 			covered |= mounts_overmounted(ns->view.source, &record.mounts);

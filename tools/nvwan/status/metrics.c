@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "job/label.h"
 #include "lib/escape.h"
 #include "status/snapshot.h"
 
@@ -215,6 +216,53 @@ static void print_jobs(FILE *file, const struct job_views *jobs)
 	}
 }
 
+static char *label_labels(const struct label_state *state, bool with_result)
+{
+	char *name = escape_label(state->label), *result = escape_label(state->result);
+	char *cause = escape_label(state->cause);
+	char *labels = with_result ?
+		       xasprintf("label=\"%s\",uid=\"%u\",result=\"%s\",cause=\"%s\"", name,
+				 state->uid, result, cause) :
+		       xasprintf("label=\"%s\",uid=\"%u\"", name, state->uid);
+
+	free(cause);
+	free(result);
+	free(name);
+	return labels;
+}
+
+static void print_labels(FILE *file)
+{
+	static const struct {
+		const char *name, *help;
+		enum unit unit;
+	} metrics[] = {
+		{ "last_result", "How the last job of a label has ended", UNIT_COUNT },
+		{ "following", "Whether that job is a cycle of --follow", UNIT_COUNT },
+		{ "deferred_files", "Files that it has left for a later cycle", UNIT_COUNT },
+		{ "last_success_timestamp_seconds", "When a job last succeeded", UNIT_USEC },
+		{ "lag_seconds", "Age of the state of the source that it copied", UNIT_USEC },
+	};
+	struct label_states labels = label_list();
+
+	for (size_t m = 0; m < ARRAY_SIZE(metrics); m++) {
+		struct metric_family family = family_begin(file, "label", metrics[m].name, "gauge",
+							   metrics[m].unit, metrics[m].help);
+
+		for (const struct label_state *state = labels.item;
+		     state < labels.item + labels.count; state++) {
+			const uint64_t values[] = {
+				1, state->follows, state->deferred, state->succeeded_at,
+				usec_since(state->current_at),
+			};
+
+			if (metrics[m].unit != UNIT_USEC || state->succeeded_at)
+				print_sample(&family, label_labels(state, !m), values[m]);
+		}
+	}
+	label_list_free(&labels);
+}
+
 void metrics_print(FILE *file, const struct snapshot *snapshot, enum nvwan_target_state target)
 {
 	struct metric_family counting;
@@ -227,6 +275,7 @@ void metrics_print(FILE *file, const struct snapshot *snapshot, enum nvwan_targe
 	print_totals(file, &snapshot->totals);
 	print_paths(file, snapshot);
 	print_jobs(file, &snapshot->jobs);
+	print_labels(file);
 }
 
 int metrics_save(const char *path, const struct snapshot *snapshot, enum nvwan_target_state target,

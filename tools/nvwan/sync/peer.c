@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "dataset/pattern.h"
@@ -15,7 +16,8 @@
 #include "sync/receive.h"
 #include "sync/sync.h"
 
-#define LINE_MAX_BYTES 1048576
+/* A request has the names of --files-from. */
+#define LINE_MAX_BYTES (64 << 20)
 
 struct peer {
 	struct link link;
@@ -101,7 +103,7 @@ static void *exit_on_loss(void *context)
 }
 
 /* A directory that can be read only in part is offered, and the offer says so. */
-static int offer_export(struct peer *peer, struct error *err)
+static int make_export(struct peer *peer, struct error *err)
 {
 	char key[SECRET_MAX];
 	pthread_t watcher;
@@ -118,7 +120,6 @@ static int offer_export(struct peer *peer, struct error *err)
 	store_put_number(peer->offer, "port", peer->export.fabric.port);
 	store_put_text(peer->offer, "key", peer->export.key ? key_format(&peer->key, key) : "");
 	link_put_outcome(peer->offer, err);
-	link_send(&peer->link, json_object_get(peer->offer));
 	error_free(err);
 	*err = (struct error){};
 	return 0;
@@ -143,7 +144,7 @@ static void log_pull(const struct peer *peer, uint64_t started, struct json_obje
 	transfer_entry_text(entry, "peer", peer->client);
 	transfer_entry_update(entry, &status, realtime_usec());
 	transfer_entry_conclude(entry, !code ? "done" : code == ECANCELED ? "cancelled" : "failed",
-				code ? strerror(code) : "");
+				-code, code ? strerror(code) : "");
 	transfer_log_add(store_text(peer->offer, "nonce"), entry, &ignored);
 	error_free(&ignored);
 	json_object_put(entry);
@@ -156,16 +157,20 @@ static int serve_pull(struct peer *peer, struct error *err)
 	struct json_object *end = NULL;
 	struct sync_source source;
 	struct error ignored = {};
-	int ret = sync_source_find(store_text(peer->request, "path"), &source, err);
+	int ret = sync_source_find(store_text(peer->request, "path"), &source, err) ?:
+		  sync_take_checksums(peer->request, &peer->export.checksums, err);
+	uint64_t refresh = store_number(peer->request, "refresh_usec");
 
 	if (!ret) {
 		strlist_add(&peer->export.devices, source.directory);
 		store_list(peer->request, "exclude", &peer->export.excludes);
 		peer->export.only = source.only;
+		peer->export.refresh = refresh ? MAX(MIN(refresh, INT64_MAX), USEC_PER_SEC) : 0;
 		sync_put_source(peer->offer, &source);
-		ret = offer_export(peer, err);
+		ret = make_export(peer, err);
 	}
 	if (!ret) {
+		link_send(&peer->link, json_object_get(peer->offer));
 		link_expect(&peer->link, "end", &end, &ignored);
 		log_pull(peer, started, end);
 	}
@@ -175,32 +180,65 @@ static int serve_pull(struct peer *peer, struct error *err)
 	return ret;
 }
 
-static int serve_push(struct peer *peer, struct error *err)
+/* The near end needs to know the new inbox from the one that it replaces. */
+static int offer_inbox(struct peer *peer, const char *inbox, struct error *err)
 {
-	char *path = file_absolute(store_text(peer->request, "path")), *name;
-	const char *only = store_text(peer->request, "only");
-	char image[VIEW_PATH_SIZE], inbox[VIEW_PATH_SIZE];
+	struct export export;
+	int ret;
+
+	peer->export.inbox = inbox;
+	ret = make_export(peer, err);
+	if (ret)
+		return ret;
+	export_get(peer->names.nqn, &export);
+	store_put_number(peer->offer, "nsid", export.namespace_count ? export.namespaces->nsid : 0);
+	export_free(&export);
+	link_send(&peer->link, json_object_get(peer->offer));
+	return 0;
+}
+
+/* Runs the fetch that *@request asks for, and replaces that by the next request, or NULL. */
+static int receive_once(struct peer *peer, struct json_object **request, const char *path,
+			struct error *err)
+{
+	const char *only = store_text(*request, "only");
+	char *name = xasprintf("%s:%s%s%s", peer->client, store_text(*request, "directory"),
+			       *only ? "/" : "", only);
 	struct fetch fetch = { .job.options.destination = path };
+	char image[VIEW_PATH_SIZE], inbox[VIEW_PATH_SIZE];
+	struct json_object *next = NULL;
+	struct buffer manifest = {};
 	struct stat st;
-	int control = sync_take_options(peer->request, &fetch, err) ?:
-		      fetch_check_options(&fetch, err) ?:
-		      view_add_mirror(store_number(peer->request, "size"), image, inbox, err);
+	int control = sync_take_options(*request, &fetch, err) ?: fetch_check_options(&fetch, err) ?:
+		      view_add_mirror(store_number(*request, "size"), image, inbox, err);
 	int ret = control < 0 ? control : 0;
 
-	name = xasprintf("%s:%s%s%s", peer->client, store_text(peer->request, "directory"),
-			 *only ? "/" : "", only);
 	fetch.job.options.source = image;
-	peer->export.inbox = inbox;
+	fetch.options.manifest_text = store_number(*request, "manifest") ? &manifest : NULL;
 	store_put_flag(peer->offer, "is_new",
-		       operand_stat(path, &st) && !fetch.options.include.count);
-	if (!ret && offer_export(peer, err)) {
+		       operand_stat(path, &st) && !fetch_picks(&fetch.options));
+	if (!ret && offer_inbox(peer, inbox, err)) {
 		close(control);
 		ret = err->code;
 	}
-	ret = ret ?: receive_run(&peer->link, control, &fetch, name, err);
+	ret = ret ?: receive_run(&peer->link, control, &fetch, name, &next, err);
 	strlist_free(&fetch.options.include);
 	strlist_free(&fetch.options.exclude);
+	fetch_unprepare(&fetch);
 	free(name);
+	json_object_put(*request);
+	*request = next;
+	return ret;
+}
+
+static int serve_push(struct peer *peer, struct error *err)
+{
+	char *path = file_absolute(store_text(peer->request, "path"));
+	struct json_object *request = json_object_get(peer->request);
+	int ret = 0;
+
+	while (!ret && request)
+		ret = receive_once(peer, &request, path, err);
 	free(path);
 	return ret;
 }

@@ -21,6 +21,9 @@ static const struct {
 	{ "set_id", offsetof(struct fetch, options.set_id) },
 	{ "devices", offsetof(struct fetch, options.devices) },
 	{ "must_exist", offsetof(struct fetch, options.must_exist) },
+	{ "names_are_lines", offsetof(struct fetch, options.names_are_lines) },
+	{ "defers", offsetof(struct fetch, options.defers) },
+	{ "verified", offsetof(struct fetch, options.verified) },
 	{ "dry_run", offsetof(struct fetch, job.options.dry_run) },
 	{ "verify", offsetof(struct fetch, job.options.verify) },
 };
@@ -83,13 +86,17 @@ void sync_put_source(struct json_object *message, const struct sync_source *sour
 	free(path);
 }
 
-int sync_take_source(struct json_object *message, struct fetch *fetch, struct error *err)
+void sync_take_source(struct json_object *message, struct fetch *fetch)
 {
 	fetch->options.source_directory = store_text(message, "directory");
-	fetch->options.keeps_root = *store_text(message, "only");
-	if (fetch->options.keeps_root && fetch->options.delete)
-		return error_set(err, -ENOTDIR,
-				 "--delete needs a directory, and the source is a file");
+}
+
+int sync_take_checksums(struct json_object *message, enum sum_algorithm *algorithm,
+			struct error *err)
+{
+	if (store_number(message, "checksums") >= SUM_ALGORITHMS)
+		return error_set(err, -EPROTO, "the checksums of the request need a newer nvwan");
+	*algorithm = store_number(message, "checksums");
 	return 0;
 }
 
@@ -100,6 +107,8 @@ void sync_put_options(struct json_object *message, const struct fetch *fetch)
 	for (size_t i = 0; i < ARRAY_SIZE(flags); i++)
 		store_put_flag(message, flags[i].key, *((const bool *)fetch + flags[i].offset));
 	store_put_list(message, "include", &options->include);
+	store_put_list(message, "names", &options->names);
+	store_put_flag(message, "manifest", options->manifest);
 	store_put_number(message, "shard", options->shard);
 	store_put_number(message, "shards", options->shards ?: 1);
 	store_put_number(message, "max_delete", options->max_delete);
@@ -115,6 +124,7 @@ int sync_take_options(struct json_object *message, struct fetch *fetch, struct e
 		*((bool *)fetch + flags[i].offset) = store_number(message, flags[i].key);
 	store_list(message, "include", &options->include);
 	store_list(message, "exclude", &options->exclude);
+	store_list(message, "names", &options->names);
 	options->shard = store_number(message, "shard");
 	options->shards = store_number(message, "shards");
 	options->max_delete = store_number(message, "max_delete");
@@ -123,7 +133,8 @@ int sync_take_options(struct json_object *message, struct fetch *fetch, struct e
 	fetch->job.options.label = store_text(message, "label");
 	if (options->shard >= options->shards || options->shards > FETCH_SHARDS_MAX)
 		return error_set(err, -EPROTO, "the request has a shard that is out of range");
-	return sync_take_source(message, fetch, err);
+	sync_take_source(message, fetch);
+	return sync_take_checksums(message, &options->checksums, err);
 }
 
 void sync_put_counts(struct json_object *message, const struct job_status *status)

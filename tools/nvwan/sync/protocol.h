@@ -27,7 +27,9 @@ int sync_source_find(const char *path, struct sync_source *source, struct error 
 void sync_source_free(struct sync_source *source);
 /* These tell the receiver's fetch of it. The message must outlive the fetch. */
 void sync_put_source(struct json_object *message, const struct sync_source *source);
-int sync_take_source(struct json_object *message, struct fetch *fetch, struct error *err);
+void sync_take_source(struct json_object *message, struct fetch *fetch);
+int sync_take_checksums(struct json_object *message, enum sum_algorithm *algorithm,
+			struct error *err);
 
 /* The options of a push that concern the receiver. Free the lists in either case. */
 void sync_put_options(struct json_object *message, const struct fetch *fetch);

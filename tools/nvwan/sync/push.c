@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The near end of a push. The far end runs the fetch, and says which bytes of the dataset it wants.
- * This job has the kernel write them to the far end's inbox.
+ * The job at the near end of a push. The far end runs the fetch, and says which bytes of the
+ * dataset it wants. This job has the kernel write them to the far end's inbox.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -9,13 +9,9 @@
 #include <string.h>
 #include <sys/param.h>
 #include <uapi/nvwan.h>
-#include <uapi/nvwan_dataset.h>
 #include <unistd.h>
 
-#include "export/lease.h"
-#include "export/steps.h"
-#include "lib/caller.h"
-#include "lib/module.h"
+#include "fetch/manifest.h"
 #include "sync/session.h"
 
 #define POLL_MSEC 50
@@ -23,6 +19,7 @@
 struct push {
 	struct job job;
 	struct session *session;
+	uint64_t indexed_at;
 	struct endpoint *src, *dst;
 	pthread_t feeder;
 	bool feeds;
@@ -119,6 +116,7 @@ static void push_absorb(struct job *job, const struct job_status *reports)
 	status->metadata_only = push->counts.metadata_only;
 	pthread_mutex_unlock(&push->lock);
 	status->fetches = true;
+	status->indexed_at = push->indexed_at;
 	status->idle = status->in_flight ? status->idle : 0;
 	status->elapsed += job->attempt_at - job->started_at;
 }
@@ -181,11 +179,15 @@ static int push_conclude(struct job *job, struct error *err)
 {
 	struct push *push = push_of(job);
 	const struct error *why = job->stop.code ? &job->stop : &push->failure;
+	const char *manifest = push->session->fetch.options.manifest_path;
 
 	stop_feeding(push);
 	if (push->result) {
 		job->record.status.state = NVWAN_COPY_STATE_DONE;
 		sync_take_counts(push->result, &job->record.status);
+		if (manifest && json_object_object_get(push->result, "manifest") &&
+		    manifest_save(manifest, store_text(push->result, "manifest"), err))
+			return err->code;
 		return link_take_outcome(&push->session->link, push->result, err);
 	}
 	return error_set(err, why->code ?: -ECANCELED,
@@ -196,7 +198,7 @@ static int push_conclude(struct job *job, struct error *err)
 /* Copies a list of the far end's report, with the keys that this end knows. */
 static struct out *report_list(struct out *out, struct json_object *from, const char *key)
 {
-	static const char *const keys[] = { "action", "path", "reason" };
+	static const char *const keys[] = { "action", "path", "reason", "cause" };
 	struct json_object *items = json_object_object_get(from, key);
 	size_t count = json_object_is_type(items, json_type_array) ?
 		       json_object_array_length(items) : 0;
@@ -224,7 +226,7 @@ static void report_plan(const struct push *push, struct out *out)
 	report_list(out, report, "changes");
 	plan = out_record(out, "plan");
 	for (int i = 0; i < JOB_FILES; i++)
-		if (i != FILES_COPIED)
+		if (i != FILES_COPIED && i <= FILES_FAILED)
 			out_num(plan, job_files_keys[i], store_number(far, job_files_keys[i]),
 				UNIT_COUNT);
 	out_num(plan, "total", store_number(far, "total_bytes"), UNIT_BYTES);
@@ -264,19 +266,24 @@ static int open_end(struct endpoint *end, struct error *err)
 	return endpoint_open(end, err);
 }
 
-static int run_job(struct session *session, const char *image, uint64_t size, struct out *out,
-		   struct error *err)
+int push_run(struct session *session, const char *image, const struct export_tree *tree,
+	     struct out *out, struct error *err)
 {
 	struct push push = {
 		.job = session->fetch.job, .session = session, .lock = PTHREAD_MUTEX_INITIALIZER,
+		.indexed_at = tree->footer.walked_at,
 	};
+	char *url = xasprintf("%s/%u", session->url,
+			      (unsigned int)store_number(session->offer, "nsid"));
+	uint64_t certain = store_number(session->offer, "is_new") ? tree->map.size : 0;
 	struct job *job = &push.job;
 	int ret;
 
 	job_init(job, &push_job);
-	ret = endpoints_add(&job->ends, image, session->url, 0, &push.src, &push.dst, err);
+	ret = endpoints_add(&job->ends, image, url, 0, &push.src, &push.dst, err);
+	free(url);
 	push.dst->writes = true;
-	ret = ret ?: job_connect(job, store_number(session->offer, "is_new") ? size : 0, err) ?:
+	ret = ret ?: job_connect(job, certain, err) ?:
 	      open_end(push.src, err) ?: open_end(push.dst, err) ?: job_run(job, out, err);
 	stop_feeding(&push);
 	/* The far end's index and plan come through a job, even for a dry run. */
@@ -287,51 +294,7 @@ static int run_job(struct session *session, const char *image, uint64_t size, st
 	session->started = job->record.status.id && (!push.result || !ret ||
 						     store_number(push.result, "started"));
 	session->handed_over = job->handed_over;
+	session->answered = push.result;
 	json_object_put(push.result);
 	return job_end(job, ret, err);
-}
-
-static int offer_tree(struct session *session, const struct sync_source *source,
-		      struct export_tree *tree, struct out *out, struct error *err)
-{
-	struct json_object *request = session_request(session, "push");
-	struct view view = { .generation = 1 };
-	char image[VIEW_PATH_SIZE];
-	int lease, ret;
-
-	sync_put_source(request, source);
-	sync_put_options(request, &session->fetch);
-	store_put_number(request, "size", tree->map.size);
-	if (session_agree(session, request, err))
-		return err->code;
-	str_copy(view.nqn, session->names.nqn, sizeof(view.nqn));
-	lease = lease_take(LEASE_VIEW, view.nqn, -1, err);
-	if (lease < 0)
-		return lease;
-	ret = view_add(&view, tree, image, err) ?:
-	      run_job(session, image, tree->map.size, out, err);
-	close(lease);
-	if (!ret && !session->handed_over && tree->unreadable)
-		return error_set(err, -EIO, "%s was sent in part: %llu could not be read",
-				 tree->given, (unsigned long long)tree->unreadable);
-	return ret;
-}
-
-/* The tree is walked while ssh logs in. */
-int session_push(struct session *session, struct out *out, struct error *err)
-{
-	struct export_tree *tree = NULL;
-	struct sync_source source;
-	const char *user = NULL;
-	int ret = sync_source_find(session->fetch.job.options.source, &source, err) ?:
-		  caller_impose(&user, err) ?: module_load(NVWAN_DATASET_FAMILY_NAME, err) ?:
-		  export_tree_open(&tree, source.directory, &session->fetch.options.exclude, user,
-				   err);
-
-	if (!ret)
-		tree->only = source.only;
-	ret = ret ?: export_tree_walk(tree, err) ?: offer_tree(session, &source, tree, out, err);
-	export_tree_free(tree);
-	sync_source_free(&source);
-	return ret;
 }

@@ -12,7 +12,6 @@
 #include <uapi/nvwan_dataset.h>
 #include <unistd.h>
 
-#include "lib/channel.h"
 #include "lib/child.h"
 #include "sync/receive.h"
 
@@ -31,6 +30,7 @@ static struct json_object *report_of(struct out *out)
 static void run_fetch(struct fetch *fetch)
 {
 	struct json_object *result = link_message("result");
+	const struct buffer *manifest = fetch->options.manifest_text;
 	struct out *out = out_new();
 	struct error err = {};
 
@@ -42,6 +42,8 @@ static void run_fetch(struct fetch *fetch)
 	store_put_flag(result, "started", fetch->job.record.status.id);
 	link_put_outcome(result, &err);
 	json_object_object_add(result, "report", report_of(out));
+	if (manifest && manifest->size)
+		store_put_text(result, "manifest", manifest->bytes);
 	link_send(&(struct link){ .fd = CHILD_FD }, result);
 }
 
@@ -124,8 +126,22 @@ static int relay(struct link *link, int control, struct link *child,
 	return 0;
 }
 
+/* Faults may still come after the result. Returns NULL once the link has closed. */
+static struct json_object *await_request(struct link *link)
+{
+	struct json_object *message = NULL;
+	struct error ignored = {};
+
+	while (!link_message_is(message, "request") && !ignored.code) {
+		json_object_put(message);
+		link_poll(link, -1, &message, &ignored);
+	}
+	error_free(&ignored);
+	return message;
+}
+
 int receive_run(struct link *link, int control, struct fetch *fetch, const char *name,
-		struct error *err)
+		struct json_object **next, struct error *err)
 {
 	struct job_series *series = mmap(NULL, sizeof(*series), PROT_READ | PROT_WRITE,
 					 MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -157,7 +173,7 @@ int receive_run(struct link *link, int control, struct fetch *fetch, const char 
 	if (ret)
 		sleep_usec(USEC_PER_SEC / 2);
 	else
-		channel_is_closed(link->fd, -1);
+		*next = await_request(link);
 	close(control);
 	child_wait(child);
 	munmap(series, sizeof(*series));

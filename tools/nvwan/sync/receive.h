@@ -9,6 +9,6 @@
  * what the log calls the source.
  */
 int receive_run(struct link *link, int control, struct fetch *fetch, const char *name,
-		struct error *err);
+		struct json_object **next, struct error *err);
 
 #endif

@@ -20,6 +20,8 @@ struct json_object *session_request(const struct session *session, const char *t
 	store_put_text(request, "path", session->path);
 	store_put_text(request, "label", job->label ?: "");
 	store_put_list(request, "exclude", &session->fetch.options.exclude);
+	store_put_number(request, "checksums", session->fetch.options.checksums);
+	store_put_number(request, "refresh_usec", session->options->refresh);
 	store_put_text(request, "transport", fabric->transport ?: "tcp");
 	store_put_list(request, "addresses", &fabric->addresses);
 	store_put_number(request, "port", fabric->port);
@@ -88,18 +90,18 @@ int session_pull(struct session *session, struct out *out, struct error *err)
 	struct fetch *fetch = &session->fetch;
 	struct error unreadable = {};
 	struct json_object *end;
-	int ret = session_agree(session, session_request(session, "pull"), err) ?:
-		  sync_take_source(session->offer, fetch, err);
+	int ret = session_agree(session, session_request(session, "pull"), err);
 
 	if (ret)
 		return ret;
+	sync_take_source(session->offer, fetch);
 	link_take_outcome(&session->link, session->offer, &unreadable);
 	strlist_add_all(&err->warnings, &unreadable.warnings);
 	fetch->job.options.source = session->url;
 	ret = fetch_run(fetch, out, err);
 	session->started = fetch->job.record.status.id;
 	session->handed_over = fetch->job.handed_over;
-	if (!ret && !session->handed_over && unreadable.code)
+	if (!ret && !session->handed_over && unreadable.code && !fetch->options.names.count)
 		ret = error_set(err, unreadable.code, "%s", unreadable.message);
 	error_free(&unreadable);
 	if (session->handed_over)

@@ -2,6 +2,7 @@
 #ifndef SYNC_SESSION_H
 #define SYNC_SESSION_H
 
+#include "export/tree.h"
 #include "sync/protocol.h"
 #include "sync/sync.h"
 
@@ -21,6 +22,7 @@ struct session {
 	char *url;
 	int lease;
 	bool started;			/* it has had a job */
+	bool answered;			/* the far end has given the result of the last push */
 	bool handed_over;
 };
 
@@ -30,7 +32,10 @@ int session_agree(struct session *session, struct json_object *request, struct e
 int session_pull(struct session *session, struct out *out, struct error *err);
 void session_close(struct session *session);
 
-/* push.c */
+/* send.c */
 int session_push(struct session *session, struct out *out, struct error *err);
+/* push.c: runs the job that sends @tree, whose view is @image, to the inbox of the last offer. */
+int push_run(struct session *session, const char *image, const struct export_tree *tree,
+	     struct out *out, struct error *err);
 
 #endif

@@ -19,6 +19,7 @@
 #define DEFAULT_RSH	"ssh -T"
 /* The result of a dry run names every file. */
 #define LINE_MAX_BYTES	(256 << 20)
+#define DEFAULT_REFRESH	(60 * USEC_PER_SEC)
 #define DELAY_MAX	(8 * USEC_PER_SEC)
 /* A far end that is killed takes its export away a little before its link closes. */
 #define LOSS_MSEC	1000
@@ -92,6 +93,8 @@ int sync_check(const struct sync_options *options, struct error *err)
 	if (find_far_end(job, &far, err) || fetch_check_options(&options->fetch, err) ||
 	    transport_find(job->connect.fabric.transport, &transport, err))
 		return err->code;
+	if (options->refresh && !job->follow)
+		return error_usage(err, "--refresh needs --follow");
 	if (transport->rdma && !options->trusted_network)
 		return error_usage(err,
 				   "RDMA has no TLS: to send clear text, say --trusted-network");
@@ -127,11 +130,11 @@ static int check_host(const struct sync_options *options, struct error *err)
 static int idle(void *context, struct error *err)
 {
 	struct sync *sync = context;
+	const struct job_options *job = &sync->options->fetch.job.options;
 
 	if (sync->lost_at && job_may_show_progress())
 		progress_show(&sync->progress, &sync->series.record.status, sync->waiting);
-	return job_series_wait(&sync->series, sync->waiting,
-			       sync->options->fetch.job.options.deadline, err);
+	return job_series_wait(&sync->series, sync->waiting, job->follow ? 0 : job->deadline, err);
 }
 
 /* Sets *@again if another session may get further. */
@@ -163,16 +166,24 @@ static int run_session(struct sync *sync, bool *again, struct out *out, struct e
 	session.fetch.job.series = &sync->series;
 	session.fetch.job.options.detach &= !sync->lost_at;
 	/* After a reboot, DIR may lie on a file system that is not mounted yet. */
-	session.fetch.options.must_exist = sync->series.record.status.total;
+	session.fetch.options.must_exist = sync->series.record.status.total ||
+					   sync->series.has_cycled;
+	session.fetch.options.verified = sync->series.has_cycled;
 	ret = ret ?: (sync->far.pulls ? session_pull : session_push)(&session, out, err);
 	sync->handed_over = session.handed_over;
-	if (ret && ret != -ECANCELED && ret != -ETIMEDOUT && session.started)
+	if (ret && ret != -ECANCELED && session.fetch.job.options.follow &&
+	    sync->series.record.status.id)
+		*again = true;
+	else if (ret && ret != -ECANCELED && ret != -ETIME && ret != -ETIMEDOUT && session.started)
 		*again = ret == -ENOLINK || channel_is_closed(ends[0], LOSS_MSEC);
 	else if (ret && ret != -ECANCELED && !session.started)
 		*again = sync->lost_at && !err->usage;
 	if (*again && session.started)
 		sync->lost_at = monotonic_usec();
+	if (!session.handed_over)
+		job_series_disconnect(&sync->series, err);
 	session_close(&session);
+	sync->series.link = -1;
 	return ret;
 }
 
@@ -180,7 +191,8 @@ static int run_session(struct sync *sync, bool *again, struct out *out, struct e
 static int await_retry(struct sync *sync, struct error *err)
 {
 	uint64_t now = monotonic_usec(), outage = now - sync->lost_at;
-	uint64_t limit = sync->options->fetch.job.options.outage_time;
+	const struct job_options *job = &sync->options->fetch.job.options;
+	uint64_t limit = job->follow ? UINT64_MAX : job->outage_time;
 	char text[UNITS_TEXT_MAX];
 
 	if (outage >= limit)
@@ -194,20 +206,33 @@ static int await_retry(struct sync *sync, struct error *err)
 	return err->code;
 }
 
-int sync_run(const struct sync_options *options, int socket, struct out *out, struct error *err)
+/* The source computes the checksums that the other options need. */
+static void complete_options(struct sync_options *options)
+{
+	struct fetch *fetch = &options->fetch;
+
+	if (!fetch->options.checksums && fetch->options.manifest)
+		fetch->options.checksums = SUM_SHA256;
+	if (!fetch->options.checksums && fetch->job.options.verify)
+		fetch->options.checksums = SUM_PROOF;
+	if (fetch->job.options.follow)
+		options->refresh = options->refresh ?: DEFAULT_REFRESH;
+}
+
+int sync_run(struct sync_options *options, int socket, struct out *out, struct error *err)
 {
 	const struct job_options *job = &options->fetch.job.options;
-	struct sync sync = { .options = options, .dialer = socket, .series.cancel_fd = -1 };
+	struct sync sync = { .options = options, .dialer = socket, .series = JOB_SERIES_INIT };
 	int ret = find_far_end(job, &sync.far, err) ?: check_host(options, err);
-	bool again = true;
+	bool again;
 
 	if (ret)
 		return ret;
 	sync.local = file_absolute(sync.far.pulls ? job->destination : job->source);
-	if (*sync.local != '/') {
-		ret = error_set(err, -ENOENT, "the working directory no longer exists");
-		again = false;
-	}
+	complete_options(options);
+	ret = *sync.local == '/' ? fetch_prepare(&options->fetch, sync.local, err) :
+	      error_set(err, -ENOENT, "the working directory no longer exists");
+	again = !ret;
 	/* A command that the driver sends in this task may meet a closed TLS socket. */
 	signal(SIGPIPE, SIG_IGN);
 	lease_sweep();
@@ -215,6 +240,8 @@ int sync_run(const struct sync_options *options, int socket, struct out *out, st
 	sync.series.names[1] = sync.far.pulls ? NULL : job->destination;
 	while (again) {
 		ret = run_session(&sync, &again, out, err);
+		if (ret && ret != -ECANCELED && job->follow && !sync.handed_over)
+			job_series_note_trouble(&sync.series, job, err);
 		if (!again)
 			break;
 		out_clear(out);
@@ -222,6 +249,7 @@ int sync_run(const struct sync_options *options, int socket, struct out *out, st
 		again = !ret;
 	}
 	progress_erase(&sync.progress);
+	fetch_unprepare(&options->fetch);
 	free(sync.local);
 	if (!sync.handed_over)
 		job_series_end(&sync.series, err, !job->detach);

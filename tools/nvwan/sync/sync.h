@@ -11,13 +11,14 @@
 struct sync_options {
 	struct fetch fetch;	/* only its options; one of its ends is HOST:PATH */
 	const char *rsh;	/* or NULL */
+	uint64_t refresh;	/* microseconds between the walks of --follow; 0 for the default */
 	bool trusted_network;
 };
 
 int sync_check(const struct sync_options *options, struct error *err);
 /* This is the user's part, which runs ssh for sync_run(). The two share a socket. */
 void sync_assist(const struct sync_options *options, int socket);
-int sync_run(const struct sync_options *options, int socket, struct out *out, struct error *err);
+int sync_run(struct sync_options *options, int socket, struct out *out, struct error *err);
 
 /* The far end of one session. */
 int peer_run(int link, struct error *err);
