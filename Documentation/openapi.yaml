@@ -62,7 +62,7 @@ paths:
   /v1/exports/{nqn}/refresh:
     parameters: *nqn
     post:
-      summary: nvwan export add, again, which gives a directory a new generation
+      summary: nvwan export add, again, which gives a changed directory a new generation
       responses: *answers
 
   /v1/connections:
@@ -106,6 +106,17 @@ paths:
     parameters: *id
     post: {summary: nvwan job cancel, responses: *answers}
 
+  /v1/history:
+    get:
+      summary: nvwan log --last 1000
+      description: >-
+        transfers holds the entries of the transfer log, oldest first. Only root gets those
+        of other users.
+      responses: *answers
+  /v1/history/{label}:
+    parameters: [{name: label, in: path, required: true, schema: {type: string}}]
+    get: {summary: nvwan log --last 1000 --label LABEL, responses: *answers}
+
 components:
   securitySchemes:
     token: {type: http, scheme: bearer}
@@ -130,11 +141,19 @@ components:
         warnings: {type: array, items: {type: string}}
         error:
           type: object
-          properties: {message: {type: string}, errno: {type: integer}, usage: {type: boolean}}
+          properties:
+            message: {type: string}
+            cause:
+              type: string
+              description: >-
+                One of source_changed, no_space, unreachable, denied, missing, conflict,
+                mismatch, io_error, too_slow, killed, cancelled and other. More may be added.
+            errno: {type: integer}
+            usage: {type: boolean}
     Health:
       type: object
       properties:
-        settled: {type: boolean, description: All that is kept is as it was asked for.}
+        settled: {type: boolean, description: Each item of kept is as it was asked for.}
         jobs_to_resume: {type: integer}
         kept:
           type: array
@@ -146,6 +165,16 @@ components:
               origin: {type: string, enum: [file, client]}
               settled: {type: boolean}
               trouble: {type: string}
+        followers:
+          description: The fetch and sync sections of the file. They do not count for settled.
+          type: array
+          items:
+            type: object
+            properties:
+              kind: {type: string, enum: [fetch, sync]}
+              destination: {type: string}
+              running: {type: boolean, description: "Its job runs, though cycles may fail."}
+              trouble: {type: string, description: Why its job could not start.}
     Profile:
       type: object
       required: [name]
@@ -194,7 +223,9 @@ components:
         - type: object
           properties:
             device: *texts
-            directory: *text
+            directory: {type: string, description: A directory or one regular file.}
+            refresh: *text
+            checksums: &algorithm {type: string, enum: [xxh128, sha256, md5, adler32]}
             allow: *texts
             allow_any: *flag
             key: *texts
@@ -250,6 +281,10 @@ components:
             kind: {type: string, enum: [fetch]}
             include: *texts
             exclude: *texts
+            files_from: {type: string, description: The absolute path of a list of names.}
+            follow: {type: boolean, description: Fetch each change until the job is cancelled.}
+            manifest: {type: string, description: An absolute path outside the destination.}
+            checksums: *algorithm
             delete: *flag
             max_delete: *amount
             force: *flag

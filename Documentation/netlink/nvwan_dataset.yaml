@@ -30,6 +30,7 @@ definitions:
       - {name: watched, doc: Its times can miss a mapped store. Its version counts writers too.}
       - {name: hashed, doc: Only its contents can tell a change.}
       - {name: remote, doc: A server sets its times. It hears late of a writer here.}
+      - {name: growing, doc: Only in a guard that is hashed. The file may have become longer.}
   - name: state
     type: struct
     members:
