@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Reads a dataset's index of version 2 by Documentation/dataset-format.rst, and not by the tool."""
+"""Reads a dataset's index of version 3 by Documentation/dataset-format.rst, and not by the tool."""
 
 import base64
 import io
@@ -12,7 +12,8 @@ from lab import Node
 from .checks import equal
 
 DIRECTORY, FILE, SYMLINK, HARDLINK, CHAR, BLOCK, UNREADABLE = 0, 1, 2, 3, 4, 5, 8
-EXTRAS, SPARSE, BUSY, CHECK, MOUNT = 16, 32, 64, 128, 256
+EXTRAS, SPARSE, BUSY, CHECK, MOUNT, SUM, PROOF = 16, 32, 64, 128, 256, 512, 1024
+SUM_SIZES = (0, 16, 32, 16, 4)
 SECTOR = 512
 
 
@@ -36,9 +37,10 @@ class Index:
         self.node, self.device = node, device
         end = int(node.read(f"/sys/block/{device.removeprefix('/dev/')}/size")) * SECTOR
         (magic, version, _, archive_size, offset, index_size, count, crc, self.boot,
-         patterns) = struct.unpack_from("<8sIIQQQIIQQ", self._bytes(end - SECTOR, SECTOR))
+         patterns, _, self._algorithm) = struct.unpack_from(
+            "<8sIIQQQIIQQQI", self._bytes(end - SECTOR, SECTOR))
         index = self._bytes(offset, end - offset)[:index_size]
-        equal((magic, version, zlib.crc32(index)), (b"NVWANSET", 2, crc))
+        equal((magic, version, zlib.crc32(index)), (b"NVWANSET", 3, crc))
         self._reader = _Reader(index)
         self._inode = self._device = self._end = 0
         self._check = archive_size
@@ -62,6 +64,8 @@ class Index:
         entry = SimpleNamespace(type=kind & 15, mode=mode, busy=bool(kind & BUSY), check=0,
                                 mount=bool(kind & MOUNT), xattrs={})
         self._details(entry)
+        entry.sum = read.read(SUM_SIZES[self._algorithm] if kind & SUM else 0).hex()
+        entry.proof = read.read(16 if kind & PROOF else 0).hex()
         if kind & CHECK:
             entry.check, self._check = self._check, self._check + SECTOR
         for _ in range(read.number() if kind & EXTRAS else 0):

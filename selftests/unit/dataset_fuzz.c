@@ -25,16 +25,16 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
 
 static void try_footer(const uint8_t *data, size_t size)
 {
-	struct dataset_stored_footer stored = { .magic = DATASET_MAGIC, .version = htole32(2) };
+	struct dataset_stored_footer stored = { .magic = DATASET_MAGIC, .version = htole32(3) };
 	struct dataset_footer footer;
 	struct error err = {};
 
-	memcpy((uint8_t *)&stored + offsetof(typeof(stored), flags), data, MIN(size, 52));
+	memcpy((uint8_t *)&stored + offsetof(typeof(stored), flags), data, MIN(size, 64));
 	stored.crc = htole32(dataset_footer_crc(&stored));
 	if (!dataset_footer_parse((uint8_t *)&stored, SAMPLE_ARCHIVE, &footer, &err))
 		assert(footer.index_offset < SAMPLE_ARCHIVE && footer.entries &&
 		       footer.index_size < SAMPLE_ARCHIVE - footer.index_offset &&
-		       footer.entries < footer.index_size &&
+		       footer.entries < footer.index_size && footer.algorithm < SUM_ALGORITHMS &&
 		       footer.excludes_size < footer.index_size);
 }
 

@@ -13,7 +13,7 @@ static void what_is_written_is_read(void)
 	struct dataset_span span;
 	struct error err = {};
 
-	if (!EXPECT(!parse_signed(2, writer.data.bytes, writer.data.size, writer.entries,
+	if (!EXPECT(!parse_signed(3, writer.data.bytes, writer.data.size, writer.entries,
 				  &read, &err)))
 		return;
 	for (size_t i = 0; i < ARRAY_SIZE(sample); i++) {
@@ -28,6 +28,8 @@ static void what_is_written_is_read(void)
 		EXPECT(read[i].inode == sample[i].inode && read[i].busy == sample[i].busy &&
 		       read[i].mount == sample[i].mount);
 	}
+	EXPECT(read[3].grows && !memcmp(read[3].sum, "sum", 4) && !read[2].sum && !read[2].proof);
+	EXPECT(!memcmp(read[3].proof, sample[3].proof, SUM_PROOF_SIZE));
 	EXPECT_STR(read[5].target, "../../etc");
 	cursor = dataset_xattrs(&read[8]);
 	EXPECT(dataset_next_xattr(&cursor, &xattr) && !memcmp(xattr.value, "x\0y", 3));
@@ -63,7 +65,7 @@ static void expect_refused(struct dataset_entry last, const char *cause)
 	struct dataset_writer writer = write_entries(entries, ARRAY_SIZE(entries));
 	struct error err = {};
 
-	EXPECT_EQ(parse_signed(2, writer.data.bytes, writer.data.size, writer.entries, &read, &err),
+	EXPECT_EQ(parse_signed(3, writer.data.bytes, writer.data.size, writer.entries, &read, &err),
 		  -EBADMSG);
 	EXPECT_STR(strstr(err.message, cause) ? cause : err.message, cause);
 	free(writer.data.bytes);

@@ -34,7 +34,8 @@ static const struct dataset_entry sample[] = {
 	{ .name = "empty", .type = DATASET_FILE, .depth = 2, .parent = 1, .uid = UINT32_MAX,
 	  .inode = 12, .stamp = 5, .check = SAMPLE_ARCHIVE },
 	{ .name = "f\n\xff", .type = DATASET_FILE, .depth = 2, .parent = 1, .size = 513,
-	  .offset = 2048, .mtime = INT64_MAX, .mtime_ns = 999999999, .busy = true },
+	  .offset = 2048, .mtime = INT64_MAX, .mtime_ns = 999999999, .busy = true,
+	  .grows = true, .sum = (const uint8_t *)"sum", .proof = (const uint8_t *)"of sixteen bytes" },
 	{ .name = "b", .type = DATASET_HARDLINK, .depth = 1, .first = 3, .mtime = INT64_MIN },
 	{ .name = "c", .type = DATASET_SYMLINK, .depth = 1, .target = "../../etc" },
 	{ .name = "d", .type = DATASET_CHAR, .depth = 1, .major = 1, .minor = 3 },
@@ -45,7 +46,7 @@ static const struct dataset_entry sample[] = {
 
 static inline struct dataset_writer write_entries(const struct dataset_entry *entries, size_t count)
 {
-	struct dataset_writer writer = {};
+	struct dataset_writer writer = { .algorithm = SUM_ADLER32 };
 	struct error err = {};
 
 	for (size_t i = 0; i < count; i++)
@@ -63,6 +64,7 @@ static inline int parse_signed(uint32_t version, const void *bytes, size_t size,
 		.archive_size = SAMPLE_ARCHIVE, .index_size = size, .entries = count,
 		.index_offset = SAMPLE_ARCHIVE + 2 * DATASET_SECTOR, .version = version,
 		.index_crc = crc32_z(0, bytes, size),
+		.algorithm = version > 2 ? SUM_ADLER32 : SUM_NONE,
 	};
 
 	return dataset_index_parse(&footer, bytes, entries, err);
@@ -100,8 +102,13 @@ static inline void assert_is_safe(const struct dataset_entry *entries, uint32_t 
 			       strcmp(entries[j].name, entry->name));
 		if (entry->type == DATASET_HARDLINK)
 			assert(entry->first < i && entries[entry->first].type == DATASET_FILE);
-		if (entry->type == DATASET_FILE)
+		if (entry->type == DATASET_FILE) {
 			assert_contents_are_inside(entry, &end);
+			assert(!entry->sum ||
+			       (const void *)entry->sum + sum_size(SUM_ADLER32) <= index_end);
+			assert(!entry->proof ||
+			       (const void *)entry->proof + SUM_PROOF_SIZE <= index_end);
+		}
 		while (dataset_next_xattr(&cursor, &xattr))
 			assert(xattr.value + xattr.size <= index_end &&
 			       (str_starts(xattr.name, "user.") ||
