@@ -11,6 +11,7 @@
 
 #include "dataset/index.h"
 #include "dataset/sum_cache.h"
+#include "fetch/probe.h"
 #include "fetch/replica.h"
 #include "job/durable.h"
 #include "job/job.h"
@@ -73,7 +74,7 @@ enum fetch_mark {
 	MARK_COPY		= 1 << 18,	/* a hard link at the source, but a copy in DIR */
 	MARK_HAS_FILES		= 1 << 19,	/* a directory with a non-directory below it */
 	MARK_UNSURE_MOUNT	= 1 << 20,	/* a directory whose mount the source may lack */
-	MARK_OUTDATED		= 1 << 21,	/* the source's file has changed since the export */
+	MARK_OUTDATED		= 1 << 21,	/* its temporary is of no use to a later run */
 
 	/* These describe the file system in DIR that the entry is on. */
 	MARK_FS_FSYNC		= 1 << 22,	/* syncfs() may not reach the drive */
@@ -176,6 +177,7 @@ struct fetch {
 	struct fetch_pool *pool;
 	bool cut_off;			/* reads failed while the connection was down */
 	bool fed;			/* the pool was started for the current attempt */
+	struct probe pin;
 	uint64_t pinned_at;		/* when the source was last told of this reader */
 	struct fetch_donor *donors;	/* by entry */
 	size_t donor_count;
@@ -242,8 +244,6 @@ void fetch_close(struct fetch *fetch);
 
 /* index.c: opens the source, and reads and parses its index. */
 int fetch_read_index(struct fetch *fetch, struct error *err);
-/* Reads the footer of an open remote dataset, which also keeps a superseded one from going. */
-bool fetch_ask_footer(int fd, struct dataset_footer *footer);
 
 /* overlap.c: keeps a fetch out of its own source, where that is on this host. */
 

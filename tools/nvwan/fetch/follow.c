@@ -4,7 +4,6 @@
  * hears of a new namespace by itself, so to wait for one costs nothing on the wire.
  */
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -26,22 +25,24 @@ struct following {
 	struct job_series *series;
 	char *directory;		/* absolute, because a detached job leaves its own */
 	char uuid[FABRIC_UUID_SIZE];	/* of the generation that was tried last */
+	struct probe probe;
 	uint64_t ask_at, ask_delay;
 };
 
 /* If this generation is no longer the current one, the kernel has missed the news. */
 static void ask_source(struct following *following, const char *device)
 {
-	int fd = open(device, O_RDONLY | O_CLOEXEC);
 	struct job_series *series = following->series;
 	struct dataset_footer footer;
+	int ret = probe_take(&following->probe, &footer);
 
-	if (fd < 0 || !fetch_ask_footer(fd, &footer) || footer.superseded)
+	if (ret ? ret != -EAGAIN : footer.superseded)
 		remotes_rescan(&series->remotes);
-	else if (!*series->failure)
+	else if (!ret && !*series->failure)
 		job_series_note_current(series, footer.walked_at);
-	if (fd >= 0)
-		close(fd);
+	if (monotonic_usec() < following->ask_at)
+		return;
+	probe_start(&following->probe, device);
 	following->ask_delay = MIN(MAX(2 * following->ask_delay, ASK_MIN), ASK_MAX);
 	following->ask_at = monotonic_usec() + following->ask_delay;
 }
@@ -85,7 +86,7 @@ static int await_change(struct following *following, uint64_t retry_at, struct e
 		else if (device ? is_new(following, device) || now >= retry_at :
 				  now >= retry_at || retry_at == UINT64_MAX)
 			return 0;
-		else if (device && now >= following->ask_at)
+		else if (device)
 			ask_source(following, device);
 		sleep_usec(TICK_USEC);
 	}
@@ -98,6 +99,7 @@ static bool run_job(struct following *following, struct out *out, struct error *
 	struct fetch *next = following->fetch, run = *next;
 
 	run.job.series = following->series;
+	run.job.record.status = (struct job_status){};
 	if (!fetch_once(&run, out, err))
 		error_clear(err);
 	next->job.handed_over = run.job.handed_over;
@@ -117,7 +119,7 @@ static bool run_job(struct following *following, struct out *out, struct error *
 static int run_cycle(struct following *following, struct out *out, struct error *err)
 {
 	for (int restarts = 0; run_job(following, out, err) && restarts < RESTARTS_MAX; restarts++) {
-		error_free(err);
+		error_clear(err);
 		out_clear(out);
 	}
 	return err->code;
@@ -135,8 +137,10 @@ static int follow(struct following *following, struct out *out, struct error *er
 		if (!job->options.follow || job->handed_over || !series->record.status.id ||
 		    ret == -ECANCELED || (ret == -ENOLINK && series->link >= 0))
 			return ret;
-		if (await_change(following, job_series_end_cycle(series, out, err), err))
-			return err->code;
+		ret = await_change(following, job_series_end_cycle(series, out, err), err);
+		probe_end(&following->probe);
+		if (ret)
+			return ret;
 	}
 }
 

@@ -10,7 +10,6 @@
 #include <unistd.h>
 
 #include "fetch/fetch.h"
-#include "nvme/remote.h"
 
 /* The first read takes this much of the device's end, enough for an index of about 30,000 files. */
 #define TAIL_SIZE	(1024 * 1024)
@@ -122,13 +121,4 @@ static int read_index(struct fetch *fetch, struct error *err)
 int fetch_read_index(struct fetch *fetch, struct error *err)
 {
 	return open_source(fetch->src, err) ?: read_index(fetch, err);
-}
-
-bool fetch_ask_footer(int fd, struct dataset_footer *footer)
-{
-	_Alignas(DATASET_SECTOR) uint8_t sector[DATASET_FOOTER_SIZE];
-	struct error ignored = {};
-
-	return remote_read_last(fd, sector, sizeof(sector)) &&
-	       !dataset_footer_parse(sector, UINT64_MAX, footer, &ignored);
 }

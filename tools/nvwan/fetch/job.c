@@ -2,12 +2,14 @@
 /* Makes a fetch a kind of job: submits its attempts to the kernel, follows them, and concludes. */
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "fetch/errors.h"
 #include "fetch/history.h"
 #include "fetch/manifest.h"
 #include "fetch/pool.h"
+#include "nvme/controller.h"
 
 /* The source keeps a superseded generation only while that is read. */
 #define PIN_USEC (2 * USEC_PER_SEC)
@@ -79,7 +81,8 @@ static void pin_generation(struct job *job)
 	if (monotonic_usec() < fetch->pinned_at + PIN_USEC || !*fetch->src->nqn ||
 	    !fetch->footer.walked_at || job->record.status.paused || *job->record.waiting)
 		return;
-	fetch_ask_footer(fetch->src->fd, &footer);
+	probe_take(&fetch->pin, &footer);
+	probe_start(&fetch->pin, fetch->src->path);
 	fetch->pinned_at = monotonic_usec();
 }
 
@@ -108,6 +111,15 @@ static void fetch_suspend(struct job *job, struct error *err)
 	fetch_pool_suspend(fetch_of(job));
 }
 
+/* Without --follow, a source that somebody has disconnected stays so. */
+static bool may_restart(const struct job *job, const struct endpoint *src)
+{
+	struct controller_list ctrls = controller_list_of(src->nqn);
+
+	free(ctrls.item);
+	return job->stop.code ? job->stop.code == -ESTALE : job->options.follow || ctrls.count;
+}
+
 static int explain_early_end(struct job *job, struct error *err)
 {
 	struct fetch *fetch = fetch_of(job);
@@ -115,7 +127,7 @@ static int explain_early_end(struct job *job, struct error *err)
 	if (fetch_is_aborted(fetch))
 		return err->code;
 	job->interrupted = fetch->src->failed && fetch_takes_any_generation(fetch) &&
-			   (!job->stop.code || job->stop.code == -ESTALE);
+			   may_restart(job, fetch->src);
 	if (job->stop.code)
 		error_set(err, job->stop.code, "%s", job->stop.message);
 	else if (fetch->src->failed)

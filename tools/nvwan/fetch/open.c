@@ -173,6 +173,7 @@ int fetch_open(struct fetch *fetch, struct error *err)
 void fetch_close(struct fetch *fetch)
 {
 	fetch_pool_free(fetch);
+	probe_end(&fetch->pin);
 	for (size_t i = 0; i < fetch->failure_count; i++) {
 		free(fetch->failures[i].path);
 		free(fetch->failures[i].reason);

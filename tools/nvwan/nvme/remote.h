@@ -14,10 +14,5 @@
 bool remote_controller(dev_t dev, struct controller *ctrl);
 /* 0 if @dev is no part of a namespace. */
 uint32_t remote_nsid(dev_t dev);
-/*
- * Reads the last block of an open namespace whose blocks have @size bytes. Unlike a read of the
- * device, this fails when the connection is down, and does not wait for its return.
- */
-bool remote_read_last(int fd, void *block, uint32_t size);
 
 #endif
