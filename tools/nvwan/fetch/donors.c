@@ -7,6 +7,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "dataset/checksum.h"
@@ -15,6 +16,9 @@
 #include "fetch/history.h"
 #include "fetch/select.h"
 #include "fetch/sums.h"
+
+/* If the old part turns out to differ, the rest is sent twice. Beyond this that is not worth it. */
+#define GROWTH_MAX 4
 
 /* These begin with what they are sorted by. */
 
@@ -79,6 +83,11 @@ static struct fetch_donor *add_donor(struct fetch *fetch, uint32_t entry, char *
 	return donor;
 }
 
+static bool is_being_written(const struct fetch *fetch, uint32_t entry)
+{
+	return fetch->entries[entry].busy && !fetch->entries[entry].grows;
+}
+
 /* The inode number of a file without a proof may have passed to another file. */
 static bool fits(const struct fetch *fetch, uint32_t entry, const struct stat *st, bool own_name)
 {
@@ -88,7 +97,8 @@ static bool fits(const struct fetch *fetch, uint32_t entry, const struct stat *s
 	if (!S_ISREG(st->st_mode) || !sums_can_prove(fetch, entry) || size > file->size)
 		return false;
 	return (size == file->size && !own_name) ||
-	       (size >= CHECKSUM_PROOF_MIN && (own_name || file->proof));
+	       (size >= MAX(CHECKSUM_PROOF_MIN, file->size / GROWTH_MAX) &&
+		(own_name || file->proof));
 }
 
 static char *path_in(const struct place *place, const char *name)
@@ -108,20 +118,20 @@ static void follow_lead(struct place *place, const char *name, const struct lead
 	struct fetch *fetch = search->fetch;
 	struct fetch_donor *donor;
 	struct stat st;
-	bool exact;
+	bool exact, waits = is_being_written(fetch, lead->entry);
 
 	search->left--;
 	if (!may_reuse(fetch, lead->entry) || fstatat(place->fd, name, &st, AT_SYMLINK_NOFOLLOW))
 		return;
 	exact = history_vouches(fetch, lead->entry, lead->item, &st);
-	if (!exact && !fits(fetch, lead->entry, &st, false))
+	if (!exact && !waits && !fits(fetch, lead->entry, &st, false))
 		return;
 	donor = add_donor(fetch, lead->entry, path_in(place, name), &st);
 	donor->key = lead->key;
 	donor->exact = exact;
 	donor->elsewhere = true;
 	donor->moves = fetch->options.delete && fetch->options.shards == 1 && !lead->stays &&
-		       !place->spared && !is_excluded(fetch, donor->path, false) &&
+		       !waits && !place->spared && !is_excluded(fetch, donor->path, false) &&
 		       (place->included ||
 			patterns_match(&fetch->options.include, donor->path, false)) &&
 		       donor->size == fetch->entries[lead->entry].size && (exact || st.st_nlink == 1);
@@ -200,7 +210,7 @@ static void collect_leads(struct search *search)
 
 		if (!wanted || !item->stat_hash || item->key == fetch->states[wanted->entry].key ||
 		    !(history_is_of(fetch, wanted->entry, item) ||
-		      sums_can_prove(fetch, wanted->entry)))
+		      sums_can_prove(fetch, wanted->entry) || is_being_written(fetch, wanted->entry)))
 			continue;
 		lead = array_append(&search->leads, &search->count, sizeof(*lead));
 		*lead = (struct lead){ .key = item->key, .item = item, .entry = wanted->entry };
@@ -263,12 +273,15 @@ void donors_find(struct fetch_tree *tree)
 		qsort(fetch->donors, fetch->donor_count, sizeof(*fetch->donors), compare_keys);
 }
 
-bool donors_are_awaited(const struct fetch *fetch)
+bool donors_are_awaited(const struct fetch *fetch, const char *path)
 {
-	for (size_t i = 0; i < fetch->donor_count; i++)
-		if (fetch->donors[i].elsewhere &&
-		    fetch_has(fetch, fetch->donors[i].entry, MARK_DEFERRED))
+	for (size_t i = 0; i < fetch->donor_count; i++) {
+		const struct fetch_donor *donor = &fetch->donors[i];
+
+		if (donor->elsewhere && fetch_has(fetch, donor->entry, MARK_DEFERRED) &&
+		    str_starts(donor->path, path) && strchr("/", donor->path[strlen(path)]))
 			return true;
+	}
 	return false;
 }
 

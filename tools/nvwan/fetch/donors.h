@@ -13,8 +13,8 @@ void donors_find(struct fetch_tree *tree);
 void donors_free(struct fetch *fetch);
 /* The entry must have MARK_REUSES. */
 const struct fetch_donor *donor_of(const struct fetch *fetch, uint32_t entry);
-/* Whether a file that waits for a later cycle is in DIR only under an old name. */
-bool donors_are_awaited(const struct fetch *fetch);
+/* Whether a file that waits for a later cycle has its old name at or below that path. */
+bool donors_are_awaited(const struct fetch *fetch, const char *path);
 
 /* reuse.c: renames the donor if that would be deleted, and is right as it is. */
 void donor_move(struct fetch_tree *tree, uint32_t entry);

@@ -224,6 +224,26 @@ void extraneous_delete_conflicts(struct fetch_tree *tree)
 	extraneous_clear(fetch);
 }
 
+static void spare_awaited(struct fetch *fetch)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < fetch->deletion_count; i++) {
+		struct fetch_deletion *deletion = &fetch->deletions[i];
+		char *parent = dataset_path(fetch->entries, deletion->directory);
+		char *path = xasprintf("%s/%s", parent, deletion->name);
+
+		if (donors_are_awaited(fetch, deletion->directory ? path : deletion->name))
+			free(deletion->name);
+		else
+			fetch->deletions[kept++] = *deletion;
+		free(path);
+		free(parent);
+	}
+	fetch->withholds_deletions = kept < fetch->deletion_count;
+	fetch->deletion_count = kept;
+}
+
 /* After a failure nothing is deleted, because the file that failed may be an old one, renamed. */
 void extraneous_confirm(struct fetch *fetch)
 {
@@ -231,8 +251,9 @@ void extraneous_confirm(struct fetch *fetch)
 
 	if (failed && fetch->deletion_count && !fetch->over_limit)
 		fetch_warn(fetch, 0, "nothing more is deleted from it until every file is delivered");
-	fetch->withholds_deletions = donors_are_awaited(fetch);
-	if (failed || fetch->withholds_deletions || !is_within_limit(fetch) ||
+	if (fetch->files[FILES_DEFERRED] && fetch->donor_count)
+		spare_awaited(fetch);
+	if (failed || !is_within_limit(fetch) ||
 	    (fetch->deletion_count && !fs_flush_all(fetch)))
 		extraneous_clear(fetch);
 }

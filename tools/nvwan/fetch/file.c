@@ -330,6 +330,7 @@ void file_release(struct fetch_tree *tree, struct fetch_held_file *file, bool co
 	close(file->fd);
 	if (!complete && !stays)
 		temp_remove(tree, entry, file->flushed);
+	fetch->marks[entry] &= ~MARK_OUTDATED;
 }
 
 void file_mend(struct fetch_tree *tree, uint32_t entry)

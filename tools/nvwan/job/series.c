@@ -55,6 +55,7 @@ int job_series_rest(struct job_series *series, const char *waiting, struct error
 uint64_t job_series_end_cycle(struct job_series *series, struct out *out, struct error *err)
 {
 	char failure[JOB_WAITING_MAX] = "";
+	uint64_t delay;
 
 	if (err->code)
 		snprintf(failure, sizeof(failure), "the last cycle failed: %.480s", err->message);
@@ -71,11 +72,16 @@ uint64_t job_series_end_cycle(struct job_series *series, struct out *out, struct
 	str_copy(series->failure, failure, sizeof(series->failure));
 	series->delay = !err->code ? 0 : MIN(MAX(2 * series->delay, DELAY_MIN),
 					     series->trouble ? TROUBLE_DELAY_MAX : DELAY_MAX);
+	delay = series->delay;
+	/* A writer may close a file without changing it, and then no new generation comes. */
+	if (!err->code && series->record.status.files[FILES_DEFERRED])
+		delay = DELAY_MAX;
 	series->started_at = 0;
 	series->has_cycled = true;
+	series->has_succeeded |= !err->code;
 	out_clear(out);
 	error_free(err);
-	return series->delay ? monotonic_usec() + series->delay : UINT64_MAX;
+	return delay ? monotonic_usec() + delay : UINT64_MAX;
 }
 
 bool job_series_is_outage(int code)

@@ -23,7 +23,7 @@ struct job_series {
 	struct remotes remotes;	/* between two jobs */
 
 	/* These are for --follow. */
-	bool has_cycled;
+	bool has_cycled, has_succeeded;
 	int trouble;		/* the code that keeps a cycle from starting; or 0 */
 	uint64_t trouble_at;	/* when that began, or was last logged */
 	uint64_t delay;		/* before a cycle that has failed is tried again */
@@ -37,7 +37,7 @@ int job_series_wait(struct job_series *series, const char *waiting, uint64_t dea
 		    struct error *err);
 /* The same between two cycles. It also fails if the link has closed. @waiting may be NULL. */
 int job_series_rest(struct job_series *series, const char *waiting, struct error *err);
-/* Prints the result of a cycle, and clears @out and @err. Returns when to retry it, if it failed. */
+/* Prints the result of a cycle, and clears @out and @err. Returns when to run it again. */
 uint64_t job_series_end_cycle(struct job_series *series, struct out *out, struct error *err);
 /* Whether a failure to start is that of a source that is down, or is not exported yet. */
 bool job_series_is_outage(int code);
