@@ -20,7 +20,7 @@ static int drive_find(struct export_drive *drive, struct error *err)
 	if (operand_stat(drive->given, &st))
 		return error_sys(err, -errno, "cannot export %s", drive->given);
 	if (!S_ISBLK(st.st_mode))
-		return error_set(err, -ENOTBLK, "%s is not a block device or a directory",
+		return error_set(err, -ENOTBLK, "%s is not a block device, a directory or a file",
 				 drive->given);
 	drive->dev = st.st_rdev;
 	if (blockdev_name(drive->dev, name))

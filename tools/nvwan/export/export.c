@@ -35,6 +35,7 @@ struct export_plan {
 	char uuid[FABRIC_UUID_SIZE];
 	unsigned int nsid;
 	const struct keeper *refresher;	/* if only the generation is to change */
+	const struct stat *first_root;	/* with a refresher: what export add had opened */
 	struct keeper keeper;		/* the tree's next one */
 	size_t drive_count;
 	struct export_drive drives[];
@@ -236,6 +237,9 @@ static int plan_walk(struct export_plan *plan, struct error *err)
 	if (caller_impose(&user, err) || module_load(NVWAN_DATASET_FAMILY_NAME, err) ||
 	    export_tree_open(&plan->tree, options->devices.item[0], &options->excludes, user, err))
 		return err->code;
+	plan->tree->unattended = plan->refresher;
+	if (plan->refresher && export_tree_check_owner(plan->tree, plan->first_root, err))
+		return err->code;
 	plan->tree->only = options->only ?: plan->tree->only;
 	plan->tree->nqn = options->temporary ? NULL : options->fabric.nqn;
 	plan->tree->checksums = options->checksums;
@@ -376,21 +380,18 @@ static int plan_end(struct export_plan *plan, int ret, struct error *err)
 }
 
 /* It leaves the hosts, keys and ports alone, which may have been changed or revoked meanwhile. */
-static int refresh(const struct keeper *keeper, const void *options, struct error *err)
+static int refresh(const struct keeper *keeper, const void *context, struct error *err)
 {
-	struct export_plan *plan = plan_new(options);
+	const struct export_plan *first = context;
+	struct export_options options = *first->options;
+	struct export_plan *plan;
 
+	options.devices = (struct strlist){ &first->tree->link_path, 1 };
+	options.force = false;
+	plan = plan_new(&options);
+	plan->first_root = &first->tree->root_stat;
 	plan->refresher = keeper;
 	return plan_end(plan, plan_walk(plan, err) ?: plan_execute(plan, err), err);
-}
-
-static void start_keeper(struct export_plan *plan, struct error *err)
-{
-	struct export_options later = *plan->options;
-
-	later.devices = (struct strlist){ &plan->tree->link_path, 1 };
-	later.force = false;
-	keeper_start(&plan->keeper, later.fabric.nqn, refresh, &later, err);
 }
 
 int export_add(const struct export_options *options, bool *made, struct error *err)
@@ -414,6 +415,6 @@ int export_add(const struct export_options *options, bool *made, struct error *e
 	      plan_execute(plan, err);
 	*made = !ret;
 	if (plan->keeper.fd)
-		start_keeper(plan, err);
+		keeper_start(&plan->keeper, options->fabric.nqn, refresh, plan, err);
 	return plan_end(plan, ret, err);
 }

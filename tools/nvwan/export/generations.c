@@ -165,7 +165,8 @@ void generations_commit(struct nvmet_change *change, const char *nqn,
 	for (size_t i = 0; !change->code && i < before->namespace_count; i++) {
 		const struct export_namespace *ns = &before->namespaces[i];
 		bool earlier = ns->view.generation && generation_supersedes(next, &ns->generation);
-		bool twin = ns->view.generation && ns->generation.series != next->series &&
+		bool twin = !tree->unattended && ns->view.generation &&
+			    ns->generation.series != next->series &&
 			    !strcmp(ns->view.source, tree->path);
 
 		if (twin)

@@ -29,6 +29,7 @@ static bool read_entry(struct nsid_table *table, struct json_object *entry, int 
 		       json_object_object_get(entry, "series") ? &generation : NULL);
 	if (version == 1 && uuid_type(uuid) == UUID_TYPE_DCE_RANDOM)
 		table->use[nsid] = (struct nsid_use){};
+	table->latest = MAX(table->latest, nsid);
 	return true;
 }
 
@@ -37,17 +38,15 @@ static int read_table(struct nsid_table *table, struct json_object *root, const 
 {
 	struct json_object *entries = json_object_object_get(root, "namespaces");
 	int version = json_object_get_int(json_object_object_get(root, "version"));
-	bool valid = version > 0 && json_object_is_type(entries, json_type_array) &&
-		     store_number(root, "highest") <= NSID_TABLE_MAX;
+	bool valid = version > 0 && json_object_is_type(entries, json_type_array);
 
 	if (version > NSID_TABLE_VERSION)
 		return error_set(err, -EPROTO, "%s has version %d: it needs a newer nvwan", path,
 				 version);
 	str_copy(table->first, store_text(root, "first_uuid"), sizeof(table->first));
-	table->highest = store_number(root, "highest");
 	for (size_t i = 0; valid && i < json_object_array_length(entries); i++)
 		valid = read_entry(table, json_object_array_get_idx(entries, i), version);
-	table->latest = store_number(root, "latest") ?: table->highest;
+	table->latest = store_number(root, "latest") ?: table->latest;
 	table->changed = false;
 	if (!valid)
 		return error_set(err, -EBADMSG, "%s is damaged: %s", path,
@@ -78,7 +77,6 @@ static struct json_object *nsid_table_json(const struct nsid_table *table)
 	struct json_object *entries = must(json_object_new_array()), *entry;
 
 	store_put_text(root, "first_uuid", table->first);
-	store_put_number(root, "highest", table->highest);
 	store_put_number(root, "latest", table->latest);
 	json_object_object_add(root, "namespaces", entries);
 	for (int nsid = 1; nsid <= NSID_TABLE_MAX; nsid++) {
@@ -122,12 +120,11 @@ void nsid_table_put(struct nsid_table *table, unsigned int nsid, const char *uui
 	use->series = generation ? generation->series : 0;
 	if (!*table->first)
 		str_copy(table->first, uuid, sizeof(table->first));
-	table->highest = MAX(table->highest, nsid);
 	table->changed = true;
 }
 
 /* It takes the one that has rested longest. */
-static unsigned int next_for_generation(struct nsid_table *table)
+static unsigned int next_free(struct nsid_table *table)
 {
 	for (unsigned int i = 0; i < NSID_TABLE_MAX; i++) {
 		unsigned int nsid = (table->latest + i) % NSID_TABLE_MAX + 1;
@@ -148,7 +145,7 @@ unsigned int nsid_table_assign(struct nsid_table *table, const char *uuid,
 	for (nsid = 1; nsid <= NSID_TABLE_MAX; nsid++)
 		if (!strcmp(table->use[nsid].uuid, uuid))
 			return nsid;
-	nsid = generation ? next_for_generation(table) : (table->highest + 1) % (NSID_TABLE_MAX + 1);
+	nsid = next_free(table);
 	if (nsid)
 		nsid_table_put(table, nsid, uuid, generation);
 	return nsid;

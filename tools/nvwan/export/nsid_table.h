@@ -9,14 +9,13 @@
 
 /*
  * What each NSID of one NQN was given to. A host that reconnects sends its queued commands before
- * it checks the namespace. So a drive gets an NSID that was never used, and keeps it for ever.
- * Generations take no writes, and go round all the other NSIDs.
+ * it checks the namespace. So a drive keeps its NSID for ever. Generations take no writes, so
+ * theirs are used again, in turn.
  */
 struct nsid_table {
 	const char *nqn;
 	char first[FABRIC_UUID_SIZE];	/* the UUID of the NQN's first namespace ever */
-	unsigned int highest;		/* of all that were ever used */
-	unsigned int latest;		/* that a generation was given */
+	unsigned int latest;		/* that was assigned */
 	bool changed;
 	struct nsid_use {
 		char uuid[FABRIC_UUID_SIZE];	/* of a drive or a current generation; or "" */

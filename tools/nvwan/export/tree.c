@@ -42,7 +42,8 @@ static int tree_open(struct export_tree *tree, struct error *err)
 	directory = tree->only ? file_directory(tree->path) : xstrdup(tree->path);
 	tree->root = operand_open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC, 0);
 	free(directory);
-	if (tree->root < 0 || statx(tree->root, "", AT_EMPTY_PATH, STATX_MNT_ID, &root))
+	if (tree->root < 0 || statx(tree->root, "", AT_EMPTY_PATH, STATX_MNT_ID, &root) ||
+	    fstat(tree->root, &tree->root_stat))
 		return error_sys(err, -errno, "cannot export %s", tree->given);
 	tree->mount = root.stx_mnt_id;
 	if (strlen(tree->path) > VIEW_SOURCE_MAX)
@@ -57,13 +58,12 @@ static int tree_open(struct export_tree *tree, struct error *err)
 static int tree_walk(struct export_tree *tree, struct checksums *checksums, struct error *err)
 {
 	int ret = archive_write(tree, checksums, err);
-	struct stat opened, named;
+	struct stat named;
 
 	if (ret)
 		return ret;
 	tree->record.mounts = mounts_find(tree->path, &tree->record.filter.excludes);
-	if (!tree->only && (fstat(tree->root, &opened) || stat(tree->path, &named) ||
-			    opened.st_dev != named.st_dev))
+	if (!tree->only && (stat(tree->path, &named) || tree->root_stat.st_dev != named.st_dev))
 		return error_set(err, -EAGAIN, "%s was moved, mounted or unmounted during the walk",
 				 tree->given);
 	return 0;
@@ -100,6 +100,33 @@ int export_tree_open(struct export_tree **made, const char *directory,
 	filter->gid = tree->user.gid;
 	strlist_add_all(&filter->excludes, excludes);
 	return as_user(tree, NULL, err);
+}
+
+static bool only_root_can_redirect(const char *path)
+{
+	char *prefix = xstrdup(path), *slash;
+	bool safe = true;
+	struct stat st;
+
+	for (; safe && (slash = strrchr(prefix, '/')); *slash = '\0')
+		safe = !lstat(prefix, &st) && !st.st_uid &&
+		       (!S_ISDIR(st.st_mode) || !(st.st_mode & 022) || st.st_mode & S_ISVTX);
+	free(prefix);
+	return safe;
+}
+
+int export_tree_check_owner(const struct export_tree *tree, const struct stat *first,
+			    struct error *err)
+{
+	const struct stat *now = &tree->root_stat;
+
+	if (tree->has_user || (now->st_dev == first->st_dev && now->st_ino == first->st_ino) ||
+	    (now->st_uid == first->st_uid &&
+	     (now->st_uid || only_root_can_redirect(tree->link_path))))
+		return 0;
+	return error_set(err, -EPERM, "%s now leads to %s, which %s: run export add again if that %s",
+			 tree->given, tree->path, now->st_uid != first->st_uid ?
+			 "has another owner" : "a user could have chosen", "is meant");
 }
 
 /* Walks that see different files have different caches, or each would undo the other's. */

@@ -2,6 +2,8 @@
 #ifndef EXPORT_TREE_H
 #define EXPORT_TREE_H
 
+#include <sys/stat.h>
+
 #include "dataset/checksum.h"
 #include "dataset/map.h"
 #include "export/source.h"
@@ -18,6 +20,8 @@ struct export_tree {
 	enum sum_algorithm checksums;
 	struct user user;
 	bool has_user;
+	struct stat root_stat;
+	bool unattended;	/* a keeper refreshes it */
 	struct map map;
 	uint64_t files;		/* regular ones, by each of their names */
 	uint64_t unreadable;
@@ -31,6 +35,12 @@ struct export_tree {
 /* Opens the directory, or that of a file. @user may be NULL. Free the tree in either case. */
 int export_tree_open(struct export_tree **tree, const char *directory,
 		     const struct strlist *excludes, const char *user, struct error *err);
+/*
+ * Fails if somebody other than root may have pointed the path at what is not theirs, since it led
+ * to the directory that @first describes.
+ */
+int export_tree_check_owner(const struct export_tree *tree, const struct stat *first,
+			    struct error *err);
 /* Walks the directory and writes its map. What it leaves out is named in warnings. */
 int export_tree_walk(struct export_tree *tree, struct error *err);
 void export_tree_free(struct export_tree *tree);
