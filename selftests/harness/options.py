@@ -14,7 +14,7 @@ from lab import host
 DOCUMENTATION = host.ROOT / "Documentation"
 # The section of nvwan.conf, and the schema of the API, that stands for each command.
 SECTIONS = {"profile set": "profile", "export add": "export", "connect": "connection",
-            "gateway add": "gateway"}
+            "gateway add": "gateway", "fetch": "fetch", "sync": "sync"}
 SCHEMAS = {"profile set": "Profile", "export add": "Export", "connect": "Connection",
            "copy": "Copy", "fetch": "Fetch"}
 Arguments = list[dict[str, Any]]

@@ -1,0 +1,76 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Replicas through power cuts of either end, and through any number of refreshes."""
+
+import os
+
+from harness import equal
+from harness.datasets import URL, export, listing
+from harness.jobs import paced, wait_bytes, wait_state
+from harness.replicas import logged, wait_text
+from harness.service import serve
+from lab import NQN, MiB, Setup
+
+SETUP = Setup(guests=2, local_nvme=128 * MiB)
+LONG = True
+REFRESHES = int(os.environ.get("NVWAN_REFRESHES", 12))
+MOUNT = """mount /dev/nvme0n1 /mnt; mkdir -p /mnt/state /mnt/log /mnt/tree /var/lib/nvwan /var/log/nvwan
+    mount --bind /mnt/state /var/lib/nvwan; mount --bind /mnt/log /var/log/nvwan"""
+ADD = f"nvwan export add /mnt/tree -n {NQN} -a far --allow-any >/dev/null"
+FOLLOW = f"[fetch]\nsource = {URL}\ndestination = /mnt/tree\ndelete = yes\nlabel = soak\n"
+# In KiB: the state, and what the tool's processes and the kernel's slabs hold for good.
+HELD = """sync; echo 3 >/proc/sys/vm/drop_caches; du -sk /var/lib/nvwan | cut -f1
+    du -sk /run/nvwan | cut -f1; awk '/SUnreclaim/ { print $2 }' /proc/meminfo
+    for pid in $(pgrep ^nvwan); do cat /proc/$pid/status; done |
+    awk '/RssAnon/ { sum += $2 } END { print sum + 0 }'"""
+GROWTH_MAX = (64, 64, 2048, 1024)
+
+
+def format_drives(lab):
+    for node in lab.nodes:
+        node.run(f"mkfs.ext4 -qF /dev/nvme0n1; {MOUNT}; sync")
+
+
+def test_a_fetch_goes_on_through_the_sources_power_cut(lab):
+    near, far = lab.near, lab.far
+    format_drives(lab)
+    far.run(f"lab-random {12 * MiB} 1 | split -b 4M - /mnt/tree/; sync")
+    export(lab, "/mnt/tree")
+    process = near.start(f"nvwan -j fetch {URL} out {paced(20_000_000)}")
+    wait_bytes(near, "copied", MiB)
+    lab.reboot(far)
+    wait_state(near, "waiting", "reconnecting")
+    far.run(f"{MOUNT}; {ADD}")
+    process.wait(120)
+    equal(listing(near, "out"), listing(far, "/mnt/tree"))
+
+
+def refresh(lab, first, count):
+    """Returns what each end holds once the replica has the last generation."""
+    lab.far.run(f"""for i in $(seq {first} {first + count - 1}); do
+        echo $i >/mnt/new; mv /mnt/new /mnt/tree/$((i % 8)); {ADD}; done; sync""", 60 + 5 * count)
+    last = first + count - 1
+    wait_text(lab.near, f"/mnt/tree/{last % 8}", str(last), 120)
+    wait_state(lab.near, "waiting", "up to date")
+    equal(listing(lab.near, "/mnt/tree"), listing(lab.far, "/mnt/tree"))
+    return [list(map(int, node.out(HELD).split())) for node in lab.nodes]
+
+
+def test_refreshes_without_end(lab):
+    near, far, step = lab.near, lab.far, REFRESHES // 6
+    format_drives(lab)
+    far.run(ADD)
+    serve(near, FOLLOW)
+    refresh(lab, 0, step)
+    lab.reboot(far)
+    far.run(MOUNT)
+    refresh(lab, step, step)
+    lab.reboot(near)
+    near.run(MOUNT)
+    serve(near, FOLLOW)
+    early = refresh(lab, 2 * step, max(step, 9))
+    late = refresh(lab, 4 * step + 9, REFRESHES - 3 * step)
+    results = [entry["result"] for entry in logged(near)]
+    print(f"# {len(results)} cycles; KiB held by near and far: {early}, and then {late}")
+    equal(set(results), {"done"})
+    for before, after in zip(early, late):
+        assert all(b - a <= most for a, b, most in zip(before, after, GROWTH_MAX)), (early, late)
