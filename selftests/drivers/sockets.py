@@ -17,6 +17,20 @@ def far_drive(lab, **export):
     return drive
 
 
+def test_the_receive_window_is_open_before_any_data_has_come(lab):
+    lab.link.set(rtt_ms=100)
+    lab.near.run("modprobe nvwan")
+    far_drive(lab)
+    stock_connect(lab.near, lab.far.addr)
+
+    def is_open(node):
+        pairs = re.findall(r"rb(\d+).* rcv_ssthresh:(\d+)", node.out("ss -HOtnim state established"))
+        return len(pairs) == 3 and all(8 * int(window) >= int(buffer) for buffer, window in pairs)
+    for node in (lab.near, lab.far):
+        wait_sockets(node, is_tuned=True)
+        wait_for(lambda: is_open(node), f"the window of {node.name}")
+
+
 def test_large_sysctls_do_not_cost_the_head_start(lab):
     for node in (lab.near, lab.far):
         node.sysctl("net.ipv4.tcp_rmem", "4096 131072 1073741824")
