@@ -124,7 +124,7 @@ def test_a_ledger_that_cannot_be_trusted_or_written_stops_it(lab):
     far.run("mkdir -p /var/lib/nvwan/exports")
     for text, message in (('{"version": 1, "names', "damaged"), ("[]", "damaged"),
                           ('{"version": 1, "namespaces": [7]}', "damaged"),
-                          ('{"version": 2}', "newer nvwan")):
+                          ('{"version": 3}', "newer nvwan")):
         far.run(f"cat >{LEDGER}", stdin=text)
         fails(far, command(drive), message)
         equal(far.read(LEDGER), text)
@@ -218,7 +218,7 @@ def test_bad_input_changes_nothing(lab):
             (command(drive, "-a near --allow-any"), "192.0.2.1 is not an address of this", 1),
             (command(drive, "-a nonesuch --allow-any"), "cannot resolve 'nonesuch'", 1),
             (command(f"{drive} /dev/missing"), "/dev/missing: No such file", 1),
-            (command("file"), "not a block device", 1),
+            (command("/dev/null"), "not a block device", 1),
             (command(f"{drive} /tmp"), "a directory", 2),
             (command(f"{frozen} --writable"), "is read-only", 1),
             (command("/dev/loop7"), "size is 0", 1),

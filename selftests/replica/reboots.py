@@ -4,17 +4,19 @@
 import os
 
 from harness import equal
-from harness.datasets import URL, export, listing
-from harness.jobs import paced, wait_bytes, wait_state
+from harness.datasets import URL, listing
+from harness.jobs import paced, wait_state
 from harness.replicas import logged, wait_text
 from harness.service import serve
-from lab import NQN, MiB, Setup
+from lab import NQN, MiB, Setup, wait_for
 
 SETUP = Setup(guests=2, local_nvme=128 * MiB)
 LONG = True
 REFRESHES = int(os.environ.get("NVWAN_REFRESHES", 12))
-MOUNT = """mount /dev/nvme0n1 /mnt; mkdir -p /mnt/state /mnt/log /mnt/tree /var/lib/nvwan /var/log/nvwan
+MOUNT = """mount /dev/nvme0n1 /mnt; mkdir -p /mnt/state /mnt/log /mnt/tree
+    mkdir -p /var/lib/nvwan /var/log/nvwan
     mount --bind /mnt/state /var/lib/nvwan; mount --bind /mnt/log /var/log/nvwan"""
+OTHER = "nqn.2025-01.org.example:other"
 ADD = f"nvwan export add /mnt/tree -n {NQN} -a far --allow-any >/dev/null"
 FOLLOW = f"[fetch]\nsource = {URL}\ndestination = /mnt/tree\ndelete = yes\nlabel = soak\n"
 # In KiB: the state, and what the tool's processes and the kernel's slabs hold for good.
@@ -23,25 +25,6 @@ HELD = """sync; echo 3 >/proc/sys/vm/drop_caches; du -sk /var/lib/nvwan | cut -f
     for pid in $(pgrep ^nvwan); do cat /proc/$pid/status; done |
     awk '/RssAnon/ { sum += $2 } END { print sum + 0 }'"""
 GROWTH_MAX = (64, 64, 2048, 1024)
-
-
-def format_drives(lab):
-    for node in lab.nodes:
-        node.run(f"mkfs.ext4 -qF /dev/nvme0n1; {MOUNT}; sync")
-
-
-def test_a_fetch_goes_on_through_the_sources_power_cut(lab):
-    near, far = lab.near, lab.far
-    format_drives(lab)
-    far.run(f"lab-random {12 * MiB} 1 | split -b 4M - /mnt/tree/; sync")
-    export(lab, "/mnt/tree")
-    process = near.start(f"nvwan -j fetch {URL} out {paced(20_000_000)}")
-    wait_bytes(near, "copied", MiB)
-    lab.reboot(far)
-    wait_state(near, "waiting", "reconnecting")
-    far.run(f"{MOUNT}; {ADD}")
-    process.wait(120)
-    equal(listing(near, "out"), listing(far, "/mnt/tree"))
 
 
 def refresh(lab, first, count):
@@ -55,14 +38,28 @@ def refresh(lab, first, count):
     return [list(map(int, node.out(HELD).split())) for node in lab.nodes]
 
 
-def test_refreshes_without_end(lab):
+def cut_the_sources_power(lab):
+    """Under the follower, and under a plain fetch of another export."""
+    near, far = lab.near, lab.far
+    add = ADD.replace("/mnt/tree", "/mnt/large").replace(NQN, OTHER)
+    far.run(f"mkdir /mnt/large; lab-random {12 * MiB} 1 | split -b 2M - /mnt/large/; sync; {add}")
+    process = near.start(f"nvwan fetch {URL.replace(NQN, OTHER)} out {paced(10_000_000)}")
+    wait_for(lambda: near.exists("/tmp/out/aa"), "the first file", 60)
+    assert not near.exists("/tmp/out/af")
+    lab.reboot(far)
+    far.run(f"{MOUNT}; {ADD}; {add}")
+    process.wait(120)
+    equal(listing(near, "out"), listing(far, "/mnt/large"))
+
+
+def test_refreshes_and_fetches_go_on_through_power_cuts(lab):
     near, far, step = lab.near, lab.far, REFRESHES // 6
-    format_drives(lab)
+    for node in lab.nodes:
+        node.run(f"mkfs.ext4 -qF /dev/nvme0n1; {MOUNT}; sync")
     far.run(ADD)
     serve(near, FOLLOW)
     refresh(lab, 0, step)
-    lab.reboot(far)
-    far.run(MOUNT)
+    cut_the_sources_power(lab)
     refresh(lab, step, step)
     lab.reboot(near)
     near.run(MOUNT)
