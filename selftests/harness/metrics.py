@@ -9,17 +9,17 @@ from lab import cache, host
 Labels = frozenset[tuple[str, str]]
 
 
-def _promtool() -> Path:
+def promtool(*arguments: str | Path, stdin: str = "") -> str:
     """Installing Debian's package would start a server."""
     def fill(entry: Path, scratch: Path) -> None:
         cache.unpack(["prometheus" if host.RELEASE == host.DEBIAN_12 else "promtool"], scratch)
         (scratch / "usr/bin/promtool").rename(entry / "promtool")
-    return cache.entry("promtool", fill) / "promtool"
+    return host.run(cache.entry("promtool", fill) / "promtool", *arguments, stdin=stdin)
 
 
 def checked(text: str) -> dict[tuple[str, Labels], float]:
     """Each sample by its name and labels, with the format's own escapes undone."""
-    host.run(_promtool(), "check", "metrics", stdin=text)
+    promtool("check", "metrics", stdin=text)
     samples = {}
     lines = [line for line in text.split("\n") if line and not line.startswith("#")]
     for line in lines:
