@@ -24,7 +24,8 @@ def test_the_receive_window_is_open_before_any_data_has_come(lab):
     stock_connect(lab.near, lab.far.addr)
 
     def is_open(node):
-        pairs = re.findall(r"rb(\d+).* rcv_ssthresh:(\d+)", node.out("ss -HOtnim state established"))
+        listing = node.out("ss -HOtnim state established")
+        pairs = re.findall(r"rb(\d+).* rcv_ssthresh:(\d+)", listing)
         return len(pairs) == 3 and all(8 * int(window) >= int(buffer) for buffer, window in pairs)
     for node in (lab.near, lab.far):
         wait_sockets(node, is_tuned=True)

@@ -50,7 +50,8 @@ static int read_log(const char *name, union log_record *log, struct error *err)
 		const union log_record head = *log;
 
 		if (le64toh(head.count) > RECORDS_MAX)
-			return error_set(err, -E2BIG, "the target has over %d exports", RECORDS_MAX);
+			return error_set(err, -E2BIG, "the target has over %d exports",
+					 RECORDS_MAX);
 		if (read_records(name, log, 1, 1 + le64toh(head.count), err) ||
 		    read_records(name, log, 0, 1, err))
 			return err->code;

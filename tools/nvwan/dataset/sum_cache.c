@@ -121,7 +121,8 @@ static int store(const struct sum_cache *cache)
 		return 0;
 	}
 	qsort(next->item, next->count, sizeof(*next->item), compare_keys);
-	if (next->count == cache->last.count && !memcmp(next->item, cache->last.item, size_of(next)))
+	if (next->count == cache->last.count &&
+	    !memcmp(next->item, cache->last.item, size_of(next)))
 		return 0;
 	if (!cache->last.count)
 		sweep();

@@ -71,7 +71,8 @@ static int check_sources(const struct export_options *options, struct error *err
 			continue;
 		kind = S_ISDIR(st.st_mode) ? "directory" : S_ISREG(st.st_mode) ? "file" : NULL;
 		if (kind && given->count > 1)
-			return error_usage(err, "%s is a %s: add it by itself", given->item[i], kind);
+			return error_usage(err, "%s is a %s: add it by itself", given->item[i],
+					   kind);
 		if (kind && options->writable)
 			return error_usage(err, "--writable is for a DEVICE: %s is a %s",
 					   given->item[i], kind);
@@ -79,8 +80,8 @@ static int check_sources(const struct export_options *options, struct error *err
 			return error_usage(err, "--user and --exclude are for a DIR, not %s",
 					   given->item[i]);
 		if (!kind && (options->checksums || options->refresh))
-			return error_usage(err, "--checksums and --refresh are for a DIR or a %s %s",
-					   "FILE, not", given->item[i]);
+			return error_usage(err, "%s are for a DIR or a FILE, not %s",
+					   "--checksums and --refresh", given->item[i]);
 	}
 	for (size_t i = 0; given->count && i < options->excludes.count; i++)
 		if (pattern_check("--exclude", options->excludes.item[i], given->item[0], err))
@@ -120,7 +121,8 @@ static int record_live_nsids(struct export_plan *plan, const struct export *expo
 		if (ns->superseded)
 			continue;
 		nsid_table_put(&plan->nsids, ns->nsid, ns->uuid,
-			       ns->view.generation || plan->options->inbox ? &ns->generation : NULL);
+			       ns->view.generation || plan->options->inbox ?
+				 &ns->generation : NULL);
 		/* A sync stores no table. */
 		if (plan->options->temporary)
 			plan->nsids.latest = ns->nsid;

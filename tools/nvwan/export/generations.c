@@ -211,7 +211,8 @@ bool generations_retire(struct nvmet_change *change, const char *nqn)
 		item = array_append(&old, &count, sizeof(*old));
 		item->series = ns->generation.series;
 		item->nsid = ns->nsid;
-		if (sysfs_read_u64(&item->idle, "/sys/block/%s/nvwan/idle_ms", basename(ns->device)))
+		if (sysfs_read_u64(&item->idle, "/sys/block/%s/nvwan/idle_ms",
+				   basename(ns->device)))
 			item->idle = UINT64_MAX;
 	}
 	hosts = count && may_have_hosts(&export);

@@ -154,7 +154,9 @@ static void keep(struct keeper *keeper, const char *nqn, keeper_refresh_fn *refr
 void keeper_start(struct keeper *keeper, const char *nqn, keeper_refresh_fn *refresh,
 		  const void *context, struct error *err)
 {
-	const struct child_setup setup = { .unwatched = true, .kept = &keeper->fd, .kept_count = 1 };
+	const struct child_setup setup = {
+		.unwatched = true, .kept = &keeper->fd, .kept_count = 1,
+	};
 	pid_t child = child_start(&setup);
 
 	if (!child) {

@@ -25,7 +25,8 @@ static void get_namespace(const struct nvmet_namespace *served, struct export_na
 	str_copy(ns->device, served->path, sizeof(ns->device));
 	sysfs_read(ns->uuid, sizeof(ns->uuid), NVMET_NAMESPACE "/device_uuid", served->nqn,
 		   served->nsid);
-	sysfs_read(nguid, sizeof(nguid), NVMET_NAMESPACE "/device_nguid", served->nqn, served->nsid);
+	sysfs_read(nguid, sizeof(nguid), NVMET_NAMESPACE "/device_nguid", served->nqn,
+		   served->nsid);
 	ns->generation = generation_parse(nguid, ns->uuid);
 	sysfs_read_u64(&ns->size, BLOCKDEV_DIR "/size", major(dev), minor(dev));
 	ns->size *= SYSFS_SECTOR_SIZE;
@@ -51,7 +52,7 @@ static void mark_superseded(struct export *export)
 	struct export_namespace *end = export->namespaces + export->namespace_count;
 
 	for (struct export_namespace *ns = export->namespaces; ns < end; ns++)
-		for (const struct export_namespace *other = export->namespaces; other < end; other++)
+		for (struct export_namespace *other = export->namespaces; other < end; other++)
 			ns->superseded |= generation_supersedes(&other->generation,
 								&ns->generation);
 }

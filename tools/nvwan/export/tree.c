@@ -124,9 +124,10 @@ int export_tree_check_owner(const struct export_tree *tree, const struct stat *f
 	    (now->st_uid == first->st_uid &&
 	     (now->st_uid || only_root_can_redirect(tree->link_path))))
 		return 0;
-	return error_set(err, -EPERM, "%s now leads to %s, which %s: run export add again if that %s",
-			 tree->given, tree->path, now->st_uid != first->st_uid ?
-			 "has another owner" : "a user could have chosen", "is meant");
+	return error_set(err, -EPERM, "%s now leads to %s, which %s: %s", tree->given, tree->path,
+			 now->st_uid != first->st_uid ? "has another owner" :
+							"a user could have chosen",
+			 "run export add again if that is meant");
 }
 
 /* Walks that see different files have different caches, or each would undo the other's. */

@@ -134,7 +134,8 @@ static void follow_lead(struct place *place, const char *name, const struct lead
 		       !waits && !place->spared && !is_excluded(fetch, donor->path, false) &&
 		       (place->included ||
 			patterns_match(&fetch->options.include, donor->path, false)) &&
-		       donor->size == fetch->entries[lead->entry].size && (exact || st.st_nlink == 1);
+		       donor->size == fetch->entries[lead->entry].size &&
+			 (exact || st.st_nlink == 1);
 	if (!donor->moves)
 		return;
 	fetch->to_move++;
@@ -210,7 +211,8 @@ static void collect_leads(struct search *search)
 
 		if (!wanted || !item->stat_hash || item->key == fetch->states[wanted->entry].key ||
 		    !(history_is_of(fetch, wanted->entry, item) ||
-		      sums_can_prove(fetch, wanted->entry) || is_being_written(fetch, wanted->entry)))
+		      sums_can_prove(fetch, wanted->entry) ||
+			is_being_written(fetch, wanted->entry)))
 			continue;
 		lead = array_append(&search->leads, &search->count, sizeof(*lead));
 		*lead = (struct lead){ .key = item->key, .item = item, .entry = wanted->entry };
@@ -241,7 +243,8 @@ static void find_elsewhere(struct fetch *fetch)
 	if (search.emptied_count)
 		qsort(search.emptied, search.emptied_count, sizeof(uint64_t), compare_keys);
 	for (uint32_t i = 0; i < fetch->footer.entries; i++)
-		if (find(fetch->states[i].key, search.emptied, search.emptied_count, sizeof(uint64_t)))
+		if (find(fetch->states[i].key, search.emptied, search.emptied_count,
+			 sizeof(uint64_t)))
 			fetch_mark(fetch, i, MARK_DIRTY);
 	free(search.emptied);
 	free(search.leads);

@@ -118,7 +118,7 @@ static bool run_job(struct following *following, struct out *out, struct error *
 
 static int run_cycle(struct following *following, struct out *out, struct error *err)
 {
-	for (int restarts = 0; run_job(following, out, err) && restarts < RESTARTS_MAX; restarts++) {
+	for (int left = RESTARTS_MAX; run_job(following, out, err) && left; left--) {
 		error_clear(err);
 		out_clear(out);
 	}

@@ -137,7 +137,7 @@ static int explain_early_end(struct job *job, struct error *err)
 	else if (!fetch_pool_refusal(fetch, err))
 		error_set(err, -ECANCELED, "cancelled");
 	if (job->interrupted)
-		return error_set(err, -EREMOTEIO, "the generation of %s that was being read is gone",
+		return error_set(err, -EREMOTEIO, "the generation of %s being read is gone",
 				 fetch->src->name);
 	return error_set(err, err->code, "%s: %s is incomplete; %s again to continue", err->message,
 			 fetch->dst->name, job->series->link >= 0 ? "sync" : "fetch");

@@ -102,7 +102,9 @@ void manifest_open(struct fetch *fetch)
 static uint64_t stamp_of(const struct fetch *fetch, uint32_t file)
 {
 	const struct fetch_state *state = &fetch->states[file];
-	const uint64_t facts[] = { state->stat_hash, state->ctime_hash, fetch->entries[file].stamp };
+	const uint64_t facts[] = {
+		state->stat_hash, state->ctime_hash, fetch->entries[file].stamp,
+	};
 
 	return hash_numbers(facts, ARRAY_SIZE(facts));
 }
@@ -117,7 +119,8 @@ void manifest_recall(struct fetch *fetch)
 
 		if (note && fetch->entries[i].type == DATASET_FILE &&
 		    (fetch->marks[i] & (MARK_CURRENT | MARK_SUSPECT)) == MARK_CURRENT &&
-		    note->stamp == stamp_of(fetch, i) && note->algorithm == fetch->options.checksums)
+		    note->stamp == stamp_of(fetch, i) &&
+		      note->algorithm == fetch->options.checksums)
 			manifest_note(fetch, i, note->sum);
 	}
 }

@@ -46,7 +46,8 @@ static void split(struct buffer *text, struct fetch_options *options)
 int names_read(struct fetch_options *options, struct error *err)
 {
 	const char *path = options->files_from;
-	int fd = strcmp(path, "-") ? operand_open(path, O_RDONLY | O_CLOEXEC, 0) : dup(STDIN_FILENO);
+	int fd = strcmp(path, "-") ? operand_open(path, O_RDONLY | O_CLOEXEC, 0) :
+				     dup(STDIN_FILENO);
 	struct buffer text = {};
 	int ret = fd < 0 ? -errno : read_all(fd, &text);
 
@@ -73,7 +74,8 @@ static struct keyed_entry *key_entries(const struct fetch *fetch)
 	keyed->key = HASH_START;
 	for (uint32_t i = 1; i < fetch->footer.entries; i++)
 		keyed[i] = (struct keyed_entry){
-			history_key(keyed[fetch->entries[i].parent].key, fetch->entries[i].name, true),
+			history_key(keyed[fetch->entries[i].parent].key,
+				    fetch->entries[i].name, true),
 			i,
 		};
 	qsort(keyed, fetch->footer.entries, sizeof(*keyed), compare_keys);

@@ -57,7 +57,8 @@ static bool rename_donor(struct fetch_tree *tree, const struct fetch_donor *dono
 	int parent = file_open_beneath(fetch->root, directory, O_PATH | O_DIRECTORY);
 	struct stat st;
 	bool renamed = parent >= 0 && attempt.fd >= 0 &&
-		       !fstatat(parent, from, &st, AT_SYMLINK_NOFOLLOW) && is_as_found(donor, &st) &&
+		       !fstatat(parent, from, &st, AT_SYMLINK_NOFOLLOW) &&
+			 is_as_found(donor, &st) &&
 		       (!renameat2(parent, from, attempt.fd, to, flags) ||
 			(errno == EINVAL && fstatat(attempt.fd, to, &st, AT_SYMLINK_NOFOLLOW) &&
 			 !renameat(parent, from, attempt.fd, to)));

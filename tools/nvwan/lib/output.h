@@ -60,7 +60,8 @@ char *out_format_json(const struct out *root, const struct error *err);
 int out_stream(struct out *root, struct error *err);
 /* In JSON, prints @root with one more list, of any length: @next fills in each of its items. */
 int out_stream_list(const struct out *root, const char *key,
-		    bool (*next)(struct out *item, void *context), void *context, struct error *err);
+		    bool (*next)(struct out *item, void *context), void *context,
+		      struct error *err);
 /* Flushes what a command has written to the standard output itself, with the same effect. */
 int out_flush(struct error *err);
 /* Whether one of those three was called. */

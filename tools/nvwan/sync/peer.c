@@ -209,7 +209,8 @@ static int receive_once(struct peer *peer, struct json_object **request, const c
 	struct json_object *next = NULL;
 	struct buffer manifest = {};
 	struct stat st;
-	int control = sync_take_options(*request, &fetch, err) ?: fetch_check_options(&fetch, err) ?:
+	int control = sync_take_options(*request, &fetch, err) ?:
+		      fetch_check_options(&fetch, err) ?:
 		      view_add_mirror(store_number(*request, "size"), image, inbox, err);
 	int ret = control < 0 ? control : 0;
 

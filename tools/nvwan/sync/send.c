@@ -76,7 +76,8 @@ static int send_tree(struct sending *sending, struct out *out, struct error *err
 		return err->code;
 	str_copy(view.nqn, session->names.nqn, sizeof(view.nqn));
 	ret = view_add(&view, tree, image, err) ?: push_run(session, image, tree, out, err);
-	if (!ret && !session->handed_over && tree->unreadable && !session->fetch.options.names.count)
+	if (!ret && !session->handed_over && tree->unreadable &&
+	    !session->fetch.options.names.count)
 		return error_set(err, -EIO, "%s was sent in part: %llu could not be read",
 				 tree->given, (unsigned long long)tree->unreadable);
 	return ret;
