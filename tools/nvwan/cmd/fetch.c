@@ -92,7 +92,7 @@ static int check(const void *args, struct error *err)
 	if (fetch_check_options(fetch, err))
 		return err->code;
 	if (fetch->options.checksums && !fetch->options.manifest)
-		return error_usage(err, "--checksums needs --manifest; --verify takes the source's");
+		return error_usage(err, "--checksums needs --manifest; --verify uses the source's");
 	return fetch->job.options.follow ? check_follow(&fetch->job.options, err) : 0;
 }
 

@@ -14,7 +14,7 @@
 
 #include "dataset/sum.h"
 
-#define READ_SIZE	(1 << 20)
+#define READ_SIZE	(1024 * 1024)
 #define DIRECT_ALIGN	4096
 
 struct sum {

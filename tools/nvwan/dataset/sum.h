@@ -17,7 +17,9 @@ enum sum_algorithm { SUM_NONE, SUM_XXH128, SUM_SHA256, SUM_MD5, SUM_ADLER32, SUM
 
 static inline size_t sum_size(enum sum_algorithm algorithm)
 {
-	return (const uint8_t[SUM_ALGORITHMS]){ 0, SUM_PROOF_SIZE, SUM_MAX, 16, 4 }[algorithm];
+	static const uint8_t sizes[SUM_ALGORITHMS] = { 0, SUM_PROOF_SIZE, SUM_MAX, 16, 4 };
+
+	return sizes[algorithm];
 }
 
 const char *sum_name(enum sum_algorithm algorithm);

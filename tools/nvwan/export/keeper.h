@@ -30,7 +30,12 @@ void keeper_appoint(struct keeper *keeper, const struct generation *generation, 
 void keeper_dismiss(const struct generation *generation);
 bool keeper_is_dismissed(const struct keeper *keeper);
 
-/* Starts the process. A failure is only a warning. */
+/* Stores why the last refresh has failed, or "". Returns whether that is news. */
+bool keeper_note_trouble(struct keeper *keeper, const char *trouble);
+/* Warns that there will be no keeper. */
+void keeper_warn(int code, struct error *err);
+
+/* upkeep.c: starts the process. A failure is only a warning. */
 void keeper_start(struct keeper *keeper, const char *nqn, keeper_refresh_fn *refresh,
 		  const void *context, struct error *err);
 /* Returns whether the dataset has a keeper that runs. */

@@ -5,9 +5,9 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "fetch/errors.h"
 #include "fetch/pool.h"
 #include "fetch/worker.h"
+#include "replica/errors.h"
 
 #define MIB		(1024 * 1024ULL)
 #define BATCH_BYTES_MAX	(64 * MIB)

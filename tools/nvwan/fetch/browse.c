@@ -6,8 +6,9 @@
 #include <string.h>
 #include <time.h>
 
-#include "fetch/select.h"
+#include "fetch/fetch.h"
 #include "lib/escape.h"
+#include "replica/select.h"
 
 #define TIME_SIZE 48
 

@@ -7,10 +7,10 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "fetch/errors.h"
-#include "fetch/select.h"
-#include "fetch/sums.h"
 #include "fetch/worker.h"
+#include "replica/errors.h"
+#include "replica/select.h"
+#include "replica/sums.h"
 
 #define REPAIRS_MAX 8
 

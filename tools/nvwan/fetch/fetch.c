@@ -6,13 +6,13 @@
 
 #include "dataset/pattern.h"
 #include "fetch/fetch.h"
-#include "fetch/manifest.h"
 #include "fetch/pool.h"
-#include "fetch/select.h"
 #include "lib/caller.h"
 #include "lib/cancel.h"
 #include "lib/file.h"
 #include "lib/options.h"
+#include "replica/manifest.h"
+#include "replica/select.h"
 
 static int check_globs(const char *option, const struct strlist *globs, const char *directory,
 		       struct error *err)

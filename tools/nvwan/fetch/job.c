@@ -5,11 +5,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "fetch/errors.h"
-#include "fetch/history.h"
-#include "fetch/manifest.h"
 #include "fetch/pool.h"
 #include "nvme/controller.h"
+#include "replica/errors.h"
+#include "replica/history.h"
+#include "replica/manifest.h"
 
 /* The source keeps a superseded generation only while that is read. */
 #define PIN_USEC (2 * USEC_PER_SEC)

@@ -10,15 +10,16 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "fetch/delete.h"
-#include "fetch/donors.h"
-#include "fetch/filesystem.h"
-#include "fetch/history.h"
-#include "fetch/manifest.h"
+#include "fetch/fetch.h"
 #include "fetch/pool.h"
-#include "fetch/select.h"
-#include "fetch/shards.h"
 #include "lib/caller.h"
+#include "replica/delete.h"
+#include "replica/donors.h"
+#include "replica/filesystem.h"
+#include "replica/history.h"
+#include "replica/manifest.h"
+#include "replica/select.h"
+#include "replica/shards.h"
 
 /*
  * Locks DIR, which only the other shards of this fetch may share. A directory takes only read

@@ -2,17 +2,17 @@
 /* The phases of a fetch, in order. Each begins once every thread has finished the one before. */
 #include <sys/param.h>
 
-#include "fetch/attrs.h"
-#include "fetch/delete.h"
-#include "fetch/donors.h"
-#include "fetch/errors.h"
-#include "fetch/filesystem.h"
-#include "fetch/history.h"
-#include "fetch/manifest.h"
-#include "fetch/scan.h"
-#include "fetch/select.h"
-#include "fetch/shards.h"
 #include "fetch/worker.h"
+#include "replica/attrs.h"
+#include "replica/delete.h"
+#include "replica/donors.h"
+#include "replica/errors.h"
+#include "replica/filesystem.h"
+#include "replica/history.h"
+#include "replica/manifest.h"
+#include "replica/scan.h"
+#include "replica/select.h"
+#include "replica/shards.h"
 
 /* How many entries, and how many deletions, a thread takes at a time. */
 #define ENTRIES_PER_TASK		1024

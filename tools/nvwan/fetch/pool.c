@@ -7,9 +7,9 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "fetch/filesystem.h"
 #include "fetch/pool.h"
 #include "fetch/worker.h"
+#include "replica/filesystem.h"
 
 #define AHEAD_MIN	(128ULL << 20)
 /* What is kept fed, as a multiple of the most that the kernel has had in flight. */

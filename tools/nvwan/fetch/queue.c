@@ -4,9 +4,9 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "fetch/select.h"
-#include "fetch/sums.h"
 #include "fetch/worker.h"
+#include "replica/select.h"
+#include "replica/sums.h"
 
 /* Bounds the memory when flushing or naming is the slowest step. */
 #define EXTENTS_MAX NVWAN_COPY_JOB_EXTENTS_MAX

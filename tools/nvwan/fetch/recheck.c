@@ -7,12 +7,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "fetch/delete.h"
-#include "fetch/errors.h"
-#include "fetch/filesystem.h"
-#include "fetch/history.h"
-#include "fetch/scan.h"
-#include "fetch/select.h"
+#include "replica/delete.h"
+#include "replica/errors.h"
+#include "replica/filesystem.h"
+#include "replica/history.h"
+#include "replica/scan.h"
+#include "replica/select.h"
 
 /* Making or removing a hard link moves a file's ctime, so that of a linked file is not compared. */
 static bool is_as_left(struct fetch *fetch, uint32_t number, const struct stat *st)

@@ -3,9 +3,10 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "fetch/errors.h"
+#include "fetch/fetch.h"
 #include "fetch/pool.h"
-#include "fetch/select.h"
+#include "replica/errors.h"
+#include "replica/select.h"
 
 /* In text, failures are among the messages. */
 static void report_failures(struct out *record, const struct fetch *fetch)

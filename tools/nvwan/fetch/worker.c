@@ -5,9 +5,9 @@
  */
 #include <sched.h>
 
-#include "fetch/errors.h"
-#include "fetch/filesystem.h"
 #include "fetch/worker.h"
+#include "replica/errors.h"
+#include "replica/filesystem.h"
 
 #define FLUSH_USEC	(250 * USEC_PER_MSEC)
 /* Files that a thread names at a time. */

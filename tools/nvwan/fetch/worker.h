@@ -11,7 +11,8 @@
 
 #include <sys/queue.h>
 
-#include "fetch/file.h"
+#include "fetch/fetch.h"
+#include "replica/file.h"
 
 #define POOL_WORKERS_MAX	8
 /* An extent counts for this many bytes besides its length, for its memory in the kernel. */

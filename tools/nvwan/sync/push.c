@@ -11,7 +11,7 @@
 #include <uapi/nvwan.h>
 #include <unistd.h>
 
-#include "fetch/manifest.h"
+#include "replica/manifest.h"
 #include "sync/session.h"
 
 #define POLL_MSEC 50
