@@ -131,15 +131,16 @@ def test_sync_follows_with_checksums_at_each_end(lab, direction):
 
 def test_a_renamed_file_that_is_being_written_keeps_its_old_copy(lab):
     near = lab.near
-    near.run("mkdir -p tree/run1; echo 1 >tree/run1/open; echo 2 >tree/gone")
+    near.run("mkdir -p tree/run1; cd tree; echo 1 >run1/open; echo 2 >gone; echo old >log")
     export(lab)
     fetch(near, f"{URL} out")
-    writer = near.start("exec 3<>tree/run1/open; mv tree/run1 tree/run2; rm tree/gone; sleep 600")
+    writer = near.start("""cd tree; exec 3<>run1/open 4>>log; mv run1 run2; mv log log.1
+        echo new >log; rm gone; exec sleep 600""")
     wait_for(lambda: not near.exists("/tmp/tree/gone"), "the writer")
     export(lab, options="--refresh 1s")
     near.start(f"exec nvwan fetch {URL} out --follow --delete")
     wait_state(near, "waiting", "up to date")
-    equal(near.out("cd out; find . -type f"), "./run1/open")
+    equal(near.out("cd out; grep -r . | sort"), "log:old\nrun1/open:1")
     writer.kill()
     wait_equal(near)
 
@@ -148,13 +149,15 @@ def test_a_follower_outlasts_cycles_that_cannot_start(lab):
     near = lab.near
     near.run("mkdir tree; echo 1 >tree/a")
     export(lab)
-    follower = near.start(f"exec nvwan fetch {URL} out --follow --label run7")
+    follower = near.start(f"exec nvwan fetch {URL} out --follow --delete --label run7")
     wait_state(near, "waiting", "up to date")
     near.run("mv out away; echo 2 >tree/b")
     export(lab)
     wait_state(near, "waiting", "the last cycle failed")
     equal(label_metrics(near, "run7")["last_result"][0]["cause"], "missing")
-    near.run("mv away out")
+    near.run("mkdir other; echo mine >other/thesis; mv other out")
+    wait_state(near, "waiting", "is now another directory")
+    near.run("test -e out/thesis; mv out other; mv away out")
     wait_equal(near)
     near.run("nvwan job cancel")
     assert "cancelled" in follower.wait(check=False).stderr

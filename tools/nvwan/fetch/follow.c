@@ -111,6 +111,8 @@ static bool run_job(struct following *following, struct out *out, struct error *
 			next->job.options.destination = following->directory;
 		next->job.options.detach = false;
 		next->options.must_exist |= !run.job.options.dry_run;
+		next->options.known |= run.planned;
+		next->options.checksums = run.options.checksums;
 		next->options.verified |= !err->code;
 	}
 	return run.job.interrupted && err->code != -ENOLINK;

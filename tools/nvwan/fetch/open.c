@@ -166,6 +166,9 @@ int fetch_open(struct fetch *fetch, struct error *err)
 	      history_open(fetch, err);
 	if (ret)
 		return ret;
+	if (options->known && !fetch->history.exists)
+		return error_set(err, -ENOMEDIUM, "destination %s is now another directory: %s",
+				 fetch->dst->name, "mount its file system again, or start anew");
 	manifest_open(fetch);
 	restore_link_copies(fetch);
 	return extraneous_check_mounts(fetch, err);

@@ -13,6 +13,7 @@
 #include "dataset/checksum.h"
 #include "dataset/pattern.h"
 #include "replica/donors.h"
+#include "replica/errors.h"
 #include "replica/history.h"
 #include "replica/select.h"
 #include "replica/sums.h"
@@ -31,7 +32,7 @@ struct lead {
 	uint64_t key;
 	const struct replica_item *item;
 	uint32_t entry;
-	bool stays;		/* the source has that name too */
+	uint32_t successor;	/* the entry that has that name now; or 0 */
 };
 
 struct search {
@@ -88,6 +89,13 @@ static bool is_being_written(const struct fetch *fetch, uint32_t entry)
 	return fetch->entries[entry].busy && !fetch->entries[entry].grows;
 }
 
+static bool is_awaited(const struct fetch *fetch, const struct fetch_donor *donor)
+{
+	return donor->elsewhere && fetch->options.defers &&
+	       (fetch_has(fetch, donor->entry, MARK_DEFERRED) ||
+		is_being_written(fetch, donor->entry));
+}
+
 /* The inode number of a file without a proof may have passed to another file. */
 static bool fits(const struct fetch *fetch, uint32_t entry, const struct stat *st, bool own_name)
 {
@@ -118,24 +126,29 @@ static void follow_lead(struct place *place, const char *name, const struct lead
 	struct fetch *fetch = search->fetch;
 	struct fetch_donor *donor;
 	struct stat st;
-	bool exact, waits = is_being_written(fetch, lead->entry);
+	bool exact, waits;
 
 	search->left--;
 	if (!may_reuse(fetch, lead->entry) || fstatat(place->fd, name, &st, AT_SYMLINK_NOFOLLOW))
 		return;
 	exact = history_vouches(fetch, lead->entry, lead->item, &st);
+	waits = is_being_written(fetch, lead->entry) &&
+		(uint64_t)st.st_size <= fetch->entries[lead->entry].size;
 	if (!exact && !waits && !fits(fetch, lead->entry, &st, false))
 		return;
 	donor = add_donor(fetch, lead->entry, path_in(place, name), &st);
 	donor->key = lead->key;
 	donor->exact = exact;
 	donor->elsewhere = true;
-	donor->moves = fetch->options.delete && fetch->options.shards == 1 && !lead->stays &&
+	donor->moves = fetch->options.delete && fetch->options.shards == 1 && !lead->successor &&
 		       !waits && !place->spared && !is_excluded(fetch, donor->path, false) &&
 		       (place->included ||
 			patterns_match(&fetch->options.include, donor->path, false)) &&
 		       donor->size == fetch->entries[lead->entry].size &&
 			 (exact || st.st_nlink == 1);
+	/* After a rotation, the new file would replace the only copy of the old one. */
+	if (lead->successor && is_awaited(fetch, donor) && fetch_is_wanted(fetch, lead->successor))
+		fetch_fail_changing(fetch, lead->successor, FETCH_CHANGED);
 	if (!donor->moves)
 		return;
 	fetch->to_move++;
@@ -233,7 +246,7 @@ static void find_elsewhere(struct fetch *fetch)
 					 sizeof(*lead));
 
 		if (lead)
-			lead->stays = true;
+			lead->successor = i;
 	}
 	search.left = search.count;
 	search_in(&(struct place){
@@ -281,8 +294,8 @@ bool donors_are_awaited(const struct fetch *fetch, const char *path)
 	for (size_t i = 0; i < fetch->donor_count; i++) {
 		const struct fetch_donor *donor = &fetch->donors[i];
 
-		if (donor->elsewhere && fetch_has(fetch, donor->entry, MARK_DEFERRED) &&
-		    str_starts(donor->path, path) && strchr("/", donor->path[strlen(path)]))
+		if (is_awaited(fetch, donor) && str_starts(donor->path, path) &&
+		    strchr("/", donor->path[strlen(path)]))
 			return true;
 	}
 	return false;

@@ -206,6 +206,17 @@ static bool is_within_limit(struct fetch *fetch)
 	return false;
 }
 
+static bool is_awaited(const struct fetch *fetch, const struct fetch_deletion *deletion)
+{
+	char *parent = dataset_path(fetch->entries, deletion->directory);
+	char *path = xasprintf("%s/%s", parent, deletion->name);
+	bool awaited = donors_are_awaited(fetch, deletion->directory ? path : deletion->name);
+
+	free(path);
+	free(parent);
+	return awaited;
+}
+
 void extraneous_delete_conflicts(struct fetch_tree *tree)
 {
 	struct fetch *fetch = tree->fetch;
@@ -216,7 +227,8 @@ void extraneous_delete_conflicts(struct fetch_tree *tree)
 
 		if (!deletion->blocks)
 			continue;
-		if (!allowed || (!dry && !delete_name(tree, deletion)))
+		if (!allowed || is_awaited(fetch, deletion) ||
+		    (!dry && !delete_name(tree, deletion)))
 			fail_blocked(fetch, deletion->blocks);
 	}
 	if (dry && allowed)
@@ -230,15 +242,11 @@ static void spare_awaited(struct fetch *fetch)
 
 	for (size_t i = 0; i < fetch->deletion_count; i++) {
 		struct fetch_deletion *deletion = &fetch->deletions[i];
-		char *parent = dataset_path(fetch->entries, deletion->directory);
-		char *path = xasprintf("%s/%s", parent, deletion->name);
 
-		if (donors_are_awaited(fetch, deletion->directory ? path : deletion->name))
+		if (is_awaited(fetch, deletion))
 			free(deletion->name);
 		else
 			fetch->deletions[kept++] = *deletion;
-		free(path);
-		free(parent);
 	}
 	fetch->withholds_deletions = kept < fetch->deletion_count;
 	fetch->deletion_count = kept;

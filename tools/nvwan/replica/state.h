@@ -44,6 +44,7 @@ struct fetch_options {
 	/* These are for the cycles of --follow. */
 	bool defers;			/* a file that is changing waits, and is no failure */
 	bool verified;			/* --verify spares the files that are up to date */
+	bool known;			/* an earlier cycle has left a record of DIR */
 	/* These are for a sync. */
 	bool keeps_root;		/* DIR keeps its own attributes */
 	bool must_exist;		/* DIR is not to be made */

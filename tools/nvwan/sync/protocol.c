@@ -23,6 +23,7 @@ static const struct {
 	{ "must_exist", offsetof(struct fetch, options.must_exist) },
 	{ "names_are_lines", offsetof(struct fetch, options.names_are_lines) },
 	{ "defers", offsetof(struct fetch, options.defers) },
+	{ "known", offsetof(struct fetch, options.known) },
 	{ "verified", offsetof(struct fetch, options.verified) },
 	{ "dry_run", offsetof(struct fetch, job.options.dry_run) },
 	{ "verify", offsetof(struct fetch, job.options.verify) },

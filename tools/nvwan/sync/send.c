@@ -125,6 +125,7 @@ static int follow(struct sending *sending, struct out *out, struct error *err)
 
 		fetch->job.options.detach = false;
 		fetch->options.must_exist = true;
+		fetch->options.known |= !err->code;
 		fetch->options.verified |= !err->code;
 		view_release_unused(session->names.nqn, &ignored);
 		if (await_change(sending, walk_at, job_series_end_cycle(session->series, out, err),

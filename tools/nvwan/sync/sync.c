@@ -168,6 +168,7 @@ static int run_session(struct sync *sync, bool *again, struct out *out, struct e
 	/* After a reboot, DIR may lie on a file system that is not mounted yet. */
 	session.fetch.options.must_exist = sync->series.record.status.total ||
 					   sync->series.has_cycled;
+	session.fetch.options.known = sync->series.has_succeeded;
 	session.fetch.options.verified = sync->series.has_succeeded;
 	ret = ret ?: (sync->far.pulls ? session_pull : session_push)(&session, out, err);
 	sync->handed_over = session.handed_over;
