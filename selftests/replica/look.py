@@ -3,7 +3,8 @@
 
 from harness import equal, fails
 from harness.datasets import URL, export, fetch
-from lab import NQN
+from harness.replicas import namespaces
+from lab import NQN, wait_for
 
 FOUND = "cd out; find . -type f | LC_ALL=C sort | cat -v"
 LISTS = {
@@ -50,4 +51,8 @@ def test_one_file_is_exported_without_its_neighbours(lab):
     device = export(lab, "tree/one")["device"]
     fetch(near, f"{URL} out")
     equal(near.out(FOUND), "./mine\n./one")
-    near.run(f"cmp tree/one out/one; ! grep -aq secret {device}")
+    near.run(f"cmp tree/one out/one; test $(grep -ac secret {device}) = 0")
+    export(lab, "tree/one", "--refresh 1s")
+    near.run("rm tree/one; mkdir tree/one; mv tree/secret tree/one")
+    wait_for(lambda: "is a directory" in str(namespaces(lab)), "the refusal")
+    equal([entry["path"] for entry in near.run(f"nvwan -j ls {URL}").json()["entries"]], ["one"])

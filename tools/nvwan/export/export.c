@@ -35,7 +35,7 @@ struct export_plan {
 	char uuid[FABRIC_UUID_SIZE];
 	unsigned int nsid;
 	const struct keeper *refresher;	/* if only the generation is to change */
-	const struct stat *first_root;	/* with a refresher: what export add had opened */
+	const struct export_tree *first; /* with a refresher: what export add had opened */
 	struct keeper keeper;		/* the tree's next one */
 	size_t drive_count;
 	struct export_drive drives[];
@@ -240,7 +240,7 @@ static int plan_walk(struct export_plan *plan, struct error *err)
 	    export_tree_open(&plan->tree, options->devices.item[0], &options->excludes, user, err))
 		return err->code;
 	plan->tree->unattended = plan->refresher;
-	if (plan->refresher && export_tree_check_owner(plan->tree, plan->first_root, err))
+	if (plan->refresher && export_tree_check_again(plan->tree, plan->first, err))
 		return err->code;
 	plan->tree->only = options->only ?: plan->tree->only;
 	plan->tree->nqn = options->temporary ? NULL : options->fabric.nqn;
@@ -391,7 +391,7 @@ static int refresh(const struct keeper *keeper, const void *context, struct erro
 	options.devices = (struct strlist){ &first->tree->link_path, 1 };
 	options.force = false;
 	plan = plan_new(&options);
-	plan->first_root = &first->tree->root_stat;
+	plan->first = first->tree;
 	plan->refresher = keeper;
 	return plan_end(plan, plan_walk(plan, err) ?: plan_execute(plan, err), err);
 }

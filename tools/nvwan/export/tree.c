@@ -115,19 +115,23 @@ static bool only_root_can_redirect(const char *path)
 	return safe;
 }
 
-int export_tree_check_owner(const struct export_tree *tree, const struct stat *first,
+int export_tree_check_again(const struct export_tree *tree, const struct export_tree *first,
 			    struct error *err)
 {
-	const struct stat *now = &tree->root_stat;
+	const struct stat *now = &tree->root_stat, *then = &first->root_stat;
+	bool same = now->st_dev == then->st_dev && now->st_ino == then->st_ino;
+	const char *fault = NULL;
 
-	if (tree->has_user || (now->st_dev == first->st_dev && now->st_ino == first->st_ino) ||
-	    (now->st_uid == first->st_uid &&
-	     (now->st_uid || only_root_can_redirect(tree->link_path))))
+	if (first->only && !tree->only)
+		fault = "is a directory";
+	else if (same || tree->has_user)
 		return 0;
-	return error_set(err, -EPERM, "%s now leads to %s, which %s: %s", tree->given, tree->path,
-			 now->st_uid != first->st_uid ? "has another owner" :
-							"a user could have chosen",
-			 "run export add again if that is meant");
+	else if (now->st_uid != then->st_uid)
+		fault = "has another owner";
+	else if (!now->st_uid && !only_root_can_redirect(tree->link_path))
+		fault = "a user could have chosen";
+	return fault ? error_set(err, -EPERM, "%s now leads to %s, which %s: %s", tree->given,
+				 tree->path, fault, "run export add again if that is meant") : 0;
 }
 
 /* Walks that see different files have different caches, or each would undo the other's. */

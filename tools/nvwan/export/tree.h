@@ -37,9 +37,9 @@ int export_tree_open(struct export_tree **tree, const char *directory,
 		     const struct strlist *excludes, const char *user, struct error *err);
 /*
  * Fails if somebody other than root may have pointed the path at what is not theirs, since it led
- * to the directory that @first describes.
+ * to @first, or if a file has become a directory.
  */
-int export_tree_check_owner(const struct export_tree *tree, const struct stat *first,
+int export_tree_check_again(const struct export_tree *tree, const struct export_tree *first,
 			    struct error *err);
 /* Walks the directory and writes its map. What it leaves out is named in warnings. */
 int export_tree_walk(struct export_tree *tree, struct error *err);
