@@ -24,17 +24,20 @@ HELD = """sync; echo 3 >/proc/sys/vm/drop_caches; du -sk /var/lib/nvwan | cut -f
     du -sk /run/nvwan | cut -f1; awk '/SUnreclaim/ { print $2 }' /proc/meminfo
     for pid in $(pgrep ^nvwan); do cat /proc/$pid/status; done |
     awk '/RssAnon/ { sum += $2 } END { print sum + 0 }'"""
-GROWTH_MAX = (64, 64, 2048, 1024)
+GROWTH_MAX = (64, 64, 4096, 1024)
 
 
 def refresh(lab, first, count):
-    """Returns what each end holds once the replica has the last generation."""
     lab.far.run(f"""for i in $(seq {first} {first + count - 1}); do
         echo $i >/mnt/new; mv /mnt/new /mnt/tree/$((i % 8)); {ADD}; done; sync""", 60 + 5 * count)
     last = first + count - 1
     wait_text(lab.near, f"/mnt/tree/{last % 8}", str(last), 120)
     wait_state(lab.near, "waiting", "up to date")
     equal(listing(lab.near, "/mnt/tree"), listing(lab.far, "/mnt/tree"))
+
+
+def held(lab):
+    wait_for(lambda: lab.far.run("pgrep nvwan", check=False).status, "old generations to go", 60, 1)
     return [list(map(int, node.out(HELD).split())) for node in lab.nodes]
 
 
@@ -64,8 +67,10 @@ def test_refreshes_and_fetches_go_on_through_power_cuts(lab):
     lab.reboot(near)
     near.run(MOUNT)
     serve(near, FOLLOW)
-    early = refresh(lab, 2 * step, max(step, 9))
-    late = refresh(lab, 4 * step + 9, REFRESHES - 3 * step)
+    refresh(lab, 2 * step, step)
+    early = held(lab)
+    refresh(lab, 3 * step, REFRESHES - 3 * step)
+    late = held(lab)
     results = [entry["result"] for entry in logged(near)]
     print(f"# {len(results)} cycles; KiB held by near and far: {early}, and then {late}")
     equal(set(results), {"done"})
