@@ -17,7 +17,7 @@ from .trees import SOURCE, TARGET
 from .windows import COPY_SIZE, copy_rate
 
 PATIENCE = 120  # seconds, after which a mover's time is scaled by the files that have arrived
-FEW, MANY, IN_DIRECTORY = 50_000, 500_000, 1000
+FEW, MANY, IN_DIRECTORY = 100_000, 1_000_000, 1000
 LARGE_FILE = 128 * MiB
 MANY_FILES = Load(0, trees.SMALL_FILES)
 
@@ -137,15 +137,17 @@ def growth(lab: Lab, _: str) -> dict[str, float]:
     trees.in_memory(lab.far, SOURCE)
     trees.in_memory(lab.near, TARGET)
     with nvwan(Course.of(lab, SOURCE, TARGET), MANY_FILES) as mover:
-        few, _source, _target = _move_measured(lab, mover, FEW)
+        few, *held = _move_measured(lab, mover, FEW)
         many, source, target = _move_measured(lab, mover, MANY)
-    return {"time": 100 * (many / MANY) / (few / FEW), "source": source, "target": target}
+    return {"time": 100 * (many / MANY) / (few / FEW), "source": source, "target": target,
+            "memory": 100 * max(source / held[0], target / held[1])}
 
 
 _SMALL, _GROWTH = SharedRun(small_files), SharedRun(growth)
 _scenario = partial(Scenario, rtt_ms=100, contenders=(NVWAN,),
                     setup=Setup(benchmark=True, memory=8 * GiB))
-_per_file = partial(_scenario, bars=(Bar(300, at_most=True),), unit="B/file", rounds=1)
+_growth = partial(_scenario, rounds=1, setup=Setup(benchmark=True, memory=16 * GiB))
+_per_file = partial(_growth, bars=(Bar(300, at_most=True),), unit="B/file")
 
 SCENARIOS = (
     _scenario("files-small", _SMALL.figure("first"),
@@ -158,7 +160,8 @@ SCENARIOS = (
               setup=Setup(benchmark=True, memory=8 * GiB, slow_clock=True)),
     _scenario("files-large", large_files, (Bar(900),)),
     _scenario("read-only", read_only, (Bar(900),)),
-    _scenario("growth-time", _GROWTH.figure("time"), (Bar(100, at_most=True),), unit="%", rounds=1),
+    _growth("growth-time", _GROWTH.figure("time"), (Bar(100, at_most=True),), unit="%"),
+    _growth("growth-memory", _GROWTH.figure("memory"), (Bar(100, at_most=True),), unit="%"),
     _per_file("growth-source", _GROWTH.figure("source")),
     _per_file("growth-target", _GROWTH.figure("target")),
 )
