@@ -38,7 +38,7 @@ def state(lab):
             for node in lab.nodes]
 
 
-@cases("tcp", "rdma")
+@cases("tcp", "rdma", in_turn=True)
 def test_it_gives_figures_and_leaves_nothing(lab, transport):
     serve_ssh(lab)
     if transport == "rdma":

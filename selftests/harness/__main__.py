@@ -23,6 +23,7 @@ class Selection:
         self._patterns = [pattern.removeprefix("selftests/").removesuffix(".py").rstrip("/")
                           for pattern in patterns]
         self.unused = set(self._patterns)
+        self.is_named = bool(patterns)
 
     def wants(self, name: str) -> bool:
         """A pattern names a test, all cases of a test, a whole file or a folder."""
@@ -63,6 +64,7 @@ def _kernels_for(test: guest.Test, full: bool) -> list[str]:
 
 def _plan(selection: Selection, chosen: list[str], full: bool) -> Iterator[Job]:
     kernels = chosen or list(KERNELS)
+    is_plain = not (chosen or full or selection.is_named)
     for name, check in lint.checks(kernels).items():
         if set(kernels) <= set(KERNELS) and selection.wants(name):
             yield _plain(name, lint.run(name, check))
@@ -74,7 +76,8 @@ def _plan(selection: Selection, chosen: list[str], full: bool) -> Iterator[Job]:
         except Exception:
             yield _plain(name, [Outcome(name, False, traceback.format_exc())])
             continue
-        yield from (_in_guest(series, test) for test in tests if selection.wants(test.name)
+        yield from (_in_guest(series, test) for test in tests
+                    if selection.wants(test.name) and (test.is_usual or not is_plain)
                     for series in chosen or _kernels_for(test, full))
 
 

@@ -15,10 +15,14 @@ class Skip(Exception):
     """Raised, with the reason, by a test that this kernel cannot run."""
 
 
-def cases(*values: object) -> Callable[[Test], Test]:
-    """Run test(lab, value) once for each value, as a test of its own."""
+def cases(*values: object, in_turn: bool = False) -> Callable[[Test], Test]:
+    """Run test(lab, value) once for each value, as a test of its own.
+
+    The costly tests of a file can take the values in turn, so that a plain run has one of each.
+    """
     def mark(test: Test) -> Test:
         setattr(test, "cases", values)
+        setattr(test, "in_turn", in_turn)
         return test
     return mark
 

@@ -7,7 +7,7 @@ import traceback
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from itertools import cycle
+from itertools import count, cycle
 from pathlib import Path
 
 from lab import Lab, Labs, Setup, host
@@ -31,6 +31,7 @@ class Test:
     series: str = NEWEST  # the one kernel that an ordinary run uses for it
     needs_speed: bool = False
     is_long: bool = False  # so it starts early
+    is_usual: bool = True  # a plain run has it
 
     def setup_on(self, series: str) -> Setup:
         slowed = self.needs_speed and series == DEBUG
@@ -47,6 +48,7 @@ def load(file: str) -> list[Test]:
     names = runpy.run_path(f"{SELFTESTS / file}.py")
     setup, tests = names.get("SETUP", Setup()), []
     usual_in_file = cycle(names.get("USUAL_KERNELS", KERNELS))
+    turns = count()
     for name, function in names.items():
         if not name.startswith("test_"):
             continue
@@ -55,8 +57,9 @@ def load(file: str) -> list[Test]:
         variants: list[tuple[str, tuple[object, ...]]] = [
             (f"{name}:{value}", (value,)) for value in getattr(function, "cases", ())]
         needs_speed = getattr(function, "needs_speed", names.get("NEEDS_SPEED", False))
+        taken = [variants[next(turns) % len(variants)]] if getattr(function, "in_turn", 0) else []
         tests += [Test(label, function, arguments, getattr(function, "setup", setup), usual,
-                       needs_speed, names.get("LONG", False))
+                       needs_speed, names.get("LONG", False), (label, arguments) in taken or not taken)
                   for (label, arguments), usual in zip(variants or [(name, ())], series)]
     return tests
 

@@ -10,7 +10,7 @@ SETUP = Setup(guests=2, cpus=1, memory=768 * MiB, local_nvme=96 * MiB)
 SIZE = 8 * MiB
 RATE = 2_000_000  # bytes a second
 SLOW = paced(8 * RATE)
-transports = cases("tcp", "rdma")
+transports = cases("tcp", "rdma", in_turn=True)
 
 
 def export(lab, transport, *drives):

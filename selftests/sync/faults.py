@@ -31,7 +31,7 @@ def finishes_without_repeating(lab, direction, top="/tmp"):
     return len(before)
 
 
-@cases("pull", "push")
+@cases("pull", "push", in_turn=True)
 def test_a_kill_at_any_moment_leaves_nothing(lab, direction):
     prepare(lab)
     sender, receiver, sync = ends(lab, direction)
@@ -65,7 +65,7 @@ def received(node):
     return int(node.read("/sys/class/net/wan0/statistics/rx_bytes"))
 
 
-@cases("pull", "push")
+@cases("pull", "push", in_turn=True)
 def test_one_job_rides_out_the_loss_of_ssh(lab, direction):
     prepare(lab)
     near, (sender, receiver, sync) = lab.near, ends(lab, direction)
@@ -88,7 +88,7 @@ def test_one_job_rides_out_the_loss_of_ssh(lab, direction):
 
 
 @in_lab(Setup(guests=2, local_nvme=64 * MiB))
-@cases("pull", "push")
+@cases("pull", "push", in_turn=True)
 def test_a_receiver_that_loses_power_leaves_nothing(lab, direction):
     prepare(lab)
     sender, receiver, sync = ends(lab, direction)
