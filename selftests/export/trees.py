@@ -160,6 +160,7 @@ def test_a_refresh_is_a_new_namespace_and_a_failed_one_keeps_the_old(lab):
     fails(far, command(quoted), "cannot write the headers.*No space")
     far.run("umount /var/lib/nvwan/datasets")
     # This one fails after its namespace is enabled.
+    far.run(f": >{quoted}/new")
     fails(far, command(quoted, f"{OPEN} -a 0.0.0.0 -s 4421"), "already in use")
     equal((configured(lab), views(lab)), before)
     equal(near.out(f"tar -xOf {old} file"), "one")
@@ -169,7 +170,7 @@ def test_a_refresh_is_a_new_namespace_and_a_failed_one_keeps_the_old(lab):
     equal([(ns["directory"], ns["nsid"], ns["generation"]) for ns in second["namespaces"]],
           [("/tmp/other", 1, 1), (tree, 4, 2)])
     assert second["namespaces"][1]["uuid"] != first["namespaces"][1]["uuid"]
-    equal(len(views(lab)), 2)
+    wait_for(lambda: len(views(lab)) == 2, "the old generation to go", 40)
     wait_for(lambda: near.run(f"tar -xOf {namespaces(near)[-1]} file", check=False).stdout
              == "two\n", "the new generation")
 

@@ -37,11 +37,12 @@ def test_it_is_refreshed_and_deleted(lab):
 
     # It kept no record of its patterns, so the first refresh cannot be checked.
     narrowed = command("tree --exclude '*.key'")
-    far.run(narrowed.replace("nvwan", tool, 1))
+    by_release = "rm -r /var/lib/nvwan/exports; " + narrowed.replace("nvwan", tool, 1)
+    far.run(by_release)
     fails(far, narrowed, "add --force once")
     far.run(f"{narrowed} --force; {narrowed}")
     delete(lab)
-    far.run(narrowed.replace("nvwan", tool, 1))
+    far.run(by_release)
     delete(lab)
     equal((configured(lab), far.glob("/sys/block/nvwan-*")), ([], []))
     far.run("rmmod nvwan_dataset")

@@ -15,7 +15,7 @@ def test_bad_sources_and_usage_are_named(lab):
     for source, message in (
             (ram_drive(near, MiB), "it is not a dataset"),
             ("/tmp", "not a dataset's block device"),
-            (device_of(near, image(PLAIN, version=3)), "has version 3"),
+            (device_of(near, image(PLAIN, version=4)), "has version 4"),
             (device_of(near, good.replace(b"file", b"fill")), "damaged: its checksum"),
             (device_of(near, image(Entry(FILE, 1, b"../x", b"x"))), "not a plain one"),
             (device_of(near, image(Entry(SYMLINK, 1, b"a", b".."), Entry(FILE, 2, b"x", b"x"))),
@@ -61,6 +61,7 @@ def test_a_full_destination_keeps_what_it_had(lab):
     near = lab.near
     near.run(f"mount -t tmpfs -o size=512k none /mnt; echo old >/mnt/a; mkdir tree\n"
              f"lab-random {MiB - 1} 1 >tree/a")
-    fails(near, f"nvwan fetch {export(lab)['device']} /mnt",
-          "destination /mnt: a: cannot write it: No space left")
+    command = f"nvwan fetch {export(lab)['device']} /mnt"
+    fails(near, command, "the fetch needs 1020 KiB, and it has 508 KiB free")
+    fails(near, f"{command} --force", "destination /mnt: a: cannot write it: No space left")
     equal(near.out("ls -A /mnt; cat /mnt/a").split(), ["a", "old"])

@@ -102,7 +102,7 @@ def test_a_refresh_never_mixes_generations(lab):
     export(lab)
     near.run("nvwan job resume")
     result = process.wait(check=False)
-    assert result.status == 1 and "its export was refreshed" in result.stderr, result
+    assert result.status == 1 and "changed or vanished at the source" in result.stderr, result
     arrived = {line for line in listing(near, "out") if not line.startswith(". ")}
     assert arrived and arrived < set(listing(near, "old")), arrived
     fetch(near, f"{URL} out")

@@ -21,6 +21,7 @@ def test_a_job_from_start_to_end(lab):
     service = serve(near, FENCE)
     export = {"nqn": NQN, "directory": "/tmp/data/tree", "address": "127.0.0.1", "allow_any": True}
     api.call("POST", "/v1/exports", export)
+    near.run("lab-random 1000000 2 >data/tree/xaa")
     refreshed = api.call("POST", f"/v1/exports/{NQN}/refresh")["exports"][0]
     equal(refreshed["namespaces"][0]["generation"], 2)
     fetch = {"kind": "fetch", "source": URL.replace("far", "127.0.0.1"), "label": "-j",

@@ -15,7 +15,11 @@ NVMET = "/sys/kernel/config/nvmet"
 
 
 def exports(node):
-    return {export["nqn"]: export for export in node.run("nvwan -j export").json()["exports"]}
+    found = node.run("nvwan -j export").json()["exports"]
+    for export in found:
+        for namespace in export["namespaces"]:
+            namespace.pop("index_age_seconds", None)
+    return {export["nqn"]: export for export in found}
 
 
 def profiles(node):
