@@ -59,7 +59,8 @@ def load(file: str) -> list[Test]:
         needs_speed = getattr(function, "needs_speed", names.get("NEEDS_SPEED", False))
         taken = [variants[next(turns) % len(variants)]] if getattr(function, "in_turn", 0) else []
         tests += [Test(label, function, arguments, getattr(function, "setup", setup), usual,
-                       needs_speed, names.get("LONG", False), (label, arguments) in taken or not taken)
+                       needs_speed, names.get("LONG", False),
+                       (label, arguments) in taken or not taken)
                   for (label, arguments), usual in zip(variants or [(name, ())], series)]
     return tests
 
