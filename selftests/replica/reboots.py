@@ -37,7 +37,8 @@ def refresh(lab, first, count):
 
 
 def held(lab):
-    wait_for(lambda: lab.far.run("pgrep nvwan", check=False).status, "old generations to go", 60, 1)
+    wait_for(lambda: lab.far.run("pgrep -x nvwan-keeper", check=False).status,
+             "old generations to go", 60, 1)
     return [list(map(int, node.out(HELD).split())) for node in lab.nodes]
 
 
