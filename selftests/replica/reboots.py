@@ -47,10 +47,11 @@ def cut_the_sources_power(lab):
     near, far = lab.near, lab.far
     add = ADD.replace("/mnt/tree", "/mnt/large").replace(NQN, OTHER)
     far.run(f"mkdir /mnt/large; lab-random {12 * MiB} 1 | split -b 2M - /mnt/large/; sync; {add}")
-    process = near.start(f"nvwan fetch {URL.replace(NQN, OTHER)} out {paced(10_000_000)}")
-    wait_for(lambda: near.exists("/tmp/out/aa"), "the first file", 60)
-    assert not near.exists("/tmp/out/af")
+    process = near.start(f"nvwan fetch {URL.replace(NQN, OTHER)} out {paced(8_000_000)}")
+    wait_for(lambda: any(job["copied_bytes"] > MiB
+                         for job in near.run("nvwan -j job").json()["jobs"]), "the first MiB", 60)
     lab.reboot(far)
+    assert process.running
     far.run(f"{MOUNT}; {ADD}; {add}")
     process.wait(120)
     equal(listing(near, "out"), listing(far, "/mnt/large"))
@@ -71,9 +72,13 @@ def test_refreshes_and_fetches_go_on_through_power_cuts(lab):
     refresh(lab, 2 * step, step)
     early = held(lab)
     refresh(lab, 3 * step, REFRESHES - 3 * step)
-    late = held(lab)
     results = [entry["result"] for entry in logged(near)]
-    print(f"# {len(results)} cycles; KiB held by near and far: {early}, and then {late}")
     equal(set(results), {"done"})
-    for before, after in zip(early, late):
-        assert all(b - a <= most for a, b, most in zip(before, after, GROWTH_MAX)), (early, late)
+
+    def has_not_grown():
+        late = held(lab)
+        print(f"# {len(results)} cycles; KiB held by near and far: {early}, and then {late}")
+        return all(b - a <= most for before, after in zip(early, late)
+                   for a, b, most in zip(before, after, GROWTH_MAX))
+    # The kernel frees some of a removed device's memory only later.
+    wait_for(has_not_grown, "memory and state to be as before", 60, 5)
