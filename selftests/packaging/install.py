@@ -49,7 +49,8 @@ def put_in_guests(lab, copy, prefix="/usr"):
         grep -qx 'ExecStart={prefix}/sbin/nvwan serve' lib/systemd/system/nvwan.service""")
     installed = copy.share()
     for node in lab.nodes:
-        node.run(f"""rm -f /lab/bin/nvwan*; ln -s {prefix}/sbin/nvwan /lab/bin; modprobe overlay
+        node.run(f"""rm -f /lab/bin/nvwan* /lab/lib/*; ln -s {prefix}/sbin/nvwan /lab/bin
+            modprobe overlay
             mount -t overlay -o lowerdir={installed}:/usr none /usr
             mount --bind /usr/lib/modules /lib/modules
             for name in modprobe.d udev; do [ -e /lib/$name ] || ln -s /usr/lib/$name /lib; done""")

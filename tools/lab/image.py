@@ -9,13 +9,13 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from . import arm64, host, shares
+from . import arm64, host, resident, shares
 from .kernel import Kernel
 
 GUEST = Path(__file__).parent / "guest"
 BOOT_MODULES = ("virtio_pci", "virtio_console", "configfs")
-DIRECTORIES = ("dev", "etc/nvme", "lab/bin", "lab/boot", "lab/modules", "lab/share", "lib",
-               "mnt", "proc", "root", "run/lock", "sys", "tmp", "usr", "var/lib", "var/log")
+DIRECTORIES = ("dev", "etc/nvme", "lab/bin", "lab/boot", "lab/lib", "lab/modules", "lab/share",
+               "lib", "mnt", "proc", "root", "run/lock", "sys", "tmp", "usr", "var/lib", "var/log")
 FILES = {
     "etc/passwd": "root:x:0:0::/root:/bin/bash\nnobody:x:65534:65534::/:/bin/sh\n",
     "etc/group": "root:x:0:\ndisk:x:6:\nnogroup:x:65534:\n",
@@ -89,6 +89,8 @@ def _pack(image: Path, kernel: Kernel, modules: list[Path], programs: list[Path]
         _install_modules(root, kernel, modules)
         for program in programs:
             shutil.copy(program, root / "lab/bin")
+        if not kernel.is_arm64:
+            resident.install(root, kernel.system, programs)
         host.run("chmod", "-R", "a+rX", root)
         host.run("cpio", "-o", "-H", "newc", "-R", "0:0", "-O", archive, cwd=root,
                  stdin=host.run("find", ".", cwd=root))
@@ -132,7 +134,7 @@ def _build(kernel: Kernel) -> Path:
     image = host.BUILD / "lab" / f"{kernel.name}.cpio"
     stamp = image.with_suffix(".stamp")
     current = _fingerprint([*modules, *programs, *sorted(GUEST.iterdir()), Path(__file__),
-                            kernel.image, Path("/etc/ld.so.cache")])
+                            Path(resident.__file__), kernel.image, Path("/etc/ld.so.cache")])
     if not (image.exists() and stamp.exists() and stamp.read_text() == current):
         _pack(image, kernel, modules, programs)
         stamp.write_text(current)

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """OpenSSH from near to far, for root and for some users. It needs two guests of Debian 13."""
 
+from . import resident
 from .topology import Lab
 from .wait import wait_for
 
@@ -12,11 +13,11 @@ ACCOUNTS = ("root:x:0:0::/root:/bin/bash\nsshd:x:100:65534::/:/bin/false\n"
                       for name, uid in USERS.items()))
 GROUPS = (f"root:x:0:\ndisk:x:6:\nnogroup:x:65534:\n{GROUP}:x:2000:alice,bob\n"
           + "".join(f"{name}:x:{uid}:\n" for name, uid in USERS.items()))
-SERVER = """HostKey /etc/ssh/key
+SERVER = f"""HostKey /etc/ssh/key
 AuthorizedKeysFile /etc/ssh/authorized
 StrictModes no
 PerSourcePenalties no
-SetEnv PATH=/lab/bin:/usr/bin
+SetEnv PATH=/lab/bin:/usr/bin {resident.ENVIRONMENT}
 """
 CLIENT = """IdentityFile /etc/ssh/key-%u
 UserKnownHostsFile /dev/null

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 
-from . import host, image, kernel
+from . import host, image, kernel, resident
 from .clock import SlowClock
 from .drives import GiB
 from .errors import GuestFailed
@@ -140,6 +140,9 @@ class Lab:
     def _arguments(self, booted: kernel.Kernel) -> str:
         arguments = (DEBUG_ARGUMENTS if booted.is_debug else
                      BENCHMARK_ARGUMENTS if self.setup.benchmark else TEST_ARGUMENTS)
+        # The kernel passes this on to init. In a benchmark it would favour nvwan's start.
+        if not self.setup.benchmark:
+            arguments += f" {resident.ENVIRONMENT}"
         # Over veth the receiver copies from the sender's own pages. Where 6.1 has joined two huge
         # ones in a packet, the stock stack trips its own check.
         if self.setup.guests == 1 and booted.series == "6.1":

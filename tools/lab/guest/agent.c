@@ -111,8 +111,8 @@ static void child_run(const struct request *req)
 	write_all(input, req->data, req->len, "stdin");
 	lseek(input, 0, SEEK_SET);
 	dup2(input, STDIN_FILENO);
-	execl("/bin/sh", "sh", "-ec", req->arg, NULL);
-	err(127, "/bin/sh");
+	execlp("sh", "sh", "-ec", req->arg, NULL);
+	err(127, "sh");
 }
 
 static void child_read(const char *path)
