@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Replicas through power cuts of either end, and through any number of refreshes."""
 
+import json
 import os
 
 from harness import equal
@@ -72,12 +73,13 @@ def test_refreshes_and_fetches_go_on_through_power_cuts(lab):
     refresh(lab, 2 * step, step)
     early = held(lab)
     refresh(lab, 3 * step, REFRESHES - 3 * step)
-    results = [entry["result"] for entry in logged(near)]
-    equal(set(results), {"done"})
+    cycles = logged(near)
+    bad = [json.dumps(entry) for entry in cycles if entry["result"] != "done"]
+    assert cycles and not bad, "\n".join([f"{len(bad)} of {len(cycles)} cycles:", *bad])
 
     def has_not_grown():
         late = held(lab)
-        print(f"# {len(results)} cycles; KiB held by near and far: {early}, and then {late}")
+        print(f"# {len(cycles)} cycles; KiB held by near and far: {early}, and then {late}")
         return all(b - a <= most for before, after in zip(early, late)
                    for a, b, most in zip(before, after, GROWTH_MAX))
     # The kernel frees some of a removed device's memory only later.
