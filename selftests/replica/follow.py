@@ -2,7 +2,6 @@
 """A replica that follows its source, and what its monitoring shows."""
 
 import signal
-import time
 
 from harness import cases, equal, fails, in_lab, usual_kernels
 from harness.datasets import URL, export, fetch, identical, listing, new_file_system
@@ -22,8 +21,9 @@ def test_changes_arrive_over_one_connection_and_idling_is_cheap(lab):
     follower = near.start(f"exec nvwan -j fetch {URL} out --follow --delete --label run7")
     wait_state(near, "waiting", "up to date")
     controllers, before = near.out(CONTROLLERS), wire_bytes(near)
-    time.sleep(3)
+    writes = near.out("for i in $(seq 15); do stat -c %y /run/nvwan/live/*; sleep 0.2; done | uniq")
     assert wire_bytes(near) - before < 64 * KiB
+    assert len(writes.splitlines()) < 8, writes
     equal(len(cycles(follower)), 1)
 
     near.run("echo new >t; mv t tree/new; rm tree/aa")

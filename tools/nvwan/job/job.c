@@ -57,6 +57,7 @@ void job_init(struct job *job, const struct job_kind *kind)
 	if (job->series) {
 		job->remotes = job->series->remotes;
 		job->series->remotes = (struct remotes){};
+		job->series->saved = 0;
 	}
 	record->follows = options->follow;
 	record->owner = caller_uid();

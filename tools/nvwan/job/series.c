@@ -16,6 +16,14 @@
 /* To try again costs little while no job can start. */
 #define TROUBLE_DELAY_MAX (8 * USEC_PER_SEC)
 
+static void save_if_changed(struct job_series *series)
+{
+	uint64_t hash = hash_bytes(HASH_START, &series->record, sizeof(series->record));
+
+	if (hash != series->saved && !job_record_save(&series->record))
+		series->saved = hash;
+}
+
 int job_series_wait(struct job_series *series, const char *waiting, uint64_t deadline,
 		    struct error *err)
 {
@@ -33,7 +41,7 @@ int job_series_wait(struct job_series *series, const char *waiting, uint64_t dea
 	if (series->started_at)
 		status->elapsed = monotonic_usec() - series->started_at;
 	str_copy(series->record.waiting, waiting, JOB_WAITING_MAX);
-	job_record_save(&series->record);
+	save_if_changed(series);
 	if (command == JOB_CANCEL || cancel_check(series->cancel_fd, err))
 		return error_set(err, -ECANCELED, "cancelled");
 	if (deadline && status->elapsed > deadline)

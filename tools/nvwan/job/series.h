@@ -21,6 +21,7 @@ struct job_series {
 	int claim;
 	struct job_record record;
 	struct remotes remotes;	/* between two jobs */
+	uint64_t saved;		/* the hash of the record that was saved since the last job; or 0 */
 
 	/* These are for --follow. */
 	bool has_cycled, has_succeeded;
