@@ -9,11 +9,14 @@
 #include "compat_block.h"
 #include "disk.h"
 
+#define READ_NEVER	0UL
+#define READ_CLOSED	1UL	/* and no read will succeed again */
+
 struct dataset_disk {
 	struct list_head link;
 	struct gendisk *gendisk;
 	struct dataset_source *source;
-	unsigned long read_at;		/* in jiffies; 0 if it was never read */
+	unsigned long read_at;		/* in jiffies, or one of the above */
 	char label[];
 };
 
@@ -39,6 +42,17 @@ void dataset_bio_iter(struct iov_iter *to, struct bio *bio)
 	iov_iter_advance(to, done);
 }
 
+/* Returns false if the disk is closed. An exchange that fails has met a close or another read. */
+static bool disk_note_read(struct dataset_disk *disk)
+{
+	unsigned long now = max_t(unsigned long, jiffies, READ_CLOSED + 1);
+	unsigned long last = READ_ONCE(disk->read_at);
+
+	if (last != now && last != READ_CLOSED)
+		last = cmpxchg(&disk->read_at, last, now);
+	return last != READ_CLOSED;
+}
+
 /*
  * A tree's reads are counted, because a host believes a count of no writes only from a device that
  * counts its reads.
@@ -46,10 +60,11 @@ void dataset_bio_iter(struct iov_iter *to, struct bio *bio)
 static void disk_read(struct dataset_disk *disk, struct bio *bio)
 {
 	struct dataset_source *source = disk->source;
-	unsigned long now = jiffies ?: 1;
 
-	if (READ_ONCE(disk->read_at) != now)
-		WRITE_ONCE(disk->read_at, now);
+	if (!disk_note_read(disk)) {
+		bio_io_error(bio);
+		return;
+	}
 	if (!source->lower) {
 		part_stat_lock();
 		part_stat_inc(bio->bi_bdev, ios[STAT_READ]);
@@ -126,16 +141,38 @@ static ssize_t idle_ms_show(struct device *dev, struct device_attribute *attr, c
 	const struct dataset_disk *disk = dev_to_disk(dev)->private_data;
 	unsigned long read_at = READ_ONCE(disk->read_at);
 
-	if (!read_at)
+	if (read_at == READ_NEVER || read_at == READ_CLOSED)
 		return -ENODATA;
 	return sysfs_emit(buf, "%llu\n", jiffies64_to_msecs(jiffies - read_at));
 }
 static DEVICE_ATTR_RO(idle_ms);
 
+/*
+ * Fails all further reads, unless there was one within that many milliseconds. It is one step, so a
+ * reader either keeps the disk open or gets nothing from it.
+ */
+static ssize_t close_if_idle_ms_store(struct device *dev, struct device_attribute *attr,
+				      const char *buf, size_t count)
+{
+	struct dataset_disk *disk = dev_to_disk(dev)->private_data;
+	unsigned long read_at = READ_ONCE(disk->read_at);
+	u64 least;
+	int err = kstrtou64(buf, 10, &least);
+
+	if (err)
+		return err;
+	if (read_at != READ_NEVER && read_at != READ_CLOSED &&
+	    jiffies64_to_msecs(jiffies - read_at) < least)
+		return -EBUSY;
+	return cmpxchg(&disk->read_at, read_at, READ_CLOSED) == read_at ? count : -EBUSY;
+}
+static DEVICE_ATTR_WO(close_if_idle_ms);
+
 static struct attribute *disk_attrs[] = {
 	&dev_attr_label.attr,
 	&dev_attr_lost.attr,
 	&dev_attr_idle_ms.attr,
+	&dev_attr_close_if_idle_ms.attr,
 	NULL
 };
 

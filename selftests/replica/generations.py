@@ -2,15 +2,27 @@
 """Generations never run out, and do not interrupt their readers."""
 
 import json
+import time
 
 from harness import cases, equal, fails
 from harness.datasets import URL, export, fetch, identical
-from harness.jobs import paced, wait_bytes
-from harness.replicas import logged, namespaces
-from lab import NQN, MiB, ram_drive, wait_for
+from harness.jobs import paced, wait_bytes, wait_state
+from harness.replicas import cycles, logged, namespaces, wait_text
+from lab import NQN, MiB, ram_drive, stock_connect, wait_for
 
 TABLE = f"/var/lib/nvwan/exports/{NQN}.json"
-ENABLED = f"ls /sys/kernel/config/nvmet/subsystems/{NQN}/namespaces"
+NAMESPACES = f"/sys/kernel/config/nvmet/subsystems/{NQN}/namespaces"
+ENABLED = f"ls {NAMESPACES}"
+
+
+def publish(lab, text):
+    lab.near.run(f"mkdir -p tree; echo {text} >new; mv new tree/a")
+    return export(lab)["nsid"]
+
+
+def disk_of(node, nsid):
+    """The host's name for the namespace, or ""."""
+    return node.out(f"grep -lx {nsid} /sys/block/nvme*/nsid | cut -d/ -f4 | grep -v c || :")
 
 
 def test_the_nsids_go_round_from_a_table_of_version_1(lab):
@@ -68,6 +80,59 @@ def test_a_fetch_goes_on_through(lab, change):
     assert job["index_age_seconds"] > 0, job
     assert logged(near)[-1]["index_age_seconds"] > 0
     wait_for(lambda: len(near.out(ENABLED).split()) == 1, "the old generation to go", 40)
+
+
+def test_a_read_until_the_last_moment_keeps_a_generation(lab):
+    near, far = lab.near, lab.far
+    view = near.read(f"{NAMESPACES}/{publish(lab, 1)}/device_path").strip()
+    sysfs = view.replace("/dev/", "/sys/block/") + "/nvwan"
+    read = f"dd if={stock_connect(near, far.addr)} of=/dev/null count=1 iflag=direct"
+    # The refresh sees the generation as it was before the read.
+    far.run(f"echo 99999 >idle; mount --bind idle {sysfs}/idle_ms; {read}")
+    publish(lab, 2)
+    far.run(f"{read}; umount {sysfs}/idle_ms; echo 0 >{sysfs}/close_if_idle_ms")
+    fails(near, read, "Input/output error")
+
+
+def test_a_follower_meets_devices_that_come_and_go(lab):
+    near = lab.near
+    publish(lab, 1)
+    follower = near.start(f"echo $$ >pid; exec nvwan -j fetch {URL} out --follow")
+    wait_state(near, "waiting", "up to date")
+    pid = near.out("cat pid")
+
+    def publish_unseen(text):
+        near.run(f"kill -STOP {pid}")
+        nsid = publish(lab, text)
+        return nsid, wait_for(lambda: disk_of(near, nsid), "the device")
+
+    # The device is listed, but does not open yet.
+    _, disk = publish_unseen(2)
+    near.run(f"""mv /dev/{disk} /dev/late; mknod /dev/{disk} b 259 99999; kill -CONT {pid}
+        sleep 0.7; mv /dev/late /dev/{disk}""")
+    wait_text(near, "out/a", "2")
+    wait_state(near, "waiting", "up to date")
+
+    # It goes while the follower, which has chosen it, is held up in tuning it.
+    nsid, disk = publish_unseen(3)
+    near.run(f"mkfifo fifo; mount --bind fifo /sys/block/{disk}/queue/max_sectors_kb")
+    holder = near.start(f"kill -CONT {pid}; exec 3>fifo; touch held; exec sleep 600")
+    wait_for(lambda: near.exists("/tmp/held"), "the tuning")
+    near.run(f"umount -l /sys/block/{disk}/queue/max_sectors_kb")
+    last = publish(lab, 4)
+    wait_for(lambda: not disk_of(near, nsid), "the device to go")
+    holder.kill()
+    wait_text(near, "out/a", "4")
+    wait_state(near, "waiting", "up to date")
+    equal([cycle for cycle in cycles(follower) if "error" in cycle], [])
+
+    # For a while the host has only generations that the follower has left behind.
+    near.write(f"{NAMESPACES}/{last}/enable", "0")
+    wait_for(lambda: not disk_of(near, last), "the device to go")
+    time.sleep(1)
+    equal(near.out("cat out/a"), "4")
+    publish(lab, 5)
+    wait_text(near, "out/a", "5")
 
 
 def test_a_latest_symlink_is_followed_as_a_refresh(lab):

@@ -69,21 +69,7 @@ static int wait_a_moment(const char *name, uint64_t deadline, struct error *err)
 	return 0;
 }
 
-/* A dataset's generation may be removed at any moment, and is then no longer waited for. */
-static bool has_gone(const char *name, uint32_t nsid)
-{
-	struct error ignored = {};
-	uint32_t *nsids = NULL;
-	size_t count = 0;
-	bool gone = !controller_namespaces(name, &nsids, &count, &ignored);
-
-	while (count)
-		gone &= nsids[--count] != nsid;
-	free(nsids);
-	return gone;
-}
-
-/* Returns 1 if the namespace has gone. */
+/* Returns 1 if the namespace has gone, as a dataset's generation may at any moment. */
 static int wait_for_device(const char *name, uint32_t nsid, uint64_t rtt,
 			   struct strlist *devices, struct error *err)
 {
@@ -101,7 +87,7 @@ static int wait_for_device(const char *name, uint32_t nsid, uint64_t rtt,
 			return ret;
 		if (monotonic_usec() < ask_at)
 			continue;
-		if (has_gone(name, nsid))
+		if (controller_lacks_namespace(name, nsid))
 			return 1;
 		ask_at = monotonic_usec() + scan_time(rtt);
 	}
@@ -129,13 +115,13 @@ static int rescan_namespace(const char *name, uint32_t nsid, uint64_t rtt, struc
 	char uuid[FABRIC_UUID_SIZE];
 	int ret = controller_namespace_uuid(name, nsid, uuid, err);
 
-	if (ret && has_gone(name, nsid)) {
+	if (ret && controller_lacks_namespace(name, nsid)) {
 		error_clear(err);
 		return 0;
 	}
 	while (!ret && !is_current(name, nsid, uuid)) {
 		if (monotonic_usec() >= scan_at) {
-			if (scan_at && has_gone(name, nsid))
+			if (scan_at && controller_lacks_namespace(name, nsid))
 				break;
 			sysfs_write("1", CONTROLLER_DIR "/rescan_controller", name);
 			scan_at = monotonic_usec() + scan_time(rtt);

@@ -3,8 +3,10 @@
  * Lets one generation of a dataset follow another. A generation's UUID is derived from its tree's
  * fingerprint, so an unchanged tree gives the same one, also after a reboot.
  */
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "export/keeper.h"
 #include "export/steps.h"
@@ -194,9 +196,19 @@ static bool may_have_hosts(const struct export *export)
 	return found;
 }
 
+/*
+ * A host may have read the index since @idle was sampled, and then counts on the generation. An
+ * older module cannot tell.
+ */
+static bool close_if_still_idle(const char *disk, uint64_t idle)
+{
+	return sysfs_write_u64(MIN(idle, IDLE_MSEC), "/sys/block/%s/nvwan/close_if_idle_ms",
+			       disk) != -EBUSY;
+}
+
 bool generations_retire(struct nvmet_change *change, const char *nqn)
 {
-	struct { uint64_t idle, series, nsid; } *old = NULL;
+	struct { uint64_t idle, series, nsid; const char *disk; } *old = NULL;
 	struct export export;
 	size_t count = 0;
 	bool hosts, some_stay = false;
@@ -211,19 +223,20 @@ bool generations_retire(struct nvmet_change *change, const char *nqn)
 		item = array_append(&old, &count, sizeof(*old));
 		item->series = ns->generation.series;
 		item->nsid = ns->nsid;
-		if (sysfs_read_u64(&item->idle, "/sys/block/%s/nvwan/idle_ms",
-				   basename(ns->device)))
+		item->disk = basename(ns->device);
+		if (sysfs_read_u64(&item->idle, "/sys/block/%s/nvwan/idle_ms", item->disk))
 			item->idle = UINT64_MAX;
 	}
 	hosts = count && may_have_hosts(&export);
 	if (count)
 		qsort(old, count, sizeof(*old), compare_keys);
 	for (size_t i = 0; i < count; i++) {
+		bool is_read = hosts && old[i].idle < IDLE_MSEC;
 		size_t busier = 0;
 
 		for (size_t j = 0; j < i; j++)
 			busier += old[j].series == old[i].series;
-		if (hosts && busier < STAYING_MAX && old[i].idle < IDLE_MSEC)
+		if (is_read ? busier < STAYING_MAX : !close_if_still_idle(old[i].disk, old[i].idle))
 			some_stay = true;
 		else
 			nvmet_remove(change, NAMESPACE, nqn, (unsigned int)old[i].nsid);

@@ -11,6 +11,7 @@
 #include "lib/cancel.h"
 #include "lib/file.h"
 #include "lib/options.h"
+#include "nvme/remote.h"
 #include "replica/manifest.h"
 #include "replica/select.h"
 
@@ -91,7 +92,10 @@ static int dry_run(struct fetch *fetch, int cancel_fd, struct error *err)
 	return ret ?: fetch_result(fetch, err);
 }
 
-/* A generation that has only just been superseded may go before its index is read. */
+/*
+ * A generation that has only just been superseded may go before its index is read. The kernel may
+ * be slow to notice, so the target has the last word.
+ */
 static bool was_replaced(const struct fetch *fetch)
 {
 	const struct endpoint *src = fetch->src;
@@ -101,7 +105,8 @@ static bool was_replaced(const struct fetch *fetch)
 		return false;
 	while (generation_is_at(&src->generation, src->path) && monotonic_usec() < deadline)
 		sleep_usec(FETCH_REMOVAL_USEC / 100);
-	return !generation_is_at(&src->generation, src->path);
+	return remote_is_withdrawn(src->st.st_rdev) ||
+	       !generation_is_at(&src->generation, src->path);
 }
 
 static int take_steps(struct fetch *fetch, struct out *out, struct error *err)
@@ -110,7 +115,7 @@ static int take_steps(struct fetch *fetch, struct out *out, struct error *err)
 	int ret = fetch_open(fetch, err);
 
 	if (ret) {
-		job->interrupted = was_replaced(fetch);
+		job->interrupted |= was_replaced(fetch);
 		return ret;
 	}
 	/* Only the kernel can compare, so a dry run that verifies is a job too. */

@@ -103,6 +103,7 @@ static bool run_job(struct following *following, struct out *out, struct error *
 	if (!fetch_once(&run, out, err))
 		error_clear(err);
 	next->job.handed_over = run.job.handed_over;
+	next->taken = run.taken;
 	if (*run.source_uuid)
 		str_copy(following->uuid, run.source_uuid, sizeof(following->uuid));
 	if (run.job.record.status.id) {

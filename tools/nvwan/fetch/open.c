@@ -88,6 +88,25 @@ static int open_destination(struct fetch *fetch, struct error *err)
 	return ret;
 }
 
+/*
+ * The device's name may have passed to another generation before it was opened. And while a host
+ * has lost one generation and not yet found the next, an old one looks like the current one.
+ */
+static int check_generation(struct fetch *fetch, struct error *err)
+{
+	const struct endpoint *src = fetch->src;
+
+	if (!fetch_takes_any_generation(fetch))
+		return 0;
+	if (generation_is_at(&src->generation, src->path) &&
+	    !(fetch->footer.superseded && generation_supersedes(&fetch->taken, &src->generation))) {
+		fetch->taken = src->generation;
+		return 0;
+	}
+	fetch->job.interrupted = true;
+	return error_set(err, -EREMOTEIO, "the current generation of %s is gone", src->name);
+}
+
 static int check_complete(const struct fetch *fetch, struct error *err)
 {
 	const char *name = fetch->src->name;
@@ -152,7 +171,8 @@ int fetch_open(struct fetch *fetch, struct error *err)
 	if (getrandom(&fetch->nonce, sizeof(fetch->nonce), 0) < 0)
 		return error_sys(err, -errno, "cannot get a random number");
 	ret = (options->user ? caller_find_user(options->user, &fetch->user, err) : 0) ?:
-	      fetch_read_index(fetch, err) ?: check_complete(fetch, err);
+	      fetch_read_index(fetch, err) ?: check_generation(fetch, err) ?:
+	      check_complete(fetch, err);
 	if (ret)
 		return ret;
 	fetch->options.keeps_root |= fetch->footer.one_file;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Makes the connections that a job's URLs need, and ends them after their last job. */
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,6 +18,7 @@
 #include "nvme/remote.h"
 
 #define JOIN_INTERVAL (20 * USEC_PER_MSEC)
+#define RELISTINGS_MAX 10
 
 struct remote {
 	struct url url;	/* its NSID aside */
@@ -77,27 +79,53 @@ static int remote_connect(struct remote *remote, struct connect_options options,
 	return ret;
 }
 
-static int pick_device(const struct connect_result *result, struct endpoint *end, struct error *err)
+/* A disk is in sysfs a moment before it opens, and a moment after. */
+static bool is_absent(const char *device)
+{
+	int fd = open(device, O_RDONLY | O_CLOEXEC);
+
+	if (fd < 0)
+		return errno == ENOENT || errno == ENXIO || errno == ENODEV;
+	close(fd);
+	return false;
+}
+
+/*
+ * Gives @end the current device, if there is only one. Returns false if the list is out of date,
+ * since a device that has gone may have been the current one.
+ */
+static bool pick_current(const struct strlist *devices, struct endpoint *end)
+{
+	struct strlist current = {};
+	struct generation generation;
+	bool valid;
+
+	strlist_add_all(&current, devices);
+	generation = generation_keep_current(&current);
+	valid = current.count;
+	for (size_t i = 0; valid && i < devices->count; i++)
+		valid = !is_absent(devices->item[i]);
+	if (valid && current.count == 1) {
+		end->path = xstrdup(*current.item);
+		end->generation = generation;
+	}
+	strlist_free(&current);
+	return valid;
+}
+
+static int pick_nsid(const struct connect_result *result, struct endpoint *end, struct error *err)
 {
 	const struct strlist *devices = &result->devices;
-	struct strlist current = {};
 	char nsids[128] = "";
 
-	if (!end->url->nsid) {
-		strlist_add_all(&current, devices);
-		generation_keep_current(&current);
-		end->path = current.count == 1 ? xstrdup(*current.item) : NULL;
-		strlist_free(&current);
-	}
-	if (end->path)
-		return 0;
 	for (size_t i = 0; i < devices->count; i++) {
 		size_t used = strlen(nsids);
 		struct stat st;
 		uint32_t nsid = stat(devices->item[i], &st) ? 0 : remote_nsid(st.st_rdev);
 
-		if (end->url->nsid ? nsid == end->url->nsid : devices->count == 1) {
+		if (end->url->nsid && nsid == end->url->nsid) {
 			end->path = xstrdup(devices->item[i]);
+			end->generation = generation_of_device(end->path);
 			return 0;
 		}
 		if (used < sizeof(nsids) - 32)
@@ -197,14 +225,38 @@ uint64_t remotes_size_of(const struct remotes *remotes, const struct url *url)
 	return nsid ? controller_namespace_size(*lanes->item, nsid) : 0;
 }
 
+/* Asks the target for its namespaces, and waits for their devices. */
+static int list_again(const char *nqn, struct connect_result *result, struct error *err)
+{
+	struct controller_list ctrls = controller_list_of(nqn);
+	size_t lane = 0;
+	int ret;
+
+	while (lane + 1 < ctrls.count && !controller_is_live(ctrls.item[lane].name))
+		lane++;
+	strlist_free(&result->devices);
+	ret = ctrls.count ? lane_wait(ctrls.item[lane].name, 0, &result->devices, err) :
+			    error_set(err, -ENOTCONN, "the connection to %s has gone", nqn);
+	free(ctrls.item);
+	if (!ret)
+		tune_lanes(&result->controllers);
+	return ret;
+}
+
+/* A refresh can take a generation's device away at any moment after it was listed. */
 static int end_await(const struct remotes *remotes, struct endpoint *end, struct error *err)
 {
 	struct connect_result *result = &remote_of(remotes, end->url)->result;
 
-	if (connect_await(result, err) || pick_device(result, end, err))
+	if (connect_await(result, err))
 		return err->code;
-	end->generation = generation_of_device(end->path);
-	return 0;
+	for (int left = RELISTINGS_MAX; !end->url->nsid && !pick_current(&result->devices, end);) {
+		if (!left--)
+			return error_set(err, -ENODEV, "the target's namespaces keep changing");
+		if (list_again(end->url->nqn, result, err))
+			return err->code;
+	}
+	return end->path ? 0 : pick_nsid(result, end, err);
 }
 
 int remotes_await(const struct remotes *remotes, const struct endpoints *ends, struct error *err)

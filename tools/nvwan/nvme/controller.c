@@ -345,6 +345,19 @@ int controller_namespaces(const char *name, uint32_t **nsids, size_t *count, str
 	return 0;
 }
 
+bool controller_lacks_namespace(const char *name, uint32_t nsid)
+{
+	struct error ignored = {};
+	uint32_t *nsids = NULL;
+	size_t count = 0;
+	bool lacks = !controller_namespaces(name, &nsids, &count, &ignored);
+
+	while (count)
+		lacks &= nsids[--count] != nsid;
+	free(nsids);
+	return lacks;
+}
+
 int controller_namespace_uuid(const char *name, uint32_t nsid, char text[FABRIC_UUID_SIZE],
 			      struct error *err)
 {

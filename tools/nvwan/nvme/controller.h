@@ -62,6 +62,8 @@ void controller_devices(const char *name, struct strlist *paths);
 
 /* Asks the target for its active namespaces, in order. Free @nsids. */
 int controller_namespaces(const char *name, uint32_t **nsids, size_t *count, struct error *err);
+/* Asks the target. False if that does not answer. */
+bool controller_lacks_namespace(const char *name, uint32_t nsid);
 /* Asks the target what the namespace is now. @text is "" if it has no UUID. */
 int controller_namespace_uuid(const char *name, uint32_t nsid, char text[FABRIC_UUID_SIZE],
 			      struct error *err);

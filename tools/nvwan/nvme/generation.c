@@ -41,13 +41,29 @@ bool generation_supersedes(const struct generation *one, const struct generation
 	return one->series == other->series && ahead && ahead <= GENERATION_SERIAL_MASK / 2;
 }
 
+/* Returns false if the disk has gone. Its name may have passed to the next one meanwhile. */
+static bool read_generation(const char *path, struct generation *generation)
+{
+	char nguid[FABRIC_UUID_SIZE + 1], uuid[FABRIC_UUID_SIZE + 1], sequence[32];
+	const char *disk = basename(path);
+
+	*generation = (struct generation){};
+	if (sysfs_read(sequence, sizeof(sequence), "/sys/block/%s/diskseq", disk))
+		return false;
+	sysfs_read(nguid, sizeof(nguid), "/sys/block/%s/nguid", disk);
+	sysfs_read(uuid, sizeof(uuid), "/sys/block/%s/uuid", disk);
+	if (!sysfs_is(sequence, "/sys/block/%s/diskseq", disk))
+		return false;
+	*generation = generation_parse(nguid, uuid);
+	return true;
+}
+
 struct generation generation_of_device(const char *path)
 {
-	char nguid[FABRIC_UUID_SIZE + 1], uuid[FABRIC_UUID_SIZE + 1];
+	struct generation generation;
 
-	sysfs_read(nguid, sizeof(nguid), "/sys/block/%s/nguid", basename(path));
-	sysfs_read(uuid, sizeof(uuid), "/sys/block/%s/uuid", basename(path));
-	return generation_parse(nguid, uuid);
+	read_generation(path, &generation);
+	return generation;
 }
 
 /* A disk that is being removed loses its size first. */
@@ -57,18 +73,22 @@ bool generation_is_at(const struct generation *generation, const char *path)
 	       !sysfs_is("0", "/sys/block/%s/size", basename(path));
 }
 
-void generation_keep_current(struct strlist *devices)
+struct generation generation_keep_current(struct strlist *devices)
 {
-	struct generation *all = xzalloc(devices->count * sizeof(*all));
+	struct { struct generation generation; bool exists; } *all;
+	struct generation first = {};
 	size_t kept = 0;
 
+	all = xzalloc(devices->count * sizeof(*all));
 	for (size_t i = 0; i < devices->count; i++)
-		all[i] = generation_of_device(devices->item[i]);
+		all[i].exists = read_generation(devices->item[i], &all[i].generation);
 	for (size_t i = 0; i < devices->count; i++) {
-		bool dropped = !sysfs_exists("/sys/block/%s", basename(devices->item[i]));
+		bool dropped = !all[i].exists;
 
 		for (size_t j = 0; j < devices->count; j++)
-			dropped |= generation_supersedes(&all[j], &all[i]);
+			dropped |= generation_supersedes(&all[j].generation, &all[i].generation);
+		if (!dropped && !kept)
+			first = all[i].generation;
 		if (dropped)
 			free(devices->item[i]);
 		else
@@ -76,4 +96,5 @@ void generation_keep_current(struct strlist *devices)
 	}
 	devices->count = kept;
 	free(all);
+	return first;
 }

@@ -28,7 +28,10 @@ bool generation_supersedes(const struct generation *one, const struct generation
 struct generation generation_of_device(const char *path);
 /* Whether @path is still that generation, and its namespace has not been removed. */
 bool generation_is_at(const struct generation *generation, const char *path);
-/* Takes the superseded generations out of a list of devices. */
-void generation_keep_current(struct strlist *devices);
+/*
+ * Takes the superseded generations out of a list of devices, and the devices that have gone.
+ * Returns the generation of the first that stays.
+ */
+struct generation generation_keep_current(struct strlist *devices);
 
 #endif

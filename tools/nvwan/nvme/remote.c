@@ -37,3 +37,11 @@ uint32_t remote_nsid(dev_t dev)
 
 	return sysfs_read_u64(&nsid, BLOCKDEV_DIR "/nsid", major(disk), minor(disk)) ? 0 : nsid;
 }
+
+bool remote_is_withdrawn(dev_t dev)
+{
+	uint32_t nsid = remote_nsid(dev);
+	struct controller ctrl;
+
+	return nsid && remote_controller(dev, &ctrl) && controller_lacks_namespace(ctrl.name, nsid);
+}

@@ -14,5 +14,7 @@
 bool remote_controller(dev_t dev, struct controller *ctrl);
 /* 0 if @dev is no part of a namespace. */
 uint32_t remote_nsid(dev_t dev);
+/* Whether the target says that it no longer has the namespace. */
+bool remote_is_withdrawn(dev_t dev);
 
 #endif

@@ -152,6 +152,7 @@ struct fetch {
 	struct fetch_options options;
 	struct endpoint *src, *dst;
 	char source_uuid[FABRIC_UUID_SIZE];	/* of its generation; it outlasts the ends */
+	struct generation taken;		/* the last that its series has begun on */
 	int root;			/* DIR; -1 if a dry run found none */
 	struct user user;
 	struct dataset_footer footer;
