@@ -4,6 +4,7 @@
 #define _NVWAN_COMPAT_BLOCK_H
 
 #include <linux/blkdev.h>
+#include <linux/sizes.h>
 #include <linux/uaccess.h>
 
 #include "nvwan_probes.h"
@@ -46,21 +47,25 @@ static inline unsigned int nvwan_compat_bio_offset(const struct bio *bio)
 #endif
 }
 
-/* Gives @disk, which is not added yet, the zeroing, discard and alignment limits of @lower. */
-static inline int nvwan_compat_inherit_limits(struct gendisk *disk, struct block_device *lower)
+/*
+ * Gives @disk, which is not added yet, the zeroing, discard and alignment limits of @lower, or
+ * those of memory if that is NULL.
+ */
+static inline int nvwan_compat_allow_discards(struct gendisk *disk, struct block_device *lower)
 {
 #ifdef NVWAN_HAVE_ALLOC_DISK_LIMITS
 	struct queue_limits copy = queue_limits_start_update(disk->queue), *limits = &copy;
 #else
 	struct queue_limits *limits = &disk->queue->limits;
 #endif
+	const unsigned int most = SZ_1G >> SECTOR_SHIFT;
 
-	limits->physical_block_size = bdev_physical_block_size(lower);
+	limits->physical_block_size = lower ? bdev_physical_block_size(lower) : PAGE_SIZE;
 	limits->io_min = limits->physical_block_size;
-	limits->max_write_zeroes_sectors = bdev_write_zeroes_sectors(lower);
-	limits->max_hw_discard_sectors = bdev_max_discard_sectors(lower);
+	limits->max_write_zeroes_sectors = lower ? bdev_write_zeroes_sectors(lower) : most;
+	limits->max_hw_discard_sectors = lower ? bdev_max_discard_sectors(lower) : most;
 	limits->max_discard_sectors = limits->max_hw_discard_sectors;
-	limits->discard_granularity = bdev_discard_granularity(lower);
+	limits->discard_granularity = lower ? bdev_discard_granularity(lower) : PAGE_SIZE;
 #ifdef NVWAN_HAVE_ALLOC_DISK_LIMITS
 	return queue_limits_commit_update(disk->queue, limits);
 #else

@@ -57,6 +57,10 @@ u64 nvwan_lane_live_since(const struct block_device *lane);
 bool nvwan_budget_charge(size_t bytes);
 void nvwan_budget_uncharge(size_t bytes);
 
+/* Sets memory aside for a long time, out of the whole budget. That shrinks the other shares. */
+bool nvwan_budget_reserve(u64 bytes);
+void nvwan_budget_unreserve(u64 bytes);
+
 /* Returns the pools' share of the budget in bytes. It can fall below what is already charged. */
 u64 nvwan_budget_pool_limit(void);
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The memory budget: half for socket limits, half for buffer pools. */
+/* The memory budget. Of what is not reserved, half is for socket limits and half for pools. */
 #include <linux/mm.h>
 #include <linux/module.h>
 #include <linux/sizes.h>
@@ -12,7 +12,7 @@
 #define RAM_SHARE	8
 
 static u64 budget;
-static atomic64_t pool_used;
+static atomic64_t pool_used, reserved;
 
 static u64 ram_bytes(void)
 {
@@ -66,17 +66,53 @@ static const struct kernel_param_ops budget_ops = {
 	.get = param_get_ullong,
 };
 module_param_cb(memory_budget, &budget_ops, &budget, 0644);
-MODULE_PARM_DESC(memory_budget, "Bytes for socket limits and buffer pools (default: 1/8 of RAM)");
+MODULE_PARM_DESC(memory_budget, "Bytes for socket limits, pools and buffers (default: 1/8 of RAM)");
+
+/* A quarter always stays for the transfers, even if the budget is lowered later. */
+static u64 reservable(u64 all)
+{
+	return all - all / 4;
+}
+
+static u64 unreserved(void)
+{
+	u64 all = READ_ONCE(budget);
+
+	return all - min_t(u64, atomic64_read(&reserved), reservable(all));
+}
+
+u64 nvwan_budget_reserved(void)
+{
+	return atomic64_read(&reserved);
+}
+
+bool nvwan_budget_reserve(u64 bytes)
+{
+	s64 taken = atomic64_read(&reserved);
+
+	do {
+		if (taken + bytes > reservable(READ_ONCE(budget)))
+			return false;
+	} while (!atomic64_try_cmpxchg(&reserved, &taken, taken + bytes));
+	return true;
+}
+EXPORT_SYMBOL_GPL(nvwan_budget_reserve);
+
+void nvwan_budget_unreserve(u64 bytes)
+{
+	atomic64_sub(bytes, &reserved);
+}
+EXPORT_SYMBOL_GPL(nvwan_budget_unreserve);
 
 /* The limit stays within tcp_mem's pressure mark, above which TCP shrinks every socket. */
 u64 nvwan_budget_socket_limit(void)
 {
-	return min(READ_ONCE(budget) / 2, (u64)READ_ONCE(tcp_prot.sysctl_mem[1]) << PAGE_SHIFT);
+	return min(unreserved() / 2, (u64)READ_ONCE(tcp_prot.sysctl_mem[1]) << PAGE_SHIFT);
 }
 
 u64 nvwan_budget_pool_limit(void)
 {
-	return READ_ONCE(budget) / 2;
+	return unreserved() / 2;
 }
 EXPORT_SYMBOL_GPL(nvwan_budget_pool_limit);
 

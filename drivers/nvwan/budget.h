@@ -7,6 +7,7 @@
 /* The rest of the interface is exported, in <nvwan.h>. */
 u64 nvwan_budget_socket_limit(void);
 u64 nvwan_budget_pool_used(void);
+u64 nvwan_budget_reserved(void);
 
 void nvwan_budget_init(void);
 

@@ -19,12 +19,19 @@ static ssize_t pools_show(struct kobject *kobj, struct kobj_attribute *attr, cha
 	return sysfs_emit(buf, "%llu\n", nvwan_budget_pool_used());
 }
 
+static ssize_t buffers_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "%llu\n", nvwan_budget_reserved());
+}
+
+static struct kobj_attribute buffers_attr = __ATTR_RO(buffers);
 static struct kobj_attribute sockets_attr = __ATTR_RO(sockets);
 static struct kobj_attribute pools_attr = __ATTR_RO(pools);
 
 static struct attribute *memory_attrs[] = {
 	&sockets_attr.attr,
 	&pools_attr.attr,
+	&buffers_attr.attr,
 	NULL
 };
 

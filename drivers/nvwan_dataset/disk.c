@@ -17,6 +17,7 @@ struct dataset_disk {
 	struct gendisk *gendisk;
 	struct dataset_source *source;
 	unsigned long read_at;		/* in jiffies, or one of the above */
+	const struct attribute_group *groups[3];
 	char label[];
 };
 
@@ -25,7 +26,7 @@ static DEFINE_MUTEX(disks_lock);
 static LIST_HEAD(disks);
 static unsigned int nr_disks;
 
-void dataset_bio_iter(struct iov_iter *to, struct bio *bio)
+void dataset_bio_iter(struct iov_iter *pages, struct bio *bio)
 {
 	unsigned int nr_vecs = 0, done = nvwan_compat_bio_offset(bio);
 	struct bvec_iter iter;
@@ -37,9 +38,10 @@ void dataset_bio_iter(struct iov_iter *to, struct bio *bio)
 	 */
 	bio_for_each_bvec(vec, bio, iter)
 		nr_vecs++;
-	iov_iter_bvec(to, ITER_DEST, bio->bi_io_vec + bio->bi_iter.bi_idx, nr_vecs,
+	iov_iter_bvec(pages, op_is_write(bio_op(bio)) ? ITER_SOURCE : ITER_DEST,
+		      bio->bi_io_vec + bio->bi_iter.bi_idx, nr_vecs,
 		      (size_t)done + bio->bi_iter.bi_size);
-	iov_iter_advance(to, done);
+	iov_iter_advance(pages, done);
 }
 
 /* Returns false if the disk is closed. An exchange that fails has met a close or another read. */
@@ -54,9 +56,25 @@ static bool disk_note_read(struct dataset_disk *disk)
 }
 
 /*
- * A tree's reads are counted, because a host believes a count of no writes only from a device that
- * counts its reads.
+ * A host tells from these counts whether a device has changed, and believes a count of no writes
+ * only from one that counts its reads. A view has the counts of its drive instead.
  */
+static void count_io(const struct dataset_source *source, struct bio *bio, int group)
+{
+	if (source->lower || !bio->bi_iter.bi_size)
+		return;
+	part_stat_lock();
+	part_stat_inc(bio->bi_bdev, ios[group]);
+	part_stat_add(bio->bi_bdev, sectors[group], bio_sectors(bio));
+	part_stat_unlock();
+}
+
+static void disk_write(struct dataset_source *source, struct bio *bio)
+{
+	count_io(source, bio, STAT_WRITE);
+	source->write(source, bio);
+}
+
 static void disk_read(struct dataset_disk *disk, struct bio *bio)
 {
 	struct dataset_source *source = disk->source;
@@ -65,12 +83,7 @@ static void disk_read(struct dataset_disk *disk, struct bio *bio)
 		bio_io_error(bio);
 		return;
 	}
-	if (!source->lower) {
-		part_stat_lock();
-		part_stat_inc(bio->bi_bdev, ios[STAT_READ]);
-		part_stat_add(bio->bi_bdev, sectors[STAT_READ], bio_sectors(bio));
-		part_stat_unlock();
-	}
+	count_io(source, bio, STAT_READ);
 	source->read(source, bio);
 }
 
@@ -87,7 +100,7 @@ static void disk_submit_bio(struct bio *bio)
 	struct dataset_disk *disk = bio->bi_bdev->bd_disk->private_data;
 
 	if (takes_as_write(disk->source, bio_op(bio)))
-		disk->source->write(disk->source, bio);
+		disk_write(disk->source, bio);
 	else if (bio_op(bio) != REQ_OP_READ)
 		bio_io_error(bio);
 	else if (!bio->bi_iter.bi_size)
@@ -177,7 +190,13 @@ static struct attribute *disk_attrs[] = {
 };
 
 static const struct attribute_group disk_group = { .name = "nvwan", .attrs = disk_attrs };
-static const struct attribute_group *disk_groups[] = { &disk_group, NULL };
+
+struct dataset_source *dataset_source_of(struct device *dev)
+{
+	const struct dataset_disk *disk = dev_to_disk(dev)->private_data;
+
+	return disk->source;
+}
 
 /* Tools learn from slaves/ what a disk rests on. The link is removed with that directory. */
 static int disk_link_lower(struct dataset_disk *disk)
@@ -211,11 +230,13 @@ static int disk_register(struct dataset_disk *disk)
 	set_capacity(gendisk, disk->source->size >> SECTOR_SHIFT);
 
 	if (disk->source->takes_discards) {
-		err = nvwan_compat_inherit_limits(gendisk, disk->source->lower);
+		err = nvwan_compat_allow_discards(gendisk, disk->source->lower);
 		if (err)
 			goto out_put;
 	}
-	err = device_add_disk(NULL, gendisk, disk_groups);
+	disk->groups[0] = &disk_group;
+	disk->groups[1] = disk->source->group;
+	err = device_add_disk(NULL, gendisk, disk->groups);
 	if (err)
 		goto out_put;
 	err = disk_link_lower(disk);

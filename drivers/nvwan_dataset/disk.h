@@ -6,7 +6,7 @@
 
 #include "uapi/nvwan_dataset.h"
 
-/* A source supplies the data of a disk. A tree, a view, a relay or a mirror embeds it. */
+/* A source supplies the data of a disk. A tree, view, relay, mirror or buffer embeds it. */
 struct dataset_source {
 	/* This runs inside submit_bio(), so it must not wait for I/O. */
 	void (*read)(struct dataset_source *source, struct bio *bio);
@@ -14,11 +14,12 @@ struct dataset_source {
 	void (*write)(struct dataset_source *source, struct bio *bio);
 	/* Waits for the I/O under way, and frees the source. */
 	void (*destroy)(struct dataset_source *source);
-	/* @write also takes zeroing and discards, with the limits of @lower. */
+	/* @write also takes zeroing and discards, with the limits of @lower if it has one. */
 	bool takes_discards;
 	u64 size;
 	unsigned int block_size;
-	struct block_device *lower;	/* NULL for a tree */
+	struct block_device *lower;	/* NULL unless it shows another device */
+	const struct attribute_group *group;	/* its own files in sysfs; or NULL */
 };
 
 /* Takes over @source, even if it fails. */
@@ -29,7 +30,10 @@ void dataset_disks_exit(void);
 /* Whether an open device is a disk of this module that shows another device. */
 bool dataset_disk_is_stacked(const struct block_device *bdev);
 
-/* Points @to at the pages of a read. */
-void dataset_bio_iter(struct iov_iter *to, struct bio *bio);
+/* For the files of a source's group. */
+struct dataset_source *dataset_source_of(struct device *dev);
+
+/* Points @pages at those of a read or a write. */
+void dataset_bio_iter(struct iov_iter *pages, struct bio *bio);
 
 #endif

@@ -29,7 +29,7 @@ static void __exit nvwan_dataset_exit(void)
 module_init(nvwan_dataset_init);
 module_exit(nvwan_dataset_exit);
 
-MODULE_DESCRIPTION("Directory trees, read-only drives and relays for NVMe over Fabrics");
+MODULE_DESCRIPTION("Directory trees, drives, relays and buffers for NVMe over Fabrics");
 MODULE_LICENSE("GPL");
 MODULE_VERSION(NVWAN_VERSION);
 MODULE_ALIAS_GENL_FAMILY(NVWAN_DATASET_FAMILY_NAME);

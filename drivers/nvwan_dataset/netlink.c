@@ -5,6 +5,7 @@
 #include <linux/module.h>
 #include <net/genetlink.h>
 
+#include "buffer.h"
 #include "genl_deferred.h"
 #include "mirror.h"
 #include "netlink.h"
@@ -48,6 +49,15 @@ static const struct nla_policy inspect_policy[] = {
 static const struct nla_policy mirror_policy[] = {
 	[NVWAN_DATASET_A_LABEL] = { .type = NLA_NUL_STRING, .len = NVWAN_DATASET_LABEL_MAX },
 	[NVWAN_DATASET_A_SIZE] = { .type = NLA_U64 },
+};
+
+static const struct nla_policy buffer_policy[] = {
+	[NVWAN_DATASET_A_LABEL] = { .type = NLA_NUL_STRING, .len = NVWAN_DATASET_LABEL_MAX },
+	[NVWAN_DATASET_A_SIZE] = { .type = NLA_U64 },
+	[NVWAN_DATASET_A_ID] = { .type = NLA_U64 },
+	[NVWAN_DATASET_A_MEMORY] = { .type = NLA_U64 },
+	[NVWAN_DATASET_A_SPILL_FD] = { .type = NLA_U32 },
+	[NVWAN_DATASET_A_NODE] = { .type = NLA_U32 },
 };
 
 static bool is_device_size(u64 size)
@@ -143,27 +153,60 @@ static struct dataset_source *parse_source(struct file *file, struct genl_info *
 	return relay ? dataset_relay_new(file) : parse_view(file, info);
 }
 
-static int add_disk_for(struct genl_info *info, char name[DISK_NAME_LEN])
+static struct dataset_source *parse_add(struct genl_info *info)
 {
-	const struct nlattr *label = info->attrs[NVWAN_DATASET_A_LABEL];
 	const struct nlattr *fd = info->attrs[NVWAN_DATASET_A_SOURCE_FD];
 	struct dataset_source *source;
 	struct file *file;
-	int err;
 
 	if (!fd)
-		return refuse(info->extack, -EINVAL, "a source is needed");
+		return ERR_PTR(refuse(info->extack, -EINVAL, "a source is needed"));
 	file = fget(nla_get_u32(fd));
 	if (!file)
-		return refuse(info->extack, -EBADF, "the source is not an open descriptor");
+		return ERR_PTR(refuse(info->extack, -EBADF,
+				      "the source is not an open descriptor"));
 	source = parse_source(file, info);
 	fput(file);
+	return source;
+}
+
+static struct dataset_source *parse_buffer(struct genl_info *info)
+{
+	const struct nlattr *fd = info->attrs[NVWAN_DATASET_A_SPILL_FD];
+	const struct nlattr *node = info->attrs[NVWAN_DATASET_A_NODE];
+	struct dataset_buffer_plan plan = { .node = node ? (int)nla_get_u32(node) : NUMA_NO_NODE };
+	struct dataset_source *source;
+
+	if (!info->attrs[NVWAN_DATASET_A_ID] || !info->attrs[NVWAN_DATASET_A_SIZE] ||
+	    !info->attrs[NVWAN_DATASET_A_MEMORY])
+		return ERR_PTR(refuse(info->extack, -EINVAL,
+				      "a buffer needs an ID, a size and its memory"));
+	plan.id = nla_get_u64(info->attrs[NVWAN_DATASET_A_ID]);
+	plan.size = nla_get_u64(info->attrs[NVWAN_DATASET_A_SIZE]);
+	plan.memory = nla_get_u64(info->attrs[NVWAN_DATASET_A_MEMORY]);
+	plan.spill = fd ? fget(nla_get_u32(fd)) : NULL;
+	if (fd && !plan.spill)
+		return ERR_PTR(refuse(info->extack, -EBADF,
+				      "the spill file is not an open descriptor"));
+	source = dataset_buffer_new(&plan, info->extack);
+	if (plan.spill)
+		fput(plan.spill);
+	return source;
+}
+
+static int add_disk_for(struct genl_info *info, char name[DISK_NAME_LEN])
+{
+	const struct nlattr *label = info->attrs[NVWAN_DATASET_A_LABEL];
+	struct dataset_source *source;
+	int err;
+
+	source = info->genlhdr->cmd == NVWAN_DATASET_CMD_ADD ? parse_add(info) : parse_buffer(info);
 	if (IS_ERR(source))
 		return PTR_ERR(source);
 	err = dataset_disk_add(source, label ? nla_data(label) : "", name);
 	if (err == -EMFILE)
 		refuse(info->extack, err, "there are " __stringify(NVWAN_DATASET_DEVICES_MAX)
-		       " datasets, relays and read-only devices already");
+		       " datasets, drives, relays and buffers already");
 	return err;
 }
 
@@ -174,7 +217,7 @@ static int reply_with_name(struct genl_info *info, const char *name)
 
 	if (!reply)
 		return -ENOMEM;
-	header = genlmsg_put_reply(reply, info, &family, 0, NVWAN_DATASET_CMD_ADD);
+	header = genlmsg_put_reply(reply, info, &family, 0, info->genlhdr->cmd);
 	if (!header || nla_put_string(reply, NVWAN_DATASET_A_NAME, name)) {
 		nlmsg_free(reply);
 		return -EMSGSIZE;
@@ -383,6 +426,12 @@ static const struct genl_ops ops[] = {
 		.doit = mirror_doit,
 		.policy = mirror_policy,
 		.maxattr = ARRAY_SIZE(mirror_policy) - 1,
+		.flags = GENL_ADMIN_PERM,
+	}, {
+		.cmd = NVWAN_DATASET_CMD_BUFFER,
+		.doit = add_doit,
+		.policy = buffer_policy,
+		.maxattr = ARRAY_SIZE(buffer_policy) - 1,
 		.flags = GENL_ADMIN_PERM,
 	},
 };

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
 /*
  * The "nvwan_dataset" generic netlink family: block devices that show the files
- * of a tree, or another block device, or one of another machine.
+ * of a tree, or another block device, or one of another machine, or memory.
  *
  * Sizes and offsets are in bytes. Numbers here never change, and new ones are
  * only appended. See Documentation/netlink/nvwan_dataset.yaml.
@@ -31,6 +31,10 @@
 #define NVWAN_DATASET_STATES_MAX	256
 /* How much of a file one hash covers. */
 #define NVWAN_DATASET_PIECE		65536
+/* A buffer spills in chunks of this size, and its spill file is as long as whole ones. */
+#define NVWAN_DATASET_SPILL_CHUNK	262144
+/* The least memory of a buffer that spills. */
+#define NVWAN_DATASET_MEMORY_MIN(size)	((1ULL << 20) + ((size) >> 40 << 20))
 
 enum nvwan_dataset_cmd {
 	NVWAN_DATASET_CMD_UNSPEC,
@@ -38,6 +42,7 @@ enum nvwan_dataset_cmd {
 	NVWAN_DATASET_CMD_DEL,		/* admin: by name; waits for reads under way */
 	NVWAN_DATASET_CMD_INSPECT,	/* admin: returns the states of files in a directory */
 	NVWAN_DATASET_CMD_MIRROR,	/* admin: returns two names and a descriptor */
+	NVWAN_DATASET_CMD_BUFFER,	/* admin: returns the name */
 };
 
 enum nvwan_dataset_attr {
@@ -63,6 +68,12 @@ enum nvwan_dataset_attr {
 
 	NVWAN_DATASET_A_INBOX,		/* string: the name of a mirror's writable device */
 	NVWAN_DATASET_A_CONTROL_FD,	/* u32 */
+
+	/* A buffer needs the size and the first two of these. */
+	NVWAN_DATASET_A_ID,		/* u64: random; a stream's messages must have it */
+	NVWAN_DATASET_A_MEMORY,		/* u64: at most the size, and less only with a spill file */
+	NVWAN_DATASET_A_SPILL_FD,	/* u32: open for direct reading and writing */
+	NVWAN_DATASET_A_NODE,		/* u32: the NUMA node of its memory */
 
 	__NVWAN_DATASET_A_MAX,
 	NVWAN_DATASET_A_MAX = __NVWAN_DATASET_A_MAX - 1
