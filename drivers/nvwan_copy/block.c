@@ -5,9 +5,11 @@
  * of its extents, and a failure fails only those extents, not the pair.
  */
 #include "block.h"
+#include "engine_work.h"
 #include "io.h"
 #include "pair.h"
 #include "scatter.h"
+#include "tap.h"
 
 #define CREATE_TRACE_POINTS
 #include "nvwan_copy_trace.h"
@@ -41,6 +43,15 @@ static void block_start_extents(struct copy_block *block)
 		block_start(block, block->batch->compares ? COPY_OP_READ_BACK : COPY_OP_WRITE);
 }
 
+/* At a tap, the bytes are in their pages already. */
+static void block_skip(struct copy_block *block)
+{
+	block->op = block->side->writes ? COPY_OP_WRITE : COPY_OP_READ;
+	block->done = 0;
+	block->result = block->length;
+	copy_engine_complete(block);
+}
+
 void copy_block_begin(struct copy_block *block, struct copy_side *side)
 {
 	block->side = side;
@@ -48,7 +59,9 @@ void copy_block_begin(struct copy_block *block, struct copy_side *side)
 	block->buffered = &side->buffered;
 	block->pos = side->start + block->offset;
 	block->align = side->align;
-	if (!side->writes)
+	if (!side->file)
+		block_skip(block);
+	else if (!side->writes)
 		block_start(block, COPY_OP_READ);
 	else if (block->batch)
 		block_start_extents(block);
@@ -66,9 +79,22 @@ static void block_fail_at(struct copy_block *block, enum nvwan_copy_step step, i
 		copy_pair_fail(block->side->pair, step, block->pos + block->done, error);
 }
 
+/* The spill disk of a stream's buffer is full. The pair goes back, and waits for the next status. */
+static void block_defer(struct copy_block *block)
+{
+	struct copy_pair *pair = block->side->pair;
+
+	block->failed = true;
+	pair->rewinding = true;
+	pair->refused_at = min(pair->refused_at, block->offset);
+	pair->tap->limit = min_t(u64, pair->tap->limit, block->pos);
+}
+
 static void block_fail(struct copy_block *block)
 {
-	if (block->op == COPY_OP_WRITE)
+	if (block->op == COPY_OP_WRITE && block->result == -ENOSPC && block->side->pair->party)
+		block_defer(block);
+	else if (block->op == COPY_OP_WRITE)
 		block_fail_at(block, NVWAN_COPY_STEP_WRITE, block->result ?: -EIO);
 	else if (block->op == COPY_OP_READ && block->result)
 		block_fail_at(block, NVWAN_COPY_STEP_READ, block->result);
@@ -87,7 +113,7 @@ static void block_account(struct copy_block *block)
 	u32 moved = min_t(long, block->result, block->length - block->done);
 
 	block->done += moved;
-	if (block->batch)
+	if (block->batch || pair->tap)
 		return;
 	if (pair->phase == COPY_PHASE_MOVE)
 		copy_pair_count(pair, block->op == COPY_OP_READ ? COPY_READ : COPY_WRITTEN, moved);

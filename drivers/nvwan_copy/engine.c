@@ -14,6 +14,7 @@
 #include "engine_work.h"
 #include "pair.h"
 #include "scatter.h"
+#include "tap_pair.h"
 #include "wait.h"
 #include "watch.h"
 
@@ -23,6 +24,8 @@
 #define CONNECTION_BLOCKS	12
 /* A push rides out a stall of its source that is this long. */
 #define LEAD_US			(100 * USEC_PER_MSEC)
+/* The buffers of a tap at a local device, which needs only enough to work in parallel. */
+#define LOCAL_TAP_BUFFERS	14
 
 #define REFRESH_NS	(10 * NSEC_PER_MSEC)
 #define TICK_NS		(50 * NSEC_PER_MSEC)
@@ -33,6 +36,7 @@
  * nvwan_remote, or else a dev_t.
  */
 #define KEY_REMOTE	BIT_ULL(32)
+#define KEY_TAPS	0
 
 struct engine_gate {
 	struct copy_gate gate;
@@ -46,7 +50,6 @@ struct engine_gate {
 static LIST_HEAD(pairs);
 static LIST_HEAD(gates);	/* the gate that has waited longest is first */
 static u64 refresh_due_ns, trim_due_ns;
-static bool pool_failed;	/* no buffer was left in this pass, so only writes go on */
 
 static struct engine_gate *side_gate(const struct copy_side *side)
 {
@@ -115,7 +118,7 @@ static void side_refresh(struct copy_side *side, u64 now)
 		if (side->remote && side->flow.gate)
 			return;
 		key = side->bdev ? disk_devt(side->bdev->bd_disk) :
-				   file_inode(side->file)->i_sb->s_dev;
+		      side->file ? file_inode(side->file)->i_sb->s_dev : KEY_TAPS;
 		remote = (struct nvwan_remote){};
 	}
 
@@ -187,6 +190,22 @@ static void pair_resize(struct copy_pair *pair)
 	pair->block_size = size;
 	pair->wanted = copy_buffers_wanted(windows,
 					   pair->scatter || pair->status->bytes[COPY_HOLES]);
+	/* A tap also holds the blocks that have overtaken a slow one. */
+	if (pair->tap && copy_pair_device(pair)->remote)
+		pair->wanted = 2 * side_window(copy_pair_device(pair)) / COPY_BLOCK_MAX + 1;
+	else if (pair->tap)
+		pair->wanted = LOCAL_TAP_BUFFERS;
+}
+
+/* The NIC's node comes first, because that is where the CPUs copy and hash the payload. */
+static int pair_node(const struct copy_pair *pair)
+{
+	const struct copy_side *local = pair->dst.remote ? &pair->src : &pair->dst;
+	const struct copy_side *other = pair->dst.remote ? &pair->dst : &pair->src;
+
+	if (other->nic_node != NUMA_NO_NODE)
+		return other->nic_node;
+	return local->bdev ? local->bdev->bd_disk->node_id : NUMA_NO_NODE;
 }
 
 static void engine_refresh(u64 now)
@@ -197,15 +216,19 @@ static void engine_refresh(u64 now)
 	list_for_each_entry(pair, &pairs, link) {
 		side_refresh(&pair->src, now);
 		side_refresh(&pair->dst, now);
-		if (!pair->scatter) {
-			copy_watch_note(pair);
+		copy_watch_note(pair);
+		if (copy_pair_flushes(pair))
 			pair_flush_if_due(pair, now);
-		}
 		pair_resize(pair);
 		all_wanted += pair->wanted;
 	}
-	list_for_each_entry(pair, &pairs, link)
+	list_for_each_entry(pair, &pairs, link) {
 		pair->share = copy_buffers_share(pair->wanted, all_wanted, pool);
+		if (pair->tap) {
+			pair->tap->share = pair->share;
+			WRITE_ONCE(pair->tap->node, pair_node(pair));
+		}
+	}
 	refresh_due_ns = now + REFRESH_NS;
 }
 
@@ -215,7 +238,8 @@ static u32 pair_next_length(const struct copy_pair *pair)
 
 	if (pair->scatter)
 		return pair->scatter->next.length;
-	return copy_block_length(pair->block_size, pair->dst.start + next->start,
+	return copy_block_length(pair->block_size,
+				 (pair->dst.file ? pair->dst.start : pair->src.start) + next->start,
 				 next->end - next->start);
 }
 
@@ -245,27 +269,16 @@ static u32 side_demand(struct copy_flow *flow, u64 now)
 		block = list_first_entry_or_null(&pair->filled, struct copy_block, link);
 		return block ? block->length : 0;
 	}
-	if (!copy_pair_has_todo(pair) || pair->job->paused || pool_failed ||
-	    pair->held >= pair->share || !copy_pool_has_room(!pair->held) ||
-	    pair_is_far_ahead(pair))
+	if (!copy_pair_has_todo(pair) || pair->job->paused || pair->lacks_buffer ||
+	    !copy_pair_may_take_buffer(pair) || pair_is_far_ahead(pair))
 		return 0;
 	return pair_next_length(pair);
 }
 
-/* The NIC's node comes first, because that is where the CPUs copy and hash the payload. */
-static int pair_node(const struct copy_pair *pair)
-{
-	const struct copy_side *local = pair->dst.remote ? &pair->src : &pair->dst;
-	const struct copy_side *other = pair->dst.remote ? &pair->dst : &pair->src;
-
-	if (other->nic_node != NUMA_NO_NODE)
-		return other->nic_node;
-	return local->bdev ? local->bdev->bd_disk->node_id : NUMA_NO_NODE;
-}
-
 static struct copy_block *pair_take_empty(struct copy_pair *pair)
 {
-	struct copy_block *block = copy_pool_get(pair_node(pair));
+	struct copy_block *block = pair->tap ? kzalloc(sizeof(*block), GFP_NOIO | __GFP_NOWARN) :
+					       copy_pool_get(pair_node(pair));
 
 	if (!block)
 		return NULL;
@@ -300,7 +313,12 @@ static void pair_release(struct copy_pair *pair, struct copy_block *block)
 		copy_scatter_release(pair, block);
 	pair->held--;
 	list_del(&block->order);
-	copy_pool_put(block);
+	if (pair->tap) {
+		copy_tap_return(block->vecs, block->nr_vecs);
+		kfree(block);
+	} else {
+		copy_pool_put(block);
+	}
 }
 
 /* Returns whether to try the gate again. */
@@ -318,7 +336,7 @@ static bool gate_issue_one(struct copy_gate *gate, u64 now)
 	else
 		block = pair_take_empty(side->pair);
 	if (!block) {
-		pool_failed = true;
+		side->pair->lacks_buffer = true;
 		return true;
 	}
 
@@ -336,11 +354,10 @@ static bool gate_issue_one(struct copy_gate *gate, u64 now)
  */
 static u64 engine_issue(u64 now)
 {
-	const struct copy_pair *pair;
+	struct copy_pair *pair;
 	u64 wait = TICK_NS;
 	LIST_HEAD(open);
 
-	pool_failed = false;
 	list_splice_init(&gates, &open);
 	while (!list_empty(&open)) {
 		struct engine_gate *gate = list_first_entry(&open, struct engine_gate, link);
@@ -354,6 +371,7 @@ static u64 engine_issue(u64 now)
 		cond_resched();
 	}
 	list_for_each_entry(pair, &pairs, link) {
+		pair->lacks_buffer = false;
 		wait = min_not_zero(wait, copy_cap_delay_ns(copy_side_cap(&pair->src), now));
 		wait = min_not_zero(wait, copy_cap_delay_ns(copy_side_cap(&pair->dst), now));
 	}
@@ -392,30 +410,42 @@ static void pair_remove(struct copy_pair *pair)
 }
 
 /* The pair must hold no block. */
-static bool pair_is_complete(struct copy_pair *pair)
+static bool pair_is_over(struct copy_pair *pair)
 {
+	if (pair->tap)
+		return copy_tap_pair_is_over(pair);
+	if (pair->stopped)
+		return true;
 	if (pair->scatter)
 		return pair->scatter->sealed && !copy_pair_has_todo(pair);
 	return pair_written_end(pair) == pair->length;
 }
 
-/* Finds more work for a pair, or takes it out of the engine once it has drained. */
-static void pair_advance(struct copy_pair *pair)
+/*
+ * Finds more work for a pair, or takes it out of the engine once it has drained. Returns the time
+ * after which to look again, or 0.
+ */
+static u64 pair_advance(struct copy_pair *pair, u64 now)
 {
+	u64 wait = pair->tap ? copy_tap_pair_advance(pair, pair_written_end(pair), now) : 0;
+
 	while (copy_pair_is_halted(pair) && !list_empty(&pair->filled))
 		pair_release(pair, pair_take_filled(pair));
 
 	if (!pair->held && !pair->flushing && !pair->scanning) {
-		if (pair->rewinding && !pair->stopped)
+		if (pair->rewinding && pair->tap)
+			copy_tap_pair_rewind(pair);
+		else if (pair->rewinding && !pair->stopped)
 			copy_pair_rewind(pair);
-		if (pair->stopped || pair_is_complete(pair)) {
+		if (pair_is_over(pair)) {
 			pair_remove(pair);
-			return;
+			return 0;
 		}
 	}
-	if (pair->scanned < pair->length && !pair->scanning && copy_pair_may_issue(pair) &&
-	    pair->todo.count <= COPY_RANGES_MAX / 2)
+	if (pair->sparse && pair->scanned < pair->length && !pair->scanning &&
+	    copy_pair_may_issue(pair) && pair->todo.count <= COPY_RANGES_MAX / 2)
 		copy_pair_queue_scan(pair);
+	return wait;
 }
 
 static void engine_run(struct work_struct *work)
@@ -423,18 +453,18 @@ static void engine_run(struct work_struct *work)
 	struct llist_node *batch = copy_engine_work_take_completed();
 	struct copy_block *block, *next;
 	struct copy_pair *pair, *later;
-	u64 now, wait;
+	u64 now, wait = 0;
 
 	mutex_lock(&copy_lock);
 	now = ktime_get_ns();
 	llist_for_each_entry_safe(block, next, batch, handoff)
 		block_advance(block, now);
 	list_for_each_entry_safe(pair, later, &pairs, link)
-		pair_advance(pair);
+		wait = min_not_zero(wait, pair_advance(pair, now));
 
 	if (now >= refresh_due_ns)
 		engine_refresh(now);
-	wait = engine_issue(now);
+	wait = min_not_zero(wait, engine_issue(now));
 	list_for_each_entry(pair, &pairs, link)
 		copy_wait_note(pair, now);
 

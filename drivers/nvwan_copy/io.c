@@ -11,6 +11,7 @@
 #include "engine_work.h"
 #include "io.h"
 #include "scatter.h"
+#include "tap.h"
 
 /*
  * The submitting CPU decides the hardware queue. With one work item for each
@@ -161,6 +162,19 @@ static void io_scatter(struct copy_block *block)
 	}
 }
 
+/* A block of a pair with a tap borrows the tap's pages, as far as a direct read may reach. */
+static int io_populate(struct copy_block *block)
+{
+	struct copy_tap *tap = block->side->pair->tap;
+
+	if (!tap)
+		return copy_block_populate(block);
+	if (!block->vecs)
+		block->vecs = copy_tap_lend(tap, block->pos, tap->is_inlet ? block->length :
+					    round_up(block->length, block->align), &block->nr_vecs);
+	return block->vecs ? 0 : -ENOMEM;
+}
+
 static void submitter_run(struct work_struct *work)
 {
 	struct copy_submitter *submitter = container_of(work, struct copy_submitter, work);
@@ -169,8 +183,7 @@ static void submitter_run(struct work_struct *work)
 	struct copy_block *block, *next;
 
 	llist_for_each_entry_safe(block, next, batch, handoff) {
-		int err = READ_ONCE(block->side->pair->stopped) ? -ECANCELED :
-								  copy_block_populate(block);
+		int err = READ_ONCE(block->side->pair->stopped) ? -ECANCELED : io_populate(block);
 
 		if (err) {
 			block->result = err;

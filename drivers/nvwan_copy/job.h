@@ -21,10 +21,10 @@ extern struct mutex copy_lock;
 
 struct copy_side {
 	struct copy_pair *pair;
-	struct file *file;
+	struct file *file;		/* NULL if the side is a tap */
 	struct file *buffered;		/* the same file, without O_DIRECT */
 	struct block_device *bdev;	/* the device, or the one under the file; or NULL */
-	struct copy_watch *watch;	/* NULL if the pair scatters */
+	struct copy_watch *watch;	/* NULL for a tap, a stream, or a pair that scatters */
 	u64 start;
 	u32 align;			/* alignment of direct I/O; 0 if the file has none */
 	errseq_t wb_err;		/* the mapping's error state when the side was opened */
@@ -93,6 +93,9 @@ struct copy_pair {
 	bool truncate, sparse;
 	bool compares;			/* the pair only compares, and writes nothing */
 	struct copy_scatter *scatter;	/* NULL unless batches say what goes where */
+	struct copy_tap *tap;		/* NULL unless one side is a tap */
+	struct copy_party *party;	/* NULL unless the other is a buffer with a stream */
+	bool has_tap_attached;
 	bool stopped;			/* failed or cancelled; read locklessly */
 	enum copy_phase phase;		/* changes only while the pair is out of the engine */
 	struct work_struct prepare, scan, flush, finish;
@@ -118,10 +121,16 @@ struct copy_pair {
 	struct list_head filled;	/* blocks read, and not yet at the destination */
 	u64 filled_bytes;
 	u64 held, wanted, share;	/* numbers of buffers */
+	bool lacks_buffer;		/* it got none in this pass, so only its writes go on */
 	u32 block_size;
 	u8 parity;
 	enum copy_wait wait;
 	u64 wait_since_ns;
+
+	/* These are for a pair with a tap. */
+	u64 rtt_ns;
+	u64 short_due_ns;		/* when it may next plan a block that is not full */
+	u64 refused_at;			/* the first offset for which the buffer had no room */
 };
 
 struct copy_job {
@@ -158,6 +167,23 @@ static inline void copy_pair_count(struct copy_pair *pair, enum copy_count which
 {
 	pair->status->bytes[which] += bytes;
 	pair->job->status.bytes[which] += bytes;
+}
+
+static inline bool copy_side_is_device(const struct copy_side *side)
+{
+	return side->file && S_ISBLK(file_inode(side->file)->i_mode);
+}
+
+/* The side of a pair with a tap that is not that tap. */
+static inline struct copy_side *copy_pair_device(struct copy_pair *pair)
+{
+	return pair->src.file ? &pair->src : &pair->dst;
+}
+
+/* Whoever feeds a scattering pair or owns an outlet flushes, and a buffer needs no flush. */
+static inline bool copy_pair_flushes(const struct copy_pair *pair)
+{
+	return pair->dst.file && !pair->scatter && !pair->party;
 }
 
 static inline struct copy_cap *copy_side_cap(const struct copy_side *side)

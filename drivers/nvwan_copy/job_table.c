@@ -12,6 +12,7 @@
 #include "phases.h"
 #include "scatter.h"
 #include "side.h"
+#include "tap_pair.h"
 #include "watch.h"
 
 /* All of these are guarded by copy_lock. */
@@ -33,6 +34,7 @@ static void job_close(struct copy_job *job)
 		copy_side_close(&job->pairs[i].dst);
 		copy_targets_free(&job->pairs[i].targets);
 		copy_scatter_free(job->pairs[i].scatter);
+		copy_tap_pair_close(&job->pairs[i]);
 	}
 	put_cred(job->cred);
 }

@@ -9,8 +9,11 @@
 #include "job_table.h"
 #include "message.h"
 #include "netlink.h"
+#include "party.h"
 #include "scatter.h"
 #include "side.h"
+#include "tap_file.h"
+#include "tap_pair.h"
 
 #define NAMESPACES_POLICY { .type = NLA_BINARY, .len = NVWAN_COPY_NAMESPACES_MAX * sizeof(u32) }
 
@@ -30,6 +33,7 @@ static const struct nla_policy pair_policy[NVWAN_COPY_A_PAIR_MAX + 1] = {
 	[NVWAN_COPY_A_PAIR_REPEATABLE] = { .type = NLA_FLAG },
 	[NVWAN_COPY_A_PAIR_COMPARE] = { .type = NLA_FLAG },
 	[NVWAN_COPY_A_PAIR_VERIFY_LENGTH] = { .type = NLA_U64 },
+	[NVWAN_COPY_A_PAIR_CLAIM] = NLA_POLICY_EXACT_LEN(sizeof(struct nvwan_copy_claim)),
 };
 
 static const struct nla_policy start_policy[] = {
@@ -57,6 +61,10 @@ static const struct nla_policy feed_policy[] = {
 static const struct nla_policy barrier_policy[] = {
 	[NVWAN_COPY_A_JOB_NAMESPACES] = NAMESPACES_POLICY,
 	[NVWAN_COPY_A_JOB_SINCE] = { .type = NLA_U64 },
+};
+
+static const struct nla_policy tap_policy[] = {
+	[NVWAN_COPY_A_JOB_INLET] = { .type = NLA_FLAG },
 };
 
 static u64 get_u64_or_0(const struct nlattr *attr)
@@ -123,12 +131,25 @@ static int parse_targets(struct copy_pair *pair, struct nlattr **tb, struct netl
 	const struct nlattr *beneath = tb[NVWAN_COPY_A_PAIR_NAMESPACES];
 	int err;
 
-	pair->repeatable = copy_side_is_device(&pair->dst) &&
+	if (pair->tap && !copy_pair_flushes(pair))
+		return 0;
+	pair->repeatable = copy_side_is_device(&pair->dst) && !pair->tap &&
 			   (!beneath || tb[NVWAN_COPY_A_PAIR_REPEATABLE]);
 	err = copy_targets_add(&pair->targets, pair->dst.file, pair->dst.bdev);
 	if (err)
 		return err;
 	return copy_targets_parse(&pair->targets, beneath, extack);
+}
+
+static int parse_claim(struct copy_pair *pair, const struct nlattr *attr)
+{
+	struct nvwan_copy_claim claim;
+
+	if (!attr)
+		return 0;
+	nla_memcpy(&claim, attr, sizeof(claim));
+	pair->party = copy_party_new(pair, &claim);
+	return pair->party ? 0 : -ENOMEM;
 }
 
 static int parse_pair(struct copy_pair *pair, const struct nlattr *nest, struct genl_info *info)
@@ -151,7 +172,7 @@ static int parse_pair(struct copy_pair *pair, const struct nlattr *nest, struct 
 	if (tb[NVWAN_COPY_A_PAIR_SCATTER])
 		err = parse_scatter(pair, tb, info);
 	else
-		err = parse_range(pair, tb, extack);
+		err = parse_range(pair, tb, extack) ?: parse_claim(pair, tb[NVWAN_COPY_A_PAIR_CLAIM]);
 	if (err)
 		return err;
 	err = copy_side_open(&pair->src, nla_get_u32(tb[NVWAN_COPY_A_PAIR_SRC_FD]),
@@ -162,7 +183,12 @@ static int parse_pair(struct copy_pair *pair, const struct nlattr *nest, struct 
 			     get_u64_or_0(tb[NVWAN_COPY_A_PAIR_DST_OFFSET]), extack);
 	if (err)
 		return err;
-	return parse_targets(pair, tb, extack);
+	if (pair->party && !pair->tap) {
+		NL_SET_ERR_MSG(extack, "a claim needs a tap");
+		return -EINVAL;
+	}
+	return (pair->tap ? copy_tap_pair_attach(pair, extack) : 0) ?:
+	       parse_targets(pair, tb, extack);
 }
 
 /* Pairs run at the same time, so none may write a range that it or another pair reads or writes. */
@@ -383,6 +409,7 @@ static const struct genl_ops ops[] = {
 	ADMIN_OP(JOB_REAP, copy_reap_doit, id),
 	ADMIN_OP(JOB_SEAL, copy_seal_doit, id),
 	ADMIN_OP(BARRIER, copy_barrier_doit, barrier),
+	ADMIN_OP(TAP, copy_tap_doit, tap),
 };
 
 int __init copy_netlink_init(void)

@@ -48,9 +48,12 @@ void copy_pair_plan_move(struct copy_pair *pair)
 {
 	u64 flushed = pair->status->bytes[COPY_FLUSHED];
 
-	pair->todo.count = 0;
-	pair->scanned = pair->sparse ? flushed : pair->length;
-	copy_ranges_add(&pair->todo, flushed, pair->scanned);
+	/* A tap's blocks are planned as its bytes come. */
+	if (!pair->tap) {
+		pair->todo.count = 0;
+		pair->scanned = pair->sparse ? flushed : pair->length;
+		copy_ranges_add(&pair->todo, flushed, pair->scanned);
+	}
 	copy_pair_reset_continuity(pair);
 	pair_schedule_flush(pair);
 }

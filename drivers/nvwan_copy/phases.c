@@ -33,6 +33,8 @@ static int pair_step(struct copy_side *side, enum nvwan_copy_step step,
 
 	if (READ_ONCE(pair->stopped))
 		return -ECANCELED;
+	if (!side->file)
+		return 0;
 	own = override_creds(pair->job->cred);
 	ret = run(side);
 	revert_creds(own);
@@ -229,11 +231,10 @@ static void pair_finish(struct work_struct *work)
 		pair_begin_move(pair);
 		break;
 	case COPY_PHASE_MOVE:
-		/* The program that feeds a scattering pair flushes the files itself. */
-		if (pair->scatter)
-			pair_verify_or_end(pair);
-		else
+		if (copy_pair_flushes(pair))
 			pair_end_move(pair);
+		else
+			pair_verify_or_end(pair);
 		break;
 	case COPY_PHASE_VERIFY:
 		if (pair->compares)

@@ -50,6 +50,12 @@ static inline bool copy_pair_has_todo(const struct copy_pair *pair)
 	return pair->scatter ? !list_empty(&pair->scatter->fed) : pair->todo.count;
 }
 
+/* A pair with a tap takes no buffers, and plans only the blocks that the tap has room for. */
+static inline bool copy_pair_may_take_buffer(const struct copy_pair *pair)
+{
+	return pair->tap || (pair->held < pair->share && copy_pool_has_room(!pair->held));
+}
+
 /* These functions allocate or release files, and so must not be called under copy_lock. */
 struct copy_scatter *copy_scatter_new(u32 portid);
 void copy_scatter_free(struct copy_scatter *scatter);

@@ -10,6 +10,7 @@
 #include "io.h"
 #include "refuse.h"
 #include "side.h"
+#include "tap_file.h"
 #include "watch.h"
 
 static int check_source(const struct copy_side *side, struct netlink_ext_ack *extack)
@@ -169,9 +170,27 @@ static int open_scattered(struct copy_side *dst, struct netlink_ext_ack *extack)
 	return copy_io_attach(dst);
 }
 
+/* The side keeps no reference to the tap's file, whose closing must be noticed. */
+static int open_tap(struct copy_side *side, struct copy_tap *tap, struct netlink_ext_ack *extack)
+{
+	struct copy_pair *pair = side->pair;
+
+	fput(side->file);
+	side->file = NULL;
+	side->nic_node = NUMA_NO_NODE;
+	if (pair->tap || pair->scatter || pair->job->nr_pairs > 1 || tap->is_inlet == side->writes) {
+		copy_tap_put(tap);
+		return refuse(extack, -EINVAL,
+			      "a job may have one tap: an inlet as its only source, or an outlet");
+	}
+	pair->tap = tap;
+	return 0;
+}
+
 int copy_side_open(struct copy_side *side, unsigned int fd, u64 start,
 		   struct netlink_ext_ack *extack)
 {
+	struct copy_tap *tap;
 	struct inode *inode;
 	u64 end;
 	int err;
@@ -187,6 +206,9 @@ int copy_side_open(struct copy_side *side, unsigned int fd, u64 start,
 			      "the destination is not an open descriptor" :
 			      "the source is not an open descriptor");
 
+	tap = copy_tap_of_file(side->file);
+	if (tap)
+		return open_tap(side, tap, extack);
 	if (side->writes && side->pair->scatter)
 		return open_scattered(side, extack);
 	inode = file_inode(side->file);

@@ -6,11 +6,6 @@
 #include "job.h"
 #include "merge.h"
 
-static inline bool copy_side_is_device(const struct copy_side *side)
-{
-	return S_ISBLK(file_inode(side->file)->i_mode);
-}
-
 static inline u64 copy_side_size(const struct copy_side *side)
 {
 	return i_size_read(copy_side_is_device(side) ? side->file->f_mapping->host :

@@ -67,7 +67,7 @@ int copy_watch_start(struct copy_side *side)
 	struct copy_watch *watch;
 	int err;
 
-	if (side->pair->scatter)
+	if (side->pair->scatter || side->pair->party)
 		return 0;
 	watch = kzalloc(sizeof(*watch), GFP_KERNEL);
 	if (!watch)
@@ -118,6 +118,8 @@ static u32 side_doubts(const struct copy_side *side, u32 written, u32 open)
 {
 	u32 doubts = 0;
 
+	if (!side->watch)
+		return 0;
 	if (!copy_side_is_device(side) && has_other_writer(side))
 		doubts |= open;
 	if (READ_ONCE(side->watch->written))
@@ -140,9 +142,7 @@ void copy_watch_finish(struct copy_pair *pair)
 {
 	struct copy_watch *watch = pair->src.watch;
 
-	if (!watch)
-		return;
-	if (!pair->stopped) {
+	if (watch && !pair->stopped) {
 		const struct cred *own = override_creds(pair->job->cred);
 		struct timespec64 ctime = source_ctime(&pair->src);
 

@@ -9,6 +9,7 @@
 #ifndef _UAPI_NVWAN_COPY_H
 #define _UAPI_NVWAN_COPY_H
 
+#include <linux/ioctl.h>
 #include <linux/types.h>
 
 #define NVWAN_COPY_FAMILY_NAME		"nvwan_copy"
@@ -32,6 +33,8 @@
 #define NVWAN_COPY_JOB_EXTENTS_MAX	262144
 /* Remote namespaces beneath one destination, or in one barrier. */
 #define NVWAN_COPY_NAMESPACES_MAX	256
+/* The processes that one tap watches. */
+#define NVWAN_COPY_PRODUCERS_MAX	1024
 
 enum nvwan_copy_cmd {
 	NVWAN_COPY_CMD_UNSPEC,
@@ -51,6 +54,7 @@ enum nvwan_copy_cmd {
 
 	/* admin: flushes NAMESPACES; ECONNRESET if one may have lost writes made after SINCE */
 	NVWAN_COPY_CMD_BARRIER,
+	NVWAN_COPY_CMD_TAP,		/* admin: returns the descriptor of a new tap */
 };
 
 enum nvwan_copy_state {
@@ -74,6 +78,7 @@ enum nvwan_copy_step {
 	NVWAN_COPY_STEP_VERIFY,		/* it still differs after every repair */
 	NVWAN_COPY_STEP_SAMPLE,		/* the resumed part differs */
 	NVWAN_COPY_STEP_COMPARE,	/* a pair that only compares found a difference */
+	NVWAN_COPY_STEP_STREAM,		/* the buffer no longer has the pair's claim */
 };
 
 /* Why the ends may differ, although all was copied. None of these fails a pair. */
@@ -143,6 +148,9 @@ enum nvwan_copy_job_attr {
 	NVWAN_COPY_A_JOB_DIFFERING,	/* u64: in chunks that differ, and were left so */
 	NVWAN_COPY_A_JOB_WEIGHT,	/* u32: its part of what it shares; absent: 1 */
 
+	NVWAN_COPY_A_JOB_INLET,		/* flag: the tap is a source, and not a destination */
+	NVWAN_COPY_A_JOB_TAP_FD,	/* u32 */
+
 	__NVWAN_COPY_A_JOB_MAX,
 	NVWAN_COPY_A_JOB_MAX = __NVWAN_COPY_A_JOB_MAX - 1
 };
@@ -171,6 +179,7 @@ enum nvwan_copy_pair_attr {
 	NVWAN_COPY_A_PAIR_REPEATABLE,	/* flag: nothing on the way there keeps state */
 	NVWAN_COPY_A_PAIR_COMPARE,	/* flag: compare the ends, and write nothing */
 	NVWAN_COPY_A_PAIR_VERIFY_LENGTH,	/* u64: verify only this many first bytes */
+	NVWAN_COPY_A_PAIR_CLAIM,	/* struct nvwan_copy_claim: a tap's device is a buffer */
 
 	__NVWAN_COPY_A_PAIR_MAX,
 	NVWAN_COPY_A_PAIR_MAX = __NVWAN_COPY_A_PAIR_MAX - 1
@@ -200,5 +209,47 @@ struct nvwan_copy_fault {
 	__u16 step;		/* READ, SOURCE_END, WRITE, READ_BACK, or VERIFY: it differs */
 	__u16 error;		/* a positive errno value */
 };
+
+/*
+ * A tap stands for a pipe as one end of a job's only pair, whose other end is a block device. That
+ * end's offset is the place of the first byte, and the length is the most. Closing the tap cancels
+ * its job. A later job can go on where that one failed, unless it was writing a plain device.
+ */
+
+/* A role in a stream that the buffer has given already; see nvwan_stream.h. */
+struct nvwan_copy_claim {
+	__u64 buffer, token, patience_ms;
+};
+
+struct nvwan_copy_pump {
+	__u32 fd;
+	__u32 most;
+};
+
+/* The offsets count from the first byte. */
+struct nvwan_copy_tap_view {
+	__u64 start;		/* the bytes before this have left the tap */
+	__u64 end;		/* those before this have come in */
+	__u64 limit;		/* how far the device can take bytes, or give them */
+	__u64 peer_silence_ms;
+	__u8 state;		/* enum nvwan_stream_state */
+	__u8 has_peer, choked;
+	__u8 unused[5];
+};
+
+#define NVWAN_COPY_TAP_IOCTL		0xb7
+/*
+ * Moves some bytes from a file to an inlet, or from an outlet to a file, and returns their number,
+ * or 0 at the end. It waits for bytes and for room, but fails with EAGAIN at a full pipe.
+ */
+#define NVWAN_COPY_TAP_PUMP		_IOW(NVWAN_COPY_TAP_IOCTL, 0x80, struct nvwan_copy_pump)
+/* An outlet's bytes before this offset are safe, and the buffer may free them. */
+#define NVWAN_COPY_TAP_RELEASE		_IOW(NVWAN_COPY_TAP_IOCTL, 0x81, __u64)
+/* Nothing more will be pumped, so the job can end. An argument of 1 says that a producer failed. */
+#define NVWAN_COPY_TAP_FINISH		_IO(NVWAN_COPY_TAP_IOCTL, 0x82)
+#define NVWAN_COPY_TAP_LOOK		_IOR(NVWAN_COPY_TAP_IOCTL, 0x83, struct nvwan_copy_tap_view)
+/* Takes a process ID, and returns an index. For that, the next returns a wait status or EAGAIN. */
+#define NVWAN_COPY_TAP_WATCH		_IO(NVWAN_COPY_TAP_IOCTL, 0x84)
+#define NVWAN_COPY_TAP_WAIT_STATUS	_IO(NVWAN_COPY_TAP_IOCTL, 0x85)
 
 #endif
