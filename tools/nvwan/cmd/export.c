@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* nvwan export add, del and show */
+#include <uapi/nvwan_stream.h>
+
 #include "cmd/commands.h"
 #include "cmd/options.h"
 #include "dataset/pattern.h"
@@ -28,6 +30,18 @@ static const struct option_row add_rows[] = {
 	{ "force", 0, NULL,
 	  "export a device that is in use, or a DIR that serves more, reads less or lacks a mount",
 	  OPTION_ADJUSTS, AS_FLAG(struct export_options, force) },
+	{}
+};
+
+static const struct option_row buffer_rows[] = {
+	{ "buffer", 0, "SIZE", "a writable namespace in memory, for scratch space or streams",
+	  AS_NUMBER(struct export_options, buffer, UNIT_BYTES, NVWAN_BUFFER_SIZE_MIN,
+		    NVWAN_BUFFER_SIZE_MAX) },
+	{ "memory", 0, "SIZE", "how much of it is in memory (all, or up to a quarter of the budget)",
+	  AS_NUMBER(struct export_options, memory, UNIT_BYTES, NVWAN_BUFFER_SIZE_MIN,
+		    NVWAN_BUFFER_SIZE_MAX) },
+	{ "spill", 0, "DIR", "where the rest goes, in a file without a name", OPTION_PATH,
+	  AS_TEXT(struct export_options, spill) },
 	{}
 };
 
@@ -68,11 +82,12 @@ static int run_add(void *args, struct out *out, struct error *err)
 const struct command export_add_command = {
 	.name = "export",
 	.verb = "add",
-	.synopsis = "DEVICE...|DIR|FILE -n NQN -a ADDR... WHO [OPTION]...",
-	.summary = "offer block devices, a directory or a file to other hosts",
+	.synopsis = "DEVICE...|DIR|FILE|--buffer SIZE -n NQN -a ADDR... WHO [OPTION]...",
+	.summary = "offer block devices, a directory, a file or a buffer",
 	.options = {
 		{ NULL, address_rows, offsetof(struct export_options, fabric) },
 		{ "What is exported", add_rows, 0 },
+		{ NULL, buffer_rows, 0 },
 		{ "WHO is --allow or --allow-any", access_rows, 0 },
 		{ "--allow needs --key, --tls or --trusted-network", proof_rows, 0 },
 		{ NULL, security_rows, offsetof(struct export_options, fabric) },

@@ -1,11 +1,29 @@
 // SPDX-License-Identifier: GPL-2.0
 /* nvwan show */
+#include <stdlib.h>
+
 #include "cmd/commands.h"
+#include "nvme/buffer_disk.h"
 #include "status/observation.h"
 #include "status/status.h"
 
 /* Long enough to name a steady bottleneck. "nvwan doctor" looks for longer. */
 #define OBSERVE_USEC (USEC_PER_SEC / 2)
+
+static void describe_buffers(struct out *out)
+{
+	struct buffer_disks disks = buffer_disk_list();
+	struct out *list = out_list(out, "buffers");
+
+	for (size_t i = 0; i < disks.count; i++) {
+		struct out *record = out_record(list, NULL);
+
+		out_str(record, "nqn", disks.item[i].view.nqn);
+		out_num(record, "size", disks.item[i].size, UNIT_BYTES);
+		buffer_disk_describe(record, &disks.item[i]);
+	}
+	free(disks.item);
+}
 
 static int show_run(void *args, struct out *out, struct error *err)
 {
@@ -30,6 +48,7 @@ static int show_run(void *args, struct out *out, struct error *err)
 			out_str(record, "bottleneck", diagnosis.name);
 		}
 		connections_describe(out, err);
+		describe_buffers(out);
 	}
 	observation_free(&seen);
 	return ret;
@@ -37,6 +56,6 @@ static int show_run(void *args, struct out *out, struct error *err)
 
 const struct command show_command = {
 	.name = "show",
-	.summary = "list the paths, with rate, window and bottleneck, and rails",
+	.summary = "list paths, with rate and bottleneck, rails and buffers",
 	.run = show_run,
 };

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* This host's end of a route: its address, its interface or VRF, and its MTU. */
 #include <errno.h>
-#include <ifaddrs.h>
 #include <linux/ethtool.h>
 #include <linux/sockios.h>
 #include <string.h>
@@ -56,29 +55,6 @@ int origin_socket(const struct origin *from, const union address *peer, int type
 	return ret;
 }
 
-static bool same_host(const union address *a, const union address *b)
-{
-	if (a->any.sa_family != b->any.sa_family)
-		return false;
-	if (a->any.sa_family == AF_INET)
-		return a->v4.sin_addr.s_addr == b->v4.sin_addr.s_addr;
-	return a->any.sa_family == AF_INET6 &&
-	       IN6_ARE_ADDR_EQUAL(&a->v6.sin6_addr, &b->v6.sin6_addr);
-}
-
-static void find_interface(const union address *address, char name[IF_NAMESIZE])
-{
-	struct ifaddrs *all;
-
-	*name = '\0';
-	if (getifaddrs(&all))
-		return;
-	for (const struct ifaddrs *at = all; at && !*name; at = at->ifa_next)
-		if (at->ifa_addr && same_host(address, (const union address *)at->ifa_addr))
-			str_copy(name, at->ifa_name, IF_NAMESIZE);
-	freeifaddrs(all);
-}
-
 /* Connecting a datagram socket looks up the route. */
 struct egress origin_egress(const struct origin *from, const union address *peer)
 {
@@ -95,7 +71,7 @@ struct egress origin_egress(const struct origin *from, const union address *peer
 	}
 	if (fd >= 0)
 		close(fd);
-	find_interface(&local, egress.interface);
+	address_interface(&local, egress.interface);
 	return egress;
 }
 

@@ -30,13 +30,14 @@ struct export_plan {
 	union address addresses[ADDRESSES_MAX];
 	struct nsid_table nsids;
 
-	/* A directory's next generation, an inbox, drives, or none if only the hosts change. */
+	/* A directory's next generation, an inbox, a buffer or drives; or none of these. */
 	struct export_tree *tree;
 	char uuid[FABRIC_UUID_SIZE];
 	unsigned int nsid;
 	const struct keeper *refresher;	/* if only the generation is to change */
 	const struct export_tree *first; /* with a refresher: what export add had opened */
 	struct keeper keeper;		/* the tree's next one */
+	struct export_buffer buffer;
 	size_t drive_count;
 	struct export_drive drives[];
 };
@@ -50,15 +51,17 @@ static bool is_tree(const char *path)
 
 static bool changes_only_hosts(const struct export_options *options)
 {
-	return options->hosts.count && !options->devices.count && !options->fabric.addresses.count;
+	return options->hosts.count && !options->devices.count && !options->buffer &&
+	       !options->fabric.addresses.count;
 }
 
 static int check_sources(const struct export_options *options, struct error *err)
 {
 	const struct strlist *given = &options->devices;
 
-	if (!given->count && !options->relay && !options->inbox && !changes_only_hosts(options))
-		return error_usage(err, "a DEVICE, DIR or FILE to export is required");
+	if (!given->count && !options->relay && !options->inbox && !options->buffer &&
+	    !changes_only_hosts(options))
+		return error_usage(err, "a DEVICE, DIR or FILE to export is required, or --buffer");
 	if (!given->count && (options->checksums || options->refresh))
 		return error_usage(err, "--checksums and --refresh need a DIR or a FILE");
 	if (given->count > NSID_TABLE_MAX)
@@ -91,7 +94,8 @@ static int check_sources(const struct export_options *options, struct error *err
 
 int export_check(const struct export_options *options, struct error *err)
 {
-	if (check_sources(options, err) || nqn_check_subsystem(options->fabric.nqn, err))
+	if (export_buffer_check_options(options, err) || check_sources(options, err) ||
+	    nqn_check_subsystem(options->fabric.nqn, err))
 		return err->code;
 	if (options->writable && options->read_only)
 		return error_usage(err, "--writable does not go with --read-only");
@@ -121,7 +125,7 @@ static int record_live_nsids(struct export_plan *plan, const struct export *expo
 		if (ns->superseded)
 			continue;
 		nsid_table_put(&plan->nsids, ns->nsid, ns->uuid,
-			       ns->view.generation || plan->options->inbox ?
+			       ns->view.generation || ns->buffer_id || plan->options->inbox ?
 				 &ns->generation : NULL);
 		/* A sync stores no table. */
 		if (plan->options->temporary)
@@ -147,6 +151,9 @@ static int check_existing(struct export_plan *plan, struct error *err)
 		return 0;
 	if (export_refuse_foreign(options->fabric.nqn, err))
 		return err->code;
+	if (options->devices.count && export->namespace_count && export->namespaces->buffer_id)
+		return error_set(err, -EEXIST, "%s is a buffer: take another NQN",
+				 options->fabric.nqn);
 	if (options->allow_any ? export->hosts.count : export->allow_any)
 		return error_set(err, -EEXIST, "%s is already exported with %s: %s",
 				 options->fabric.nqn, export->allow_any ? "--allow-any" : "--allow",
@@ -164,8 +171,11 @@ static int plan_assign(struct export_plan *plan, const char *uuid,
 	return 0;
 }
 
-/* An inbox takes its turn as a generation does, because its session ends at any long outage. */
-static int plan_inbox(struct export_plan *plan, struct error *err)
+/*
+ * An inbox or a buffer takes its turn as a generation does. No host keeps a write queued while all
+ * the other NSIDs go by.
+ */
+static int plan_transient(struct export_plan *plan, struct error *err)
 {
 	uuid_t fresh;
 
@@ -217,8 +227,10 @@ static int plan_make(struct export_plan *plan, struct error *err)
 				 err) ?: check_drives_have_views(plan, err);
 	for (size_t i = 0; !ret && i < plan->drive_count; i++)
 		ret = plan_assign(plan, plan->drives[i].uuid, NULL, &plan->drives[i].nsid, err);
-	if (!ret && options->inbox)
-		return plan_inbox(plan, err);
+	if (!ret && options->buffer)
+		ret = export_buffer_plan(&plan->buffer, options, &plan->before, plan->addresses, err);
+	if (!ret && (options->inbox || plan->buffer.id))
+		return plan_transient(plan, err);
 	return ret || !plan->tree ? ret : plan_tree(plan, err);
 }
 
@@ -310,6 +322,8 @@ static void plan_apply(struct nvmet_change *change, struct export_plan *plan)
 	access_apply(&plan->access, change);
 	if (options->inbox)
 		replace_inbox(change, plan);
+	if (plan->buffer.id)
+		export_buffer_add(change, &plan->buffer, plan->nsid, plan->uuid);
 	for (size_t i = 0; i < plan->drive_count; i++)
 		export_namespace_add_drive(change, options, &plan->drives[i]);
 	if (plan->tree)

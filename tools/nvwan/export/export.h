@@ -6,8 +6,8 @@
 
 #include "dataset/sum.h"
 #include "lib/output.h"
+#include "nvme/buffer_disk.h"
 #include "nvme/generation.h"
-#include "nvme/view.h"
 
 struct export_options {
 	struct fabric_options fabric;	/* its secrets are those of each of the hosts */
@@ -25,6 +25,8 @@ struct export_options {
 	const char *user;		/* whose rights a directory is read with; NULL: ours */
 	enum sum_algorithm checksums;
 	uint64_t refresh;		/* microseconds from one walk to the next; or 0 */
+	uint64_t buffer, memory;	/* bytes; 0 for no buffer, and for its default memory */
+	const char *spill;		/* the buffer's directory; or NULL */
 	/* These are for a sync, whose export is leased and leaves no record. */
 	bool temporary;
 	const struct key *key;		/* in place of the files; or NULL */
@@ -58,6 +60,7 @@ struct export_namespace {
 	bool read_only;
 	bool has_view;		/* the device is a view */
 	struct view view;
+	uint64_t buffer_id;	/* 0 unless it is a buffer */
 	struct generation generation;
 	bool superseded;	/* it stays only for its readers */
 };

@@ -111,7 +111,7 @@ void generations_add(struct nvmet_change *change, const char *nqn, struct export
 		.narrowed = (tree->has_user ? VIEW_BY_USER : 0) |
 			    (tree->record.filter.excludes.count ? VIEW_BY_EXCLUDE : 0),
 	};
-	char path[VIEW_PATH_SIZE] = "";
+	char path[VIEW_PATH_SIZE] = "", nguid[FABRIC_UUID_SIZE];
 
 	if (change->code)
 		return;
@@ -127,7 +127,8 @@ void generations_add(struct nvmet_change *change, const char *nqn, struct export
 	change->code = view_add(&view, tree, path, change->err);
 	if (!change->code)
 		map_keep(&tree->map, generation->uuid);
-	export_namespace_enable(change, nqn, nsid, generation->uuid, generation, path);
+	export_namespace_enable(change, nqn, nsid, generation->uuid,
+				generation_nguid(generation, nguid), path);
 }
 
 static void note_superseded(const struct export_namespace *ns)

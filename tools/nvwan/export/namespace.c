@@ -9,20 +9,16 @@
 #define NAMESPACE NVMET_SUBSYSTEM "/namespaces/%u"
 
 void export_namespace_enable(struct nvmet_change *change, const char *nqn, unsigned int nsid,
-			     const char *uuid, const struct generation *generation,
-			     const char *path)
+			     const char *uuid, const char *nguid, const char *path)
 {
 	char *dir = xasprintf(NAMESPACE, nqn, nsid);
-	char nguid[FABRIC_UUID_SIZE];
+	char derived[FABRIC_UUID_SIZE];
 
-	if (generation)
-		generation_nguid(generation, nguid);
-	else
-		fabric_uuid("NGUID", "", uuid, nguid);
+	fabric_uuid("NGUID", "", uuid, derived);
 	nvmet_mkdir(change, "%s", dir);
 	nvmet_set(change, dir, "device_path", path);
 	nvmet_set(change, dir, "device_uuid", uuid);
-	nvmet_set(change, dir, "device_nguid", nguid);
+	nvmet_set(change, dir, "device_nguid", nguid ?: derived);
 	nvmet_set(change, dir, "enable", "1");
 	free(dir);
 }

@@ -28,6 +28,7 @@ static void get_namespace(const struct nvmet_namespace *served, struct export_na
 	sysfs_read(nguid, sizeof(nguid), NVMET_NAMESPACE "/device_nguid", served->nqn,
 		   served->nsid);
 	ns->generation = generation_parse(nguid, ns->uuid);
+	ns->buffer_id = buffer_id(nguid);
 	sysfs_read_u64(&ns->size, BLOCKDEV_DIR "/size", major(dev), minor(dev));
 	ns->size *= SYSFS_SECTOR_SIZE;
 	ns->has_view = view_get(ns->device, &ns->view);

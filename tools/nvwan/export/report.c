@@ -27,17 +27,21 @@ static void describe_freshness(struct out *out, const struct export_namespace *n
 static void describe_namespace(struct out *out, const struct export_namespace *ns)
 {
 	const struct view *view = &ns->view;
-	bool drive_view = ns->has_view && !view->generation;
+	bool drive_view = ns->has_view && !view->generation && !ns->buffer_id;
+	struct buffer_disk buffer;
+	bool is_buffer = buffer_disk_get(ns->device, &buffer);
 
 	if (view->generation)
 		out_str(out, "directory", view->source);
 	out_str(out, "device", drive_view ? view->source : ns->device);
 	out_num(out, "nsid", ns->nsid, UNIT_COUNT);
-	out_num(out, "size", ns->size, UNIT_BYTES);
+	out_num(out, "size", is_buffer ? buffer.size : ns->size, UNIT_BYTES);
 	out_str(out, "uuid", ns->uuid);
 	out_bool(out, "read_only", ns->read_only);
 	if (drive_view)
 		out_str(out, "through", ns->device);
+	if (is_buffer)
+		buffer_disk_describe(out, &buffer);
 	if (view->relay) {
 		out_bool(out, "relay", true);
 		out_bool(out, "lost", view->lost);

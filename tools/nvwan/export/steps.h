@@ -39,10 +39,27 @@ int export_namespace_check_refresh(const char *nqn, const struct export_tree *tr
 /* Refuses a directory that lacks a mount. A file server can make this wait, so hold no lock. */
 int export_namespace_check_mounts(const char *nqn, const struct export_tree *tree,
 				  struct error *err);
-/* Enables a namespace for the device at @path. @generation is NULL unless it is a dataset. */
+/* Enables a namespace for the device at @path. Without @nguid, one is derived from @uuid. */
 void export_namespace_enable(struct nvmet_change *change, const char *nqn, unsigned int nsid,
-			     const char *uuid, const struct generation *generation,
-			     const char *path);
+			     const char *uuid, const char *nguid, const char *path);
+
+/* buffer.c */
+
+struct export_buffer {
+	struct view view;
+	uint64_t id, size, memory;
+	int node;		/* or -1 */
+};
+
+int export_buffer_check_options(const struct export_options *options, struct error *err);
+/*
+ * Checks that the host has room for it, and fills in @buffer. That gets no ID if the export has
+ * this buffer already. @address is the export's first.
+ */
+int export_buffer_plan(struct export_buffer *buffer, const struct export_options *options,
+		       const struct export *before, const union address *address, struct error *err);
+void export_buffer_add(struct nvmet_change *change, const struct export_buffer *buffer,
+		       unsigned int nsid, const char *uuid);
 
 /* generations.c: @before is the export as it was. */
 
@@ -68,6 +85,9 @@ int export_end_change(struct nvmet_change *change, const char *nqn, int code);
 /* Makes a view of @tree, or of the drive if that is NULL, and gives its device. */
 int view_add(const struct view *view, const struct export_tree *tree, char path[VIEW_PATH_SIZE],
 	     struct error *err);
+/* @spill is an open file, or -1. */
+int view_add_buffer(const struct export_buffer *buffer, int spill, char path[VIEW_PATH_SIZE],
+		    struct error *err);
 /* Makes a mirror of an image of @size bytes. Returns its control file, and gives its devices. */
 int view_add_mirror(uint64_t size, char image[VIEW_PATH_SIZE], char inbox[VIEW_PATH_SIZE],
 		    struct error *err);

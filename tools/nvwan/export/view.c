@@ -32,19 +32,26 @@ static int read_name(struct nlmsghdr *reply, void *path)
 }
 
 /* The label ends in a slash, which keeps any white space at the end of the source. */
-static struct nl_msg *add_message(struct netlink *nl, const struct view *view, int fd)
+static struct nl_msg *labelled_message(struct netlink *nl, int command, const struct view *view)
 {
-	struct nl_msg *msg = netlink_message(nl, NVWAN_DATASET_CMD_ADD, 0);
+	struct nl_msg *msg = netlink_message(nl, command, 0);
 	char *label = xasprintf("%s %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %d %d %s/",
 				view->nqn, view->generation, view->files, view->unreadable,
 				view->narrowed, (int)view->relay, !!view->writable, view->source);
 
 	nlmsg_expand(msg, 2 * NVWAN_DATASET_LABEL_MAX + getpagesize());
 	nla_put_string(msg, NVWAN_DATASET_A_LABEL, label);
+	free(label);
+	return msg;
+}
+
+static struct nl_msg *add_message(struct netlink *nl, const struct view *view, int fd)
+{
+	struct nl_msg *msg = labelled_message(nl, NVWAN_DATASET_CMD_ADD, view);
+
 	nla_put_u32(msg, NVWAN_DATASET_A_SOURCE_FD, fd);
 	if (view->relay)
 		nla_put_flag(msg, NVWAN_DATASET_A_RELAY);
-	free(label);
 	return msg;
 }
 
@@ -144,6 +151,28 @@ int view_add(const struct view *view, const struct export_tree *tree, char path[
 	netlink_close(&nl);
 	if (!ret && access(path, F_OK))
 		return error_sys(err, -errno, "/dev must be the kernel's devtmpfs: %s", path);
+	return ret;
+}
+
+int view_add_buffer(const struct export_buffer *buffer, int spill, char path[VIEW_PATH_SIZE],
+		    struct error *err)
+{
+	struct netlink nl;
+	struct nl_msg *msg;
+	int ret = open_family(&nl, err);
+
+	if (ret)
+		return ret;
+	msg = labelled_message(&nl, NVWAN_DATASET_CMD_BUFFER, &buffer->view);
+	nla_put_u64(msg, NVWAN_DATASET_A_ID, buffer->id);
+	nla_put_u64(msg, NVWAN_DATASET_A_SIZE, buffer->size);
+	nla_put_u64(msg, NVWAN_DATASET_A_MEMORY, buffer->memory);
+	if (spill >= 0)
+		nla_put_u32(msg, NVWAN_DATASET_A_SPILL_FD, spill);
+	if (buffer->node >= 0)
+		nla_put_u32(msg, NVWAN_DATASET_A_NODE, buffer->node);
+	ret = netlink_request(&nl, msg, read_name, path, "cannot make the buffer", err);
+	netlink_close(&nl);
 	return ret;
 }
 

@@ -2,6 +2,7 @@
 /* Resolves host names, and parses, prints and compares IP addresses and address ranges. */
 #include <arpa/inet.h>
 #include <errno.h>
+#include <ifaddrs.h>
 #include <netdb.h>
 #include <stdlib.h>
 #include <string.h>
@@ -104,4 +105,27 @@ bool prefix_has(const struct prefix *prefix, const union address *address)
 	for (size_t bit = 0; has && bit < prefix->length; bit++)
 		has = !((bytes[bit / 8] ^ prefix->bytes[bit / 8]) & 0x80 >> bit % 8);
 	return has;
+}
+
+static bool same_host(const union address *a, const union address *b)
+{
+	if (a->any.sa_family != b->any.sa_family)
+		return false;
+	if (a->any.sa_family == AF_INET)
+		return a->v4.sin_addr.s_addr == b->v4.sin_addr.s_addr;
+	return a->any.sa_family == AF_INET6 &&
+	       IN6_ARE_ADDR_EQUAL(&a->v6.sin6_addr, &b->v6.sin6_addr);
+}
+
+void address_interface(const union address *address, char name[IF_NAMESIZE])
+{
+	struct ifaddrs *all;
+
+	*name = '\0';
+	if (getifaddrs(&all))
+		return;
+	for (const struct ifaddrs *at = all; at && !*name; at = at->ifa_next)
+		if (at->ifa_addr && same_host(address, (const union address *)at->ifa_addr))
+			str_copy(name, at->ifa_name, IF_NAMESIZE);
+	freeifaddrs(all);
 }

@@ -28,6 +28,8 @@ const char *address_text(const union address *address, char text[ADDRESS_TEXT_MA
 /* Whether @text is a numeric spelling of @address. */
 bool address_is(const union address *address, const char *text);
 uint16_t address_port(const union address *address);
+/* Gives the interface of this host that has the address, or "". */
+void address_interface(const union address *address, char name[IF_NAMESIZE]);
 
 struct prefix {
 	uint8_t bytes[sizeof(struct in6_addr)];

@@ -9,7 +9,7 @@
  * and its keys in nvwan.conf and in the API. Each row names a member of the command's arguments.
  */
 
-#define OPTION_GROUPS_MAX	9
+#define OPTION_GROUPS_MAX	10
 #define OPTIONS_MAX		64
 /* The preset of a number for which 0 is a value like any other. */
 #define OPTION_UNSET		UINT64_MAX

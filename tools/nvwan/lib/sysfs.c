@@ -163,3 +163,15 @@ const char *sysfs_boot_id(char text[BOOT_ID_SIZE])
 	sysfs_read(text, BOOT_ID_SIZE, "/proc/sys/kernel/random/boot_id");
 	return text;
 }
+
+int sysfs_numa_node(const char *directory)
+{
+	char path[PATH_MAX], text[16];
+
+	if (!realpath(directory, path))
+		return -1;
+	for (char *slash; (slash = strrchr(path, '/')); *slash = '\0')
+		if (!sysfs_read(text, sizeof(text), "%s/numa_node", path) && *text != '-')
+			return atoi(text);
+	return -1;
+}

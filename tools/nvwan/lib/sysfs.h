@@ -31,6 +31,9 @@ __printf(1, 2) bool sysfs_exists(const char *format, ...);
 /* A directory's names, with numbers in order. Empty if there is no such directory. */
 __printf(1, 2) struct strlist sysfs_list(const char *format, ...);
 
+/* Returns the NUMA node of the nearest device at or above a directory, or -1. */
+int sysfs_numa_node(const char *directory);
+
 #define BOOT_ID_SIZE 40
 
 /* Reads the ID that the kernel chooses anew at each boot. Returns @text. */

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "lib/util.h"
 
@@ -130,6 +131,15 @@ static uint64_t clock_usec(clockid_t clock)
 uint64_t realtime_usec(void)
 {
 	return clock_usec(CLOCK_REALTIME);
+}
+
+uint64_t random_id(void)
+{
+	uint64_t id;
+
+	if (getentropy(&id, sizeof(id)))
+		abort();
+	return id ?: 1;
 }
 
 uint64_t monotonic_usec(void)

@@ -49,6 +49,9 @@ uint64_t hash_bytes(uint64_t state, const void *bytes, size_t size);
 /* The same from the start, over the numbers' little-endian bytes. */
 uint64_t hash_numbers(const uint64_t *numbers, size_t count);
 
+/* From the kernel's generator, and never 0. */
+uint64_t random_id(void);
+
 uint64_t monotonic_usec(void);
 /* Returns the microseconds since the epoch. */
 uint64_t realtime_usec(void);

@@ -2,7 +2,7 @@
 #ifndef NVME_VIEW_H
 #define NVME_VIEW_H
 
-/* A view is a device of nvwan_dataset: it shows a directory or a drive, or relays one. */
+/* A view is a device of nvwan_dataset: a directory, a drive, a relay or a buffer. */
 
 #include "nvme/fabric.h"
 

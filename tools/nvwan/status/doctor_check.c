@@ -106,30 +106,17 @@ static void check_tos(struct out *list, const struct path *path)
 	       path->own_tos < 0 ? "different TOS values, and new lanes get none" : "one TOS");
 }
 
-/* Returns the NUMA node of the nearest device at or above a sysfs directory, or -1. */
-static int numa_node_of(const char *directory)
-{
-	char path[PATH_MAX], text[16];
-
-	if (!realpath(directory, path))
-		return -1;
-	for (char *slash; (slash = strrchr(path, '/')); *slash = '\0')
-		if (!sysfs_read(text, sizeof(text), "%s/numa_node", path) && *text != '-')
-			return atoi(text);
-	return -1;
-}
-
 /* A disk under native multipath is virtual, and its subsystem leads to its controllers. */
 static int numa_node_of_disk(dev_t dev)
 {
 	char *disk = xasprintf(BLOCKDEV_DIR, major(dev), minor(dev));
 	struct strlist names = sysfs_list("%s/device", disk);
-	int node = numa_node_of(disk);
+	int node = sysfs_numa_node(disk);
 
 	for (size_t i = 0; node < 0 && i < names.count; i++) {
 		char *controller = xasprintf("%s/device/%s", disk, names.item[i]);
 
-		node = str_starts(names.item[i], "nvme") ? numa_node_of(controller) : -1;
+		node = str_starts(names.item[i], "nvme") ? sysfs_numa_node(controller) : -1;
 		free(controller);
 	}
 	strlist_free(&names);
@@ -177,7 +164,7 @@ static void check_nodes(struct out *list, const char *interface, const struct ev
 	int nic_node;
 
 	snprintf(text, sizeof(text), "/sys/class/net/%s", interface);
-	nic_node = *interface ? numa_node_of(text) : -1;
+	nic_node = *interface ? sysfs_numa_node(text) : -1;
 	if (nic_node < 0)
 		return;
 	if (!evidence->is_host)

@@ -9,6 +9,7 @@
 
 #include "job/label.h"
 #include "lib/escape.h"
+#include "nvme/buffer_disk.h"
 #include "status/snapshot.h"
 
 /* A metric's name and unit. Prometheus requires all samples of one name to be adjacent. */
@@ -216,6 +217,37 @@ static void print_jobs(FILE *file, const struct job_views *jobs)
 	}
 }
 
+static void print_buffers(FILE *file)
+{
+	static const char *const metrics[][2] = {
+		{ "size_bytes", "What a buffer can hold" },
+		{ "memory_bytes", "The memory that it may take" },
+		{ "memory_used_bytes", "What it holds in memory" },
+		{ "spill_used_bytes", "What its spill file takes" },
+		{ "backlog_bytes", "What its stream's sender is ahead of the receiver" },
+		{ "choked", "Whether a stream has found its spill disk full" },
+	};
+	struct buffer_disks disks = buffer_disk_list();
+
+	for (size_t m = 0; m < ARRAY_SIZE(metrics); m++) {
+		struct metric_family family = family_begin(file, "buffer", metrics[m][0], "gauge",
+							   UNIT_COUNT, metrics[m][1]);
+
+		for (const struct buffer_disk *disk = disks.item; disk < disks.item + disks.count;
+		     disk++) {
+			const uint64_t values[] = {
+				disk->size, disk->memory, disk->memory_used, disk->spill_used,
+				disk->backlog, disk->choked,
+			};
+			char *nqn = escape_label(disk->view.nqn);
+
+			print_sample(&family, xasprintf("subsysnqn=\"%s\"", nqn), values[m]);
+			free(nqn);
+		}
+	}
+	free(disks.item);
+}
+
 static char *label_labels(const struct label_state *state, bool with_result)
 {
 	char *name = escape_label(state->label), *result = escape_label(state->result);
@@ -275,6 +307,7 @@ void metrics_print(FILE *file, const struct snapshot *snapshot, enum nvwan_targe
 	print_totals(file, &snapshot->totals);
 	print_paths(file, snapshot);
 	print_jobs(file, &snapshot->jobs);
+	print_buffers(file);
 	print_labels(file);
 }
 
