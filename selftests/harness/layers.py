@@ -27,7 +27,8 @@ FOLDERS = {
     "fetch": ("replica",),
     "status": ("job",),
     "sync": ("export", "fetch"),
-    "cmd": ("sync", "copy", "status"),
+    "stream": ("copy", "export"),
+    "cmd": ("sync", "stream", "status"),
     "serve": ("cmd",),
 }
 

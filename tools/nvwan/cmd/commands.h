@@ -16,6 +16,8 @@ extern const struct command connect_command;
 extern const struct command disconnect_command;
 extern const struct command copy_command;
 extern const struct command fetch_command;
+extern const struct command send_command;
+extern const struct command receive_command;
 extern const struct command ls_command;
 extern const struct command sync_command;
 extern const struct command peer_command;

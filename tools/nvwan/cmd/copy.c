@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* nvwan copy */
+#include <string.h>
+
 #include "cmd/commands.h"
 #include "cmd/options.h"
-#include "copy/copy.h"
+#include "stream/stream.h"
 
 /* So that an offset and a length add up. */
 #define OFFSET_MAX	(INT64_MAX / 2)
@@ -12,7 +14,7 @@ static const struct option_row rows[] = {
 	{ "source", 0, "SRC",
 	  "a block device, a file, or a URL: nvme+tcp://HOST[:PORT]/NQN[/NSID] or nvme+rdma://...",
 	  END_FLAGS, AS_TEXT(struct copy, job.options.source) },
-	{ "destination", 0, "DST", "any of the same", END_FLAGS,
+	{ "destination", 0, "DST", "any of the same; for a device, the other may be - for a pipe", END_FLAGS,
 	  AS_TEXT(struct copy, job.options.destination) },
 	{ "list", 0, "FILE", "copy each line's SRC DST, all at once; - is standard input",
 	  OPTION_NO_KEY, AS_TEXT(struct copy, options.list) },
@@ -33,14 +35,31 @@ static const struct option_row rows[] = {
 	{}
 };
 
+static bool is_standard(const char *operand)
+{
+	return operand && !strcmp(operand, STREAM_STANDARD);
+}
+
+static bool has_pipe(const struct copy *copy)
+{
+	return is_standard(copy->job.options.source) || is_standard(copy->job.options.destination);
+}
+
 static int check(const void *args, struct error *err)
 {
-	return copy_check_options(args, err);
+	return copy_check_options(args, err) ?:
+	       has_pipe(args) ? stream_check_plain_options(args, err) : 0;
 }
 
 static int run(void *args, struct out *out, struct error *err)
 {
-	return copy_run(args, out, err);
+	struct copy *copy = args;
+	struct stream stream = {
+		.job.options = copy->job.options, .options = copy->options,
+		.sends = is_standard(copy->job.options.source), .is_plain = true,
+	};
+
+	return has_pipe(copy) ? stream_run(&stream, out, err) : copy_run(copy, out, err);
 }
 
 const struct command copy_command = {

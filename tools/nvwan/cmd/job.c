@@ -108,7 +108,7 @@ static int choose_job(struct job_args *req, uint32_t *chosen, struct error *err)
 	return *chosen ? 0 : error_set(err, -ESRCH, "no job is running");
 }
 
-static int send_command(void *args, enum job_command command, struct out *out, struct error *err)
+static int command_job(void *args, enum job_command command, struct out *out, struct error *err)
 {
 	struct job_args *req = args;
 	uint32_t id;
@@ -122,17 +122,17 @@ static int send_command(void *args, enum job_command command, struct out *out, s
 
 static int run_pause(void *args, struct out *out, struct error *err)
 {
-	return send_command(args, JOB_PAUSE, out, err);
+	return command_job(args, JOB_PAUSE, out, err);
 }
 
 static int run_resume(void *args, struct out *out, struct error *err)
 {
-	return send_command(args, JOB_RUN, out, err);
+	return command_job(args, JOB_RUN, out, err);
 }
 
 static int run_cancel(void *args, struct out *out, struct error *err)
 {
-	return send_command(args, JOB_CANCEL, out, err);
+	return command_job(args, JOB_CANCEL, out, err);
 }
 
 #define JOB_COMMAND(word, text, function) { \

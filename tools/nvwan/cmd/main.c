@@ -18,6 +18,8 @@ static const struct command *const commands[] = {
 	&copy_command,
 	&ls_command,
 	&fetch_command,
+	&send_command,
+	&receive_command,
 	&job_show_command,
 	&job_wait_command,
 	&job_pause_command,

@@ -81,11 +81,15 @@ const struct option_row access_rows[] = {
 	{}
 };
 
-const struct option_row job_rows[] = {
+const struct option_row check_rows[] = {
 	{ "dry-run", 0, NULL, "check, say what would be done, and write nothing", OPTION_NO_KEY,
 	  AS_FLAG(struct job_options, dry_run) },
 	{ "verify", 0, NULL, "compare all with the source, and repair what differs",
 	  AS_FLAG(struct job_options, verify) },
+	{}
+};
+
+const struct option_row job_rows[] = {
 	{ "detach", 0, NULL, "print the job's ID and return; see 'nvwan job'", OPTION_NO_KEY,
 	  AS_FLAG(struct job_options, detach) },
 	{ "label", 0, "TEXT", "a project or run, for 'nvwan log' and the metrics",

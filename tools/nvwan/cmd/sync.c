@@ -55,7 +55,8 @@ const struct command sync_command = {
 	.options = {
 		{ NULL, operand_rows, 0 },
 		{ NULL, fetch_rows, offsetof(struct sync_options, fetch) },
-		{ "For any job", job_rows, offsetof(struct sync_options, fetch.job.options) },
+		{ "For any job", check_rows, offsetof(struct sync_options, fetch.job.options) },
+		{ NULL, job_rows, offsetof(struct sync_options, fetch.job.options) },
 		{ "For the path", path_rows, 0 },
 		{ NULL, connect_rows, offsetof(struct sync_options, fetch.job.options.connect) },
 		{ NULL, digest_rows,

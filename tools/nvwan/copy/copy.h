@@ -119,6 +119,14 @@ void copy_resume_forget(struct copy_pair *pair, struct error *err);
 
 /* guard.c: notices an end that changes during the copy. */
 
+/* These refuse a device that is mounted for writing, or held at its own host. */
+int copy_guard_check_source(const struct endpoint *src, const struct stamp *stamp,
+			    struct error *err);
+int copy_guard_check_destination(const struct endpoint *dst, const struct stamp *stamp,
+				 struct error *err);
+/* Fails if an open file no longer has its name. */
+int copy_guard_check_name(const struct endpoint *end, struct error *err);
+
 /* Once the set is open: stamps the ends, and refuses a source that is mounted for writing. */
 int copy_guard_begin(struct copy *copy, struct error *err);
 /* The kernel now watches the files. Fails if a source has changed before that. */

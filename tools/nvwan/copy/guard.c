@@ -180,7 +180,7 @@ static enum finding look_at_destination(const struct copy *copy, const struct co
 	return STILL;
 }
 
-static int check_source_use(const struct endpoint *src, const struct stamp *stamp,
+int copy_guard_check_source(const struct endpoint *src, const struct stamp *stamp,
 			    struct error *err)
 {
 	char mount[PATH_MAX];
@@ -196,7 +196,7 @@ static int check_source_use(const struct endpoint *src, const struct stamp *stam
 }
 
 /* Its file system would write over the copy, at any later time. */
-static int check_destination_use(const struct endpoint *dst, const struct stamp *stamp,
+int copy_guard_check_destination(const struct endpoint *dst, const struct stamp *stamp,
 				 struct error *err)
 {
 	if (!stamp->in_use)
@@ -235,7 +235,7 @@ static void check_resumed(struct copy_pair *pair, struct error *err)
 
 static int begin_pair(const struct copy *copy, struct copy_pair *pair, struct error *err)
 {
-	if (check_source_use(pair->src, &pair->src->stamp, err)) {
+	if (copy_guard_check_source(pair->src, &pair->src->stamp, err)) {
 		if (!copy->options.force && !pair->checkpoint.force)
 			return err->code;
 		error_clear(err);
@@ -243,7 +243,7 @@ static int begin_pair(const struct copy *copy, struct copy_pair *pair, struct er
 			   "the copy may be of no single moment");
 		pair->live = true;
 	}
-	if (!pair->compares && check_destination_use(pair->dst, &pair->dst->stamp, err))
+	if (!pair->compares && copy_guard_check_destination(pair->dst, &pair->dst->stamp, err))
 		return err->code;
 	if (pair->checkpoint.flushed)
 		check_resumed(pair, err);
@@ -267,7 +267,7 @@ int copy_guard_begin(struct copy *copy, struct error *err)
 	return ret;
 }
 
-static int check_name(const struct endpoint *end, struct error *err)
+int copy_guard_check_name(const struct endpoint *end, struct error *err)
 {
 	struct stat opened, named;
 
@@ -299,13 +299,14 @@ int copy_guard_release(struct copy *copy, struct error *err)
 static int check_ends(const struct copy *copy, const struct copy_pair *pair,
 		      const struct stamping *stamps, struct error *err)
 {
-	if (check_source_file(pair, err) || check_name(pair->src, err) ||
-	    check_name(pair->dst, err) ||
+	if (check_source_file(pair, err) || copy_guard_check_name(pair->src, err) ||
+	    copy_guard_check_name(pair->dst, err) ||
 	    outage_check_identity(copy->job.outage, pair->src, err) ||
 	    outage_check_identity(copy->job.outage, pair->dst, err) ||
-	    (!pair->live && check_source_use(pair->src, &stamps[0].stamp, err)))
+	    (!pair->live && copy_guard_check_source(pair->src, &stamps[0].stamp, err)))
 		return err->code;
-	return pair->compares ? 0 : check_destination_use(pair->dst, &stamps[1].stamp, err);
+	return pair->compares ? 0 :
+	       copy_guard_check_destination(pair->dst, &stamps[1].stamp, err);
 }
 
 /* Returns 1 if the pair is to be compared, 0 if it is settled, or its failure. */

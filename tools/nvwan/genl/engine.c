@@ -107,7 +107,10 @@ static bool put_range(struct nl_msg *msg, const struct engine_pair *pair)
 	       !(pair->sample && nla_put_flag(msg, NVWAN_COPY_A_PAIR_SAMPLE)) &&
 	       !nla_put_u64(msg, NVWAN_COPY_A_PAIR_VERIFY_LENGTH, pair->verify) &&
 	       !(pair->compare && nla_put_flag(msg, NVWAN_COPY_A_PAIR_COMPARE)) &&
-	       !nla_put_flag(msg, NVWAN_COPY_A_PAIR_SPARSE) && put_namespaces(msg, pair);
+	       !(pair->claim &&
+		 nla_put(msg, NVWAN_COPY_A_PAIR_CLAIM, sizeof(*pair->claim), pair->claim)) &&
+	       (pair->taps || !nla_put_flag(msg, NVWAN_COPY_A_PAIR_SPARSE)) &&
+	       put_namespaces(msg, pair);
 }
 
 static bool put_pair(struct nl_msg *msg, const struct engine_pair *pair)
@@ -215,6 +218,32 @@ bool engine_sleep(struct engine *client, int fd, uint64_t usec)
 	while (recv(fds[0].fd, &byte, sizeof(byte), MSG_DONTWAIT) > 0)
 		continue;
 	return fds[1].revents;
+}
+
+static int parse_tap(struct nlmsghdr *reply, void *fd)
+{
+	struct nlattr *attrs[NVWAN_COPY_A_JOB_MAX + 1];
+	int ret = netlink_parse(reply, attrs, NVWAN_COPY_A_JOB_MAX);
+
+	if (!ret)
+		*(int *)fd = netlink_uint(attrs[NVWAN_COPY_A_JOB_TAP_FD]);
+	return ret;
+}
+
+int engine_new_tap(bool inlet, struct error *err)
+{
+	struct netlink nl;
+	struct nl_msg *msg;
+	int fd, ret = open_family(&nl, err);
+
+	if (ret)
+		return ret;
+	msg = netlink_message(&nl, NVWAN_COPY_CMD_TAP, 0);
+	if (inlet)
+		nla_put_flag(msg, NVWAN_COPY_A_JOB_INLET);
+	ret = netlink_request(&nl, msg, parse_tap, &fd, "cannot start a stream", err);
+	netlink_close(&nl);
+	return ret ?: fd;
 }
 
 int engine_feed(struct engine *client, uint32_t id, const struct engine_batch *batch,

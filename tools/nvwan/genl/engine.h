@@ -14,6 +14,8 @@ struct engine_pair {
 	bool sample;		/* compare some of the resumed bytes first */
 	bool compare;		/* compare all, and write nothing */
 	bool scatter;		/* it has only the descriptors, and is fed batches */
+	bool taps;		/* one end is a tap */
+	const struct nvwan_copy_claim *claim;	/* if the other is a stream's buffer */
 	bool repeatable;	/* writes that a target has lost may simply be made again */
 	const int *namespaces;	/* descriptors of the remote ones beneath the destination */
 	size_t namespace_count;
@@ -62,6 +64,9 @@ int engine_parse(struct nlmsghdr *message, struct job_status *job);
  * returns whether it was the last. @fd may be -1.
  */
 bool engine_sleep(struct engine *client, int fd, uint64_t usec);
+
+/* Returns the descriptor of a new tap, whose ioctls are in uapi/nvwan_copy.h. */
+int engine_new_tap(bool inlet, struct error *err);
 
 struct engine_batch {
 	uint64_t name;

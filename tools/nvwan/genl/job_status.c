@@ -130,6 +130,8 @@ int job_explain_failure(const struct job_status *job, const char *src, const cha
 		return error_set(err, job->error,
 				 "destination %s differs from source %s, first in the chunk at offset %llu",
 				 dst, src, offset);
+	case NVWAN_COPY_STEP_STREAM:
+		return error_set(err, job->error, "the buffer has given up on this job");
 	case NVWAN_COPY_STEP_SAMPLE:
 		return error_set(err, job->error,
 				 "destination %s or source %s has changed at offset %llu since the checkpoint: --resume --force compares all, and overwrites what differs",

@@ -42,7 +42,9 @@ struct job_status {
 
 	/* Only its supervisor knows these. */
 	bool fetches;
+	bool streams;				/* one end is a pipe, so its total may still grow */
 	bool metadata_only;			/* it works on the tree, and has no bytes to move */
+	bool starved;				/* a stream waits for its pipe or its peer */
 	uint64_t files[JOB_FILES];
 	uint64_t indexed_at;			/* when the source was walked, as @started; or 0 */
 };

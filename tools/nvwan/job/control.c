@@ -79,8 +79,11 @@ static void take_kernel_word(struct job_record *record, const struct job_status 
 		error_set(&record->outcome, -ECANCELED, "cancelled");
 }
 
-/* Whatever the kernel makes of the batches that it has, nobody gives the files their names. */
-static void take_orphaned_fetch(struct job_view *view)
+/*
+ * Whatever the kernel makes of the bytes that it has, nobody gives a fetch's files their names, or
+ * judges a stream.
+ */
+static void take_orphan(struct job_view *view)
 {
 	struct job_record *record = &view->record;
 
@@ -88,7 +91,8 @@ static void take_orphaned_fetch(struct job_view *view)
 	if (view->in_kernel && view->attempt.state == NVWAN_COPY_STATE_RUNNING)
 		return;
 	record->status.state = NVWAN_COPY_STATE_FAILED;
-	error_set(&record->outcome, -ESRCH, "its supervisor was killed; fetch again to continue");
+	error_set(&record->outcome, -ESRCH, "its supervisor was killed%s",
+		  record->status.fetches ? "; fetch again to continue" : "");
 }
 
 int job_control_view(struct job_control *control, uint32_t id, struct job_view *view,
@@ -115,9 +119,9 @@ int job_control_view(struct job_control *control, uint32_t id, struct job_view *
 	if (view->supervised) {
 		if (view->in_kernel && is_running(view))
 			view->record.status.paused = job.paused;
-	} else if (view->record.status.fetches &&
+	} else if ((view->record.status.fetches || view->record.status.streams) &&
 		   (is_running(view) || view->record.outcome.code == -ESRCH)) {
-		take_orphaned_fetch(view);
+		take_orphan(view);
 	} else if (view->in_kernel) {
 		/* The ID has passed to a job that some other program started. */
 		if (!is_running(view)) {
@@ -222,7 +226,7 @@ void job_view_describe(struct out *out, const struct job_view *view)
 
 	out_num(out, "id", record->status.id, UNIT_COUNT);
 	job_describe_state(out, &record->status, record->waiting);
-	if (record->status.total)
+	if (record->status.total && !record->status.streams)
 		out_num(out, "percent", 100.0 * record->status.written / record->status.total,
 			UNIT_COUNT);
 	job_describe_counts(out, &record->status);
@@ -284,8 +288,9 @@ int job_control_command(struct job_control *control, uint32_t id, enum job_comma
 
 	if (!ret && !is_running(view) && command != JOB_CANCEL)
 		return error_set(err, -EALREADY, "job %u has ended%s", id,
-				 !view->record.outcome.code ? "" : view->record.status.fetches ?
-				 ": fetch again to continue" : ": copy --resume continues it");
+				 !view->record.outcome.code || view->record.status.streams ? "" :
+				 view->record.status.fetches ? ": fetch again to continue" :
+							       ": copy --resume continues it");
 	if (!ret && command == JOB_CANCEL && !view->supervised)
 		job_record_drop(view->record.name, JOB_REQUEST);
 	if (ret || !is_running(view))

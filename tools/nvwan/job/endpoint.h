@@ -18,6 +18,7 @@ struct endpoint {
 	struct url *url;	/* NULL unless the name is one */
 	char *path;		/* absolute; NULL until a URL is connected */
 	bool writes;		/* the job writes to it */
+	bool is_buffer;		/* of a stream, whose two parties both write to it */
 
 	/* For a file that is yet to be created, @st has only its directory's device. */
 	struct stat st;

@@ -104,7 +104,7 @@ static int open_file_to_write(struct endpoint *dst, struct error *err)
 int endpoint_open(struct endpoint *end, struct error *err)
 {
 	if (!end->writes)
-		return open_as(end, O_RDONLY, err);
+		return open_as(end, end->is_buffer ? O_RDWR : O_RDONLY, err);
 	if (!endpoint_is_device(end))
 		return open_file_to_write(end, err);
 	/* O_EXCL keeps mounts and other jobs away for as long as the job has the file. */

@@ -98,17 +98,20 @@ static void foresee_lanes(struct job *job, uint64_t most)
 int job_connect(struct job *job, uint64_t most, struct error *err)
 {
 	const struct connect_options *options = &job->options.connect;
-	bool any = false;
+	bool any = false, is_local_buffer = false;
 
 	transfer_prepare(&job->transfer);
 	for (size_t i = 0; i < job->ends.count; i++) {
 		any |= !!job->ends.item[i]->url;
+		is_local_buffer |= job->ends.item[i]->is_buffer;
 		if (job->series && job->series->names[i])
 			endpoint_rename(job->ends.item[i], job->series->names[i]);
 	}
 	/* Ignoring a digest or a secret would be a silent downgrade. */
+	if (!any && !is_local_buffer && needs_url(options))
+		return error_usage(err, "connection options need a URL");
 	if (!any)
-		return needs_url(options) ? error_usage(err, "connection options need a URL") : 0;
+		return 0;
 	if (cancel_catch_signals(&job->cancel_fd, err) ||
 	    remotes_connect(&job->remotes, &job->ends, options, job->cancel_fd, err))
 		return err->code;
@@ -132,7 +135,8 @@ static void report(struct job *job, struct out *out)
 	job_describe_counts(result, status);
 	for (size_t i = 0; !job->ends.list && i < job->ends.count; i++)
 		out_json_only(out_str(result, job->ends.item[i]->role, job->ends.item[i]->name));
-	job->kind->report(job, out, result);
+	if (job->kind->report)
+		job->kind->report(job, out, result);
 }
 
 /* The job has started, so if there can be no other process, this one goes on with it. */

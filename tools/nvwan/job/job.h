@@ -25,8 +25,8 @@ struct job_options {
 };
 
 /*
- * One transfer, however often the kernel has to start on it. Each start is an attempt. A copy and a
- * fetch each have one of these as their first member, and fill in its options and its ends.
+ * One transfer, however often the kernel has to start on it. Each start is an attempt. A copy, a
+ * fetch and a stream each have one of these as their first member, and fill in its options and ends.
  */
 struct job {
 	struct job_options options;
@@ -67,13 +67,13 @@ struct job_kind {
 	void (*absorb)(struct job *job, const struct job_status *reports);
 	/* Called at every event and tick. Returns whether the attempt is to be cancelled. */
 	bool (*follow)(struct job *job, struct error *err);
-	/* An end that failed was lost in an outage. Afterwards the engine is not to be used. */
+	/* Optional: an end that failed was lost in an outage. The engine is then not to be used. */
 	void (*suspend)(struct job *job, struct error *err);
 	/* Optional: an attempt has run to its end. Returns whether another is needed. */
 	bool (*review)(struct job *job, struct error *err);
 	/* Called after the last attempt. Returns 0 if all is done. */
 	int (*conclude)(struct job *job, struct error *err);
-	/* Adds to the command's output @out, and to the job's own @result in that. */
+	/* Optional: adds to the command's output @out, and to the job's own @result in that. */
 	void (*report)(struct job *job, struct out *out, struct out *result);
 };
 

@@ -46,8 +46,8 @@ struct json_object *transfer_entry_new(const struct job_status *job)
 	store_put_number(entry, "uid", job->uid);
 	transfer_entry_text(entry, "user", user ? user->pw_name : "");
 	store_put_text(entry, "started", units_format_date(text, job->started));
-	if (job->fetches)
-		store_put_text(entry, "kind", "fetch");
+	if (job->fetches || job->streams)
+		store_put_text(entry, "kind", job->fetches ? "fetch" : "stream");
 	store_put_number(entry, "lanes", 0);
 	store_put_number(entry, "retries", 0);
 	return entry;

@@ -14,7 +14,7 @@
 #include "lib/caller.h"
 #include "lib/sysfs.h"
 
-/* A fetch flushes several times a second, and its entry need not be durable as often. */
+/* A fetch or a stream flushes many times a second, and its entry need not be durable as often. */
 #define FETCH_HOLD_USEC	(30 * USEC_PER_SEC)
 
 /* The counters of one of the job's paths, when last seen. */
@@ -282,7 +282,7 @@ void transfer_log_unstarted(const struct endpoints *ends, const struct job_recor
 	uint64_t now = MAX(realtime_usec(), asked_at);
 	const struct job_status job = {
 		.uid = caller_uid(), .started = asked_at, .elapsed = now - asked_at,
-		.fetches = fetches,
+		.fetches = fetches, .streams = record->status.streams,
 	};
 	struct json_object *entry = new_entry(ends, &job, record);
 
@@ -309,7 +309,7 @@ void transfer_follow(struct transfer_watch *watch, const struct endpoints *ends,
 
 	if (due)
 		look(watch, ends, record);
-	if (record->status.fetches)
+	if (record->status.fetches || record->status.streams)
 		due &= watch->looked_at >= watch->held_at + FETCH_HOLD_USEC;
 	if (record->status.started != watch->held_attempt ||
 	    (due && record->status.flushed != watch->held_flushed))

@@ -22,6 +22,8 @@
 #define READD_TIME	(30 * USEC_PER_SEC)
 /* A dataset is changed by adding it again, so a fetch need not wait after "export del". */
 #define READD_TIME_FETCH USEC_PER_SEC
+/* Between two questions to the host of a buffer that is out of reach. */
+#define ASK_INTERVAL	(2 * USEC_PER_SEC)
 /* How often each lane may break without any progress of the job. */
 #define BREAKS_MAX	5
 /* A supervisor that was stopped for this long may have missed an outage. */
@@ -39,6 +41,8 @@ struct link {
 	char live_lane[CONTROLLER_NAME_MAX];
 	uint64_t down_since;	/* without a break; 0 while it is not down */
 	bool asked;		/* in this outage, whether the export was deleted */
+	bool is_buffer;
+	uint64_t asked_at;	/* for a buffer */
 	uint64_t watched_at;	/* by outage_confirm() */
 	uint64_t confirmed_at;	/* when the target last showed the same namespace */
 	uint64_t closed_at;	/* when the target last closed a connection in order; or 0 */
@@ -80,6 +84,7 @@ struct outage *outage_start(const struct endpoints *ends)
 			continue;
 		link = xzalloc(sizeof(*link));
 		link->recorded = reconnect_prepare(&link->reconnect, end->nqn);
+		link->is_buffer = end->is_buffer;
 		link->seen = connection_totals(&link->reconnect.conn);
 		link->advanced = link->seen;
 		link->watched_at = monotonic_usec();
@@ -206,10 +211,23 @@ static int check_exported(struct link *link, bool fetches, struct error *err)
 	return error_set(err, -ENOENT, "the export %s was removed at its target", link_nqn(link));
 }
 
+/* A buffer is gone for good once its host denies it, so there is no use in waiting for a reboot. */
+static int check_buffer(struct link *link, struct error *err)
+{
+	if (!link->down || monotonic_usec() < MAX(link->down_since, link->asked_at) + ASK_INTERVAL)
+		return 0;
+	if (reconnect_is_denied(&link->reconnect))
+		return error_set(err, -ENOENT, "the buffer %s is gone: %s", link_nqn(link),
+				 "it was deleted, or its host has rebooted");
+	link->asked_at = monotonic_usec();
+	return 0;
+}
+
 void outage_judge(struct outage *outage, const struct job_status *job, struct error *stop)
 {
 	uint64_t now = monotonic_usec(), done = job->written + job->verified;
-	bool advanced = done > outage->furthest || job->paused || job->metadata_only;
+	bool advanced = done > outage->furthest || job->paused || job->metadata_only ||
+			job->starved;
 
 	if (now < outage->judged_at + USEC_PER_SEC)
 		return;
@@ -224,7 +242,11 @@ void outage_judge(struct outage *outage, const struct job_status *job, struct er
 		link->seen = totals;
 		if (advanced)
 			link->advanced = totals;
-		if (!check_digests(link, stop) && !check_breaks(link, stop))
+		if (check_digests(link, stop) || check_breaks(link, stop))
+			break;
+		if (link->is_buffer)
+			check_buffer(link, stop);
+		else
 			check_exported(link, job->fetches, stop);
 	}
 }

@@ -54,7 +54,7 @@ void progress_show(struct progress *progress, const struct job_status *job, cons
 	bool verifying = !job->fetches &&
 			 (job->verified || (progress->verifies && job->flushed == job->total));
 	uint64_t done = verifying ? job->verified : job->written, rate = recent_rate(progress, job);
-	char rest[32], files[64] = "", *line, *shown;
+	char rest[32], files[64] = "", share[64] = "", *line, *shown;
 
 	describe_rest(rest, sizeof(rest), job->total - done, rate);
 	if (job->fetches && done == job->total)
@@ -62,10 +62,14 @@ void progress_show(struct progress *progress, const struct job_status *job, cons
 	if (job->fetches)
 		snprintf(files, sizeof(files), "%" PRIu64 " of %" PRIu64 " files  ",
 			 job->files[FILES_COPIED], job->files[FILES_TOTAL]);
-	line = xasprintf("%s%s of %s (%d%%)  %s  %s", verifying ? "verified " : files,
-			 units_format(done_text, done, UNIT_BYTES),
+	if (job->streams)
+		*rest = '\0';
+	else
+		snprintf(share, sizeof(share), " of %s (%d%%)",
 			 units_format(total, job->total, UNIT_BYTES),
-			 job->total ? (int)(100.0 * done / job->total) : 100,
+			 job->total ? (int)(100.0 * done / job->total) : 100);
+	line = xasprintf("%s%s%s  %s  %s", verifying ? "verified " : files,
+			 units_format(done_text, done, UNIT_BYTES), share,
 			 *waiting ? "waiting:" : units_format(speed, rate, UNIT_RATE),
 			 *waiting ? waiting : job->paused ? "paused" : rest);
 	shown = escape_text(line);

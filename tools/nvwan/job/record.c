@@ -139,6 +139,7 @@ static struct json_object *encode(const struct job_record *record)
 
 	store_put_number(root, "state", status->state);
 	store_put_flag(root, "paused", status->paused);
+	store_put_flag(root, "streams", status->streams);
 	store_put_number(root, "elapsed_usec", status->elapsed);
 	for (const struct job_count *count = job_counts; count->key; count++)
 		store_put_number(root, count->key, *job_count(status, count));
@@ -170,6 +171,7 @@ int job_record_decode(struct json_object *root, uint32_t id, struct job_record *
 		return root ? -EPROTO : -ENOENT;
 	status->state = store_number(root, "state");
 	status->paused = store_number(root, "paused");
+	status->streams = store_number(root, "streams");
 	status->elapsed = store_number(root, "elapsed_usec");
 	for (const struct job_count *count = job_counts; count->key; count++)
 		*job_count(status, count) = store_number(root, count->key);

@@ -167,7 +167,7 @@ static bool tick(struct job *job)
 	if (monotonic_usec() >= job->saved_at + TICK_USEC)
 		publish(job);
 	stop_for(job, watchdog_check(&job->watchdog, status->elapsed, job_work(status),
-				     status->paused || status->metadata_only));
+				     status->paused || status->metadata_only || status->starved));
 	outage_judge(job->outage, status, &job->stop);
 	if (!job->stop.code && (engine_sleep(&job->engine, job->cancel_fd, TICK_USEC) ||
 				job_record_command(job->claim) == JOB_CANCEL))
@@ -225,7 +225,7 @@ static bool is_held(uint64_t max_rate, const struct job_status *before,
 	uint64_t rate = job_rate((double)job_work(status) - job_work(before),
 				 status->elapsed - before->elapsed);
 
-	return status->paused || (max_rate && rate >= max_rate / 4 * 3);
+	return status->paused || status->starved || (max_rate && rate >= max_rate / 4 * 3);
 }
 
 /* Returns whether the job will end too soon for another lane of its own. */
@@ -235,6 +235,9 @@ static bool adjust_gate(struct job *job)
 	uint64_t all = status->total * (1 + job->options.verify);
 	uint64_t done = status->written + status->verified;
 
+	/* Nobody knows how long a stream is, so one that moves at all counts as endless. */
+	if (status->streams && !status->starved)
+		all = INT64_MAX;
 	return lane_gate_adjust(&job->gate, all > done ? all - done : 0, job_work(status),
 				status->elapsed);
 }
@@ -243,7 +246,7 @@ static bool adjust_gate(struct job *job)
 static bool is_stalled(const struct job_status *before, const struct job_status *status,
 		       uint64_t *moved_at)
 {
-	if (status->paused || job_work(status) != job_work(before))
+	if (status->paused || status->starved || job_work(status) != job_work(before))
 		*moved_at = status->elapsed;
 	return status->elapsed >= *moved_at + STALL_USEC || (!status->paused &&
 							     status->idle >= STALL_USEC);
@@ -324,7 +327,8 @@ static bool prepare_next_attempt(struct job *job, struct error *err)
 
 	if (!job->stop.code && status->state == NVWAN_COPY_STATE_FAILED &&
 	    outage_took_device(job->outage)) {
-		job->kind->suspend(job, err);
+		if (job->kind->suspend)
+			job->kind->suspend(job, err);
 		if (!await_devices(job, err))
 			return false;
 		job->transfer.restarts++;

@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The end of a stream that is read or written in order. */
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "lib/file.h"
+#include "stream/stream.h"
+
+/* Sixteen times the kernel's default, and so that many fewer wake-ups. */
+#define PIPE_SIZE (1 << 20)
+
+/* Whatever the tool prints from now on goes to standard error, and not into the stream. */
+static int take_standard(struct endpoint *file, bool reads)
+{
+	int fd = fcntl(reads ? STDIN_FILENO : STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+
+	endpoint_rename(file, reads ? "standard input" : "standard output");
+	if (fd >= 0 && !reads && dup2(STDERR_FILENO, STDOUT_FILENO) < 0)
+		return -1;
+	return fd;
+}
+
+int stream_open_pipe(struct stream *stream, bool is_standard, struct error *err)
+{
+	struct endpoint *file = stream->file;
+	struct stat st;
+
+	if (is_standard)
+		file->fd = take_standard(file, stream->sends);
+	else if (stat(file->path, &st) || S_ISREG(st.st_mode) || S_ISDIR(st.st_mode))
+		return 0;
+	else if (S_ISBLK(st.st_mode))
+		return error_set(err, -EINVAL, "%s %s is a block device: pipe it through %s",
+				 file->role, file->name, "'nvwan copy' with '-'");
+	else
+		file->fd = open(file->path,
+				(stream->sends ? O_RDONLY : O_WRONLY) | O_CLOEXEC | O_NOCTTY);
+	if (file->fd < 0 || fstat(file->fd, &file->st))
+		return error_sys(err, -errno, "cannot open %s", file->name);
+	if (S_ISDIR(file->st.st_mode))
+		return error_set(err, -EISDIR, "%s is a directory", file->name);
+	if (S_ISFIFO(file->st.st_mode) && fcntl(file->fd, F_GETPIPE_SZ) < PIPE_SIZE)
+		fcntl(file->fd, F_SETPIPE_SZ, PIPE_SIZE);
+	return 0;
+}
+
+int stream_rewind_file(struct stream *stream, uint64_t size, struct error *err)
+{
+	struct endpoint *file = stream->file;
+
+	if (fstat(file->fd, &file->st))
+		return error_sys(err, -errno, "cannot find the size of %s", file->name);
+	if ((uint64_t)file->st.st_size < size)
+		return error_set(err, -ESTALE, "%s has %jd of the %" PRIu64 " bytes %s: %s",
+				 file->name, (intmax_t)file->st.st_size, size,
+				 "that it has received, and the buffer has freed them",
+				 "--rest takes the rest into another file");
+	if (ftruncate(file->fd, size) || lseek(file->fd, size, SEEK_SET) < 0)
+		return error_sys(err, -errno, "cannot set the size of %s", file->name);
+	return 0;
+}
