@@ -99,7 +99,7 @@ demo: deps
 
 bench:
 	@tools/lab/install-deps globus-gridftp-server-progs globus-gass-copy-progs \
-		xrootd-server xrootd-client iperf3 time python3-matplotlib
+		xrootd-server xrootd-client iperf3 mbuffer time python3-matplotlib
 	@tools/bench/run $(ARGS)
 
 shell: deps

@@ -37,9 +37,9 @@ def test_random_writes_pass_across_both_tiers_and_leave_nothing_behind(lab):
 
     far.run(f"nvwan export del -n {NQN}")
     wait_for(lambda: far.out("df --output=avail /mnt") == free, "the spill file's space")
-    equal(far.read("/sys/module/nvwan/memory/buffers"), "0")
+    equal(far.read("/sys/kernel/nvwan/memory/buffers"), "0")
     add_buffer(far, f"{SIZE} --memory 2MiB --spill /mnt")
-    device = stock_connect(near, far.addr)
+    device = stock_connect(near, far.addr, nsid=2)
     near.run(f"for at in $(seq 1 2400 {SIZE // 512}); do\n"
              f"dd if=/dev/zero of={device} seek=$at count=1 oflag=direct; done\n"
              f"dd if={device} iflag=direct bs=1M | cmp -n {SIZE} - /dev/zero")

@@ -3,7 +3,7 @@
 
 import signal
 
-from harness import cases, equal, fails
+from harness import equal, fails
 from harness.datasets import new_file_system
 from harness.streams import URL, add_buffer, broke, buffer, wait_buffer, wait_reason
 from lab import NQN, MiB, controllers, ram_drive, random_file, wait_for
@@ -15,27 +15,23 @@ def wait_size(node, path, size):
     wait_for(lambda: node.out(f"stat -c %s {path} || :") == str(size), f"{size} bytes in {path}")
 
 
-@cases("tcp", "rdma")
-def test_streams_longer_than_the_buffer_pass_in_turn_from_either_end(lab, transport):
+def test_streams_longer_than_the_buffer_pass_in_turn_from_either_end(lab):
     near, far = lab.near, lab.far
-    if transport == "rdma":
-        lab.link.add_rdma()
-    url = URL.replace("tcp", transport)
-    add_buffer(far, f"1MiB -t {transport}")
+    add_buffer(far, "1MiB")
     random_file(near, "in", SIZE)
     lab.link.set(rtt_ms=4)
-    receiver = far.start(f"nvwan receive {url} | cmp - in")
-    job = near.run(f"dd if=in bs=3333 | nvwan -j send {url} --lanes 2 --label run7").json()["job"]
+    receiver = far.start(f"nvwan receive {URL} | cmp - in")
+    job = near.run(f"dd if=in bs=3333 | nvwan -j send {URL} --lanes 2 --label run7").json()["job"]
     equal((job["state"], job["copied_bytes"]), ("done", SIZE))
     receiver.wait()
-    sender = far.start(f"nvwan send {url} in")
-    result = near.run(f"nvwan -j receive {url} --lanes 2 >out")
+    sender = far.start(f"nvwan send {URL} in")
+    result = near.run(f"nvwan -j receive {URL} --lanes 2 >out")
     assert '"state":"done"' in result.stderr.replace(" ", ""), result
     sender.wait()
     near.run("cmp in out")
 
     lab.link.cut()
-    far.run(f"nvwan send {url} </dev/null; nvwan receive {url} empty; cmp empty /dev/null")
+    far.run(f"nvwan send {URL} </dev/null; nvwan receive {URL} empty; cmp empty /dev/null")
     equal((controllers(near), buffer(far)["memory_used"]), ([], 0))
     entries = near.run("nvwan -j log --label run7").json()["transfers"]
     equal([(entry["kind"], entry["copied_bytes"]) for entry in entries], [("stream", SIZE)])

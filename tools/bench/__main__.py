@@ -13,14 +13,15 @@ from pathlib import Path
 from lab import KERNELS, Lab, LabError, Labs, host, kernel, profile, qemu
 
 from . import (accounting, cold_start, datasets, fast, gateway, lanes, peers, plots, program,
-               protection, replicas, results, sharing, through_ssh, windows)
+               protection, replicas, results, sharing, streams, through_ssh, windows)
 from .noise import Noise
 from .results import Row
 from .scenario import LINK_MBIT, Scenario
 
 SCENARIOS = (windows.SCENARIOS + lanes.SCENARIOS + accounting.SCENARIOS + datasets.SCENARIOS
              + gateway.SCENARIOS + peers.SCENARIOS + sharing.SCENARIOS + cold_start.SCENARIOS
-             + protection.SCENARIOS + through_ssh.SCENARIOS + replicas.SCENARIOS + fast.SCENARIOS)
+             + protection.SCENARIOS + through_ssh.SCENARIOS + replicas.SCENARIOS + streams.SCENARIOS
+             + fast.SCENARIOS)
 CONTENDERS = sorted({name for scenario in SCENARIOS for name in scenario.contenders})
 QUICK = ["dd-100ms", "file-22ms", "file-100ms", "size-16k", "size-4m", "cpu-drive"]
 QUICK_ROUNDS = 2

@@ -61,12 +61,12 @@ def _capped_drives(lab: Lab) -> list[str]:
             for _ in range(DRIVES)]
 
 
-def _load(lab: Lab) -> None:
+def load(lab: Lab) -> None:
     lab.near.run(f"modprobe nvwan memory_budget={BUDGET}; modprobe -a nvwan_copy nvme_tcp")
 
 
 def _connected(lab: Lab, drives: list[str]) -> list[str]:
-    _load(lab)
+    load(lab)
     devices = nvwan_tool(lab, " ".join(drives), "--no-digest").split()
     wait_for_lanes(lab)
     return devices
@@ -107,7 +107,7 @@ def push(lab: Lab, contender: str, stack: ExitStack) -> Work:
 
 
 def cold(lab: Lab, *_: object) -> Work:
-    _load(lab)
+    load(lab)
     source, target = null_drive(lab.far, DRIVE_SIZE), null_drive(lab.near, DRIVE_SIZE)
     lab.far.run(f"nvwan export add {source} -n {NQN} -a {lab.far.addr} --allow-any")
     return Work(f"nvwan copy nvme+tcp://{lab.far.addr}/{NQN} {target} --force --no-digest",
@@ -124,7 +124,7 @@ def _latent_directory(lab: Lab, path: str) -> str:
 
 
 def fetch(lab: Lab, *_: object) -> Work:
-    _load(lab)
+    load(lab)
     _latent_directory(lab, "/tmp/source")
     target = _latent_directory(lab, "/tmp/target")
     lab.far.run(f"for i in $(seq {FILES}); do\n"
@@ -225,9 +225,9 @@ def _run(begin: Callable[[Lab, str, ExitStack], Work], seconds: float, goal: flo
             "memory": max(sample.buffers for sample in samples) / course.bdp}
 
 
-def _scenarios(name: str, begin: Callable[[Lab, str, ExitStack], Work], gbit: int, rtt_ms: int,
-               goal: int, seconds: float = 1, others: tuple[str, ...] = (),
-               more: tuple[str, ...] = ("memory", "queue")) -> Iterator[Scenario]:
+def scenarios(name: str, begin: Callable[[Lab, str, ExitStack], Work], gbit: int, rtt_ms: int,
+              goal: int, seconds: float = 1, others: tuple[str, ...] = (),
+              more: tuple[str, ...] = ("memory", "queue")) -> Iterator[Scenario]:
     run = SharedRun(partial(_run, begin, seconds, goal))
     scenario = partial(Scenario, mbit=gbit * 1000, rtt_ms=rtt_ms, setup=SETUP, rounds=1)
     yield scenario(name, run.figure("rate"), (Bar(goal),), unit="Gbit/s",
@@ -242,14 +242,14 @@ def _scenarios(name: str, begin: Callable[[Lab, str, ExitStack], Work], gbit: in
 _ALL = ("ramp", "memory", "queue")
 
 SCENARIOS = (
-    *_scenarios("200g-pull", pull, 200, 22, 190, others=(TUNED, IPERF), more=_ALL),
-    *_scenarios("200g-push", push, 200, 22, 190, others=(TUNED,), more=_ALL),
-    *_scenarios("200g-drives", drives, 200, 22, 170),
-    *_scenarios("200g-dd", dd, 200, 22, 130, seconds=2, more=()),
-    *_scenarios("400g-pull", pull, 400, 22, 380, others=(TUNED,)),
-    *_scenarios("100g-100ms", pull, 100, 100, 90, seconds=3.5, others=(TUNED,)),
-    *_scenarios("100g-storage", partial(pull, **LATENT), 100, 22, 90, seconds=1.2, more=()),
-    *_scenarios("100g-storage-fetch", fetch, 100, 22, 90, seconds=1.2, more=()),
+    *scenarios("200g-pull", pull, 200, 22, 190, others=(TUNED, IPERF), more=_ALL),
+    *scenarios("200g-push", push, 200, 22, 190, others=(TUNED,), more=_ALL),
+    *scenarios("200g-drives", drives, 200, 22, 170),
+    *scenarios("200g-dd", dd, 200, 22, 130, seconds=2, more=()),
+    *scenarios("400g-pull", pull, 400, 22, 380, others=(TUNED,)),
+    *scenarios("100g-100ms", pull, 100, 100, 90, seconds=3.5, others=(TUNED,)),
+    *scenarios("100g-storage", partial(pull, **LATENT), 100, 22, 90, seconds=1.2, more=()),
+    *scenarios("100g-storage-fetch", fetch, 100, 22, 90, seconds=1.2, more=()),
     Scenario("200g-cold", SharedRun(partial(_run, cold, 2.6, 180)).figure("ramp"),
              (Bar(2500, at_most=True),), rtt_ms=22, mbit=200_000, unit="ms", rounds=1, setup=SETUP,
              contenders=(NVWAN,)),

@@ -98,7 +98,7 @@ static uint64_t host_id(void)
 
 	sysfs_read(machine, sizeof(machine), "/etc/machine-id");
 	gethostname(name, sizeof(name) - 1);
-	return *machine ? hash_text(hash_text(HASH_START, machine), name) : 0;
+	return hash_text(hash_text(HASH_START, machine), name);
 }
 
 static int tell(const struct stream *stream, enum nvwan_stream_verb verb, uint64_t token)

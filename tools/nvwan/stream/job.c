@@ -200,7 +200,8 @@ static int stream_conclude(struct job *job, struct error *err)
 	continues = stream->can_continue && !stream->pump.is_complete && err->code != -ENOENT &&
 		    err->code != -ESTALE;
 	return error_set(err, err->code, "the %s broke off at offset %llu: %s%s",
-			 stream->is_plain ? "copy" : "stream", view.start, err->message,
+			 stream->is_plain ? "copy" : "stream",
+			 stream->sends ? job->record.status.written : view.start, err->message,
 			 continues ? "; the same command continues it" : "");
 }
 

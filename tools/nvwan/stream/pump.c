@@ -53,6 +53,9 @@ static int move(struct pump *pump, uint64_t most)
 		}
 		if (errno == EAGAIN)
 			poll(&ready, 1, -1);
+		else if (errno == EINVAL && S_ISCHR(pump->file->st.st_mode))
+			return error_set(&pump->failure, -EINVAL, "the driver of %s %s", pump->file->name,
+					 "serves only programs: pipe it through cat");
 		else if (errno != EINTR)
 			return error_sys(&pump->failure, -errno, "cannot %s %s",
 					 pump->fills ? "read" : "write", pump->file->name);
