@@ -79,7 +79,7 @@ static void block_fail_at(struct copy_block *block, enum nvwan_copy_step step, i
 		copy_pair_fail(block->side->pair, step, block->pos + block->done, error);
 }
 
-/* The spill disk of a stream's buffer is full. The pair goes back, and waits for the next status. */
+/* The buffer's spill disk is full. The pair goes back, and waits for the next status. */
 static void block_defer(struct copy_block *block)
 {
 	struct copy_pair *pair = block->side->pair;

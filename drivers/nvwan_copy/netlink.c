@@ -172,7 +172,8 @@ static int parse_pair(struct copy_pair *pair, const struct nlattr *nest, struct 
 	if (tb[NVWAN_COPY_A_PAIR_SCATTER])
 		err = parse_scatter(pair, tb, info);
 	else
-		err = parse_range(pair, tb, extack) ?: parse_claim(pair, tb[NVWAN_COPY_A_PAIR_CLAIM]);
+		err = parse_range(pair, tb, extack) ?:
+		      parse_claim(pair, tb[NVWAN_COPY_A_PAIR_CLAIM]);
 	if (err)
 		return err;
 	err = copy_side_open(&pair->src, nla_get_u32(tb[NVWAN_COPY_A_PAIR_SRC_FD]),

@@ -178,7 +178,8 @@ static int open_tap(struct copy_side *side, struct copy_tap *tap, struct netlink
 	fput(side->file);
 	side->file = NULL;
 	side->nic_node = NUMA_NO_NODE;
-	if (pair->tap || pair->scatter || pair->job->nr_pairs > 1 || tap->is_inlet == side->writes) {
+	if (pair->tap || pair->scatter || pair->job->nr_pairs > 1 ||
+	    tap->is_inlet == side->writes) {
 		copy_tap_put(tap);
 		return refuse(extack, -EINVAL,
 			      "a job may have one tap: an inlet as its only source, or an outlet");

@@ -46,7 +46,7 @@ struct copy_tap {
 	enum nvwan_stream_state state;
 	bool has_peer, choked;
 	u64 peer_silence_ms;
-	u32 fragment_size;		/* an outlet's bytes just before @limit, which no page has */
+	u32 fragment_size;		/* an outlet's last bytes before @limit, in no page */
 	u8 fragment[NVWAN_STREAM_SECTOR];
 };
 

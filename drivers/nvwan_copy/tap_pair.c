@@ -76,14 +76,15 @@ int copy_tap_pair_attach(struct copy_pair *pair, struct netlink_ext_ack *extack)
 
 	if (err)
 		return err;
-	/* Nothing of a stream goes through the page cache, so its writes need not be whole pages. */
+	/* No stream goes through the page cache, so its writes need not be whole pages. */
 	if (pair->party)
 		device->align = NVWAN_STREAM_SECTOR;
 
 	mutex_lock(&copy_lock);
 	if (tap->attached) {
 		err = refuse(extack, -EBUSY, "another job has the tap");
-	} else if (tap->placed && (tap->origin != device->start || copy_pair_flushes(pair) ||
+	} else if (tap->placed && (tap->origin != device->start ||
+				   (copy_pair_flushes(pair) && tap->end != tap->first) ||
 				   (!tap->is_inlet && tap->end % device->align) ||
 				   tap->limit > tap->origin + pair->length)) {
 		err = refuse(extack, -EINVAL, "the tap cannot go on with this pair");
@@ -92,7 +93,7 @@ int copy_tap_pair_attach(struct copy_pair *pair, struct netlink_ext_ack *extack)
 			place(tap, pair, device->start, device->align);
 		tap->attached = true;
 		pair->has_tap_attached = true;
-		/* A direct read must start on a boundary, even if the first byte wanted does not. */
+		/* A direct read must start on a boundary, even if the stream does not. */
 		if (!tap->is_inlet)
 			device->start = round_down(device->start, COPY_BLOCK_MIN);
 		copy_tap_pair_rewind(pair);
@@ -142,13 +143,12 @@ static u64 plan_blocks(struct copy_pair *pair, u64 now)
 
 	if (end <= next)
 		return 0;
-	if (full > next) {
+	if (full > next)
 		end = full;
-	} else if (pair->todo.count || !list_empty(&pair->filled)) {
+	else if (pair->todo.count || !list_empty(&pair->filled))
 		return 0;
-	} else if (now < pair->short_due_ns) {
+	else if (now < pair->short_due_ns)
 		return pair->short_due_ns - now;
-	}
 	pair->short_due_ns = now + pair->rtt_ns / SHORT_BLOCKS;
 	copy_ranges_add(&pair->todo, pair->scanned, end - base);
 	pair->scanned = end - base;

@@ -195,7 +195,7 @@ static bool admit_sender(struct dataset_ring *ring, const struct nvwan_stream_me
 {
 	if (has_rebooted(SENDER(ring), claim))
 		lose_sender(ring);
-	/* A stream that broke before its first byte need not wait for a receiver to hear of that. */
+	/* A stream that broke before its first byte need not wait for a receiver to hear it. */
 	if (ring->state > NVWAN_STREAM_WHOLE && ring->head == ring->base &&
 	    !is_present(RECEIVER(ring)))
 		start_anew(ring);

@@ -1,8 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """Buffers, and the parties of their streams."""
 
-from typing import Any
-
 from lab import NQN, Node, Process, Result, wait_for
 
 from .checks import equal
@@ -24,12 +22,12 @@ def wait_buffer(node: Node, name: str, least: int) -> None:
     wait_for(lambda: buffer(node)[name] >= least, f"a {name} of {least}", 60, 0.2)
 
 
-def wait_reason(node: Node, reason: str) -> Any:
+def wait_reason(node: Node, reason: str) -> None:
     """Until some job waits for that."""
-    def waiting() -> Any:
+    def waiting() -> bool:
         jobs = node.run("nvwan -j job show").json()["jobs"]
-        return [job for job in jobs if reason in job.get("reason", "")]
-    return wait_for(waiting, f"a job that says {reason!r}", 60, 0.3)[0]
+        return any(reason in job.get("reason", "") for job in jobs)
+    wait_for(waiting, f"a job that says {reason!r}", 60, 0.3)
 
 
 def broke(party: Process, cause: str) -> int:

@@ -36,6 +36,7 @@ def test_no_copy_through_a_pipe_succeeds_over_missing_bytes(lab):
     fails(near, f"cat /dev/zero | nvwan copy - {drive}", f"more than the {SIZE} bytes that fit")
     fails(near, f"echo x | nvwan copy - {drive} --length 3", "offset 2: .* before the --length")
     fails(near, f"{{ head -c 3M /dev/zero; exit 1; }} | nvwan copy - {drive}", "with status 1")
+    fails(near, f"cat absent | {{ sleep 0.5; exec nvwan copy - {drive}; }}", "has ended unseen")
     fails(near, f"nvwan copy {drive} - >/dev/full", "offset 0: .*pipe it through cat")
     fails(near, f"nvwan copy {drive} - --verify", "does not go with --verify", 2)
     fails(near, "nvwan copy - -", "only one end", 2)

@@ -116,8 +116,21 @@ def test_a_receiver_into_a_file_continues(lab):
     receiver.signal(signal.SIGKILL)
     receiver.wait(check=False)
     fails(far, f"nvwan receive {URL}", "has a receiver already|--rest takes what is left")
-    near.run(f"echo never flushed >>small/out; nvwan job wait $({receive} --detach)")
+    near.run("cp small/out saved; lab-random 3000000 2 >small/out")
+    fails(near, f"{receive} --force", "small/out no longer has the .* bytes that it has received")
+    near.run(f"cp saved small/out; echo never flushed >>small/out; nvwan job wait $({receive} --detach)")
     near.run("cmp in small/out")
+    sender.wait()
+
+
+def test_a_flush_that_fails_ends_the_receiver_and_frees_nothing(lab):
+    far = lab.far
+    add_buffer(far, "1MiB")
+    random_file(far, "in", SIZE)
+    sender = far.start(f"nvwan send {URL} in")
+    far.run("dmsetup create broken; dmsetup mknodes", stdin="0 65536 error")
+    fails(far, f"nvwan receive {URL} >/dev/mapper/broken", "cannot flush standard output")
+    far.run(f"nvwan receive {URL} | cmp - in")
     sender.wait()
 
 

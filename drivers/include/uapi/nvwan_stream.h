@@ -11,8 +11,8 @@
 
 /* How a buffer's NGUID starts, as sysfs shows it. It spells "nvwanbuf". The rest is its ID. */
 #define NVWAN_BUFFER_NGUID_PREFIX	"6e767761-6e62-7566"
-#define NVWAN_BUFFER_SIZE_MIN		(1ULL << 20)
-#define NVWAN_BUFFER_SIZE_MAX		(1ULL << 46)
+#define NVWAN_BUFFER_SIZE_MIN		0x100000ULL
+#define NVWAN_BUFFER_SIZE_MAX		0x400000000000ULL
 /* A buffer's size is a multiple of this. */
 #define NVWAN_BUFFER_GRAIN		4096
 
@@ -21,7 +21,7 @@
 #define NVWAN_STREAM_SECTOR		512
 /* The size of the namespace from the first claim on, and where the first stream lies in it. */
 #define NVWAN_STREAM_CAPACITY		(3ULL << 61)
-#define NVWAN_STREAM_FIRST		(1ULL << 48)
+#define NVWAN_STREAM_FIRST		0x1000000000000ULL
 
 /* A message is written here, and a status that is read here comes at once. */
 #define NVWAN_STREAM_CONTROL		0
@@ -89,7 +89,7 @@ struct nvwan_stream_status {
 	__le64 origin;			/* the tail at the first claim under the receiver's name */
 	__u8 state, flags;
 	__u8 unused[406];
-	__u8 fragment[NVWAN_STREAM_SECTOR];	/* the bytes between the last whole sector and the head */
+	__u8 fragment[NVWAN_STREAM_SECTOR];	/* from the last whole sector to the head */
 };
 
 #endif

@@ -37,7 +37,7 @@ static const struct option_row buffer_rows[] = {
 	{ "buffer", 0, "SIZE", "a writable namespace in memory, for scratch space or streams",
 	  AS_NUMBER(struct export_options, buffer, UNIT_BYTES, NVWAN_BUFFER_SIZE_MIN,
 		    NVWAN_BUFFER_SIZE_MAX) },
-	{ "memory", 0, "SIZE", "how much of it is in memory (all, or up to a quarter of the budget)",
+	{ "memory", 0, "SIZE", "the part of it in memory (all, or up to a quarter of the budget)",
 	  AS_NUMBER(struct export_options, memory, UNIT_BYTES, NVWAN_BUFFER_SIZE_MIN,
 		    NVWAN_BUFFER_SIZE_MAX) },
 	{ "spill", 0, "DIR", "where the rest goes, in a file without a name", OPTION_PATH,

@@ -20,20 +20,20 @@ extern const struct option_row fetch_rows[];		/* fetch */
 extern const struct option_row rail_rows[];		/* fabric_options */
 extern const struct option_row name_rows[];		/* fabric_options: only the NQN */
 
-/* These are for a command whose arguments begin with a job. */
-#define URL_OPTIONS \
+/* The options of a kind of job, and those of every job. Its arguments begin with the job. */
+#define STREAM_OPTIONS(...) ALL_OPTIONS(__VA_ARGS__, \
+	{ "For any job", job_rows, offsetof(struct job, options) })
+#define JOB_OPTIONS(...) ALL_OPTIONS(__VA_ARGS__, \
+	{ "For any job", check_rows, offsetof(struct job, options) }, \
+	{ NULL, job_rows, offsetof(struct job, options) })
+#define ALL_OPTIONS(...) { \
+	__VA_ARGS__, \
 	{ "For the connection of a URL", rail_rows, \
 	  offsetof(struct job, options.connect.fabric) }, \
 	{ NULL, connect_rows, offsetof(struct job, options.connect) }, \
 	{ NULL, identity_rows, offsetof(struct job, options.connect) }, \
 	{ NULL, digest_rows, offsetof(struct job, options.connect.digests) }, \
-	{ NULL, security_rows, offsetof(struct job, options.connect.fabric) }
-
-#define JOB_OPTIONS(...) { \
-	__VA_ARGS__, \
-	{ "For any job", check_rows, offsetof(struct job, options) }, \
-	{ NULL, job_rows, offsetof(struct job, options) }, \
-	URL_OPTIONS, \
+	{ NULL, security_rows, offsetof(struct job, options.connect.fabric) }, \
 }
 
 #endif

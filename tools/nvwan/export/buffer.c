@@ -81,7 +81,8 @@ static int check_memory(const struct export_buffer *buffer, const struct buffer_
 				   "give less --memory, and --spill DIR", err);
 	if (buffer->memory > room)
 		return refuse_size(-ENOMEM, "nvwan's memory budget", buffer->memory, room,
-				   "give less --memory and --spill DIR, or raise " BUDGET_FILE, err);
+				   "give less --memory and --spill DIR, or raise " BUDGET_FILE,
+				   err);
 	return 0;
 }
 
@@ -195,6 +196,6 @@ void export_buffer_add(struct nvmet_change *change, const struct export_buffer *
 	change->code = change->code ?: view_add_buffer(buffer, spill, path, change->err);
 	if (spill >= 0)
 		close(spill);
-	export_namespace_enable(change, buffer->view.nqn, nsid, uuid, buffer_nguid(buffer->id, nguid),
-				path);
+	export_namespace_enable(change, buffer->view.nqn, nsid, uuid,
+				buffer_nguid(buffer->id, nguid), path);
 }

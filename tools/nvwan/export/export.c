@@ -228,7 +228,8 @@ static int plan_make(struct export_plan *plan, struct error *err)
 	for (size_t i = 0; !ret && i < plan->drive_count; i++)
 		ret = plan_assign(plan, plan->drives[i].uuid, NULL, &plan->drives[i].nsid, err);
 	if (!ret && options->buffer)
-		ret = export_buffer_plan(&plan->buffer, options, &plan->before, plan->addresses, err);
+		ret = export_buffer_plan(&plan->buffer, options, &plan->before, plan->addresses,
+					 err);
 	if (!ret && (options->inbox || plan->buffer.id))
 		return plan_transient(plan, err);
 	return ret || !plan->tree ? ret : plan_tree(plan, err);

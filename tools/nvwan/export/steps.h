@@ -57,7 +57,8 @@ int export_buffer_check_options(const struct export_options *options, struct err
  * this buffer already. @address is the export's first.
  */
 int export_buffer_plan(struct export_buffer *buffer, const struct export_options *options,
-		       const struct export *before, const union address *address, struct error *err);
+		       const struct export *before, const union address *address,
+		       struct error *err);
 void export_buffer_add(struct nvmet_change *change, const struct export_buffer *buffer,
 		       unsigned int nsid, const char *uuid);
 

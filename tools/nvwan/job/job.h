@@ -25,8 +25,8 @@ struct job_options {
 };
 
 /*
- * One transfer, however often the kernel has to start on it. Each start is an attempt. A copy, a
- * fetch and a stream each have one of these as their first member, and fill in its options and ends.
+ * One transfer, however often the kernel has to start on it. Each start is an attempt. Each kind
+ * of job has one of these as its first member, and fills in its options and its ends.
  */
 struct job {
 	struct job_options options;

@@ -23,7 +23,6 @@
 #define PATIENCE_MIN	(5 * USEC_PER_SEC)
 #define GROWTH_TIME	(30 * USEC_PER_SEC)
 #define RESCAN_INTERVAL	(2 * USEC_PER_SEC)
-#define DIRECT_IO	__attribute__((aligned(4096)))
 
 static bool is_this_host(const char *name)
 {
@@ -134,12 +133,13 @@ static int explain_refusal(const struct stream *stream, const struct nvwan_strea
 	if (stream->sends && status->state == NVWAN_STREAM_OPEN)
 		return error_set(err, -EBUSY, "%s has a sender already", name);
 	if (stream->sends)
-		return error_set(err, -EBUSY, "%s holds an earlier stream, with %" PRIu64 " bytes %s",
+		return error_set(err, -EBUSY, "%s holds an earlier stream, with %" PRIu64 " %s",
 				 name, le64toh(status->head) - tail,
-				 "left: a receiver must take it to its end first");
+				 "bytes left: a receiver must take it to its end first");
 	if (stream->can_continue && stream->file->size && !stream->options.force)
-		return error_set(err, -EEXIST, "%s is not empty, and %s: use --force to overwrite it",
-				 stream->file->name, "is not where this stream was being received");
+		return error_set(err, -EEXIST, "%s is not empty, and %s: %s", stream->file->name,
+				 "is not where this stream was being received",
+				 "use --force to overwrite it");
 	if (status->tokens[NVWAN_STREAM_RECEIVER])
 		return error_set(err, -EBUSY, "%s has a receiver already", name);
 	return error_set(err, -ESTALE, "the stream in %s has gone to another receiver up to %s %"
@@ -198,7 +198,7 @@ static int await_growth(const struct stream *stream, struct error *err)
 	return 0;
 }
 
-int stream_claim(struct stream *stream, uint64_t *origin, struct error *err)
+int stream_claim(struct stream *stream, struct error *err)
 {
 	const struct endpoint *device = stream->device;
 	struct nvwan_stream_status status DIRECT_IO = {};
@@ -221,7 +221,8 @@ int stream_claim(struct stream *stream, uint64_t *origin, struct error *err)
 	stream->base = le64toh(status.base);
 	stream->length = NVWAN_STREAM_CAPACITY - stream->base;
 	stream->resume = stream->sends ? 0 : le64toh(status.tail) - stream->base;
-	*origin = le64toh(status.origin) - stream->base;
+	stream->origin = le64toh(status.origin) - stream->base;
+	stream->backlog = le64toh(status.head) - le64toh(status.tail);
 	return await_growth(stream, err);
 }
 

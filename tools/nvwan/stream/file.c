@@ -3,13 +3,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "lib/file.h"
 #include "stream/stream.h"
 
 /* Sixteen times the kernel's default, and so that many fewer wake-ups. */
-#define PIPE_SIZE (1 << 20)
+#define PIPE_SIZE (1024 * 1024)
 
 /* Whatever the tool prints from now on goes to standard error, and not into the stream. */
 static int take_standard(struct endpoint *file, bool reads)
@@ -46,18 +47,29 @@ int stream_open_pipe(struct stream *stream, bool is_standard, struct error *err)
 	return 0;
 }
 
-int stream_rewind_file(struct stream *stream, uint64_t size, struct error *err)
+/* A direct read takes whole sectors, so the ends of the overlap are left out. */
+static bool has_overlap(const struct stream *stream, uint64_t size)
 {
+	char ours[PUMP_OVERLAP - 2 * NVWAN_STREAM_SECTOR], theirs[sizeof(ours)] DIRECT_IO;
+	uint64_t tail = stream->base + stream->resume, skip = -tail % NVWAN_STREAM_SECTOR;
+
+	return pread(stream->file->fd, ours, sizeof(ours), size + skip) == sizeof(ours) &&
+	       pread(stream->device->fd, theirs, sizeof(ours), tail + skip) == sizeof(ours) &&
+	       !memcmp(ours, theirs, sizeof(ours));
+}
+
+/* The overlap stays in the file for the next such check, and is written again as it is. */
+int stream_rewind_file(struct stream *stream, struct error *err)
+{
+	uint64_t size = stream->resume - stream->origin;
+	uint64_t overlap = size && stream->backlog >= PUMP_OVERLAP ? PUMP_OVERLAP : 0;
 	struct endpoint *file = stream->file;
 
-	if (fstat(file->fd, &file->st))
-		return error_sys(err, -errno, "cannot find the size of %s", file->name);
-	if ((uint64_t)file->st.st_size < size)
-		return error_set(err, -ESTALE, "%s has %jd of the %" PRIu64 " bytes %s: %s",
-				 file->name, (intmax_t)file->st.st_size, size,
-				 "that it has received, and the buffer has freed them",
+	if (file->size < size + overlap || (overlap && !has_overlap(stream, size)))
+		return error_set(err, -ESTALE, "%s no longer has the %" PRIu64 " bytes %s: %s",
+				 file->name, size, "that it has received and the buffer has freed",
 				 "--rest takes the rest into another file");
-	if (ftruncate(file->fd, size) || lseek(file->fd, size, SEEK_SET) < 0)
+	if (ftruncate(file->fd, size + overlap) || lseek(file->fd, size, SEEK_SET) < 0)
 		return error_sys(err, -errno, "cannot set the size of %s", file->name);
 	return 0;
 }

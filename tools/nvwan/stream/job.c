@@ -14,12 +14,10 @@
 static int stream_prepare(struct job *job, struct error *err)
 {
 	struct stream *stream = stream_of(job);
-	struct endpoint *file = stream->file;
-	uint64_t origin = 0;
 
-	if ((file->fd < 0 && copy_pair_create(&stream->pair, err)) ||
-	    (!stream->is_plain && stream_claim(stream, &origin, err)) ||
-	    (stream->can_continue && stream_rewind_file(stream, stream->resume - origin, err)))
+	if ((stream->file->fd < 0 && copy_pair_create(&stream->pair, err)) ||
+	    (!stream->is_plain && stream_claim(stream, err)) ||
+	    (stream->can_continue && stream_rewind_file(stream, err)))
 		return err->code;
 	stream->pump.offset = stream->resume;
 	stream->pump.length = stream->length;
@@ -139,7 +137,7 @@ static int explain_sender(enum nvwan_stream_state state, struct error *err)
 		return error_set(err, -EPIPE, "its producer has failed or was killed");
 	if (state == NVWAN_STREAM_SENDER_STOPPED)
 		return error_set(err, -EPIPE, "its sender has failed or was killed");
-	return error_set(err, -ETIMEDOUT, "its sender has fallen silent, or that host has rebooted");
+	return error_set(err, -ETIMEDOUT, "its sender fell silent, or that host has rebooted");
 }
 
 static bool is_gone(const struct endpoint *device)
@@ -181,7 +179,9 @@ static int judge(struct stream *stream, const struct nvwan_copy_tap_view *view, 
 		return error_set(err, failure->code, "%s", failure->message);
 	if (stop->code)
 		return error_set(err, stop->code, "%s", stop->message);
-	return status->error ? explain_kernel(stream, err) : error_set(err, -ECANCELED, "cancelled");
+	if (status->error)
+		return explain_kernel(stream, err);
+	return error_set(err, -ECANCELED, "cancelled");
 }
 
 static int stream_conclude(struct job *job, struct error *err)

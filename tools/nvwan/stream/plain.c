@@ -43,16 +43,16 @@ int stream_begin_plain(struct stream *stream, struct error *err)
 	struct endpoint *device = stream->device;
 
 	if (device->size == NVWAN_STREAM_CAPACITY)
-		return error_set(err, -EINVAL, "%s is a buffer that carries streams: use 'nvwan %s'",
+		return error_set(err, -EINVAL, "%s is a buffer for streams: use 'nvwan %s'",
 				 device->name, stream->sends ? "send" : "receive");
 	if (same_inode(&stream->file->st, &device->st))
 		return error_set(err, -EINVAL, "%s is %s itself", stream->file->name, device->name);
 	stream->base = offset == OPTION_UNSET ? 0 : offset;
-	stream->length = range->length == OPTION_UNSET ? device->size - stream->base : range->length;
-	if (stream->base > device->size || stream->length > device->size - stream->base)
-		return error_set(err, -ERANGE, "the range ends beyond the %" PRIu64 " bytes of %s %s",
-				 device->size, device->role, device->name);
 	stream->pump.is_exact = range->length != OPTION_UNSET;
+	stream->length = stream->pump.is_exact ? range->length : device->size - stream->base;
+	if (stream->base > device->size || stream->length > device->size - stream->base)
+		return error_set(err, -ERANGE, "the range ends beyond the %" PRIu64 " bytes of %s",
+				 device->size, device->name);
 	device->stamp = stamp_take(device->fd);
 	if (stream->sends)
 		return check_destination(stream, err);

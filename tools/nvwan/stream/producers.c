@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Finds the processes that write to a pipe, and those that write to theirs, and judges their end. */
+/* Finds the processes that write to a pipe, and those that write to theirs, and judges them. */
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -18,6 +18,8 @@
 
 /* Some programs close their output first, and fail after that. */
 #define EXIT_TIME	USEC_PER_SEC
+/* An ancestor is more likely to be waiting for this process. */
+#define ANCESTOR_TIME	(USEC_PER_SEC / 10)
 #define ANONYMOUS	"pipe:"
 
 struct producer {
@@ -59,9 +61,11 @@ static void visit_descriptor(const char *name, unsigned char type, void *context
 
 	if (read_link(survey->directory, name, target) &&
 	    (str_starts(target, ANONYMOUS) || !strcmp(target, survey->ours)) &&
-	    !fstatat(survey->directory, name, &st, AT_SYMLINK_NOFOLLOW) && st.st_mode & S_IWUSR)
-		*(struct writer *)array_append(&survey->item, &survey->count, sizeof(struct writer)) =
-			(struct writer){ survey->pid, xstrdup(target) };
+	    !fstatat(survey->directory, name, &st, AT_SYMLINK_NOFOLLOW) && st.st_mode & 0200) {
+		struct writer *new = array_append(&survey->item, &survey->count, sizeof(*new));
+
+		*new = (struct writer){ survey->pid, xstrdup(target) };
+	}
 }
 
 static void visit_process(const char *name, unsigned char type, void *context)
@@ -138,7 +142,7 @@ void producers_find(struct producers *producers, int tap, int pipe)
 		char name[sizeof(producer->name)];
 
 		if (!sysfs_read(name, sizeof(name), "/proc/%d/comm", producer->pid))
-			strcpy(producer->name, name);
+			str_copy(producer->name, name, sizeof(name));
 		snprintf(path, sizeof(path), "/proc/%d/fd/0", producer->pid);
 		if (!producer->is_ancestor && read_link(AT_FDCWD, path, input))
 			add_writers(producers, tap, &survey, input);
@@ -158,22 +162,23 @@ static bool is_last_stage(const struct producers *producers, const struct produc
 
 int producers_judge(const struct producers *producers, int tap, struct error *err)
 {
-	uint64_t deadline = monotonic_usec() + EXIT_TIME;
+	uint64_t start = monotonic_usec();
 
 	for (size_t i = 0; i < producers->count; i++) {
 		const struct producer *producer = &producers->item[i];
 		bool is_last = is_last_stage(producers, producer);
+		uint64_t deadline = start + (producer->is_ancestor ? ANCESTOR_TIME : EXIT_TIME);
 		int status;
 
 		while ((status = ioctl(tap, NVWAN_COPY_TAP_WAIT_STATUS, producer->index)) < 0 &&
-		       is_last && !producer->is_ancestor && monotonic_usec() < deadline)
+		       is_last && monotonic_usec() < deadline)
 			sleep_usec(USEC_PER_MSEC);
 		if (status <= 0)
 			continue;
 		/* SIGPIPE is how a later stage says that it has had enough. */
 		if (WIFSIGNALED(status) && (is_last || WTERMSIG(status) != SIGPIPE))
-			return error_set(err, -EINTR, "the producer %s (%d) was killed by signal %d",
-					 producer->name, producer->pid, WTERMSIG(status));
+			return error_set(err, -EINTR, "the producer %s (%d) %s %d", producer->name,
+					 producer->pid, "was killed by signal", WTERMSIG(status));
 		if (is_last)
 			return error_set(err, -EPIPE, "the producer %s (%d) ended with status %d",
 					 producer->name, producer->pid, WEXITSTATUS(status));

@@ -21,7 +21,7 @@ struct flusher {
 	const struct pump *pump;
 	pthread_t thread;
 	sem_t news;
-	_Atomic uint64_t written;
+	atomic_ullong dispensable;	/* once all that is written is flushed */
 	atomic_bool ends;
 	atomic_int error;
 };
@@ -54,8 +54,8 @@ static int move(struct pump *pump, uint64_t most)
 		if (errno == EAGAIN)
 			poll(&ready, 1, -1);
 		else if (errno == EINVAL && S_ISCHR(pump->file->st.st_mode))
-			return error_set(&pump->failure, -EINVAL, "the driver of %s %s", pump->file->name,
-					 "serves only programs: pipe it through cat");
+			return error_set(&pump->failure, -EINVAL, "%s is a device that %s",
+					 pump->file->name, "needs a program: pipe it through cat");
 		else if (errno != EINTR)
 			return error_sys(&pump->failure, -errno, "cannot %s %s",
 					 pump->fills ? "read" : "write", pump->file->name);
@@ -82,6 +82,10 @@ static int judge_input(struct pump *pump, struct error *err)
 		return error_set(err, -EREMOTEIO, "%s has changed while it was read", file->name);
 	if (pump->is_exact && pump->offset == pump->length)
 		return 0;
+	/* That is what a producer leaves that fails at once, as for a mistyped name. */
+	if (S_ISFIFO(file->st.st_mode) && !pump->offset && !pump->producers.count)
+		return error_set(err, -ENODATA, "%s is empty, and its producer has ended unseen",
+				 file->name);
 	if (producers_judge(&pump->producers, pump->tap, err))
 		return err->code;
 	return pump->is_exact ? error_set(err, -ENODATA, "%s has ended before the --length",
@@ -111,18 +115,21 @@ static void *flush(void *context)
 	bool is_last = false;
 
 	while (!is_last && !flusher->error) {
-		uint64_t written;
+		uint64_t offset;
 
 		sem_wait(&flusher->news);
 		while (!sem_trywait(&flusher->news))
 			;
 		is_last = flusher->ends;
-		written = flusher->written;
+		offset = flusher->dispensable;
 		if (fdatasync(flusher->pump->file->fd))
 			flusher->error = -errno;
 		else
-			ioctl(flusher->pump->tap, NVWAN_COPY_TAP_RELEASE, &written);
+			ioctl(flusher->pump->tap, NVWAN_COPY_TAP_RELEASE, &offset);
 	}
+	/* The pump may be waiting for bytes that only a release would let come. */
+	if (flusher->error)
+		ioctl(flusher->pump->tap, NVWAN_COPY_TAP_FINISH, 0);
 	return NULL;
 }
 
@@ -137,13 +144,15 @@ static int drain_to_file(struct pump *pump)
 		return error_sys(&pump->failure, ret, "cannot start a thread");
 	do {
 		ret = flusher.error ?: move(pump, INT_MAX);
-		flusher.written = pump->offset;
+		flusher.dispensable = pump->offset -
+				      (ret || flusher.error ? MIN(pump->offset, PUMP_OVERLAP) : 0);
 		flusher.ends = ret <= 0;
 		sem_post(&flusher.news);
 	} while (ret > 0);
 	pthread_join(flusher.thread, NULL);
 	if (flusher.error)
-		return error_sys(&pump->failure, flusher.error, "cannot flush %s", pump->file->name);
+		return error_sys(&pump->failure, flusher.error, "cannot flush %s",
+				 pump->file->name);
 	return ret || pump->file->renamed ? ret : copy_guard_check_name(pump->file, &pump->failure);
 }
 
@@ -158,7 +167,7 @@ static int drain_to_pipe(struct pump *pump)
 
 static void drain(struct pump *pump)
 {
-	bool is_file = S_ISREG(pump->file->st.st_mode);
+	bool is_file = S_ISREG(pump->file->st.st_mode) || endpoint_is_device(pump->file);
 
 	if (is_file ? drain_to_file(pump) : drain_to_pipe(pump))
 		return;

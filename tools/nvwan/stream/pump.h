@@ -9,6 +9,9 @@
 #include "job/endpoint.h"
 #include "stream/producers.h"
 
+/* Until the end, the buffer keeps this much of what a file has, so that the two can be compared. */
+#define PUMP_OVERLAP 4096
+
 /* A tap, and the thread that has the kernel move bytes between that and a file. */
 struct pump {
 	struct endpoint *file;		/* NULL until pump_init() */

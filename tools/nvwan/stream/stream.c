@@ -34,7 +34,7 @@ static int open_ends(struct stream *stream, struct error *err)
 	if (file->fd >= 0 ? endpoint_look(device, err) : copy_pair_look(&stream->pair, err))
 		return err->code;
 	if (!endpoint_is_device(device))
-		return error_set(err, -ENOTBLK, "%s %s is not a block device, as it must be with '-'",
+		return error_set(err, -ENOTBLK, "%s %s is not a block device, which '-' needs",
 				 device->role, device->name);
 	if (file->fd >= 0)
 		endpoint_place(device);

@@ -9,6 +9,7 @@
 
 /* The operand that stands for standard input or output. */
 #define STREAM_STANDARD "-"
+#define DIRECT_IO __attribute__((aligned(4096)))
 
 /*
  * A job that moves bytes in order between a file, which is usually a pipe, and a device. That is a
@@ -27,6 +28,8 @@ struct stream {
 	struct nvwan_copy_claim claim;	/* its token is 0 until the buffer has given the role */
 	/* The stream's first byte on the device, its greatest length, and where this job begins. */
 	uint64_t base, length, resume;
+	uint64_t origin;		/* the offset of the first byte of a receiver's file */
+	uint64_t backlog;		/* what the buffer held at the claim */
 	uint32_t doubts;		/* the kernel's, about a plain device */
 	struct pump pump;
 };
@@ -46,8 +49,7 @@ int stream_run(struct stream *stream, struct out *out, struct error *err);
 void stream_find_local(struct stream *stream);
 /* Refuses an open device that is not a buffer. */
 int stream_check_buffer(struct stream *stream, struct error *err);
-/* Takes the role, and gives the offset in the stream of the first byte of a receiver's file. */
-int stream_claim(struct stream *stream, uint64_t *origin, struct error *err);
+int stream_claim(struct stream *stream, struct error *err);
 /* Gives the role back, if the kernel has not taken it over. */
 void stream_leave(struct stream *stream);
 
@@ -63,7 +65,7 @@ int stream_review_plain(struct stream *stream, struct error *err);
 
 /* Opens all but a regular FILE, for which the device must be known. */
 int stream_open_pipe(struct stream *stream, bool is_standard, struct error *err);
-/* Cuts a receiver's file to the @size that the buffer knows to be on its drive. */
-int stream_rewind_file(struct stream *stream, uint64_t size, struct error *err);
+/* After the claim: cuts a receiver's file to what the buffer knows to be on its drive. */
+int stream_rewind_file(struct stream *stream, struct error *err);
 
 #endif
