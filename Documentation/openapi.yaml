@@ -216,7 +216,8 @@ components:
         data_digest: *flag
     Export:
       description: >-
-        Needs device or directory, and allow_any, or allow with key, tls or trusted_network.
+        Needs device, directory or buffer, and allow_any, or allow with key, tls or
+        trusted_network. Only root can make a buffer.
       allOf:
         - $ref: "#/components/schemas/Fabric"
         - $ref: "#/components/schemas/Security"
@@ -224,6 +225,9 @@ components:
           properties:
             device: *texts
             directory: {type: string, description: A directory or one regular file.}
+            buffer: *amount
+            memory: *amount
+            spill: *text
             refresh: *text
             checksums: &algorithm {type: string, enum: [xxh128, sha256, md5, adler32]}
             allow: *texts

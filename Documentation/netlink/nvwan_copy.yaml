@@ -42,6 +42,13 @@ definitions:
       - {name: extent, type: u32, doc: The first in its batch is 0.}
       - {name: step, type: u16, doc: It is verify if the ends differ.}
       - {name: error, type: u16, doc: An errno value.}
+  - name: claim
+    type: struct
+    doc: A role in a stream that the buffer has given already; see stream-format.rst.
+    members:
+      - {name: buffer, type: u64}
+      - {name: token, type: u64}
+      - {name: patience-ms, type: u64}
   - name: state
     type: enum
     entries:
@@ -66,6 +73,7 @@ definitions:
       - {name: verify, doc: The ends still differ after every repair.}
       - {name: sample, doc: The ends differ in the resumed part. Nothing was written.}
       - {name: compare, doc: A pair that only compares found a difference.}
+      - {name: stream, doc: The buffer no longer has the pair's claim.}
   - name: doubt
     type: flags
     doc: Why the ends may differ although all was copied. None of these fails a pair.
@@ -131,6 +139,8 @@ attribute-sets:
         type: u32
         doc: Its part of a path or device that it shares with other jobs. 1 if absent.
         checks: {min: 1, max: 100}
+      - {name: inlet, type: flag, doc: The tap is a source and not a destination.}
+      - {name: tap-fd, type: u32}
   - name: report
     subset-of: job
     doc: One pair's own figures. Reports come in the order of the pairs.
@@ -186,6 +196,7 @@ attribute-sets:
         doc: Nothing on the way to those keeps state, so lost writes can be sent again.
       - {name: compare, type: flag, doc: Compare the ends and write nothing.}
       - {name: verify-length, type: u64, doc: Verify only this many first bytes.}
+      - {name: claim, type: binary, struct: claim, doc: The other end of the tap is a buffer.}
 
 operations:
   list:
@@ -286,6 +297,17 @@ operations:
           attributes: [namespaces, since]
         reply:
           attributes: [since]
+    - name: tap
+      doc: >-
+        Makes a tap, which stands for a pipe as one end of a job's only pair. The other end is a
+        block device. The header describes the ioctls of its descriptor.
+      attribute-set: job
+      flags: [admin-perm]
+      do:
+        request:
+          attributes: [inlet]
+        reply:
+          attributes: [tap-fd]
 
 mcast-groups:
   list:

@@ -5,9 +5,9 @@ protocol: genetlink-legacy
 version: 1
 uapi-header: uapi/nvwan_dataset.h
 doc: >-
-  Block devices that show the files of a tree, or another block device. All but
-  a relay and an inbox fail every write. Sizes and offsets are in bytes. All commands also need
-  CAP_SYS_ADMIN. The header lays out the map.
+  Block devices that show the files of a tree, another block device, or memory. All but
+  a relay, an inbox and a buffer fail every write. Sizes and offsets are in bytes. All commands
+  also need CAP_SYS_ADMIN. The header lays out the map.
 
 definitions:
   - {name: devices-max, type: const, value: 4096}
@@ -22,6 +22,7 @@ definitions:
   - {name: depth-max, type: const, value: 4096, doc: The directories of a path.}
   - {name: states-max, type: const, value: 256, doc: The names in one request for states.}
   - {name: piece, type: const, value: 65536, doc: How much of a file one hash covers.}
+  - {name: spill-chunk, type: const, value: 262144, doc: A spill file is as long as whole ones.}
   - name: flag
     type: flags
     name-prefix: nvwan-dataset-
@@ -84,6 +85,10 @@ attribute-sets:
           stack. Their other writers count as writers of the drive.
       - {name: inbox, type: string, doc: The name of a mirror's writable device.}
       - {name: control-fd, type: u32}
+      - {name: id, type: u64, doc: A buffer's. It is random, and a stream's messages must have it.}
+      - {name: memory, type: u64, doc: "At most the size, and less only with a spill file."}
+      - {name: spill-fd, type: u32, doc: A regular file that is open for direct I/O both ways.}
+      - {name: node, type: u32, doc: The NUMA node of a buffer's memory.}
 
 operations:
   list:
@@ -133,3 +138,14 @@ operations:
           attributes: [label, size]
         reply:
           attributes: [name, inbox, control-fd]
+    - name: buffer
+      doc: >-
+        Makes a buffer, and sets its memory aside from the budget. It needs size, id and memory.
+        Whatever the spill file held is discarded.
+      attribute-set: dataset
+      flags: [admin-perm]
+      do:
+        request:
+          attributes: [label, size, id, memory, spill-fd, node]
+        reply:
+          attributes: [name]

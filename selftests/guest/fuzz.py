@@ -8,6 +8,7 @@ import random
 ROUNDS = 1500
 # Fewer, because making and removing a disk is slow.
 DATASET_ROUNDS = 120
+BUFFER, TAP, INLET, CLAIM = 5, 13, 43, 17
 DUMPS = (1, 2, 5, 6)
 EDGES = [0, 1, 2, 511, 4096, 2**20 - 1, 2**20, 2**31 - 1, 2**31, 2**32 - 1, 2**62, 2**63 - 1,
          2**63, 2**64 - 1]
@@ -61,6 +62,13 @@ def job_request(rng, fds, ids):
                           (5, number(8, rng.randrange(9999))), (8, number(8, 600)), (10, b""),
                           (11, b""))])
 
+    if rng.randrange(12) == 0:
+        inlet = rng.randrange(2)
+        tap = exchange(FAMILY, TAP, attr(INLET, b"") * inlet)[0][INLET + 1]
+        ends = (tap, number(4, fds[1]))[::1 if inlet else -1]
+        return START, [(3, [*zip((2, 4), ends), (6, number(8, 20000)),
+                            *some(rng, (5, number(8, 512)), (8, number(8, 600)),
+                                  (CLAIM, rng.randbytes(24)))])]
     if rng.randrange(3):
         return rng.randrange(2, 8), [(2, number(4, rng.choice(ids[-5:]))), *some(rng, (20, b""))]
     return START, [*(pair_fields() for _ in range(rng.choice((1, 1, 1, 2)))),
@@ -74,6 +82,9 @@ def dataset_request(rng, fds, names):
     tree = [(3, number(4, fds[0])), (4, number(4, fds[1])), (5, number(8, MiB)),
             (6, number(8, 0)), (7, number(4, 1))]
     drive = [(3, number(4, fds[2])), *some(rng, (8, b""))]
+    if rng.randrange(5) == 0:
+        return BUFFER, [(5, number(8, 2 * MiB)), (14, number(8, 7)), (15, number(8, 2 * MiB)),
+                        *some(rng, (16, number(4, rng.choice(fds))), (17, number(4, 0)))]
     return ADD, [*some(rng, (2, b"label\0")), *rng.choice((tree, tree, drive))]
 
 
@@ -93,6 +104,34 @@ def fuzz_map(rng, outcomes):
         except OSError as error:
             outcomes["map", errno.errorcode[error.errno]] += 1
     assert all(outcomes["map", kind] > 5 for kind in ("ok", "EIO", "EREMOTEIO")), outcomes
+
+
+def fuzz_buffer(rng, outcomes):
+    """Any host that may connect can write any message, and use any position."""
+    size, first = MiB, 1 << 48
+    reply, = exchange(DATASET, BUFFER, b"".join(attr(kind, number(8, value)) for kind, value in
+                                                ((5, size), (14, 7), (15, size))))
+    fd, page = os.open(b"/dev/" + reply[1][:-1], os.O_RDWR | os.O_DIRECT), mmap.mmap(-1, 8192)
+    base, states = first, set()
+    for turn in range(ROUNDS):
+        position = rng.choice((base + rng.randrange(9999), base + rng.randrange(2 * size), base,
+                               rng.choice(EDGES)))
+        try:
+            if turn and rng.randrange(3) == 0:
+                rng.choice((os.pwritev, os.preadv))(fd, [page], position % 2**62 & -512)
+                continue
+            struct.pack_into("8s7QI4B", page, 0, b"nvwanst1", 7, rng.randrange(1, 3), position,
+                             rng.choice(EDGES), *rng.choices(range(2), k=3), rng.randrange(2**32),
+                             rng.randrange(3), turn and rng.randrange(5), *rng.choices(range(7), k=2))
+            for move in (os.pwritev, os.preadv):
+                move(fd, [memoryview(page)[:1024]], 0)
+        except OSError as error:
+            outcomes["buffer", errno.errorcode[error.errno]] += 1
+            continue
+        base, tail, head, limit, _, state = struct.unpack_from("5QB", page, 64)
+        assert first <= base <= tail <= head and limit <= tail + size, (base, tail, head, limit)
+        states.add(state)
+    assert base > first and len(states) > 3, (base, states)
 
 
 def fuzz(seed, drive):
@@ -131,6 +170,7 @@ def fuzz(seed, drive):
 
     os.dup2(report, 2)
     fuzz_map(rng, outcomes)
+    fuzz_buffer(rng, outcomes)
     for job in jobs():
         ask(CANCEL, job["id"])
     while any("draining" in job or job["state"] == RUNNING for job in jobs()):

@@ -118,7 +118,8 @@ def test_a_receiver_into_a_file_continues(lab):
     fails(far, f"nvwan receive {URL}", "has a receiver already|--rest takes what is left")
     near.run("cp small/out saved; lab-random 3000000 2 >small/out")
     fails(near, f"{receive} --force", "small/out no longer has the .* bytes that it has received")
-    near.run(f"cp saved small/out; echo never flushed >>small/out; nvwan job wait $({receive} --detach)")
+    near.run(f"cp saved small/out; echo never flushed >>small/out\n"
+             f"nvwan job wait $({receive} --detach)")
     near.run("cmp in small/out")
     sender.wait()
 

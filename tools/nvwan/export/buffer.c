@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "export/steps.h"
+#include "lib/caller.h"
 #include "lib/file.h"
 #include "lib/module.h"
 
@@ -160,6 +161,9 @@ int export_buffer_plan(struct export_buffer *buffer, const struct export_options
 		.view.writable = true, .size = options->buffer, .memory = options->memory,
 		.node = node_of(address),
 	};
+	/* It would take the memory of everybody's transfers, and space beyond a user's quota. */
+	if (caller_is_user())
+		return error_set(err, -EPERM, "only root can make a buffer");
 	str_copy(buffer->view.nqn, options->fabric.nqn, sizeof(buffer->view.nqn));
 	if (options->spill && !realpath(options->spill, directory))
 		return error_sys(err, -errno, "cannot spill to %s", options->spill);

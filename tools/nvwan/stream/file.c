@@ -65,6 +65,8 @@ int stream_rewind_file(struct stream *stream, struct error *err)
 	uint64_t overlap = size && stream->backlog >= PUMP_OVERLAP ? PUMP_OVERLAP : 0;
 	struct endpoint *file = stream->file;
 
+	if (fstat(file->fd, &file->st))
+		return error_sys(err, -errno, "cannot look at %s", file->name);
 	if (file->size < size + overlap || (overlap && !has_overlap(stream, size)))
 		return error_set(err, -ESTALE, "%s no longer has the %" PRIu64 " bytes %s: %s",
 				 file->name, size, "that it has received and the buffer has freed",
