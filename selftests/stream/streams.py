@@ -168,6 +168,16 @@ def test_a_stream_spills_and_outlasts_a_full_spill_drive(lab):
     near.run(f"nvwan receive {URL} | cmp - in")
 
 
+def test_no_message_gets_into_a_stream(lab):
+    far = lab.far
+    add_buffer(far, "1MiB")
+    random_file(far, "in", 5000)
+    for way in ("/dev/stdout | cat >out", "out >out", ">out 2>&1", "2>&- >out"):
+        far.run(f"nvwan send {URL} in; nvwan receive {URL} {way}; cmp in out; rm out")
+    result = far.run(f"cat in | {{ sleep 0.5; exec nvwan send {URL}; }}")
+    assert "ended too soon to tell if it failed" in result.stderr, result
+
+
 def test_refusals(lab):
     near, far = lab.near, lab.far
     drive = ram_drive(far, MiB)

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -12,18 +13,33 @@
 /* Sixteen times the kernel's default, and so that many fewer wake-ups. */
 #define PIPE_SIZE (1024 * 1024)
 
-/* Whatever the tool prints from now on goes to standard error, and not into the stream. */
 static int take_standard(struct endpoint *file, bool reads)
 {
-	int fd = fcntl(reads ? STDIN_FILENO : STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-
 	endpoint_rename(file, reads ? "standard input" : "standard output");
-	if (fd >= 0 && !reads && dup2(STDERR_FILENO, STDOUT_FILENO) < 0)
-		return -1;
-	return fd;
+	return fcntl(reads ? STDIN_FILENO : STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
 }
 
-int stream_open_pipe(struct stream *stream, bool is_standard, struct error *err)
+static bool leads_to(int fd, const struct stat *file)
+{
+	struct stat st;
+
+	return fstat(fd, &st) || (same_inode(&st, file) && !isatty(fd));
+}
+
+/* Nothing that the tool prints may get into the stream, as it would under nohup. */
+static int keep_messages_out(const struct endpoint *file, struct error *err)
+{
+	struct stat st = file->st;
+
+	if (file->fd < 0 && stat(file->path, &st))
+		return 0;
+	if ((leads_to(STDERR_FILENO, &st) && !freopen("/dev/null", "w", stderr)) ||
+	    (leads_to(STDOUT_FILENO, &st) && dup2(STDERR_FILENO, STDOUT_FILENO) < 0))
+		return error_sys(err, -errno, "cannot keep messages out of %s", file->name);
+	return 0;
+}
+
+static int open_pipe(struct stream *stream, bool is_standard, struct error *err)
 {
 	struct endpoint *file = stream->file;
 	struct stat st;
@@ -45,6 +61,12 @@ int stream_open_pipe(struct stream *stream, bool is_standard, struct error *err)
 	if (S_ISFIFO(file->st.st_mode) && fcntl(file->fd, F_GETPIPE_SZ) < PIPE_SIZE)
 		fcntl(file->fd, F_SETPIPE_SZ, PIPE_SIZE);
 	return 0;
+}
+
+int stream_open_pipe(struct stream *stream, bool is_standard, struct error *err)
+{
+	return open_pipe(stream, is_standard, err) ?:
+	       stream->sends ? 0 : keep_messages_out(stream->file, err);
 }
 
 /* A direct read takes whole sectors, so the ends of the overlap are left out. */

@@ -194,6 +194,9 @@ static int stream_conclude(struct job *job, struct error *err)
 	view = pump_look(&stream->pump);
 	error_clear(err);
 	if (!judge(stream, &view, err)) {
+		if (stream->sends && S_ISFIFO(stream->file->st.st_mode) &&
+		    !stream->pump.producers.count)
+			error_warn(err, "the producer ended too soon to tell if it failed");
 		job->record.status.state = NVWAN_COPY_STATE_DONE;
 		return 0;
 	}
