@@ -26,6 +26,8 @@
 #define LEAD_US			(100 * USEC_PER_MSEC)
 /* The buffers of a tap at a local device, which needs only enough to work in parallel. */
 #define LOCAL_TAP_BUFFERS	14
+/* A tap also holds all that overtakes a slow block, such as one in a new lane's slow start. */
+#define TAP_WINDOWS		4
 
 #define REFRESH_NS	(10 * NSEC_PER_MSEC)
 #define TICK_NS		(50 * NSEC_PER_MSEC)
@@ -190,9 +192,8 @@ static void pair_resize(struct copy_pair *pair)
 	pair->block_size = size;
 	pair->wanted = copy_buffers_wanted(windows,
 					   pair->scatter || pair->status->bytes[COPY_HOLES]);
-	/* A tap also holds the blocks that have overtaken a slow one. */
 	if (pair->tap && copy_pair_device(pair)->remote)
-		pair->wanted = 2 * side_window(copy_pair_device(pair)) / COPY_BLOCK_MAX + 1;
+		pair->wanted = TAP_WINDOWS * side_window(copy_pair_device(pair)) / COPY_BLOCK_MAX;
 	else if (pair->tap)
 		pair->wanted = LOCAL_TAP_BUFFERS;
 }

@@ -18,6 +18,8 @@
 /* In a round trip, and so about as many are under way. */
 #define REPORTS		8
 #define HEARTBEAT_NS	NSEC_PER_SEC
+/* Writeback throttling would let only one other write be under way on a long path. */
+#define DIRECT_WRITE	(REQ_OP_WRITE | REQ_SYNC | REQ_IDLE)
 
 struct copy_party {
 	struct copy_pair *pair;
@@ -68,7 +70,7 @@ static void submit_queued(struct work_struct *work)
 	struct exchange *exchange, *next;
 
 	llist_for_each_entry_safe(exchange, next, batch, node) {
-		struct bio *bio = bio_alloc(bdev, 1, exchange->is_poll ? REQ_OP_READ : REQ_OP_WRITE,
+		struct bio *bio = bio_alloc(bdev, 1, exchange->is_poll ? REQ_OP_READ : DIRECT_WRITE,
 					    GFP_NOIO);
 
 		bio->bi_iter.bi_sector = (exchange->is_poll ? NVWAN_STREAM_NEWS(role_of(party)) :

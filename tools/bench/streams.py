@@ -13,11 +13,13 @@ from . import fast
 from .contenders import NVWAN, wait_for_lanes
 from .course import LONG, Course
 from .meter import Meter
-from .scenario import SLOWDOWN, Bar, Scenario, SharedRun
+from .scenario import Bar, Scenario, SharedRun
 
 MBUFFER, PORT = "mbuffer", 4434
+SLOWDOWN = 3
 ENDS = ("producer", "consumer")
-SETUP = Setup(benchmark=True, slow_clock=True, routed=True)
+BUFFER, SPAN = 256 * MiB, 10  # of either contender; the seconds that are measured
+SETUP = Setup(benchmark=True, memory=8 * GiB, slow_clock=True, routed=True)
 # dd runs last, so that $pid is the consumer's.
 PIPES = ("sh -c 'dd if=/dev/zero of=in bs=1M status=none & "
          "exec dd if=out of=/dev/null bs=1M status=none'")
@@ -84,9 +86,9 @@ def _start_mbuffer(lab: Lab, memory: int, block: int = MiB) -> None:
 
 def _start(lab: Lab, contender: str, place: str, block: int = MiB) -> None:
     if contender == MBUFFER:
-        _start_mbuffer(lab, 128 * block, block)
+        _start_mbuffer(lab, BUFFER // MiB * block, block)
     else:
-        _start_nvwan(lab, _export(_ends(lab, place)[0], "128MiB"))
+        _start_nvwan(lab, _export(_ends(lab, place)[0], str(BUFFER)))
 
 
 def rate(place: str, flow_mbit: int, after: float, lab: Lab, contender: str) -> float:
@@ -98,9 +100,10 @@ def rate(place: str, flow_mbit: int, after: float, lab: Lab, contender: str) -> 
         meter = Meter(lab.near, pipes, f"read -r pid <pid; {CONSUMED}")
         time.sleep(after * SLOWDOWN)
         first, spent = meter.sample(), course.cpu_seconds()
-        time.sleep(5 * SLOWDOWN)
+        time.sleep(SPAN * SLOWDOWN)
         mbit = meter.mbit_since(first)
-        print(f"# {contender}: {(course.cpu_seconds() - spent) / 5:.2f} CPUs busy", file=sys.stderr)
+        busy = (course.cpu_seconds() - spent) / SPAN
+    print(f"# {contender}: {busy:.2f} CPUs were busy", file=sys.stderr)
     return mbit
 
 
