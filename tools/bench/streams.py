@@ -76,8 +76,8 @@ def _start_mbuffer(lab: Lab, memory: int, block: int = MiB) -> None:
     Course.of(lab).tune_sysctls()
     for node in lab.nodes:
         node.run("mkfifo in out")
-    # A size of 0 leaves the socket's buffers to the kernel.
-    mbuffer = f"exec mbuffer -q -4 --tcpbuffer 0 -m {memory} -s {block}"
+    # By default it leaves the socket's buffers to the kernel.
+    mbuffer = f"exec mbuffer -q -4 -m {memory} -s {block}"
     # Opening the FIFO for both does not wait for the consumer.
     lab.far.start(f"{mbuffer} -I {PORT} 1<>out")
     wait_for(lambda: lab.far.out(f"ss -Hltn sport = {PORT}"), "mbuffer to listen")
