@@ -4,6 +4,7 @@
 import shlex
 import sys
 import time
+from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
 
@@ -16,7 +17,7 @@ from .meter import Meter
 from .scenario import Bar, Scenario, SharedRun
 
 MBUFFER, PORT = "mbuffer", 4434
-SLOWDOWN = 3
+SLOWDOWN, CATCH_UP_SLOWDOWN = 3, 4
 ENDS = ("producer", "consumer")
 BUFFER, SPAN = 256 * MiB, 10  # of either contender; the seconds that are measured
 SETUP = Setup(benchmark=True, memory=8 * GiB, slow_clock=True, routed=True)
@@ -132,6 +133,14 @@ def _available(node: Node) -> int:
     return int(node.out("awk '/MemAvailable/ { print $2 }' /proc/meminfo")) * 1024
 
 
+def _least_available(node: Node, goes_on: Callable[[], bool]) -> int:
+    least = _available(node)
+    while goes_on():
+        time.sleep(1)
+        least = min(least, _available(node))
+    return least
+
+
 def outage(lab: Lab, contender: str) -> dict[str, float]:
     near, frames = lab.near, (OUTAGE_SECONDS + 40) * FRAMES_A_SECOND
     near.run("mkfs.ext4 -qF -E lazy_itable_init=0 /dev/nvme0n1; mount /dev/nvme0n1 /mnt\n"
@@ -145,24 +154,23 @@ def outage(lab: Lab, contender: str) -> dict[str, float]:
     instrument = near.start(f"exec python3 -c {shlex.quote(INSTRUMENT)} {frames}")
     wait_for(lambda: instrument.result.stdout, "the first frames", 60)
     lab.link.cut()
-    restore_at, least = time.monotonic() + OUTAGE_SECONDS, {True: before, False: before}
-    while analysis.running:
-        is_cut = time.monotonic() < restore_at
-        if not is_cut and least[False] == before:
-            lab.link.restore()
-        least[is_cut] = min(least[is_cut], _available(near), before - 1)
-        time.sleep(1)
+    restore_at = time.monotonic() + OUTAGE_SECONDS
+    while_cut = _least_available(near, lambda: time.monotonic() < restore_at)
+    # Only catching up, at the link's rate, needs more than an emulated CPU has.
+    with lab.clock.slowed(CATCH_UP_SLOWDOWN):
+        lab.link.restore()
+        afterwards = _least_available(near, lambda: analysis.running)
     if int(analysis.wait().stdout) != frames:
         raise LabError(f"frames are missing: {analysis.result}")
     return {"late": float(instrument.wait().stdout) * 1000,
-            "memory": (before - least[True] - OUTAGE_MEMORY) / MiB,
-            "catch-up": (before - least[False] - OUTAGE_MEMORY) / MiB}
+            "memory": (before - while_cut - OUTAGE_MEMORY) / MiB,
+            "catch-up": (before - afterwards - OUTAGE_MEMORY) / MiB}
 
 
 _scenario = partial(Scenario, rtt_ms=100, setup=SETUP, rounds=1, contenders=(NVWAN, MBUFFER))
 _OUTAGE = SharedRun(outage)
 _outage = partial(_scenario, mbit=300, setup=Setup(benchmark=True, guests=2, cpus=1, memory=2 * GiB,
-                                                   local_nvme=2 * GiB))
+                                                   local_nvme=2 * GiB, slow_clock=True))
 
 SCENARIOS = (
     *(scenario for place in ENDS for scenario in (
