@@ -31,6 +31,22 @@ def section(nqn, source, more=""):
             f"trusted-network = yes\n{more}\n")
 
 
+def test_a_buffer_keeps_its_stream_through_a_reload_and_a_restart(lab):
+    near, api, url = lab.near, Client(lab.near), "nvme+tcp://near/nqn.buffer"
+    service = serve(near, section("nqn.buffer", "buffer = 2MiB"))
+    api.settled()
+    near.run(f"echo kept >in; nvwan send {url} in")
+    reload(near, service, section("nqn.buffer", "buffer = 2MiB", "allow = nqn.second"))
+    api.settled()
+    service.kill()
+    service = serve(near)
+    api.settled()
+    equal(exports(near)["nqn.buffer"]["allow"], ["nqn.host", "nqn.second"])
+    equal(near.out(f"nvwan receive {url} --outage-time 5s"), "kept")
+    reload(near, service, "")
+    wait_for(lambda: not near.exists("/sys/block/*/nvwan_buffer"), "the end of the buffer")
+
+
 def test_the_node_follows_the_file(lab):
     near, api = lab.near, Client(lab.near)
     drive, by_hand = ram_drive(near, MiB), ram_drive(near, MiB)

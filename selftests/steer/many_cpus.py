@@ -1,9 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Lanes and the engine on a host with two NUMA nodes, whose NIC is on the second."""
+"""Lanes, the engine and buffers on a host with two NUMA nodes, whose NIC is on the second."""
 
 import re
 
 from harness import cases, equal
+from harness.streams import add_buffer
 from lab import NQN, GiB, Setup, controllers, null_drive, ram_drive, stock_export, wait_for
 from selftests.connect.lanes import settled
 from selftests.copy import continuity
@@ -16,6 +17,11 @@ def widths(lab):
     """Each lane's I/O queues."""
     listing = lab.near.run("cat /sys/class/nvme/*/queue_count", check=False).stdout
     return [int(count) - 1 for count in listing.split()]
+
+
+def first_page_of_second_node(node):
+    return min(map(int, re.findall(r"Node 1,(?:(?!Node).)*?start_pfn: *(\d+)",
+                                   node.read("/proc/zoneinfo"), re.S)))
 
 
 def test_wide_lanes_replace_the_first_and_writes_stay_proven(lab):
@@ -53,7 +59,18 @@ def test_the_engine_keeps_to_the_node_of_the_nic(lab):
         nvwan copy {device} {target} --length 16M --force >/dev/null
         echo >set_event; grep kworker trace; echo >trace""")
     equal(set(re.findall(r"\[(\d+)\].*block_rq_issue", trace)), {"002", "003"})
-    second = min(map(int, re.findall(r"Node 1,(?:(?!Node).)*?start_pfn: *(\d+)",
-                                     near.read("/proc/zoneinfo"), re.S)))
     pages = [int(pfn, 16) for pfn in re.findall(r"pfn=0x(\w+) order=8", trace)]
-    assert pages and min(pages) >= second, (pages, second)
+    assert pages and min(pages) >= first_page_of_second_node(near), pages
+
+
+def test_a_buffer_keeps_to_the_node_of_the_nic(lab):
+    """Its writer runs on the other node, where its own pages lie."""
+    near = lab.near
+    add_buffer(near, "8MiB")
+    trace = near.out("""mkdir trace; mount -t tracefs none trace; cd trace
+        disk=$(echo /sys/block/*/nvwan_buffer | cut -d/ -f4)
+        echo 'order == 0' >events/kmem/mm_page_alloc/filter; echo mm_page_alloc >set_event
+        taskset -c 0 dd if=/dev/zero of=/dev/$disk bs=64k count=128 oflag=direct
+        echo >set_event; grep 'gfp_flags=GFP_NOIO$' trace; echo >trace""")
+    pages = [int(pfn, 16) for pfn in re.findall(r"pfn=0x(\w+)", trace)]
+    assert len(pages) >= 2048 and min(pages) >= first_page_of_second_node(near), trace[:1000]

@@ -9,6 +9,21 @@ from harness.streams import URL, add_buffer, broke, buffer, wait_buffer, wait_re
 from lab import NQN, MiB, controllers, ram_drive, random_file, wait_for
 
 SIZE = 5 * MiB + 777
+# It writes a page, lends one and gives one. Once those have left the pipe, it changes them.
+SPLICER = """import ctypes, fcntl, mmap, os, termios, time
+os.write(1, b"w" * 4096)
+while not os.path.exists("go"):
+    time.sleep(0.1)
+pages = mmap.mmap(-1, 8192, mmap.MAP_PRIVATE)
+pages[:] = b"o" * 8192
+start = ctypes.addressof(ctypes.c_char.from_buffer(pages))
+for at, gift in ((0, 0), (4096, 8)):
+    assert ctypes.CDLL(None).vmsplice(1, (ctypes.c_size_t * 2)(start + at, 4096), 1, gift) == 4096
+while any(fcntl.ioctl(1, termios.FIONREAD, bytes(4))):
+    time.sleep(0.1)
+pages[:] = b"n" * 8192
+open("changed", "w").close()
+"""
 
 
 def wait_size(node, path, size):
@@ -57,6 +72,20 @@ def test_a_trickle_comes_at_once_and_a_second_party_is_refused(lab):
     for process in (holder, sender, receiver):
         process.wait()
     equal(receiver.result.stdout, sent)
+
+
+def test_a_given_page_is_not_copied_and_a_lent_one_is(lab):
+    near, far = lab.near, lab.far
+    add_buffer(far, "1MiB")
+    near.write("/tmp/splicer.py", SPLICER)
+    sender = near.start(f"python3 splicer.py | nvwan send {URL} --no-digest --lanes 1")
+    wait_buffer(far, "backlog", 4096)
+    lab.link.cut()
+    near.run("touch go")
+    wait_for(lambda: near.exists("changed"), "the pages to leave the pipe")
+    lab.link.restore()
+    sender.wait()
+    equal(far.out(f"nvwan receive {URL}"), "w" * 4096 + "o" * 4096 + "n" * 4096)
 
 
 def test_a_broken_stream_is_an_error_with_its_offset(lab):
