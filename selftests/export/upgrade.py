@@ -46,4 +46,6 @@ def test_it_is_refreshed_and_deleted(lab):
     delete(lab)
     equal((configured(lab), far.glob("/sys/block/nvwan-*")), ([], []))
     far.run("rmmod nvwan_dataset")
+    fails(far, command("tree"), "after an upgrade, reboot or unload nvwan's modules")
+    far.run("rmmod nvwan")
     equal(indexed(lab).stamps["data"], old.stamps["data"])
