@@ -109,7 +109,8 @@ def test_the_modules_reason_is_passed_on(lab):
 @cases("addr", "addr6")
 def test_show_describes_a_path(lab, family):
     near, peer = lab.near, getattr(lab.far, family)
-    equal(near.run("nvwan -j").json(), {"version": 1, "paths": [], "connections": []})
+    equal(near.run("nvwan -j").json(),
+          {"version": 1, "paths": [], "connections": [], "buffers": []})
     lab.link.set(rtt_ms=40)
     near.run(f"nvwan profile set far --peer {peer} --window 8M")
     stock_export(lab.far, null_drive(lab.far), addr=peer)

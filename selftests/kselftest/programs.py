@@ -76,7 +76,7 @@ def test_an_interrupted_program_cleans_up(lab, name):
 @usual_kernels("6.12")
 def test_a_fault_in_a_module_is_found(lab):
     """The faulty module answers a drive's writes, and drops them."""
-    right, wrong = "disk->source->write(disk->source, bio);", "bio_endio(bio);"
+    right, wrong = "source->write(source, bio);", "bio_endio(bio);"
     with tempfile.TemporaryDirectory(dir=host.SHARE) as scratch:
         host.run("cp", "-R", "--parents", "Kbuild", "dkms.conf", "drivers/compat",
                  "drivers/include", "drivers/nvwan_dataset", scratch)

@@ -82,11 +82,11 @@ static int run_add(void *args, struct out *out, struct error *err)
 const struct command export_add_command = {
 	.name = "export",
 	.verb = "add",
-	.synopsis = "DEVICE...|DIR|FILE|--buffer SIZE -n NQN -a ADDR... WHO [OPTION]...",
+	.synopsis = "WHAT -n NQN -a ADDR... WHO [OPTION]...",
 	.summary = "offer block devices, a directory, a file or a buffer",
 	.options = {
 		{ NULL, address_rows, offsetof(struct export_options, fabric) },
-		{ "What is exported", add_rows, 0 },
+		{ "WHAT is a DEVICE, a DIR or a --buffer", add_rows, 0 },
 		{ NULL, buffer_rows, 0 },
 		{ "WHO is --allow or --allow-any", access_rows, 0 },
 		{ "--allow needs --key, --tls or --trusted-network", proof_rows, 0 },
