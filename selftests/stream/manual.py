@@ -6,8 +6,8 @@ from textwrap import dedent
 
 from harness import equal
 from harness.datasets import listing
+from harness.syncs import need_tlshd
 from lab import NQN, Setup, host
-from lab.tls import start_tlshd
 
 SETUP = Setup(guests=2)
 USUAL_KERNELS = ["trixie-backports"]
@@ -36,7 +36,7 @@ def run_example(lab, text):
 
 def test_tar_and_frames(lab):
     near, far = lab.near, lab.far
-    start_tlshd(lab)
+    need_tlshd(lab)
     far.run("mkdir -p run7/a; lab-random 6000000 1 >run7/a/large; ln -s a run7/link\n"
             "find run7 -exec touch -h -d @1000000 {} +\n"
             "truncate -s 64M image; mkfs.ext4 -q image; mount image /mnt")
