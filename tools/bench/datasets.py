@@ -9,7 +9,7 @@ from lab import GiB, Lab, LabError, MiB, Setup, Timeout, null_drive
 from . import trees
 from .contenders import NVWAN, wait_for_lanes
 from .course import Course
-from .meter import WARM_UP, WINDOW, writes_to
+from .meter import WARM_UP, WINDOW, meminfo, writes_to
 from .movers import GRIDFTP, MOVERS, NQN, NVME_PORT, RSYNC, Load, Mover, nvwan
 from .race import require_equal
 from .scenario import SLOWDOWN, Bar, Scenario, SharedRun
@@ -108,8 +108,7 @@ def read_only(lab: Lab, _: str) -> float:
 
 def _kernel_bytes(lab: Lab) -> int:
     """What the kernel cannot reclaim."""
-    fields = dict(line.split()[:2] for line in lab.far.read("/proc/meminfo").splitlines())
-    return 1024 * sum(int(fields[f"{name}:"]) for name in ("SUnreclaim", "VmallocUsed"))
+    return meminfo(lab.far, "SUnreclaim", "VmallocUsed")
 
 
 def _fill(lab: Lab, files: int) -> None:

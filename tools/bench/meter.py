@@ -49,6 +49,12 @@ def sectors(drives: list[str], writes: bool) -> str:
             "bytes=$((bytes + n * 512)); done")
 
 
+def meminfo(node: Node, *names: str) -> int:
+    """The sum of some fields of /proc/meminfo, in bytes."""
+    fields = dict(line.split()[:2] for line in node.read("/proc/meminfo").splitlines())
+    return 1024 * sum(int(fields[f"{name}:"]) for name in names)
+
+
 def writes_to(node: Node, drive: str, process: Process) -> Meter:
     return Meter(node, process, sectors([drive], writes=True))
 

@@ -13,7 +13,7 @@ from lab import NQN, GiB, Lab, LabError, MiB, Node, Setup, wait_for
 from . import fast
 from .contenders import NVWAN, wait_for_lanes
 from .course import LONG, Course
-from .meter import Meter
+from .meter import Meter, meminfo
 from .scenario import Bar, Scenario, SharedRun
 
 MBUFFER, PORT = "mbuffer", 4434
@@ -100,9 +100,8 @@ def rate(place: str, flow_mbit: int, after: float, lab: Lab, contender: str) -> 
         pipes = lab.near.start(f"echo $$ >pid; exec {PIPES}")
         meter = Meter(lab.near, pipes, f"read -r pid <pid; {CONSUMED}")
         time.sleep(after * SLOWDOWN)
-        first, spent = meter.sample(), course.cpu_seconds()
-        time.sleep(SPAN * SLOWDOWN)
-        mbit = meter.mbit_since(first)
+        spent = course.cpu_seconds()
+        mbit = meter.mbit(0, SPAN * SLOWDOWN)
         busy = (course.cpu_seconds() - spent) / SPAN
     print(f"# {contender}: {busy:.2f} CPUs were busy", file=sys.stderr)
     return mbit
@@ -130,7 +129,7 @@ def record(place: str, lab: Lab, contender: str) -> float:
 
 
 def _available(node: Node) -> int:
-    return int(node.out("awk '/MemAvailable/ { print $2 }' /proc/meminfo")) * 1024
+    return meminfo(node, "MemAvailable")
 
 
 def _least_available(node: Node, goes_on: Callable[[], bool]) -> int:
